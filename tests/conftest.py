@@ -1,0 +1,34 @@
+"""Fixtures for real servers. Each starts on first use and stops with its test module."""
+
+import os
+
+import pytest
+
+# An S3 client without credentials must not go looking for a cloud metadata service.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+def server_fixture(name):
+    @pytest.fixture(scope="module", name=name.lower())
+    def running_server():
+        from tests import servers
+
+        with getattr(servers, name)() as server:
+            yield server
+
+    return running_server
+
+
+postgresql = server_fixture("PostgreSQL")
+mariadb = server_fixture("MariaDB")
+s3 = server_fixture("S3")
+trino = server_fixture("Trino")
+spark = server_fixture("Spark")
+
+
+@pytest.fixture
+def chromium():
+    from tests import servers
+
+    servers.require("chromium")
+    return servers.Chromium()

@@ -1,0 +1,30 @@
+"""Real servers for tests, each bound to loopback and run from a temporary folder."""
+
+from tests.servers.browser import Chromium
+from tests.servers.databases import MariaDB, PostgreSQL
+from tests.servers.network import fetch, free_port, wait_until
+from tests.servers.programs import require, run
+from tests.servers.prometheus import Alertmanager, Prometheus, scrape_config, webhook_config
+from tests.servers.s3 import S3
+from tests.servers.spark import Spark
+from tests.servers.trino import Trino
+from tests.servers.webhook import Webhook
+
+__all__ = [
+    "S3",
+    "Alertmanager",
+    "Chromium",
+    "MariaDB",
+    "PostgreSQL",
+    "Prometheus",
+    "Spark",
+    "Trino",
+    "Webhook",
+    "fetch",
+    "free_port",
+    "require",
+    "run",
+    "scrape_config",
+    "wait_until",
+    "webhook_config",
+]
