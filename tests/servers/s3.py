@@ -2,6 +2,7 @@
 
 import json
 import signal
+from pathlib import Path
 
 from tests.servers.network import accepts_connections, free_port
 from tests.servers.programs import require, require_driver
@@ -12,7 +13,12 @@ class S3(Server):
     access_key = "test-only-access-key"
     secret_key = "test-only-s3-secret"
     bucket = "recallwatch"
-    stop_signal = signal.SIGINT
+    stop_signal = signal.SIGKILL  # A clean stop takes over 20 s, and written objects survive this one.
+
+    def __init__(self):
+        super().__init__()
+        parts = ["master.port", "volume.port", "filer.port"]
+        self.ports = {name: free_port() for name in [*parts, *(f"{part}.grpc" for part in [*parts, "s3.port"])]}
 
     @property
     def endpoint(self):
@@ -48,8 +54,6 @@ class S3(Server):
         identity = {"name": "test", "credentials": credentials, "actions": ["Admin", "Read", "List", "Write"]}
         self.write("s3.json", json.dumps({"identities": [identity]}))
         (self.folder / "data").mkdir()
-        parts = ["master.port", "volume.port", "filer.port"]
-        self.ports = {name: free_port() for name in [*parts, *(f"{part}.grpc" for part in [*parts, "s3.port"])]}
 
     def launch(self):
         self.spawn(
@@ -63,14 +67,20 @@ class S3(Server):
             "-master.volumeSizeLimitMB=256",
             "-volume.max=100",
             "-volume.minFreeSpace=0",
-            "-volume.preStopSeconds=0",
         )
+
+    def stop(self):
+        super().stop()
+        for port in self.ports.values():  # These sockets have no flag that would move them into the folder.
+            for leftover in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
+                leftover.unlink()
 
     def ready(self):
         if not accepts_connections(self.port):
             return False
         files = self.filesystem()
         files.makedirs(self.bucket, exist_ok=True)
-        # The gateway answers before the volume server can take a write.
-        files.rm_file(self.put("ready", b"ready"))
+        # After a start, SeaweedFS holds up the second write for 15 s. That wait belongs here, not in a test.
+        for _ in range(2):
+            files.rm_file(self.put("ready", b"ready"))
         return True
