@@ -1,0 +1,8 @@
+{{- if .Values.config }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "recallwatch.metadata" . | nindent 2 }}
+data:
+  recallwatch.yml: {{ include "recallwatch.config" . | quote }}
+{{- end }}
