@@ -1,0 +1,1 @@
+"""What broke, and what to do about it."""

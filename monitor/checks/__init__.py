@@ -1,0 +1,1 @@
+"""Floors, drift and incidents, as pure functions of window summaries."""

@@ -1,0 +1,46 @@
+"""The `recallwatch` command. Each module here holds one command, as its function `command`."""
+
+import importlib
+import importlib.util
+import os
+import sys
+
+import typer
+
+from monitor.errors import RecallwatchError
+
+_PANELS = {
+    "Get started": ("demo", "init", "check"),
+    "Monitor": ("evaluate", "run", "history", "backtest"),
+    "Prometheus and Grafana": ("rules", "dashboard", "backfill"),
+    "After a page": ("explain", "threshold", "calibrate", "compare", "leakage", "audit"),
+}
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        name="recallwatch",
+        help="Watches a classifier's recall, PR-AUC and calibration, and pages when a class falls under its floor.",
+        epilog="Exit status: 0 fine, 2 bad config or input, 3 a floor is breached, 4 cannot tell.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    for panel, names in _PANELS.items():
+        for name in names:
+            try:  # TEMPORARY
+                app.command(name, rich_help_panel=panel)(importlib.import_module(f"monitor.cli.{name}").command)
+            except Exception as error:
+                if name in sys.argv[1:2]:
+                    raise error
+    return app
+
+
+def main() -> None:
+    # Nothing here multiplies large matrices, and starting the BLAS threads slows every command.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        build_app()(prog_name="recallwatch")
+    except RecallwatchError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

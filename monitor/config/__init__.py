@@ -1,0 +1,25 @@
+"""The strict schema of the YAML config. Times and durations in it are microseconds."""
+
+from monitor.config.loader import config_from, load_config
+from monitor.config.model import Model
+from monitor.config.policy import Floor, Floors, TimeRange
+from monitor.config.root import Config
+from monitor.config.sources import Frame, Outcomes, Predictions, Source, Table
+from monitor.config.values import Address, find_class
+
+__all__ = [
+    "Address",
+    "Config",
+    "Floor",
+    "Floors",
+    "Frame",
+    "Model",
+    "Outcomes",
+    "Predictions",
+    "Source",
+    "Table",
+    "TimeRange",
+    "config_from",
+    "find_class",
+    "load_config",
+]

@@ -1,0 +1,83 @@
+"""From a file or a mapping to a valid config, or to one message that names the mistake."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from monitor.config.document import Document, Keys
+from monitor.config.policy import FloorMetric
+from monitor.config.root import Config
+from monitor.config.sources import Frame
+from monitor.errors import InputError, suggest
+
+_PLAIN_WORDS = {
+    "missing": "This key is required.",
+    "dict_type": "Expected keys with values here.",
+    "model_type": "Expected keys with values here.",
+    "tuple_type": "Expected a list here.",
+    "too_short": "This cannot be empty.",
+}
+
+
+def load_config(path: Path, *, needs_environment: bool = True) -> Config:
+    """Without `needs_environment`, an unset ${NAME} stays as written: rules and dashboards need no secrets."""
+    document = Document(path, needs_environment)
+    return _validate(document.read(), path.absolute().parent, document.place)
+
+
+def config_from(settings: Mapping[str, Any], folder: Path) -> Config:
+    """A config from Python values, which are read as their YAML spelling would be."""
+    return _validate(_as_text(settings), folder, lambda _: "config")
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _as_text(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple):
+        return [_as_text(item) for item in value]
+    return value if isinstance(value, Frame) else str(value)
+
+
+def _validate(data: Any, folder: Path, place: Callable[[Keys], str]) -> Config:
+    try:
+        return Config.model_validate(data, context={"folder": folder})
+    except ValidationError as invalid:
+        # A misspelt key also leaves one missing, and the misspelling says more.
+        error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+    keys = (*(key for key in error["loc"] if key != "[key]"), *getattr(error.get("ctx", {}).get("error"), "keys", ()))
+    raise InputError(f"{place(keys)}: {'.'.join(str(key)[:80] for key in keys)}: {_explain(error)[:1000]}")
+
+
+def _explain(error: ErrorDetails) -> str:
+    kind, context = error["type"], error.get("ctx", {})
+    if kind == "extra_forbidden":
+        return f"Unknown key. {suggest(str(error['loc'][-1]), _valid_keys(error['loc'][:-1]))}"
+    if error["input"] is None:
+        return "This key has no value. Give it one, or remove it."
+    if kind == "literal_error" and error["loc"][-1] == "[key]" and "ceilings" not in error["loc"]:
+        return f"Unknown metric. {suggest(error['input'], get_args(FloorMetric))}"
+    if kind == "literal_error":
+        return f"Expected {context['expected']}."
+    if kind == "too_long":
+        return f"The limit is {context['max_length']:,} entries."
+    return str(context["error"]) if kind == "value_error" else _PLAIN_WORDS.get(kind, error["msg"])
+
+
+def _valid_keys(keys: Keys) -> list[str]:
+    """The keys of the section that these lead to. Those that are names or positions lead to no section."""
+    sections: list[type[BaseModel]] = [Config]
+    for key in keys[:1] + keys[2:]:  # the second is a model's name
+        fields = [section.model_fields[key] for section in sections if key in section.model_fields]
+        sections = [inner for field in fields for inner in _sections_in(field.annotation)] or sections
+    names = (field.alias or name for section in sections for name, field in section.model_fields.items())
+    return [name for name in names if name != "frame"]
+
+
+def _sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _sections_in(argument)

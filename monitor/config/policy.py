@@ -1,0 +1,68 @@
+"""The sections of a model's config that say what is expected of it."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from monitor.config.sources import Table
+from monitor.config.values import Amount, Instant, Location, Misfit, Name, Names, Period, Section, Share
+
+FloorMetric = Literal["recall", "precision", "specificity", "f1", "pr_auc", "roc_auc"]
+
+
+class Floor(Section):
+    limit: Share
+    rule: Literal["evidence", "plain"] = "evidence"
+
+    @property
+    def plain(self) -> bool:
+        """Whether each final window is simply compared with the limit. One miss disproves a floor of 1."""
+        return self.rule == "plain" or self.limit == 1
+
+
+def _floor(value: Any) -> Any:
+    return value if isinstance(value, dict) else {"limit": value}
+
+
+Floors = dict[Name, dict[FloorMetric, Annotated[Floor, BeforeValidator(_floor)]]]
+
+
+class SegmentFloors(Section):
+    segment: Name
+    values: Names = ()  # none: every value of the column
+    floors: Floors
+
+
+class Threshold(Section):
+    value: Share
+    start: Instant | None = Field(None, alias="from")
+
+
+class TimeRange(Section):
+    start: Instant = Field(alias="from")
+    end: Instant = Field(alias="to")
+
+    @model_validator(mode="after")
+    def _runs_forwards(self) -> Self:
+        if self.end <= self.start:
+            raise Misfit("`to` must be later than `from`. It is exclusive.", "to")
+        return self
+
+
+class Costs(Section):
+    """Of two classes, the positive one's misses and false alarms. Of more, any class's."""
+
+    false_negative: Amount = 0.0
+    false_positive: Amount = 0.0
+
+
+class Audit(Section):
+    every: Period
+    out: Location
+
+
+class Leakage(Section):
+    train: Table | None = None
+    validation: Table | None = None
+    features: Names = ()  # none: every column that has no other role
+    feature_times: Names = ()

@@ -1,0 +1,119 @@
+"""The sections of a config that say where rows are and what their columns are called."""
+
+import codecs
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, model_validator
+
+from monitor.config.urls import normalise_url
+from monitor.config.values import Location, Misfit, Name, Names, Section
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A DataFrame that the Python API passes in place of a path."""
+
+    table: Any
+
+
+def _frame(value: Any) -> Frame:
+    if not isinstance(value, Frame):
+        raise ValueError("This key is for the Python API. In a config, use `path` or `url`.")
+    return value
+
+
+def _encoding(name: str) -> str:
+    try:
+        b"a".decode(name, "ignore")
+    except (LookupError, UnicodeError):
+        raise ValueError(f"{name!r} is not a text encoding. Try utf-8, utf-16, windows-1252 or gbk.") from None
+    return codecs.lookup(name).name
+
+
+def _delimiter(value: Any) -> str:
+    text = "\t" if value in ("tab", r"\t") else value
+    if not isinstance(text, str) or len(text) != 1 or text in '"\r\n\0' or not text.isascii():
+        raise ValueError('Write one character in quotes, such as ";", or the word tab.')
+    return text
+
+
+def _url(url: str, info: ValidationInfo) -> str:
+    if file := re.fullmatch(r"(sqlite(?:\+\w+)?:///)(.+)", url):
+        return f"{file[1]}{(info.context or {})['folder'] / file[2]}"
+    if not re.match(r"[\w+.-]+://|\$\{", url):
+        raise ValueError(
+            "This is not a URL. Write it as postgresql://user:password@host/database; a file goes in `path`."
+        )
+    return normalise_url(url)
+
+
+class Source(Section):
+    path: Location | None = None
+    url: Annotated[Name, AfterValidator(_url)] | None = Field(None, repr=False)
+    frame: Annotated[Frame, PlainValidator(_frame)] | None = Field(None, repr=False)
+    table: Name | None = None
+    query: Name | None = None
+    time_format: Name | None = None
+    encoding: Annotated[Name, AfterValidator(_encoding)] | None = None
+    delimiter: Annotated[str, PlainValidator(_delimiter)] | None = None
+    decimal: Literal[".", ","] | None = None
+    sheet: Name | None = None
+
+    @model_validator(mode="after")
+    def _has_one_place(self) -> Self:
+        if sum(place is not None for place in (self.path, self.url, self.frame)) != 1:
+            raise Misfit("Give either `path` (a file, folder or glob) or `url` (a database).")
+        if self.url and (self.table is None) == (self.query is None):
+            raise Misfit("With `url`, give either `table` or `query`.", "url")
+        if self.table and not self.url:
+            raise Misfit("`table` goes with `url`. Over files, use `query`, which sees them as `source`.", "table")
+        if self.path and "://" in self.path and not self.path.startswith("s3://"):
+            normalise_url(self.path)
+            raise Misfit("`path` takes a local path or s3://. A database goes in `url`.", "path")
+        return self
+
+
+class Table(Source):
+    """Rows with a model's output or their labels. In a test, training or validation set, a column that is left out
+    has the name that it has in the predictions or outcomes."""
+
+    id: Names = ()
+    time: Name | None = None
+    score: Name | None = None
+    scores: dict[Name, Name] = Field(default_factory=dict)
+    predicted: Name | None = None
+    version: Name | None = None
+    weight: Name | None = None
+    label: Name | None = None
+    label_time: Name | None = None
+
+    @model_validator(mode="after")
+    def _scores_one_way(self) -> Self:
+        if self.score and self.scores:
+            raise Misfit("Give `score` (two classes) or `scores` (a column per class), not both.", "scores")
+        if len(self.scores) == 1:
+            raise Misfit(
+                "`scores` needs a column for every class. For one column and two classes, use `score`.", "scores"
+            )
+        return self
+
+
+class Predictions(Table):
+    time: Name
+
+    @model_validator(mode="after")
+    def _has_an_output(self) -> Self:
+        if not (self.score or self.scores or self.predicted):
+            raise Misfit("Name the model's output: `score`, `scores` or `predicted`.")
+        if self.label_time and not self.label:
+            raise Misfit("`label_time` goes with `label`. For a second source, use `time` in `outcomes`.", "label_time")
+        return self
+
+
+class Outcomes(Source):
+    id: Names = Field(min_length=1)
+    label: Name
+    time: Name | None = None
+    weight: Name | None = None

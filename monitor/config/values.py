@@ -1,0 +1,158 @@
+"""The kinds of single value that a config holds. YAML scalars arrive as text, and are read here."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationInfo
+
+from monitor.errors import keep_secret, suggest
+from monitor.windows import SECOND, Width, parse_duration, parse_time
+
+PLAIN_NUMBER = r"[+-]?(?:[0-9]{1,18}(?:\.[0-9]{0,18})?|\.[0-9]{1,18})"
+
+
+class Misfit(ValueError):
+    """A value that does not fit the others. `keys` lead from the section that noticed to the line to blame."""
+
+    def __init__(self, message: str, *keys: str | int) -> None:
+        super().__init__(message)
+        self.keys = keys
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, arbitrary_types_allowed=True, defer_build=True)
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Address":
+        found = re.fullmatch(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]*)):([0-9]{1,5})", text.strip())
+        if not found or int(found[3]) > 65535:
+            raise ValueError(f"{text!r} is not an address. Write a host and a port, such as 127.0.0.1:21937.")
+        return cls(found[1] or found[2] or "127.0.0.1", int(found[3]))
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def label_key(text: str) -> Decimal | str:
+    """What is left of a label when outer spaces, letter case and the spelling of a number are ignored."""
+    folded = text.strip().lower()
+    folded = {"true": "1", "false": "0"}.get(folded, folded)
+    return Decimal(folded) if re.fullmatch(PLAIN_NUMBER, folded) else folded
+
+
+def find_class(name: str, classes: Sequence[str]) -> int:
+    """The index of the class that a name means."""
+    if name in classes:
+        return classes.index(name)
+    alike = [index for index, other in enumerate(classes) if label_key(other) == label_key(name)]
+    if len(alike) != 1:
+        raise ValueError(f"{name!r} is not one of the model's classes. {suggest(name, classes)}")
+    return alike[0]
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("Expected one value here, not a list or a mapping.")
+    return value
+
+
+def _name(value: Any) -> str:
+    if not _text(value).strip():
+        raise ValueError("This cannot be empty.")
+    if "\0" in value or re.search("[\ud800-\udfff]", value):
+        raise ValueError("This holds a character that is not text.")
+    return str(value)
+
+
+def _number(value: Any) -> float:
+    text = _text(value).strip()
+    if not re.fullmatch(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?", text) or len(text) > 100:
+        raise ValueError(f"{text!r} is not a number. Write it with a decimal point, such as 0.8.")
+    if float(text) < 0:
+        raise ValueError(f"{text} cannot be negative.")
+    return float(text)
+
+
+def _share(value: Any) -> float:
+    text = _text(value).strip()
+    number = _number(text.removesuffix("%"))
+    share = float(Decimal(text[:-1]) / 100) if text.endswith("%") else number
+    if share > 1:
+        raise ValueError(f"{text} is not between 0 and 1. For a percentage, write 0.8 or 80%.")
+    return share
+
+
+def _count(value: Any) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", _text(value).strip()):
+        raise ValueError(f"{value!r} is not a whole number from 1 up.")
+    return int(value)
+
+
+def _interval(micros: int) -> int:
+    if micros < SECOND:
+        raise ValueError("This must be 1s or longer.")
+    return micros
+
+
+def _zone(value: Any) -> ZoneInfo:
+    try:
+        return ZoneInfo(_text(value))
+    except (KeyError, ValueError, OSError):
+        raise ValueError(
+            f"{value!r} is not a time zone. {suggest(str(value), sorted(available_timezones()))}"
+        ) from None
+
+
+def _instant(value: Any, info: ValidationInfo) -> int:
+    return parse_time(_text(value), (info.context or {})["zone"])
+
+
+def _location(value: Any, info: ValidationInfo) -> str:
+    if "://" in _name(value):
+        return str(value)
+    try:
+        return str((info.context or {})["folder"] / Path(value).expanduser())
+    except RuntimeError:
+        raise ValueError(f"{value!r} starts at a home folder that does not exist.") from None
+
+
+def _secret(value: Any) -> str:
+    keep_secret(_name(value))
+    return str(value)
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    seen: set[str] = set()
+    for index, name in enumerate(names):
+        if name in seen:
+            raise Misfit(f"{name!r} is listed twice.", index)
+        seen.add(name)
+    return names
+
+
+Name = Annotated[str, PlainValidator(_name)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(as_list), AfterValidator(_distinct)]
+Secret = Annotated[str, PlainValidator(_secret)]
+Amount = Annotated[float, PlainValidator(_number)]
+Share = Annotated[float, PlainValidator(_share)]
+Count = Annotated[int, PlainValidator(_count)]
+Duration = Annotated[int, PlainValidator(lambda value: parse_duration(_text(value)))]
+Interval = Annotated[Duration, AfterValidator(_interval)]
+Period = Annotated[Width, PlainValidator(lambda value: Width.parse(_text(value)))]
+Zone = Annotated[ZoneInfo, PlainValidator(_zone)]
+Instant = Annotated[int, PlainValidator(_instant)]  # in the model's time zone, unless it carries an offset
+Location = Annotated[str, PlainValidator(_location)]  # an absolute path, or a URL as given
+Listen = Annotated[Address, PlainValidator(lambda value: Address.parse(_text(value)))]

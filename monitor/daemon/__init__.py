@@ -1,0 +1,1 @@
+"""The scheduled worker and its HTTP server."""

@@ -1,0 +1,1 @@
+"""The bundled flights data, replayed on a fast clock."""

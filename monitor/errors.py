@@ -1,0 +1,55 @@
+"""Errors that reach users as one message, and the scrubbing of secrets from any text they may read."""
+
+import difflib
+from collections.abc import Iterable
+
+_secrets: set[str] = set()
+
+
+def keep_secret(secret: str) -> None:
+    """Have `redact` hide this text from now on."""
+    if secret:
+        _secrets.add(secret)
+
+
+def redact(text: str) -> str:
+    """Drivers quote connection strings in their errors, so outside text passes through here."""
+    for secret in sorted(_secrets, key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that points to the nearest valid name, or lists the first of them."""
+    names = list(known)
+    by_folded = {other.casefold(): other for other in names}
+    if nearest := difflib.get_close_matches(name[:200].casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    listed = ", ".join(other[:60] for other in names[:20])
+    return f"Choose from: {listed}{', ...' if len(names) > 20 else ''}."
+
+
+class RecallwatchError(Exception):
+    """A fault with a known cause: shown without a traceback, with exit status 2."""
+
+    def __str__(self) -> str:
+        return redact(super().__str__())
+
+
+class InputError(RecallwatchError):
+    """Bad config, arguments or data. The message names the place and the fix.
+
+    `example` quotes the data. It goes to the terminal and the log, never over HTTP.
+    """
+
+    def __init__(self, message: str, example: str = "") -> None:
+        super().__init__(f"{message} {example}".rstrip())
+        self.summary = redact(message)
+
+
+class SourceError(InputError):
+    """A source could not be reached or read; it may work later."""
+
+
+class StateError(RecallwatchError):
+    """The state could not be opened or written."""

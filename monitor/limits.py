@@ -1,0 +1,14 @@
+"""Stated limits, set well above real use. Past one, recallwatch refuses at once."""
+
+CONFIG_BYTES = 2_000_000
+CONFIG_DEPTH = 20
+CONFIG_VALUES = 200_000  # counted after YAML aliases are expanded
+MODELS = 1_000
+CLASSES = 1_000
+SEGMENT_COLUMNS = 20
+SEGMENT_VALUES = 100_000  # distinct values of one column in one read, before the smallest are folded
+VERSIONS = 10_000
+WINDOWS = 1_000_000
+CONFUSION_CELLS = 100_000_000  # summaries (windows, versions and segments) times classes squared
+SERIES = 500_000  # in one scrape
+LINE_BYTES = 2_000_000

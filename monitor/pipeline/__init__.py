@@ -1,0 +1,1 @@
+"""From a config and the clock to results."""

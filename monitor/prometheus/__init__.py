@@ -1,0 +1,1 @@
+"""Gauges, alert rules, dashboards and backfill."""

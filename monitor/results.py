@@ -1,0 +1,116 @@
+"""What recallwatch concludes about a model: baselines, checks, incidents and the condition of its data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from monitor.tables import Windows
+
+Kind = Literal["floor", "drift", "ceiling"]
+State = Literal["breach", "unknown", "below", "ok"]
+STATES: tuple[State, ...] = ("breach", "unknown", "below", "ok")  # worst first
+
+REJECTED_SHARE_LIMIT = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """The reference that drift is measured against. A held-out test set is one summary, with no start or end."""
+
+    start: int | None
+    end: int | None
+    windows: Windows  # final, unsegmented, oldest first
+    total: Windows  # one summary: `windows` pooled
+    segments: Windows  # one pooled summary per segment value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """What a check or an incident is about."""
+
+    kind: Kind
+    class_name: str
+    metric: str
+    segment: tuple[str, str] | None = None  # column and value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check(Subject):
+    limit: float | None  # None while a drift limit has no baseline
+    state: State
+    value: float | None = None  # the metric over the stretch that decided the state
+    reason: str | None = None  # why it is unknown, as a fixed code such as "no_evidence"
+    message: str = ""  # what was seen, in a sentence
+
+
+@dataclass(frozen=True, kw_only=True)
+class Incident(Subject):
+    limit: float | None
+    since: int  # the start of the stretch that raised it
+    raised: int  # the end of the window that decided it, like `cleared`
+    cleared: int | None
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class VersionResult:
+    """The results of one version of a model, or of all versions together (`version` None)."""
+
+    version: str | None
+    windows: Windows  # unsegmented, oldest first; only windows with rows. The newest may still be open.
+    segments: Windows  # by window, oldest first
+    baseline: Baseline | None
+    checks: tuple[Check, ...]
+    incidents: tuple[Incident, ...]
+    retired: bool = False  # has no gauges, raises no alert and does not count for the exit status
+
+
+@dataclass(frozen=True)
+class Feed:
+    """What the last read showed about the sources."""
+
+    newest_prediction: int | None = None
+    newest_label: int | None = None  # a label time or, without those, the time of the newest labelled prediction
+    longest_label_gap: int = 0
+    rows_read: int = 0  # by the last refresh alone
+    unmatched_outcomes: int = 0
+    outcomes: int = 0
+    rejected: Mapping[str, int] = field(default_factory=dict)  # by reason, over all rows read
+    rejected_share: float = 0.0  # of the rows in the newest 28 days
+
+
+@dataclass(frozen=True)
+class Health:
+    """How a model's refreshes are going in this process."""
+
+    source_up: bool = True
+    state_up: bool = True  # the last results were stored
+    error: str | None = None  # safe to show over HTTP
+    last_success: int | None = None
+    refresh_seconds: float | None = None
+    refreshing_since: int | None = None
+    audit_ok: bool | None = None  # None until a scheduled audit has run
+    audit_last_success: int | None = None
+    audit_due: int | None = None  # when the oldest audit still unwritten fell due
+
+
+@dataclass(frozen=True)
+class Event:
+    """An entry of the append-only log: what really happened, whatever later labels say."""
+
+    time: int
+    model: str
+    kind: Literal["raised", "cleared", "revised", "config"]
+    message: str
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """All that is stored about a model. Checks and incidents follow from it, the config and the clock."""
+
+    as_of: int
+    summaries: Windows  # of every version and segment value, ordered by start
+    reference: Windows  # baseline summaries that are no whole window: a test set, or the ends of a range
+    pins: Mapping[str | None, tuple[int, int]]  # by version: the range of its baseline
+    feed: Feed

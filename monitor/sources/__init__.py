@@ -1,0 +1,1 @@
+"""The one query, and the engines and readers under it."""

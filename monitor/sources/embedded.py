@@ -1,0 +1,53 @@
+"""The embedded engine: an in-memory DuckDB that lives for one read."""
+
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from zoneinfo import ZoneInfo
+
+import duckdb
+
+from monitor.errors import InputError, SourceError
+from monitor.windows import SECOND, format_duration
+
+Connection = duckdb.DuckDBPyConnection
+
+_SETTINGS = {
+    "autoinstall_known_extensions": "false",
+    "autoload_known_extensions": "false",
+    "python_enable_replacements": "false",
+    "memory_limit": "900MB",
+}
+_open: set[Connection] = set()
+
+
+@contextmanager
+def connect(place: str, zone: ZoneInfo, timeout: int) -> Iterator[Connection]:
+    """A connection whose work is interrupted after `timeout`, and whose errors become messages about `place`."""
+    with (
+        tempfile.TemporaryDirectory(prefix="recallwatch-") as spill,
+        duckdb.connect(config={**_SETTINGS, "temp_directory": spill}) as db,
+    ):
+        timer = threading.Timer(min(timeout / SECOND, threading.TIMEOUT_MAX), db.interrupt)
+        timer.daemon = True
+        timer.start()
+        _open.add(db)
+        try:
+            db.execute(f"SET enable_progress_bar = false; SET GLOBAL TimeZone = '{zone.key}'")
+            yield db
+        except duckdb.InterruptException:
+            raise SourceError(f"{place}: reading was stopped. `timeout` allows {format_duration(timeout)}.") from None
+        except duckdb.Error as error:
+            # The engine's own words may quote a row, so they stay off HTTP.
+            kind = SourceError if isinstance(error, duckdb.OperationalError) else InputError
+            raise kind(f"{place}: the data could not be read.", str(error).split("\n\n")[0][:500]) from None
+        finally:
+            timer.cancel()
+            _open.discard(db)
+
+
+def interrupt_all() -> None:
+    """Stops every read in progress, for a quick shutdown."""
+    for db in list(_open):
+        db.interrupt()

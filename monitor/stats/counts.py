@@ -1,0 +1,62 @@
+"""Confusion matrices seen one class against the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.stats.ragged import ratio
+from monitor.tables import Floats, Windows
+
+PROPORTIONS = ("recall", "precision", "specificity", "f1")
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """(N, K) sums of `Windows.confusion` or of `Windows.squares`."""
+
+    true_positive: Floats
+    false_negative: Floats
+    false_positive: Floats
+    true_negative: Floats
+    pending_flagged: Floats  # unlabelled, and predicted as the class
+    pending_unflagged: Floats
+
+    @classmethod
+    def of(cls, matrix: Floats) -> "Outcomes":
+        labeled, pending = matrix[:, :-1], matrix[:, -1]
+        hits = np.diagonal(labeled, axis1=1, axis2=2)
+        actual, flagged = labeled.sum(axis=2), labeled.sum(axis=1)
+        others = actual.sum(axis=1, keepdims=True) - actual
+        false_positive = flagged - hits
+        true_negative = np.maximum(others - false_positive, 0)
+        return cls(hits, actual - hits, false_positive, true_negative, pending, pending.sum(1, keepdims=True) - pending)
+
+    @property
+    def positives(self) -> Floats:
+        return self.true_positive + self.false_negative
+
+    @property
+    def negatives(self) -> Floats:
+        return self.false_positive + self.true_negative
+
+    def trials(self, metric: str) -> tuple[Floats, Floats]:
+        """Successes and failures behind one of PROPORTIONS. For F1 their share is F1 / (2 - F1)."""
+        if metric == "specificity":
+            return self.true_negative, self.false_positive
+        if metric == "f1":
+            return self.true_positive, self.false_negative + self.false_positive
+        return self.true_positive, self.false_negative if metric == "recall" else self.false_positive
+
+
+def effective_size(weight: Floats, squares: Floats) -> Floats:
+    """Kish's effective sample size: the number of rows, if all weigh the same."""
+    return np.nan_to_num(ratio(np.square(weight), squares))
+
+
+def row_units(windows: Windows) -> tuple[Floats, Floats]:
+    """(N, K) weights of one effective positive and of one effective negative."""
+    weights, squares = Outcomes.of(windows.confusion), Outcomes.of(windows.squares)
+    return (
+        np.nan_to_num(ratio(squares.positives, weights.positives), nan=1),
+        np.nan_to_num(ratio(squares.negatives, weights.negatives), nan=1),
+    )

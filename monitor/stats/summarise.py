@@ -1,0 +1,113 @@
+"""From rows to summaries: one count and one sort per class."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from monitor.stats.counts import row_units
+from monitor.stats.ragged import Runs
+from monitor.stats.scores import ScoreTables
+from monitor.stats.sketch import bins_only, pack, thin
+from monitor.tables import Floats, Ints, Objects, Rows, Windows
+from monitor.windows import NO_TIME
+
+_SCORE_COLUMNS = ("pr_auc", "roc_auc", "squared_error", "log_error", "pr_auc_variance", "roc_auc_variance", "sketch")
+
+
+def summarise(rows: Rows, runs: Runs, *, poolable_areas: bool = True) -> Windows:
+    """One summary per run of rows. The caller says which window, version and segment each is."""
+    counted = _count(rows, runs)
+    if not rows.scores:
+        return counted
+    if (counted.labeled < counted.rows).any():
+        labeled = np.flatnonzero(rows.label < rows.classes)
+        rows, runs = rows.take(labeled), runs.keeping(labeled)
+
+    def tables_of(index: int) -> ScoreTables:
+        return ScoreTables.from_rows(runs, rows.score(index), rows.label == index, rows.weight)
+
+    scored = [index for index, column in enumerate(rows.scores) if column is not None]
+    return with_scores(counted, scored, tables_of, poolable_areas=poolable_areas)
+
+
+def with_scores(
+    counted: Windows, scored: Sequence[int], tables_of: Callable[[int], ScoreTables], *, poolable_areas: bool = True
+) -> Windows:
+    """Fills in all that comes from score tables. A class left out of `scored` mirrors the other one."""
+    columns: dict[str, Any] = {name: getattr(counted, name).copy() for name in _SCORE_COLUMNS}
+    positive_unit, negative_unit = row_units(counted)
+
+    def fill(place: tuple[slice, int], tables: ScoreTables, sketches: ScoreTables) -> None:
+        units = positive_unit[place], negative_unit[place]
+        columns["pr_auc"][place] = tables.pr_auc()
+        columns["roc_auc"][place] = tables.roc_auc()
+        columns["squared_error"][place] = tables.squared_error()
+        columns["log_error"][place] = tables.log_error()
+        columns["pr_auc_variance"][place] = sketches.pr_auc_variance(*units)
+        columns["roc_auc_variance"][place] = sketches.roc_auc_variance(*units)
+
+    for index in scored:
+        tables = tables_of(index)
+        sketches = thin(tables)
+        fill((slice(None), index), tables, sketches)
+        columns["sketch"][:, index] = pack(sketches if poolable_areas else bins_only(sketches))
+        if len(scored) < counted.classes:
+            mirrored = tables.mirrored()
+            fill((slice(None, None, -1), 1 - index), mirrored, mirrored if sketches is tables else sketches.mirrored())
+            columns["sketch"][:, 1 - index] = None
+    return counted.replace(**columns)
+
+
+def outlook(rows: Rows, runs: Runs) -> Objects:
+    """`Windows.outlook` for each run of rows that have scores."""
+    column = np.full((len(runs), rows.classes), None)
+    for index, score in enumerate(rows.scores):
+        if score is not None:
+            tables = ScoreTables.from_rows(runs, score, rows.predicted == index, rows.prediction_weight)
+            column[:, index] = pack(thin(tables))
+    return column
+
+
+def from_counts(counts: Ints, confusion: Floats, squares: Floats) -> Windows:
+    """Summaries from (N, K + 1, K) matrices of rows, weights and squared weights."""
+    support = counts[:, :-1].sum(axis=2)
+    labeled = support.sum(axis=1)
+    return Windows.blank(len(counts), counts.shape[2]).replace(
+        rows=counts.sum(axis=(1, 2)),
+        labeled=labeled,
+        sourced=labeled,
+        support=support,
+        confusion=confusion,
+        squares=squares,
+        predicted=confusion.sum(axis=1),
+    )
+
+
+def _count(rows: Rows, runs: Runs) -> Windows:
+    classes = rows.classes
+    cells = np.multiply(rows.label, classes, dtype=np.intp)
+    cells += rows.predicted
+    if len(runs) > 1:
+        cells += runs.spread(np.arange(len(runs)) * (classes + 1) * classes)
+
+    def matrix(weight: Any = None) -> Any:
+        sums = np.bincount(cells, weight, len(runs) * (classes + 1) * classes).reshape(-1, classes + 1, classes)
+        return sums if weight is None else sums.astype(np.float64, copy=False)
+
+    counts = matrix()
+    confusion = counts.astype(np.float64) if rows.weight is None else matrix(rows.weight)
+    counted = from_counts(counts, confusion, confusion if rows.weight is None else matrix(np.square(rows.weight)))
+    columns: dict[str, Any] = {"newest": runs.reduce(np.maximum, rows.time, NO_TIME)}
+    if rows.prediction_weight is not rows.weight:
+        columns["predicted"] = matrix(rows.prediction_weight).sum(axis=1).astype(np.float64)
+    if rows.assumed is not None:
+        columns["assumed"] = matrix(rows.assumed * (1.0 if rows.weight is None else rows.weight)).sum(axis=1)
+        columns["sourced"] = counted.labeled - runs.sum(rows.assumed)
+    if rows.label_time is not None:
+        delay = np.maximum(rows.label_time - rows.time, 0)  # 0 also where there is no label time
+        columns["delay_count"] = runs.sum(rows.label_time != NO_TIME)
+        columns["delay_max"] = runs.reduce(np.maximum, delay)
+        delay //= 1000  # whole milliseconds add up exactly, in any order
+        columns["delay_sum"] = runs.sum(delay) * 1000.0
+    return counted.replace(**columns)

@@ -1,0 +1,140 @@
+"""The two tables that flow through the product: checked rows, and their summaries by window."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.windows import NO_TIME
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Objects = NDArray[np.object_]
+Selection = Ints | Bools | slice | Sequence[int]
+
+NO_SCORES: Floats = np.empty((3, 0))
+OTHER = "(other)"  # the segment value that the smallest ones fold into
+MISSING = "(missing)"  # stands for an empty segment value or version
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Accepted predictions with their labels. Classes are indexes into the model's `classes`."""
+
+    classes: int
+    time: Ints
+    label: Ints  # `classes` itself means unlabelled
+    predicted: Ints
+    # One column per class, or none at all. Of two classes one may be None: it scores 1 minus the other.
+    scores: tuple[Floats | None, ...] = ()
+    weight: Floats | None = None  # the prediction's weight times its outcome's
+    prediction_weight: Floats | None = None
+    assumed: Bools | None = None  # labelled by `unlabeled_as`
+    label_time: Ints | None = None  # NO_TIME where there is none
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def take(self, selection: Selection) -> "Rows":
+        columns: dict[str, Any] = {
+            name: column[selection] for name, column in vars(self).items() if isinstance(column, np.ndarray)
+        }
+        scores = tuple(None if column is None else column[selection] for column in self.scores)
+        return Rows(self.classes, scores=scores, **columns)
+
+    def score(self, class_index: int) -> Floats:
+        column = self.scores[class_index]
+        return 1 - self.score(1 - class_index) if column is None else column
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Summaries as columns: N of them, over K classes. Each covers one window of one version and segment value.
+
+    Weighted unless said otherwise. `monitor.stats.metrics` turns these sums into metrics, and
+    `monitor.stats.pooling` adds summaries up.
+    """
+
+    start: Ints
+    end: Ints
+    final: Bools
+    kept: Bools  # the source has since lost rows or labels, so the stored summary stands
+    version: Objects  # None: all versions together
+    segment: Objects  # the column; None: all rows
+    value: Objects
+    rows: Ints  # unweighted, like the next three
+    labeled: Ints
+    sourced: Ints  # labelled by the source, not by `unlabeled_as`
+    support: Ints  # (N, K)
+    confusion: Floats  # (N, K + 1, K): [true][predicted]; the last true class is "unlabelled"
+    squares: Floats  # like `confusion`, of squared weights, for effective sample sizes
+    assumed: Floats  # (N, K) by predicted class: the part of `confusion` that `unlabeled_as` labelled
+    predicted: Floats  # (N, K) by predicted class: all rows, at the prediction's own weight
+    newest: Ints  # the newest prediction time
+    delay_sum: Floats  # from prediction to label, in microseconds, over `delay_count` rows
+    delay_count: Ints
+    delay_max: Ints
+    pr_auc: Floats  # (N, K), NaN where undefined, like the next three
+    pr_auc_variance: Floats
+    roc_auc: Floats
+    roc_auc_variance: Floats
+    squared_error: Floats  # (N, K) sums; NaN without scores
+    log_error: Floats  # (N, K) sums over the class's own cases; NaN without scores
+    # (N, K) of (3, n) arrays: descending scores, weight of positives, weight of negatives. None: the mirror image of
+    # the other class. Read them through `monitor.stats.sketch.sketches_of`.
+    sketch: Objects
+    # Like `sketch`, over all rows, labelled or not, with "predicted as the class" in place of "positive".
+    # Filled only for a model's two newest windows, and not for segments.
+    outlook: Objects
+
+    @classmethod
+    def blank(cls, count: int, classes: int) -> "Windows":
+        """Summaries of no rows."""
+        no_scores = np.empty((count, classes), object)
+        no_scores.fill(NO_SCORES)
+        columns: dict[str, Any] = {"support": np.zeros((count, classes), np.int64), "delay_sum": np.zeros(count)}
+        for names, value in (
+            ("start end rows labeled sourced delay_count delay_max", np.zeros(count, np.int64)),
+            ("newest", np.full(count, NO_TIME)),
+            ("final kept", np.zeros(count, bool)),
+            ("version segment value", np.full(count, None)),
+            ("confusion squares", np.zeros((count, classes + 1, classes))),
+            ("assumed predicted", np.zeros((count, classes))),
+            ("pr_auc pr_auc_variance roc_auc roc_auc_variance", np.full((count, classes), np.nan)),
+            ("squared_error log_error", np.full((count, classes), np.nan)),
+            ("sketch outlook", no_scores),
+        ):
+            columns |= dict.fromkeys(names.split(), value)
+        return cls(**columns)
+
+    @classmethod
+    def concat(cls, parts: Sequence["Windows"]) -> "Windows":
+        filled = [part for part in parts if len(part)] or parts[:1]
+        if len(filled) == 1:
+            return filled[0]
+        return cls(**{name: np.concatenate([getattr(part, name) for part in filled]) for name in vars(filled[0])})
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    @property
+    def classes(self) -> int:
+        return int(self.support.shape[1])
+
+    def take(self, selection: Selection) -> "Windows":
+        return Windows(**{name: column[selection] for name, column in vars(self).items()})
+
+    def replace(self, **columns: Any) -> "Windows":
+        """A copy with other columns. Columns may be shared between tables, so never write into one."""
+        return dataclasses.replace(self, **columns)
+
+    def indexes_by(self, *names: str) -> dict[tuple[Any, ...], Ints]:
+        """Positions of the summaries that share their values in the named columns, in order of first appearance."""
+        groups: dict[tuple[Any, ...], list[int]] = {}
+        for index, key in enumerate(zip(*(getattr(self, name).tolist() for name in names), strict=True)):
+            groups.setdefault(key, []).append(index)
+        return {key: np.array(indexes) for key, indexes in groups.items()}
