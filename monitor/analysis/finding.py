@@ -1,0 +1,95 @@
+"""The one shape of every analysis's result, so that the terminal, the Python API and the audit each render it once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from monitor.errors import InputError
+from monitor.tables import Floats
+
+Cell = str | int | float | bool | None
+Status = Literal["act", "fine", "unknown"]
+
+
+class CannotAnalyse(InputError):
+    """The model or its rows lack what an analysis needs, such as scores or enough cases of the class."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """What an analysis is asked about. None leaves the choice to it."""
+
+    class_name: str | None = None
+    start: int | None = None
+    end: int | None = None  # exclusive
+    version: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Plain values; None is undefined. Any text may be a user's."""
+
+    name: str  # a fixed key, such as "segments"
+    title: str
+    columns: tuple[str, ...]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    label: str
+    x: Floats
+    y: Floats  # a few hundred points at most; NaN is a gap
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    title: str
+    x_label: str
+    y_label: str
+    curves: tuple[Curve, ...]
+    marks: Mapping[str, float] = field(default_factory=dict)  # labelled vertical lines
+    log_x: bool = False  # then every x is above 0
+    log_y: bool = False
+    diagonal: bool = False  # draw y = x
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Finding:
+    kind: str  # the command's name
+    model: str
+    class_name: str | None = None
+    title: str
+    status: Status
+    verdict: str  # what was found, in a sentence or two
+    advice: tuple[str, ...] = ()  # what to do, most important first
+    notes: tuple[str, ...] = ()  # which rows were used, and the limits of the method
+    tables: tuple[Table, ...] = ()  # the first is the main one
+    charts: tuple[Chart, ...] = ()
+    data: Mapping[str, Any] = field(default_factory=dict)  # plain JSON values, never NaN
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "model": self.model,
+            "class": self.class_name,
+            "status": self.status,
+            "verdict": self.verdict,
+            "advice": list(self.advice),
+            **self.data,
+            "notes": list(self.notes),
+        }
+
+
+def cell_text(cell: Cell) -> str:
+    """A cell for people. Files and DataFrames keep every digit."""
+    if cell is None:
+        return "-"
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, int) or abs(cell) >= 100:
+        return f"{cell:,.0f}"
+    return f"{cell:.3g}" if 0 < abs(cell) < 0.01 else f"{cell:.3f}"
