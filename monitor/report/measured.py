@@ -1,0 +1,45 @@
+"""The named values of summaries, which the JSON, the CSV, the DataFrames and the pages share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.config import Model
+from monitor.results import Baseline
+from monitor.stats.metrics import cost, matching_segments, measure
+from monitor.stats.ragged import ratio
+from monitor.tables import Floats, Windows
+from monitor.windows import SECOND
+
+Columns = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """NaN stands for undefined."""
+
+    overall: Columns  # (N,)
+    classes: Columns  # (N, K)
+    intervals: dict[str, tuple[Floats, Floats]]  # (N, K) lower and upper 95% limits
+
+    @classmethod
+    def of(cls, model: Model, summaries: Windows, baseline: Baseline | None) -> "Measured":
+        """The summaries are either all of segment values or all unsegmented."""
+        reference = baseline.total if baseline else None
+        if baseline and len(summaries) and summaries.segment[0] is not None:
+            reference = matching_segments(summaries, baseline.segments)
+        metrics, costs = measure(summaries, reference), model.cost_matrix
+        overall = metrics.overall | {
+            "cost": cost(summaries, np.array(costs)) if costs else np.full(len(summaries), np.nan),
+            "label_delay_mean_seconds": ratio(summaries.delay_sum, summaries.delay_count) / SECOND,
+            "label_delay_max_seconds": np.where(summaries.delay_count > 0, summaries.delay_max / SECOND, np.nan),
+        }
+        return cls(overall, {"support": summaries.support, **metrics.classes}, metrics.intervals)
+
+
+def counts(weights: Floats) -> NDArray[Any]:
+    """Sums of weights, as integers if all are whole, as they are without weights."""
+    whole = (weights == np.floor(weights)).all() and weights.max(initial=0) < 2**53
+    return weights.astype(np.int64) if whole else weights

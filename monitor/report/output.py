@@ -1,0 +1,17 @@
+"""What `evaluate` and `history` print."""
+
+import sys
+
+from monitor.pipeline.snapshot import Snapshot
+from monitor.report.json_results import to_json
+from monitor.report.terminal import print_table
+from monitor.report.window_table import to_csv
+
+
+def render(snapshot: Snapshot, format: str) -> None:
+    """Print the results as `table`, `json` or `csv`. The last two are UTF-8 whatever the locale."""
+    if format == "table":
+        print_table(snapshot)
+        return
+    sys.stdout.buffer.writelines((to_json(snapshot), b"\n") if format == "json" else to_csv(snapshot))
+    sys.stdout.buffer.flush()

@@ -1,0 +1,156 @@
+"""How a model is doing, in the words that the terminal, the status page and the audit share."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from monitor.config import Model
+from monitor.pipeline.snapshot import ModelResult
+from monitor.results import STATES, Check, Subject, VersionResult
+from monitor.tables import Windows
+from monitor.windows import format_duration
+
+Level = Literal["breach", "unknown", "drift", "below", "ok", "unchecked"]
+LEVELS: tuple[Level, ...] = ("breach", "unknown", "drift", "below", "unchecked", "ok")  # worst first
+
+_METRIC_NAMES = {"pr_auc": "PR-AUC", "roc_auc": "ROC-AUC", "f1": "F1", "ece": "calibration error"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    level: Level
+    text: str
+
+
+def metric_name(metric: str) -> str:
+    return _METRIC_NAMES.get(metric, metric.replace("_", " "))
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    return "-" if value is None or math.isnan(value) else f"{value:.{digits}f}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def level_of(check: Check) -> Level:
+    """Only a floor is said to be breached: the rest open tickets."""
+    return "drift" if check.state == "breach" and check.kind != "floor" else check.state
+
+
+def describe(subject: Subject, version: str | None = None) -> str:
+    """Such as "recall floor of class fraud, region = eu, version 3"."""
+    parts = [f"{metric_name(subject.metric)} {subject.kind} of class {subject.class_name}"]
+    if subject.segment:
+        parts.append(" = ".join(subject.segment))
+    if version is not None:
+        parts.append(f"version {version}")
+    return ", ".join(parts)
+
+
+def notable_checks(result: ModelResult) -> list[tuple[str | None, Check]]:
+    """With their versions and worst first: the model's own floors, and whatever else is not in order."""
+    checks = [
+        (version.version, check)
+        for version in result.versions
+        if not version.retired
+        for check in version.checks
+        if check.state == "breach"
+        or (check.kind == "floor" and (check.state != "ok" or (version.version is None and not check.segment)))
+    ]
+    return sorted(checks, key=lambda pair: (LEVELS.index(level_of(pair[1])), pair[1].segment is not None))
+
+
+def verdict(result: ModelResult) -> Verdict:
+    checks = result.active_checks
+    floors = {state: sum(check.kind == "floor" and check.state == state for check in checks) for state in STATES}
+    total, drifts = sum(floors.values()), sum(level_of(check) == "drift" for check in checks)
+
+    def some_floors(count: int, what: str) -> str:
+        return f"the floor is {what}" if total == 1 else f"{count:,} of {total:,} floors {what}"
+
+    doubts = (
+        (not result.health.source_up, "the source is down"),
+        (not len(result.versions[0].windows), "no results yet"),
+        (result.predictions_stale, "predictions are stale"),
+        (result.labels_stalled, "labels have stalled"),
+        (result.rejects_too_many, "too many rows are rejected"),
+        (floors["unknown"], some_floors(floors["unknown"], "unknown")),
+    )
+    doubt = next((text for applies, text in doubts if applies), None)
+    if floors["breach"]:
+        return Verdict("breach", some_floors(floors["breach"], "breached") + (f", and {doubt}" if doubt else ""))
+    if doubt:
+        return Verdict("unknown", f"cannot tell: {doubt}")
+    if drifts:
+        return Verdict("drift", f"no floor is breached, but {plural(drifts, 'other check')} raised a ticket")
+    if floors["below"]:
+        return Verdict("below", f"under {plural(floors['below'], 'floor')}, which could still be chance")
+    if not total:
+        return Verdict("unchecked", "no floor is set, so nothing can page")
+    return Verdict("ok", "the floor holds" if total == 1 else f"all {total:,} floors hold")
+
+
+def notices(result: ModelResult) -> list[str]:
+    """Sentences on whatever is wrong with the data or with this process."""
+    feed, health, found = result.feed, result.health, []
+
+    def age(instant: int) -> str:
+        return f"{result.config.calendar.label(instant)}, {format_duration(result.as_of - instant)} ago"
+
+    if not health.source_up:
+        found.append(f"The source could not be read, so these results may be out of date. {health.error or ''}".strip())
+    if not health.state_up:
+        found.append("The newest results could not be stored.")
+    if health.audit_ok is False:
+        found.append("The last scheduled audit failed.")
+    if result.predictions_stale and feed.newest_prediction is not None:
+        found.append(f"Stale: the newest prediction is from {age(feed.newest_prediction)}.")
+    if result.labels_stalled:
+        newest = feed.newest_label
+        found.append(
+            f"Stale: {'no label has arrived' if newest is None else f'the newest label is from {age(newest)}'}."
+        )
+    if rejected := ", ".join(f"{count:,} {reason}" for reason, count in sorted(feed.rejected.items()) if count):
+        found.append(f"Rejected: {rejected} ({feed.rejected_share:.1%} of the newest 28 days' rows).")
+    if feed.unmatched_outcomes:
+        found.append(f"No prediction matches {plural(feed.unmatched_outcomes, 'outcome')}.")
+    if kept := int(result.versions[0].windows.kept.sum()):
+        found.append(f"{plural(kept, 'window')} kept as stored, since the source has lost rows or labels.")
+    return found
+
+
+def baseline_range(model: Model, version: VersionResult) -> str:
+    baseline = version.baseline
+    if baseline is None:
+        return "none yet"
+    if baseline.start is None or baseline.end is None:
+        return "the test set"
+    return f"{model.calendar.label(baseline.start)} to {model.calendar.label(baseline.end)}"
+
+
+def headline_summaries(version: VersionResult, now: int) -> tuple[list[str], Windows]:
+    """The newest final window, the newest closed one with labels if that is later, and the baseline, by name."""
+    windows = version.windows
+    final = np.flatnonzero(windows.final)[-1:]
+    latest = np.flatnonzero((windows.end <= now) & (windows.labeled > 0))[-1:]
+    latest = latest[~windows.final[latest]]
+    parts = {"final": windows.take(final), "latest": windows.take(latest)}
+    if version.baseline:
+        parts["baseline"] = version.baseline.total
+    return [name for name, part in parts.items() if len(part)], Windows.concat(list(parts.values()))
+
+
+def classes_by_concern(model: Model, version: VersionResult) -> list[int]:
+    """Classes in trouble first, then those with floors, the positive one, and the rest."""
+    rank: dict[str, int] = {}
+    for check in version.checks:
+        if check.kind == "floor" or check.state == "breach":
+            rank[check.class_name] = min(rank.get(check.class_name, len(LEVELS)), LEVELS.index(level_of(check)))
+    return sorted(
+        range(len(model.classes)),
+        key=lambda index: (rank.get(model.classes[index], len(LEVELS)), index != model.positive_index),
+    )

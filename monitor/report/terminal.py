@@ -1,0 +1,137 @@
+"""The table for people. Plain text in 80 columns: laying it out with Rich would take longer than a small evaluation."""
+
+import os
+import sys
+import textwrap
+from collections.abc import Iterator
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from monitor.config import Model
+from monitor.pipeline.snapshot import ModelResult, Snapshot
+from monitor.report import status
+from monitor.report.measured import Measured
+from monitor.report.status import Level, number, plural
+from monitor.results import VersionResult
+from monitor.windows import to_datetime
+
+_WIDTH = 80
+_NAME_WIDTH = 14
+_MOST_LISTED = 12  # classes or checks; the JSON has the rest
+_COLOURS: dict[Level, int] = {"breach": 31, "unknown": 35, "drift": 33, "below": 33, "ok": 32, "unchecked": 39}
+
+
+def print_table(snapshot: Snapshot) -> None:
+    results = sorted(snapshot.models, key=lambda result: status.LEVELS.index(status.verdict(result).level))
+    lines = [line for result in results for line in _verdict(result)] if len(results) > 1 else []
+    for result in results:
+        lines += ["", *_model(result)]
+    text = "\n".join(lines).lstrip("\n")
+    print(text.encode(sys.stdout.encoding or "utf-8", "backslashreplace").decode(sys.stdout.encoding or "utf-8"))
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelled out, so that it cannot steer the terminal."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def _wrapped(text: str, level: Level | None = None, indent: int = 2) -> Iterator[str]:
+    """A paragraph, hanging beside its level if it has one."""
+    tag = f"{level.upper():<7} " if level else ""
+    margin = indent + len(tag)
+    if level and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+        tag = f"\x1b[1;{_COLOURS[level]}m{tag}\x1b[0m"
+    lines = textwrap.wrap(printable(text), _WIDTH - margin, break_on_hyphens=False)
+    for index, line in enumerate(part for line in lines for part in chop_cells(line, _WIDTH - margin)):
+        yield (" " * margin if index else " " * indent + tag) + line
+
+
+def _verdict(result: ModelResult) -> Iterator[str]:
+    verdict = status.verdict(result)
+    return _wrapped(f"{result.name}: {verdict.text}", verdict.level, indent=0)
+
+
+def _model(result: ModelResult) -> Iterator[str]:
+    model, whole, checks = result.config, result.versions[0], status.notable_checks(result)
+    yield from _verdict(result)
+    for version, check in checks[:_MOST_LISTED]:
+        seen = check.message or f"{number(check.value)}, with a limit of {number(check.limit)}"
+        yield from _wrapped(f"{status.describe(check, version)}: {seen}", status.level_of(check))
+    if checks[_MOST_LISTED:]:
+        yield f"  ... and {plural(len(checks) - _MOST_LISTED, 'more check')}, in --format json"
+    for notice in status.notices(result):
+        yield from _wrapped(f"! {notice}")
+    yield ""
+    yield from _wrapped(
+        f"{plural(int(whole.windows.rows.sum()), 'row')} in {plural(len(whole.windows), 'window')} of {model.window}, "
+        f"as of {to_datetime(result.as_of, model.timezone):%Y-%m-%d %H:%M} {model.timezone}"
+    )
+    active = [version for version in result.versions[1:] if not version.retired]
+    for shown in (whole, *active) if len(result.versions) > 2 else (whole,):
+        if shown.version is not None:
+            yield ""
+            yield from _wrapped(f"Version {shown.version}")
+        yield from _values(model, shown, result.as_of)
+    if floors := [incident for incident in whole.incidents if incident.kind == "floor"]:
+        last, label = max(floors, key=lambda incident: incident.raised), model.calendar.label
+        end = "is still open" if last.cleared is None else f"cleared {label(last.cleared)}"
+        yield ""
+        yield from _wrapped(
+            f"{plural(len(floors), 'floor incident')}; the last was raised {label(last.raised)} and {end}."
+        )
+
+
+def _values(model: Model, version: VersionResult, now: int) -> Iterator[str]:
+    names, summaries = status.headline_summaries(version, now)
+    measured = Measured.of(model, summaries, None)
+    overall = [["window", "", "labelled", "accuracy", "majority"]]
+    for row, name in enumerate(names):
+        when = (
+            status.baseline_range(model, version) if name == "baseline" else model.calendar.label(summaries.start[row])
+        )
+        values = (number(measured.overall[metric][row]) for metric in ("accuracy", "majority_accuracy"))
+        coverage = f"{100 * summaries.labeled[row] // max(summaries.rows[row], 1)}%"
+        overall.append([name, when + " (provisional)" * (name == "latest"), coverage, *values])
+    if not names:
+        return
+    yield from _aligned(overall)
+    if version.baseline is None:
+        yield "  There is no baseline yet."
+
+    def with_interval(metric: str, at: tuple[int, int]) -> str:
+        value, (low, high) = number(measured.classes[metric][at]), measured.intervals[metric]
+        return value if value == "-" else f"{value} {low[at]:.2f}-{high[at]:.2f}"
+
+    rows = [["class", "window", "cases", "recall (95%)", "prec.", "PR-AUC (95%)"]]
+    for index in status.classes_by_concern(model, version)[:_MOST_LISTED]:
+        name = printable(model.classes[index])
+        if cell_len(name) > _NAME_WIDTH:
+            name = set_cell_size(name, _NAME_WIDTH - 3) + "..."
+        for row, window in enumerate(names):
+            at = row, index
+            cases, precision = f"{summaries.support[at]:,}", number(measured.classes["precision"][at])
+            rows.append(
+                [
+                    "" if row else name,
+                    window,
+                    cases,
+                    with_interval("recall", at),
+                    precision,
+                    with_interval("pr_auc", at),
+                ]
+            )
+    yield ""
+    yield from _aligned([row if model.has_scores else row[:-1] for row in rows])
+    if model.classes[_MOST_LISTED:]:
+        yield f"  ... and {plural(len(model.classes) - _MOST_LISTED, 'more class')}, in --format json or csv"
+
+
+def _aligned(rows: list[list[str]]) -> Iterator[str]:
+    """Two columns of names on the left, then figures on the right."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            set_cell_size(cell, width) if index < 2 else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        yield "  " + "  ".join(cells)

@@ -1,0 +1,57 @@
+"""Every window's metrics as one flat table, with a row per window, segment value and class."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from monitor.config import Model
+from monitor.pipeline.snapshot import Snapshot
+from monitor.report.encoding import csv_rows
+from monitor.report.measured import Columns, Measured, counts
+from monitor.results import Baseline
+from monitor.stats.counts import Outcomes
+from monitor.tables import Windows
+
+
+def window_tables(snapshot: Snapshot) -> Iterator[Columns]:
+    """Parts of the table, all with the same columns: of each version its whole windows, then their segments."""
+    for result in snapshot.models:
+        for version in result.versions:
+            yield _columns(result.config, version.version, version.windows, version.baseline)
+            if len(segments := version.segments):
+                order = np.lexsort((segments.value.astype(str), segments.segment.astype(str), segments.start))
+                yield _columns(result.config, version.version, segments.take(order), version.baseline)
+
+
+def to_csv(snapshot: Snapshot) -> Iterator[bytes]:
+    for index, columns in enumerate(window_tables(snapshot)):
+        if index == 0:
+            yield f"{','.join(columns)}\n".encode()
+        yield from csv_rows(list(columns.values()))
+
+
+def _columns(model: Model, version: str | None, summaries: Windows, baseline: Baseline | None) -> Columns:
+    measured, outcomes = Measured.of(model, summaries, baseline), Outcomes.of(summaries.confusion)
+    table: Columns = {
+        "model": np.full(len(summaries), model.name, object),
+        "version": np.full(len(summaries), version, object),
+        "start": summaries.start.astype("datetime64[us]"),
+        "end": summaries.end.astype("datetime64[us]"),
+        "final": summaries.final,
+        "kept": summaries.kept,
+        "segment": summaries.segment,
+        "segment_value": summaries.value,
+        "class": np.tile(np.array(model.classes, object), (len(summaries), 1)),
+        "rows": summaries.rows,
+        "labeled": summaries.labeled,
+    }
+    for metric, values in measured.classes.items():
+        table[metric] = values
+        if metric in measured.intervals:
+            table[f"{metric}_low"], table[f"{metric}_high"] = measured.intervals[metric]
+    for cell in ("true_positive", "false_negative", "false_positive", "true_negative"):
+        table[cell] = counts(getattr(outcomes, cell))
+    return {
+        name: column.ravel() if column.ndim == 2 else np.repeat(column, len(model.classes))
+        for name, column in (table | measured.overall).items()
+    }
