@@ -1,0 +1,200 @@
+"""Every gauge. The scrape, the backfill, the rules, the dashboards and the reference all take their names from here."""
+
+from dataclasses import dataclass
+
+from monitor.results import Kind
+
+JOB = "recallwatch"
+DETAILED_CLASSES = 20  # a model with more has detail only for the classes that have a limit
+CONFUSION_ERRORS = 100  # the cells off the diagonal that such a model keeps
+
+
+@dataclass(frozen=True, eq=False)
+class Gauge:
+    name: str
+    labels: tuple[str, ...]
+    help: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Group:
+    """Gauges that share their first labels, and a table of the reference."""
+
+    def __init__(self, title: str, *labels: str) -> None:
+        self.title, self.labels = title, labels
+        self.gauges: list[Gauge] = []
+        GROUPS.append(self)
+
+    def __call__(self, name: str, text: str, *more_labels: str) -> Gauge:
+        self.gauges.append(Gauge(f"recallwatch_{name}", (*self.labels, *more_labels), text))
+        return self.gauges[-1]
+
+
+GROUPS: list[Group] = []
+
+# By the metric's name in `monitor.stats.metrics`: the gauge's name and its meaning.
+_BY_CLASS = {
+    "recall": ("recall_ratio", "Share of the class's cases that the model caught."),
+    "precision": ("precision_ratio", "Share of the rows predicted as the class that belong to it."),
+    "specificity": ("specificity_ratio", "Share of the other classes' rows that were not predicted as the class."),
+    "f1": ("f1_ratio", "Harmonic mean of precision and recall."),
+    "pr_auc": ("pr_auc", "Area under the precision-recall curve, as average precision."),
+    "roc_auc": ("roc_auc", "Area under the ROC curve."),
+    "prevalence": ("prevalence_ratio", "Share of the labelled rows that belong to the class."),
+    "predicted_share": ("predicted_ratio", "Share of all rows, labelled or not, predicted as the class."),
+    "brier": ("brier_score", "Mean squared error of the class's score."),
+    "ece": ("ece", "Expected calibration error, over ten bins of the score."),
+    "mean_score": ("mean_score", "Mean score of the labelled rows. It equals the prevalence if scores are calibrated."),
+    "calibration_drift": ("calibration_drift", "Log odds ratio of the outcome against the baseline, at equal scores."),
+    "calibration_tilt": ("calibration_tilt", "Like the drift, for high scores against low ones."),
+    "unseen_score_share": ("unseen_score_ratio", "Share of the labelled rows scored where the baseline has none."),
+}
+_OVERALL = {
+    "accuracy": ("accuracy_ratio", "Share of the labelled rows predicted correctly."),
+    "majority_accuracy": ("majority_accuracy_ratio", "Accuracy of always predicting the commonest class."),
+    "balanced_accuracy": ("balanced_accuracy_ratio", "Mean recall of the classes that have cases."),
+    "kappa": ("kappa", "Cohen's kappa."),
+    "mcc": ("mcc", "Matthews correlation coefficient."),
+    "log_loss": ("log_loss", "Mean negative log of the score given to the true class."),
+    "label_coverage": ("label_coverage_ratio", "Share of the rows that have a label."),
+} | {
+    f"{metric}_{average}": (f"{metric}_{average}_ratio", f"{metric.capitalize()} {how}.")
+    for metric in ("recall", "precision", "f1")
+    for average, how in (
+        ("macro", "averaged over the classes where it is defined"),
+        ("micro", "of all classes' counts added up"),
+        ("weighted", "averaged over the classes by their cases"),
+    )
+}
+_WITH_INTERVALS = ("recall", "precision", "specificity", "f1", "pr_auc", "roc_auc")
+
+
+@dataclass(frozen=True)
+class SummaryGauges:
+    """The gauges that whole windows and their segments both have, by metric."""
+
+    classes: dict[str, Gauge]
+    intervals: dict[str, tuple[Gauge, Gauge]]
+    support: Gauge
+    overall: dict[str, Gauge]
+    rows: Gauge
+    labeled: Gauge
+
+
+def _summary_gauges(by_class: Group, whole: Group, prefix: str, only: tuple[str, ...] = ()) -> SummaryGauges:
+    def family(group: Group, metrics: dict[str, tuple[str, str]]) -> dict[str, Gauge]:
+        return {key: group(prefix + name, text) for key, (name, text) in metrics.items() if not only or key in only}
+
+    def limit(metric: str, side: str) -> Gauge:
+        name = _BY_CLASS[metric][0].replace(metric, f"{metric}_{side}")
+        return by_class(prefix + name, f"The {side} end of the 95% interval of {metric}.")
+
+    return SummaryGauges(
+        family(by_class, _BY_CLASS),
+        {metric: (limit(metric, "lower"), limit(metric, "upper")) for metric in _WITH_INTERVALS[: 1 if only else None]},
+        by_class(f"{prefix}support_rows", "Labelled rows of the class, unweighted."),
+        family(whole, _OVERALL),
+        whole(f"{prefix}rows", "Accepted predictions, unweighted."),
+        whole(f"{prefix}labeled_rows", "Accepted predictions that have a label, unweighted."),
+    )
+
+
+_class = Group("Metrics of a class", "model", "version", "window", "class")
+_window = Group("Metrics of a window", "model", "version", "window")
+WHOLE = _summary_gauges(_class, _window, "")
+# By the field of `monitor.stats.counts.Outcomes`.
+OUTCOMES = {
+    "true_positive": _class("true_positives", "Weight of the class's cases that the model caught."),
+    "false_negative": _class("false_negatives", "Weight of the class's cases that the model missed."),
+    "false_positive": _class("false_positives", "Weight of the other rows that were predicted as the class."),
+    "true_negative": _class("true_negatives", "Weight of the other rows that were not predicted as the class."),
+}
+CONFUSION = _class("confusion_rows", "Weight of the class's cases, by what the model predicted.", "predicted")
+RELIABILITY_ROWS = _class("reliability_rows", "Weight of the labelled rows in a tenth of the score's range.", "bin")
+RELIABILITY_EXPECTED = _class("reliability_expected_ratio", "Mean score of those rows.", "bin")
+RELIABILITY_OBSERVED = _class("reliability_observed_ratio", "Share of those rows that belong to the class.", "bin")
+COST = _window("cost", "What the errors among the labelled rows cost, by the model's costs.")
+LABEL_DELAY_MEAN = _window("label_delay_mean_seconds", "Mean time from prediction to label.")
+LABEL_DELAY_MAX = _window("label_delay_max_seconds", "Longest time from prediction to label.")
+WINDOW_START = _window("window_start_timestamp_seconds", "When the window starts.")
+WINDOW_END = _window("window_end_timestamp_seconds", "When the window ends.")
+PROVISIONAL = _window("window_provisional", "1 while labels may still arrive for the window, 0 once it is final.")
+KEPT = _window("window_kept", "1 if the source has since lost rows or labels, so that the stored values stand.")
+
+_segment_class = Group("Metrics of a class in a segment", "model", "version", "window", "segment", "value", "class")
+_segment = Group("Metrics of a segment", "model", "version", "window", "segment", "value")
+SEGMENT = _summary_gauges(
+    _segment_class, _segment, "segment_", (*_WITH_INTERVALS, "calibration_drift", "accuracy", "label_coverage")
+)
+FOLDED = _window("segment_folded_ratio", "Share of the rows whose segment value is folded into (other).", "segment")
+
+
+@dataclass(frozen=True)
+class CheckGauges:
+    """The gauges that checks on whole windows and on segments both have."""
+
+    limit: dict[Kind, Gauge]
+    breached: dict[Kind, Gauge]
+    state: Gauge
+    value: Gauge
+    unknown: Gauge
+    since: Gauge
+
+
+def _check_gauges(group: Group, prefix: str, *, floors_only: bool = False) -> CheckGauges:
+    limit: dict[Kind, Gauge] = {"floor": group(f"{prefix}floor", "The floor that the config sets.")}
+    breached: dict[Kind, Gauge] = {
+        "floor": group(f"{prefix}floor_breached", "1 while the floor is breached, else 0. Absent while unknown.")
+    }
+    if not floors_only:
+        limit["drift"] = group("drift_limit", "The limit that the baseline sets for drift.")
+        breached["drift"] = group("drift_detected", "1 while the metric has drifted from the baseline, else 0.")
+        limit["ceiling"] = group("ceiling", "The ceiling that the config sets.")
+        breached["ceiling"] = group("ceiling_breached", "1 while it is breached, else 0. Absent while unknown.")
+    return CheckGauges(
+        limit,
+        breached,
+        group(f"{prefix}check_state", "0 ok, 1 below, 2 unknown, 3 breach.", "kind"),
+        group(f"{prefix}check_value", "The metric over the stretch of windows that decided the state.", "kind"),
+        group(f"{prefix}check_unknown", "1, with the reason, while the state is unknown.", "kind", "reason"),
+        group(f"{prefix}breach_start_timestamp_seconds", "Start of the stretch that raised the open incident.", "kind"),
+    )
+
+
+CHECKS = _check_gauges(Group("Checks", "model", "version", "class", "metric"), "")
+SEGMENT_CHECKS = _check_gauges(
+    Group("Checks on a segment", "model", "version", "class", "metric", "segment", "value"),
+    "segment_",
+    floors_only=True,
+)
+
+_model = Group("Data and refreshes", "model")
+SOURCE_UP = _model("source_up", "1 if the last refresh could read the sources, else 0.")
+STATE_UP = _model("state_up", "1 if the last results were stored, else 0.")
+LAST_SUCCESS = _model("last_success_timestamp_seconds", "When a refresh last succeeded.")
+REFRESH_DURATION = _model("refresh_duration_seconds", "How long the last refresh took.")
+REFRESH_STARTED = _model("refresh_start_timestamp_seconds", "When the refresh now running began.")
+REFRESH_INTERVAL = _model("refresh_interval_seconds", "The model's refresh setting.")
+REFRESH_TIMEOUT = _model("refresh_timeout_seconds", "The model's timeout setting.")
+AS_OF = _model("as_of_timestamp_seconds", "The time that the results take as now.")
+STALE = _model("stale", "1 if predictions are stale or labels have stalled, else 0.")
+PREDICTIONS_STALE = _model("predictions_stale", "1 if there is no prediction within stale_after, else 0.")
+LABELS_STALLED = _model("labels_stalled", "1 if labels have stopped arriving, else 0.")
+NEWEST_PREDICTION = _model("newest_prediction_timestamp_seconds", "Time of the newest prediction.")
+NEWEST_LABEL = _model("newest_label_timestamp_seconds", "Time of the newest label, or else of its prediction.")
+ROWS_READ = _model("refresh_read_rows", "Rows that the last refresh read.")
+REJECTED = _model("rejected_rows", "Rejected rows among all rows read.", "reason")
+REJECTED_SHARE = _model("rejected_ratio", "Share of the newest 28 days' rows that were rejected.")
+OUTCOMES_READ = _model("outcome_rows", "Outcomes read.")
+UNMATCHED = _model("unmatched_outcome_rows", "Outcomes that match no prediction.")
+AUDIT_OK = _model("audit_ok", "1 if the last scheduled audit was written, 0 if it failed.")
+AUDIT_LAST_SUCCESS = _model("audit_last_success_timestamp_seconds", "When a scheduled audit was last written.")
+AUDIT_DUE = _model("audit_due_timestamp_seconds", "When the oldest audit still unwritten fell due.")
+EXPORT_OK = _model("export_ok", "1 if all of the model's series are in this scrape, else 0.")
+DROPPED = _model("dropped_series", "Series left out because the scrape is at its limit.")
+
+_daemon = Group("The daemon")
+RELOAD_OK = _daemon("config_reload_ok", "1 if the last reload was accepted, 0 if the older config still runs.")
+LAST_RELOAD = _daemon("config_loaded_timestamp_seconds", "When the config in use was loaded.")

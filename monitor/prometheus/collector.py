@@ -1,0 +1,128 @@
+"""What a scrape says about one model, in parts from the most needed to the least."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from monitor.pipeline.snapshot import ModelResult
+from monitor.prometheus import catalog
+from monitor.prometheus.samples import Block, Labels
+from monitor.prometheus.summaries import detail_blocks, metric_blocks, segment_blocks
+from monitor.results import STATES, Baseline, Check, Subject, VersionResult
+from monitor.tables import Ints, Windows
+from monitor.windows import SECOND
+
+
+def seconds(micros: int | None) -> float | None:
+    return None if micros is None else micros / SECOND
+
+
+def health_blocks(result: ModelResult) -> Iterator[Block]:
+    config, feed, health = result.config, result.feed, result.health
+    values = {
+        catalog.SOURCE_UP: health.source_up,
+        catalog.STATE_UP: health.state_up,
+        catalog.LAST_SUCCESS: seconds(health.last_success),
+        catalog.REFRESH_DURATION: health.refresh_seconds,
+        catalog.REFRESH_STARTED: seconds(health.refreshing_since),
+        catalog.REFRESH_INTERVAL: seconds(config.refresh),
+        catalog.REFRESH_TIMEOUT: seconds(config.timeout),
+        catalog.AS_OF: seconds(result.as_of),
+        catalog.STALE: result.stale,
+        catalog.PREDICTIONS_STALE: result.predictions_stale,
+        catalog.LABELS_STALLED: result.labels_stalled,
+        catalog.NEWEST_PREDICTION: seconds(feed.newest_prediction),
+        catalog.NEWEST_LABEL: seconds(feed.newest_label),
+        catalog.ROWS_READ: feed.rows_read,
+        catalog.REJECTED_SHARE: feed.rejected_share,
+        catalog.OUTCOMES_READ: feed.outcomes if config.outcomes else None,
+        catalog.UNMATCHED: feed.unmatched_outcomes if config.outcomes else None,
+        catalog.AUDIT_OK: health.audit_ok,
+        catalog.AUDIT_LAST_SUCCESS: seconds(health.audit_last_success),
+        catalog.AUDIT_DUE: seconds(health.audit_due),
+    }
+    for gauge, value in values.items():
+        yield Block.of(gauge, [(result.name,)], value)
+    yield Block.of(catalog.REJECTED, [(result.name, reason) for reason in feed.rejected], list(feed.rejected.values()))
+
+
+def active_versions(result: ModelResult) -> Iterator[tuple[Labels, VersionResult]]:
+    return (((result.name, version.version or ""), version) for version in result.versions if not version.retired)
+
+
+def closed_count(windows: Windows, now: int) -> int:
+    return int(np.searchsorted(windows.end, now, side="right"))
+
+
+def shown_windows(windows: Windows, now: int) -> dict[str, Ints]:
+    """By `window` label, the positions of the windows that may carry it. The newest does."""
+    closed = windows.end <= now
+    return {"latest": np.flatnonzero(closed & (windows.labeled > 0)), "final": np.flatnonzero(closed & windows.final)}
+
+
+def baseline_summary(baseline: Baseline) -> Windows:
+    start, end = (np.array([edge or 0]) for edge in (baseline.start, baseline.end))
+    return baseline.total.replace(start=start, end=end, final=np.ones(1, bool))
+
+
+def _newest(labels: Labels, version: VersionResult, now: int) -> tuple[Windows, list[Labels]]:
+    """The summaries on show, and their labels."""
+    newest = {name: found[-1] for name, found in shown_windows(version.windows, now).items() if len(found)}
+    windows = version.windows.take(np.array(list(newest.values()), np.intp))
+    rows = [(*labels, name) for name in newest]
+    if version.baseline is None:
+        return windows, rows
+    return Windows.concat([windows, baseline_summary(version.baseline)]), [*rows, (*labels, "baseline")]
+
+
+def _subject_labels(subject: Subject) -> Labels:
+    return subject.class_name, subject.metric, *(subject.segment or ())
+
+
+def _check_blocks(
+    gauges: catalog.CheckGauges, labels: Labels, version: VersionResult, all_checks: list[Check]
+) -> Iterator[Block]:
+    since = {(i.kind, _subject_labels(i)): i.since for i in version.incidents if i.cleared is None}
+    for kind, limit in gauges.limit.items():
+        checks = [check for check in all_checks if check.kind == kind]
+        rows, of_kind = [labels + _subject_labels(check) for check in checks], [(kind,)]
+        yield Block.of(limit, rows, [check.limit for check in checks])
+        breached = [None if c.state == "unknown" and kind != "drift" else c.state == "breach" for c in checks]
+        yield Block.of(gauges.breached[kind], rows, breached)
+        yield Block.of(gauges.state, rows, [STATES[::-1].index(check.state) for check in checks], of_kind)
+        yield Block.of(gauges.value, rows, [check.value for check in checks], of_kind)
+        yield Block.of(gauges.since, rows, [seconds(since.get((kind, _subject_labels(c)))) for c in checks], of_kind)
+        unknown = [(*labels, *_subject_labels(c), kind, c.reason or "") for c in checks if c.state == "unknown"]
+        yield Block.of(gauges.unknown, unknown, [1] * len(unknown))
+
+
+def _checks(result: ModelResult) -> Iterator[Block]:
+    for labels, version in active_versions(result):
+        yield from _check_blocks(catalog.CHECKS, labels, version, [c for c in version.checks if not c.segment])
+
+
+def _segment_checks(result: ModelResult) -> Iterator[Block]:
+    for labels, version in active_versions(result):
+        yield from _check_blocks(catalog.SEGMENT_CHECKS, labels, version, [c for c in version.checks if c.segment])
+
+
+def _metrics(result: ModelResult) -> Iterator[Block]:
+    for labels, version in active_versions(result):
+        windows, rows = _newest(labels, version, result.as_of)
+        if rows:
+            yield from metric_blocks(result.config, windows, rows, version.baseline)
+            yield from detail_blocks(result.config, windows, rows)
+
+
+def _segments(result: ModelResult) -> Iterator[Block]:
+    for labels, version in active_versions(result) if result.config.segments else ():
+        windows, rows = _newest(labels, version, result.as_of)
+        for row, start in zip(rows, windows.start, strict=True):
+            if version.baseline is not None and row[-1] == "baseline":
+                segments = version.baseline.segments
+            else:
+                segments = version.segments.take(slice(*np.searchsorted(version.segments.start, (start, start + 1))))
+            yield from segment_blocks(result.config, segments, [row] * len(segments), version.baseline)
+
+
+RESULT_PARTS: tuple[Callable[[ModelResult], Iterator[Block]], ...] = (_checks, _segment_checks, _metrics, _segments)

@@ -1,0 +1,59 @@
+"""Results built by hand, and scrapes read back."""
+
+import numpy as np
+from prometheus_client.parser import text_string_to_metric_families
+
+from monitor.pipeline.snapshot import ModelResult, Snapshot
+from monitor.results import Baseline, Check, Feed, Health, VersionResult
+from monitor.stats.pooling import pool
+from monitor.windows import DAY
+from tests.builders import START, daily_summaries, model_config
+
+NOW = START + 4 * DAY + DAY // 2
+
+
+def five_days():
+    """Recall is 1/4, 2/4, 3/4 and 4/4, with the fourth day provisional. The fifth is open at NOW."""
+    score = [[0.9] * caught + [0.1] * (4 - caught) + [0.8, 0.2, 0.2, 0.2] for caught in (1, 2, 3, 4, 0)]
+    windows = daily_summaries(np.repeat(range(5), 8), ([1] * 4 + [0] * 4) * 5, np.ravel(score))
+    return windows.replace(final=np.arange(5) < 3)
+
+
+def as_segment(windows, value):
+    return windows.replace(segment=np.full(len(windows), "region", object), value=np.full(len(windows), value, object))
+
+
+def floor(state="ok", **fields):
+    return Check(**{"kind": "floor", "class_name": "1", "metric": "recall", "limit": 0.8, "state": state} | fields)
+
+
+def version(name=None, windows=None, segments=None, checks=(), incidents=(), retired=False):
+    windows = five_days() if windows is None else windows
+    segments = windows.take(slice(0)) if segments is None else segments
+    first = windows.take(slice(1))
+    baseline = Baseline(START, START + DAY, first, pool(first), segments.take(segments.start == START))
+    return VersionResult(name, windows, segments, baseline if len(first) else None, checks, incidents, retired)
+
+
+def result(*versions, name="m", **settings):
+    feed = Feed(newest_prediction=NOW, newest_label=NOW)
+    return ModelResult(model_config(name=name, **settings), NOW, versions or (version(),), feed, Health())
+
+
+def snapshot(*results):
+    return Snapshot(NOW, results)
+
+
+class Scrape:
+    def __init__(self, text):
+        self.samples = [s for family in text_string_to_metric_families(text.decode()) for s in family.samples]
+        assert len({(s.name, *sorted(s.labels.items())) for s in self.samples}) == len(self.samples), "duplicates"
+        assert all(np.isfinite(sample.value) and sample.timestamp is None for sample in self.samples)
+
+    def by(self, label, name, **labels):
+        """The values of one gauge by one label. Write `class` as `class_`."""
+        wanted = {key.rstrip("_"): value for key, value in labels.items()}.items()
+        found = [s for s in self.samples if s.name == f"recallwatch_{name}" and wanted <= s.labels.items()]
+        values = {sample.labels.get(label): sample.value for sample in found}
+        assert len(values) == len(found)
+        return values
