@@ -112,5 +112,5 @@ class Record:
     as_of: int
     summaries: Windows  # of every version and segment value, ordered by start
     reference: Windows  # baseline summaries that are no whole window: a test set, or the ends of a range
-    pins: Mapping[str | None, tuple[int, int]]  # by version: the range of its baseline
+    basis: str  # a digest of the config that `reference` was read under
     feed: Feed
