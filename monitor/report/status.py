@@ -10,10 +10,9 @@ from monitor.config import Model
 from monitor.pipeline.snapshot import ModelResult
 from monitor.results import STATES, Check, Subject, VersionResult
 from monitor.tables import Windows
-from monitor.windows import format_duration
 
-Level = Literal["breach", "unknown", "drift", "below", "ok", "unchecked"]
-LEVELS: tuple[Level, ...] = ("breach", "unknown", "drift", "below", "unchecked", "ok")  # worst first
+Level = Literal["breach", "unknown", "drift", "below", "was ok", "no floor", "ok"]
+LEVELS: tuple[Level, ...] = ("breach", "unknown", "drift", "below", "was ok", "no floor", "ok")  # worst first
 
 _METRIC_NAMES = {"pr_auc": "PR-AUC", "roc_auc": "ROC-AUC", "f1": "F1", "ece": "calibration error"}
 
@@ -36,8 +35,15 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
-def level_of(check: Check) -> Level:
-    """Only a floor is said to be breached: the rest open tickets."""
+def coverage(summaries: Windows, row: int) -> str:
+    """Rounded down, so that 100% means every row."""
+    return f"{100 * summaries.labeled[row] // max(summaries.rows[row], 1)}%"
+
+
+def level_of(check: Check, result: ModelResult) -> Level:
+    """Only a floor is said to be breached: the rest open tickets. Nothing is ok on data that cannot be trusted."""
+    if check.state == "ok" and (result.stale or result.rejects_too_many or not result.health.source_up):
+        return "was ok"
     return "drift" if check.state == "breach" and check.kind != "floor" else check.state
 
 
@@ -61,13 +67,13 @@ def notable_checks(result: ModelResult) -> list[tuple[str | None, Check]]:
         if check.state == "breach"
         or (check.kind == "floor" and (check.state != "ok" or (version.version is None and not check.segment)))
     ]
-    return sorted(checks, key=lambda pair: (LEVELS.index(level_of(pair[1])), pair[1].segment is not None))
+    return sorted(checks, key=lambda pair: (LEVELS.index(level_of(pair[1], result)), pair[1].segment is not None))
 
 
 def verdict(result: ModelResult) -> Verdict:
     checks = result.active_checks
     floors = {state: sum(check.kind == "floor" and check.state == state for check in checks) for state in STATES}
-    total, drifts = sum(floors.values()), sum(level_of(check) == "drift" for check in checks)
+    total, drifts = sum(floors.values()), sum(level_of(check, result) == "drift" for check in checks)
 
     def some_floors(count: int, what: str) -> str:
         return f"the floor is {what}" if total == 1 else f"{count:,} of {total:,} floors {what}"
@@ -90,16 +96,13 @@ def verdict(result: ModelResult) -> Verdict:
     if floors["below"]:
         return Verdict("below", f"under {plural(floors['below'], 'floor')}, which could still be chance")
     if not total:
-        return Verdict("unchecked", "no floor is set, so nothing can page")
+        return Verdict("no floor", "no floor is set, so nothing can page")
     return Verdict("ok", "the floor holds" if total == 1 else f"all {total:,} floors hold")
 
 
 def notices(result: ModelResult) -> list[str]:
     """Sentences on whatever is wrong with the data or with this process."""
-    feed, health, found = result.feed, result.health, []
-
-    def age(instant: int) -> str:
-        return f"{result.config.calendar.label(instant)}, {format_duration(result.as_of - instant)} ago"
+    feed, health, label, found = result.feed, result.health, result.config.calendar.label, []
 
     if not health.source_up:
         found.append(f"The source could not be read, so these results may be out of date. {health.error or ''}".strip())
@@ -108,11 +111,11 @@ def notices(result: ModelResult) -> list[str]:
     if health.audit_ok is False:
         found.append("The last scheduled audit failed.")
     if result.predictions_stale and feed.newest_prediction is not None:
-        found.append(f"Stale: the newest prediction is from {age(feed.newest_prediction)}.")
+        found.append(f"Stale: the newest prediction is from {label(feed.newest_prediction)}.")
     if result.labels_stalled:
         newest = feed.newest_label
         found.append(
-            f"Stale: {'no label has arrived' if newest is None else f'the newest label is from {age(newest)}'}."
+            f"Stale: {'no label has arrived' if newest is None else f'the newest label is from {label(newest)}'}."
         )
     if rejected := ", ".join(f"{count:,} {reason}" for reason, count in sorted(feed.rejected.items()) if count):
         found.append(f"Rejected: {rejected} ({feed.rejected_share:.1%} of the newest 28 days' rows).")
@@ -144,13 +147,25 @@ def headline_summaries(version: VersionResult, now: int) -> tuple[list[str], Win
     return [name for name, part in parts.items() if len(part)], Windows.concat(list(parts.values()))
 
 
-def classes_by_concern(model: Model, version: VersionResult) -> list[int]:
-    """Classes in trouble first, then those with floors, the positive one, and the rest."""
-    rank: dict[str, int] = {}
-    for check in version.checks:
+def class_levels(result: ModelResult, version: VersionResult) -> dict[int, Level]:
+    """By index, those in trouble first, then those with floors, the positive one, and the rest."""
+    model, worst = result.config, dict[str, Level]()
+    for check in result.active_checks if version.version is None else version.checks:
         if check.kind == "floor" or check.state == "breach":
-            rank[check.class_name] = min(rank.get(check.class_name, len(LEVELS)), LEVELS.index(level_of(check)))
-    return sorted(
-        range(len(model.classes)),
-        key=lambda index: (rank.get(model.classes[index], len(LEVELS)), index != model.positive_index),
-    )
+            worst[check.class_name] = min(worst.get(check.class_name, "ok"), level_of(check, result), key=LEVELS.index)
+
+    worst = dict[str, Level].fromkeys(model.floors, "unknown") | worst  # a floor is unknown until it has been checked
+
+    def concern(index: int) -> tuple[bool, int, bool]:
+        name = model.classes[index]
+        return name not in worst, LEVELS.index(worst.get(name, "ok")), index != model.positive_index
+
+    return {
+        index: worst.get(model.classes[index], "no floor") for index in sorted(range(len(model.classes)), key=concern)
+    }
+
+
+def leading_classes(model: Model, levels: dict[int, Level]) -> list[int]:
+    """The classes that people ask about. Of two, the negative one only mirrors the positive, unless it has a floor."""
+    positive = model.positive_index
+    return [index for index in levels if positive in (None, index) or model.classes[index] in model.floors]

@@ -1,13 +1,13 @@
 """The table for people. Plain text in 80 columns: laying it out with Rich would take longer than a small evaluation."""
 
 import os
+import re
 import sys
 import textwrap
 from collections.abc import Iterator
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from monitor.config import Model
 from monitor.pipeline.snapshot import ModelResult, Snapshot
 from monitor.report import status
 from monitor.report.measured import Measured
@@ -18,7 +18,8 @@ from monitor.windows import to_datetime
 _WIDTH = 80
 _NAME_WIDTH = 14
 _MOST_LISTED = 12  # classes or checks; the JSON has the rest
-_COLOURS: dict[Level, int] = {"breach": 31, "unknown": 35, "drift": 33, "below": 33, "ok": 32, "unchecked": 39}
+_COLOURS: dict[Level, int] = {"breach": 31, "unknown": 35, "drift": 33, "below": 33, "ok": 32}
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def print_table(snapshot: Snapshot) -> None:
@@ -32,17 +33,17 @@ def print_table(snapshot: Snapshot) -> None:
 
 def printable(text: str) -> str:
     """Users' text with control characters spelled out, so that it cannot steer the terminal."""
-    return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def _wrapped(text: str, level: Level | None = None, indent: int = 2) -> Iterator[str]:
     """A paragraph, hanging beside its level if it has one."""
-    tag = f"{level.upper():<7} " if level else ""
+    tag = f"{level.upper():<8} " if level else ""
     margin = indent + len(tag)
     if level and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
-        tag = f"\x1b[1;{_COLOURS[level]}m{tag}\x1b[0m"
+        tag = f"\x1b[1;{_COLOURS.get(level, 39)}m{tag}\x1b[0m"
     lines = textwrap.wrap(printable(text), _WIDTH - margin, break_on_hyphens=False)
-    for index, line in enumerate(part for line in lines for part in chop_cells(line, _WIDTH - margin)):
+    for index, line in enumerate(part for long in lines for part in chop_cells(long, _WIDTH - margin)):
         yield (" " * margin if index else " " * indent + tag) + line
 
 
@@ -55,8 +56,7 @@ def _model(result: ModelResult) -> Iterator[str]:
     model, whole, checks = result.config, result.versions[0], status.notable_checks(result)
     yield from _verdict(result)
     for version, check in checks[:_MOST_LISTED]:
-        seen = check.message or f"{number(check.value)}, with a limit of {number(check.limit)}"
-        yield from _wrapped(f"{status.describe(check, version)}: {seen}", status.level_of(check))
+        yield from _wrapped(f"{status.describe(check, version)}: {check.message}", status.level_of(check, result))
     if checks[_MOST_LISTED:]:
         yield f"  ... and {plural(len(checks) - _MOST_LISTED, 'more check')}, in --format json"
     for notice in status.notices(result):
@@ -71,7 +71,7 @@ def _model(result: ModelResult) -> Iterator[str]:
         if shown.version is not None:
             yield ""
             yield from _wrapped(f"Version {shown.version}")
-        yield from _values(model, shown, result.as_of)
+        yield from _values(result, shown)
     if floors := [incident for incident in whole.incidents if incident.kind == "floor"]:
         last, label = max(floors, key=lambda incident: incident.raised), model.calendar.label
         end = "is still open" if last.cleared is None else f"cleared {label(last.cleared)}"
@@ -81,8 +81,9 @@ def _model(result: ModelResult) -> Iterator[str]:
         )
 
 
-def _values(model: Model, version: VersionResult, now: int) -> Iterator[str]:
-    names, summaries = status.headline_summaries(version, now)
+def _values(result: ModelResult, version: VersionResult) -> Iterator[str]:
+    model = result.config
+    names, summaries = status.headline_summaries(version, result.as_of)
     measured = Measured.of(model, summaries, None)
     overall = [["window", "", "labelled", "accuracy", "majority"]]
     for row, name in enumerate(names):
@@ -90,7 +91,7 @@ def _values(model: Model, version: VersionResult, now: int) -> Iterator[str]:
             status.baseline_range(model, version) if name == "baseline" else model.calendar.label(summaries.start[row])
         )
         values = (number(measured.overall[metric][row]) for metric in ("accuracy", "majority_accuracy"))
-        coverage = f"{100 * summaries.labeled[row] // max(summaries.rows[row], 1)}%"
+        coverage = status.coverage(summaries, row)
         overall.append([name, when + " (provisional)" * (name == "latest"), coverage, *values])
     if not names:
         return
@@ -103,7 +104,7 @@ def _values(model: Model, version: VersionResult, now: int) -> Iterator[str]:
         return value if value == "-" else f"{value} {low[at]:.2f}-{high[at]:.2f}"
 
     rows = [["class", "window", "cases", "recall (95%)", "prec.", "PR-AUC (95%)"]]
-    for index in status.classes_by_concern(model, version)[:_MOST_LISTED]:
+    for index in list(status.class_levels(result, version))[:_MOST_LISTED]:
         name = printable(model.classes[index])
         if cell_len(name) > _NAME_WIDTH:
             name = set_cell_size(name, _NAME_WIDTH - 3) + "..."

@@ -1,0 +1,38 @@
+"""Summaries of one class against the rest, so that its chart costs the same however many classes there are."""
+
+import numpy as np
+
+from monitor.stats.counts import Outcomes
+from monitor.tables import Floats, Windows
+
+_SCORE_COLUMNS = ("pr_auc", "pr_auc_variance", "roc_auc", "roc_auc_variance", "squared_error", "log_error")
+
+
+def one_against_rest(windows: Windows, index: int) -> Windows:
+    """Summaries of two classes, of which the second is the given one. Only its metrics have a meaning."""
+    if windows.classes == 2 and index == 1:
+        return windows
+
+    def split(by_class: Floats) -> Floats:
+        return np.stack((by_class.sum(axis=1) - by_class[:, index], by_class[:, index]), axis=1)
+
+    def matrix(full: Floats) -> Floats:
+        cells = Outcomes.of(full)
+        rows = (
+            (cells.true_negative, cells.false_positive),
+            (cells.false_negative, cells.true_positive),
+            (cells.pending_unflagged, cells.pending_flagged),
+        )
+        return np.array([[cell[:, index] for cell in row] for row in rows]).transpose(2, 0, 1)
+
+    order = [index - 1, index]
+    sketch = windows.sketch[:, order]
+    if windows.classes > 2:
+        sketch[:, 0] = None
+    return windows.replace(
+        sketch=sketch,
+        outlook=windows.outlook[:, order],
+        **{name: matrix(getattr(windows, name)) for name in ("confusion", "squares")},
+        **{name: split(getattr(windows, name)) for name in ("support", "assumed", "predicted")},
+        **{name: getattr(windows, name)[:, order] for name in _SCORE_COLUMNS},
+    )

@@ -1,0 +1,48 @@
+"""Tables that the status page and the audit both show."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from monitor.analysis.finding import Table
+from monitor.config import Model
+from monitor.results import Incident, VersionResult
+from monitor.stats.metrics import measure
+from monitor.report.one_class import one_against_rest
+from monitor.stats.pooling import pool
+from monitor.tables import Windows
+
+_MOST_SEGMENTS = 8
+
+
+def incidents_of(versions: Iterable[VersionResult]) -> list[tuple[VersionResult, Incident]]:
+    """Open ones first, floors before tickets, then the newest."""
+    pairs = [(version, incident) for version in versions for incident in version.incidents]
+    return sorted(pairs, key=lambda pair: (pair[1].cleared is not None, pair[1].kind != "floor", -pair[1].raised))
+
+
+def weakest_segments(model: Model, segments: Windows, class_index: int, period: str) -> Table | None:
+    """The segment values whose recall is most surely low, so that one miss in two cases does not lead."""
+    segments = one_against_rest(segments, class_index)
+    unscored = segments.replace(log_error=np.full_like(segments.log_error, np.nan))  # counts alone pool quickly
+    pooled = pool(unscored, list(segments.indexes_by("segment", "value").values()))
+    pooled = pooled.take(pooled.support[:, 1] > 0)
+    if not len(pooled):
+        return None
+    metrics = measure(pooled)
+    recall, precision = (metrics.classes[metric][:, 1].tolist() for metric in ("recall", "precision"))
+    low, high = (limit[:, 1] for limit in metrics.intervals["recall"])
+    rows = [
+        (
+            f"{pooled.segment[row]} = {pooled.value[row]}",
+            int(pooled.support[row, 1]),
+            recall[row],
+            f"{low[row]:.2f}–{high[row]:.2f}",
+            None if np.isnan(precision[row]) else precision[row],
+        )
+        for row in np.argsort(high, kind="stable")[:_MOST_SEGMENTS].tolist()
+    ]
+    note = f"Class {model.classes[class_index]}, over {period}; {len(rows)} of {len(pooled):,} segment values."
+    return Table(
+        "segments", "Weakest segments", ("segment", "cases", "recall", "95% interval", "precision"), rows, note
+    )

@@ -1,0 +1,113 @@
+"""Charts of one class's metrics by prediction time. Neighbouring windows are pooled when there are too many to draw."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from monitor.config import Model
+from monitor.report.plots import SHARES, Axis, Line, Plot, Span
+from monitor.report.status import metric_name, number, plural
+from monitor.results import VersionResult
+from monitor.stats.metrics import measure
+from monitor.report.one_class import one_against_rest
+from monitor.stats.pooling import pool
+from monitor.tables import Bools, Floats, Windows
+
+_MOST_POINTS = 120
+_ENOUGH_POINTS = 40
+_ENOUGH_CASES = 50  # in a point; with fewer, a line shows mostly chance
+_NOTES = {"calibration_drift": "0 is as in the baseline; +0.69 is twice the odds at the same scores."}
+
+
+def without_strays(windows: Windows) -> Windows:
+    """Leaves out the odd window that lies years from the rest, which would squeeze them into a line."""
+    if len(windows) < 5:
+        return windows
+    margin = len(windows) // 100 + 1
+    first, last = windows.start[margin], windows.start[-1 - margin]
+    return windows.take(slice(np.searchsorted(windows.start, first - 5 * (last - first)), None))
+
+
+class Timeline:
+    """`windows` are some of the version's, and at least one."""
+
+    def __init__(self, model: Model, version: VersionResult, windows: Windows, class_index: int) -> None:
+        self._model, self._version, self._class_name = model, version, model.classes[class_index]
+        windows = one_against_rest(without_strays(windows), class_index)
+        self.axis = Axis.of_time(int(windows.start[0]), int(windows.end[-1]), model.timezone)
+        place = np.rint((windows.start - windows.start[0]) / model.window.nominal)
+        length, cases = place[-1] + 1, max(float(np.median(windows.support[:, 1])), 1)
+        # Windows in a point.
+        self.pooled = math.ceil(max(length / _MOST_POINTS, min(length / _ENOUGH_POINTS, _ENOUGH_CASES / cases)))
+        if self.pooled > 1:
+            key = 2 * (place // self.pooled) + windows.final
+            windows = pool(windows, [np.flatnonzero(key == point) for point in dict.fromkeys(key.tolist())])
+        reference = one_against_rest(version.baseline.total, class_index) if version.baseline else None
+        self._points, self._metrics = windows, measure(windows, reference)
+        self._baseline = measure(reference).classes if reference else {}
+
+    def metrics(self) -> list[str]:
+        """Those worth a chart, the ones with floors first."""
+        scored = ("pr_auc", "calibration_drift") if self._model.has_scores else ()
+        return list(dict.fromkeys((*self._model.floors.get(self._class_name, ()), "recall", "precision", *scored)))
+
+    def plot(self, metric: str) -> Plot:
+        values, final = self._metrics.classes[metric][:, 1], self._points.final
+        band = [limit[:, 1] for limit in self._metrics.intervals.get(metric, ())]
+        lines = [
+            self._line(label, style, chosen, values, band)
+            for label, style, chosen in (("final", "series-0", final), ("provisional", "provisional", ~final))
+            if not np.isnan(values[chosen]).all()
+        ]
+        ends = self.axis.low, self.axis.high
+        reference = float(self._baseline[metric][0, 1]) if metric in self._baseline else math.nan
+        if not math.isnan(reference):
+            lines.insert(0, Line(f"baseline {number(reference)}", "reference", ends, [reference] * 2))
+        floors = self._model.floors.get(self._class_name, {}).items()
+        lines += [
+            Line(f"floor {floor.limit:g}", "floor", ends, [floor.limit] * 2) for on, floor in floors if on == metric
+        ]
+        shown = np.concatenate([[0], *(line.y for line in lines)])
+        axis = SHARES if metric == "recall" else Axis.around(shown)
+        name = metric_name(metric)
+        title = name[0].upper() + name[1:]
+        spans = [*self._incidents(metric), *self._tips(values, band)]
+        return Plot(title, self.axis, axis, lines, spans, _NOTES.get(metric, ""))
+
+    def scores_plot(self) -> Plot:
+        """What the model expected beside what happened. The two part when scores lose their meaning."""
+        final = self._points.final
+        series = {"share of rows in the class": "prevalence", "mean score": "mean_score"}
+        columns = {label: self._metrics.classes[metric][:, 1] for label, metric in series.items()}
+        lines = [
+            self._line(label, f"series-{index}", final, values, [])
+            for index, (label, values) in enumerate(columns.items())
+        ]
+        axis = Axis.around(np.append(list(columns.values()), 0))
+        return Plot("Scores and outcomes", self.axis, axis, lines, list(self._incidents("recall")))
+
+    def _line(self, label: str, style: str, chosen: Bools, values: Floats, band: list[Floats]) -> Line:
+        start, end = self._points.start[chosen], self._points.end[chosen]
+        gaps = np.flatnonzero(start[1:] - end[:-1] > self.pooled * self._model.window.nominal) + 1
+        x = np.insert((start + end) / 2, gaps, np.nan)
+        y, *limits = (np.insert(column[chosen], gaps, np.nan) for column in (values, *band))
+        return Line(label, style, x, y, (limits[0], limits[1]) if limits else None, dots=len(start) <= 45)
+
+    def _incidents(self, metric: str) -> Iterator[Span]:
+        about = self._class_name, metric.removesuffix("_drift"), None
+        kind = "drift" if metric == "calibration_drift" else "floor"
+        for incident in self._version.incidents:
+            end = incident.cleared or self.axis.high
+            mine = (incident.class_name, incident.metric, incident.segment) == about and incident.kind == kind
+            if mine and end > self.axis.low and incident.raised <= self.axis.high:
+                yield Span(incident.raised, end, incident.message, "breach" if kind == "floor" else "drift")
+
+    def _tips(self, values: Floats, band: list[Floats]) -> Iterator[Span]:
+        points, label = self._points, self._model.calendar.label
+        for row, (start, end) in enumerate(zip(points.start.tolist(), points.end.tolist(), strict=True)):
+            when = label(start) if self.pooled == 1 else f"{label(start)} to {label(end)}"
+            interval = f" ({band[0][row]:.2f} to {band[1][row]:.2f})" if band and not np.isnan(values[row]) else ""
+            state = "" if points.final[row] else ", provisional"
+            cases = plural(int(points.support[row, 1]), "case")
+            yield Span(start, end, f"{when}: {number(values[row])}{interval}, {cases}{state}")
