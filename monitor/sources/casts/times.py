@@ -1,0 +1,103 @@
+"""SQL that reads times which are typed, counted from an epoch, or spelt in the ISO way or as `time_format` says."""
+
+from typing import NamedTuple
+
+from monitor.sources.casts.columns import INTEGERS, is_numeric, literal
+from monitor.windows import DAY, EARLIEST, LATEST, SECOND, to_datetime
+
+ISO_DATE = r"\d{4}-\d\d-\d\d"
+ISO_CLOCK = r"[T ]\d\d:\d\d(:\d\d(\.\d+)?)?"
+ISO_OFFSET = r"(Z|[+-]\d\d(:?\d\d)?)"
+
+_NANOSECONDS = {"epoch_s": 10**9, "%s": 10**9, "epoch_ms": 10**6, "epoch_us": 1000, "epoch_ns": 1}
+_NATIVE = ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS")
+_ZONED = ("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS")
+_NULL = "NULL::BIGINT"
+
+
+class Reading(NamedTuple):
+    """Microseconds, either as an instant or on the wall clock. Both are NULL for a value that this cannot read."""
+
+    instant: str = _NULL
+    wall: str = _NULL
+
+
+def is_pattern(time_format: str | None) -> bool:
+    return time_format is not None and time_format not in (*_NANOSECONDS, "excel")
+
+
+def read_typed(column: str, type_name: str, time_format: str | None) -> Reading | None:
+    """None for a type that is read through its text."""
+    if type_name in _ZONED:
+        return Reading(instant=f"epoch_us({column})")
+    if type_name in _NATIVE:
+        return Reading(wall=f"epoch_us({column})" if type_name != "DATE" else f"try(epoch_us({column}))")
+    if is_numeric(type_name) and not is_pattern(time_format):
+        return read_count(column if type_name in INTEGERS else f"{column}::DOUBLE", type_name in INTEGERS, time_format)
+    return None
+
+
+def read_count(count: str, is_whole: bool, time_format: str | None) -> Reading:
+    """The size of a count tells its unit, for every time from March 1973 on. 20260131 and 20260131080000 are dates."""
+    if time_format == "excel":
+        return Reading(wall=read_serial(count))
+    if is_whole:
+        count = f"TRY_CAST({count} AS BIGINT)"
+
+    def scaled(unit: int) -> str:
+        if unit == 1:
+            return f"TRY_CAST({count} AS BIGINT) // 1000"
+        factor = unit // 1000
+        within = f"{count} BETWEEN {EARLIEST // factor} AND {LATEST // factor}"
+        return f"CASE WHEN {within} THEN ({count} * {factor})::BIGINT END"
+
+    if time_format in _NANOSECONDS:
+        return Reading(instant=scaled(_NANOSECONDS[time_format]))
+    is_date = f"({count} BETWEEN 19000101 AND 21991231 OR {count} BETWEEN 19000101000000 AND 21991231235959)"
+    units = " ".join(f"WHEN {count} < {10**20 // unit} THEN {scaled(unit)}" for unit in (10**9, 10**6, 1000))
+    digits = f"rpad({count}::BIGINT::VARCHAR, 14, '0')"
+    return Reading(
+        instant=f"CASE WHEN {is_date} THEN NULL {units} ELSE {scaled(1)} END",
+        wall=f"CASE WHEN {is_date} THEN epoch_us(try_strptime({digits}, '%Y%m%d%H%M%S')) END",
+    )
+
+
+def read_serial(days: str) -> str:
+    """A spreadsheet's count of days, to the second: its fraction is rarely saved exactly."""
+    return f"CASE WHEN {days} BETWEEN 61 AND 110000 THEN (({days}::DOUBLE - 25569) * 86400)::BIGINT * {SECOND} END"
+
+
+def read_text(text: str, time_format: str | None) -> Reading:
+    """The spellings that need no look at the rest of the file."""
+    # DuckDB's casts accept too much (01/02/26 is the year 1, and PM is a zone), so the shape is checked first.
+    is_naive = f"regexp_full_match({text}, '{ISO_DATE}({ISO_CLOCK})?')"
+    is_zoned = f"regexp_full_match({text}, '{ISO_DATE}{ISO_CLOCK}{ISO_OFFSET}')"
+    wall = f"CASE WHEN {is_naive} THEN epoch_us(TRY_CAST({text} AS TIMESTAMP)) END"
+    instant = f"CASE WHEN {is_zoned} THEN epoch_us(TRY_CAST({text} AS TIMESTAMPTZ)) END"
+    if time_format is None or not is_pattern(time_format):
+        return Reading(instant, wall)
+    spelt = f"epoch_us(try_strptime({text}, {literal(time_format)}))"
+    if "%z" in time_format.lower():
+        return Reading(f"coalesce({spelt}, {instant})", wall)
+    return Reading(instant, f"coalesce({spelt}, {wall})")
+
+
+def roughly_between(column: str, type_name: str, time_format: str | None, start: int | None, end: int | None) -> str:
+    """A condition on the stored column, which statistics can serve, that holds for every time in the range."""
+    if start is None or start <= EARLIEST:  # unreadable times sort first
+        return "true"
+    end = LATEST + 1 if end is None else min(max(end, start), LATEST + 1)
+    start = min(start, LATEST)
+    if type_name in _ZONED or type_name in _NATIVE:
+        margin = SECOND if type_name in _ZONED else 2 * DAY
+        low, high = (f"'{to_datetime(time)}'::{type_name}" for time in (start - margin, end + margin))
+        return f"{column} >= {low}" + (f" AND {column} <= {high}" if end <= LATEST else "")
+    if time_format == "excel":
+        return "true"
+    units = [_NANOSECONDS[time_format]] if time_format else sorted(set(_NANOSECONDS.values()))
+    ranges = [((start - SECOND) * 1000 // unit, (end + SECOND) * 1000 // unit) for unit in units]
+    first, last = (int(f"{to_datetime(time):%Y%m%d}") for time in (start - 2 * DAY, end + 2 * DAY))
+    ranges += [(first, last), (first * 10**6, last * 10**6)]
+    if end > LATEST:
+        ranges.append((LATEST * 1000, 2**63 - 1))
+    return " OR ".join(f"{column} BETWEEN {low} AND {high}" for low, high in ranges)

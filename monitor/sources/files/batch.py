@@ -1,0 +1,148 @@
+"""One opening of some files: what the readers of each format share, and what they report."""
+
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from monitor.config import Source
+from monitor.errors import InputError, SourceError
+from monitor.sources.casts.columns import find_column, folded, literal, match_columns, unique_name
+from monitor.sources.casts.typed import Prunable, cast_columns
+from monitor.sources.embedded import Connection
+from monitor.sources.files.names import partitions
+from monitor.sources.relation import File, Kind, Request, Wanted, quoted
+from monitor.windows import MINUTE, SECOND, clock, format_duration
+
+FRESH = 10 * MINUTE  # a file that was modified within this may still be being written
+
+
+class Column(NamedTuple):
+    name: str
+    sql: str
+    type: str = "VARCHAR"
+
+
+@dataclass
+class Batch:
+    db: Connection
+    source: Source
+    request: Request  # without columns, every column is read
+    files: Sequence[File]
+    patient: bool
+    paths: dict[int, str] = field(default_factory=dict)  # where each file's content is, by position
+    malformed: Counter[int] = field(default_factory=Counter)
+    example: str = ""
+    unsettled: set[int] = field(default_factory=set)
+    skipped: set[int] = field(default_factory=set)  # the unsettled files of which nothing was read
+    growing: set[int] = field(default_factory=set)  # changed since they were listed
+    every_column: dict[str, Wanted] = field(default_factory=dict)
+    started: float = field(default_factory=time.monotonic)
+
+    @cached_property
+    def folder(self) -> str:
+        """For copies. It is removed with the connection's own."""
+        return tempfile.mkdtemp(dir=self.db.execute("SELECT current_setting('temp_directory')").fetchall()[0][0])
+
+    def new_path(self) -> str:
+        return f"{self.folder}/{unique_name()}"
+
+    def seconds_left(self) -> float:
+        """Raises when there are none: the engine's time limit does not reach work done in Python."""
+        left = self.request.timeout / SECOND - (time.monotonic() - self.started)
+        if left <= 0:
+            allowed = format_duration(self.request.timeout)
+            raise SourceError(f"{self.request.place}: reading was stopped. `timeout` allows {allowed}.")
+        return left
+
+    def age(self, position: int) -> int:
+        return 0 if position in self.growing else abs(clock() - self.files[position].modified)
+
+    def refusal(self, position: int, fault: str, example: str = "") -> InputError:
+        return InputError(f"{self.request.place}: {self.files[position].name} {fault}", example)
+
+    def skip(self, position: int) -> None:
+        self.unsettled.add(position)
+        self.skipped.add(position)
+
+    def skip_unreadable(self, position: int, kind: str) -> None:
+        """Leaves the file for later if it may be half written, and refuses it otherwise."""
+        if self.age(position) >= FRESH:
+            raise self.refusal(position, f"is damaged, cut short or not {kind}. Write it again, or remove it.")
+        self.skip(position)
+
+    def count_malformed(self, position: int, count: int, line_number: int, line: str) -> None:
+        self.malformed[position] += count
+        self.example = self.example or f"{self.files[position].name}, line {line_number}: {line.strip()[:200]!r}"
+
+    def file_column(self, positions: Sequence[int], index: str = "file_index") -> str:
+        """SQL from the index of a file in one scan to its position in the batch."""
+        if positions[-1] - positions[0] == len(positions) - 1:
+            return f"{index}::INTEGER + {positions[0]}"
+        return f"{list(positions)}[{index}::INTEGER + 1]"
+
+    def path_list(self, positions: Sequence[int]) -> str:
+        return f"[{', '.join(literal(self.paths[position]) for position in positions)}]"
+
+    def relation(
+        self,
+        scan: str,
+        columns: Sequence[Column],
+        positions: Sequence[int],
+        *,
+        index: str = "file_index",
+        keep: Callable[[Mapping[Wanted, Column]], str] | None = None,
+        regional: bool = False,
+    ) -> Prunable:
+        """The wanted columns of files that share a layout. A scan with rows to `keep` is run now, and only once."""
+        found = self._match(columns, positions, index)
+        values = "".join(f", {column.sql} AS {quoted(wanted.alias)}" for wanted, column in found.items())
+        select = f"SELECT {self.file_column(positions, index)} AS file{values} FROM {scan} AS scan"
+        return cast_columns(
+            self.db,
+            f"{select} WHERE {keep(found)}" if keep else select,
+            {wanted: column.type for wanted, column in found.items()},
+            self.source,
+            self.request,
+            lambda position: self.files[position].name,
+            once=keep is not None,
+            regional=positions if regional else (),
+        )
+
+    def _match(self, columns: Sequence[Column], positions: Sequence[int], index: str) -> dict[Wanted, Column]:
+        names = [column.name for column in columns]
+        folders = [partitions(self.files[position].name) for position in positions]
+        keys = [key for key in {key: None for found in folders for key in found} if not find_column(key, names)]
+        for keys_of_one, position in {tuple(found): at for found, at in zip(folders, positions, strict=True)}.items():
+            own = [key for key in keys if key in keys_of_one]
+            match_columns(names + own, self.request, self.files[position].name)
+        columns = [*columns]
+        for key in keys:
+            values = ", ".join(literal(found.get(key)) for found in folders)
+            columns.append(Column(key, f"[{values}][{index}::INTEGER + 1]"))
+        if self.request.columns:
+            found = match_columns(names + keys, self.request, self.files[positions[0]].name)
+            return {wanted: columns[position] for wanted, position in found.items()}
+        return self._all(columns)
+
+    def _all(self, columns: Sequence[Column]) -> dict[Wanted, Column]:
+        found: dict[Wanted, Column] = {}
+        taken: set[str] = set()
+        for column in columns:
+            name = column.name.strip()
+            while folded(name) in taken:
+                name += "_1"
+            if folded(name):
+                taken.add(folded(name))
+                new = Wanted(f"column_{len(self.every_column)}", name, Kind.KEY, name)
+                found[self.every_column.setdefault(folded(name), new)] = column
+        return found
+
+    def again(self, growing: set[int]) -> "Batch":
+        """A fresh start, knowing that these files are being written."""
+        return replace(
+            self, malformed=Counter(), example="", unsettled=set(), skipped=set(), every_column={}, growing=growing
+        )

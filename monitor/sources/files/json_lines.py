@@ -1,0 +1,126 @@
+"""JSON Lines, and one JSON array of records. Values are read as text, so that ids and labels keep their spelling."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import duckdb
+
+from monitor import limits
+from monitor.sources.casts.columns import find_column, literal, unique_name
+from monitor.sources.casts.typed import Prunable
+from monitor.sources.files import text
+from monitor.sources.files.batch import Batch, Column
+from monitor.sources.files.last_line import hold_cut_record
+
+_OPTIONS = f"compression = 'uncompressed', hive_partitioning = false, maximum_object_size = {limits.LINE_BYTES}"
+_LINES = f"format = 'newline_delimited', ignore_errors = true, {_OPTIONS}"
+_ARRAY = f"format = 'array', {_OPTIONS}"
+
+
+def read_json(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
+    groups: dict[tuple[str, tuple[str, ...]], list[int]] = {}
+    unknown = []
+    for position in positions:
+        first = _first_line(batch, position)
+        if first.startswith(b"["):
+            yield from _read_array(batch, position)
+        elif hold_cut_record(batch, position):
+            keys = tuple(_record(first) or ())
+            if batch.request.columns and all(_has_exactly(keys, wanted.column) for wanted in batch.request.columns):
+                groups.setdefault((_LINES, keys), []).append(position)
+            else:
+                unknown.append(position)
+    for position, keys in _keys(batch, unknown, _LINES).items():
+        groups.setdefault((_LINES, keys), []).append(position)
+    for (options, keys), group in groups.items():
+        yield _read(batch, sorted(group), keys, options)
+
+
+def _has_exactly(keys: Sequence[str], column: str) -> bool:
+    return column in keys or len(find_column(column, keys)) == 1
+
+
+def _first_line(batch: Batch, position: int) -> bytes:
+    with Path(batch.paths[position]).open("rb") as file:
+        line = file.readline(text.GLANCE)
+        while line and not line.strip():
+            line = file.readline(text.GLANCE)
+    if b"\0" in line:
+        raise text.wrong_encoding(batch, position)
+    if line.startswith(b"\xef\xbb\xbf") or b"\r" in line.rstrip():
+        before = batch.paths[position]
+        text.rewrite(batch, position)
+        if Path(before).stat().st_size != Path(batch.paths[position]).stat().st_size or b"\r" in line:
+            return _first_line(batch, position)
+    return line.strip()
+
+
+def _record(line: str | bytes) -> dict[str, object] | None:
+    try:
+        value = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _keys(batch: Batch, positions: Sequence[int], options: str) -> dict[int, tuple[str, ...]]:
+    """Every key of each file, since a record may leave some out."""
+    if not positions:
+        return {}
+    found: dict[int, dict[str, None]] = {position: {} for position in positions}
+    for index, keys in batch.db.execute(
+        f"SELECT DISTINCT file_index, json_keys(json) AS keys FROM read_json_objects({batch.path_list(positions)}, "
+        f"{options}) ORDER BY file_index, len(keys) DESC, keys"
+    ).fetchall():
+        found[positions[index]] |= dict.fromkeys(keys or ())
+    for position in positions:
+        if not found[position] and options == _LINES and (bad := _first_bad_line(batch, position, ())):
+            raise batch.refusal(position, "is not JSON Lines, which has one {...} on each line.", f"Line {bad[0]}.")
+    return {position: tuple(keys) for position, keys in found.items() if keys}
+
+
+def _read_array(batch: Batch, position: int) -> Iterator[Prunable]:
+    try:
+        keys = _keys(batch, [position], _ARRAY)
+    except (duckdb.InvalidInputException, UnicodeError):
+        batch.skip_unreadable(position, "a JSON array of records")
+        return
+    if keys:
+        yield _read(batch, [position], keys[position], _ARRAY)
+
+
+def _read(batch: Batch, positions: Sequence[int], keys: Sequence[str], options: str) -> Prunable:
+    found = {keys[index]: None for wanted in batch.request.columns for index in find_column(wanted.column, keys)}
+    used = [key for key in (found if batch.request.columns else keys) if key and "\0" not in key] or ["-"]
+    table, paths = unique_name(), batch.path_list(positions)
+    names = [f"c{index}" for index in range(len(used))]
+    if len({key.lower() for key in [*used, "file_index"]}) > len(used):
+        types = ", ".join(f"{literal(key)}: 'VARCHAR'" for key in used)
+        scan = f"SELECT file_index, * FROM read_json({paths}, columns = {{{types}}}, records = true, {options})"
+    else:  # names that the engine cannot keep apart
+        pointers = (literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in used)
+        scan = f"SELECT file_index, {', '.join(f'json ->> {at}' for at in pointers)} FROM read_json_objects({paths}, {options})"
+    batch.db.execute(f"CREATE TEMP TABLE {table} AS FROM ({scan}) AS scan(file_index, {', '.join(names)})")
+    is_a_row = f"coalesce({', '.join(names)}) IS NOT NULL"
+    for index, count in batch.db.execute(
+        f"SELECT file_index, count(*) FROM {table} WHERE NOT {is_a_row} GROUP BY ALL ORDER BY ALL"
+    ).fetchall():
+        batch.count_malformed(positions[index], count, *(_first_bad_line(batch, positions[index], used) or (1, "")))
+    columns = [Column(key, names[used.index(key)] if key in used else "NULL") for key in keys]
+    relation = batch.relation(table, columns, positions, keep=lambda _: is_a_row)
+    batch.db.execute(f"DROP TABLE {table}")
+    return relation
+
+
+def _first_bad_line(batch: Batch, position: int, keys: Sequence[str]) -> tuple[int, str] | None:
+    """The rest is decoded too: to the engine, a line in another encoding is just not JSON."""
+    with text.decoding(batch, position), Path(batch.paths[position]).open(encoding="utf-8") as file:
+        for number, line in enumerate(iter(lambda: file.readline(limits.LINE_BYTES + 1), ""), 1):
+            if len(line) > limits.LINE_BYTES:
+                raise text.too_long(batch, position)
+            if line.strip() and all((_record(line) or {}).get(key) is None for key in keys):
+                while file.read(text.BLOCK):
+                    batch.seconds_left()
+                return number, line
+    return None

@@ -1,0 +1,133 @@
+"""Sorting files by format, reading each lot, and noticing those that are still being written."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import duckdb
+
+from monitor.config import Source
+from monitor.errors import InputError, SourceError
+from monitor.sources.casts.typed import Prunable
+from monitor.sources.embedded import Connection
+from monitor.sources.files import names, s3, text
+from monitor.sources.files.batch import FRESH, Batch
+from monitor.sources.files.delimited import read_delimited
+from monitor.sources.files.frames import read_frame
+from monitor.sources.files.json_lines import read_json
+from monitor.sources.files.listing import has_changed
+from monitor.sources.files.parquet import read_parquet
+from monitor.sources.files.union import union
+from monitor.sources.files.user_query import run_query
+from monitor.sources.files.workbooks import convert_workbook
+from monitor.sources.relation import File, Relation, Request, quoted
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class StillWriting(SourceError):
+    """None of the files can be read yet."""
+
+
+def open_files(
+    db: Connection, source: Source, files: Sequence[File], request: Request, *, patient: bool = False
+) -> Relation:
+    """A caller that will look again is `patient`: a fresh file's last line then waits whenever it could be cut."""
+    batch = Batch(db, source, replace(request, columns=()) if source.query else request, files, patient)
+    if source.frame:
+        parts = [read_frame(batch, source.frame.table)]
+    else:
+        batch, parts = _read_steadily(batch)
+    if len(batch.skipped) == len(files):
+        raise StillWriting(
+            f"{request.place}: {files[0].name} is empty, cut short or still being written. It is read once it is whole."
+        )
+    relation: Relation = union(parts, batch.request.columns or list(batch.every_column.values()))
+    if source.query and batch.every_column:
+        relation = run_query(batch, relation, source.query, request)
+    elif source.query:
+        relation = union([], request.columns)
+    elif not request.columns:
+        relation = _under_own_names(batch, relation)
+    return replace(
+        relation,
+        malformed=dict(batch.malformed),
+        example=batch.example,
+        unsettled=frozenset(batch.unsettled | batch.growing),
+    )
+
+
+def _read_steadily(batch: Batch) -> tuple[Batch, list[Prunable]]:
+    """Starts again if a file changes during the read, now from a copy of that file."""
+    is_local = not batch.files[0].name.startswith("s3://")
+
+    def changed() -> set[int]:
+        return {position for position, file in enumerate(batch.files) if is_local and has_changed(file)}
+
+    while True:
+        try:
+            parts = _read(batch, is_local)
+            if not changed() - batch.growing:
+                return batch, parts
+        except (InputError, OSError, duckdb.Error) as error:
+            if isinstance(error, duckdb.InterruptException | SourceError) or not changed() - batch.growing:
+                if isinstance(error, OSError):
+                    name = error.filename or "a temporary copy"
+                    raise SourceError(f"{batch.request.place}: {name} cannot be used: {error.strerror}.") from None
+                raise
+        batch = batch.again(batch.growing | changed())
+
+
+def _read(batch: Batch, is_local: bool) -> list[Prunable]:
+    batch.paths = {position: file.name if is_local else batch.new_path() for position, file in enumerate(batch.files)}
+    if not is_local:
+        s3.download(batch.files, list(batch.paths.values()), batch.request.place, batch.seconds_left())
+    lots: dict[str, list[int]] = {"parquet": [], "json": [], "delimited": []}
+    for position in range(len(batch.files)):
+        batch.seconds_left()
+        if (lot := _prepare(batch, position)) and position not in batch.skipped:
+            lots[lot].append(position)
+    readers = {"parquet": read_parquet, "json": read_json, "delimited": read_delimited}
+    return [part for lot, positions in lots.items() if positions for part in readers[lot](batch, positions)]
+
+
+def _prepare(batch: Batch, position: int) -> str | None:
+    """Makes the file readable by the engine, and returns the lot that it is read with."""
+    path = batch.paths[position]
+    extension, compression = names.extensions(batch.files[position].name)
+    if position in batch.growing and not Path(path).exists():
+        batch.skip(position)
+        return None
+    if names.WILDCARD.search(path) or not path.isascii() or "\\" in path:  # the engine would take it for a glob
+        batch.paths[position] = batch.new_path()
+        Path(batch.paths[position]).symlink_to(path)
+    if extension in names.PARQUET and not compression:
+        return "parquet"
+    start = _start(batch, position)
+    if compression and not start.startswith(b"PAR1"):  # x.parquet.gzip is compressed inside
+        text.decompress(batch, position, compression)
+        start = _start(batch, position)
+    if position in batch.skipped or start.startswith(b"PAR1") or extension in names.PARQUET:
+        return "parquet"
+    if extension in names.WORKBOOKS or start.startswith(_WORKBOOK_STARTS):
+        convert_workbook(batch, position)
+        return "delimited"
+    if batch.source.encoding not in (None, "utf-8"):
+        text.rewrite(batch, position, encoding=batch.source.encoding)
+        start = _start(batch, position)
+    if not start and batch.age(position) < FRESH:
+        batch.skip(position)
+    return "json" if extension in names.JSON or start.lstrip(b"\xef\xbb\xbf").startswith(b'{"') else "delimited"
+
+
+def _start(batch: Batch, position: int) -> bytes:
+    with Path(batch.paths[position]).open("rb", buffering=0) as file:
+        return file.read(8)
+
+
+def _under_own_names(batch: Batch, rows: Relation) -> Relation:
+    """A column that is itself called `file` takes the place of the file's position."""
+    columns = batch.every_column
+    values = [f"{wanted.alias} AS {quoted(wanted.column)}" for wanted in columns.values()]
+    types = {wanted.column: rows.types[wanted.alias] for wanted in columns.values()}
+    return Relation(f"SELECT {', '.join(values if 'file' in columns else [*values, 'file'])} FROM ({rows.sql})", types)

@@ -1,0 +1,51 @@
+"""Parquet files stay views, one for each schema."""
+
+from collections.abc import Iterator, Sequence
+
+import duckdb
+
+from monitor.sources.casts.columns import describe, unique_name
+from monitor.sources.casts.typed import Prunable
+from monitor.sources.files.batch import Batch, Column
+from monitor.sources.relation import quoted
+
+
+def read_parquet(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
+    batch.db.execute("SET parquet_metadata_cache = true")
+    for group in _by_schema(batch, positions):
+        paths = batch.path_list(group)
+        try:
+            stored = describe(batch.db, f"FROM read_parquet({batch.path_list(group[:1])}, hive_partitioning = false)")
+        except duckdb.InterruptException:
+            raise
+        except (duckdb.Error, UnicodeError):
+            for position in group:
+                batch.skip_unreadable(position, "a Parquet file")
+            continue
+        scan, index = f"read_parquet({paths}, hive_partitioning = false)", "file_index"
+        if "file_index" in map(str.lower, stored):  # it hides DuckDB's own
+            name = unique_name()
+            scan, index = f"{scan[:-1]}, filename = '{name}')", f"(list_position({paths}, {name}) - 1)"
+        columns = [Column(name, f"scan.{quoted(name)}", type_name) for name, type_name in stored.items()]
+        yield batch.relation(scan, columns, group, index=index)
+
+
+def _by_schema(batch: Batch, positions: Sequence[int]) -> list[list[int]]:
+    """One scan would cast every file to the first one's types, and round 0.4 to 0."""
+    if len(positions) == 1:
+        return [list(positions)]
+    try:
+        schemas = batch.db.execute(
+            "SELECT file_name, sum(hash(column_id, name, type, converted_type, logical_type, scale, precision)) "
+            f"FROM parquet_schema({batch.path_list(positions)}) GROUP BY file_name"
+        ).fetchall()
+    except duckdb.InterruptException:
+        raise
+    except (duckdb.Error, UnicodeError):
+        half = len(positions) // 2
+        return _by_schema(batch, positions[:half]) + _by_schema(batch, positions[half:])
+    schema_of = dict(schemas)
+    groups: dict[int, list[int]] = {}
+    for position in positions:
+        groups.setdefault(schema_of[batch.paths[position]], []).append(position)
+    return list(groups.values())

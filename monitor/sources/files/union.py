@@ -1,0 +1,52 @@
+"""One relation from those of files that differ in format, columns or types."""
+
+from collections.abc import Mapping, Sequence
+
+from monitor.sources.casts.columns import FLOATS, INTEGERS
+from monitor.sources.casts.typed import Prunable
+from monitor.sources.relation import Kind, Wanted, quoted
+
+_EMPTY = {Kind.TIME: "BIGINT", Kind.NUMBER: "DOUBLE", Kind.KEY: "VARCHAR"}
+
+
+def union(parts: Sequence[Prunable], columns: Sequence[Wanted]) -> Prunable:
+    if len(parts) == 1:
+        return parts[0]
+    if not parts:
+        types = {wanted.alias: _EMPTY[wanted.kind] for wanted in columns if not wanted.optional}
+        return Prunable(f"SELECT 0 AS file{_conformed({}, types)} WHERE false", types)
+    types = {
+        wanted.alias: _common_type(wanted.kind, found)
+        for wanted in columns
+        if (found := {part.types[wanted.alias] for part in parts if wanted.alias in part.types})
+    }
+
+    def roughly(start: int | None, end: int | None) -> str:
+        return " UNION ALL ".join(
+            f"SELECT file{_conformed(part.types, types)} FROM ({part.roughly(start, end) if part.roughly else part.sql})"
+            for part in parts
+        )
+
+    return Prunable(f"SELECT * FROM ({roughly(None, None)})", types, roughly=roughly)
+
+
+def _common_type(kind: Kind, types: set[str]) -> str:
+    if len(types) == 1:
+        return next(iter(types))
+    if types <= INTEGERS - {"UHUGEINT"}:
+        return "HUGEINT" if types & {"UBIGINT", "HUGEINT"} else "BIGINT"
+    return "DOUBLE" if kind is Kind.NUMBER or types <= FLOATS else "VARCHAR"
+
+
+def _conformed(own: Mapping[str, str], types: Mapping[str, str]) -> str:
+    return "".join(f", {_as(quoted(alias), own.get(alias), to)} AS {quoted(alias)}" for alias, to in types.items())
+
+
+def _as(column: str, own: str | None, common: str) -> str:
+    if own == common or own is None:
+        return column if own else f"NULL::{common}"
+    if own in FLOATS and common == "VARCHAR":
+        whole = f"TRY_CAST({column} AS HUGEINT)"
+        return f"CASE WHEN {whole} = {column} THEN {whole}::VARCHAR WHEN NOT isnan({column}) THEN {column}::VARCHAR END"
+    # Through text, a FLOAT 0.31 stays level with a threshold of 0.31.
+    return f"{column}::VARCHAR::DOUBLE" if own == "FLOAT" else f"{column}::{common}"
