@@ -20,6 +20,9 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.dev
 	$(BIN)/python -m tests.benchmarks.speed $(ARGS)
 
+generated: $(VENV)/.dev
+	$(BIN)/python -m tests.generated
+
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 

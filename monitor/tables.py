@@ -132,6 +132,25 @@ class Windows:
         """A copy with other columns. Columns may be shared between tables, so never write into one."""
         return dataclasses.replace(self, **columns)
 
+    def where(self, chosen: Bools) -> "Windows":
+        return self if chosen.all() else self.take(np.flatnonzero(chosen))
+
+    def by_start(self) -> "Windows":
+        return self.take(np.argsort(self.start, kind="stable"))
+
+    def of_version(self, version: str | None) -> "Windows":
+        return self.where(self.version == np.array(version, object))
+
+    def unsegmented(self) -> "Windows":
+        return self.where(self.segment == np.array(None))
+
+    def segmented(self) -> "Windows":
+        return self.where(self.segment != np.array(None))
+
+    def totals(self) -> "Windows":
+        """The summaries of all versions and segments together."""
+        return self.unsegmented().of_version(None)
+
     def indexes_by(self, *names: str) -> dict[tuple[Any, ...], Ints]:
         """Positions of the summaries that share their values in the named columns, in order of first appearance."""
         groups: dict[tuple[Any, ...], list[int]] = {}

@@ -2,8 +2,8 @@
 
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from zoneinfo import ZoneInfo
 
 import duckdb
@@ -19,7 +19,7 @@ _SETTINGS = {
     "python_enable_replacements": "false",
     "memory_limit": "900MB",
 }
-_open: set[Connection] = set()
+interruptible: set[Callable[[], None]] = set()  # how to stop each read in progress
 
 
 @contextmanager
@@ -29,10 +29,11 @@ def connect(place: str, zone: ZoneInfo, timeout: int) -> Iterator[Connection]:
         tempfile.TemporaryDirectory(prefix="recallwatch-") as spill,
         duckdb.connect(config={**_SETTINGS, "temp_directory": spill}) as db,
     ):
-        timer = threading.Timer(min(timeout / SECOND, threading.TIMEOUT_MAX), db.interrupt)
+        interrupt = db.interrupt
+        timer = threading.Timer(timeout / SECOND, interrupt)
         timer.daemon = True
         timer.start()
-        _open.add(db)
+        interruptible.add(interrupt)
         try:
             db.execute(f"SET enable_progress_bar = false; SET GLOBAL TimeZone = '{zone.key}'")
             yield db
@@ -44,10 +45,11 @@ def connect(place: str, zone: ZoneInfo, timeout: int) -> Iterator[Connection]:
             raise kind(f"{place}: the data could not be read.", str(error).split("\n\n")[0][:500]) from None
         finally:
             timer.cancel()
-            _open.discard(db)
+            interruptible.discard(interrupt)
 
 
 def interrupt_all() -> None:
     """Stops every read in progress, for a quick shutdown."""
-    for db in list(_open):
-        db.interrupt()
+    for interrupt in list(interruptible):
+        with suppress(duckdb.ConnectionException):  # that read has just ended
+            interrupt()

@@ -1,0 +1,157 @@
+"""Rows, for the analyses that summaries cannot serve. They pass through the same query as summaries do."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.config import Model, Source, Table, TimeRange
+from monitor.errors import InputError
+from monitor.pipeline import finality
+from monitor.pipeline.baseline import Span, default_span
+from monitor.pipeline.census import Census, bucket_of
+from monitor.sources.embedded import connect
+from monitor.sources.local import Fetched, LocalEngine
+from monitor.sources.opening import Portion, files_of, open_locally, open_set, open_source
+from monitor.sources.query import Mark
+from monitor.sources.relation import Request
+from monitor.tables import Bools, Ints, Objects, Rows, Selection
+from monitor.windows import EARLIEST, LATEST, NO_TIME
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    rows: Rows  # by time
+    final: Bools
+    version: Objects | None
+    ids: NDArray[Any] | None  # whole numbers or text; the parts of a composite id are joined by "|"
+    columns: dict[str, NDArray[Any]]  # segments as text; others as float64, datetime64, or text with None
+    has_output: bool = True  # False for a set without scores or predictions
+
+    def take(self, selection: Selection) -> "Cases":
+        return Cases(
+            self.rows.take(selection),
+            self.final[selection],
+            None if self.version is None else self.version[selection],
+            None if self.ids is None else self.ids[selection],
+            {name: column[selection] for name, column in self.columns.items()},
+            self.has_output,
+        )
+
+
+def read_cases(
+    model: Model,
+    now: int,
+    start: int | None = None,
+    end: int | None = None,
+    columns: Sequence[str] = (),
+    warn: Callable[[str], object] | None = None,
+) -> Cases:
+    """The accepted predictions of a range, with their labels as of `now`."""
+    extras = [column for column in columns if column not in model.segments]
+    portions = [Portion(files_of(model, key, getattr(model, key))) for key in ("predictions", "outcomes")]
+    with open_locally(model, now, portions[0], portions[1], extras) as engine:
+        serials = np.zeros(1 + max(len(portion.files) for portion in portions), np.int64)
+        labels = Census.take_of(engine, engine.query.label_events(), serials, bucket_of(model))
+        edge = finality.final_before(model, now, labels.newest())
+        # Whole windows, since one unlabelled row anywhere in a window may keep it from being final.
+        first = EARLIEST if start is None else model.calendar.window_of(start)[0]
+        fetched = _fetch(engine, first, LATEST if end is None else model.calendar.window_of(end - 1)[1], edge)
+    rejected = int(np.count_nonzero(fetched.mark > int(Mark.ASSUMED)))
+    if rejected and (fetched.mark >= int(Mark.BAD_SCORE)).all():
+        raise InputError(f"models.{model.name}.predictions: every row was rejected. `recallwatch check` says why.")
+    if rejected and warn:
+        warn(f"{model.name}: {rejected:,} rejected rows or labels are left out. `recallwatch check` says why.")
+    cases = _cases(model, fetched, extras)
+    time = cases.rows.time
+    final = time < edge
+    if model.labels_complete_after is None:
+        window = _windows(model, time)[2]
+        final &= ~np.isin(window, np.unique(window[cases.rows.label == cases.rows.classes]))
+    bounds = time.searchsorted([EARLIEST if start is None else start, LATEST if end is None else end])
+    return dataclasses.replace(cases, final=final).take(slice(*bounds))
+
+
+def read_set(model: Model, table: Table, place: str, columns: Sequence[str] = ()) -> Cases:
+    """Every row of a test, training or validation set, repeats too. Rows without a time have NO_TIME."""
+    extras = [column for column in columns if column not in model.segments]
+    with open_set(model, table, place.removeprefix(f"models.{model.name}."), extras) as engine:
+        engine.query = dataclasses.replace(engine.query, detailed=True)
+        cases = _cases(model, engine.fetch_rows(EARLIEST, LATEST, NO_TIME), extras)
+        has_output = "predicted" in engine.query.predictions.types or bool(cases.rows.scores)
+    rows = dataclasses.replace(cases.rows, time=np.where(cases.rows.time == EARLIEST, NO_TIME, cases.rows.time))
+    return dataclasses.replace(cases, rows=rows, has_output=has_output)
+
+
+def column_names(model: Model, source: Source, place: str) -> list[str]:
+    key = place.removeprefix(f"models.{model.name}.")
+    request = Request(f"models.{model.name}.{key}", (), model.timezone, model.timeout)
+    files = files_of(model, key, source)
+    with connect(request.place, model.timezone, model.timeout) as db:
+        return list(open_source(db, source, request, Portion(files if source.query else files[:1])).types)
+
+
+def baseline_span(model: Model, cases: Cases) -> Span | None:
+    """The baseline's range, given all the model's cases. None for a test set, or while there are too few."""
+    if model.baseline is not None:
+        return (model.baseline.start, model.baseline.end) if isinstance(model.baseline, TimeRange) else None
+    starts, ends, window = _windows(model, cases.rows.time)
+    filled, firsts, rows = np.unique(window, return_index=True, return_counts=True)
+    return default_span(model, starts[filled], ends[filled], rows, cases.final[firsts])
+
+
+def _windows(model: Model, time: Ints) -> tuple[Ints, Ints, Ints]:
+    """Starts and ends of the windows of some ascending times, and each time's window."""
+    firsts = np.flatnonzero(np.diff(time // bucket_of(model), prepend=NO_TIME))
+    lasts = np.append(firsts[1:], len(time))[: len(firsts)] - 1
+    starts, ends = model.calendar.spanning(time[firsts].astype(np.int64), time[lasts].astype(np.int64))
+    return starts, ends, starts.searchsorted(time, "right") - 1
+
+
+def _fetch(engine: LocalEngine, start: int, end: int, edge: int) -> Fetched:
+    engine.survey_ids()
+    engine.query = dataclasses.replace(engine.query, detailed=True)
+    return engine.fetch_rows(start, end, edge)
+
+
+def _cases(model: Model, fetched: Fetched, extras: Sequence[str]) -> Cases:
+    named = {alias: coded.values[coded.codes] for alias, coded in fetched.groupings.items()}
+    columns: dict[str, NDArray[Any]] = {
+        name: named[f"segment_{index}"] for index, name in enumerate(model.segments) if f"segment_{index}" in named
+    }
+    columns |= {name: _plain(fetched.columns[f"extra_{index}"]) for index, name in enumerate(extras)}
+    parts = [column for alias, column in fetched.columns.items() if alias.startswith("id_")]
+    ids = None
+    if len(parts) == 1 and not np.ma.is_masked(parts[0]):
+        ids = np.asarray(parts[0])
+    elif parts:
+        listed = zip(*(part.tolist() for part in parts), strict=True)
+        ids = np.array([None if None in key else "|".join(map(str, key)) for key in listed], object)
+    rows = fetched.rows
+    accepted = np.flatnonzero(fetched.mark < int(Mark.BAD_SCORE))
+    order = accepted[np.argsort(rows.time[accepted], kind="stable")]
+    # A join returns rows in no fixed order, so those of one instant are put in one, and results repeat exactly.
+    tied = np.flatnonzero(rows.time[order][1:] == rows.time[order][:-1])
+    tied = np.union1d(tied, tied + 1)
+    keys = [rows.label, rows.predicted, *(score for score in rows.scores if score is not None), rows.time]
+    keys = [coded.codes for coded in fetched.groupings.values()] + keys
+    if ids is not None and ids.dtype != object:
+        keys.insert(0, ids)
+    order[tied] = order[tied][np.lexsort([key[order[tied]] for key in keys])]
+    return Cases(rows, np.ones(len(rows), bool), named.get("version"), ids, columns).take(order)
+
+
+def _plain(column: NDArray[Any]) -> NDArray[Any]:
+    if column.dtype.kind in "iuf":
+        return np.ma.filled(column.astype(np.float64), np.nan)
+    if column.dtype.kind == "M":
+        return np.ma.filled(column.astype("datetime64[us]"), np.datetime64("NaT"))
+    text = np.array([None if value in (None, "") else str(value) for value in column.tolist()], object)
+    try:  # text files give every column as text
+        is_code = any(value[0] == "0" and value[1:2].isdigit() for value in text[:1000] if value)
+        return text if is_code else text.astype(np.float64)
+    except ValueError:
+        return text

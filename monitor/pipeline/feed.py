@@ -1,0 +1,105 @@
+"""The condition of a model's data: how fresh it is, and how much of it was rejected."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from monitor.config import Model
+from monitor.errors import InputError
+from monitor.pipeline.census import Census
+from monitor.pipeline.listing import Knowledge
+from monitor.pipeline.reading import Reading
+from monitor.results import Feed
+from monitor.sources.query import Mark
+from monitor.tables import Windows
+from monitor.windows import DAY, NO_TIME
+
+_RECENT = 28 * DAY
+
+
+def feed_of(model: Model, reading: Reading, summaries: Windows) -> Feed:
+    known = reading.knowledge
+    return Feed(
+        newest_prediction=int(summaries.newest.max()) if len(summaries) else None,
+        newest_label=known.labels.newest(),
+        longest_label_gap=known.labels.longest_gap(model.window.nominal),
+        rows_read=reading.rows_read,
+        unmatched_outcomes=known.unmatched,
+        outcomes=known.outcomes,
+        rejected=_rejected(known),
+        rejected_share=_rejected_share(model, known),
+    )
+
+
+def refuse_if_all_rejected(model: Model, reading: Reading) -> None:
+    """A source without one usable row, or whose every label is foreign, is misconfigured and not just noisy."""
+    rejected, summaries = _rejected(reading.knowledge), reading.summaries
+    if reading.since != NO_TIME or not rejected:
+        return
+    reason = max(rejected, key=rejected.__getitem__)
+    example = f"For example, {reading.examples[reason]}." if reason in reading.examples else ""
+    if not len(summaries) and not reading.knowledge.predictions.files_due(2**62):
+        raise InputError(f"models.{model.name}.predictions: every row was rejected ({_counts(rejected)}).", example)
+    if len(summaries) and not summaries.sourced.any() and rejected.get("bad_label", 0) >= summaries.totals().rows.sum():
+        raise InputError(
+            f"models.{model.name}.classes: no label is one of {', '.join(model.classes[:20])}. "
+            "List the labels that the data uses in `classes`.",
+            example,
+        )
+
+
+def warnings_of(model: Model, feed: Feed, reading: Reading) -> list[str]:
+    warnings = [
+        f"{model.name}: {feed.rejected[reason]:,} rejected as {reason}. For example, {example.rstrip('.')}."
+        for reason, example in reading.examples.items()
+        if reason in feed.rejected
+    ]
+    if feed.unmatched_outcomes:
+        warnings.append(f"{model.name}: {feed.unmatched_outcomes:,} of {feed.outcomes:,} outcomes match no prediction.")
+    for files in (reading.knowledge.prediction_files, reading.knowledge.outcome_files):
+        names = (file.name for file, serial in files.serials.items() if serial in files.unsettled)
+        warnings += [f"{model.name}: {name} is still being written, so its windows wait for it." for name in names]
+    return warnings
+
+
+def _counts(rejected: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} as {reason}" for reason, count in rejected.items())
+
+
+def _rejected(known: Knowledge) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for code, rows in enumerate(np.bincount(known.rejections.mark, known.rejections.rows)):
+        counts[Mark(code).reason] += int(rows)
+    counts["bad_time"] = int(known.predictions.rows[known.predictions.untimed].sum())
+    counts["malformed_row"] = sum(
+        sum(files.malformed.values()) for files in (known.prediction_files, known.outcome_files)
+    )
+    return dict(sorted((+counts).items()))
+
+
+def _rejected_share(model: Model, known: Knowledge) -> float:
+    newest, predictions = known.predictions.newest(), known.predictions
+    since = NO_TIME if newest is None else model.calendar.window_of(newest - _RECENT + 1)[0]
+    untimed = Counter(
+        dict(
+            zip(
+                predictions.file[predictions.untimed].tolist(),
+                predictions.rows[predictions.untimed].tolist(),
+                strict=True,
+            )
+        )
+    )
+    lost = _recent_part(untimed + Counter(known.prediction_files.malformed), predictions, since)
+    timed_outcomes = known.labels if model.outcomes and model.outcomes.time else Census()
+    lost += _recent_part(known.outcome_files.malformed, timed_outcomes, since)
+    rejected = lost + int(known.rejections.rows[known.rejections.start >= since].sum())
+    rows = lost + int(predictions.rows[(predictions.bucket >= 0) & (predictions.last >= since)].sum())
+    return min(1.0, rejected / rows) if rows else 0.0
+
+
+def _recent_part(by_file: Mapping[int, int], census: Census, since: int) -> float:
+    """Rows without a time are taken to be spread like the other rows of their file."""
+    seen, length = census.seen(), 1 + max(by_file, default=0)
+    rows, recent = (np.bincount(seen.file, part, length) for part in (seen.rows, seen.rows * (seen.last >= since)))
+    return float(sum(count * (recent[file] / rows[file] if rows[file] else 1) for file, count in by_file.items()))

@@ -1,0 +1,58 @@
+"""Fresh summaries over stored ones. Expiry is not correction: what the source has lost stays as it was stored."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from monitor.tables import Bools, Ints, Windows
+
+_NOT_RESULTS = ("kept", "final", "sketch", "outlook")
+
+
+@dataclass(frozen=True, eq=False)
+class Merged:
+    summaries: Windows
+    changed: Ints  # starts of the windows that were added, replaced or removed
+    revised: Ints  # those of them that were final, and now have other results
+
+
+def merge(stored: Windows, fresh: Windows, since: int, *, rebuild: bool = False) -> Merged:
+    """`fresh` holds what the source has from `since` on. Both are ordered by start."""
+    first = int(stored.start.searchsorted(since))
+    before, old = stored.take(slice(first)), stored.take(slice(first, None))
+    if not rebuild and len(expired := np.intersect1d(shrunk(old, fresh), old.start[old.final])):
+        kept = old.take(np.isin(old.start, expired))
+        fresh = fresh.take(~np.isin(fresh.start, expired))
+        fresh = Windows.concat([kept.replace(kept=np.ones(len(kept), bool)), fresh]).by_start()
+    other_results, other_marks = _differences(old, fresh)
+    revised = np.intersect1d(other_results, old.start[old.final])
+    return Merged(Windows.concat([before, fresh]), np.union1d(other_results, other_marks), revised)
+
+
+def shrunk(old: Windows, fresh: Windows) -> Ints:
+    """Starts of the windows that now have fewer rows, or fewer labels from the source."""
+    old = old.totals()
+    fresh = Windows.concat([fresh.totals(), Windows.blank(1, fresh.classes)])
+    position = fresh.start[:-1].searchsorted(old.start)
+    position[fresh.start[position] != old.start] = -1
+    return old.start[(fresh.rows[position] < old.rows) | (fresh.sourced[position] < old.sourced)]
+
+
+def _differences(old: Windows, fresh: Windows) -> tuple[Ints, Ints]:
+    """Starts of the windows whose results differ, and of those that differ only in how they are marked or stored."""
+    starts = np.union1d(old.start, fresh.start)
+    sizes = [side.start.searchsorted(starts, "right") - side.start.searchsorted(starts) for side in (old, fresh)]
+    resized = starts[sizes[0] != sizes[1]]
+    old, fresh = (side.take(~np.isin(side.start, resized)) for side in (old, fresh))
+    results = np.zeros(len(old), bool)
+    for name in vars(old).keys() - _NOT_RESULTS:
+        results |= _differs(getattr(old, name), getattr(fresh, name))
+    length = np.frompyfunc(np.size, 1, 1)
+    marks = (old.kept != fresh.kept) | (old.final != fresh.final) | _differs(length(old.sketch), length(fresh.sketch))
+    return np.union1d(resized, old.start[results]), np.unique(old.start[marks])
+
+
+def _differs(old: Any, fresh: Any) -> Bools:
+    same = np.isclose(old, fresh, rtol=1e-12, atol=0, equal_nan=True) if old.dtype.kind == "f" else old == fresh
+    return np.asarray(~same.all(axis=tuple(range(1, old.ndim))))

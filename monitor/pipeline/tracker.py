@@ -1,0 +1,132 @@
+"""Keeps one model's results equal to what its sources, its config and the clock give."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.config import Model, Table
+from monitor.config.definition import basis
+from monitor.errors import SourceError
+from monitor.pipeline.baseline import read_test_set
+from monitor.pipeline.feed import feed_of, refuse_if_all_rejected, warnings_of
+from monitor.pipeline.listing import Knowledge, Listing
+from monitor.pipeline.merging import merge, shrunk
+from monitor.pipeline.reading import Reading, read
+from monitor.pipeline.snapshot import ModelResult
+from monitor.pipeline.versions import Versions
+from monitor.results import Feed, Record, VersionResult
+from monitor.sources.opening import files_of
+from monitor.sources.relation import File
+from monitor.tables import Ints, Windows
+from monitor.windows import LATEST, NO_TIME
+
+_NO_WINDOWS: Ints = np.empty(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    result: ModelResult
+    record: Record
+    changed: Ints  # starts of the windows that were added, replaced or removed
+    revised: Ints  # those of them that were final, and now have other results
+    warnings: tuple[str, ...]  # may quote rows, so they are for stderr only
+
+
+class Tracker:
+    def __init__(self, model: Model, record: Record | None = None) -> None:
+        nothing = Windows.blank(0, len(model.classes))
+        record = record or Record(NO_TIME, nothing, nothing, "", Feed())
+        if record.basis != basis(model):
+            record = dataclasses.replace(record, reference=nothing, basis=basis(model))
+        self._model, self._record = model, record
+        self._known = Knowledge()
+        self._reconciled = NO_TIME
+        self._test_files: list[File] | None = None
+        self._versions = Versions(model)
+        self._concluded: tuple[int, tuple[VersionResult, ...]] | None = None  # the open window's start, and results
+
+    def result(self, now: int) -> ModelResult:
+        """The results of what has been read so far."""
+        return self._conclude(self._record, now, None)
+
+    def refresh(self, now: int, *, rebuild: bool = False) -> Update:
+        """Reads what may have changed. If that fails, the tracker stays as it was."""
+        model, record = self._model, self._record
+        reconciles = rebuild or now < self._known.now or now - self._reconciled >= model.reconcile
+        listing = Listing.take(model, now, self._known)
+        test_set, test_files, warnings = self._read_test_set(reconciles, rebuild)
+        has_closed = (
+            len(record.summaries)
+            and self._known.now < record.summaries.end[-1]
+            and (model.calendar.window_of(self._known.now)[1] <= now)
+        )
+        if not (reconciles or has_closed or test_set is not None) and listing.is_unchanged():
+            self._record = dataclasses.replace(record, as_of=now, feed=dataclasses.replace(record.feed, rows_read=0))
+            return Update(self.result(now), self._record, _NO_WINDOWS, _NO_WINDOWS, tuple(warnings))
+
+        reading = self._read(listing, NO_TIME if reconciles else self._oldest_unsettled())
+        merged = merge(record.summaries, reading.summaries, reading.since, rebuild=rebuild)
+        fresh, since = (reading.pieces, reading.since) if not isinstance(model.baseline, Table) else (test_set, NO_TIME)
+        reference = merge(
+            record.reference, fresh or reading.pieces, LATEST if fresh is None else since, rebuild=rebuild
+        )
+        record = Record(
+            now, merged.summaries, reference.summaries, record.basis, feed_of(model, reading, merged.summaries)
+        )
+        result = self._conclude(
+            record, now, NO_TIME if len(reference.changed) else int(merged.changed.min(initial=LATEST))
+        )
+
+        self._record, self._known, self._test_files = record, reading.knowledge, test_files
+        self._reconciled = now if reading.since == NO_TIME else self._reconciled
+        return Update(
+            result, record, merged.changed, merged.revised, (*warnings, *warnings_of(model, record.feed, reading))
+        )
+
+    def _read(self, listing: Listing, since: int) -> Reading:
+        reading = read(listing, since)
+        stored = self._record.summaries
+        # Labels dated before their predictions lie in files that a partial read skips.
+        if reading.since != NO_TIME and len(
+            shrunk(stored.take((stored.start >= reading.since) & ~stored.kept), reading.summaries)
+        ):
+            reading = read(listing, NO_TIME)
+        refuse_if_all_rejected(self._model, reading)
+        return reading
+
+    def _oldest_unsettled(self) -> int:
+        """The start of the oldest window that is not final, or that has an outlook, or that could still be added."""
+        summaries = self._record.summaries
+        if not len(summaries):
+            return NO_TIME
+        second_newest = summaries.start[max(0, summaries.start.searchsorted(summaries.start[-1]) - 1)]
+        return int(summaries.start[~summaries.final].min(initial=min(second_newest, self._known.final_before)))
+
+    def _read_test_set(self, reconciles: bool, rebuild: bool) -> tuple[Windows | None, list[File] | None, list[str]]:
+        """Its summaries (None if it has not changed), its files and warnings."""
+        model, table = self._model, self._model.baseline
+        if not isinstance(table, Table):
+            return None, None, []
+        try:
+            files = files_of(model, "baseline", table)
+            if files == self._test_files and not reconciles:
+                return None, files, []
+            summaries, warnings = read_test_set(model, table)
+        except SourceError as error:
+            if rebuild or not len(self._record.reference):
+                raise
+            gone = None if self._record.reference.kept.all() else Windows.blank(0, len(model.classes))
+            return gone, None, [f"{error} The stored baseline stands."]
+        return summaries, files, warnings
+
+    def _conclude(self, record: Record, now: int, changed_from: int | None) -> ModelResult:
+        """`changed_from` is None if the record is the one that was last concluded."""
+        current, concluded = self._model.calendar.window_of(now)[0], self._concluded
+        if concluded is None or changed_from is not None or concluded[0] != current:
+            unchanged = LATEST if changed_from is None else changed_from
+            resumes_at = NO_TIME if concluded is None else min(unchanged, current, concluded[0])
+            self._concluded = None
+            concluded = current, self._versions.conclude(record.summaries, record.reference, now, resumes_at)
+        self._concluded = concluded
+        return ModelResult(self._model, now, concluded[1], record.feed)

@@ -1,0 +1,56 @@
+"""What the pipeline asks of whatever runs the query: the embedded engine, or a cluster."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.sources.query import Query
+from monitor.tables import Ints, Windows
+from monitor.windows import NO_TIME
+
+Columns = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Windows to summarise, oldest first. No prediction falls between them."""
+
+    starts: Ints
+    ends: Ints
+    rows: Ints  # about how many each has
+    final_before: int = NO_TIME  # `unlabeled_as` applies to earlier predictions
+    outlook_from: int | None = None  # windows that start here or later get an outlook
+
+
+@dataclass(frozen=True, eq=False)
+class Rejections:
+    """Rows per window and Mark."""
+
+    start: Ints
+    mark: Ints
+    rows: Ints
+    time: Ints  # of one of these rows
+
+    @classmethod
+    def concat(cls, parts: Sequence["Rejections"]) -> "Rejections":
+        names = ("start", "mark", "rows", "time")
+        return cls(*(np.concatenate([np.empty(0, np.int64), *(getattr(p, name) for p in parts)]) for name in names))
+
+    def before(self, instant: int) -> "Rejections":
+        return Rejections(*(column[self.start < instant] for column in vars(self).values()))
+
+
+class Engine(Protocol):
+    query: Query
+
+    def fetch(self, sql: str) -> Columns:
+        """Runs SQL in DuckDB's dialect, binding those of the query's parameters that it names. For small results."""
+
+    def survey_ids(self) -> tuple[int, int]:
+        """Sets the query's repeats. Returns how many outcomes there are, and how many match no prediction."""
+
+    def summarise(self, plan: Plan) -> tuple[Windows, Rejections]:
+        """Summaries that have rows, of every version and segment value, in any order, none marked final."""

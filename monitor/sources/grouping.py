@@ -1,0 +1,116 @@
+"""From a stretch of windows' rows to their summaries, by version and by segment value."""
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.config import Model
+from monitor.stats.ragged import Runs
+from monitor.stats.summarise import outlook, summarise
+from monitor.tables import OTHER, Bools, Ints, Objects, Rows, Selection, Windows
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A text column, as positions in its sorted values."""
+
+    codes: Ints
+    values: Objects
+
+    @classmethod
+    def of(cls, codes: Ints, values: Objects) -> "Coded":
+        """Values that differ only in how their accents are encoded become one."""
+        composed = np.array([unicodedata.normalize("NFC", value) for value in values], object)
+        if (composed == values).all():
+            return cls(codes, values)
+        distinct, positions = np.unique(composed, return_inverse=True)
+        return cls(positions[codes], distinct)
+
+    def take(self, selection: Selection) -> "Coded":
+        return Coded(self.codes[selection], self.values)
+
+
+def summarise_groups(
+    model: Model, rows: Rows, windows: Runs, columns: Mapping[str, Coded], with_outlook: Bools
+) -> Windows:
+    """`columns` holds `version` and `segment_N`. Each summary's `start` is the position of its window."""
+    window = windows.spread(np.arange(len(windows))) if columns else np.empty(0, np.int64)
+    totals = _with_outlook(summarise(rows, windows), rows, windows, with_outlook)
+    parts = [totals.replace(start=np.arange(len(windows)))]
+    segments = {
+        column: _fold(model, column, window, columns[f"segment_{index}"])
+        for index, column in enumerate(model.segments)
+        if f"segment_{index}" in columns
+    }
+    parts += [_split(model, rows, window, None, column, coded) for column, coded in segments.items()]
+    version = columns.get("version")
+    if version is not None and (version.codes == version.codes[0]).all():
+        parts += [part.replace(version=np.full(len(part), version.values[version.codes[0]], object)) for part in parts]
+    elif version is not None:
+        order, runs = _runs_of(window * len(version.values) + version.codes)
+        firsts, ordered = order[runs.bounds[:-1]], rows.take(order)
+        own = _with_outlook(summarise(ordered, runs), ordered, runs, with_outlook[window[firsts]])
+        parts.append(own.replace(start=window[firsts], version=version.values[version.codes[firsts]]))
+        parts += [_split(model, rows, window, version, column, coded) for column, coded in segments.items()]
+    return Windows.concat(parts)
+
+
+def keeps_areas(model: Model, column: str) -> bool:
+    """Sketches fine enough to pool areas are large, so a segment has them only if a floor needs them."""
+    floors = [entry.floors for entry in model.segment_floors if entry.segment == column]
+    return any(metric.endswith("_auc") for by_class in floors for metrics in by_class.values() for metric in metrics)
+
+
+def folded(model: Model, column: str, window: Ints, value: Objects, rows: Ints) -> Bools:
+    """Which of these counts, ordered by window and value, fold into OTHER: the smallest that no floor names."""
+    named = {name for entry in model.segment_floors if entry.segment == column for name in entry.values}
+    order = np.lexsort((-rows, window))
+    rank = np.empty(len(order), np.int64)
+    rank[order] = np.arange(len(order)) - np.searchsorted(window, window)
+    small = (rank >= model.max_segment_values) | (value == OTHER)
+    return small & np.array([name not in named for name in value.tolist()], bool) if named else small
+
+
+def _fold(model: Model, column: str, window: Ints, coded: Coded) -> Coded:
+    count = len(coded.values)
+    if count <= model.max_segment_values:
+        return coded
+    order, runs = _runs_of(window * count + coded.codes)
+    firsts = order[runs.bounds[:-1]]
+    small = folded(model, column, window[firsts], coded.values[coded.codes[firsts]], runs.sizes)
+    codes = coded.codes.astype(np.int32)
+    codes[order[runs.spread(small)]] = count
+    return Coded(codes, np.append(coded.values, OTHER))
+
+
+def _split(model: Model, rows: Rows, window: Ints, version: Coded | None, column: str, coded: Coded) -> Windows:
+    key = window if version is None else window * len(version.values) + version.codes
+    order, runs = _runs_of(key * len(coded.values) + coded.codes)
+    firsts = order[runs.bounds[:-1]]
+    summaries = summarise(rows.take(order), runs, poolable_areas=keeps_areas(model, column))
+    return summaries.replace(
+        start=window[firsts],
+        version=summaries.version if version is None else version.values[version.codes[firsts]],
+        segment=np.full(len(runs), column, object),
+        value=coded.values[coded.codes[firsts]],
+    )
+
+
+def _runs_of(key: Ints) -> tuple[Ints, Runs]:
+    """The order that brings equal keys together, and their runs in it."""
+    key = key.astype(np.min_scalar_type(key.max()))  # NumPy radix-sorts keys of up to 16 bits
+    order = np.argsort(key, kind="stable")
+    ordered = key[order]
+    return order, Runs(np.concatenate(([0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, [len(key)])))
+
+
+def _with_outlook(summaries: Windows, rows: Rows, runs: Runs, wanted: Bools) -> Windows:
+    """The runs that are `wanted` come last."""
+    if not rows.scores or not wanted.any():
+        return summaries
+    first = int(wanted.argmax())
+    column, offset = summaries.outlook.copy(), runs.bounds[first]
+    column[first:] = outlook(rows.take(slice(offset, None)), Runs(runs.bounds[first:] - offset))
+    return summaries.replace(outlook=column)
