@@ -1,0 +1,61 @@
+"""`recallwatch history`."""
+
+from typing import Annotated
+
+import typer
+
+from monitor.cli.console import warn
+from monitor.cli.options import ConfigPath, Format, FormatOption, ModelOption, chosen_models, time_option
+from monitor.errors import InputError
+
+AsOf = Annotated[
+    str | None,
+    typer.Option("--as-of", metavar="TIME", help="Take this as now. Stored windows keep the labels that came later."),
+]
+Events = Annotated[
+    bool, typer.Option("--events", help="Print the event log: alerts raised and cleared, revisions, config changes.")
+]
+Archived = Annotated[
+    bool, typer.Option("--archived", help="Also the final windows stored under other classes, windows or time zones.")
+]
+
+
+def command(
+    path: ConfigPath,
+    format: FormatOption = Format.table,
+    model: ModelOption = None,
+    as_of: AsOf = None,
+    events: Events = False,
+    archived: Archived = False,
+) -> None:
+    """Print what the state holds, without reading the sources. It works while the daemon runs.
+
+    The results have the same form as those of `evaluate`, and include windows whose rows the sources no longer have.
+
+    Example: recallwatch history recallwatch.yml --format csv > windows.csv
+    """
+    from monitor.config import load_config
+    from monitor.daemon.history import archived_results, print_events, stored_result
+    from monitor.pipeline.snapshot import Snapshot
+    from monitor.report.output import render
+    from monitor.store import read_state
+    from monitor.store.location import Location
+    from monitor.windows import clock
+
+    config = load_config(path, needs_environment=False)
+    models = chosen_models(config, model)
+    now = time_option("--as-of", as_of, models[0].timezone)
+    state = read_state(config, [model.name for model in models], archived=archived)
+    if not state:
+        raise InputError(f"{Location(config.state)}: there is no state yet. `recallwatch run {path} --once` makes it.")
+    if events:
+        print_events([e for stored in state.values() for e in stored.events if now is None or e.time < now], format)
+        return
+    now = clock() if now is None else now
+    results = []
+    for chosen in models:
+        stored = state[chosen.name]
+        if stored.record is None:
+            warn(f"{chosen.name}: nothing is stored under this config yet. --archived shows earlier definitions.")
+        results += [stored_result(chosen, stored.record, now), *archived_results(chosen.name, stored.archived, now)]
+    render(Snapshot(now, tuple(results)), format)

@@ -1,0 +1,73 @@
+"""`recallwatch run`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from monitor.cli.options import ConfigPath, Format, FormatOption, ListenOption, ModelOption, chosen_models
+from monitor.errors import InputError
+
+if TYPE_CHECKING:
+    from monitor.config import Address
+
+Once = Annotated[bool, typer.Option("--once", help="Refresh the state one time, print the results and exit.")]
+Rebuild = Annotated[
+    bool,
+    typer.Option("--rebuild", help="With --once: also replace stored windows whose rows the sources have since lost."),
+]
+
+
+def command(
+    path: ConfigPath,
+    once: Once = False,
+    rebuild: Rebuild = False,
+    listen: ListenOption = None,
+    model: ModelOption = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Run the daemon: refresh each model on its schedule, and serve gauges and a status page.
+
+    It serves /metrics, /api/v1/results and / on 127.0.0.1:21937, and keeps its results in the config's `state`.
+    SIGHUP reloads the config; SIGTERM or Ctrl-C stops it.
+
+    With --once it suits cron and CI, and takes --model and --format. It then exits 2 if a model could not be read or
+    stored, 3 if a floor is breached, 4 if it cannot tell, and else 0.
+
+    Example: recallwatch run recallwatch.yml --listen 127.0.0.1:9000
+    """
+    if once:
+        raise typer.Exit(_once(path, model, rebuild, format))
+    if rebuild or model is not None or format != Format.table:
+        raise InputError("--rebuild, --model and --format go with --once.")
+    from monitor.daemon.signals import Signals, leave
+
+    signals = Signals()
+    from monitor.daemon.service import Daemon
+
+    with Daemon(path, address_option(listen)) as daemon:
+        daemon.serve(signals)
+    leave()
+
+
+def address_option(text: str | None) -> "Address | None":
+    from monitor.config import Address
+
+    try:
+        return None if text is None else Address.parse(text)
+    except ValueError as error:
+        raise InputError(f"--listen: {error}") from None
+
+
+def _once(path: ConfigPath, model: str | None, rebuild: bool, format: Format) -> int:
+    from monitor.config import load_config
+    from monitor.daemon.logs import start_logging
+    from monitor.daemon.once import run_once
+    from monitor.report.output import render
+
+    config = load_config(path)
+    start_logging(config.log_format)
+    snapshot = run_once(config, chosen_models(config, model), rebuild=rebuild)
+    healths = [result.health for result in snapshot.models]
+    if any(health.last_success for health in healths):
+        render(snapshot, format)
+    return snapshot.exit_status if all(health.source_up and health.state_up for health in healths) else 2

@@ -1,0 +1,136 @@
+"""Scheduled audits. What is due follows from the stored windows, the clock and the reports already written."""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from logging import ERROR, INFO
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+
+from monitor.daemon.logs import log
+from monitor.daemon.watch import Watch
+from monitor.pipeline.snapshot import ModelResult
+from monitor.windows import DAY, HOUR, SECOND, Calendar, clock, rfc3339, to_datetime
+
+_TIMEOUTS = 6  # an audit reads the sources several times, and draws
+
+
+class Period(NamedTuple):
+    start: int
+    end: int
+    folder: Path
+
+
+def finished_periods(result: ModelResult) -> list[Period]:
+    """Those with rows, oldest first. One whose labels are still arriving gets a second report when they are in."""
+    model, windows = result.config, result.versions[0].windows
+    if model.audit is None:
+        return []
+    every = model.audit.every
+    calendar, periods, first = Calendar(every, model.timezone), [], 0
+    pattern = "%Y-%m" if every.months else "%Y-%m-%d" if every.nominal >= DAY else "%Y-%m-%dT%H%M%S%z"
+    while first < len(windows):
+        start, end = calendar.window_of(int(windows.start[first]))
+        if end > result.as_of:
+            break
+        after = int(np.searchsorted(windows.start, end))
+        name = f"{quote(model.name, safe='')}-{to_datetime(start, model.timezone).strftime(pattern)}"
+        name += "" if windows.final[first:after].all() else "-provisional"
+        periods.append(Period(start, end, Path(model.audit.out) / name))
+        first = after
+    return periods
+
+
+class Auditor:
+    """Writes one report at a time, each in a process of its own: the daemon never holds their memory."""
+
+    def __init__(self, config_path: Path) -> None:
+        self._config_path = config_path.absolute()
+        self._one_at_a_time = threading.Lock()
+        self._process: subprocess.Popen[str] | None = None
+        self._not_before: dict[Watch, float] = {}
+        self._stopped = False
+
+    def catch_up(self, watch: Watch) -> None:
+        if time.monotonic() < self._not_before.get(watch, 0):
+            return
+        self._not_before[watch] = float("inf")
+        written = False
+        try:
+            written = self._write_missing(watch)
+        finally:
+            if written:
+                del self._not_before[watch]
+            else:
+                self._not_before[watch] = time.monotonic() + min(10 * watch.model.refresh, HOUR) / SECOND
+
+    def stop(self) -> None:
+        self._stopped = True
+        if process := self._process:
+            process.kill()
+
+    def _write_missing(self, watch: Watch) -> bool:
+        result = watch.result()
+        periods = finished_periods(result)
+        missing = [period for period in periods if not os.path.isdir(period.folder)]  # noqa: PTH112 (never raises)
+        watch.report(audit_due=missing[0].end if missing else None)
+        if result.health.audit_last_success is None and (written := [p for p in periods if p not in missing]):
+            watch.report(audit_last_success=written[-1].folder.stat().st_mtime_ns // 1000)
+        if not result.health.source_up:
+            return True
+        failed = False
+        for period in missing[::-1]:
+            with self._one_at_a_time:
+                if self._stopped or watch.closed or watch.model is not result.config:
+                    break
+                fault = self._write(result, period)
+            if self._stopped or watch.model is not result.config:
+                break
+            fields = {"model": result.name, "out": str(period.folder)}
+            if fault:
+                failed = True
+                log(ERROR, f"Audit failed: {fault}", cause=None, **fields)
+            else:
+                missing.remove(period)
+                log(INFO, "Audit written.", cause=None, **fields)
+                watch.report(audit_last_success=clock(), audit_due=missing[0].end if missing else None)
+            watch.report(audit_ok=not failed)
+        if not missing and result.health.audit_ok is False:  # written by hand
+            watch.report(audit_ok=True)
+        return not failed
+
+    def _write(self, result: ModelResult, period: Period) -> str | None:
+        """The fault, if there is one. The folder appears whole or not at all."""
+        draft = period.folder.with_name(f".{period.folder.name}.{os.getpid()}")
+        span = f"--from={rfc3339(period.start)}", f"--to={rfc3339(period.end)}"
+        # -P: a `monitor` in the working folder is not ours.
+        command = sys.executable, "-P", "-m", "monitor", "audit", self._config_path, f"--model={result.name}", *span
+        try:
+            with subprocess.Popen(
+                [*command, f"--out={draft}"],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                errors="replace",
+            ) as process:
+                self._process = process
+                try:
+                    said = process.communicate(timeout=min(_TIMEOUTS * result.config.timeout, DAY) / SECOND)[1]
+                except subprocess.TimeoutExpired:
+                    process.kill()
+                    return f"it took over {_TIMEOUTS} times `timeout`."
+            if process.returncode:
+                return said.strip().rpartition("\n")[2] or f"it ended with status {process.returncode}."
+            if not period.folder.is_dir():  # else a replica that shares the folder was quicker
+                draft.rename(period.folder)
+            return None
+        except OSError as error:
+            return str(error)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)

@@ -1,0 +1,48 @@
+"""What `history` shows of a state."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pydantic_core
+
+from monitor.config import Model
+from monitor.pipeline.evaluation import conclude
+from monitor.pipeline.snapshot import ModelResult
+from monitor.report.encoding import csv_rows
+from monitor.report.terminal import printable
+from monitor.results import Event, Record
+from monitor.store.entries import Entry
+from monitor.windows import SECOND, rfc3339
+
+
+def stored_result(model: Model, record: Record | None, now: int) -> ModelResult:
+    """At a time before the last refresh, only the windows that had ended by then."""
+    if record and now < record.as_of:
+        record = replace(record, summaries=record.summaries.take(record.summaries.end <= now))
+    return conclude(model, record, now)
+
+
+def archived_results(name: str, entries: Sequence[Entry], now: int) -> Iterator[ModelResult]:
+    for number, entry in enumerate(entries, start=1):
+        summaries = entry.record.summaries
+        final = replace(entry.record, summaries=summaries.take(summaries.final))
+        yield stored_result(entry.model(f"{name} (archived {number})"), final, now)
+
+
+def print_events(events: list[Event], format: str) -> None:
+    events = sorted(events, key=lambda event: event.time)
+    rows = [("time", "model", "kind", "message")]
+    rows += [(rfc3339(event.time // SECOND * SECOND), event.model, event.kind, event.message) for event in events]
+    if format == "json":
+        entries = [vars(event) | {"time": rfc3339(event.time)} for event in events]
+        lines = [pydantic_core.to_json({"events": entries}, inf_nan_mode="null"), b"\n"]
+    elif format == "csv":
+        lines = list(csv_rows(list(np.array(rows, object).T)))
+    else:
+        width = max(len(row[1]) for row in rows)
+        texts = (printable(f"{time:20}  {model:{width}}  {kind:7}  {message}") for time, model, kind, message in rows)
+        lines = [f"{text}\n".encode() for text in texts]
+    sys.stdout.buffer.writelines(lines)
+    sys.stdout.buffer.flush()

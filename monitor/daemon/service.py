@@ -1,0 +1,173 @@
+"""The daemon: models on their schedules behind an HTTP server, until a signal reloads or ends it."""
+
+import gc
+import ipaddress
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
+from logging import ERROR, INFO, WARNING
+from pathlib import Path
+
+from monitor import windows
+from monitor.config import Address, Config, load_config
+from monitor.daemon.access import Access
+from monitor.daemon.audits import Auditor
+from monitor.daemon.board import Board
+from monitor.daemon.gate import Gate
+from monitor.daemon.logs import log, start_logging
+from monitor.daemon.routes import Routes
+from monitor.daemon.schedule import Schedule
+from monitor.daemon.server import Server, listen_on
+from monitor.daemon.signals import Signals
+from monitor.daemon.watch import Clock, Watch
+from monitor.errors import InputError, RecallwatchError
+from monitor.pipeline.snapshot import Snapshot
+from monitor.store.ledger import Ledger, note_departures
+from monitor.store.writer import Writer
+from monitor.windows import MINUTE
+
+_STATE_PATIENCE_SECONDS = 2
+_RETRY_TICKS = 5
+
+
+class Daemon:
+    """It runs while it is entered."""
+
+    def __init__(
+        self, path: Path, listen: Address | None = None, *, clock: Clock = windows.clock, log_level: int = INFO
+    ) -> None:
+        self._path, self._listen, self._clock, self._log_level = path, listen, clock, log_level
+        self._config = load_config(path)
+        self._watches: dict[str, Watch] = {}
+        self._ledgers: dict[str, Ledger] = {}
+        self._changed = threading.Event()
+        self._reload_ok, self._last_reload = True, windows.clock()
+        # Models that refresh in a moment never queue behind a first read or a model in trouble.
+        self._quick_gate, self._slow_gate = Gate(), Gate()
+        self._auditor = Auditor(path)
+
+    def __enter__(self) -> "Daemon":
+        config = self._config
+        start_logging(config.log_format, self._log_level)
+        access = Access(config)
+        with ExitStack() as stack:
+            self._writer = Writer(config.state)
+            stack.callback(self._close_state)
+            listener = stack.enter_context(listen_on(self._listen or config.listen))
+            self._ledgers = note_departures(self._writer, config.models, windows.clock())
+            self._watches = {name: self._watch(config, name) for name in config.models}
+            for watch in self._watches.values():
+                watch.restore()
+            board = Board(self.snapshot, self._changed)
+            stack.callback(board.stop)
+            self._routes = Routes(board, access)
+            stack.callback(Server(listener, self._routes).stop)
+            address = Address(*listener.getsockname()[:2])
+            self.url = f"{'https' if access.tls else 'http'}://{address}"
+            log(INFO, f"Listening on {self.url}", models=len(config.models), state=str(self._writer.location))
+            if not (config.auth or ipaddress.ip_address(address.host).is_loopback):
+                log(WARNING, f"Anyone who can reach {address} can read the results. Set `auth` and `tls`.")
+            self._schedule = Schedule()
+            stack.callback(self._stop_work)
+            for watch in self._watches.values():
+                self._plan(watch)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+        log(INFO, "Stopped.")
+
+    def serve(self, signals: Signals, tick: Callable[[], None] = lambda: None) -> None:
+        """Returns on SIGTERM or SIGINT."""
+        # Scrapes share the interpreter with refreshes: have those yield sooner, and collections skip what was imported.
+        sys.setswitchinterval(0.001)
+        gc.freeze()
+        ticks = 0
+        while (received := signals.next(timeout=1)) in (None, signal.SIGHUP):
+            if received:
+                self.reload()
+            if step := self._schedule.follow_clock():
+                log(WARNING, "The system clock has stepped, so every model refreshes now.", seconds=round(step))
+            if (ticks := ticks + 1) % _RETRY_TICKS == 0:
+                for ledger in self._ledgers.values():
+                    if ledger.trouble:
+                        ledger.flush()
+            tick()
+
+    def snapshot(self) -> Snapshot:
+        # In this order, a reload is never reported before its models are.
+        reload_ok, last_reload = self._reload_ok, self._last_reload
+        models = tuple(watch.result() for watch in self._watches.values())
+        return Snapshot(self._clock(), models, reload_ok, last_reload)
+
+    def reload(self) -> None:
+        try:
+            config = load_config(self._path)
+            access = Access(config)
+            for key in ("state",) if self._listen else ("state", "listen"):
+                if getattr(config, key) != getattr(self._config, key):
+                    raise InputError(f"{self._path}: a change of `{key}` needs a restart.")
+        except Exception as error:
+            bug = None if isinstance(error, RecallwatchError) else error
+            log(ERROR, f"Reload failed, so the old config stays: {error}", cause=bug)
+            self._reload_ok = False
+        else:
+            start_logging(config.log_format, self._log_level)
+            self._routes.access, self._config = access, config
+            changed = self._adopt(config)
+            self._reload_ok, self._last_reload = True, windows.clock()
+            log(INFO, "Reloaded.", models=len(config.models), changed=changed)
+        self._changed.set()
+
+    def _adopt(self, config: Config) -> int:
+        before = self._watches
+        gone = [watch for name, watch in before.items() if name not in config.models]
+        for watch in gone:
+            watch.close()
+            watch.ledger.note_config(None, windows.clock())
+            for job in ("refresh", "audit"):
+                self._schedule.cancel(f"{job} {watch.model.name}")
+        self._watches = {name: before.get(name) or self._watch(config, name) for name in config.models}
+        new = [watch for name, watch in self._watches.items() if name not in before]
+        edited = [watch for name, watch in self._watches.items() if watch.model != config.models[name]]
+        for watch in edited:
+            watch.reconfigure(config.models[watch.model.name])
+        for watch in new + edited:
+            self._plan(watch)
+        for watch in gone + new + edited:
+            watch.ledger.flush()
+        return len(gone + new + edited)
+
+    def _watch(self, config: Config, name: str) -> Watch:
+        ledger = self._ledgers.setdefault(name, Ledger(self._writer, name))
+        return Watch(config.models[name], ledger, self._clock, self._changed.set)
+
+    def _plan(self, watch: Watch) -> None:
+        model = watch.model
+        self._schedule.every(f"refresh {model.name}", model.refresh, partial(self._refresh, watch))
+        self._schedule.cancel(f"audit {model.name}")
+        if model.audit:
+            interval = min(model.refresh, MINUTE // 6)
+            self._schedule.every(f"audit {model.name}", interval, partial(self._auditor.catch_up, watch))
+
+    def _refresh(self, watch: Watch) -> None:
+        health = watch.health
+        quick = health.source_up and (health.refresh_seconds or 0) < 1
+        watch.refresh(turn=(self._quick_gate if quick else self._slow_gate).turn(), patience=_STATE_PATIENCE_SECONDS)
+
+    def _stop_work(self) -> None:
+        self._schedule.stop()
+        self._auditor.stop()
+        for watch in self._watches.values():
+            watch.close()
+
+    def _close_state(self) -> None:
+        for ledger in self._ledgers.values():
+            if ledger.trouble:
+                ledger.flush()
+        with suppress(TimeoutError):  # what is not written is read again from the sources
+            self._writer.close(timeout=3)

@@ -1,0 +1,60 @@
+"""The demo: the real daemon, reading what the feeder writes, with a commentary on stderr."""
+
+import itertools
+import shutil
+import sys
+import tempfile
+from logging import WARNING
+from pathlib import Path
+
+from monitor.config import Address
+from monitor.daemon.service import Daemon
+from monitor.daemon.signals import Signals
+from monitor.demo.feeder import Feeder
+
+_WELCOME = """\
+Replaying real flights from New York in 2013, scored for cancellation by a model that has only seen winter.
+The outcomes are real; the delays with which they arrive are simulated.
+Recall of cancelled flights has a floor of 0.80. Watch it give way in April, in about 20 seconds.
+
+  Status page  {url}/
+  Gauges       {url}/metrics
+  Config       {config}
+
+Ctrl-C stops the demo and removes its files.
+"""
+_SLOWER_FROM_MONTH = 5  # a day a second up to the breach, then half that, which leaves time to look around
+
+
+def replay(listen: Address | None, signals: Signals) -> None:
+    with tempfile.TemporaryDirectory(prefix="recallwatch-demo-") as name:
+        config = Path(shutil.copy(Path(__file__).with_name("recallwatch.yml"), name))
+        feeder = Feeder(config.parent)
+        with Daemon(config, listen, clock=feeder.clock, log_level=WARNING) as daemon:
+            print(_WELCOME.format(url=daemon.url, config=config), file=sys.stderr)
+            daemon.serve(signals, _Narrator(feeder, daemon).tick)
+
+
+class _Narrator:
+    def __init__(self, feeder: Feeder, daemon: Daemon) -> None:
+        self._feeder, self._daemon = feeder, daemon
+        self._ticks = itertools.count()
+        self._breached = False
+
+    def tick(self) -> None:
+        feeder = self._feeder
+        checks = [check for result in self._daemon.snapshot().models for check in result.active_checks]
+        floor = next((check for check in checks if check.kind == "floor"), None)
+        if floor and self._breached != (floor.state == "breach"):
+            self._breached = not self._breached
+            self._say(f"recallwatch_floor_breached is now {self._breached:d}. {floor.message}")
+        if feeder.finished or (feeder.today.month >= _SLOWER_FROM_MONTH and next(self._ticks) % 2):
+            return
+        feeder.deliver_day()
+        if feeder.finished:
+            self._say("The data ends, and the clock stops here. The status page keeps the whole year on show.")
+        elif floor and feeder.today.day == 1:
+            self._say(f"The floor's state is {floor.state}. {floor.message}")
+
+    def _say(self, text: str) -> None:
+        print(f"{self._feeder.today:%Y-%m-%d}  {text}", file=sys.stderr)
