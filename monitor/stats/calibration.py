@@ -77,6 +77,10 @@ class OddsComparison:
         up, down = np.greater(contrast, 0), np.less(contrast, 0)
         higher = (self.higher * up + self.lower * down).sum(axis=1)
         lower = (self.lower * up + self.higher * down).sum(axis=1)
-        # With nothing on one side the ratio is infinite; half a case on each keeps its direction and a finite size.
-        padding = 0.5 * ((higher > 0) != (lower > 0))
-        return np.log(ratio(higher + padding, lower + padding))
+        return log_ratio(higher, lower)
+
+
+def log_ratio(higher: Floats, lower: Floats) -> Floats:
+    # With nothing on one side the ratio is infinite; half a case on each keeps its direction and a finite size.
+    padding = 0.5 * ((higher > 0) != (lower > 0))
+    return np.log(ratio(higher + padding, lower + padding))

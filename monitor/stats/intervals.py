@@ -16,7 +16,7 @@ def proportion_interval(share: Floats, size: Floats, z: float = Z_95) -> tuple[F
     return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
 
 
-def area_interval(area: Floats, variance: Floats, size: Floats, z: float = Z_95) -> tuple[Floats, Floats]:
+def area_interval(area: Floats, variance: Floats, size: Floats, z: float | Floats = Z_95) -> tuple[Floats, Floats]:
     """An interval on the logit scale, never narrower than that of a proportion of `size` cases.
 
     With few cases the estimated variance is itself too small now and then, which the binomial floor makes up for.

@@ -1,0 +1,158 @@
+"""The summaries that a call has to look at, with what several checks need of them worked out once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from monitor.checks.selection import coverage_terms, unevenly_labeled
+from monitor.stats.counts import Outcomes
+from monitor.stats.ragged import Runs
+from monitor.stats.scores import ScoreTables
+from monitor.stats.sketch import CALIBRATION_EDGES, bin_sums, calibration_bin, sketches_of
+from monitor.tables import Bools, Floats, Ints, Objects, Windows
+from monitor.windows import HOUR
+
+BINS = len(CALIBRATION_EDGES) + 1
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Closed summaries by start, of all rows or of many segment values."""
+
+    windows: Windows
+    outcome_weights: bool = False  # a row's weight is not known before its label
+    hourly_from: int | None = None  # from here on, the rules that need scores take an hour of windows at a time
+    final_until: int = 0  # the end of the model's newest final window
+    _shared: dict[Any, Any] = field(default_factory=dict)
+
+    def shared(self, compute: Callable[["Batch", str], T], metric: str) -> T:
+        """Terms of all classes and segment values, computed for the first check that asks."""
+        if (compute, metric) not in self._shared:
+            self._shared[compute, metric] = compute(self, metric)
+        return self._shared[compute, metric]  # type: ignore[no-any-return]
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        return Outcomes.of(self.windows.confusion)
+
+    @cached_property
+    def squares(self) -> Outcomes:
+        return Outcomes.of(self.windows.squares)
+
+    @cached_property
+    def sides(self) -> Floats:
+        """(N, K, 5): cases, the weights of positives and of negatives, and their squared weights."""
+        weights, squares = self.outcomes, self.squares
+        terms = (self.windows.support, weights.positives, weights.negatives, squares.positives, squares.negatives)
+        return np.stack(terms, axis=-1)
+
+    @cached_property
+    def coverage(self) -> Floats:
+        return coverage_terms(self.windows)
+
+    @cached_property
+    def representative(self) -> Bools:
+        """(N, K): final, and labelled without regard to whether the class was predicted."""
+        result = np.repeat(self.windows.final[:, None], self.windows.classes, axis=1)
+        partial = np.flatnonzero(self.windows.final & (self.windows.labeled < self.windows.rows))
+        result[partial] = ~unevenly_labeled(self.coverage[partial])
+        return result
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Final windows in groups, for the rules that need scores. Mostly a group is one window."""
+
+    batch: Batch
+    members: Ints  # positions in the batch
+    runs: Runs
+    _bins: dict[int, Floats] = field(default_factory=dict)
+
+    @cached_property
+    def start(self) -> Ints:
+        return self.batch.windows.start[self.members[self.runs.bounds[:-1]]]
+
+    @cached_property
+    def end(self) -> Ints:
+        return self.batch.windows.end[self.members[self.runs.bounds[1:] - 1]]
+
+    @cached_property
+    def sketch(self) -> Objects:
+        return self.batch.windows.sketch[self.members]
+
+    @cached_property
+    def sketches(self) -> list[Objects]:
+        """Each step's rows of `Windows.sketch`."""
+        return [self.sketch[part] for part in self.runs.slices()]
+
+    @cached_property
+    def sides(self) -> Floats:
+        return self.runs.sum(self.batch.sides[self.members])
+
+    def tables(self, class_index: int) -> ScoreTables:
+        """A run for each step. Its entries are in no order, so it serves only for binning."""
+        tables = sketches_of(self.sketch, class_index)
+        return ScoreTables(Runs(tables.runs.bounds[self.runs.bounds]), tables.score, tables.positives, tables.negatives)
+
+    def binned(self, class_index: int) -> Floats:
+        """(steps, 5 + 2 BINS): `sides`, then positives and negatives by calibration bin, lowest scores first."""
+        return np.hstack((self.sides[:, class_index], self._binned(class_index)))
+
+    def _binned(self, class_index: int) -> Floats:
+        if len(self.sketch) and self.sketch[0, class_index] is None:
+            return self._binned(1 - class_index)[:, ::-1]
+        if class_index not in self._bins:
+            tables = self.tables(class_index)
+            bins = calibration_bin(tables.score)
+            sums = [bin_sums(tables, bins, BINS, side) for side in (tables.positives, tables.negatives)]
+            self._bins[class_index] = np.hstack(sums)
+        return self._bins[class_index]
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The summaries in a batch that belong to one series of windows."""
+
+    batch: Batch
+    positions: Ints
+    _later: dict[int, "Part"] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def since(self, time: int) -> "Part":
+        """The same object for all who ask, so that they share its steps."""
+        if time not in self._later:
+            self._later[time] = self.where(self.start >= time)
+        return self._later[time]
+
+    def where(self, condition: Bools) -> "Part":
+        return self if condition.all() else Part(self.batch, self.positions[condition])
+
+    @cached_property
+    def start(self) -> Ints:
+        return self.batch.windows.start[self.positions]
+
+    @cached_property
+    def end(self) -> Ints:
+        return self.batch.windows.end[self.positions]
+
+    @cached_property
+    def final(self) -> "Part":
+        return self.where(self.batch.windows.final[self.positions])
+
+    @cached_property
+    def steps(self) -> Steps:
+        batch, windows = self.batch, self.batch.windows
+        members = self.final.positions[windows.labeled[self.final.positions] > 0]
+        keys = windows.start[members]
+        if batch.hourly_from is not None:
+            hour = keys // HOUR * HOUR
+            alone = hour < batch.hourly_from
+            whole = alone | (hour + HOUR <= batch.final_until)
+            members, keys = members[whole], np.where(alone, keys, hour)[whole]
+        return Steps(batch, members, Runs(np.append(np.unique(keys, return_index=True)[1], len(keys))))

@@ -1,0 +1,87 @@
+"""One check over time: its evidence, its incidents and its present state."""
+
+from bisect import bisect_right
+from math import ceil, isnan
+
+from monitor.checks import wording
+from monitor.checks.batch import Part
+from monitor.checks.replay import Episode, Evidence, Replay
+from monitor.config import Model
+from monitor.results import Check, Incident, Subject
+from monitor.windows import DAY, NO_TIME
+
+_QUIET = 8  # windows, or days if that is shorter
+_RECENT_CASES = 20
+
+
+def unknown(subject: Subject, limit: float | None, reason: str) -> Check:
+    return Check(**vars(subject), limit=limit, state="unknown", reason=reason, message=wording.REASONS[reason])
+
+
+class Watch:
+    def __init__(self, model: Model, subject: Subject, evidence: Evidence, since: int = NO_TIME) -> None:
+        """Windows that start before `since` are no evidence."""
+        self.subject, self.evidence, self._since = subject, evidence, since
+        self._calendar, self._fixes = model.calendar, sorted(model.fixes)
+        quiet = min(_QUIET, ceil(_QUIET * DAY / model.window.nominal), evidence.longest)
+        self._replay = Replay(evidence, quiet, self._fixes)
+        self._closed: list[Incident] = []  # of all episodes but the last, which alone can still change
+
+    def update(self, changed_from: int, part: Part) -> None:
+        """Replaces the windows from a time on."""
+        self.evidence.rewind(changed_from)
+        done = len(self.evidence.ledger)
+        if len(part := part.since(self._since)):
+            self.evidence.extend(part)
+        episodes = self._replay.episodes
+        del self._closed[max(bisect_right(episodes, done - 1, key=lambda episode: episode.raises[0]) - 1, 0) :]
+        self._replay.advance(done)
+
+    def incidents(self, now: int) -> list[Incident]:
+        episodes = self._replay.episodes
+        self._closed += [self._incident(episode, now) for episode in episodes[len(self._closed) : -1]]
+        return self._closed + [self._incident(episode, now) for episode in episodes[-1:]]
+
+    def check(self, now: int, doubt: str | None) -> Check:
+        """`doubt` is a reason not to trust the labels."""
+        evidence, ledger = self.evidence, self.evidence.ledger
+        fresh = ledger.position(max((fix for fix in self._fixes if fix <= now), default=NO_TIME))
+        last = self._replay.episodes[-1] if self._replay.episodes else None
+        breach = last is not None and last.cleared is None and last.first >= fresh
+        if last and breach:
+            first, stop = last.first, last.raises[-1] + 1
+        elif doubt:
+            return unknown(self.subject, evidence.limit, doubt)
+        else:
+            first, stop = max(ledger.newest_holding(0, _RECENT_CASES), fresh), ledger.newest_holding(0, 0.5) + 1
+            if stop <= fresh:
+                return unknown(self.subject, evidence.limit, "no_evidence")
+            stop = stop if evidence.longest == 1 else len(ledger)
+        first = max(first, stop - evidence.longest) if breach or evidence.longest == 1 else first
+        reading = evidence.read(first, stop, settled=not breach)
+        if isnan(reading.value) and not breach:
+            return unknown(self.subject, evidence.limit, "no_evidence")
+        return Check(
+            **vars(self.subject),
+            limit=evidence.limit,
+            state="breach" if breach else "below" if reading.failing else "ok",
+            value=None if isnan(reading.value) else reading.value,
+            message=self._sentence(reading.words, first),
+        )
+
+    def _incident(self, episode: Episode, now: int) -> Incident:
+        ledger = self.evidence.ledger
+        since = ledger.starts[episode.first]
+        fixed = next((fix for fix in self._fixes if since < fix <= now), None)
+        return Incident(
+            **vars(self.subject),
+            limit=self.evidence.limit,
+            since=since,
+            raised=ledger.ends[episode.raises[0]],
+            cleared=fixed if episode.cleared is None else ledger.ends[episode.cleared],
+            message=self._sentence(episode.words, episode.first),
+        )
+
+    def _sentence(self, words: str, first: int) -> str:
+        since = wording.moment(self._calendar, self.evidence.ledger.starts[first])
+        return wording.sentence(self.subject, self.evidence.limit, words, since)
