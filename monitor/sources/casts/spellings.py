@@ -76,14 +76,17 @@ class Spellings:
         )
         whole = times.read_count("TRY_CAST(text AS BIGINT)", True, self.source.time_format)
         broken = times.read_count("count", False, self.source.time_format)
-        is_whole = "regexp_full_match(text, '-?\\d+')"
-        return (
-            f"SELECT file, raw, text, CASE WHEN count IS NULL THEN CASE WHEN p.utc || p.sign <> '' THEN shown - {offset} END "
-            f"WHEN {among(serials)} THEN NULL WHEN {is_whole} THEN {whole.instant} ELSE {broken.instant} END AS utc, "
-            f"CASE WHEN count IS NULL THEN CASE WHEN p.utc || p.sign = '' THEN shown END "
-            f"WHEN {among(serials)} THEN {times.read_serial('count')} ELSE {broken.wall} END AS wall "
-            f"FROM (SELECT *, epoch_us({date}) + {clock} AS shown FROM spellings)"
+        utc = (
+            f"CASE WHEN count IS NULL THEN CASE WHEN p.utc || p.sign <> '' THEN shown - {offset} END "
+            f"WHEN {among(serials)} THEN NULL WHEN regexp_full_match(text, '-?\\d+') THEN {whole.instant} "
+            f"ELSE {broken.instant} END"
         )
+        wall = (
+            "CASE WHEN count IS NULL THEN CASE WHEN p.utc || p.sign = '' THEN shown END "
+            f"WHEN {among(serials)} THEN {times.read_serial('count')} ELSE {broken.wall} END"
+        )
+        shown = f"SELECT *, epoch_us({date}) + {clock} AS shown FROM spellings"
+        return f"SELECT file, raw, text, {utc} AS utc, {wall} AS wall FROM ({shown})"
 
     def _conventions(self, wanted: Wanted) -> tuple[list[int], list[int]]:
         """The files that put the day first, and those whose numbers are a spreadsheet's days."""
@@ -111,7 +114,7 @@ class Spellings:
         )
 
     def settle_numbers(self, columns: Sequence[Wanted], regional: Sequence[int]) -> None:
-        """1,234 and 1.234 follow the file's other numbers. Alone, 1.234 has a decimal point outside `regional` files."""
+        """1,234 and 1.234 follow the file's other numbers. Alone, 1.234 is a fraction, except in `regional` files."""
         commas = "true" if self.source.decimal == "," else "false"
         if self.source.decimal is None:
             commas = among(self._with_decimal_commas(columns, regional))
@@ -132,7 +135,8 @@ class Spellings:
         ungrouped = "regexp_replace(rtrim(text, '% '), '(\\d)[ ''’](\\d{3})', '\\1\\2', 'g')"
         ungrouped = f"regexp_replace({ungrouped}, '(\\d)[ ''’](\\d{{3}})', '\\1\\2', 'g')"
         return (
-            f"SELECT *, regexp_full_match(digits, '{_POINT}') AS as_point, regexp_full_match(digits, '{_COMMA}') AS as_comma "
+            f"SELECT *, regexp_full_match(digits, '{_POINT}') AS as_point, "
+            f"regexp_full_match(digits, '{_COMMA}') AS as_comma "
             f"FROM (SELECT *, text LIKE '%\\%' ESCAPE '\\' AS percent, {ungrouped} AS digits "
             f"FROM (SELECT rowid AS row, file, {leftover(wanted)} AS raw, {tidy('raw')} AS text FROM {self.table} "
             "WHERE raw IS NOT NULL))"

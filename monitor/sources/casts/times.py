@@ -31,7 +31,7 @@ def read_typed(column: str, type_name: str, time_format: str | None) -> Reading 
     if type_name in _ZONED:
         return Reading(instant=f"epoch_us({column})")
     if type_name in _NATIVE:
-        return Reading(wall=f"epoch_us({column})" if type_name != "DATE" else f"try(epoch_us({column}))")
+        return Reading(wall=f"try(epoch_us({column}))" if type_name == "DATE" else f"epoch_us({column})")
     if is_numeric(type_name) and not is_pattern(time_format):
         return read_count(column if type_name in INTEGERS else f"{column}::DOUBLE", type_name in INTEGERS, time_format)
     return None
@@ -70,16 +70,38 @@ def read_serial(days: str) -> str:
 def read_text(text: str, time_format: str | None) -> Reading:
     """The spellings that need no look at the rest of the file."""
     # DuckDB's casts accept too much (01/02/26 is the year 1, and PM is a zone), so the shape is checked first.
-    is_naive = f"regexp_full_match({text}, '{ISO_DATE}({ISO_CLOCK})?')"
-    is_zoned = f"regexp_full_match({text}, '{ISO_DATE}{ISO_CLOCK}{ISO_OFFSET}')"
-    wall = f"CASE WHEN {is_naive} THEN epoch_us(TRY_CAST({text} AS TIMESTAMP)) END"
-    instant = f"CASE WHEN {is_zoned} THEN epoch_us(TRY_CAST({text} AS TIMESTAMPTZ)) END"
+    # LIKE takes the commonest shapes, at a third of the cost of a regular expression.
+    naive, zoned = f"epoch_us(TRY_CAST({text} AS TIMESTAMP))", f"epoch_us(TRY_CAST({text} AS TIMESTAMPTZ))"
+    wall = (
+        f"CASE WHEN suffix({text}, 'Z') THEN NULL WHEN {text} LIKE '____-__-_____:__:__' THEN {naive} "
+        f"WHEN regexp_full_match({text}, '{ISO_DATE}({ISO_CLOCK})?') THEN {naive} END"
+    )
+    instant = (
+        f"CASE WHEN {text} LIKE '____-__-_____:__:__Z' THEN {zoned} "
+        f"WHEN regexp_full_match({text}, '{ISO_DATE}{ISO_CLOCK}{ISO_OFFSET}') THEN {zoned} END"
+    )
     if time_format is None or not is_pattern(time_format):
         return Reading(instant, wall)
     spelt = f"epoch_us(try_strptime({text}, {literal(time_format)}))"
     if "%z" in time_format.lower():
         return Reading(f"coalesce({spelt}, {instant})", wall)
     return Reading(instant, f"coalesce({spelt}, {wall})")
+
+
+def read_epoch(text: str, time_format: str | None) -> str:
+    """The instant of a count since 1970 that is written as text, if its digits leave no doubt about the unit."""
+    if time_format not in (None, *_NANOSECONDS):
+        return _NULL
+    fraction = read_count(f"TRY_CAST({text} AS DOUBLE)", False, time_format or "epoch_s").instant
+    units = {10: "epoch_s", 13: "epoch_ms", 16: "epoch_us", 19: "epoch_ns"}
+    by_digits = " ".join(
+        f"WHEN strlen({text}) = {digits} THEN {read_count(text, True, time_format or unit).instant}"
+        for digits, unit in units.items()
+    )
+    return (
+        f"CASE WHEN regexp_full_match({text}, '[1-9]\\d+') THEN CASE {by_digits} END "
+        f"WHEN regexp_full_match({text}, '\\d{{10}}\\.\\d+') THEN {fraction} END"
+    )
 
 
 def roughly_between(column: str, type_name: str, time_format: str | None, start: int | None, end: int | None) -> str:

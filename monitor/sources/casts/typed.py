@@ -114,13 +114,15 @@ def _cast(wanted: Wanted, type_name: str, source: Source, request: Request) -> _
 def _cast_time(wanted: Wanted, type_name: str, time_format: str | None, request: Request) -> _Cast:
     column, wall, utc = (quoted(wanted.alias + suffix) for suffix in ("", " on the wall", " in UTC"))
     typed = times.read_typed(column, type_name, time_format)
-    reading = typed or times.read_text(f"{column}::VARCHAR", time_format)
-    steps = f"{reading.wall} AS {wall}", f"CASE WHEN {wall} IS NULL THEN {reading.instant} END AS {utc}"
+    text = f"{column}::VARCHAR"
+    reading = typed or times.read_text(text, time_format)
+    exact = typed.instant if typed else f"coalesce({reading.instant}, {times.read_epoch(text, time_format)})"
+    steps = f"{reading.wall} AS {wall}", f"CASE WHEN {wall} IS NULL THEN {exact} END AS {utc}"
     value = f"coalesce({utc}, {instant(wall, request.zone)}"
     if typed:
         is_given = f"NOT isnan({column})" if type_name in ("FLOAT", "DOUBLE") else f"{column} IS NOT NULL"
         return _Cast("BIGINT", f"{value}, CASE WHEN {is_given} THEN {BAD_TIME} END)", steps)
-    return _Cast("BIGINT", f"{value})", steps, f"CASE WHEN {wall} IS NULL AND {utc} IS NULL THEN {column}::VARCHAR END")
+    return _Cast("BIGINT", f"{value})", steps, f"CASE WHEN {wall} IS NULL AND {utc} IS NULL THEN {text} END")
 
 
 def _check_pattern(db: Connection, pattern: str | None, place: str) -> None:

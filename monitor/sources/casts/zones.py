@@ -1,4 +1,4 @@
-"""SQL from wall-clock microseconds to instants. A search of the zone's clock changes is several times faster than ICU."""
+"""SQL from wall-clock microseconds to instants. Searching the zone's clock changes is much faster than ICU."""
 
 from bisect import bisect_left
 from datetime import datetime, timedelta

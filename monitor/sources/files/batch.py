@@ -45,7 +45,12 @@ class Batch:
     @cached_property
     def folder(self) -> str:
         """For copies. It is removed with the connection's own."""
-        return tempfile.mkdtemp(dir=self.db.execute("SELECT current_setting('temp_directory')").fetchall()[0][0])
+        [(spill,)] = self.db.execute("SELECT current_setting('temp_directory')").fetchall()
+        return tempfile.mkdtemp(dir=str(spill))
+
+    @cached_property
+    def wanted_names(self) -> frozenset[str]:
+        return frozenset(folded(wanted.column) for wanted in self.request.columns)
 
     def new_path(self) -> str:
         return f"{self.folder}/{unique_name()}"
@@ -54,9 +59,12 @@ class Batch:
         """Raises when there are none: the engine's time limit does not reach work done in Python."""
         left = self.request.timeout / SECOND - (time.monotonic() - self.started)
         if left <= 0:
-            allowed = format_duration(self.request.timeout)
-            raise SourceError(f"{self.request.place}: reading was stopped. `timeout` allows {allowed}.")
+            raise self.too_slow()
         return left
+
+    def too_slow(self) -> SourceError:
+        allowed = format_duration(self.request.timeout)
+        return SourceError(f"{self.request.place}: reading was stopped. `timeout` allows {allowed}.")
 
     def age(self, position: int) -> int:
         return 0 if position in self.growing else abs(clock() - self.files[position].modified)
@@ -101,9 +109,10 @@ class Batch:
         found = self._match(columns, positions, index)
         values = "".join(f", {column.sql} AS {quoted(wanted.alias)}" for wanted, column in found.items())
         select = f"SELECT {self.file_column(positions, index)} AS file{values} FROM {scan} AS scan"
+        own = {wanted: column for wanted, column in found.items() if column in columns}
         return cast_columns(
             self.db,
-            f"{select} WHERE {keep(found)}" if keep else select,
+            f"{select} WHERE {keep(own)}" if keep else select,
             {wanted: column.type for wanted, column in found.items()},
             self.source,
             self.request,

@@ -24,10 +24,9 @@ _NO_ROW = re.compile(rf"""[\s,;|"'\x1a\ufeff-]*$|```|#|\(\d+ rows?( affected)?\)
 
 
 def read_delimited(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
-    wanted = frozenset(folded(wanted.column) for wanted in batch.request.columns)
     groups: dict[Header, list[int]] = {}
     for position in positions:
-        header = _header(batch, position, wanted)
+        header = _header(batch, position)
         if header is not None and hold_cut_row(batch, position, header):
             if header.last_line:
                 text.rewrite(batch, position, skip=header.last_line)
@@ -36,8 +35,8 @@ def read_delimited(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]
         yield from _read(batch, header, group)
 
 
-def _header(batch: Batch, position: int, wanted: frozenset[str]) -> Header | None:
-    delimiters = batch.source.delimiter or DELIMITERS
+def _header(batch: Batch, position: int) -> Header | None:
+    delimiters, wanted = batch.source.delimiter or DELIMITERS, batch.wanted_names
     with Path(batch.paths[position]).open("rb") as file:
         first = file.readline(limits.LINE_BYTES + 1)
         if header := _plain_header(first, delimiters, wanted) if len(first) < text.GLANCE else None:
@@ -57,8 +56,14 @@ def _header(batch: Batch, position: int, wanted: frozenset[str]) -> Header | Non
 def _plain_header(line: bytes, delimiters: str, wanted: frozenset[str]) -> Header | None:
     """Most files start with the same complete header, and need no search."""
     header = find_header(line.decode("utf-8-sig", "replace"), delimiters, wanted) if wanted else None
-    is_whole = header is not None and line.count(b'"') % 2 == 0 and wanted <= set(map(folded, header.names))
-    return header if is_whole else None
+    if (
+        header is None
+        or b"\r" in line.rstrip()
+        or line.count(b'"') % 2
+        or line.rstrip(b'\r\n "').endswith(header.delimiter.encode())
+    ):
+        return None
+    return header if wanted <= set(map(folded, header.names)) else None
 
 
 def _read(batch: Batch, header: Header, positions: Sequence[int], *, rewritten: bool = False) -> Iterator[Prunable]:
@@ -95,9 +100,8 @@ def _read(batch: Batch, header: Header, positions: Sequence[int], *, rewritten: 
     yield relation
 
 
-def _is_a_row(first: Column, found: Mapping[Wanted, Column]) -> str:
+def _is_a_row(first: Column, own: Mapping[Wanted, Column]) -> str:
     """SQL that is false for blank rows, totals and repeats of the header."""
-    own = {wanted: column for wanted, column in found.items() if not column.sql.startswith("[")}
     cells = list(dict.fromkeys(column.sql for column in (first, *own.values())))
     time = next((column.sql for wanted, column in own.items() if wanted.kind is Kind.TIME), None)
     empty = [f"coalesce(trim({cell}), '') = ''" for cell in cells]

@@ -1,5 +1,6 @@
 """JSON Lines, and one JSON array of records. Values are read as text, so that ids and labels keep their spelling."""
 
+import codecs
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -19,26 +20,22 @@ _ARRAY = f"format = 'array', {_OPTIONS}"
 
 
 def read_json(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
-    groups: dict[tuple[str, tuple[str, ...]], list[int]] = {}
+    groups: dict[tuple[str, ...], list[int]] = {}
+    names = tuple(dict.fromkeys(wanted.column for wanted in batch.request.columns))
     unknown = []
     for position in positions:
         first = _first_line(batch, position)
         if first.startswith(b"["):
             yield from _read_array(batch, position)
         elif hold_cut_record(batch, position):
-            keys = tuple(_record(first) or ())
-            if batch.request.columns and all(_has_exactly(keys, wanted.column) for wanted in batch.request.columns):
-                groups.setdefault((_LINES, keys), []).append(position)
+            if names and (_record(first) or {}).keys() >= set(names):
+                groups.setdefault(names, []).append(position)
             else:
                 unknown.append(position)
     for position, keys in _keys(batch, unknown, _LINES).items():
-        groups.setdefault((_LINES, keys), []).append(position)
-    for (options, keys), group in groups.items():
-        yield _read(batch, sorted(group), keys, options)
-
-
-def _has_exactly(keys: Sequence[str], column: str) -> bool:
-    return column in keys or len(find_column(column, keys)) == 1
+        groups.setdefault(keys, []).append(position)
+    for keys, group in groups.items():
+        yield _read(batch, sorted(group), keys, _LINES)
 
 
 def _first_line(batch: Batch, position: int) -> bytes:
@@ -48,12 +45,9 @@ def _first_line(batch: Batch, position: int) -> bytes:
             line = file.readline(text.GLANCE)
     if b"\0" in line:
         raise text.wrong_encoding(batch, position)
-    if line.startswith(b"\xef\xbb\xbf") or b"\r" in line.rstrip():
-        before = batch.paths[position]
+    if line.startswith(codecs.BOM_UTF8) or b"\r" in line.rstrip():
         text.rewrite(batch, position)
-        if Path(before).stat().st_size != Path(batch.paths[position]).stat().st_size or b"\r" in line:
-            return _first_line(batch, position)
-    return line.strip()
+    return line.removeprefix(codecs.BOM_UTF8).strip().partition(b"\r")[0]
 
 
 def _record(line: str | bytes) -> dict[str, object] | None:
@@ -100,7 +94,8 @@ def _read(batch: Batch, positions: Sequence[int], keys: Sequence[str], options: 
         scan = f"SELECT file_index, * FROM read_json({paths}, columns = {{{types}}}, records = true, {options})"
     else:  # names that the engine cannot keep apart
         pointers = (literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in used)
-        scan = f"SELECT file_index, {', '.join(f'json ->> {at}' for at in pointers)} FROM read_json_objects({paths}, {options})"
+        values = ", ".join(f"json ->> {pointer}" for pointer in pointers)
+        scan = f"SELECT file_index, {values} FROM read_json_objects({paths}, {options})"
     batch.db.execute(f"CREATE TEMP TABLE {table} AS FROM ({scan}) AS scan(file_index, {', '.join(names)})")
     is_a_row = f"coalesce({', '.join(names)}) IS NOT NULL"
     for index, count in batch.db.execute(

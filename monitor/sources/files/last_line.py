@@ -25,7 +25,7 @@ def hold_cut_row(batch: Batch, position: int, header: Header) -> bool:
     if not last:
         return True
     cells = [row for row, _ in split(last, header.delimiter)]
-    wanted = {folded(column.column) for column in batch.request.columns}
+    wanted = batch.wanted_names
     if not earlier.strip() and wanted and wanted <= set(map(folded, header.names)):
         is_cut = _is_growing(batch, position)
     elif not earlier.strip() or not cells or len(cells[-1]) < len(header.names) or last.count('"') % 2:

@@ -10,7 +10,7 @@ from pathlib import Path
 from monitor.config import Source
 from monitor.errors import SourceError
 from monitor.sources.files import s3
-from monitor.sources.files.names import WILDCARD, is_data, is_hidden
+from monitor.sources.files.names import WILDCARD, is_data, is_hidden, refuse_delta_table
 from monitor.sources.relation import File
 from monitor.windows import clock
 
@@ -20,6 +20,8 @@ def list_files(source: Source, place: str) -> list[File]:
     if source.path is None:
         return [File("the DataFrame", 0, 0, str(clock()))]  # it may be changed in place, so it never counts as read
     try:
+        if Path(source.path, "_delta_log").is_dir():
+            refuse_delta_table(source.path, place)
         found = s3.list_objects(source.path, place) if source.path.startswith("s3://") else _local(Path(source.path))
         files = {file.name: file for file in found}
     except OSError as error:

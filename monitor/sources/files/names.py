@@ -1,7 +1,10 @@
 """What a file's name says: whether it holds data, in which format, and in which partition."""
 
 import re
+from typing import NoReturn
 from urllib.parse import unquote
+
+from monitor.errors import InputError
 
 PARQUET = ("parquet", "parq", "pq")
 WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
@@ -36,6 +39,13 @@ def is_data(name: str, *, matched: bool) -> bool:
     if extension in ("md", "yml", "yaml", "ini", "db"):
         return False
     return matched or extension in _DATA or (not extension and any(map(str.isdigit, name)))
+
+
+def refuse_delta_table(path: str, place: str) -> NoReturn:
+    raise InputError(
+        f"{place}: {path} is a Delta table, whose folder also holds rows that were replaced. Read it through Trino or "
+        "Spark. If it is only ever appended to, end `path` with /**/*.parquet."
+    )
 
 
 def partitions(name: str) -> dict[str, str | None]:

@@ -81,7 +81,8 @@ def _read_steadily(batch: Batch) -> tuple[Batch, list[Prunable]]:
 def _read(batch: Batch, is_local: bool) -> list[Prunable]:
     batch.paths = {position: file.name if is_local else batch.new_path() for position, file in enumerate(batch.files)}
     if not is_local:
-        s3.download(batch.files, list(batch.paths.values()), batch.request.place, batch.seconds_left())
+        copies = list(batch.paths.values())
+        s3.download(str(batch.source.path), batch.files, copies, batch.request.place, batch.seconds_left())
     lots: dict[str, list[int]] = {"parquet": [], "json": [], "delimited": []}
     for position in range(len(batch.files)):
         batch.seconds_left()

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from monitor.errors import InputError, SourceError, keep_secret
-from monitor.sources.files.names import WILDCARD, is_data, is_hidden
+from monitor.sources.files.names import WILDCARD, is_data, is_hidden, refuse_delta_table
 from monitor.sources.relation import File
 from monitor.windows import to_micros
 
@@ -27,6 +27,8 @@ def list_objects(url: str, place: str) -> list[File]:
             found = _wait(s3, s3._glob, _LISTING_SECONDS, path, detail=True)
             for folder in [key for key, entry in found.items() if entry["type"] == "directory"]:
                 found |= _wait(s3, s3._find, _LISTING_SECONDS, folder, detail=True)
+    if any(key.startswith(f"{path}/_delta_log/") for key in found):
+        refuse_delta_table(url, place)
     named = path.split("/")
     return [
         File(f"s3://{key}", entry["size"], to_micros(entry["LastModified"]), entry.get("ETag", ""))
@@ -37,7 +39,7 @@ def list_objects(url: str, place: str) -> list[File]:
     ]
 
 
-def download(files: Sequence[File], paths: Sequence[str], place: str, seconds: float) -> None:
+def download(url: str, files: Sequence[File], paths: Sequence[str], place: str, seconds: float) -> None:
     import asyncio
 
     async def fetch_all(s3: Any) -> None:
@@ -54,7 +56,7 @@ def download(files: Sequence[File], paths: Sequence[str], place: str, seconds: f
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
-    with _client(os.path.commonprefix([file.name for file in files]), place) as s3:
+    with _client(url, place) as s3:
         _wait(s3, fetch_all, seconds, s3)
 
 

@@ -29,9 +29,9 @@ def decompress(batch: Batch, position: int, compression: str) -> None:
                 return batch.skip_unreadable(position, f"a .{compression} file")
             if not block:
                 break
-            if len(block) > 2 * limits.LINE_BYTES and b"\n" not in block and b"\r" not in block:
-                if not block.lstrip().startswith(b"[") and plain.tell() == 0:
-                    raise too_long(batch, position)
+            is_one_line = len(block) > limits.LINE_BYTES and b"\n" not in block and b"\r" not in block
+            if is_one_line and not plain.tell() and not block.startswith((b"[", b"PAR1")):
+                raise too_long(batch, position)
             plain.write(block)
     batch.paths[position] = copy
     return None

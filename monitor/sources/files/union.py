@@ -22,10 +22,8 @@ def union(parts: Sequence[Prunable], columns: Sequence[Wanted]) -> Prunable:
     }
 
     def roughly(start: int | None, end: int | None) -> str:
-        return " UNION ALL ".join(
-            f"SELECT file{_conformed(part.types, types)} FROM ({part.roughly(start, end) if part.roughly else part.sql})"
-            for part in parts
-        )
+        selects = ((part.types, part.roughly(start, end) if part.roughly else part.sql) for part in parts)
+        return " UNION ALL ".join(f"SELECT file{_conformed(own, types)} FROM ({select})" for own, select in selects)
 
     return Prunable(f"SELECT * FROM ({roughly(None, None)})", types, roughly=roughly)
 
