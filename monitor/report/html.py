@@ -3,6 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from monitor.analysis.finding import cell_text
+from monitor.analysis.wording import metric_name, plural
 from monitor.report import status
 
 _environment = Environment(
@@ -16,8 +17,8 @@ _environment = Environment(
 _environment.filters |= {
     "cell": cell_text,
     "number": status.number,
-    "plural": status.plural,
-    "metric": status.metric_name,
+    "plural": plural,
+    "metric": metric_name,
     "sentence": lambda text: text[:1].upper() + text[1:],
     "css": lambda level: level.replace(" ", "-"),
 }

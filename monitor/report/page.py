@@ -7,6 +7,8 @@ from urllib.parse import urlencode
 import numpy as np
 
 from monitor.analysis.finding import Table
+from monitor.analysis.wording import plural
+from monitor.config import Floor
 from monitor.pipeline.snapshot import ModelResult, Snapshot
 from monitor.report import status, tables
 from monitor.report.html import render_template
@@ -35,7 +37,7 @@ class _Card:
     levels: dict[int, status.Level]
     class_name: str
     recall: float  # over the last point of `spark`
-    floor: float | None
+    floor: Floor | None
     spark: Plot
 
 
@@ -68,7 +70,7 @@ def _card(result: ModelResult) -> _Card:
     lines.append(Line("", "series-0", np.linspace(0, 1, len(recall)), recall))
     spark = Plot("Recall in the newest final windows", Axis(0, 1, ()), SHARES, lines)
     newest = float(recall[-1]) if count else np.nan
-    return _Card(result, status.verdict(result), levels, model.classes[index], newest, floor and floor.limit, spark)
+    return _Card(result, status.verdict(result), levels, model.classes[index], newest, floor, spark)
 
 
 def _detail(result: ModelResult, query: Mapping[str, str]) -> dict[str, object]:
@@ -118,5 +120,5 @@ def _segments(result: ModelResult, version: VersionResult, class_index: int) -> 
     starts = version.windows.start[version.windows.final][-_SEGMENT_WINDOWS:]
     recent = version.segments.take(np.isin(version.segments.start, starts))
     return tables.weakest_segments(
-        result.config, recent, class_index, f"the newest {status.plural(len(starts), 'final window')}"
+        result.config, recent, class_index, f"the newest {plural(len(starts), 'final window')}"
     )

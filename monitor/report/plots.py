@@ -95,8 +95,8 @@ class Plot:
         runs = self._runs(line.x, line.y)
         return "".join(f"M{point}h0" for run in runs if line.dots or len(run) == 1 for point in run)
 
-    def band(self, line: Line) -> str:
-        lower, upper = (self._runs(line.x, limit) for limit in line.band or ([], []))
+    def band(self, x: ArrayLike, limits: tuple[Floats, Floats]) -> str:
+        lower, upper = (self._runs(x, limit) for limit in limits)
         return "".join(f"M{' '.join(low + high[::-1])}z" for low, high in zip(lower, upper, strict=True))
 
     def _runs(self, x: ArrayLike, y: ArrayLike) -> list[list[str]]:

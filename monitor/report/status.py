@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from monitor.analysis.wording import metric_name, plural
 from monitor.config import Model
 from monitor.pipeline.snapshot import ModelResult
 from monitor.results import STATES, Check, Subject, VersionResult
@@ -14,8 +15,6 @@ from monitor.tables import Windows
 Level = Literal["breach", "unknown", "drift", "below", "was ok", "no floor", "ok"]
 LEVELS: tuple[Level, ...] = ("breach", "unknown", "drift", "below", "was ok", "no floor", "ok")  # worst first
 
-_METRIC_NAMES = {"pr_auc": "PR-AUC", "roc_auc": "ROC-AUC", "f1": "F1", "ece": "calibration error"}
-
 
 @dataclass(frozen=True)
 class Verdict:
@@ -23,16 +22,8 @@ class Verdict:
     text: str
 
 
-def metric_name(metric: str) -> str:
-    return _METRIC_NAMES.get(metric, metric.replace("_", " "))
-
-
 def number(value: float | None, digits: int = 3) -> str:
     return "-" if value is None or math.isnan(value) else f"{value:.{digits}f}"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def coverage(summaries: Windows, row: int) -> str:
@@ -102,7 +93,7 @@ def verdict(result: ModelResult) -> Verdict:
 
 def notices(result: ModelResult) -> list[str]:
     """Sentences on whatever is wrong with the data or with this process."""
-    feed, health, label, found = result.feed, result.health, result.config.calendar.label, []
+    health, found = result.health, []
 
     if not health.source_up:
         found.append(f"The source could not be read, so these results may be out of date. {health.error or ''}".strip())
@@ -110,6 +101,13 @@ def notices(result: ModelResult) -> list[str]:
         found.append("The newest results could not be stored.")
     if health.audit_ok is False:
         found.append("The last scheduled audit failed.")
+    if kept := int(result.versions[0].windows.kept.sum()):
+        found.append(f"{plural(kept, 'window')} kept as stored, since the source has lost rows or labels.")
+    return found + data_notices(result)
+
+
+def data_notices(result: ModelResult) -> list[str]:
+    feed, label, found = result.feed, result.config.calendar.label, []
     if result.predictions_stale and feed.newest_prediction is not None:
         found.append(f"Stale: the newest prediction is from {label(feed.newest_prediction)}.")
     if result.labels_stalled:
@@ -121,8 +119,6 @@ def notices(result: ModelResult) -> list[str]:
         found.append(f"Rejected: {rejected} ({feed.rejected_share:.1%} of the newest 28 days' rows).")
     if feed.unmatched_outcomes:
         found.append(f"No prediction matches {plural(feed.unmatched_outcomes, 'outcome')}.")
-    if kept := int(result.versions[0].windows.kept.sum()):
-        found.append(f"{plural(kept, 'window')} kept as stored, since the source has lost rows or labels.")
     return found
 
 
@@ -154,7 +150,8 @@ def class_levels(result: ModelResult, version: VersionResult) -> dict[int, Level
         if check.kind == "floor" or check.state == "breach":
             worst[check.class_name] = min(worst.get(check.class_name, "ok"), level_of(check, result), key=LEVELS.index)
 
-    worst = dict[str, Level].fromkeys(model.floors, "unknown") | worst  # a floor is unknown until it has been checked
+    for name in model.floors:
+        worst.setdefault(name, "unknown")  # not checked yet
 
     def concern(index: int) -> tuple[bool, int, bool]:
         name = model.classes[index]

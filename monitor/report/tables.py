@@ -6,9 +6,9 @@ import numpy as np
 
 from monitor.analysis.finding import Table
 from monitor.config import Model
+from monitor.report.one_class import one_against_rest
 from monitor.results import Incident, VersionResult
 from monitor.stats.metrics import measure
-from monitor.report.one_class import one_against_rest
 from monitor.stats.pooling import pool
 from monitor.tables import Windows
 

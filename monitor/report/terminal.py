@@ -8,10 +8,11 @@ from collections.abc import Iterator
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
+from monitor.analysis.wording import plural
 from monitor.pipeline.snapshot import ModelResult, Snapshot
 from monitor.report import status
 from monitor.report.measured import Measured
-from monitor.report.status import Level, number, plural
+from monitor.report.status import Level, number
 from monitor.results import VersionResult
 from monitor.windows import to_datetime
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from monitor.analysis.wording import metric_name, plural
 from monitor.config import Model
+from monitor.report.one_class import one_against_rest
 from monitor.report.plots import SHARES, Axis, Line, Plot, Span
-from monitor.report.status import metric_name, number, plural
+from monitor.report.status import number
 from monitor.results import VersionResult
 from monitor.stats.metrics import measure
-from monitor.report.one_class import one_against_rest
 from monitor.stats.pooling import pool
 from monitor.tables import Bools, Floats, Windows
 

@@ -1,0 +1,137 @@
+"""Whether a class held steady across windows, and if not, when it failed and what moved.
+
+It needs summaries alone, so it also covers windows whose rows have expired. Throughout this package they are of two
+classes: the rest, then the class in question.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import numpy as np
+
+from monitor.analysis.finding import Finding
+from monitor.analysis.stability.diagnosis import SMALLEST_DROP, diagnose
+from monitor.analysis.stability.figures import Figures, dates, figures_of, periods_table, spread_of, spread_table
+from monitor.analysis.stability.series import change_points, trend
+from monitor.config import Model
+from monitor.results import Incident
+from monitor.stats.counts import Outcomes
+from monitor.stats.intervals import proportion_interval
+from monitor.stats.metrics import area_cases, measure
+from monitor.stats.pooling import pool
+from monitor.stats.ragged import ratio
+from monitor.tables import Floats, Ints, Windows
+from monitor.windows import rfc3339
+
+_SURE_Z = 3.0
+_FEWEST_CASES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Stability:
+    finding: Finding
+    failing: Windows | None = None  # the worst stretch, pooled
+
+
+def stability(
+    model: Model, name: str, windows: Windows, baseline: Windows | None, incidents: Sequence[Incident] = ()
+) -> Stability:
+    """`windows` are final; `incidents` are those of the class's floors over the same time."""
+    finding = Finding(
+        kind="stability",
+        model=model.name,
+        class_name=name,
+        title=f"Stability of class {name}",
+        status="unknown",
+        verdict=f"No final window holds a case of class {name}.",
+    )
+    cases = _cases(windows)
+    used = np.flatnonzero(cases)
+    if not len(used):
+        return Stability(finding)
+    metrics = measure(windows)
+    recall = metrics.classes["recall"][used, 1]
+    changes = used[change_points(recall, cases[used])]
+    groups = np.split(np.arange(len(windows)), changes)
+    periods = pool(windows, groups)
+    reference = baseline if baseline is not None and _cases(baseline)[0] else periods.take([0])
+    floor = model.floors.get(name, {}).get("recall")
+    stretch = _worst_stretch(periods, floor.limit if floor else _limits(reference)[0][0] - SMALLEST_DROP)
+    worst = int(np.nanargmin(metrics.intervals["recall"][1][:, 1]))
+    data: Figures = {
+        "whole": figures_of(pool(periods))[0],
+        "spread": spread_of(model, name, windows, metrics),
+        "worst_window": figures_of(windows.take([worst]))[0],
+        "trend": trend(windows.start[used], recall, cases[used]),
+        "change_points": [rfc3339(start) for start in windows.start[changes].tolist()],
+        "periods": figures_of(periods),
+        "failing": None,
+    }
+    finding = replace(
+        finding,
+        notes=_notes(model.calendar.label(windows.start[worst]), data),
+        tables=(periods_table(model, periods, baseline), spread_table(data["spread"])),
+        data=data,
+    )
+    if len(stretch):
+        return _failed(model, finding, periods, stretch, reference)
+    seen = f"Recall of class {name} was {data['whole']['recall']:.2f} over {data['whole']['cases']:,} cases"
+    if incidents:
+        last = max(incidents, key=lambda incident: incident.raised)
+        advice = f"Review the incident of class {name} that was raised on {model.calendar.label(last.raised)}."
+        verdict = f"{seen}, but a floor of the class was breached. {last.message}"
+        return Stability(replace(finding, status="act", verdict=verdict, advice=(advice,)))
+    if data["whole"]["cases"] < _FEWEST_CASES:
+        return Stability(replace(finding, verdict=f"{seen}, which are too few to judge."))
+    level = f"its level changed, but was never surely under {'the floor' if floor else 'the baseline'}"
+    return Stability(replace(finding, status="fine", verdict=f"{seen}; {level if len(changes) else 'it held steady'}."))
+
+
+def _failed(model: Model, finding: Finding, periods: Windows, stretch: Ints, reference: Windows) -> Stability:
+    name, failing = str(finding.class_name), pool(periods, [stretch])
+    [found], diagnosis = figures_of(failing), diagnose(model, name, failing, reference)
+    floor = model.floors.get(name, {}).get("recall")
+    verdict = (
+        f"Recall of class {name} was {found['recall']:.2f} over {found['cases']:,} cases from {dates(model, failing)}, "
+        f"under {f'the floor of {floor.limit:g}' if floor else 'its earlier level'}. {diagnosis.cause}"
+    )
+    advice = [diagnosis.advice]
+    if stretch[-1] < len(periods) - 1:
+        last = finding.data["periods"][-1]["recall"]
+        verdict += f" From {model.calendar.label(periods.start[-1])} on, recall was {last:.2f}."
+        if last > found["recall"] + SMALLEST_DROP and not any(fix > failing.start[0] for fix in model.fixes):
+            advice.append(
+                "Recall came back with no fix on record. Unless one went live, suspect a season or another cause "
+                "that returns, and test the next model on the failing period."
+            )
+    data = {**finding.data, "failing": found | {"moved": diagnosis.moved}}
+    return Stability(replace(finding, status="act", verdict=verdict, advice=tuple(advice), data=data), failing)
+
+
+def _cases(summaries: Windows) -> Floats:
+    return area_cases(summaries, "pr_auc")[:, 1]
+
+
+def _limits(summaries: Windows) -> tuple[Floats, Floats]:
+    outcomes = Outcomes.of(summaries.confusion)
+    return proportion_interval(ratio(outcomes.true_positive, outcomes.positives)[:, 1], _cases(summaries), _SURE_Z)
+
+
+def _worst_stretch(periods: Windows, limit: float) -> Ints:
+    """Of the runs of periods that are each surely under the limit, the one that missed the most cases."""
+    under, missed = _limits(periods)[1] < limit, Outcomes.of(periods.confusion).false_negative[:, 1]
+    runs = [list(run) for fails, run in groupby(range(len(periods)), under.item) if fails]
+    return np.array(max(runs, key=lambda run: missed[run].sum(), default=[]), int)
+
+
+def _notes(worst_label: str, data: Figures) -> tuple[str, ...]:
+    worst, fit = data["worst_window"], data["trend"]
+    slope = "too few windows to tell"
+    if fit:
+        low, high = fit["interval"]
+        slope = f"{fit['direction']} ({fit['per_30_days']:+.3f} per 30 days; 95% interval {low:+.3f} to {high:+.3f})"
+    return (
+        f"Worst window: {worst_label}, with recall {worst['recall']:.2f} over {worst['cases']:,} cases.",
+        f"Trend of recall: {slope}.",
+    )

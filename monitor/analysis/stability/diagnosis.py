@@ -1,0 +1,68 @@
+"""What moved between the baseline and a failing stretch, and what to do about it."""
+
+from dataclasses import dataclass
+
+from monitor.analysis.stability.figures import Figures, figures_of
+from monitor.config import Model
+from monitor.tables import Windows
+
+SMALLEST_DROP = 0.05  # of recall
+_RANKING_DROP = 0.03  # of ROC-AUC
+_SCORES_FELL, _SCORES_COLLAPSED = 1.5, 8  # times lower odds
+_SHARE_MOVED = 2  # times more or fewer cases
+
+_RETRAIN = "Retrain on data that includes the failing period, and check that no input of the model broke as it began."
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    moved: dict[str, bool]
+    cause: str
+    advice: str
+
+
+def diagnose(model: Model, name: str, failing: Windows, reference: Windows) -> Diagnosis:
+    [now], [before] = figures_of(failing), figures_of(reference)
+    scored = None not in (now["roc_auc"], before["roc_auc"])
+    fall = _odds(before) / _odds(now) if scored else 1
+    slack = 3 * model.window.nominal  # a change point is not exact
+    moved = {
+        "scores": fall > _SCORES_FELL,
+        "prevalence": not 1 / _SHARE_MOVED < now["prevalence"] / before["prevalence"] < _SHARE_MOVED,
+        "ranking": scored and now["roc_auc"] < before["roc_auc"] - _RANKING_DROP,
+        "threshold": any(step.start and abs(step.start - int(failing.start[0])) <= slack for step in model.threshold),
+    }
+    if now["recall"] > before["recall"] - SMALLEST_DROP:
+        return Diagnosis(
+            moved,
+            f"It was {before['recall']:.2f} from the start, so the model has not decayed.",
+            f"The model never had room above this floor: flag {name} more readily, train a better model, "
+            "or agree on a floor that it can meet.",
+        )
+    share = (
+        f"the share of cases {'changed' if moved['prevalence'] else 'stayed of the same order'} "
+        f"(from {before['prevalence']:.1%} of rows to {now['prevalence']:.1%})"
+    )
+    cause = f"Meanwhile {share}."
+    if scored:
+        fell = "collapsed" if fall > _SCORES_COLLAPSED else "fell" if moved["scores"] else "held"
+        cause = (
+            f"The scores of its cases {fell} (from a median of {before['median_case_score']:.2g} in the baseline to "
+            f"{now['median_case_score']:.2g}), while {share}. The model ranked them "
+            f"{'worse' if moved['ranking'] else 'no worse'} (ROC-AUC from {before['roc_auc']:.2f} to "
+            f"{now['roc_auc']:.2f})."
+        )
+    if moved["threshold"]:
+        return Diagnosis(moved, f"{cause} The threshold changed as it began.", "Review that change of threshold.")
+    if not scored or moved["ranking"]:
+        return Diagnosis(moved, cause, _RETRAIN)
+    rule = "threshold" if len(model.classes) == 2 else "rule that picks the class"
+    advice = (
+        f"The model still tells {name} apart, but the {rule} no longer suits its scores. Set it anew, or recalibrate."
+    )
+    return Diagnosis(moved, cause, advice)
+
+
+def _odds(figures: Figures) -> float:
+    score: float = min(max(figures["median_case_score"], 1e-12), 1 - 1e-12)
+    return score / (1 - score)

@@ -1,0 +1,80 @@
+"""The figures of a class's periods and windows, as data and as tables."""
+
+from typing import Any
+
+import numpy as np
+
+from monitor.analysis.finding import Table
+from monitor.config import Model
+from monitor.stats.metrics import Metrics, measure
+from monitor.stats.sketch import sketches_of
+from monitor.tables import Windows
+from monitor.windows import rfc3339
+
+Figures = dict[str, Any]
+
+_HEADINGS = {
+    "recall": "recall",
+    "precision": "precision",
+    "pr_auc": "PR-AUC",
+    "roc_auc": "ROC-AUC",
+    "prevalence": "share of rows",
+    "median_case_score": "median score of cases",
+}
+
+
+def figures_of(summaries: Windows) -> list[Figures]:
+    columns = {name: values[:, 1] for name, values in measure(summaries).classes.items()}
+    tables, medians = sketches_of(summaries.sketch, 1), np.full(len(summaries), np.nan)
+    for row, run in enumerate(tables.runs.slices()):
+        if total := tables.total_positives[row]:
+            medians[row] = tables.score[run][np.searchsorted(tables.caught[run], total / 2)]
+    columns["median_case_score"] = medians
+    return [
+        {
+            "start": rfc3339(summaries.start[row]),
+            "end": rfc3339(summaries.end[row]),
+            "cases": int(summaries.support[row, 1]),
+            **{name: None if np.isnan(columns[name][row]) else float(columns[name][row]) for name in _HEADINGS},
+        }
+        for row in range(len(summaries))
+    ]
+
+
+def dates(model: Model, summaries: Windows, row: int = 0) -> str:
+    return f"{model.calendar.label(summaries.start[row])} to {model.calendar.label(summaries.end[row])}"
+
+
+def periods_table(model: Model, periods: Windows, baseline: Windows | None) -> Table:
+    named = [(dates(model, periods, row), figures) for row, figures in enumerate(figures_of(periods))]
+    named = named if baseline is None else [("baseline", figures_of(baseline)[0]), *named]
+    shown = [key for key in _HEADINGS if any(figures[key] is not None for _, figures in named)]
+    rows = [(when, figures["cases"], *(figures[key] for key in shown)) for when, figures in named]
+    columns = ("period", "cases", *(_HEADINGS[key] for key in shown))
+    return Table("periods", "Periods between change points", columns, rows)
+
+
+def spread_of(model: Model, name: str, windows: Windows, metrics: Metrics) -> dict[str, Figures]:
+    floors, spread, length = model.floors.get(name, {}), {}, windows.end - windows.start
+    for metric, floor in ({"recall": None, "precision": None, "pr_auc": None} | dict(floors.items())).items():
+        values = metrics.classes[metric][:, 1]
+        defined = ~np.isnan(values)
+        if not defined.any():
+            continue
+        under = values < (floor.limit if floor else 0)
+        quantiles = np.quantile(values[defined], (0, 0.05, 0.5, 0.95, 1)).tolist()
+        spread[metric] = {
+            "windows": int(defined.sum()),
+            **dict(zip(("lowest", "p5", "median", "p95", "highest"), quantiles, strict=True)),
+            "floor": floor.limit if floor else None,
+            "windows_under": int(under.sum()) if floor else None,
+            "share_of_time_under": float(length[under].sum() / length[defined].sum()) if floor else None,
+        }
+    return spread
+
+
+def spread_table(spread: dict[str, Figures]) -> Table:
+    quantiles = ("lowest", "5%", "median", "95%", "highest")
+    columns = ("metric", "windows", *quantiles, "floor", "windows under", "share of time under")
+    rows = [(_HEADINGS.get(metric, metric), *figures.values()) for metric, figures in spread.items()]
+    return Table("spread", "Spread across windows", columns, rows)

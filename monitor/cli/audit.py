@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli.console import warn, working
+from monitor.cli.options import AsOfOption, ConfigPath, FromOption, ModelOption, ToOption, chosen_models, time_option
+from monitor.errors import InputError
+
+
+def command(
+    config_path: ConfigPath,
+    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.", show_default=False)],
+    model: ModelOption = None,
+    start: FromOption = None,
+    end: ToOption = None,
+    as_of: AsOfOption = None,
+) -> None:
+    """Write a report on whether each model was stable, and what to do if it was not.
+
+    report.html works offline and prints well. windows.csv has every window's metrics, and findings.json the verdicts
+    and advice. The state, if there is one, is only read: it supplies windows whose rows have expired, and the log of
+    alerts, revisions and config changes.
+
+    Example: recallwatch audit config.yml --out audits/q1 --from 2026-01-01 --to 2026-04-01
+    """
+    from monitor.config import load_config
+    from monitor.report.audit import write_audit_of
+    from monitor.report.audit.evidence import Period
+    from monitor.report.terminal import printable
+    from monitor.windows import clock
+
+    config, now, periods = load_config(config_path), clock(), {}
+    for one in chosen_models(config, model):
+        first, last, moment = (
+            time_option(flag, text, one.timezone)
+            for flag, text in (("--from", start), ("--to", end), ("--as-of", as_of))
+        )
+        if first is not None and last is not None and last <= first:
+            raise InputError("--to must be later than --from. It is exclusive.")
+        periods[one.name] = Period(first, last, now if moment is None else moment)
+    with working("Auditing"):
+        chapters = write_audit_of(config, out, periods, warn)
+    for chapter in chapters:
+        print(printable(f"{chapter.evidence.result.name}: {chapter.verdict}"))
+    print(out / "report.html")

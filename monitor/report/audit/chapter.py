@@ -1,0 +1,179 @@
+"""One model's part of the audit."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from monitor.analysis.finding import Finding, Status, Table
+from monitor.analysis.stability import Stability, stability
+from monitor.analysis.wording import listing, plural
+from monitor.report import status, tables
+from monitor.report.audit.confusion import Matrix, matrices
+from monitor.report.audit.curves import curves
+from monitor.report.audit.evidence import Evidence
+from monitor.report.audit.headline import Headline, headlines
+from monitor.report.audit.records import log_tables, quality_table, versions_table
+from monitor.report.json_results import subject_fields
+from monitor.report.one_class import one_against_rest
+from monitor.report.plots import Plot
+from monitor.report.timeline import Timeline
+from monitor.results import Incident, VersionResult
+from monitor.stats.pooling import pool
+from monitor.tables import Windows
+from monitor.windows import rfc3339
+
+ROW_SECTIONS = ("explain", "threshold", "calibrate", "compare", "leakage")
+_MOST_CHARTED_CLASSES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class ClassSection:
+    finding: Finding
+    timeline: Timeline
+    curves: list[Plot]
+
+
+@dataclass(frozen=True, eq=False)
+class Chapter:
+    evidence: Evidence
+    status: Status
+    verdict: str
+    advice: list[str]
+    caveats: list[str]
+    case: str | None  # the kind of problem, which chose the headlines
+    headlines: list[Headline]
+    stabilities: list[Finding]  # of every class, worst first
+    sections: list[ClassSection]  # of the first few
+    matrices: list[Matrix]
+    incidents: list[tuple[VersionResult, Incident]]
+    log: list[Table]
+    tables: list[Table]
+
+    def as_json(self) -> dict[str, Any]:
+        result = self.evidence.result
+        windows = result.versions[0].windows
+        return {
+            "model": result.name,
+            "from": rfc3339(windows.start[0]) if len(windows) else None,
+            "to": rfc3339(windows.end[-1]) if len(windows) else None,
+            "status": self.status,
+            "verdict": self.verdict,
+            "advice": self.advice,
+            "caveats": self.caveats,
+            "case": self.case,
+            "headlines": [asdict(headline) for headline in self.headlines],
+            "findings": [finding.as_json() for finding in (*self.stabilities, *self.evidence.analyses)],
+            "checks": [
+                {"version": version.version} | subject_fields(check)
+                for version in result.versions
+                for check in version.checks
+            ],
+            "incidents": [{"version": version.version} | subject_fields(one) for version, one in self.incidents],
+            "windows_from_state": int(windows.kept.sum() if result.health.source_up else len(windows)),
+            "needs_rows": ROW_SECTIONS,
+            **{
+                table.name: [dict(zip(table.columns, row, strict=True)) for row in table.rows]
+                for table in (*self.log, *self.tables)
+            },
+        }
+
+
+def chapter_of(evidence: Evidence) -> Chapter:
+    result = evidence.result
+    model, whole = result.config, result.versions[0]
+    final, incidents = whole.windows.take(whole.windows.final), tables.incidents_of(result.versions)
+    pooled = {"this period": pool(final)} if len(final) else {}
+    if pooled and whole.baseline:
+        pooled["baseline"] = whole.baseline.total
+    leading = status.leading_classes(model, status.class_levels(result, whole))
+    found = {index: _stability(evidence, final, index) for index in leading}
+    order = sorted(leading, key=lambda index: found[index].finding.status != "act")
+    stabilities = [found[index].finding for index in order]
+    case, figures = headlines(model, Windows.concat(list(pooled.values())), order[0]) if pooled else (None, [])
+    outcome, verdict = _verdict(evidence, stabilities, [one for _, one in incidents if one.kind == "floor"])
+    acting = [finding for finding in (*stabilities[:3], *evidence.analyses) if finding.status == "act"]
+    segments = tables.weakest_segments(model, whole.segments.take(whole.segments.final), order[0], "the period")
+    others = segments, versions_table(evidence, order[0]), quality_table(evidence)
+    return Chapter(
+        evidence,
+        outcome,
+        verdict,
+        list(dict.fromkeys(advice for finding in acting for advice in finding.advice)),
+        _caveats(evidence),
+        case,
+        figures,
+        stabilities,
+        [_section(evidence, index, found[index], pooled) for index in order[:_MOST_CHARTED_CLASSES] if pooled],
+        matrices(model, pooled) if pooled else [],
+        incidents,
+        log_tables(evidence),
+        [table for table in others if table and table.rows],
+    )
+
+
+def _stability(evidence: Evidence, final: Windows, index: int) -> Stability:
+    model, whole = evidence.result.config, evidence.result.versions[0]
+    name = model.classes[index]
+    baseline = one_against_rest(whole.baseline.total, index) if whole.baseline else None
+    incidents = [one for one in whole.incidents if (one.kind, one.class_name, one.segment) == ("floor", name, None)]
+    found = stability(model, name, one_against_rest(final, index), baseline, incidents)
+    for check in whole.checks:
+        # Selected labels, for one, make a recall look steady that nobody has measured.
+        doubted = (check.kind, check.class_name, check.segment, check.state) == ("floor", name, None, "unknown")
+        if doubted and found.finding.status == "fine":
+            verdict = f"The {status.describe(check)} is unknown. {check.message}"
+            return Stability(replace(found.finding, status="unknown", verdict=verdict))
+    return found
+
+
+def _section(evidence: Evidence, index: int, found: Stability, pooled: dict[str, Windows]) -> ClassSection:
+    model, whole = evidence.result.config, evidence.result.versions[0]
+    summaries = {label: one_against_rest(summary, index) for label, summary in pooled.items()}
+    if found.failing:
+        summaries["failing"] = found.failing
+    return ClassSection(found.finding, Timeline(model, whole, whole.windows, index), curves(summaries))
+
+
+def _verdict(evidence: Evidence, stabilities: list[Finding], breaches: list[Incident]) -> tuple[Status, str]:
+    result = evidence.result
+    windows = result.versions[0].windows
+    if breaches:
+        first = result.config.calendar.label(min(incident.raised for incident in breaches))
+        once = len(breaches) == 1
+        return (
+            "act",
+            f"Not stable: {plural(len(breaches), 'floor incident')}, {'' if once else 'the first '}raised {first}.",
+        )
+    if failed := sum(finding.status == "act" for finding in stabilities):
+        return "act", f"Not stable: recall was too low for a time in {plural(failed, 'class')}, though nothing paged."
+    if not windows.final.any():
+        return "unknown", f"Cannot tell: the period has no {'final windows yet' if len(windows) else 'predictions'}."
+    if unknown := sum(check.kind == "floor" and check.state == "unknown" for check in result.active_checks):
+        return "unknown", f"Cannot tell: {plural(unknown, 'floor')} could not be judged."
+    if all(finding.status == "unknown" for finding in stabilities):
+        return "unknown", "Cannot tell: the period has too few cases."
+    if result.rejects_too_many:
+        return "unknown", "Cannot tell: too many rows were rejected."
+    held = "no floor was breached" if result.active_checks and result.config.floors else "recall held"
+    tickets = sum(len(version.incidents) for version in result.versions)
+    return "fine", f"Stable: {held}" + (
+        f", though drift or calibration raised {plural(tickets, 'ticket')}." if tickets else "."
+    )
+
+
+def _caveats(evidence: Evidence) -> list[str]:
+    result = evidence.result
+    windows, label = result.versions[0].windows, result.config.calendar.label
+    sections = f"The sections {listing(ROW_SECTIONS, most=len(ROW_SECTIONS))} need the rows"
+    if not result.health.source_up:
+        return [
+            f"The source could not be read, so every window comes from the state. {sections} and are left out. "
+            f"{result.health.error}"
+        ]
+    caveats = status.data_notices(replace(result, as_of=min(result.as_of, evidence.period.bounds[1])))
+    if len(kept := windows.take(windows.kept)):
+        caveats.append(
+            f"The source has expired rows or labels of {plural(len(kept), 'window')} between {label(kept.start[0])} "
+            f"and {label(kept.end[-1])}. Stability, curves, confusion matrices, incidents and the CSV cover them from "
+            f"the state. {sections}, and cover only what the source still has."
+        )
+    return caveats

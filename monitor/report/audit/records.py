@@ -1,0 +1,130 @@
+"""The audit's account of what happened: alerts, revisions and config changes from the log, and the data's condition."""
+
+from typing import Any
+
+import numpy as np
+
+from monitor.analysis.finding import Cell, Table
+from monitor.config import Model
+from monitor.report.audit.evidence import Evidence
+from monitor.report.status import number
+from monitor.results import Event
+from monitor.stats.ragged import ratio
+from monitor.windows import LATEST, format_duration, parse_time, to_datetime
+
+_ALERT_KEY = ("version", "kind", "class", "metric", "segment", "segment_value")
+
+
+def log_tables(evidence: Evidence) -> list[Table]:
+    """What bears on the period, including what was decided after its end while its labels came in."""
+    if evidence.events is None:
+        return []
+    model, (start, end) = evidence.result.config, evidence.period.bounds
+    settled = end + (model.labels_complete_after or 0) + model.refresh
+
+    def when(time: int | None) -> str | None:
+        return None if time is None else f"{to_datetime(time, model.timezone):%Y-%m-%d %H:%M}"
+
+    alerts = [
+        (when(raised.time), when(cleared) or "still open", raised.message)
+        for raised, cleared in _alerts(evidence.events)
+        if raised.time < settled and (cleared or LATEST) > start
+    ]
+    revisions = [
+        (when(event.time), *row)
+        for event in evidence.events
+        if event.kind == "revised"
+        for row in _revisions(model, event, start, end)
+    ]
+    changes = [
+        (when(one.time), one.message) for one in evidence.events if one.kind == "config" and start <= one.time < end
+    ]
+    return [
+        Table("alerts", "Alerts as they were really raised", ("raised", "cleared", "alert"), alerts),
+        Table(
+            "revisions", "Final windows revised by late or corrected data", ("revised", "window", "change"), revisions
+        ),
+        Table("config_changes", "Config changes", ("time", "change"), changes),
+    ]
+
+
+def _alerts(events: list[Event]) -> list[tuple[Event, int | None]]:
+    """Each raising, with the time of its clearing."""
+    following: dict[tuple[Any, ...], int] = {}
+    alerts = []
+    for event in reversed(events):
+        key = tuple(map(event.details.get, _ALERT_KEY))
+        if event.kind == "cleared":
+            following[key] = event.time
+        elif event.kind == "raised":
+            alerts.append((event, following.pop(key, None)))
+    return alerts[::-1]
+
+
+def _revisions(model: Model, event: Event, start: int, end: int) -> list[tuple[str, str]]:
+    details, label = event.details, model.calendar.label
+    windows = {parse_time(window["start"], model.timezone): window for window in details["windows"]}
+    rows = [(label(time), _change(one["before"], one["after"])) for time, one in windows.items() if start <= time < end]
+    first, detailed = parse_time(details["from"], model.timezone), min(windows)
+    if details["count"] > len(windows) and first < end and detailed > start:
+        rows.insert(0, (f"from {label(first)}", f"{details['count'] - len(windows):,} windows, not logged one by one"))
+    return rows
+
+
+def _change(before: dict[str, Any] | None, after: dict[str, Any] | None) -> str:
+    if before is None or after is None:
+        return "added" if after else "removed"
+    parts = [
+        f"{noun} from {before[key]:,} to {after[key]:,}"
+        for key, noun in (("rows", "rows"), ("labeled", "labelled rows"))
+        if before[key] != after[key]
+    ]
+    for name in before["recall"] | after["recall"]:
+        old, new = before["recall"].get(name), after["recall"].get(name)
+        if old != new:
+            parts.append(f"recall of {name} from {number(old)} to {number(new)}")
+    return "; ".join(parts) or "the same counts, with other labels or scores"
+
+
+def quality_table(evidence: Evidence) -> Table:
+    result = evidence.result
+    windows, feed = result.versions[0].windows, result.feed
+    gaps = np.rint((windows.start[1:] - windows.end[:-1]) / result.config.window.nominal)
+    rows: list[tuple[str, Cell]] = [
+        ("Rows", int(windows.rows.sum())),
+        ("Labelled by the source", int(windows.sourced.sum())),
+        ("Labelled by unlabeled_as", int((windows.labeled - windows.sourced).sum())),
+        ("Left unlabelled in final windows", int((windows.rows - windows.labeled)[windows.final].sum())),
+        ("Final windows", int(windows.final.sum())),
+        ("Provisional windows, which only the charts and the CSV show", int((~windows.final).sum())),
+        ("Windows with no rows", int(gaps.sum())),
+        ("Windows kept from the state", int(windows.kept.sum())),
+        ("Outcomes that match no prediction (whole source)", feed.unmatched_outcomes),
+        ("Rows rejected (whole source)", sum(feed.rejected.values())),
+        *((f"Rejected as {reason}", count) for reason, count in sorted(feed.rejected.items())),
+    ]
+    if windows.delay_count.any():
+        mean = float(ratio(windows.delay_sum.sum(), windows.delay_count.sum()))
+        rows += [
+            ("Mean label delay", format_duration(mean)),
+            ("Longest delay", format_duration(windows.delay_max.max())),
+        ]
+    return Table("data_quality", "Data quality", ("measure", "value"), rows)
+
+
+def versions_table(evidence: Evidence, class_index: int) -> Table:
+    model, rows = evidence.result.config, []
+    for version in evidence.result.versions[1:]:
+        windows = version.windows
+        cases = windows.confusion[windows.final, class_index].sum(axis=0)
+        rows.append(
+            (
+                version.version,
+                f"{model.calendar.label(windows.start[0])} to {model.calendar.label(windows.end[-1])}",
+                int(windows.rows.sum()),
+                float(cases[class_index] / cases.sum()) if cases.any() else None,
+                sum(incident.kind == "floor" for incident in version.incidents),
+            )
+        )
+    columns = ("version", "period", "rows", f"recall of {model.classes[class_index]}", "floor incidents")
+    return Table("versions", "Versions", columns, rows)
