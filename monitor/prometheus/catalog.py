@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 from monitor.results import Kind
+from monitor.windows import DAY, HOUR, MINUTE
 
 JOB = "recallwatch"
 DETAILED_CLASSES = 20  # a model with more has detail only for the classes that have a limit
 CONFUSION_ERRORS = 100  # the cells off the diagonal that such a model keeps
+# By its `backfill` label, the longest time between two samples of backfilled history. Dashboards look back this far.
+BACKFILL_STEPS = {"5m": 5 * MINUTE, "1h": HOUR, "1d": DAY}
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +132,16 @@ SEGMENT = _summary_gauges(
     _segment_class, _segment, "segment_", (*_WITH_INTERVALS, "calibration_drift", "accuracy", "label_coverage")
 )
 FOLDED = _window("segment_folded_ratio", "Share of the rows whose segment value is folded into (other).", "segment")
+
+_outlook = Group("Early warning", "model", "version", "class")
+# By the name in `monitor.checks.early_warning`.
+EARLY_WARNING = {
+    "score_shift": _outlook("score_shift", "Largest gap between the scores' distribution and the baseline's, 0 to 1."),
+    "predicted_share_shift": _outlook("predicted_shift_ratio", "Share predicted as the class, less the baseline's."),
+    "estimated_recall": _outlook("estimated_recall_ratio", "Recall if scores mean what they did in the baseline."),
+    "estimated_precision": _outlook("estimated_precision_ratio", "Precision on the same assumption."),
+    "estimated_pr_auc": _outlook("estimated_pr_auc", "PR-AUC on the same assumption."),
+}
 
 
 @dataclass(frozen=True)

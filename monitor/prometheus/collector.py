@@ -1,9 +1,10 @@
 """What a scrape says about one model, in parts from the most needed to the least."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
+from monitor.checks.early_warning import early_warning
 from monitor.pipeline.snapshot import ModelResult
 from monitor.prometheus import catalog
 from monitor.prometheus.samples import Block, Labels
@@ -46,7 +47,7 @@ def health_blocks(result: ModelResult) -> Iterator[Block]:
     yield Block.of(catalog.REJECTED, [(result.name, reason) for reason in feed.rejected], list(feed.rejected.values()))
 
 
-def active_versions(result: ModelResult) -> Iterator[tuple[Labels, VersionResult]]:
+def _active_versions(result: ModelResult) -> Iterator[tuple[Labels, VersionResult]]:
     return (((result.name, version.version or ""), version) for version in result.versions if not version.retired)
 
 
@@ -97,25 +98,33 @@ def _check_blocks(
 
 
 def _checks(result: ModelResult) -> Iterator[Block]:
-    for labels, version in active_versions(result):
+    for labels, version in _active_versions(result):
         yield from _check_blocks(catalog.CHECKS, labels, version, [c for c in version.checks if not c.segment])
 
 
 def _segment_checks(result: ModelResult) -> Iterator[Block]:
-    for labels, version in active_versions(result):
+    for labels, version in _active_versions(result):
         yield from _check_blocks(catalog.SEGMENT_CHECKS, labels, version, [c for c in version.checks if c.segment])
 
 
 def _metrics(result: ModelResult) -> Iterator[Block]:
-    for labels, version in active_versions(result):
+    for labels, version in _active_versions(result):
         windows, rows = _newest(labels, version, result.as_of)
         if rows:
             yield from metric_blocks(result.config, windows, rows, version.baseline)
             yield from detail_blocks(result.config, windows, rows)
 
 
+def _early_warnings(result: ModelResult) -> Iterator[Block]:
+    classes = [(name,) for name in result.config.classes]
+    for labels, version in _active_versions(result):
+        if closed := closed_count(version.windows, result.as_of):
+            for name, values in early_warning(version.windows.take([closed - 1]), version.baseline).items():
+                yield Block.of(catalog.EARLY_WARNING[name], [labels], values, classes)
+
+
 def _segments(result: ModelResult) -> Iterator[Block]:
-    for labels, version in active_versions(result) if result.config.segments else ():
+    for labels, version in _active_versions(result) if result.config.segments else ():
         windows, rows = _newest(labels, version, result.as_of)
         for row, start in zip(rows, windows.start, strict=True):
             if version.baseline is not None and row[-1] == "baseline":
@@ -125,4 +134,4 @@ def _segments(result: ModelResult) -> Iterator[Block]:
             yield from segment_blocks(result.config, segments, [row] * len(segments), version.baseline)
 
 
-RESULT_PARTS: tuple[Callable[[ModelResult], Iterator[Block]], ...] = (_checks, _segment_checks, _metrics, _segments)
+RESULT_PARTS = (_checks, _segment_checks, _metrics, _early_warnings, _segments)

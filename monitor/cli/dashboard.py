@@ -1,0 +1,30 @@
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from monitor.cli.options import ConfigPath
+
+
+class View(StrEnum):
+    model = "model"
+    fleet = "fleet"
+
+
+def command(
+    path: ConfigPath,
+    view: Annotated[View, typer.Option(help="One model at a time, or the overview of all.")] = View.model,
+) -> None:
+    """Print a Grafana dashboard as JSON, to import or provision.
+
+    The data source, model and class are variables, so one dashboard serves every model. Panels that none of the
+    config's models has data for are left out. No source is read, and no secret is needed.
+
+    Example: recallwatch dashboard recallwatch.yml --view fleet > fleet.json
+    """
+    from monitor.config import load_config
+    from monitor.prometheus.dashboards.fleet import fleet_dashboard
+    from monitor.prometheus.dashboards.model import model_dashboard
+
+    models = list(load_config(path, needs_environment=False).models.values())
+    typer.echo((model_dashboard if view is View.model else fleet_dashboard)(models).encode(), nl=False)

@@ -1,0 +1,220 @@
+"""Every alert. Expressions drop `instance`, so that replicas give one alert. Users' text comes only from `$labels`."""
+
+import json
+from dataclasses import dataclass
+
+from monitor.prometheus import catalog as gauges
+from monitor.prometheus.catalog import CHECKS, SEGMENT_CHECKS, Gauge
+from monitor.results import REJECTED_SHARE_LIMIT, Kind
+
+UNMATCHED_SHARE_LIMIT = 0.05
+AUDIT_GRACE_SECONDS = 3600
+HOLD = "6h"  # how long a breach outlasts a daemon that is down
+
+_CHECK = ("model", "version", "class", "metric")
+_SEGMENT_CHECK = (*_CHECK, "segment", "value")
+
+
+@dataclass(frozen=True)
+class Alert:
+    """In `expression`, `$models` stands for a matcher of the models that the rule covers, and `$job` for the job."""
+
+    name: str
+    expression: str
+    summary: str
+    description: str
+    severity: str = "ticket"
+    waits: bool = True  # for the trouble to last; False where the expression has allowed for that
+
+
+def _of(gauge: Gauge | str, *matchers: str) -> str:
+    return f"{gauge}{{{', '.join(('$models', *matchers))}}}"
+
+
+def _look_up(gauge: Gauge, text: str, kind: Kind | None = None) -> str:
+    """Template text, with `.` as the gauge's value for the alert's subject. Empty if the gauge is absent."""
+    labels = [label for label in gauge.labels if label != "kind"]
+    matchers = [f"{label}=%q" for label in labels] + [f'kind="{kind}"'] * (kind is not None)
+    selector, values = json.dumps(f"{gauge}{{{','.join(matchers)}}}"), " ".join(f"$labels.{name}" for name in labels)
+    return f"{{{{ with query (printf {selector} {values}) }}}}{{{{ with first . }}}}{text}{{{{ end }}}}{{{{ end }}}}"
+
+
+def _evidence(family: gauges.CheckGauges, kind: Kind, limit: str) -> str:
+    number = '{{ .Value | printf "%.3g" }}'
+    return (
+        _look_up(family.value, f" Seen: {number}.", kind)
+        + _look_up(family.limit[kind], f" The {limit} is {number}.")
+        + _look_up(family.since, " The evidence starts at {{ .Value | humanizeTimestamp }}.", kind)
+    )
+
+
+def _breach(name: str, series: str, labels: tuple[str, ...], summary: str, text: str, severity: str) -> Alert:
+    """Fires at once. What was firing goes on firing while its model has no fresh result, as during a restart."""
+    names, up, firing = ", ".join(labels), _of(gauges.SOURCE_UP), f'alertname="{name}"'
+    expression = (
+        f"max by ({names}) ({series}) == 1\n"
+        f"or\n"
+        f"max by ({names}) ({_of('ALERTS', firing)})\n"
+        f"  and on (model) ({up} or last_over_time({up}[{HOLD}]) unless on (job, instance) {gauges.RELOAD_OK})\n"
+        f"  unless on (model) {up} == 1\n"
+        f"  unless on ({names}) ({series})"
+    )
+    return Alert(name, expression, summary, text, severity, waits=False)
+
+
+def _while_readable(series: str) -> str:
+    """A source that is down has its own alert, and explains these."""
+    return f"{series} unless on (job, instance, model) {_of(gauges.SOURCE_UP)} == 0"
+
+
+_MODEL = "{{ $labels.model }}"
+_SUBJECT = (
+    _MODEL + "{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class }}"
+)
+_WHERE = "{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }}"
+_FLOOR = 'kind="floor"'
+_DRIFT = _of(CHECKS.breached["drift"])
+_CALIBRATION_INCIDENT = _of(CHECKS.since, 'metric="calibration"')
+_SINCE_START = f"time() - {_of(gauges.REFRESH_STARTED)} > {_of(gauges.REFRESH_TIMEOUT)}"
+_SINCE_SUCCESS = (
+    f"time() - {_of(gauges.LAST_SUCCESS)} > 2 * {_of(gauges.REFRESH_INTERVAL)} + {_of(gauges.REFRESH_TIMEOUT)}"
+)
+
+MODEL_ALERTS = (
+    _breach(
+        "RecallwatchFloorBreached",
+        f"{_of(CHECKS.breached['floor'])} or {_of(SEGMENT_CHECKS.breached['floor'])}",
+        _SEGMENT_CHECK,
+        f"{_SUBJECT}{_WHERE} is under its floor",
+        f"{_SUBJECT}{_WHERE} is under its floor."
+        f"{{{{ if $labels.segment }}}}{_evidence(SEGMENT_CHECKS, 'floor', 'floor')}"
+        f"{{{{ else }}}}{_evidence(CHECKS, 'floor', 'floor')}{{{{ end }}}}"
+        " Run `recallwatch explain` to see where it fails.",
+        "page",
+    ),
+    _breach(
+        "RecallwatchDriftDetected",
+        # Two classes share one calibration, and its incident belongs to the positive class.
+        f"{_DRIFT} unless ({_DRIFT} and on (model, version, metric) {_CALIBRATION_INCIDENT}"
+        f" unless on ({', '.join(_CHECK)}) {_CALIBRATION_INCIDENT})",
+        _CHECK,
+        f"{_SUBJECT} has drifted from the baseline",
+        f"{_SUBJECT} differs from the baseline by more than its days ordinarily do."
+        + _evidence(CHECKS, "drift", "limit"),
+        "ticket",
+    ),
+    _breach(
+        "RecallwatchCeilingBreached",
+        _of(CHECKS.breached["ceiling"]),
+        _CHECK,
+        f"{_SUBJECT} is over its ceiling",
+        f"{_SUBJECT} is over its ceiling.{_evidence(CHECKS, 'ceiling', 'ceiling')} Run `recallwatch calibrate`.",
+        "ticket",
+    ),
+    Alert(
+        "RecallwatchFloorUnknown",
+        f"count by ({', '.join(_CHECK)}, segment, reason) (max by ({', '.join(_SEGMENT_CHECK)}, reason) (\n  "
+        + _while_readable(f"({_of(CHECKS.unknown, _FLOOR)} or {_of(SEGMENT_CHECKS.unknown, _FLOOR)})")
+        + "\n))",
+        f"{_SUBJECT} cannot be judged",
+        _SUBJECT + " cannot be compared with its floor"
+        "{{ with $labels.segment }} for {{ $value }} of the values of {{ . }}{{ end }} ({{ $labels.reason }}),"
+        " so a breach would go unseen.",
+    ),
+    Alert(
+        "RecallwatchSourceDown",
+        f"min by (model) ({_of(gauges.SOURCE_UP)}) == 0",
+        f"{_MODEL}: a source cannot be read",
+        f"The last refresh of {_MODEL} failed, so its gauges stand still."
+        + _look_up(gauges.LAST_SUCCESS, " The last success was at {{ .Value | humanizeTimestamp }}.")
+        + " The status page shows the error.",
+    ),
+    Alert(
+        "RecallwatchRefreshStuck",
+        f"max by (model) (\n  {_SINCE_START}\n  or\n  {_while_readable(_SINCE_SUCCESS)}\n)",
+        f"{_MODEL}: refreshes do not finish",
+        _MODEL + " has had no new result for at least {{ $value | humanizeDuration }}.",
+        waits=False,
+    ),
+    Alert(
+        "RecallwatchPredictionsStale",
+        f"max by (model) ({_while_readable(_of(gauges.PREDICTIONS_STALE))}) == 1",
+        f"{_MODEL}: predictions have stopped",
+        f"{_MODEL} has no prediction within stale_after."
+        + _look_up(gauges.NEWEST_PREDICTION, " The newest is from {{ .Value | humanizeTimestamp }}."),
+    ),
+    Alert(
+        "RecallwatchLabelsStalled",
+        f"max by (model) ({_while_readable(_of(gauges.LABELS_STALLED))}) == 1",
+        f"{_MODEL}: labels have stopped",
+        f"{_MODEL} gets no new labels, so no window becomes final."
+        + _look_up(gauges.NEWEST_LABEL, " The newest is from {{ .Value | humanizeTimestamp }}."),
+    ),
+    Alert(
+        "RecallwatchRowsRejected",
+        f"max by (model) ({_of(gauges.REJECTED_SHARE)}) > {REJECTED_SHARE_LIMIT}",
+        f"{_MODEL}: rows are rejected",
+        "{{ $value | humanizePercentage }} of the newest 28 days' rows of " + _MODEL + " were rejected.",
+    ),
+    Alert(
+        "RecallwatchOutcomesUnmatched",
+        f"max by (model) ({_of(gauges.UNMATCHED)} / {_of(gauges.OUTCOMES_READ)} > {UNMATCHED_SHARE_LIMIT})",
+        f"{_MODEL}: outcomes match no prediction",
+        "{{ $value | humanizePercentage }} of the outcomes of " + _MODEL + " have an id that no prediction has.",
+    ),
+    Alert(
+        "RecallwatchAuditFailed",
+        f"min by (model) ({_of(gauges.AUDIT_OK)}) == 0",
+        f"{_MODEL}: a scheduled audit failed",
+        f"The last scheduled audit of {_MODEL} was not written. The daemon's log has the error.",
+    ),
+    Alert(
+        "RecallwatchAuditOverdue",
+        f"max by (model) ({_of(gauges.AS_OF)} - {_of(gauges.AUDIT_DUE)}) > {AUDIT_GRACE_SECONDS}",
+        f"{_MODEL}: a scheduled audit is overdue",
+        "An audit of " + _MODEL + " fell due {{ $value | humanizeDuration }} ago and is not written.",
+    ),
+    Alert(
+        "RecallwatchStateNotStored",
+        f"min by (model) ({_of(gauges.STATE_UP)}) == 0",
+        f"{_MODEL}: results are not stored",
+        f"The results of {_MODEL} could not be written to the state. Its gauges are current, but its history is not.",
+    ),
+    Alert(
+        "RecallwatchSeriesMissing",
+        f"min by (model) ({_of(gauges.EXPORT_OK)}) == 0",
+        f"{_MODEL}: series are missing from the scrape",
+        f"Some gauges of {_MODEL} are not exported."
+        + _look_up(gauges.DROPPED, ' Series over the limit: {{ .Value | printf "%.0f" }}.'),
+    ),
+)
+
+# `$absent` stands for one absent() per model of the config.
+MODEL_ABSENT = Alert(
+    "RecallwatchModelAbsent",
+    "($absent)\nand on () up{job=$job} == 1",
+    f"{_MODEL} is not monitored",
+    f"A daemon is up, but none reports {_MODEL}, which these rules were made for.",
+)
+
+DAEMON_ALERTS = (
+    Alert(
+        "RecallwatchDaemonDown",
+        "count by (job) (up{job=$job} == 0)",
+        "recallwatch is down",
+        "Prometheus cannot scrape {{ $value }} of the targets of the job {{ $labels.job }}."
+        " Without another replica, a breach would go unseen.",
+    ),
+    Alert(
+        "RecallwatchDaemonAbsent",
+        "absent(up{job=$job})",
+        "recallwatch is not scraped",
+        "Prometheus has no target in the job {{ $labels.job }}.",
+    ),
+    Alert(
+        "RecallwatchReloadFailed",
+        f"min by (job) ({gauges.RELOAD_OK}) == 0",
+        "recallwatch refused its new config",
+        "The last reload failed, so the config from before it still runs. The daemon's log has the mistake.",
+    ),
+)

@@ -1,0 +1,106 @@
+"""History as OpenMetrics text. A window's values, as they stand today, are dated by the window's end."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from monitor.config import Model
+from monitor.pipeline.snapshot import ModelResult
+from monitor.prometheus import catalog
+from monitor.prometheus.catalog import Gauge
+from monitor.prometheus.collector import baseline_summary, closed_count, shown_windows
+from monitor.prometheus.samples import Block, Labels, family_text
+from monitor.prometheus.summaries import metric_blocks
+from monitor.results import Check, VersionResult
+from monitor.stats.ragged import Runs
+from monitor.tables import Floats, Ints, Windows
+from monitor.windows import HOUR, LATEST, SECOND
+
+# Prometheus keeps this much in memory, and drops that data, for every job, when it loads a block that reaches into it.
+LIVE_STRETCH = 3 * HOUR
+
+
+@dataclass(frozen=True, eq=False)
+class _History:
+    """A gauge's series over time: at each of `stamps`, the row of `block.values` that `shown` names."""
+
+    block: Block
+    step: str
+    shown: Ints
+    stamps: Sequence[bytes]
+
+    def text(self) -> Iterator[bytes]:
+        block = self.block
+        gauge = replace(block.gauge, labels=(*block.gauge.labels, "backfill"))
+        _, lines = family_text(gauge, (((*block.rows[0], *column, self.step), 0) for column in block.columns))
+        for line, column in zip(lines.split(b"\n"), block.values.T, strict=False):
+            series, values = line.rpartition(b" ")[0], column[self.shown]
+            defined = np.flatnonzero(np.isfinite(values))
+            samples = zip(values[defined].tolist(), defined.tolist(), strict=True)
+            yield b"".join([b"%s %a %s\n" % (series, value, self.stamps[index]) for value, index in samples])
+
+
+def open_metrics(results: Sequence[ModelResult], start: int, end: int) -> Iterator[bytes]:
+    """The samples from `start` to `end`, both included: a family at a time, and each series oldest first."""
+    families: dict[Gauge, list[_History]] = {}
+    for result in results:
+        for version in result.versions:
+            for history in _histories(result, version, start, min(end, result.as_of)):
+                if history.block.size:
+                    families.setdefault(history.block.gauge, []).append(history)
+    for gauge, histories in families.items():
+        yield family_text(gauge, ())[0]
+        for history in histories:
+            yield from history.text()
+    yield b"# EOF\n"
+
+
+def _histories(result: ModelResult, version: VersionResult, start: int, end: int) -> Iterator[_History]:
+    model, windows, baseline = result.config, version.windows, version.baseline
+    steps = catalog.BACKFILL_STEPS
+    step = max(("5m", *(name for name in steps if steps[name] <= model.window.nominal)), key=steps.__getitem__)
+    times = _sample_times(windows.take(slice(closed_count(windows, end))), steps[step])
+    times = times[(start <= times) & (times <= end)]
+    if not len(times):
+        return
+    labels, stamps = (result.name, version.version or ""), [b"%d" % second for second in (times // SECOND).tolist()]
+    for name, eligible in shown_windows(windows, end).items():
+        newest = np.searchsorted(windows.end[eligible], times, side="right") - 1
+        used, shown = np.unique(newest[newest >= 0], return_inverse=True)
+        if len(used):
+            for block in metric_blocks(model, windows.take(eligible[used]), [(*labels, name)] * len(used), baseline):
+                yield _History(block, step, shown, stamps[len(times) - len(shown) :])
+    if baseline is not None:
+        for block in metric_blocks(model, baseline_summary(baseline), [(*labels, "baseline")], baseline):
+            yield _History(block, step, np.zeros(len(times), np.intp), stamps)
+    for check in version.checks:
+        if check.segment is None:
+            for block in _check_blocks(model, version, check, labels, times):
+                yield _History(block, step, np.arange(len(times)), stamps)
+
+
+def _sample_times(windows: Windows, step: int) -> Ints:
+    """Each window's end, and every step after it until the next window ends or would have."""
+    lengths = windows.end - windows.start
+    follows = np.flatnonzero(windows.start[1:] == windows.end[:-1])
+    lengths[follows] = lengths[follows + 1]
+    runs = Runs.of_sizes(-(-lengths // step))
+    return np.unique(runs.spread(windows.end - step * runs.bounds[:-1]) + step * np.arange(runs.bounds[-1]))
+
+
+def _check_blocks(model: Model, version: VersionResult, check: Check, labels: Labels, times: Ints) -> Iterator[Block]:
+    windows, rows = version.windows, [(*labels, check.class_name, check.metric)] * len(times)
+    # Past states are not kept, so "not breached" is claimed only once there were final cases to judge.
+    with_cases = windows.end[windows.final & (windows.support[:, model.classes.index(check.class_name)] > 0)]
+    judged = times >= (with_cases[0] if len(with_cases) and check.state != "unknown" else LATEST)
+    breached: Floats = np.where(judged, 0, np.nan)
+    for incident in version.incidents:
+        if incident.segment is None and (incident.kind, incident.class_name, incident.metric) == (
+            check.kind,
+            check.class_name,
+            check.metric,
+        ):
+            breached[(incident.raised <= times) & (times < (incident.cleared or LATEST))] = 1
+    yield Block.of(catalog.CHECKS.limit[check.kind], rows, [check.limit] * len(times))
+    yield Block.of(catalog.CHECKS.breached[check.kind], rows, breached)

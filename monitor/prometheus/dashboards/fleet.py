@@ -1,0 +1,84 @@
+"""The overview: which models are in trouble."""
+
+from collections.abc import Sequence
+
+from grafana_foundation_sdk.models.dashboard import DynamicConfigValue
+
+from monitor.config import Model
+from monitor.prometheus import catalog
+from monitor.prometheus.catalog import CHECKS, SEGMENT_CHECKS, WHOLE
+from monitor.prometheus.dashboards import panels
+from monitor.prometheus.dashboards.panels import BREACHES, DATA_STATES, SECONDS, SHARE, STATES, Column, Line, Panel
+from monitor.prometheus.dashboards.queries import DRIFT, FINAL, FLOOR, LATEST, Scope, matcher, with_version_named
+
+_TO_MODEL = {
+    "title": "Open this model",
+    "url": "/d/recallwatch-model?var-model=${__value.text:percentencode}&${datasource:queryparam}&${__url_time_range}",
+}
+
+
+def fleet_dashboard(models: Sequence[Model]) -> str:
+    chosen = matcher("model", (model.name for model in models), several=True)
+    together, versions = Scope(chosen), Scope(chosen, version=None)
+    has_floors = any(model.floors for model in models)
+    verdict = versions.verdict()
+    drifting = versions.now(CHECKS.breached["drift"], "model")
+    counts = [
+        panels.value("Models", "Models reported within the last hour.", f"count({verdict})"),
+        panels.value("In breach", "Models with a breached floor.", f"sum(({verdict}) == bool 3)", width=5),
+        panels.value(
+            "Cannot tell", "Models with an unknown floor or bad data.", f"sum(({verdict}) == bool 2)", width=5
+        ),
+        panels.value("Below", "Models under a floor, perhaps by chance.", f"sum(({verdict}) == bool 1)", width=5),
+        panels.value("Drifting", "Models that differ from their baseline.", f"sum({drifting})", width=5),
+    ]
+    overview = panels.table(
+        "Models",
+        "Worst first. Choose a name to open the model.",
+        [
+            Column("State", verdict, names=STATES),
+            Column("Drift", versions.now(CHECKS.state, "model", DRIFT), names=STATES),
+            Column("Data", together.data_state(), names=DATA_STATES),
+            Column("Lowest final recall", f"min by (model) ({together.series(WHOLE.classes['recall'], FINAL)})", SHARE),
+            Column("Latest label coverage", together.now(WHOLE.overall["label_coverage"], "model", LATEST), SHARE),
+            Column("Newest prediction", together.age(catalog.NEWEST_PREDICTION), SECONDS),
+            Column("Newest label", together.age(catalog.NEWEST_LABEL), SECONDS),
+        ],
+    )
+    by = "model, version, class, metric"
+    floors = panels.table(
+        "Floors",
+        "Each floor, and the value over the stretch of windows that decided its state.",
+        [
+            Column("State", with_version_named(versions.now(CHECKS.state, by, FLOOR)), names=STATES),
+            Column("Seen", with_version_named(versions.now(CHECKS.value, by, FLOOR)), SHARE),
+            Column("Floor", with_version_named(versions.now(CHECKS.limit["floor"], by)), SHARE),
+        ],
+    )
+    for linked in (overview, floors):
+        linked.override_by_name("model", [DynamicConfigValue("links", [_TO_MODEL])])
+    breached = versions.history(CHECKS.breached["floor"], "model")
+    if any(model.segment_floors for model in models):
+        breached = f"{versions.now(SEGMENT_CHECKS.breached['floor'], 'model')} == 1\nor {breached}"
+    history = panels.timeline("Floor breaches", "A gap is unknown.", [Line("{{model}}", breached)], BREACHES)
+    refreshes = [
+        panels.chart(
+            "Refresh time",
+            "How long each model's last refresh took.",
+            [Line("{{model}}", together.now(catalog.REFRESH_DURATION, "model"))],
+            "s",
+        ),
+        panels.chart(
+            "Rejected rows",
+            "Their share of the newest 28 days' rows.",
+            [Line("{{model}}", together.now(catalog.REJECTED_SHARE, "model"))],
+            SHARE,
+        ),
+    ]
+    variable = panels.several(panels.variable("model", catalog.SOURCE_UP.name, "$__all")).all_value("(?s:.+)")
+    rows: dict[str, Sequence[Panel]] = {
+        "Now": [*counts, overview],
+        "Floors": [floors, history] if has_floors else [],
+        "Refreshes": refreshes,
+    }
+    return panels.assemble("fleet", "recallwatch: fleet", [variable], rows)

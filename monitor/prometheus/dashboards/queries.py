@@ -1,0 +1,70 @@
+"""The PromQL of the dashboards. Every query takes the maximum over replicas."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from monitor.prometheus import catalog
+from monitor.prometheus.catalog import CHECKS, SEGMENT_CHECKS, Gauge
+from monitor.results import REJECTED_SHARE_LIMIT
+
+FINAL, LATEST, BASELINE = 'window="final"', 'window="latest"', 'window="baseline"'
+FLOOR, DRIFT = 'kind="floor"', 'kind="drift"'
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a dashboard's variables select. A gauge gets those of the matchers whose label it has."""
+
+    model: str
+    classes: str | None = None
+    version: str | None = 'version=""'
+
+    def series(self, gauge: Gauge, *matchers: str) -> str:
+        own = {"model": self.model, "version": self.version, "class": self.classes}
+        chosen = [matcher for label, matcher in own.items() if matcher and label in gauge.labels]
+        return f"{gauge}{{{', '.join((*chosen, *matchers))}}}"
+
+    def now(self, gauge: Gauge, by: str, *matchers: str) -> str:
+        return f"max by ({by}) ({self.series(gauge, *matchers)})"
+
+    def history(self, gauge: Gauge, by: str, *matchers: str) -> str:
+        """Scraped values and, where there are none, backfilled ones, which lie too far apart for a plain query."""
+        terms = [self.now(gauge, by, *matchers, 'backfill=""')]
+        for step in catalog.BACKFILL_STEPS:
+            series = self.series(gauge, *matchers, f'backfill="{step}"')
+            terms.append(f"max by ({by}) (last_over_time({series}[{step}]))")
+        return "\nor ".join(terms)
+
+    def age(self, gauge: Gauge) -> str:
+        return f"max by (model) ({self.series(catalog.AS_OF)} - {self.series(gauge)})"
+
+    def checks(self, whole: Gauge, of_segments: Gauge, *matchers: str) -> str:
+        return f"{self.series(whole, *matchers)} or {self.series(of_segments, *matchers)}"
+
+    def data_state(self) -> str:
+        """0 fresh, 1 rows rejected, 2 labels stalled, 3 predictions stale, 4 source down."""
+        return (
+            f"max by (model) (4 + ({self.series(catalog.SOURCE_UP)} == 0)"
+            f" or 3 * ({self.series(catalog.PREDICTIONS_STALE)} == 1)"
+            f" or 2 * ({self.series(catalog.LABELS_STALLED)} == 1)"
+            f" or {self.series(catalog.REJECTED_SHARE)} > bool {REJECTED_SHARE_LIMIT})"
+        )
+
+    def verdict(self) -> str:
+        """Like a check's state. A model with bad data, or one that has vanished within the hour, is unknown."""
+        floors = self.checks(CHECKS.state, SEGMENT_CHECKS.state, FLOOR)
+        return (
+            f"max by (model) ({floors} or 2 * ({self.data_state()} > bool 0))\n"
+            f"or 2 * group by (model) (last_over_time({self.series(catalog.SOURCE_UP)}[1h]))"
+        )
+
+
+def with_version_named(query: str) -> str:
+    return f'label_replace({query}, "version", "(all)", "version", "")'
+
+
+def matcher(label: str, names: Iterable[str], *, several: bool = False) -> str:
+    """Grafana leaves quotes and line breaks in a value as they are, which only a raw PromQL string can hold."""
+    if any('"' in name or "\n" in name for name in names):
+        return f"{label}=~`${{{label}:regex}}`"
+    return f'{label}{"=~" if several else "="}"${label}"'
