@@ -28,7 +28,20 @@ from monitor.config.values import (
 from monitor.errors import suggest
 from monitor.windows import DAY, MINUTE, Calendar, Width
 
-_OWN_LABELS = ("model", "version", "class", "metric", "window", "segment", "value", "alertname", "job", "instance")
+_OWN_LABELS = (
+    "model",
+    "version",
+    "class",
+    "metric",
+    "window",
+    "segment",
+    "value",
+    "reason",
+    "alertname",
+    "alertstate",
+    "job",
+    "instance",
+)
 
 
 def _thresholds(value: Any) -> Any:

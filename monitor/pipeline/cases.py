@@ -15,7 +15,7 @@ from monitor.pipeline.baseline import Span, default_span
 from monitor.pipeline.census import Census, bucket_of
 from monitor.sources.embedded import connect
 from monitor.sources.local import Fetched, LocalEngine
-from monitor.sources.opening import Portion, files_of, open_locally, open_set, open_source
+from monitor.sources.opening import Portion, files_of, open_locally, open_set, open_source, whole_sources
 from monitor.sources.query import Mark
 from monitor.sources.relation import Request
 from monitor.tables import Bools, Ints, Objects, Rows, Selection
@@ -52,10 +52,8 @@ def read_cases(
 ) -> Cases:
     """The accepted predictions of a range, with their labels as of `now`."""
     extras = [column for column in columns if column not in model.segments]
-    portions = [Portion(files_of(model, key, getattr(model, key))) for key in ("predictions", "outcomes")]
-    with open_locally(model, now, portions[0], portions[1], extras) as engine:
-        serials = np.zeros(1 + max(len(portion.files) for portion in portions), np.int64)
-        labels = Census.take_of(engine, engine.query.label_events(), serials, bucket_of(model))
+    with open_locally(model, now, *whole_sources(model), extras) as engine:
+        labels = Census.take_of(engine, engine.query.label_events(), None, bucket_of(model))
         edge = finality.final_before(model, now, labels.newest())
         # Whole windows, since one unlabelled row anywhere in a window may keep it from being final.
         first = EARLIEST if start is None else model.calendar.window_of(start)[0]

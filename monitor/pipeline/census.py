@@ -32,8 +32,8 @@ class Census:
     rows: Ints = field(default_factory=_nothing)
 
     @classmethod
-    def take_of(cls, engine: Engine, events: str, serials: Ints, bucket: int) -> "Census":
-        """`events` selects `file` and `time`, and `serials` gives each of its files a lasting number."""
+    def take_of(cls, engine: Engine, events: str, serials: Ints | None, bucket: int) -> "Census":
+        """`events` selects `file` and `time`, and `serials` may give each of its files a lasting number."""
         query, most = engine.query, 2 * limits.WINDOWS
         placed = (
             f'CASE WHEN "time" >= {EARLIEST} AND "time" < {query.now} THEN ("time" - ({EARLIEST})) // {bucket} '
@@ -47,7 +47,7 @@ class Census:
         if len(found["n"]) == most:
             raise _too_many_windows(query.model)
         file, *rest = (np.asarray(found[name], np.int64) for name in ("file", "bucket", "oldest", "newest", "n"))
-        return cls(serials[file], *rest)
+        return cls(file if serials is None else serials[file], *rest)
 
     def take(self, selection: Selection) -> "Census":
         return Census(*(column[selection] for column in vars(self).values()))

@@ -14,7 +14,7 @@ from monitor.pipeline.listing import Knowledge, Listing
 from monitor.pipeline.merging import merge, shrunk
 from monitor.pipeline.reading import Reading, read
 from monitor.pipeline.snapshot import ModelResult
-from monitor.pipeline.versions import Versions
+from monitor.pipeline.versions import Versions, judged_as_of
 from monitor.results import Feed, Record, VersionResult
 from monitor.sources.opening import files_of
 from monitor.sources.relation import File
@@ -44,7 +44,7 @@ class Tracker:
         self._reconciled = NO_TIME
         self._test_files: list[File] | None = None
         self._versions = Versions(model)
-        self._concluded: tuple[int, tuple[VersionResult, ...]] | None = None  # the open window's start, and results
+        self._concluded: tuple[int, tuple[VersionResult, ...]] | None = None  # as of when, and what
 
     def result(self, now: int) -> ModelResult:
         """The results of what has been read so far."""
@@ -56,11 +56,7 @@ class Tracker:
         reconciles = rebuild or now < self._known.now or now - self._reconciled >= model.reconcile
         listing = Listing.take(model, now, self._known)
         test_set, test_files, warnings = self._read_test_set(reconciles, rebuild)
-        has_closed = (
-            len(record.summaries)
-            and self._known.now < record.summaries.end[-1]
-            and (model.calendar.window_of(self._known.now)[1] <= now)
-        )
+        has_closed = np.ptp(record.summaries.end.searchsorted((self._known.now, now), "right")) > 0
         if not (reconciles or has_closed or test_set is not None) and listing.is_unchanged():
             self._record = dataclasses.replace(record, as_of=now, feed=dataclasses.replace(record.feed, rows_read=0))
             return Update(self.result(now), self._record, _NO_WINDOWS, _NO_WINDOWS, tuple(warnings))
@@ -122,10 +118,14 @@ class Tracker:
 
     def _conclude(self, record: Record, now: int, changed_from: int | None) -> ModelResult:
         """`changed_from` is None if the record is the one that was last concluded."""
-        current, concluded = self._model.calendar.window_of(now)[0], self._concluded
+        current, concluded = judged_as_of(self._model, now), self._concluded
         if concluded is None or changed_from is not None or concluded[0] != current:
             unchanged = LATEST if changed_from is None else changed_from
-            resumes_at = NO_TIME if concluded is None else min(unchanged, current, concluded[0])
+            resumes_at = (
+                NO_TIME
+                if concluded is None
+                else min(unchanged, self._model.calendar.window_of(min(now, concluded[0]))[0])
+            )
             self._concluded = None
             concluded = current, self._versions.conclude(record.summaries, record.reference, now, resumes_at)
         self._concluded = concluded

@@ -19,6 +19,11 @@ class _Progress:
     memo: Memo = field(default_factory=Memo)
 
 
+def judged_as_of(model: Model, now: int) -> int:
+    """The last moment at which the clock alone could change a check: a window closed, or a fix went live."""
+    return max([model.calendar.window_of(now)[0], *(fix for fix in model.fixes if fix <= now)])
+
+
 class Versions:
     """Remembers how far each version's replay has come, so that a refresh pays only for what changed."""
 
@@ -55,7 +60,7 @@ class Versions:
             windows,
             segments,
             progress.baseline,
-            model.calendar.window_of(now)[0],
+            judged_as_of(model, now),
             memo=progress.memo,
             changed_from=changed_from if resumes else None,
         )

@@ -10,7 +10,6 @@ from monitor.tables import MISSING
 
 _WHOLE = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
 _FLOATING = ("FLOAT", "DOUBLE")
-_FORMS = ("nfc", "nfd")  # accents as one character, and as macOS writes them
 _HEAVIEST = 1e30  # squares of sums of weights must stay finite
 
 
@@ -46,7 +45,9 @@ def class_parameters(classes: Sequence[str]) -> dict[str, str]:
     parameters = {"spaces": " \t\r\n\u00a0\u3000"}
     for index, name in enumerate(classes):
         parameters[f"class_{index}"] = name.strip()
-        parameters |= {f"{form}_{index}": unicodedata.normalize(form.upper(), name.strip().lower()) for form in _FORMS}
+        # Accents as one character, and as macOS writes them.
+        parameters[f"nfc_{index}"] = unicodedata.normalize("NFC", name.strip().lower())
+        parameters[f"nfd_{index}"] = unicodedata.normalize("NFD", name.strip().lower())
     return parameters
 
 

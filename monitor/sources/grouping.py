@@ -69,7 +69,7 @@ def folded(model: Model, column: str, window: Ints, value: Objects, rows: Ints) 
     order = np.lexsort((-rows, window))
     rank = np.empty(len(order), np.int64)
     rank[order] = np.arange(len(order)) - np.searchsorted(window, window)
-    small = (rank >= model.max_segment_values) | (value == OTHER)
+    small: Bools = (rank >= model.max_segment_values) | (value == OTHER)
     return small & np.array([name not in named for name in value.tolist()], bool) if named else small
 
 

@@ -41,7 +41,7 @@ class LocalEngine:
     def fetch(self, sql: str) -> Columns:
         named = set(re.findall(r"\$(\w+)", sql))
         parameters = {name: value for name, value in self.query.parameters.items() if name in named}
-        return self.db.execute(sql, parameters).fetchnumpy()  # type: ignore[return-value]
+        return self.db.execute(sql, parameters).fetchnumpy()
 
     def survey_ids(self) -> tuple[int, int]:
         if not self.query.aliases("id_"):

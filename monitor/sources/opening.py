@@ -29,8 +29,21 @@ def files_of(model: Model, key: str, source: Source | None) -> list[File]:
     return [] if source is None or source.url else list_files(source, f"models.{model.name}.{key}")
 
 
+def whole_sources(model: Model) -> tuple[Portion, Portion]:
+    predictions = Portion(files_of(model, "predictions", model.predictions))
+    return predictions, Portion(files_of(model, "outcomes", model.outcomes))
+
+
 @contextmanager
 def open_engine(model: Model, now: int, predictions: Portion, outcomes: Portion) -> Iterator[Engine]:
+    url = model.predictions.url or ""
+    if url.startswith(("trino:", "trino+", "sc:")) and url == (model.outcomes or model.predictions).url:
+        from monitor.sources.databases.cluster import open_cluster
+
+        with open_cluster(model, now, predictions.since, outcomes.since) as cluster:
+            if cluster:
+                yield cluster
+                return
     with open_locally(model, now, predictions, outcomes) as engine:
         yield engine
 
@@ -41,7 +54,9 @@ def open_locally(
 ) -> Iterator[LocalEngine]:
     with connect(f"models.{model.name}", model.timezone, model.timeout) as db:
         scored = open_source(db, model.predictions, prediction_request(model, extras), predictions)
-        labels = model.outcomes and open_source(db, model.outcomes, outcome_request(model, model.outcomes), outcomes)
+        labels = None
+        if model.outcomes:
+            labels = open_source(db, model.outcomes, outcome_request(model, model.outcomes), outcomes)
         yield LocalEngine(db, Query(model, scored, labels, now))
 
 

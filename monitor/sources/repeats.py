@@ -80,7 +80,7 @@ def _sort_and_find_repeats(keys: Ints) -> Ints:
     if (keys[1:] > keys[:-1]).all():
         return keys[:0]
     keys.sort()
-    return keys[1:][keys[1:] == keys[:-1]]
+    return keys[np.flatnonzero(keys[1:] == keys[:-1])]
 
 
 def _count_in(keys: Ints, known: Ints) -> int:
