@@ -1,0 +1,130 @@
+"""The engine for sources that are all on one Trino or Spark cluster: the query runs there."""
+
+import dataclasses
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from monitor import limits
+from monitor.config import Model
+from monitor.errors import InputError
+from monitor.sources.columns import outcome_request, prediction_request
+from monitor.sources.databases import collecting
+from monitor.sources.databases.database import Database
+from monitor.sources.databases.grouped import Grouped
+from monitor.sources.databases.portable import translate
+from monitor.sources.databases.remote import Remote, Unreadable, open_remote
+from monitor.sources.databases.session import deadline_of, session
+from monitor.sources.engine import Columns, Plan, Rejections
+from monitor.sources.query import Query, Repeats
+from monitor.sources.relation import Relation
+from monitor.tables import Windows
+
+_log = logging.getLogger(__name__)
+
+
+class ClusterEngine:
+    def __init__(self, database: Database, sources: Sequence[Remote], query: Query) -> None:
+        self.query, self._database, self._sources = query, database, sources
+
+    def fetch(self, sql: str) -> Columns:
+        table = self._table(sql, {})
+        if table is None:
+            return defaultdict(lambda: np.empty(0, np.int64))
+        return {
+            name: np.array(column.to_pylist(), object) if column.null_count else column.to_numpy()
+            for name, column in zip(table.column_names, table.columns, strict=True)
+        }
+
+    def survey_ids(self) -> tuple[int, int]:
+        """Rows may arrive between two queries, so any id may be repeated."""
+        query = self.query
+        if not query.aliases("id_"):
+            return 0, 0
+
+        def repeats(source: Relation, keeps_others: bool) -> Repeats:
+            present = " AND ".join(f"{part} IS NOT NULL" for part in query.ids(source))
+            rows = f"SELECT * FROM ({source.sql}) AS every WHERE {present}"
+            return Repeats(rows, f"NOT ({present})" if keeps_others else None)
+
+        self.query = dataclasses.replace(
+            query,
+            prediction_repeats=repeats(query.predictions, True),
+            outcome_repeats=repeats(query.outcomes, False) if query.outcomes else None,
+        )
+        if query.outcomes is None:
+            return 0, 0
+        found = self.fetch(query.unmatched())
+        return int(found["outcomes"][0]), int(found["unmatched"][0])
+
+    def summarise(self, plan: Plan) -> tuple[Windows, Rejections]:
+        nothing = Windows.blank(0, len(self.query.model.classes))
+        grouped = Grouped(self.query, plan, self._crowded)
+        counts = self._table(grouped.counts(), grouped.parameters) if len(plan.starts) else None
+        if counts is None:
+            return nothing, Rejections.concat([])
+        counts = counts.filter(np.isin(counts["window_start"].to_numpy(), plan.starts))
+        groups = collecting.groups_in(counts)
+        summaries = collecting.counted(grouped, groups, counts) if len(groups) else nothing
+        if grouped.scored and len(groups):
+            entries = self._table(grouped.scores(), grouped.parameters)
+            summaries = collecting.scored(grouped, groups, summaries, entries or collecting.no_entries(groups))
+        return summaries, collecting.rejections_in(counts)
+
+    @cached_property
+    def _crowded(self) -> list[str]:
+        """The segments with more values than are kept apart."""
+        query, model = self.query, self.query.model
+        if not query.groupings:
+            return []
+        counts = ", ".join(f"count(DISTINCT {query.name(alias)}) AS {alias}" for alias in query.groupings)
+        found = self.fetch(f"SELECT {counts} FROM ({query.predictions.sql}) AS every")
+        if "version" in found and found["version"][0] > limits.VERSIONS:
+            raise InputError(
+                f"models.{model.name}.predictions.version: {found['version'][0]:,} versions are more than the limit "
+                f"of {limits.VERSIONS:,}. Group them with `query`, or choose another column."
+            )
+        return [alias for alias in query.aliases("segment_") if found[alias][0] > model.max_segment_values]
+
+    def _table(self, sql: str, parameters: Mapping[str, Any]) -> pa.Table | None:
+        """None if there are no rows."""
+        sql, values = translate(sql, self._database.dialect, {**self.query.parameters, **parameters})
+        definitions = ", ".join(source.definition for source in self._sources)
+        bound = [*(value for source in self._sources for value in source.values), *values]
+        batches = [batch for batch in self._database.batches(f"WITH {definitions} {sql}", bound) if len(batch)]
+        return pa.concat_tables(batches, promote_options="permissive") if batches else None
+
+
+@contextmanager
+def open_cluster(
+    model: Model, now: int, predictions_since: int | None, outcomes_since: int | None
+) -> Iterator[ClusterEngine | None]:
+    """None if the rows have to be streamed after all."""
+    request = prediction_request(model)
+    with session(model.predictions, request, deadline_of(request)) as database:
+        try:
+            sources = [open_remote(database, model.predictions, request, predictions_since, "predictions_as_stored")]
+            if model.outcomes:
+                request = outcome_request(model, model.outcomes)
+                sources.append(open_remote(database, model.outcomes, request, outcomes_since, "outcomes_as_stored"))
+            outcomes = sources[1].relation if model.outcomes else None
+            engine = ClusterEngine(database, sources, Query(model, sources[0].relation, outcomes, now))
+            for column, probe in (item for source in sources for item in source.probes.items()):
+                if len(engine.fetch(probe)["found"]):
+                    raise Unreadable(column)
+        except Unreadable as reason:
+            _log.warning(
+                "%s: %s cannot read the column %r as recallwatch does, so every row is fetched. "
+                "To compute on the cluster, cast the column in `query`.",
+                *(model.name, database.product, str(reason)),
+            )
+        else:
+            yield engine
+            return
+    yield None

@@ -1,0 +1,110 @@
+"""What every kind of database offers: the columns of a query, and its rows in Arrow batches."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+
+from monitor.sources.relation import quoted
+
+Batches = Generator[pa.Table, None, None]
+
+BATCH_ROWS = 50_000
+CONNECT_SECONDS = 10
+ZONED = "TIMESTAMP WITH TIME ZONE"
+UNTYPED = "ANY"  # each value has a type of its own, as in SQLite
+NUMERAL = "NUMERAL"  # a decimal, carried as text so that no digit is lost
+OPAQUE = "OPAQUE"  # arrays, maps and the like, carried as text
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str  # as DuckDB calls it, or one of the three above
+    export: str = "{}"  # on the server: an expression of the column that travels without loss
+    restore: str = "{}"  # in DuckDB: from what arrives to something that casts to `type`
+    micros: str = ""  # on a cluster: the time that the column holds, in microseconds since 1970
+
+
+class Fault(Enum):
+    UNREACHABLE = auto()  # worth another try at once
+    REFUSED = auto()  # a login or a limit; trying again could lock the account
+    NO_TABLE = auto()
+    BAD_QUERY = auto()
+
+
+class Database(ABC):
+    """One read-only session. Statements mark their bound values with `placeholder`."""
+
+    product: str
+    dialect = ""  # sqlglot's name for it, if it is a cluster that can run the query
+    placeholder = "?"
+    errors: tuple[type[Exception], ...]
+    list_tables: str  # a query of schema and table names
+
+    def __init__(self, url: str, zone: ZoneInfo, seconds: float) -> None:
+        self.url = url
+        self.zone = zone
+        self.seconds = seconds
+
+    @property
+    def address(self) -> str:
+        """For messages: without the login and the options, which may be secret."""
+        return re.sub(r"^[^:]+://([^/]*@)?|/?[?;].*", "", self.url)
+
+    @abstractmethod
+    def connect(self) -> None: ...
+
+    @abstractmethod
+    def describe(self, sql: str) -> list[Column]:
+        """The columns of a query that has no LIMIT of its own."""
+
+    @abstractmethod
+    def batches(self, sql: str, values: Sequence[Any] = ()) -> Batches: ...
+
+    @abstractmethod
+    def fault(self, error: Exception) -> Fault: ...
+
+    @abstractmethod
+    def abort(self) -> None:
+        """From another thread: makes the call in progress fail soon, even if the server is silent."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def quote(self, name: str) -> str:
+        return self.verbatim(quoted(name))
+
+    def verbatim(self, sql: str) -> str:
+        """Text that the driver must not search for placeholders."""
+        return sql.replace("%", "%%") if self.placeholder == "%s" else sql
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        """A small result."""
+        return [row for batch in self.batches(sql) for row in zip(*(c.to_pylist() for c in batch), strict=True)]
+
+
+def backticked(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def fetched(cursor: Any) -> Batches:
+    """The rows of a DB-API cursor."""
+    names = [name for name, *_ in cursor.description]
+    while rows := cursor.fetchmany(BATCH_ROWS):
+        yield pa.table([_array([row[index] for row in rows]) for index in range(len(names))], names)
+
+
+def _array(values: list[Any]) -> pa.Array:
+    """Values of several types become text, not floats, which would change a long id."""
+    types = set(map(type, values)) - {type(None)}
+    if len(types) <= 1 and types <= {int, float, bool, str, bytes}:
+        return pa.array(values)
+    # The wider type of text marks a batch that holds only numbers.
+    text = pa.large_string() if types == {int, float} else pa.string()
+    return pa.array([None if value is None else str(value) for value in values], text)

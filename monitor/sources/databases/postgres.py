@@ -1,0 +1,110 @@
+"""PostgreSQL, read with COPY."""
+
+import math
+import re
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import psycopg
+import pyarrow as pa
+from psycopg.conninfo import conninfo_to_dict
+from pyarrow import csv
+
+from monitor.sources.databases.database import CONNECT_SECONDS, NUMERAL, ZONED, Batches, Column, Database, Fault
+
+_BATCH_BYTES = 4_000_000
+_TYPES: dict[str, tuple[str, ...]] = {
+    "bool": ("BOOLEAN",),
+    "int2": ("BIGINT",),
+    "int4": ("BIGINT",),
+    "int8": ("BIGINT",),
+    "float4": ("FLOAT",),
+    "float8": ("DOUBLE",),
+    "numeric": (NUMERAL,),
+    "date": ("DATE",),
+    "timestamp": ("TIMESTAMP",),
+    "timestamptz": (ZONED,),
+    "bpchar": ("VARCHAR", "CAST({} AS text)"),  # drops the padding
+    "bytea": ("BLOB", "encode({}, 'hex')", "unhex({})"),
+}
+_BY_OID = {psycopg.adapters.types[name].oid: reading for name, reading in _TYPES.items()}
+
+
+class PostgreSQL(Database):
+    product = "PostgreSQL"
+    placeholder = "%s"
+    errors = (psycopg.Error,)
+    list_tables = (
+        "SELECT table_schema, table_name FROM information_schema.tables "
+        "WHERE table_schema NOT IN ('pg_catalog', 'information_schema')"
+    )
+
+    def connect(self) -> None:
+        options: dict[str, Any] = {
+            "connect_timeout": math.ceil(min(self.seconds, CONNECT_SECONDS)),
+            "application_name": "recallwatch",
+            **conninfo_to_dict(re.sub(r"^[^:]+", "postgresql", self.url)),
+            "client_encoding": "utf8",
+        }
+        self._connection = psycopg.connect(**options)
+        self._socket = socket.socket(fileno=socket.dup(self._connection.fileno()))
+        self._connection.read_only = True
+        # For this transaction only, which a pooler such as PgBouncer allows. Defaults may round floats.
+        self._connection.execute(
+            "SELECT set_config('statement_timeout', %s, true), set_config('TimeZone', %s, true), "
+            "set_config('DateStyle', 'ISO', true), set_config('extra_float_digits', '3', true)",
+            (str(math.ceil(self.seconds * 1000)), self.zone.key),
+        )
+
+    def describe(self, sql: str) -> list[Column]:
+        # With a bound value the server accepts one statement only, so none can end the read-only transaction.
+        fields = self._connection.execute(f"{sql} LIMIT %s".encode(), (0,)).description or []
+        return [Column(field.name, *_BY_OID.get(field.type_code, ("VARCHAR",))) for field in fields]
+
+    def batches(self, sql: str, values: Sequence[Any] = ()) -> Batches:
+        # A first column that is never NULL keeps a row of one NULL from being a blank line.
+        statement = f"COPY (SELECT 0, * FROM ({sql}) AS copied) TO STDOUT (FORMAT csv)"
+        cursor = psycopg.ClientCursor(self._connection)
+        with cursor.copy(cursor.mogrify(statement.encode(), values).encode()) as lines:
+            width = cursor.pgresult.nfields if cursor.pgresult else 0
+            text = bytearray()
+            for line in lines:
+                text += line
+                if len(text) > _BATCH_BYTES:
+                    yield _parsed(text, width)
+                    text = bytearray()
+        if text:
+            yield _parsed(text, width)
+
+    def fault(self, error: Exception) -> Fault:
+        if isinstance(error, psycopg.errors.UndefinedTable):
+            return Fault.NO_TABLE
+        if isinstance(error, psycopg.errors.QueryCanceled) or "authentication" in str(error):
+            return Fault.REFUSED
+        return Fault.UNREACHABLE if isinstance(error, psycopg.OperationalError) else Fault.BAD_QUERY
+
+    def abort(self) -> None:
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        self._connection.close()
+        self._socket.close()
+
+
+def _parsed(text: bytearray, width: int) -> pa.Table:
+    names = [f"f{index}" for index in range(width - 1)]
+    return csv.read_csv(
+        pa.py_buffer(text),
+        csv.ReadOptions(column_names=["first", *names], block_size=len(text), use_threads=False),
+        csv.ParseOptions(newlines_in_values=True),
+        csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            include_columns=names,
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    )

@@ -1,0 +1,165 @@
+"""From a URL to a session that ends on time, and from a driver's errors to messages."""
+
+import importlib
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import TypeVar
+
+from monitor.config.sources import Source
+from monitor.errors import InputError, SourceError, redact, suggest
+from monitor.sources.databases.database import CONNECT_SECONDS, Column, Database, Fault
+from monitor.sources.embedded import interruptible
+from monitor.sources.relation import Request
+from monitor.windows import DAY, SECOND, format_duration
+
+Result = TypeVar("Result")
+
+_LONGEST = 24 * DAY  # servers count their limits in 32-bit milliseconds
+_PAUSES = (0.2, 1.0)  # seconds before the second and the third try
+# The module and extra, its class, and the driver's package.
+_POSTGRES = ("postgres", "PostgreSQL", "psycopg[binary]")
+_MYSQL = ("mysql", "MySQL", "pymysql")
+_SCHEMES = {
+    "sqlite": ("sqlite", "SQLite", ""),
+    "postgresql": _POSTGRES,
+    "postgres": _POSTGRES,
+    "mysql": _MYSQL,
+    "mariadb": _MYSQL,
+    "trino": ("trino", "Trino", "trino"),
+    "sc": ("spark", "Spark", "pyspark-client"),
+}
+_NAME_PART = re.compile(r'"((?:[^"]|"")+)"(?=\.|$)|`([^`]+)`(?=\.|$)|([^.]+)')
+
+
+class _Unreachable(SourceError):
+    """Worth another try."""
+
+
+def with_session(source: Source, request: Request, work: Callable[[Database], Result]) -> Result:
+    """Does the work, from its start again if the connection is lost, all within the request's time limit."""
+    deadline = deadline_of(request)
+    for pause in _PAUSES:
+        try:
+            with session(source, request, deadline) as database:
+                return work(database)
+        except _Unreachable:
+            if time.monotonic() + 2 * pause > deadline:
+                raise
+        time.sleep(pause)
+    with session(source, request, deadline) as database:
+        return work(database)
+
+
+def deadline_of(request: Request) -> float:
+    return time.monotonic() + min(request.timeout, _LONGEST) / SECOND
+
+
+def from_clause(database: Database, source: Source) -> str:
+    """The source's table or query. As a subquery, a statement that writes is a syntax error."""
+    if source.table:
+        return ".".join(map(database.quote, _name_parts(source.table)))
+    query = re.sub(r";\s*(--[^\n']*(\n\s*|$))*$", "", source.query or "")
+    return f"(\n{database.verbatim(query)}\n) AS source"
+
+
+def describe(database: Database, source: Source, request: Request) -> list[Column]:
+    try:
+        return database.describe(f"SELECT * FROM {from_clause(database, source)}")
+    except database.errors as error:
+        if not source.table or database.fault(error) is not Fault.NO_TABLE:
+            raise
+    raise InputError(
+        f"{request.place}.table: {database.product} at {database.address} has no table {source.table!r}. "
+        + _nearest_table(source.table, type(database)(database.url, database.zone, database.seconds))
+    )
+
+
+@contextmanager
+def session(source: Source, request: Request, deadline: float) -> Iterator[Database]:
+    """Its work is stopped at the deadline, and its errors become messages."""
+    database = _driver(source.url or "", request.place)(source.url or "", request.zone, deadline - time.monotonic())
+    subject = f"{request.place}: {database.product} at {database.address}"
+    stopped = threading.Event()
+
+    def stop() -> None:
+        stopped.set()
+        database.abort()
+
+    try:
+        database.connect()
+    except database.errors as error:
+        fault = database.fault(error)
+        if fault is Fault.BAD_QUERY:
+            raise InputError(f"{request.place}.url: the driver does not accept this URL.", _words(error)) from None
+        kind = _Unreachable if fault is Fault.UNREACHABLE else SourceError
+        raise kind(f"{subject} could not be opened. Check that it is there, and `url`.", _words(error)) from None
+    except (ValueError, TypeError, OSError) as error:
+        raise InputError(f"{request.place}.url: the driver does not accept this URL.", _words(error)) from None
+
+    timer = threading.Timer(deadline - time.monotonic(), stop)
+    timer.daemon = True
+    timer.start()
+    interruptible.add(stop)
+    interruptible.add(stop)
+    try:
+        yield database
+    except Exception as error:
+        if stopped.is_set() or time.monotonic() >= deadline:
+            allowed = format_duration(request.timeout)
+            raise SourceError(f"{subject} did not finish answering. `timeout` allows {allowed}.") from None
+        if not isinstance(error, database.errors):
+            raise
+        fault = database.fault(error)
+        if fault is Fault.UNREACHABLE:
+            raise _Unreachable(f"{subject} does not answer. Check that it is up, and `url`.", _words(error)) from None
+        if fault is Fault.REFUSED:
+            raise SourceError(f"{subject} could not be read.", _words(error)) from None
+        advice = "`query` must be one SELECT that only reads" if source.query else "Check `table` and the user's rights"
+        raise InputError(f"{subject} refused the query. {advice}.", _words(error)) from None
+    finally:
+        interruptible.discard(stop)
+        interruptible.discard(stop)
+        timer.cancel()
+        timer.join()
+        database.close()
+
+
+def _driver(url: str, place: str) -> type[Database]:
+    scheme = re.split(r"[+:]", url)[0].lower()  # a driver named in SQLAlchemy's way is ignored
+    if scheme not in _SCHEMES:
+        raise InputError(f"{place}.url: {scheme!r} is not a known kind of database. {suggest(scheme, _SCHEMES)}")
+    extra, name, package = _SCHEMES[scheme]
+    try:
+        driver: type[Database] = getattr(importlib.import_module(f"{__package__}.{extra}"), name)
+    except ImportError:
+        raise InputError(
+            f"{place}.url: reading {name} needs recallwatch's `{extra}` extra. Run: pip install '{package}'"
+        ) from None
+    return driver
+
+
+def _name_parts(table: str) -> list[str]:
+    return [double.replace('""', '"') or back or plain for double, back, plain in _NAME_PART.findall(table)]
+
+
+def _nearest_table(table: str, database: Database) -> str:
+    """In a new session, since an error ends PostgreSQL's transaction."""
+    database.seconds = min(database.seconds, CONNECT_SECONDS)
+    with suppress(*database.errors):
+        database.connect()
+        with closing(database):
+            found = database.rows(database.list_tables)
+        plain = {"public", "main", "default"} if "." not in table else set()
+        several = "." in table or len({row[0] for row in found}) > 1
+        if names := [f"{row[0]}.{row[1]}" if several and row[0] not in plain else row[1] for row in found]:
+            return suggest(table, names)
+    return "Check its name, and the database in `url`."
+
+
+def _words(error: Exception) -> str:
+    """The driver's own words, without a server's stack trace. They may quote a row, so they stay off HTTP."""
+    text = redact(str(getattr(error, "message", None) or error))
+    return " ".join(re.split(r"\n\n|\nLINE \d|;\n", text.strip())[0].split())[:500]

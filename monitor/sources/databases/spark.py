@@ -1,0 +1,104 @@
+"""Spark, through Spark Connect, which sends Arrow batches."""
+
+import atexit
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import grpc
+import pyarrow as pa
+from pyspark.errors import AnalysisException, PySparkException
+from pyspark.errors.exceptions.connect import SparkConnectGrpcException
+from pyspark.sql.connect import proto
+from pyspark.sql.connect.client import SparkConnectClient
+from pyspark.sql.connect.functions import lit
+from pyspark.sql.connect.plan import SQL
+
+from monitor.sources.databases.database import (
+    NUMERAL,
+    OPAQUE,
+    ZONED,
+    Batches,
+    Column,
+    Database,
+    Fault,
+    backticked,
+)
+
+_RELEASE_SECONDS = 2
+_AS_TIME = ("{}", "{}", "unix_micros(TRY_CAST({} AS timestamp_ltz))")
+_TYPES: dict[str, tuple[str, ...]] = {
+    "boolean": ("BOOLEAN",),
+    "byte": ("BIGINT",),
+    "short": ("BIGINT",),
+    "integer": ("BIGINT",),
+    "long": ("BIGINT",),
+    "float": ("FLOAT",),
+    "double": ("DOUBLE",),
+    "decimal": (NUMERAL,),
+    "date": ("DATE", *_AS_TIME),
+    "timestamp_ntz": ("TIMESTAMP", *_AS_TIME),
+    "timestamp": (ZONED, *_AS_TIME),
+    "binary": ("BLOB",),
+    "string": ("VARCHAR", *_AS_TIME),
+}
+
+
+class Spark(Database):
+    product = "Spark"
+    dialect = "spark"
+    errors = (PySparkException, grpc.RpcError)
+    list_tables = "SHOW TABLES"
+
+    def connect(self) -> None:
+        # The client's default is to retry for over ten minutes.
+        self._client = SparkConnectClient(self.url, retry_policy={"max_retries": 1})
+        atexit.unregister(self._client._on_exit)  # which would keep every client of a daemon's life
+        self._configured = False
+
+    def describe(self, sql: str) -> list[Column]:
+        return [_column(field.name, field.dataType) for field in self._client.schema(self._plan(sql)).fields]
+
+    def batches(self, sql: str, values: Sequence[Any] = ()) -> Batches:
+        for part in self._client.to_table_as_iterator(self._plan(sql, values), {}):
+            if isinstance(part, pa.Table):
+                yield part
+
+    def quote(self, name: str) -> str:
+        return backticked(name)
+
+    def fault(self, error: Exception) -> Fault:
+        if isinstance(error, AnalysisException):
+            return Fault.NO_TABLE if "TABLE_OR_VIEW_NOT_FOUND" in str(error) else Fault.BAD_QUERY
+        if isinstance(error, SparkConnectGrpcException) and (state := error.getSqlState()):
+            return Fault.BAD_QUERY if state.startswith(("22", "42")) else Fault.REFUSED
+        return Fault.UNREACHABLE if "UNAVAILABLE" in str(error) else Fault.REFUSED
+
+    def abort(self) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if not self._client.is_closed:
+            release = threading.Thread(target=self._release, daemon=True)  # a silent server must not hold us up
+            release.start()
+            release.join(_RELEASE_SECONDS)
+            self._client.close()
+
+    def _release(self) -> None:
+        with suppress(ValueError, *self.errors):
+            self._client.release_session()  # which ends its running jobs
+
+    def _plan(self, sql: str, values: Sequence[Any] = ()) -> Any:
+        if not self._configured:  # here, not in `connect`, so that `abort` can end the wait
+            settings = {"session.timeZone": self.zone.key, "variable.substitute": "false"}
+            pairs = [proto.KeyValue(key=f"spark.sql.{key}", value=value) for key, value in settings.items()]
+            self._client.config(proto.ConfigRequest.Operation(set=proto.ConfigRequest.Set(pairs=pairs)))
+            self._configured = True
+        return SQL(sql, [lit(value) for value in values]).to_proto(self._client)
+
+
+def _column(name: str, declared: Any) -> Column:
+    if getattr(declared, "collation", None) not in (None, "UTF8_BINARY"):
+        return Column(name, "VARCHAR", "collate({}, 'UTF8_BINARY')")  # its own collation may ignore case
+    return Column(name, *_TYPES.get(declared.typeName(), (OPAQUE, "CAST({} AS string)")))
