@@ -8,26 +8,25 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.checks import wording
-from monitor.checks.batch import BINS, Part
+from monitor.checks.batch import BINS, SIDES, Part
 from monitor.checks.proportions import ROUNDING
 from monitor.checks.replay import Evidence, Reading
-from monitor.checks.tails import RAISE_LEVEL, normal_score
+from monitor.checks.tails import RAISE_LEVEL, may_raise, normal_score, shortfall
 from monitor.stats.counts import effective_size
-from monitor.stats.intervals import Z_95, area_interval
+from monitor.stats.intervals import area_interval, area_size
 from monitor.stats.ragged import Runs, ratio
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import sketches_of, thin
 from monitor.tables import Bools, Floats, Ints, Objects
 
-_SCREEN_Z = 3.0  # leaves room for the error of binning
 _BLOCKS = (512, 64, 8)  # steps whose pooled sketch is kept
-_SIDES = slice(0, 5)
+_LOSS = SIDES + 2 * BINS  # the area that binning loses in each step, times its cases
 
 
 class _Area(NamedTuple):
     value: float
-    lower: float  # of the 95% interval
-    upper: float  # at the level that raises
+    variance: float
+    size: float
 
 
 def _cases(metric: str, sides: Floats) -> Floats:
@@ -35,27 +34,27 @@ def _cases(metric: str, sides: Floats) -> Floats:
     return positives if metric == "pr_auc" else np.minimum(positives, effective_size(sides[..., 2], sides[..., 4]))
 
 
-def _binned_area(metric: str, positives: Floats, negatives: Floats) -> Floats:
-    """The area if the two sides were evenly mixed within each bin. Bins run from the highest score down."""
+def _binned_area(metric: str, sums: Floats) -> Floats:
+    """The area if all scores in a bin were tied."""
+    negatives, positives = np.split(sums[:, _LOSS - 1 : SIDES - 1 : -1], 2, axis=1)  # highest scores first
     caught = np.cumsum(positives, axis=1)
     if metric == "roc_auc":
         return ratio((negatives * (caught - positives / 2)).sum(axis=1), caught[:, -1] * negatives.sum(axis=1))
-    rows = positives + negatives
-    precision = (caught - positives / 2) / np.maximum(np.cumsum(rows, axis=1) - rows / 2, 1e-300)
+    precision = caught / np.maximum(caught + np.cumsum(negatives, axis=1), 1e-300)
     return ratio((positives * precision).sum(axis=1), caught[:, -1])
 
 
-def _due(first: Ints | int, stop: Ints | int) -> Bools | bool:
+def _due(first: int, stop: int) -> bool:
     """A long stretch changes slowly, so it is looked at each time an eighth to a sixteenth of it is new."""
-    return stop % 2 ** np.maximum(np.frexp(stop - first)[1] - 4, 0) == 0  # type: ignore[no-any-return]
+    return stop % (1 << max((stop - first).bit_length() - 4, 0)) == 0
 
 
 class AreaEvidence(Evidence):
     def __init__(self, class_index: int, limit: float, metric: str) -> None:
-        super().__init__(class_index, limit, _SIDES.stop + 2 * BINS)
+        super().__init__(class_index, limit, _LOSS + 1)
         self.metric = metric
         self._sketches: list[Objects] = []
-        self._exact: list[tuple[float, float] | None] = []  # the area and its variance, of steps that are one window
+        self._exact: list[_Area | None] = []  # of steps that are one window
         self._blocks: dict[tuple[int, int], ScoreTables] = {}
         self._areas: dict[tuple[int, int], _Area] = {}
 
@@ -68,27 +67,33 @@ class AreaEvidence(Evidence):
 
     def extend(self, part: Part) -> None:
         steps, windows = part.steps, part.batch.windows
-        self.ledger.extend(steps.start, steps.end, steps.binned(self.class_index))
+        place, alone = (steps.members[steps.runs.bounds[:-1]], self.class_index), steps.runs.sizes == 1
+        value, variance = getattr(windows, self.metric)[place], getattr(windows, f"{self.metric}_variance")[place]
+        sums = steps.binned(self.class_index)
+        # One case less, since an area reads high on few cases and the estimate must not.
+        loss = np.nan_to_num(value - _binned_area(self.metric, sums)) * sums[:, 0] * alone
+        self.ledger.extend(steps.start, steps.end, np.column_stack((sums, loss - np.clip(loss, 0, 1))))
         self._sketches += steps.sketches
-        place = steps.members[steps.runs.bounds[:-1]], self.class_index
-        columns = getattr(windows, self.metric)[place], getattr(windows, f"{self.metric}_variance")[place]
-        exact = zip(*(column.tolist() for column in columns), strict=True)
-        self._exact += [pair if size == 1 else None for pair, size in zip(exact, steps.runs.sizes, strict=True)]
+        exact = np.column_stack((value, variance, area_size(value, variance, _cases(self.metric, sums)))).tolist()
+        self._exact += [_Area(*area) if one else None for area, one in zip(exact, alone.tolist(), strict=True)]
 
     def suspects(self, first: Ints, stop: Ints) -> Bools:
-        suspect = np.asarray(_due(first, stop))
+        suspect = np.fromiter(map(_due, first.tolist(), stop.tolist()), bool, len(first))
         sums = self.ledger.over(first[suspect], stop[suspect])
-        descending = sums[:, : _SIDES.stop - 1 : -1]
-        area = _binned_area(self.metric, descending[:, BINS:], descending[:, :BINS])
-        suspect[suspect] = area_interval(area, np.zeros(1), _cases(self.metric, sums), _SCREEN_Z)[1] < self.limit
+        area, cases = _binned_area(self.metric, sums) + ratio(sums[:, _LOSS], sums[:, 0]), _cases(self.metric, sums)
+        suspect[suspect] = may_raise(area * cases, cases, self.limit)
         return suspect
 
     def raises(self, first: int, stop: int) -> bool:
-        return bool(_due(first, stop)) and self._area(first, stop).upper < self.limit
+        if not _due(first, stop):
+            return False
+        value, _, size = self._area(first, stop)
+        return value < self.limit and shortfall(value * size, size, self.limit) >= normal_score(RAISE_LEVEL) ** 2 / 2
 
     def clears(self, firsts: list[int], stop: int, incident_first: int, quiet: int) -> bool:
-        due = (first for first in firsts if stop - first >= quiet and _due(first, stop))
-        return any(self._area(first, stop).lower > self.limit for first in due)
+        areas = [self._area(first, stop) for first in firsts if stop - first >= quiet and _due(first, stop)]
+        better = [area for area in areas if area.value > self.limit]
+        return bool(better and (area_interval(*np.transpose(better))[0] > self.limit).any())
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
         value = self._area(first, stop).value
@@ -97,17 +102,14 @@ class AreaEvidence(Evidence):
         return Reading(value, value < self.limit - ROUNDING, wording.area(self.metric, value, cases, prevalence))
 
     def _area(self, first: int, stop: int) -> _Area:
+        if stop - first == 1 and (exact := self._exact[first]):
+            return exact
         if (first, stop) not in self._areas:
-            sides = self.ledger.over(first, stop, _SIDES)
-            if stop - first == 1 and (exact := self._exact[first]):
-                value, variance = np.array(exact)[:, None]
-            else:
-                tables, units = self._pooled(first, stop), ratio(sides[3:], sides[1:3])
-                value = getattr(tables, self.metric)()
-                variance = getattr(tables, f"{self.metric}_variance")(*np.nan_to_num(units, nan=1))
-            z = np.array([Z_95, normal_score(RAISE_LEVEL)])
-            lower, upper = area_interval(value, variance, _cases(self.metric, sides), z)
-            self._areas[first, stop] = _Area(float(value[0]), float(lower[0]), float(upper[1]))
+            sides, tables = self.ledger.over(first, stop, slice(SIDES)), self._pooled(first, stop)
+            units = np.nan_to_num(ratio(sides[3:], sides[1:3]), nan=1)
+            value, variance = getattr(tables, self.metric)(), getattr(tables, f"{self.metric}_variance")(*units)
+            size = area_size(value, variance, _cases(self.metric, sides))
+            self._areas[first, stop] = _Area(value.item(), variance.item(), size.item())
         return self._areas[first, stop]
 
     def _pooled(self, first: int, stop: int, largest: int = _BLOCKS[0]) -> ScoreTables:

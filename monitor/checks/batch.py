@@ -16,6 +16,7 @@ from monitor.tables import Bools, Floats, Ints, Objects, Windows
 from monitor.windows import HOUR
 
 BINS = len(CALIBRATION_EDGES) + 1
+SIDES = 5  # the terms of `Batch.sides`
 T = TypeVar("T")
 
 
@@ -45,7 +46,7 @@ class Batch:
 
     @cached_property
     def sides(self) -> Floats:
-        """(N, K, 5): cases, the weights of positives and of negatives, and their squared weights."""
+        """(N, K, SIDES): cases, the weights of positives and of negatives, and their squared weights."""
         weights, squares = self.outcomes, self.squares
         terms = (self.windows.support, weights.positives, weights.negatives, squares.positives, squares.negatives)
         return np.stack(terms, axis=-1)
@@ -71,6 +72,10 @@ class Steps:
     members: Ints  # positions in the batch
     runs: Runs
     _bins: dict[int, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def each_of(cls, summaries: Windows) -> "Steps":
+        return cls(Batch(summaries), np.arange(len(summaries)), Runs(np.arange(len(summaries) + 1)))
 
     @cached_property
     def start(self) -> Ints:
@@ -99,7 +104,7 @@ class Steps:
         return ScoreTables(Runs(tables.runs.bounds[self.runs.bounds]), tables.score, tables.positives, tables.negatives)
 
     def binned(self, class_index: int) -> Floats:
-        """(steps, 5 + 2 BINS): `sides`, then positives and negatives by calibration bin, lowest scores first."""
+        """(steps, SIDES + 2 BINS): `sides`, then positives and negatives by calibration bin, lowest scores first."""
         return np.hstack((self.sides[:, class_index], self._binned(class_index)))
 
     def _binned(self, class_index: int) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from monitor.checks import wording
-from monitor.checks.batch import BINS, Part
+from monitor.checks.batch import BINS, SIDES, Part, Steps
 from monitor.checks.replay import Evidence, Reading
 from monitor.checks.tails import CLEAR_LEVEL, RAISE_LEVEL, any_too_many, normal_score, poisson_excess
 from monitor.stats.calibration import OddsBins, OddsComparison, Reliability, log_ratio
@@ -16,19 +16,40 @@ _TESTS = 10  # five contrasts, two directions each
 
 def compare_odds(sums: Floats, reference: Floats) -> OddsComparison:
     """Of rows of `Steps.binned`, at their effective sizes."""
-    positives, negatives = slice(5, 5 + BINS), slice(5 + BINS, None)
-    both = sums + reference
-    rate = both[:, positives] / np.maximum(both[:, positives] + both[:, negatives], 1e-300)
+    shared = np.flatnonzero(reference[:, SIDES:].reshape(-1, BINS).any(axis=0))  # other bins compare nothing
+    bins = [(side[:, SIDES + shared], side[:, SIDES + BINS + shared]) for side in (sums, reference)]
+    positives, negatives = (one + other for one, other in zip(*bins, strict=True))
+    rate = positives / np.maximum(positives + negatives, 1e-300)
+    units = _unit(sums, rate), _unit(reference, rate)
+    return OddsComparison.of(*(OddsBins((a + c) / unit, a / unit) for (a, c), unit in zip(bins, units, strict=True)))
 
-    def effective(side: Floats) -> OddsBins:
-        units = np.divide(
-            side[:, 3:5], side[:, 1:3], out=np.ones((len(side), 2)), where=side[:, 3:5] * side[:, 1:3] > 0
-        )
-        # Where positives are rare their weights make the noise, and the other way round.
-        unit = units[:, :1] + rate * (units[:, 1:] - units[:, :1])
-        return OddsBins((side[:, positives] + side[:, negatives]) / unit, side[:, positives] / unit)
 
-    return OddsComparison.of(effective(sums), effective(reference))
+def _unit(sums: Floats, rate: Floats) -> Floats:
+    """The weight of one effective row in each bin. The rarer side's weights make the noise there."""
+    units = ratio(sums[:, 3:SIDES], sums[:, 1:3])
+    units = np.where(units > 0, units, np.where(units[:, ::-1] > 0, units[:, ::-1], 1))
+    return units[:, :1] + rate * (units[:, 1:] - units[:, :1])
+
+
+def reliability_terms(steps: Steps, class_index: int) -> Floats:
+    bins = Reliability.of(steps.tables(class_index))
+    return np.hstack((steps.sides[:, class_index], bins.weight, bins.expected, bins.observed))
+
+
+def ece_with_noise(sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """From rows of `reliability_terms`: ECE, the most that noise adds to it on average, and its standard error."""
+    weight, expected, observed = np.split(sums[:, SIDES:], 3, axis=1)
+    rates = np.clip(np.stack((expected, observed)) / np.maximum(weight, 1e-300), 0, 1)
+    # Whichever of the promised and the seen rate is noisier.
+    variance = (weight * rates * (1 - rates) * _unit(sums, rates)).max(axis=0)
+    total = weight.sum(axis=1)
+    bias = ratio(np.sqrt(2 / np.pi * variance).sum(axis=1), total)
+    return Reliability(weight, expected, observed).ece(), bias, ratio(np.sqrt(variance.sum(axis=1)), total)
+
+
+def surely_over(sums: Floats, limit: float) -> Bools:
+    ece, bias, error = ece_with_noise(sums)
+    return ece - bias - normal_score(RAISE_LEVEL) * error > limit
 
 
 class CalibrationDrift(Evidence):
@@ -39,43 +60,52 @@ class CalibrationDrift(Evidence):
     def __init__(self, class_index: int, limit: float, reference: Floats) -> None:
         super().__init__(class_index, limit, reference.shape[1])
         self._reference = reference
+        self._verdicts: dict[tuple[int, int, float], bool] = {}
+
+    def rewind(self, time: int) -> None:
+        super().rewind(time)
+        self._verdicts.clear()
 
     def extend(self, part: Part) -> None:
         self.ledger.extend(part.steps.start, part.steps.end, part.steps.binned(self.class_index))
 
     def suspects(self, first: Ints, stop: Ints) -> Bools:
-        excess, variance, shift = self._contrasts(self.ledger.over(first, stop))
-        unlikely = poisson_excess(variance + excess, variance) >= normal_score(RAISE_LEVEL / _TESTS) ** 2 / 2
-        return (unlikely & (np.abs(shift) > self.limit)).any(axis=1)
+        return self._differ(first, stop, RAISE_LEVEL / _TESTS)
 
     def raises(self, first: int, stop: int) -> bool:
-        return self._differs(first, stop, RAISE_LEVEL)
+        return self._differs(first, stop, RAISE_LEVEL / _TESTS)
 
     def clears(self, firsts: list[int], stop: int, incident_first: int, quiet: int) -> bool:
-        return not self._differs(firsts[-1], stop, CLEAR_LEVEL)
+        return not self._differs(firsts[-1], stop, CLEAR_LEVEL / _TESTS)
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
-        excess, variance, shift = (row[0] for row in self._contrasts(self.ledger.over(first, stop)[None]))
-        strength = poisson_excess(variance + excess, variance) * (np.abs(shift) > self.limit)
-        contrast = 0 if settled else int(np.argmax(strength))
-        return Reading(float(shift[0]), False, wording.odds(contrast, float(shift[contrast])))
+        excess, variance, shift = (row[0] for row in self._contrasts(np.array([first]), np.array([stop])))
+        clearest = (
+            0 if settled else int((poisson_excess(variance + excess, variance) * (abs(shift) > self.limit)).argmax())
+        )
+        return Reading(float(shift[0]), False, wording.odds(clearest, shift[clearest]))
 
     def _differs(self, first: int, stop: int, level: float) -> bool:
-        excess, variance, shift = self._contrasts(self.ledger.over(first, stop)[None])
-        large = np.abs(shift) > self.limit
-        return any_too_many((variance + excess)[large], variance[large], level / _TESTS)
+        if (first, stop, level) not in self._verdicts:  # the next ones of this length are often needed, and cost little
+            stops = np.arange(stop, min(stop + self.longest, len(self.ledger) + 1))
+            verdicts = self._differ(stops - (stop - first), stops, level).tolist()
+            self._verdicts.update({(first + ahead, stop + ahead, level): one for ahead, one in enumerate(verdicts)})
+        return self._verdicts[first, stop, level]
 
-    def _contrasts(self, sums: Floats) -> tuple[Floats, Floats, Floats]:
-        """(N, 5) sizes of the excess, its variances and log odds ratios: all scores, the tilt, and the thirds."""
-        comparison = compare_odds(sums, self._reference)
+    def _differ(self, first: Ints, stop: Ints, level: float) -> Bools:
+        excess, variance, shift = self._contrasts(first, stop)
+        return any_too_many(variance + excess * (np.abs(shift) > self.limit), variance, level)
+
+    def _contrasts(self, first: Ints, stop: Ints) -> tuple[Floats, Floats, Floats]:
+        """(N, 5) excesses, their variances and log odds ratios: over all scores, the tilt, and the three thirds."""
+        comparison = compare_odds(self.ledger.over(first, stop), self._reference)
         position = comparison.position()
-        low, high = position < 1 / 3, position >= 2 / 3
-        up = np.stack((np.ones_like(low), position >= 0.5, low, ~(low | high), high), axis=1)
+        low, high, upper = position < 1 / 3, position >= 2 / 3, position >= 0.5
+        groups = np.stack((np.ones_like(low), upper, low, ~(low | high), high, ~upper), axis=1, dtype=float)
         terms = np.stack((comparison.excess, comparison.variance, comparison.higher, comparison.lower), axis=-1)
-        totals = up.astype(float) @ terms
-        excess, variance, higher, lower = np.moveaxis(totals, -1, 0)
-        rest = np.maximum(totals[:, 0] - totals[:, 1], [-np.inf, 0, 0, 0])  # the lower half, which the tilt inverts
-        totals[:, 1] += rest[:, [0, 1, 3, 2]] * [-1, 1, 1, 1]
+        totals = groups @ terms
+        totals[:, 1] += totals[:, -1, [0, 1, 3, 2]] * [-1, 1, 1, 1]  # the tilt is the upper half against the lower
+        excess, variance, higher, lower = np.moveaxis(totals[:, :-1], -1, 0)
         return np.abs(excess), variance, log_ratio(higher, lower)
 
 
@@ -83,40 +113,22 @@ class EceCeiling(Evidence):
     """ECE adds up the sizes of ten noisy gaps, so it reads high on few rows. That bias is taken off first."""
 
     def __init__(self, class_index: int, limit: float) -> None:
-        super().__init__(class_index, limit, 5 + 3 * RELIABILITY_BINS)
+        super().__init__(class_index, limit, SIDES + 3 * RELIABILITY_BINS)
 
     def extend(self, part: Part) -> None:
-        steps = part.steps
-        bins = Reliability.of(steps.tables(self.class_index))
-        terms = np.hstack((steps.sides[:, self.class_index], bins.weight, bins.expected, bins.observed))
-        self.ledger.extend(steps.start, steps.end, terms)
+        self.ledger.extend(part.steps.start, part.steps.end, reliability_terms(part.steps, self.class_index))
 
     def suspects(self, first: Ints, stop: Ints) -> Bools:
-        ece, bias, error = self._estimate(first, stop)
-        return ece - bias - normal_score(RAISE_LEVEL) * error > self.limit
+        return surely_over(self.ledger.over(first, stop), self.limit)
 
     def raises(self, first: int, stop: int) -> bool:
         return bool(self.suspects(np.array([first]), np.array([stop]))[0])
 
     def clears(self, firsts: list[int], stop: int, incident_first: int, quiet: int) -> bool:
-        ece, _, error = self._estimate(np.array([first for first in firsts if stop - first >= quiet]), stop)
+        long = np.array([first for first in firsts if stop - first >= quiet])
+        ece, _, error = ece_with_noise(self.ledger.over(long, stop))
         return bool((ece + normal_score(CLEAR_LEVEL) * error < self.limit).any())
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
-        ece, bias, error = (float(column[0]) for column in self._estimate(np.array([first]), stop))
+        ece, bias, error = (column.item() for column in ece_with_noise(self.ledger.over(first, stop)[None]))
         return Reading(ece, ece - bias - error > self.limit, wording.ece(ece, bias))
-
-    def _estimate(self, first: Ints, stop: Ints | int) -> tuple[Floats, Floats, Floats]:
-        """ECE, the most that noise adds to it on average, and its standard error."""
-        sums = self.ledger.over(first, stop)
-        weight, expected, observed = np.split(sums[:, 5:], 3, axis=1)
-        units = np.nan_to_num(ratio(sums[:, 3:5], sums[:, 1:3]))
-        units = np.where(units > 0, units, units[:, ::-1])
-        variance = np.zeros_like(weight)
-        for positives in (expected, observed):  # whichever of the promised and the seen rate is noisier
-            rate = np.clip(positives / np.maximum(weight, 1e-300), 0, 1)
-            unit = units[:, :1] + rate * (units[:, 1:] - units[:, :1])
-            variance = np.maximum(variance, weight * rate * (1 - rate) * unit)
-        total = weight.sum(axis=1)
-        bias = ratio(np.sqrt(2 / np.pi * variance).sum(axis=1), total)
-        return Reliability(weight, expected, observed).ece(), bias, ratio(np.sqrt(variance.sum(axis=1)), total)

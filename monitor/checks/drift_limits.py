@@ -5,13 +5,13 @@ from math import log
 
 import numpy as np
 
-from monitor.checks.batch import Batch, Part
+from monitor.checks.batch import SIDES, Steps
 from monitor.checks.calibration import compare_odds
 from monitor.results import Baseline
 from monitor.stats.counts import Outcomes, effective_size
 from monitor.stats.pooling import pool
 from monitor.stats.ragged import ratio
-from monitor.tables import Floats, Windows
+from monitor.tables import Bools, Floats, Windows
 from monitor.windows import DAY, HOUR
 
 _SMALLEST_DROP = 0.02
@@ -36,11 +36,8 @@ class DriftLimits:
         return windows if len(firsts) == len(day) else pool(windows, np.split(np.arange(len(day)), firsts[1:]))
 
     @cached_property
-    def _odds(self) -> Part:
-        both = Windows.concat([self._baseline.total, self._days])
-        # Each summary is a step of its own, whatever its times.
-        both = both.replace(start=np.arange(len(both)), final=np.ones(len(both), bool))
-        return Part(Batch(both), np.arange(len(both)))
+    def _total_and_days(self) -> Steps:
+        return Steps.each_of(Windows.concat([self._baseline.total, self._days]))
 
     def floors(self, metric: str) -> Floats:
         """(K,) for recall or PR-AUC."""
@@ -56,9 +53,9 @@ class DriftLimits:
 
     def odds(self, class_index: int) -> tuple[float, Floats]:
         """The limit on the size of the log odds ratio, and the bins to compare with."""
-        bins = self._odds.steps.binned(class_index)
+        bins = self._total_and_days.binned(class_index)
         total, days = bins[:1], bins[1:]
-        if not (len(total) and total[0, 1:3].all() and total[0, 5:].any()):
+        if not (total[0, 1:3].all() and total[0, SIDES:].any()):
             return np.nan, total
         comparison = compare_odds(days, np.maximum(total - days, 0))
         information = comparison.variance.sum(axis=1)
@@ -76,6 +73,6 @@ def _measured(windows: Windows, metric: str) -> tuple[Floats, Floats, Floats]:
     return windows.pr_auc, sizes, windows.pr_auc_variance
 
 
-def _variance(values: Floats, defined: np.ndarray) -> Floats:
+def _variance(values: Floats, defined: Bools) -> Floats:
     count = defined.sum(axis=0)
     return ratio(np.nansum(np.square(values - ratio(np.nansum(values, axis=0), count)), axis=0), count - 1)

@@ -17,15 +17,20 @@ _SINGLE_STEPS = 2048  # windows shorter than an hour that the rules which need s
 _SEGMENT_GONE_AFTER = 28 * DAY
 _NOWHERE = np.empty(0, np.intp)
 
+Results = tuple[tuple[Check, ...], tuple[Incident, ...]]
+_Scopes = dict[tuple[str, str] | None, Scope]  # by segment column and value; None is all rows
+
 
 @dataclass
 class Memo:
     """Lets `judge` resume where its inputs changed. One serves one version."""
 
-    scopes: dict[tuple[str, str] | None, Scope] = field(default_factory=dict)
+    scopes: _Scopes = field(default_factory=dict)
     first_start: int = NO_TIME
     closed_until: int = NO_TIME
     final_until: int = NO_TIME
+    now: int = NO_TIME
+    results: Results = ((), ())
 
 
 def judge(
@@ -37,7 +42,7 @@ def judge(
     *,
     memo: Memo | None = None,
     changed_from: int | None = None,
-) -> tuple[tuple[Check, ...], tuple[Incident, ...]]:
+) -> Results:
     """The checks as they stand, and all incidents in the order they were raised.
 
     `changed_from` promises that the config, the baseline and the summaries that start before it are what they were
@@ -52,6 +57,8 @@ def judge(
 
     if changed_from is None or first_start != memo.first_start or not memo.scopes:
         memo.scopes, since = {None: _whole(model, baseline)}, NO_TIME
+    elif now == memo.now and changed_from >= closed_until == memo.closed_until:
+        return memo.results
     else:
         since = min(changed_from, closed_until, memo.closed_until)
         if model.window.nominal < HOUR:  # an hour is judged as a whole, once it is all final
@@ -69,9 +76,9 @@ def judge(
     scopes[None].update(since, Part(whole, np.arange(len(whole.windows))))
     if model.segment_floors:
         _update_segments(model, scopes, batch_of(segments), baseline, since)
-    results = _results(model, scopes, now, final_until)
+    memo.now, memo.results = now, _results(model, scopes, now, final_until)
     memo.scopes, memo.first_start, memo.closed_until, memo.final_until = scopes, first_start, closed_until, final_until
-    return results
+    return memo.results
 
 
 def _strays(model: Model, windows: Windows) -> int:
@@ -95,9 +102,7 @@ def _named_segments(model: Model) -> set[tuple[str, str]]:
     return {(entry.segment, value) for entry in model.segment_floors for value in entry.values}
 
 
-def _update_segments(
-    model: Model, scopes: dict[tuple[str, str] | None, Scope], batch: Batch, baseline: Baseline | None, since: int
-) -> None:
+def _update_segments(model: Model, scopes: _Scopes, batch: Batch, baseline: Baseline | None, since: int) -> None:
     positions = batch.windows.indexes_by("segment", "value")
     if new := [key for key in {*positions, *_named_segments(model)} if key not in scopes and model.floors_for(*key)]:
         usual: dict[tuple[str, str], Floats] = {}
@@ -110,14 +115,12 @@ def _update_segments(
             scope.update(since, Part(batch, positions.get(key, _NOWHERE)))
 
 
-def _results(
-    model: Model, scopes: dict[tuple[str, str] | None, Scope], now: int, final_until: int
-) -> tuple[tuple[Check, ...], tuple[Incident, ...]]:
+def _results(model: Model, scopes: _Scopes, now: int, final_until: int) -> Results:
     checks, incidents, named = scopes[None].checks(now), scopes[None].incidents(now), _named_segments(model)
     for key in sorted(filter(None, scopes)):
         scope = scopes[key]
-        gone = (scope.newest_end or NO_TIME) + max(_SEGMENT_GONE_AFTER, model.patience)
-        if key in named or (scope.newest_end is not None and gone > final_until):
+        gone = (scope.labels.newest_end or NO_TIME) + max(_SEGMENT_GONE_AFTER, model.patience)
+        if key in named or (scope.labels.newest_end is not None and gone > final_until):
             checks += scope.checks(now)
             incidents += scope.incidents(now)
         else:  # a value that no longer occurs could never clear

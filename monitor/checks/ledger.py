@@ -41,7 +41,12 @@ class Ledger:
     def over(self, first: int | Ints, stop: int | Ints, columns: slice = slice(None)) -> Floats:
         return self._totals[stop, columns] - self._totals[first, columns]
 
+    def newest_with(self, column: int) -> int:
+        """The newest entry whose term is not 0, or -1."""
+        totals = self._totals[: len(self) + 1, column]
+        return bisect_left(totals, totals[-1]) - 1
+
     def newest_holding(self, column: int, amount: float) -> int:
         """The first entry of the shortest newest stretch whose sum reaches an amount, or -1 if none does."""
         totals = self._totals[: len(self) + 1, column]
-        return bisect_left(totals, totals[-1] - amount + 1e-6) - 1  # type: ignore[no-any-return]
+        return bisect_left(totals, totals[-1] - amount + 1e-6) - 1

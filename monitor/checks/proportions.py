@@ -7,7 +7,7 @@ import numpy as np
 from monitor.checks import wording
 from monitor.checks.batch import Batch, Part
 from monitor.checks.replay import Evidence, Reading
-from monitor.checks.tails import CLEAR_LEVEL, RAISE_LEVEL, normal_score, too_few
+from monitor.checks.tails import CLEAR_LEVEL, RAISE_LEVEL, may_raise, too_few
 from monitor.stats.counts import effective_size
 from monitor.tables import Bools, Floats, Ints
 
@@ -39,6 +39,11 @@ def _terms(batch: Batch, metric: str) -> Floats:
     return np.stack([certain[0], *hopeful, *certain[1:]], axis=-1)
 
 
+def as_share(metric: str, value: float) -> float:
+    """The share of successes that a value of the metric means."""
+    return value / (2 - value) if metric == "f1" else value
+
+
 def _effective(successes: float, failures: float, squares: float) -> tuple[float, float]:
     """Successes and trials at Kish's effective sample size."""
     scale = (successes + failures) / squares if squares > 0 else 0.0
@@ -51,7 +56,7 @@ class ProportionEvidence(Evidence):
     def __init__(self, class_index: int, limit: float, metric: str) -> None:
         super().__init__(class_index, limit, _SETTLED.stop)
         self.metric = metric
-        self.share = limit / (2 - limit) if metric == "f1" else limit
+        self.share = as_share(metric, limit)
 
     def extend(self, part: Part) -> None:
         terms = part.batch.shared(_terms, self.metric)[part.positions, self.class_index]
@@ -60,10 +65,8 @@ class ProportionEvidence(Evidence):
 
     def suspects(self, first: Ints, stop: Ints) -> Bools:
         successes, failures, squares = self.ledger.over(first, stop, _HOPEFUL).T
-        missing = self.share * (successes + failures) - successes
-        # Pearson's statistic is never under the log likelihood ratio, which has to reach half the square of z.
-        needed = normal_score(RAISE_LEVEL) ** 2 / 2 * self.share * (1 - self.share)
-        return (missing > 0) & (missing**2 >= needed * squares)  # type: ignore[no-any-return]
+        scale = (successes + failures) / np.maximum(squares, 1e-300)
+        return may_raise(successes * scale, (successes + failures) * scale, self.share)
 
     def raises(self, first: int, stop: int) -> bool:
         return too_few(*_effective(*self.ledger.over(first, stop, _HOPEFUL).tolist()), self.share, RAISE_LEVEL)

@@ -31,14 +31,13 @@ def unevenly_labeled(terms: Floats) -> Bools:
     above = lower[:, :, None] > upper[:, None]
     for coverage in (share, weighted):
         above &= coverage[:, :, None] >= _APART * coverage[:, None]
-    return above.any(axis=2) | above.any(axis=1)  # type: ignore[no-any-return]
+    return np.asarray(above.any(axis=2) | above.any(axis=1))
 
 
-def only_flagged_labeled(terms: Floats) -> Bools:
-    """(K,): there are rows not predicted as the class, and the source has labelled none of them."""
+def only_flagged_labeled(terms: Floats) -> bool:
+    """Whether several classes were predicted, but the source has labelled the rows of only one."""
     sourced = terms[:, LABELED] - terms[:, ASSUMED] > 1e-12 * terms[:, LABELED]
-    present = terms[:, PREDICTED] > 0
-    return sourced & (sourced.sum() == 1) & (present.sum() > 1)  # type: ignore[no-any-return]
+    return bool(np.count_nonzero(sourced) == 1 and np.count_nonzero(terms[:, PREDICTED]) > 1)
 
 
 def only_one_class_labeled(terms: Floats) -> bool:

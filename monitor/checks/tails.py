@@ -1,16 +1,16 @@
 """Whether a count is improbably far out, exactly.
 
-The signed root of the deviance, taken at a count and at its neighbour, brackets the tail (Zubkov and Serov, 2013, for
-the binomial). That nearly always settles the matter, so SciPy, which is slow to load, is asked only in between.
+The signed root of the deviance, taken at a count and at its neighbour, brackets the tail, which nearly always settles
+the matter. In between, the tail is summed here: loading SciPy would take longer than all the checks together.
 """
 
 from functools import cache
-from math import log
+from math import exp, lgamma, log
 from statistics import NormalDist
 
 import numpy as np
 
-from monitor.tables import Floats
+from monitor.tables import Bools, Floats
 
 RAISE_LEVEL = 1e-4
 CLEAR_LEVEL = 0.05
@@ -30,6 +30,12 @@ def shortfall(successes: float, size: float, share: float) -> float:
     return ratio + successes * log(successes / (size * share)) if successes > 0 else ratio
 
 
+def may_raise(successes: Floats, size: Floats, share: float) -> Bools:
+    """A screen for `too_few` at the level that raises: Pearson's statistic is never under the log likelihood ratio."""
+    missing = share * size - successes
+    return (missing > 0) & (missing**2 >= normal_score(RAISE_LEVEL) ** 2 / 2 * size * share * (1 - share))
+
+
 def too_few(successes: float, size: float, share: float, level: float) -> bool:
     """Whether P(Binomial(size, share) <= successes) <= level."""
     needed = normal_score(level) ** 2 / 2
@@ -37,9 +43,29 @@ def too_few(successes: float, size: float, share: float, level: float) -> bool:
         return False
     if shortfall(successes + 1, size, share) >= needed:
         return True
-    from scipy.special import betainc
+    return binomial_tail(successes, size, share) <= level
 
-    return bool(betainc(size - successes, successes + 1, 1 - share) <= level)
+
+def binomial_tail(successes: float, size: float, share: float) -> float:
+    """P(Binomial(size, share) <= successes), for a count under the mean."""
+    failures = size - successes
+    ways = lgamma(size + 1) - lgamma(successes + 1) - lgamma(failures + 1)
+    term, total = exp(ways + successes * log(share) + failures * log(1 - share)), 0.0
+    while term > 1e-12 * total:
+        total += term
+        term *= successes * (1 - share) / ((failures + 1) * share)
+        successes, failures = successes - 1, failures + 1
+    return total
+
+
+def poisson_tail(count: float, mean: float) -> float:
+    """P(Poisson(mean) >= count), for a count over the mean."""
+    term, total = exp(count * log(mean) - mean - lgamma(count + 1)), 0.0
+    while term > 1e-12 * total:
+        total += term
+        count += 1
+        term *= mean / count
+    return total
 
 
 def poisson_excess(count: Floats, mean: Floats) -> Floats:
@@ -48,14 +74,10 @@ def poisson_excess(count: Floats, mean: Floats) -> Floats:
         return np.where((count > mean) & (mean > 0), count * np.log(count / mean) - count + mean, 0)
 
 
-def any_too_many(count: Floats, mean: Floats, level: float) -> bool:
-    """Whether P(Poisson(mean) >= count) < level for any pair."""
+def any_too_many(count: Floats, mean: Floats, level: float) -> Bools:
+    """For each row, whether P(Poisson(mean) >= count) < level in any column."""
     needed = normal_score(level) ** 2 / 2
-    possible = poisson_excess(count, mean) >= needed
-    if not possible.any():
-        return False
-    if (poisson_excess(count - 1, mean) >= needed).any():
-        return True
-    from scipy.special import gammainc
-
-    return bool((gammainc(count[possible], mean[possible]) < level).any())
+    found = (poisson_excess(count - 1, mean) >= needed).any(axis=1, keepdims=True)
+    unsure = (poisson_excess(count, mean) >= needed) & ~found
+    unsure[unsure] = [tail < level for tail in map(poisson_tail, count[unsure].tolist(), mean[unsure].tolist())]
+    return np.asarray((found | unsure).any(axis=1))

@@ -53,7 +53,7 @@ class Watch:
         elif doubt:
             return unknown(self.subject, evidence.limit, doubt)
         else:
-            first, stop = max(ledger.newest_holding(0, _RECENT_CASES), fresh), ledger.newest_holding(0, 0.5) + 1
+            first, stop = max(ledger.newest_holding(0, _RECENT_CASES), fresh), ledger.newest_with(0) + 1
             if stop <= fresh:
                 return unknown(self.subject, evidence.limit, "no_evidence")
             stop = stop if evidence.longest == 1 else len(ledger)

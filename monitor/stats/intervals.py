@@ -16,16 +16,18 @@ def proportion_interval(share: Floats, size: Floats, z: float = Z_95) -> tuple[F
     return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
 
 
-def area_interval(area: Floats, variance: Floats, size: Floats, z: float | Floats = Z_95) -> tuple[Floats, Floats]:
-    """An interval on the logit scale, never narrower than that of a proportion of `size` cases.
+def area_size(area: Floats, variance: Floats, cases: Floats) -> Floats:
+    """The size of a proportion that is as uncertain as an area, and never more than its cases.
 
-    With few cases the estimated variance is itself too small now and then, which the binomial floor makes up for.
+    With few cases the estimated variance is itself too small now and then, which that cap makes up for.
     """
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        half_case = 0.5 / np.maximum(size, 1)
-        inner = np.where(area > 1 - 1e-12, 1 - half_case, np.where(area < 1e-12, half_case, area))
-        slope = inner * (1 - inner)
-        error = np.maximum(1 / np.sqrt(size * slope), np.sqrt(variance) / slope)
-        logit = np.log(inner / (1 - inner))
-        lower, upper = 1 / (1 + np.exp(z * error - logit)), 1 / (1 + np.exp(-z * error - logit))
-    return np.minimum(lower, area), np.maximum(upper, area)
+    spread = area * (1 - area)
+    return np.fmin(cases, ratio(spread, variance * (spread > 1e-12)))
+
+
+def area_interval(area: Floats, variance: Floats, cases: Floats, z: float = Z_95) -> tuple[Floats, Floats]:
+    """Wilson's interval, a quarter of a case wider on each side because an area reads high on few cases."""
+    size = area_size(area, variance, cases)
+    slack = ratio(np.full_like(size, 0.25), size)
+    lower = proportion_interval(np.maximum(area - slack, 0), size, z)[0]
+    return lower, proportion_interval(np.minimum(area + slack, 1), size, z)[1]

@@ -1,0 +1,69 @@
+"""The reasons why the labels of a series of windows cannot vouch for a metric."""
+
+import numpy as np
+
+from monitor.checks import selection
+from monitor.checks.batch import Part
+from monitor.checks.ledger import Ledger
+from monitor.checks.selection import LABELED, PENDING, SUPPORT, TERMS
+from monitor.config import Model
+from monitor.tables import Floats
+from monitor.windows import DAY
+
+_EXPECTED_CASES = 10
+_RECENT = 28 * DAY
+
+
+class Labels:
+    def __init__(self, model: Model, usual: Floats | None) -> None:
+        """`usual` holds the baseline's `coverage_terms`. Without it, the history says what to expect."""
+        self._model, self._usual = model, usual
+        self._closed = Ledger(1)  # 1 for each window that is provisional
+        self._final = Ledger(len(model.classes) * TERMS)
+        self._assess()
+
+    @property
+    def newest_end(self) -> int | None:
+        return self._closed.ends[-1] if len(self._closed) else None
+
+    def update(self, changed_from: int, part: Part) -> None:
+        self._closed.rewind(changed_from)
+        self._closed.extend(part.start, part.end, np.where(part.batch.windows.final[part.positions, None], 0.0, 1.0))
+        self._final.rewind(changed_from)
+        if len(final := part.final):
+            self._final.extend(final.start, final.end, part.batch.coverage[final.positions].reshape(len(final), -1))
+        self._assess()
+
+    def doubt(self, class_index: int, metric: str, now: int) -> str | None:
+        """A key of `wording.REASONS`, or None."""
+        model, closed = self._model, self._closed
+        old = closed.position(now - model.patience - model.window.nominal)
+        if model.labels_complete_after is None and closed.over(0, old).item():
+            return "never_final"
+        # Precision looks at one predicted class alone, so it does not mind how the others were labelled.
+        if metric != "precision" and self._only_flagged:
+            return "only_flagged_labeled"
+        if self._one_class:
+            return "one_class_labeled"
+        if metric != "precision" and class_index in self._uneven:
+            return "uneven_labels"
+        terms = (SUPPORT, LABELED) if metric == "precision" else (SUPPORT,)
+        return "no_cases" if any(self._vanished(class_index, term) for term in terms) else None
+
+    def _assess(self) -> None:
+        final = self._final
+        self._ever = final.over(0, len(final)).reshape(-1, TERMS)
+        self._one_class = selection.only_one_class_labeled(self._ever)
+        self._only_flagged = selection.only_flagged_labeled(self._ever)
+        self._uneven: set[int] = set()
+        if self._ever[:, PENDING].any():
+            recent = final.over(final.position(final.starts[-1] - _RECENT), len(final))
+            self._uneven = set(selection.unevenly_labeled(recent.reshape(1, -1, TERMS))[0].nonzero()[0].tolist())
+
+    def _vanished(self, class_index: int, term: int) -> bool:
+        final, usual = self._final, self._ever if self._usual is None else self._usual
+        first = final.newest_with(class_index * TERMS + term) + 1
+        if first == len(final):
+            return False
+        rows = final.over(first, len(final), slice(SUPPORT, None, TERMS)).sum()
+        return bool(rows * usual[class_index, term] >= _EXPECTED_CASES * usual[:, term].sum() > 0)

@@ -1,0 +1,99 @@
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import typer
+
+from monitor.cli.console import warn, working
+from monitor.cli.options import AsOfOption, ConfigPath, ModelOption, chosen_models, time_option
+
+if TYPE_CHECKING:
+    from monitor.pipeline.snapshot import ModelResult
+
+_MOST_LISTED = 20
+
+
+def command(config: ConfigPath, model: ModelOption = None, as_of: AsOfOption = None) -> None:
+    """Validate the config, read each source, and say what the floors will do. Touches no state.
+
+    Warns when the baseline already fails a floor or is itself miscalibrated, and says how many windows a 10-point
+    drop would take to page. Exits with 2 if the config or any model's input is bad, and otherwise with 0.
+
+    Example: recallwatch check recallwatch.yml
+    """
+    from monitor.analysis.wording import plural
+    from monitor.config import load_config
+    from monitor.errors import InputError
+    from monitor.pipeline.evaluation import evaluate
+    from monitor.report.terminal import printable
+    from monitor.windows import clock
+
+    models, failed = chosen_models(load_config(config), model), 0
+    for chosen in models:
+        now = time_option("--as-of", as_of, chosen.timezone)
+        try:
+            with working(f"Reading {chosen.name}"):
+                result = evaluate(chosen, clock() if now is None else now, warn)
+        except InputError as error:
+            typer.echo(f"error: {error}", err=True)
+            failed += 1
+            continue
+        typer.echo(printable(chosen.name))
+        for line in _found(result):
+            typer.echo(f"  {printable(line)}")
+        warnings = _warnings(result)
+        for warning in islice(warnings, _MOST_LISTED):
+            warn(printable(f"{chosen.name}: {warning}"))
+        if more := sum(1 for _ in warnings):
+            warn(printable(f"{chosen.name}: and {more:,} more."))
+    if failed:
+        raise typer.Exit(2)
+    typer.echo(f"The config is valid, and the sources of {plural(len(models), 'model')} can be read.")
+
+
+def _found(result: "ModelResult") -> Iterator[str]:
+    from monitor.analysis.wording import plural
+    from monitor.checks.advice import describe_floors
+    from monitor.report.status import baseline_range
+
+    model, whole, feed = result.config, result.versions[0], result.feed
+    windows, label = whole.windows, model.calendar.label
+    rejected = ", ".join(f"{count:,} {reason}" for reason, count in sorted(feed.rejected.items()) if count)
+    yield f"rows      {windows.rows.sum():,}, of which {windows.labeled.sum():,} labelled"
+    yield f"rejected  {rejected or 'none'}"
+    if model.outcomes:
+        yield f"outcomes  {feed.outcomes:,}, of which {feed.unmatched_outcomes:,} match no prediction"
+    span = f", from {label(windows.start[0])} to {label(windows.end[-1])}" if len(windows) else ""
+    yield f"windows   {len(windows):,} of {model.window}{span}; {windows.final.sum():,} final"
+    cases = zip(model.classes, windows.support.sum(axis=0), strict=True)
+    yield f"classes   {_some([f'{name} ({count:,})' for name, count in cases])}"
+    if versions := [f"{one.version}{' (retired)' * one.retired}" for one in result.versions[1:]]:
+        yield f"versions  {_some(versions)}"
+    for (column,), indexes in whole.segments.indexes_by("segment").items():
+        yield f"segment   {column}: {plural(len(set(whole.segments.value[indexes])), 'value')}"
+    yield f"baseline  {baseline_range(model, whole)}"
+    for words in describe_floors(model, whole):
+        yield f"floor     {words}"
+
+
+def _warnings(result: "ModelResult") -> Iterator[str]:
+    from monitor.checks.advice import warnings
+    from monitor.report.status import describe
+
+    model, whole = result.config, result.versions[0]
+    if result.stale:
+        late = "predictions are" if result.predictions_stale else "labels are"
+        yield f"the {late} stale, so `evaluate` exits with 4 unless a floor is breached."
+    yield from warnings(model, whole)
+    for version in result.versions[1:] if len(result.versions) > 2 else ():
+        if not version.retired:
+            yield from (f"version {version.version}: {warning}" for warning in warnings(model, version))
+    for check in whole.checks:
+        if check.kind == "floor" and check.state in ("breach", "unknown"):
+            state = "breached now" if check.state == "breach" else "unknown"
+            yield f"the {describe(check)} is {state}: {check.message}."
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
