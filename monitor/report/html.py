@@ -1,10 +1,19 @@
 """The template environment of the status page and the audit. Every value is escaped."""
 
+import re
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from monitor.analysis.finding import cell_text
 from monitor.analysis.wording import metric_name, plural
 from monitor.report import status
+
+
+def _prose(text: str) -> Markup:
+    """Escaped, with what stands between backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
 
 _environment = Environment(
     loader=PackageLoader("monitor.report"),
@@ -20,6 +29,7 @@ _environment.filters |= {
     "plural": plural,
     "metric": metric_name,
     "sentence": lambda text: text[:1].upper() + text[1:],
+    "prose": _prose,
     "css": lambda level: level.replace(" ", "-"),
 }
 _environment.globals |= {"status": status}

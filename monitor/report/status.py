@@ -55,16 +55,22 @@ def notable_checks(result: ModelResult) -> list[tuple[str | None, Check]]:
         for version in result.versions
         if not version.retired
         for check in version.checks
-        if check.state == "breach"
+        if (check.state == "breach" and not _mirrors(result.config, check))
         or (check.kind == "floor" and (check.state != "ok" or (version.version is None and not check.segment)))
     ]
     return sorted(checks, key=lambda pair: (LEVELS.index(level_of(pair[1], result)), pair[1].segment is not None))
 
 
+def _mirrors(model: Model, check: Check) -> bool:
+    """Of two classes, the calibration of one is that of the other."""
+    positive = model.positive_index
+    return check.metric == "calibration" and positive is not None and check.class_name != model.classes[positive]
+
+
 def verdict(result: ModelResult) -> Verdict:
     checks = result.active_checks
     floors = {state: sum(check.kind == "floor" and check.state == state for check in checks) for state in STATES}
-    total, drifts = sum(floors.values()), sum(level_of(check, result) == "drift" for check in checks)
+    total, drifts = sum(floors.values()), sum(level_of(check, result) == "drift" for _, check in notable_checks(result))
 
     def some_floors(count: int, what: str) -> str:
         return f"the floor is {what}" if total == 1 else f"{count:,} of {total:,} floors {what}"
@@ -147,7 +153,7 @@ def class_levels(result: ModelResult, version: VersionResult) -> dict[int, Level
     """By index, those in trouble first, then those with floors, the positive one, and the rest."""
     model, worst = result.config, dict[str, Level]()
     for check in result.active_checks if version.version is None else version.checks:
-        if check.kind == "floor" or check.state == "breach":
+        if check.kind == "floor" or (check.state == "breach" and not _mirrors(model, check)):
             worst[check.class_name] = min(worst.get(check.class_name, "ok"), level_of(check, result), key=LEVELS.index)
 
     for name in model.floors:

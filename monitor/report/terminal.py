@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
@@ -18,6 +18,7 @@ from monitor.windows import to_datetime
 
 _WIDTH = 80
 _NAME_WIDTH = 14
+_NAMES = (0, 1)  # the columns of text
 _MOST_LISTED = 12  # classes or checks; the JSON has the rest
 _COLOURS: dict[Level, int] = {"breach": 31, "unknown": 35, "drift": 33, "below": 33, "ok": 32}
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -37,7 +38,7 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def _wrapped(text: str, level: Level | None = None, indent: int = 2) -> Iterator[str]:
+def wrapped(text: str, level: Level | None = None, indent: int = 2) -> Iterator[str]:
     """A paragraph, hanging beside its level if it has one."""
     tag = f"{level.upper():<8} " if level else ""
     margin = indent + len(tag)
@@ -50,20 +51,20 @@ def _wrapped(text: str, level: Level | None = None, indent: int = 2) -> Iterator
 
 def _verdict(result: ModelResult) -> Iterator[str]:
     verdict = status.verdict(result)
-    return _wrapped(f"{result.name}: {verdict.text}", verdict.level, indent=0)
+    return wrapped(f"{result.name}: {verdict.text}", verdict.level, indent=0)
 
 
 def _model(result: ModelResult) -> Iterator[str]:
     model, whole, checks = result.config, result.versions[0], status.notable_checks(result)
     yield from _verdict(result)
     for version, check in checks[:_MOST_LISTED]:
-        yield from _wrapped(f"{status.describe(check, version)}: {check.message}", status.level_of(check, result))
+        yield from wrapped(f"{status.describe(check, version)}: {check.message}", status.level_of(check, result))
     if checks[_MOST_LISTED:]:
         yield f"  ... and {plural(len(checks) - _MOST_LISTED, 'more check')}, in --format json"
     for notice in status.notices(result):
-        yield from _wrapped(f"! {notice}")
+        yield from wrapped(f"! {notice}")
     yield ""
-    yield from _wrapped(
+    yield from wrapped(
         f"{plural(int(whole.windows.rows.sum()), 'row')} in {plural(len(whole.windows), 'window')} of {model.window}, "
         f"as of {to_datetime(result.as_of, model.timezone):%Y-%m-%d %H:%M} {model.timezone}"
     )
@@ -71,13 +72,13 @@ def _model(result: ModelResult) -> Iterator[str]:
     for shown in (whole, *active) if len(result.versions) > 2 else (whole,):
         if shown.version is not None:
             yield ""
-            yield from _wrapped(f"Version {shown.version}")
+            yield from wrapped(f"Version {shown.version}")
         yield from _values(result, shown)
     if floors := [incident for incident in whole.incidents if incident.kind == "floor"]:
         last, label = max(floors, key=lambda incident: incident.raised), model.calendar.label
         end = "is still open" if last.cleared is None else f"cleared {label(last.cleared)}"
         yield ""
-        yield from _wrapped(
+        yield from wrapped(
             f"{plural(len(floors), 'floor incident')}; the last was raised {label(last.raised)} and {end}."
         )
 
@@ -96,7 +97,7 @@ def _values(result: ModelResult, version: VersionResult) -> Iterator[str]:
         overall.append([name, when + " (provisional)" * (name == "latest"), coverage, *values])
     if not names:
         return
-    yield from _aligned(overall)
+    yield from aligned(overall, _NAMES)
     if version.baseline is None:
         yield "  There is no baseline yet."
 
@@ -123,17 +124,17 @@ def _values(result: ModelResult, version: VersionResult) -> Iterator[str]:
                 ]
             )
     yield ""
-    yield from _aligned([row if model.has_scores else row[:-1] for row in rows])
+    yield from aligned([row if model.has_scores else row[:-1] for row in rows], _NAMES)
     if model.classes[_MOST_LISTED:]:
         yield f"  ... and {plural(len(model.classes) - _MOST_LISTED, 'more class')}, in --format json or csv"
 
 
-def _aligned(rows: list[list[str]]) -> Iterator[str]:
-    """Two columns of names on the left, then figures on the right."""
+def aligned(rows: Sequence[Sequence[str]], left: Container[int]) -> Iterator[str]:
+    """Columns flush right, but for those whose indexes are in `left`."""
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = (
-            set_cell_size(cell, width) if index < 2 else cell.rjust(width)
+            set_cell_size(cell, width) if index in left else cell.rjust(width)
             for index, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
-        yield "  " + "  ".join(cells)
+        yield f"  {'  '.join(cells)}".rstrip()

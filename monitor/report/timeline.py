@@ -97,7 +97,7 @@ class Timeline:
 
     def _incidents(self, metric: str) -> Iterator[Span]:
         about = self._class_name, metric.removesuffix("_drift"), None
-        kind = "drift" if metric == "calibration_drift" else "floor"
+        kind = "floor" if metric in self._model.floors.get(self._class_name, ()) else "drift"
         for incident in self._version.incidents:
             end = incident.cleared or self.axis.high
             mine = (incident.class_name, incident.metric, incident.segment) == about and incident.kind == kind

@@ -106,6 +106,17 @@ def test_a_period_is_judged_by_its_own_windows(project, days, status, windows):
     assert any(incident["kind"] == "floor" for incident in found["incidents"]) == (status == "act")
 
 
+def test_a_model_that_fell_silent_is_not_called_stable(project):
+    rows = log()
+    project.write(rows[rows.ts < "2026-01-21"])
+    found = project.audit()
+    assert (found["status"], found["verdict"]) == (
+        "unknown",
+        "Stable until 21 January 2026; after that the data is stale.",
+    )
+    assert project.audit(end=START + 20 * DAY)["status"] == "fine"
+
+
 def test_selected_labels_are_not_called_stable(project):
     rows = log()
     project.write(rows.assign(label=rows.label.where(rows.score >= 0.5)))

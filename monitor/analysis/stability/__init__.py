@@ -80,7 +80,7 @@ def stability(
     if incidents:
         last = max(incidents, key=lambda incident: incident.raised)
         advice = f"Review the incident of class {name} that was raised on {model.calendar.label(last.raised)}."
-        verdict = f"{seen}, but a floor of the class was breached. {last.message}"
+        verdict = f"{seen}, but a floor of the class was breached: {last.message}."
         return Stability(replace(finding, status="act", verdict=verdict, advice=(advice,)))
     if data["whole"]["cases"] < _FEWEST_CASES:
         return Stability(replace(finding, verdict=f"{seen}, which are too few to judge."))

@@ -6,6 +6,8 @@ from typing import Any
 from monitor.analysis.finding import Finding, Status, Table
 from monitor.analysis.stability import Stability, stability
 from monitor.analysis.wording import listing, plural
+from monitor.checks.wording import moment
+from monitor.pipeline.snapshot import ModelResult
 from monitor.report import status, tables
 from monitor.report.audit.confusion import Matrix, matrices
 from monitor.report.audit.curves import curves
@@ -90,14 +92,13 @@ def chapter_of(evidence: Evidence) -> Chapter:
     stabilities = [found[index].finding for index in order]
     case, figures = headlines(model, Windows.concat(list(pooled.values())), order[0]) if pooled else (None, [])
     outcome, verdict = _verdict(evidence, stabilities, [one for _, one in incidents if one.kind == "floor"])
-    acting = [finding for finding in (*stabilities[:3], *evidence.analyses) if finding.status == "act"]
     segments = tables.weakest_segments(model, whole.segments.take(whole.segments.final), order[0], "the period")
     others = segments, versions_table(evidence, order[0]), quality_table(evidence)
     return Chapter(
         evidence,
         outcome,
         verdict,
-        list(dict.fromkeys(advice for finding in acting for advice in finding.advice)),
+        _advice(stabilities, evidence.analyses),
         _caveats(evidence),
         case,
         figures,
@@ -120,7 +121,7 @@ def _stability(evidence: Evidence, final: Windows, index: int) -> Stability:
         # Selected labels, for one, make a recall look steady that nobody has measured.
         doubted = (check.kind, check.class_name, check.segment, check.state) == ("floor", name, None, "unknown")
         if doubted and found.finding.status == "fine":
-            verdict = f"The {status.describe(check)} is unknown. {check.message}"
+            verdict = f"The {status.describe(check)} is unknown: {check.message}."
             return Stability(replace(found.finding, status="unknown", verdict=verdict))
     return found
 
@@ -137,11 +138,12 @@ def _verdict(evidence: Evidence, stabilities: list[Finding], breaches: list[Inci
     result = evidence.result
     windows = result.versions[0].windows
     if breaches:
-        first = result.config.calendar.label(min(incident.raised for incident in breaches))
-        once = len(breaches) == 1
+        first, calendar = min(breaches, key=lambda incident: incident.raised), result.config.calendar
+        until = f"to {moment(calendar, first.cleared)}" if first.cleared else "on"
+        more = f", with {plural(len(breaches) - 1, 'more floor incident')} after it" if breaches[1:] else ""
         return (
             "act",
-            f"Not stable: {plural(len(breaches), 'floor incident')}, {'' if once else 'the first '}raised {first}.",
+            f"Not stable: the {status.describe(first)} was in breach from {moment(calendar, first.raised)} {until}{more}.",
         )
     if failed := sum(finding.status == "act" for finding in stabilities):
         return "act", f"Not stable: recall was too low for a time in {plural(failed, 'class')}, though nothing paged."
@@ -153,11 +155,29 @@ def _verdict(evidence: Evidence, stabilities: list[Finding], breaches: list[Inci
         return "unknown", "Cannot tell: the period has too few cases."
     if result.rejects_too_many:
         return "unknown", "Cannot tell: too many rows were rejected."
+    if _at_its_end(evidence).stale:
+        until = moment(result.config.calendar, windows.end[windows.final][-1])
+        return "unknown", f"Stable until {until}; after that the data is stale."
     held = "no floor was breached" if result.active_checks and result.config.floors else "recall held"
     tickets = sum(len(version.incidents) for version in result.versions)
     return "fine", f"Stable: {held}" + (
         f", though drift or calibration raised {plural(tickets, 'ticket')}." if tickets else "."
     )
+
+
+def _at_its_end(evidence: Evidence) -> ModelResult:
+    """Data that went stale after the period is no fault of the period."""
+    return replace(evidence.result, as_of=min(evidence.period.now, evidence.period.bounds[1]))
+
+
+def _advice(stabilities: list[Finding], analyses: list[Finding]) -> list[str]:
+    """A short list; each section has the rest. A failure's diagnosis already says what three of them would."""
+    advice = [advice for finding in stabilities[:2] for advice in finding.advice]
+    diagnosed = any(finding.data.get("failing") for finding in stabilities)
+    for finding in analyses:
+        if finding.status == "act" and (finding.kind in ("threshold", "leakage") or not diagnosed):
+            advice += finding.advice[:1]
+    return list(dict.fromkeys(advice))
 
 
 def _caveats(evidence: Evidence) -> list[str]:
@@ -169,7 +189,7 @@ def _caveats(evidence: Evidence) -> list[str]:
             f"The source could not be read, so every window comes from the state. {sections} and are left out. "
             f"{result.health.error}"
         ]
-    caveats = status.data_notices(replace(result, as_of=min(result.as_of, evidence.period.bounds[1])))
+    caveats = status.data_notices(_at_its_end(evidence))
     if len(kept := windows.take(windows.kept)):
         caveats.append(
             f"The source has expired rows or labels of {plural(len(kept), 'window')} between {label(kept.start[0])} "

@@ -12,6 +12,7 @@ from monitor.stats.sketch import sketches_of
 from monitor.tables import Windows
 
 _POINTS = 150
+_FEWEST_ROWS = 10  # in a bin of the reliability curve
 _SERIES_STYLES = 5
 
 
@@ -30,7 +31,7 @@ def curves(summaries: Mapping[str, Windows]) -> list[Plot]:
         points = np.append(0, alarms[kept]), np.append(0, recall[kept])
         roc.append(Line(f"{label} {summary.roc_auc[0, 1]:.2f}", style, *points))
         bins = Reliability.of(tables)
-        filled = bins.weight > 0
+        filled = bins.weight * summary.labeled >= _FEWEST_ROWS * bins.weight.sum()
         x, y = (ratio(sums, bins.weight)[filled] for sums in (bins.expected, bins.observed))
         reliability.append(Line(label, style, x, y, dots=True))
     if not roc:
