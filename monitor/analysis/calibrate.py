@@ -1,0 +1,206 @@
+"""Whether the probabilities are true, and the Platt or isotonic map that would make them so."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from monitor.analysis.calibrators import FITS, Calibrator, apply, fit_platt, odds_inflation, recalibrated
+from monitor.analysis.finding import Finding, Scope, Status, Table
+from monitor.analysis.measured import plain
+from monitor.analysis.reliability import reliability
+from monitor.analysis.sample import FOLDS, Sample, class_note, folds, select_scores, split_in_time
+from monitor.analysis.wording import percent
+from monitor.config import Model
+from monitor.pipeline.cases import Cases
+from monitor.stats.calibration import OddsBins, OddsComparison, Reliability
+from monitor.stats.ragged import Runs
+from monitor.stats.scores import ScoreTables
+from monitor.stats.sketch import thin
+
+_WORTHWHILE = 0.005  # of the log loss: about what a shift of 0.04 in every probability near a half costs
+_EVIDENCE = 6.0  # log likelihood: two free parameters gain this much by chance once in 400 times
+_INFLATED = 1.5  # odds
+_UNIFORM = 1.25  # a Platt slope within this factor of 1 is a shift of all odds alike
+_NAMES = {"platt": "Platt scaling", "isotonic": "Isotonic regression"}
+_CURVE_KEYS = ("rows", "mean_score", "observed", "baseline_mean_score", "baseline_observed")
+
+
+@dataclass(frozen=True, eq=False)
+class _Scores:
+    """One sample's scores."""
+
+    exact: ScoreTables
+    thinned: ScoreTables  # a fit to these is as good, and takes no time
+    unit: float
+
+    @classmethod
+    def of(cls, sample: Sample, class_index: int) -> "_Scores":
+        table = sample.score_table(class_index)
+        return cls(table, thin(table), sample.unit())
+
+    @property
+    def weight(self) -> float:
+        return float(self.exact.total_positives[0] + self.exact.total_negatives[0])
+
+    def errors(self, calibrator: Calibrator) -> dict[str, float]:
+        table = recalibrated(calibrator, self.exact)
+        return {
+            "log_loss": _log_error(table) / self.weight,
+            "brier": float(table.squared_error()[0]) / self.weight,
+            "ece": float(Reliability.of(table).ece()[0]),
+        }
+
+    def gains(self, before: float, after: float, evidence: float = _EVIDENCE) -> bool:
+        """Whether a fall in log loss is both worth having and beyond chance."""
+        return before - after > max(_WORTHWHILE * before, evidence * self.unit / self.weight)
+
+    def miscalibrated(self) -> bool:
+        fitted = recalibrated(fit_platt(self.thinned, self.unit), self.thinned)
+        return self.gains(_log_error(self.thinned) / self.weight, _log_error(fitted) / self.weight)
+
+    def odds_bins(self) -> OddsBins:
+        return OddsBins.of(self.thinned, np.array([self.unit]))
+
+
+def _log_error(table: ScoreTables) -> float:
+    return float(table.log_error()[0] + table.mirrored().log_error()[0])
+
+
+def calibrate(model: Model, cases: Cases, scope: Scope, baseline: Sample | None = None) -> Finding:
+    sample, index = select_scores(model, cases, scope, "calibrate")
+    earlier, later = split_in_time(sample, index)
+    fitted, held = _Scores.of(earlier, index), _Scores.of(later, index)
+    calibrators = {method: fit(fitted.thinned, fitted.unit) for method, fit in FITS.items()}
+    crossed = _cross_validate(earlier, index, fitted)
+    confirmed = {method: held.errors(calibrator) for method, calibrator in calibrators.items()}
+    # Isotonic regression must earn its many steps, which also tie scores that differed.
+    winner = "isotonic" if fitted.gains(crossed["platt"], crossed["isotonic"], _EVIDENCE / 2) else "platt"
+    needed = fitted.gains(crossed["none"], crossed[winner], _EVIDENCE / 2)
+    holds = held.gains(confirmed["none"]["log_loss"], confirmed[winner]["log_loss"], 0)
+    slope, inflation = calibrators["platt"]["slope"], odds_inflation(fitted.thinned)
+    method = winner if needed and holds and slope > 0 else "none"
+    inflated = needed and inflation >= _INFLATED and 1 / _UNIFORM <= slope <= _UNIFORM
+
+    recent = sample.without(baseline)
+    recent = recent if 0 < recent.count(index) < len(recent) else sample
+    shown = _Scores.of(recent, index)
+    usable = baseline is not None and baseline.cases.rows.scores and 0 < baseline.count(index) < len(baseline)
+    reference = _Scores.of(baseline, index) if baseline is not None and usable else None
+    drift = reference and plain(OddsComparison.of(shown.odds_bins(), reference.odds_bins()).log_odds_ratio()[0])
+    curve, chart = reliability({recent.period: shown.thinned} | ({"baseline": reference.thinned} if reference else {}))
+
+    status: Status = "act"
+    if method != "none":
+        verdict = (
+            f"{_fault(fitted, slope, inflation)} {_NAMES[method]} cuts the log loss on later windows, which the fit "
+            f"never saw, from {confirmed['none']['log_loss']:.4g} to {confirmed[method]['log_loss']:.4g}."
+        )
+        advice = [_how_to_apply(model, index, calibrators[method])]
+    else:
+        status, verdict, advice = _without_a_map(later, held, needed, slope)
+    if inflated:
+        advice.append(_inflation_advice(inflation, reference))
+    if drift is not None and abs(drift) > math.log(_INFLATED) and status == "act":
+        verdict += f" At the same score, the odds of the class are {math.exp(drift):.2g} times those in the baseline."
+
+    name = model.classes[index]
+    data: dict[str, Any] = {
+        "method": method,
+        "calibrator": {"model": model.name, "class": name, **calibrators[method], "fitted_on": earlier.extent()},
+        "inflated": bool(inflated),
+        "odds_inflation": inflation,
+        "calibration_drift": drift,
+        "chosen_on": {**earlier.extent(), "log_loss": crossed},
+        "confirmed_on": {**later.extent(), **confirmed},
+        "reliability": [dict(zip(_CURVE_KEYS, row, strict=False)) for row in curve.rows],
+    }
+    methods = Table(
+        "methods",
+        "Maps compared",
+        ("method", "cross-validated log loss", "later log loss", "later Brier", "later ECE"),
+        [(each, crossed[each], *confirmed[each].values()) for each in FITS],
+        f"Fitted in five stratified folds of {earlier.period}; later: {later.period}. Lower is better.",
+    )
+    return Finding(
+        kind="calibrate",
+        model=model.name,
+        class_name=name,
+        title=f"Calibration of class {name}",
+        status=status,
+        verdict=verdict,
+        advice=tuple(advice),
+        notes=(*sample.describe(), *class_note(sample, index), *_curve_note(recent, baseline if reference else None)),
+        tables=(methods, curve),
+        charts=(chart,),
+        data=data,
+    )
+
+
+def _cross_validate(sample: Sample, class_index: int, whole: _Scores) -> dict[str, float]:
+    fold = folds(sample, class_index)
+    parts = [thin(sample.take(fold == number).score_table(class_index)) for number in range(FOLDS)]
+    errors = dict.fromkeys(FITS, 0.0)
+    for held in parts:
+        entries = np.hstack([(part.score, part.positives, part.negatives) for part in parts if part is not held])
+        rest = ScoreTables.from_entries(Runs.of_sizes([entries.shape[1]]), *entries)
+        for method, fit in FITS.items():
+            errors[method] += _log_error(recalibrated(fit(rest, whole.unit), held)) / whole.weight
+    return errors
+
+
+def _fault(scores: _Scores, slope: float, inflation: float) -> str:
+    table = scores.thinned
+    expected = float((table.positives + table.negatives) @ table.score) / scores.weight
+    faults = []
+    if max(inflation, 1 / inflation) > 1.1:
+        observed = table.total_positives[0] / scores.weight
+        level = "high" if inflation > 1 else "low"
+        faults.append(f"too {level} (they average {percent(expected)} where the class is {percent(observed)} of rows)")
+    if not 1 / _UNIFORM <= slope <= _UNIFORM:
+        faults.append("over-confident" if slope < 1 else "under-confident")
+    return f"The scores are {' and '.join(faults) or 'not true probabilities'}."
+
+
+def _how_to_apply(model: Model, class_index: int, calibrator: Calibrator) -> str:
+    advice = "Pass scores through this map wherever they are read as probabilities; `calibrate --out FILE` exports it."
+    if model.threshold and class_index == model.positive_index:
+        old = model.threshold[-1].value
+        advice += f" On the new scale, threshold {old:g} becomes {apply(calibrator, np.array([old]))[0]:.6g}."
+    return f"{advice} The order of scores stays, so this alone catches no more cases."
+
+
+def _without_a_map(later: Sample, held: _Scores, needed: bool, slope: float) -> tuple[Status, str, list[str]]:
+    if needed and slope <= 0:
+        advice = "Check `positive` and which column is which class's score. If they are right, retrain the model."
+        return "act", "Higher scores do not go with more cases, so no map can make them useful.", [advice]
+    if held.miscalibrated():
+        before = "a map fitted to the earlier ones does not repair them" if needed else "the earlier ones were not"
+        since = later.model.calendar.label(later.span[0])
+        advice = (
+            f"Do not apply a map fitted to the old rows. Run this again with --from '{since}'; "
+            "if no map holds there either, the meaning of the scores keeps moving: retrain the model."
+        )
+        return "act", f"The later windows are miscalibrated, and {before}.", [advice]
+    verdict = (
+        "The earlier windows were miscalibrated, but the later ones show no such fault."
+        if needed
+        else "Neither Platt scaling nor isotonic regression improves on the scores by more than chance or a trifle."
+    )
+    return "fine", verdict, ["Leave the scores alone."]
+
+
+def _inflation_advice(inflation: float, baseline: _Scores | None) -> str:
+    fact = f"All odds are inflated alike, about {inflation:.3g} times."
+    if baseline and odds_inflation(baseline.thinned) < math.sqrt(inflation):
+        return f"{fact} They were not in the baseline, so the class has become rarer, or a new model was rebalanced."
+    return (
+        f"{fact} Class weights, oversampling or undersampling in training leave exactly this. "
+        "Recalibrate after every training, or train without them and move the threshold instead."
+    )
+
+
+def _curve_note(recent: Sample, baseline: Sample | None) -> tuple[str, ...]:
+    against = "there is no baseline with scores" if baseline is None else f"the baseline's is of {baseline.period}"
+    return (f"The reliability curve is of {recent.period}; {against}.",)

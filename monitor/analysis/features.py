@@ -1,0 +1,127 @@
+"""Columns cut into a few bins, and the conditions that can be put on them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from monitor.analysis.sample import Sample
+from monitor.tables import MISSING, Bools, Floats, Ints, Objects
+
+_RANGES = 20
+_FEW_VALUES = 32  # numbers with no more values than this get a bin each
+_QUANTILE_ROWS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """A condition is a stretch of bins: one value of a text column, or a range of an ordered one."""
+
+    name: str
+    codes: Ints  # each row's bin. The last bin holds empty values.
+    labels: list[str]  # each bin's value, or lowest value
+    ordered: bool = False
+    single_values: bool = True
+
+    @classmethod
+    def of(cls, name: str, column: NDArray[Any]) -> "Feature":
+        if column.dtype == object:
+            codes, values = pd.factorize(column)
+            codes[codes < 0] = len(values)
+            return cls(name, codes.astype(np.min_scalar_type(len(values))), list(map(str, values)))
+        empty = pd.isna(column)
+        known = column[~empty]
+        some = np.sort(known[:: len(known) // _QUANTILE_ROWS + 1])
+        edges = np.unique(some)
+        single_values = len(edges) <= _FEW_VALUES and bool(np.isin(known, edges).all())
+        if not single_values:
+            edges = np.unique(some[np.arange(_RANGES) * len(some) // _RANGES])
+            if column.dtype.kind == "f":
+                edges = _rounded(edges)
+        codes = np.searchsorted(edges[1:], column, side="right").astype(np.uint8)
+        codes[empty] = len(edges)
+        return cls(name, codes, [_text(edge) for edge in edges], ordered=True, single_values=single_values)
+
+    @cached_property
+    def stretches(self) -> tuple[Ints, Ints]:
+        """The first bin of each condition, and the one after its last."""
+        count = len(self.labels)
+        if not self.ordered:
+            return np.arange(count + 1), np.arange(1, count + 2)
+        first, after = np.triu_indices(count + 1, 1)
+        return np.append(first, count), np.append(after, count + 1)
+
+    def sums(self, members: Ints, values: Floats) -> Floats:
+        """For each condition, the sum of the values of those members that meet it."""
+        by_bin = np.bincount(self.codes[members], values, len(self.labels) + 1)
+        running = np.concatenate(([0], np.cumsum(by_bin)))
+        first, after = self.stretches
+        return np.asarray(running[after] - running[first])
+
+
+@dataclass(frozen=True)
+class Condition:
+    feature: Feature
+    index: int  # into the feature's stretches
+
+    @property
+    def bins(self) -> tuple[int, int]:
+        first, after = self.feature.stretches
+        return int(first[self.index]), int(after[self.index])
+
+    def holds(self, members: Ints | slice = slice(None)) -> Bools:
+        (first, after), codes = self.bins, self.feature.codes[members]
+        return (codes >= first) & (codes <= after - 1)
+
+    @property
+    def is_range(self) -> bool:
+        first, after = self.bins
+        return first < len(self.feature.labels) and (after > first + 1 or not self.feature.single_values)
+
+    @property
+    def value(self) -> str:
+        (first, after), labels = self.bins, self.feature.labels
+        if not self.is_range:
+            return labels[first] if first < len(labels) else MISSING
+        bounds = [f">= {labels[first]}"] * (first > 0) + [f"< {label}" for label in labels[after : after + 1]]
+        return " and ".join(bounds) or "not empty"
+
+    def __str__(self) -> str:
+        return f"{self.feature.name} {'' if self.is_range else '= '}{self.value}"
+
+
+def stacked(first: Sample, second: Sample) -> dict[str, NDArray[Any]]:
+    """The columns that two samples share, end to end. One that is numbers in one and text in the other is text."""
+    shared = {}
+    for name in first.cases.columns:
+        if name in second.cases.columns:
+            parts = [sample.pick(sample.cases.columns[name]) for sample in (first, second)]
+            shared[name] = np.concatenate(
+                parts if parts[0].dtype == parts[1].dtype else [as_text(part) for part in parts]
+            )
+    return shared
+
+
+def as_text(column: NDArray[Any]) -> Objects:
+    if column.dtype == object:
+        return column
+    codes, values = pd.factorize(column)
+    return np.array([*map(_text, values), None], object)[codes]
+
+
+def _rounded(edges: Floats) -> Floats:
+    """In as few digits as keep them apart, so that a range reads well and means exactly what it says."""
+    for digits in range(3, 17):
+        rounded = np.unique([float(f"{edge:.{digits}g}") for edge in edges])
+        if len(rounded) == len(edges):
+            return rounded
+    return edges
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value, "auto"))
+    return f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,107 @@
+"""What analyses read beside the predictions: feature columns, the baseline's rows, and offline sets."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.analysis.finding import CannotAnalyse, Scope
+from monitor.analysis.sample import Sample, select
+from monitor.config import Model, Table
+from monitor.errors import InputError, suggest
+from monitor.pipeline.baseline import Span
+from monitor.pipeline.cases import Cases, baseline_span, column_names, read_cases, read_set
+from monitor.sources.columns import prediction_request, set_request
+
+Warn = Callable[[str], object] | None
+
+MOST_FEATURES = 50  # read unasked
+MOST_SEARCHED = 20  # searched unasked
+_GLANCE = 20_000  # rows that decide what kind of column it is
+
+
+def read_for_analysis(model: Model, now: int, warn: Warn = None) -> Cases:
+    """Every row, with the columns that have no other role."""
+    names = column_names(model, model.predictions, "predictions")
+    roles = [wanted.column for wanted in prediction_request(model).columns]
+    return read_cases(model, now, columns=_features(model, names, roles), warn=warn)
+
+
+def read_sets(model: Model) -> dict[str, Sample]:
+    tables = {
+        "training set": ("train", model.leakage.train),
+        "validation set": ("validation", model.leakage.validation),
+    }
+    return {name: _read_set(model, table, f"leakage.{key}", None) for name, (key, table) in tables.items() if table}
+
+
+def baseline_sample(
+    model: Model, cases: Cases, scope: Scope, span: Span | None = None, columns: Sequence[str] | None = ()
+) -> Sample | None:
+    """A test set comes with those of `columns` that it has; with its features if that is None."""
+    if isinstance(model.baseline, Table):
+        return _read_set(model, model.baseline, "baseline", columns)
+    if (span := span or baseline_span(model, cases)) is not None:
+        for version in dict.fromkeys((scope.version, None)):
+            with suppress(CannotAnalyse):
+                return select(model, cases, Scope(start=span[0], end=span[1], version=version))
+    return None
+
+
+def searchable(model: Model, cases: Cases) -> list[str]:
+    """The columns that describe a case: no ids, times or free text, and no copy of the score or the label."""
+    step = len(cases.rows) // _GLANCE + 1
+    glance = cases.take(slice(None, None, step))
+    kept = [
+        name
+        for name, column in glance.columns.items()
+        if name not in model.leakage.feature_times and _describes(column, glance)
+    ]
+    return sorted(kept, key=lambda name: cases.columns[name].dtype != object)[:MOST_SEARCHED]
+
+
+def _describes(column: NDArray[Any], cases: Cases) -> bool:
+    import pandas as pd
+
+    values, rows = pd.Series(column), cases.rows
+    distinct = values.nunique()
+    if column.dtype.kind == "M" or distinct < 2 - values.hasnans:
+        return False
+    if column.dtype == object:
+        return bool(distinct <= max(20, len(column) // 10))
+    if distinct > 0.9 * len(column) and (values.dropna() % 1 == 0).all():
+        return False
+    echoes = pd.DataFrame(
+        dict(enumerate([rows.time, rows.predicted, *(score for score in rows.scores if score is not None)]))
+    )
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return not (echoes.rank().corrwith(values.rank()).abs() > 0.98).any()
+
+
+def _read_set(model: Model, table: Table, key: str, columns: Sequence[str] | None) -> Sample:
+    names = column_names(model, table, key) if columns is None or columns else []
+    if columns is None:
+        columns = _features(model, names, [wanted.column for wanted in set_request(model, table, key).columns])
+        named = [name for name in model.leakage.features if name not in (*columns, *model.segments)]
+        if named and key != "baseline":
+            raise InputError(
+                f"models.{model.name}.leakage.features: {key} has no column {named[0]!r}. {suggest(named[0], names)}"
+            )
+    sample = Sample.of_set(model, read_set(model, table, key, _among(columns, names)))
+    if not len(sample):
+        raise InputError(f"models.{model.name}.{key}: no row has a usable label. Check its `label` and its scores.")
+    return sample
+
+
+def _features(model: Model, names: list[str], roles: list[str]) -> list[str]:
+    """Columns with a role in production are left out of offline sets too."""
+    roles += [wanted.column for wanted in prediction_request(model).columns]
+    others = [name for name in names if not _among([name], [*roles, *model.leakage.feature_times])]
+    return _among([*model.leakage.feature_times, *(model.leakage.features or others[:MOST_FEATURES])], names)
+
+
+def _among(wanted: Iterable[str], names: Iterable[str]) -> list[str]:
+    known = {name.strip().casefold() for name in names}
+    return [name for name in dict.fromkeys(wanted) if name.strip().casefold() in known]

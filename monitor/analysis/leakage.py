@@ -1,0 +1,149 @@
+"""Whether the baseline can be believed."""
+
+from dataclasses import asdict, replace
+
+from monitor.analysis import gaps, leaks
+from monitor.analysis.finding import CannotAnalyse, Finding, Scope, Status, Table
+from monitor.analysis.measured import Measured, against_rest, plain
+from monitor.analysis.sample import Sample, choose_class, select
+from monitor.analysis.wording import listing, plural
+from monitor.config import Model
+from monitor.pipeline.cases import Cases
+from monitor.pipeline.census import BASELINE_SPAN
+
+_RESPLIT = "Split by entity or by time, then train and test again."
+# By check: what it is called, and what to do when it finds something.
+_CHECKS = {
+    "shared_ids": ("shared ids", f"Keep each id in one set. {_RESPLIT}"),
+    "duplicate_rows": ("duplicate rows", "Remove duplicates before the split, and oversample only after it."),
+    "near_duplicate_rows": ("near-duplicate rows", f"Augment or synthesise rows only after the split. {_RESPLIT}"),
+    "label_before_prediction": (
+        "labels known before the prediction",
+        "Check the clocks and time zones of both columns. If they are right, leave out cases already decided.",
+    ),
+    "feature_after_prediction": (
+        "features from after the prediction",
+        "Compute each feature as it stood at the prediction time, then retrain.",
+    ),
+    "label_in_feature": (
+        "a feature that gives the label away",
+        "If that column is an input of the model, and is filled in once the outcome is known, retrain without it.",
+    ),
+    "class_mix": (
+        "class mixes that differ",
+        "Test at production's class mix: precision, PR-AUC, calibration and the threshold carry over to no other.",
+    ),
+    "large_train_test_gap": ("a large train-test gap", "The model overfits: regularise it, or train on more rows."),
+    "small_train_test_gap": (
+        "a suspiciously small train-test gap",
+        "Check that scaling, encoding and feature selection were fitted on the training set alone.",
+    ),
+    "offline_above_live": (
+        "an offline score far above the live one",
+        "Take a live period as the `baseline`, and look for features that differ between training and serving.",
+    ),
+    "majority_accuracy": (
+        "accuracy no better than guessing the majority",
+        "Do not quote this model's accuracy. That is usual for a rare class: judge it by recall and PR-AUC.",
+    ),
+}
+_BLIND_SPOT = (
+    "Preprocessing fitted before the split (scaling, imputation, feature selection) cannot be seen in logs, "
+    "except through the gaps between training, test and live scores."
+)
+
+
+def leakage(
+    model: Model, cases: Cases, scope: Scope, baseline: Sample | None = None, sets: leaks.Sets | None = None
+) -> Finding:
+    """`sets` has the "training set" and the "validation set", where there are such."""
+    sets = dict(sets or {})
+    test = "test set" if baseline is not None and baseline.offline else "baseline"
+    if baseline is not None:
+        sets[test] = baseline
+    try:
+        live = select(model, cases, scope)
+    except CannotAnalyse:
+        if not sets:
+            raise
+        live = None  # the sets can be checked before the model goes live
+    # A baseline of live windows is itself the start of production, and part of it.
+    offline = {name: sample for name, sample in sets.items() if sample.offline}
+    everything = offline | ({"production": live} if live else {})
+    mixes = sets | ({"production": _first_weeks(live)} if live and (test not in sets or test in offline) else {})
+    index = choose_class(replace(sets.get(test) or next(iter(everything.values())), scope=scope))
+    features = list(
+        model.leakage.features or dict.fromkeys(name for each in everything.values() for name in each.cases.columns)
+    )
+    features = [name for name in features if name not in model.leakage.feature_times]
+    measured = {
+        name: Measured.of(against_rest(sample.rows, index, scores=True))
+        for name, sample in mixes.items()
+        if sample.cases.has_output
+    }
+    judged = next((name for name in (test, "production") if name in measured), test)
+    results = [
+        *leaks.shared_rows(sets, test, features),
+        leaks.early_labels(everything),
+        leaks.late_features(everything, model.leakage.feature_times),
+        leaks.giveaways(everything, features),
+        gaps.class_mixes(mixes),
+        *gaps.score_gaps(*map(measured.get, ("training set", test, "production")), test),
+        gaps.majority(Measured.of(replace(mixes[judged].rows, scores=())) if judged in measured else None, judged),
+    ]
+    results.sort(key=lambda result: ("found", "clear", "not run").index(result.state))
+    status, verdict, advice = _conclude(results, sets)
+    figures = ("prevalence", "recall", "precision", "pr_auc", "roc_auc")
+    by_set = [
+        (name, len(sample), *(plain(measured[name][each]) if name in measured else None for each in figures))
+        for name, sample in mixes.items()
+    ]
+    set_table = Table(
+        "sets", "The sets", ("set", "rows", *figures), by_set, f"Figures are of class {model.classes[index]}."
+    )
+    checks = [(result.check, result.state, result.detail) for result in results]
+    first_weeks = (
+        [f"Production's figures are of its first windows, {mixes['production'].period}."]
+        if "production" in mixes
+        else []
+    )
+    return Finding(
+        kind="leakage",
+        model=model.name,
+        class_name=model.classes[index],
+        title="Is the baseline believable?",
+        status=status,
+        verdict=verdict,
+        advice=tuple(advice),
+        notes=(*first_weeks, _BLIND_SPOT),
+        tables=(Table("checks", "Checks", ("check", "result", "detail"), checks), set_table),
+        data={
+            "found": [result.check for result in results if result.state == "found"],
+            "checks": [asdict(result) for result in results],
+            "sets": [dict(zip(set_table.columns, row, strict=True)) for row in by_set],
+        },
+    )
+
+
+def _first_weeks(live: Sample) -> Sample:
+    """Counted from the 1% mark, so that a stray early time does not stand for them."""
+    time = live.rows.time
+    end = live.model.calendar.window_of(int(time[len(time) // 100]) + BASELINE_SPAN - 1)[1]
+    return live.take(slice(time.searchsorted(end)))
+
+
+def _conclude(results: list[leaks.Result], sets: leaks.Sets) -> tuple[Status, str, list[str]]:
+    found = [result.check for result in results if result.state == "found"]
+    skipped = sum(result.state == "not run" for result in results)
+    rest = f" {plural(skipped, 'check')} of {len(results)} could not run." if skipped else ""
+    complete = "training set" in sets and "test set" in sets
+    more = [] if complete else ["For every check, give `leakage.train` and a test set as the `baseline` in the config."]
+    advice = [_CHECKS[check][1] for check in found] + more
+    if set(found) - {"majority_accuracy"}:
+        return (
+            "act",
+            f"The baseline is in doubt. Found: {listing((_CHECKS[check][0] for check in found), 11)}.{rest}",
+            advice,
+        )
+    verdict = "No sign of a leak" + (", but accuracy is no better than guessing the majority." if found else ".")
+    return "fine" if complete else "unknown", verdict + rest, advice or ["Nothing to repair."]

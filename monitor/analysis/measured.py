@@ -1,0 +1,50 @@
+"""The product's metrics of one class in one set of rows, as plain numbers."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.stats.counts import Outcomes
+from monitor.stats.metrics import measure
+from monitor.stats.ragged import Runs
+from monitor.stats.summarise import summarise
+from monitor.tables import Bools, Rows
+
+
+def plain(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def against_rest(rows: Rows, class_index: int, flagged: Bools | None = None, *, scores: bool = False) -> Rows:
+    """Labelled rows as two classes, of which this one is 1."""
+    flagged = rows.predicted == class_index if flagged is None else flagged
+    columns = (None, np.ascontiguousarray(rows.score(class_index))) if scores and rows.scores else ()
+    label = (rows.label == class_index).view(np.int8)
+    return Rows(2, rows.time, label, flagged.view(np.int8), columns, rows.weight, rows.weight)
+
+
+@dataclass(frozen=True)
+class Measured:
+    values: dict[str, float]  # NaN where undefined. Metrics of the class and overall ones, and weighted counts.
+    intervals: dict[str, tuple[float, float]]
+
+    @classmethod
+    def of(cls, rows: Rows, class_index: int = 1) -> "Measured":
+        summary = summarise(rows, Runs.of_sizes([len(rows)]))
+        metrics, outcomes, at = measure(summary), Outcomes.of(summary.confusion), (0, class_index)
+        counts = {
+            "flagged": outcomes.true_positive + outcomes.false_positive,
+            "caught": outcomes.true_positive,
+            "missed": outcomes.false_negative,
+            "false_alarms": outcomes.false_positive,
+        }
+        values = {name: float(column[0]) for name, column in metrics.overall.items()}
+        values |= {name: float(column[at]) for name, column in (metrics.classes | counts).items()}
+        return cls(values, {name: (float(low[at]), float(high[at])) for name, (low, high) in metrics.intervals.items()})
+
+    def __getitem__(self, metric: str) -> float:
+        return self.values[metric]
+
+    def json(self, *metrics: str) -> dict[str, float | None]:
+        return {metric: plain(self[metric]) for metric in metrics}

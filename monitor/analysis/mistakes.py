@@ -1,0 +1,83 @@
+"""The wrong rows themselves, and the classes that they confuse."""
+
+import numpy as np
+
+from monitor.analysis.features import as_text
+from monitor.analysis.finding import Cell, Table
+from monitor.analysis.measured import plain
+from monitor.analysis.sample import Sample
+from monitor.tables import Floats, Ints, Rows
+from monitor.windows import rfc3339
+
+_ROWS_PER_END = 100
+_MOST_PAIRS = 10
+
+
+def confused_classes(sample: Sample, class_index: int | None) -> Table:
+    """The commonest mistakes, of those that involve the class if one is given."""
+    rows, names = sample.rows, sample.model.classes
+    cells = rows.label.astype(np.intp) * rows.classes + rows.predicted
+    confusion = np.bincount(cells, rows.weight, rows.classes**2).reshape(rows.classes, -1)
+    wrong = confusion * (1 - np.eye(rows.classes))
+    if class_index is not None:
+        involved = np.arange(rows.classes) == class_index
+        wrong *= involved | involved[:, None]
+    commonest = np.unravel_index(np.argsort(-wrong, axis=None, kind="stable")[:_MOST_PAIRS], wrong.shape)
+    pairs = [
+        (names[true], names[said], round(wrong[true, said]), float(wrong[true, said] / confusion[true].sum()))
+        for true, said in zip(*commonest, strict=True)
+        if wrong[true, said]
+    ]
+    return Table(
+        "confused", "Classes confused", ("class", "predicted", "rows", "share"), pairs, "`share` is of the class."
+    )
+
+
+def wrong_rows(sample: Sample, class_index: int | None) -> Table:
+    """Of each kind of error, the most confident, which are often wrong labels, and those nearest to being right."""
+    wrong = sample.take(sample.rows.label != sample.rows.predicted)
+    rows = wrong.rows
+    kinds = {"error": np.ones(len(rows), bool)}
+    if class_index is not None:
+        kinds = {"miss": rows.label == class_index, "false_alarm": rows.predicted == class_index}
+    confidence = _score_of(rows, rows.predicted) - _score_of(rows, rows.label) if rows.scores else rows.time
+    ends = ("confident", "borderline") if rows.scores else ("newest",)
+    picked: dict[int, tuple[str, str]] = {}
+    for kind, which in kinds.items():
+        order = np.flatnonzero(which)[np.argsort(-confidence[which], kind="stable")]
+        cut = min(_ROWS_PER_END, -(-len(order) // len(ends)))
+        for end, part in zip(ends, (order[:cut], order[cut:][::-1][:_ROWS_PER_END]), strict=False):
+            picked |= dict.fromkeys(part.tolist(), (kind, end))
+    columns = _columns(sample, wrong.positions[list(picked)], class_index)
+    listed = [(*why, *cells) for why, *cells in zip(picked.values(), *columns.values(), strict=True)]
+    return Table("wrong_rows", "Wrong rows", ("error", "picked_as", *columns), listed)
+
+
+def _score_of(rows: Rows, classes: Ints) -> Floats:
+    """Each row's score for the class given for it."""
+    scores = np.zeros(len(rows))
+    for index in range(rows.classes):
+        np.copyto(scores, rows.score(index), where=classes == index)
+    return scores
+
+
+def _columns(sample: Sample, positions: Ints, class_index: int | None) -> dict[str, list[Cell]]:
+    cases, names = sample.cases.take(positions), np.array(sample.model.classes, object)
+    rows = cases.rows
+    score = None
+    if rows.scores:
+        score = _score_of(rows, rows.predicted) if class_index is None else rows.score(class_index)
+    own = {
+        "id": cases.ids,
+        "time": np.array(list(map(rfc3339, rows.time)), object),
+        "version": cases.version,
+        "label": names[rows.label],
+        "predicted": names[rows.predicted],
+        "score": score,
+        "weight": rows.weight,
+    }
+    columns = {name: column.tolist() for name, column in own.items() if column is not None}
+    for name, column in cases.columns.items():
+        heading = f"{name} (column)" if name in (*columns, "error", "picked_as") else name
+        columns[heading] = list(map(plain, column)) if column.dtype.kind == "f" else as_text(column).tolist()
+    return columns

@@ -1,0 +1,180 @@
+"""What every threshold worth trying would have done, held against the floors."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from monitor.analysis.measured import Measured, against_rest, plain
+from monitor.analysis.sample import Sample
+from monitor.analysis.wording import metric_name, percent
+from monitor.config import Floors, Model
+from monitor.config.policy import Costs
+from monitor.stats.counts import PROPORTIONS, Outcomes
+from monitor.stats.intervals import proportion_interval
+from monitor.stats.ragged import ratio
+from monitor.stats.scores import ScoreTables
+from monitor.tables import Bools, Floats
+
+_SEGMENT_CASES = 20  # fewer would let one odd case set the threshold for all
+# A useful threshold flags the other rows at most this much as often as the class. Flagging at random gives 1.
+_USEFUL_RATIO = 0.85
+
+
+@dataclass(frozen=True)
+class Demand:
+    """A floor that a threshold can move. Side 1 is the class that high scores flag, and side 0 the other of two."""
+
+    class_name: str
+    side: int
+    metric: str
+    limit: float
+    segment: tuple[str, str] | None = None
+
+    def __str__(self) -> str:
+        where = " where {} is {}".format(*self.segment) if self.segment else ""
+        return f"{percent(self.limit)} {metric_name(self.metric)} on class {self.class_name}{where}"
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    thresholds: Floats  # descending
+    outcomes: Outcomes  # by threshold and side
+
+    @classmethod
+    def of(cls, table: ScoreTables, thresholds: Floats | None = None) -> "Sweep":
+        if thresholds is None:
+            # Lowering a threshold past negatives alone improves nothing, so the best is among these.
+            worth_trying = table.positives > 0
+            worth_trying[0] = True
+            thresholds = table.score[worth_trying]
+            last = np.flatnonzero(worth_trying)
+        else:
+            last = np.searchsorted(-table.score, -thresholds, side="right") - 1
+        caught, alarms = (np.where(last >= 0, side[last], 0) for side in (table.caught, table.false_alarms))
+        missed, passed = table.caught[-1] - caught, table.false_alarms[-1] - alarms
+        cells = (passed, caught), (alarms, missed), (missed, alarms), (caught, passed), ([], []), ([], [])
+        return cls(thresholds, Outcomes(*(np.stack(pair).T for pair in cells)))
+
+    def value(self, metric: str, side: int = 1) -> Floats:
+        successes, failures = (column[:, side] for column in self.outcomes.trials(metric))
+        successes = 2 * successes if metric == "f1" else successes
+        return ratio(successes, successes + failures)
+
+    def interval(self, metric: str, side: int, unit: float) -> tuple[Floats, Floats]:
+        """`unit` is the weight of one effective row."""
+        successes, failures = (column[:, side] for column in self.outcomes.trials(metric))
+        low, high = proportion_interval(ratio(successes, successes + failures), (successes + failures) / unit)
+        return (2 * low / (1 + low), 2 * high / (1 + high)) if metric == "f1" else (low, high)
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The lowest cost or, without costs, the best F1 of one side. Of equally good thresholds the highest wins."""
+
+    side: int
+    costs: Costs | None
+
+    def best_of_all(self, sweep: Sweep) -> float:
+        return float(sweep.thresholds[np.argmax(self._merit(sweep))])
+
+    def best(self, sweep: Sweep, allowed: Bools) -> float | None:
+        return float(sweep.thresholds[allowed][np.argmax(self._merit(sweep)[allowed])]) if allowed.any() else None
+
+    def _merit(self, sweep: Sweep) -> Floats:
+        if self.costs is None:
+            return sweep.value("f1", self.side)
+        misses, alarms = sweep.outcomes.false_negative[:, 1], sweep.outcomes.false_positive[:, 1]
+        return -(self.costs.false_negative * misses + self.costs.false_positive * alarms)
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The thresholds of one sample."""
+
+    sample: Sample
+    scored: int  # the class whose score is cut
+
+    @cached_property
+    def table(self) -> ScoreTables:
+        return self.sample.score_table(self.scored)
+
+    @cached_property
+    def sweep(self) -> Sweep:
+        return Sweep.of(self.table)
+
+    @cached_property
+    def demands(self) -> dict[Demand, "Search"]:
+        """Each floor, with the rows that it is about."""
+        model, sample = self.sample.model, self.sample
+        found = dict.fromkeys(_demands(model, model.floors, self.scored), self)
+        for column in dict.fromkeys(entry.segment for entry in model.segment_floors):
+            import pandas as pd
+
+            values = pd.Series(sample.pick(sample.cases.columns[column]), dtype=object)
+            for value, members in values.groupby(values).indices.items():
+                part = sample.take(members)
+                if _SEGMENT_CASES <= part.count(self.scored) < len(part):
+                    demands = _demands(model, model.floors_for(column, value), self.scored, (column, value))
+                    found |= dict.fromkeys(demands, Search(part, self.scored))
+        return found
+
+    @cached_property
+    def keeping(self) -> Bools:
+        """Which thresholds keep every floor."""
+        kept = np.ones(len(self.sweep.thresholds), bool)
+        for demand, part in self.demands.items():
+            kept &= self._sweep_of(part).value(demand.metric, demand.side) >= demand.limit
+        return kept
+
+    def surely_keeping(self) -> Bools:
+        """Which thresholds keep every floor with the whole of its 95% interval."""
+        kept = self.keeping.copy()
+        for demand, part in self.demands.items():
+            kept &= part.interval(self._sweep_of(part), demand.metric, demand.side)[0] >= demand.limit
+        return kept
+
+    @cached_property
+    def selective(self) -> Bools:
+        """Which thresholds do clearly better than chance."""
+        return 1 - self.sweep.value("specificity") <= _USEFUL_RATIO * self.interval(self.sweep, "recall", 1)[0]
+
+    @property
+    def reaches_floors(self) -> bool:
+        return not self.demands or bool((self.keeping & self.selective).any())
+
+    def missed_at(self, threshold: float) -> list[tuple[Demand, float | None, bool]]:
+        """The floors that a threshold misses, each with its value and whether the miss is beyond chance."""
+        missed = []
+        for demand, part in self.demands.items():
+            sweep = Sweep.of(part.table, np.array([threshold]))
+            if not (value := sweep.value(demand.metric, demand.side)[0]) >= demand.limit:
+                highest = part.interval(sweep, demand.metric, demand.side)[1][0]
+                missed.append((demand, plain(value), not highest >= demand.limit))
+        return missed
+
+    def production_keeps_floors(self) -> bool:
+        return all(
+            Measured.of(against_rest(part.sample.rows, self.scored), demand.side)[demand.metric] >= demand.limit
+            for demand, part in self.demands.items()
+        )
+
+    def interval(self, sweep: Sweep, metric: str, side: int) -> tuple[Floats, Floats]:
+        return sweep.interval(metric, side, self._units[1 - side if metric == "specificity" else side])
+
+    @cached_property
+    def _units(self) -> list[float]:
+        return [self.sample.unit((self.sample.rows.label == self.scored) == side) for side in (False, True)]
+
+    def _sweep_of(self, part: "Search") -> Sweep:
+        return self.sweep if part is self else Sweep.of(part.table, self.sweep.thresholds)
+
+
+def _demands(model: Model, floors: Floors, scored: int, segment: tuple[str, str] | None = None) -> list[Demand]:
+    sides = {model.classes[scored]: 1} | ({model.classes[1 - scored]: 0} if len(model.classes) == 2 else {})
+    return [
+        Demand(name, side, metric, floor.limit, segment)
+        for name, side in sides.items()
+        for metric, floor in floors.get(name, {}).items()
+        if metric in PROPORTIONS
+    ]

@@ -1,0 +1,264 @@
+"""The threshold that keeps the floors best: chosen on earlier windows, confirmed on later ones."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from monitor.analysis.finding import Cell, Chart, Curve, Finding, Scope, Status, Table
+from monitor.analysis.measured import Measured, against_rest, plain
+from monitor.analysis.sample import FOLDS, Sample, class_note, folds, select_scores, split_in_time
+from monitor.analysis.sweep import Demand, Goal, Search, Sweep
+from monitor.analysis.wording import listing, metric_name, percent, plural
+from monitor.config import Model
+from monitor.pipeline.cases import Cases
+
+_SHOWN = ("recall", "precision", "f1", "specificity", "predicted_share", "flagged", "missed", "false_alarms")
+_SMALL_GAIN = 0.02  # of F1 or cost, relative: not worth a change in production
+_COSTLY = 0.5  # false-alarm rate
+_CHART_POINTS = 200
+
+
+def threshold(model: Model, cases: Cases, scope: Scope) -> Finding:
+    sample, index = select_scores(model, cases, scope, "threshold")
+    scored = index if model.positive_index is None else model.positive_index
+    earlier, later = (Search(part, scored) for part in split_in_time(sample, index))
+    costs = model.costs if model.costs and (model.costs.false_negative or model.costs.false_positive) else None
+    choice = _Choice(earlier, later, Goal(int(index == scored), costs))
+    status, verdict, advice = _conclude(choice)
+    chosen_on, confirmed_on = (choice.outcome(search.sample, choice.value) for search in (earlier, later))
+    current, steadiness = choice.outcome(later.sample, None), choice.over_folds()
+    found = [fold["threshold"] for fold in steadiness if fold["threshold"] is not None]
+    return Finding(
+        kind="threshold",
+        model=model.name,
+        class_name=model.classes[index],
+        title=f"Threshold for class {model.classes[index]}",
+        status=status,
+        verdict=verdict,
+        advice=(*advice, *_area_advice(later)),
+        notes=(
+            *sample.describe(),
+            *class_note(sample, index),
+            f"A row is flagged when its score for class {model.classes[scored]} is at least the threshold.",
+        ),
+        tables=(_outcome_table(choice, chosen_on, confirmed_on, current), _fold_table(steadiness, found)),
+        charts=(_chart(choice),),
+        data={
+            "threshold": choice.value,
+            "reachable": choice.reachable,
+            "confirmed": choice.reachable and not choice.shortfalls,
+            "objective": "cost" if costs else "f1",
+            "threshold_with_margin": choice.with_margin,
+            "chosen_on": chosen_on,
+            "confirmed_on": confirmed_on,
+            "current": current,
+            "more_flagged": confirmed_on["flagged"] - current["flagged"],
+            "still_missed": confirmed_on["missed"],
+            "floors": [
+                {"class": floor.class_name, "metric": floor.metric, "limit": floor.limit, "segment": floor.segment}
+                for floor in earlier.demands
+            ],
+            "folds": steadiness,
+        },
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Choice:
+    earlier: Search
+    later: Search
+    goal: Goal
+
+    @cached_property
+    def within_floors(self) -> float | None:
+        return self.goal.best(self.earlier.sweep, self.earlier.keeping)
+
+    @cached_property
+    def value(self) -> float:
+        """Where no threshold keeps the floors, the best one without them."""
+        return self.goal.best_of_all(self.earlier.sweep) if self.within_floors is None else self.within_floors
+
+    @cached_property
+    def reachable(self) -> bool:
+        return self.earlier.reaches_floors
+
+    @cached_property
+    def with_margin(self) -> float | None:
+        search = self.earlier
+        return self.goal.best(search.sweep, search.surely_keeping() & search.selective) if search.demands else None
+
+    @cached_property
+    def shortfalls(self) -> list[tuple[Demand, float | None, bool]]:
+        """The floors that the later windows miss, with their value and whether that is beyond chance."""
+        return self.later.missed_at(self.value)
+
+    def outcome(self, sample: Sample, cut: float | None) -> dict[str, Any]:
+        """Without a cut, of the predictions as they were made."""
+        rows, scored, costs = sample.rows, self.earlier.scored, self.goal.costs
+        binary = against_rest(rows, scored, None if cut is None else rows.score(scored) >= cut)
+        measured = Measured.of(binary, self.goal.side)
+        errors = (measured["missed"], measured["false_alarms"])[:: 1 if self.goal.side else -1]
+        return {
+            **sample.extent(),
+            **measured.json(*_SHOWN),
+            "recall_interval": list(map(plain, measured.intervals["recall"])),
+            "cost": costs and costs.false_negative * errors[0] + costs.false_positive * errors[1],
+        }
+
+    def over_folds(self) -> list[dict[str, Any]]:
+        sample, scored = self.earlier.sample, self.earlier.scored
+        fold, results = folds(sample, scored), []
+        for number in range(FOLDS):
+            search = Search(sample.take(fold != number), scored)
+            unbound = self.within_floors is None
+            cut = self.goal.best_of_all(search.sweep) if unbound else self.goal.best(search.sweep, search.keeping)
+            outcome = {} if cut is None else self.outcome(sample.take(fold == number), cut)
+            results.append({"threshold": cut, **{name: outcome.get(name) for name in _SHOWN[:3]}})
+        return results
+
+    def effect(self, cut: float) -> str:
+        """What a threshold would have changed on the later windows."""
+        new, old = (self.outcome(self.later.sample, value) for value in (cut, None))
+        more = new["flagged"] - old["flagged"]
+        cost = f" The cost would have been {new['cost']:,.0f}, against {old['cost']:,.0f}." if self.goal.costs else ""
+        return (
+            f"On the later windows it flags {abs(more):,.0f} {'more' if more >= 0 else 'fewer'} rows than production "
+            f"did ({percent(new['predicted_share'])} of all rows) and still misses {plural(new['missed'], 'case')} "
+            f"(production: {old['missed']:,.0f}).{cost}"
+        )
+
+    def false_alarm_rate(self, search: Search) -> float:
+        return float(1 - Sweep.of(search.table, np.array([self.value])).value("specificity")[0])
+
+    def setting(self, cut: float) -> str:
+        model = self.earlier.sample.model
+        if model.positive_index is None:
+            name = model.classes[self.earlier.scored]
+            return f"Predict {name} whenever its score is at least {cut!r}, and log that as `predicted`."
+        dated = "" if model.predictions.predicted else ", and add it to `threshold` in the config as a dated entry"
+        return f"Set the threshold to {cut!r} in production{dated}."
+
+
+def _conclude(choice: _Choice) -> tuple[Status, str, list[str]]:
+    earlier, later, value = choice.earlier, choice.later, choice.value
+    if not choice.reachable:
+        return "act", *_unreachable(choice)
+    best = "the lowest cost" if choice.goal.costs else "the best F1"
+    verdict = f"Threshold {value:.6g} has {best}{' that keeps the floors' if earlier.demands else ''}"
+    missed = listing(f"{demand} (it gives {percent(reached)})" for demand, reached, _ in choice.shortfalls)
+    if any(clearly for _, _, clearly in choice.shortfalls):
+        since = later.sample.model.calendar.label(later.sample.span[0])
+        advice = (
+            f"The scores have moved. Run this again with --from '{since}' to choose on recent windows. "
+            "A threshold that has to keep moving is a stopgap: retrain on recent data."
+            if later.reaches_floors
+            else "Retrain the model: on the later windows no useful threshold keeps the floors."
+        )
+        return "act", f"{verdict} on the earlier windows, but on the later ones it fails {missed}.", [advice]
+    verdict += f". The later windows fall just short, which could be chance: {missed}." if missed else "."
+    if not missed and earlier.demands:
+        verdict += " The later windows, which the choice never saw, keep them too."
+    if _current_will_do(choice):
+        return "fine", f"{verdict} It is no real gain over production.", ["Keep the threshold as it is."]
+    advice_list = [f"{choice.setting(value)} {choice.effect(value)}"]
+    if not earlier.selective[earlier.sweep.thresholds == value].all():
+        advice_list.insert(0, _unselective_advice(choice))
+    elif choice.false_alarm_rate(later) > _COSTLY:
+        advice_list.append("That flags most of the other rows too. Take it as a stopgap, and retrain the model.")
+    if choice.with_margin not in (None, value):
+        advice_list.append(
+            f"It sits on a floor, so ordinary noise will often put it under. {choice.with_margin!r} keeps the floors "
+            "with a 95% margin."
+        )
+    return "act", verdict, advice_list
+
+
+def _current_will_do(choice: _Choice) -> bool:
+    new, old = (choice.outcome(choice.later.sample, cut) for cut in (choice.value, None))
+    if choice.goal.costs:
+        gain = new["cost"] < (1 - _SMALL_GAIN) * old["cost"]
+    else:
+        gain = new["f1"] > (1 + _SMALL_GAIN) * old["f1"]
+    return not gain and choice.later.production_keeps_floors()
+
+
+def _unselective_advice(choice: _Choice) -> str:
+    search = choice.earlier
+    other = choice.goal.best(search.sweep, search.keeping & search.selective)
+    instead = "Retrain the model" if other is None else f"Consider {other!r}, the best of those that do"
+    return (
+        f"It flags {percent(choice.false_alarm_rate(choice.earlier))} of the other rows as well, so it hardly tells the classes "
+        f"apart. {instead}."
+    )
+
+
+def _unreachable(choice: _Choice) -> tuple[str, list[str]]:
+    floors = listing(map(str, choice.earlier.demands))
+    if choice.within_floors is None:
+        missed = choice.earlier.missed_at(choice.value)
+        why = f"No threshold keeps {floors}{' at once' if len(choice.earlier.demands) > 1 else ''}."
+        stopgap = (
+            f"Until then, {choice.value!r} is the best without the floors. It fails "
+            f"{listing(f'{demand} (it gives {percent(reached)})' for demand, reached, _ in missed)}."
+        )
+    else:
+        why = (
+            f"No useful threshold keeps {floors}: it takes {choice.value:.6g}, which flags "
+            f"{percent(choice.false_alarm_rate(choice.earlier))} of the other rows too and is little better than chance."
+        )
+        stopgap = "Do not just lower the threshold: that meets the floor by flagging nearly everything."
+    retrain = (
+        "Retrain the model on recent data, with better features if it never met the floors; or agree other floors."
+    )
+    return f"{why} The model needs retraining.", [retrain, stopgap]
+
+
+def _area_advice(later: Search) -> list[str]:
+    """Floors on PR-AUC and ROC-AUC are about the order of scores."""
+    model, sides = later.sample.model, {later.scored: later.table}
+    if len(model.classes) == 2 and model.classes[1 - later.scored] in model.floors:
+        sides[1 - later.scored] = later.table.mirrored()
+    return [
+        f"{metric_name(metric)} of class {model.classes[index]} is {area:.3f} on the later windows, under its floor of "
+        f"{floor.limit:g}. No threshold changes that: it takes retraining."
+        for index, table in sides.items()
+        for metric, floor in model.floors.get(model.classes[index], {}).items()
+        if metric in ("pr_auc", "roc_auc") and (area := getattr(table, metric)()[0]) < floor.limit
+    ]
+
+
+def _outcome_table(choice: _Choice, *outcomes: dict[str, Any]) -> Table:
+    figures = ("recall", "precision", "f1", "flagged", "missed", *(("cost",) if choice.goal.costs else ()))
+    labels = [("earlier", choice.value), ("later", choice.value), ("later, as run", None)]
+    rows = [
+        (*label, *(outcome[name] if name in _SHOWN[:3] else round(outcome[name]) for name in figures))
+        for label, outcome in zip(labels, outcomes, strict=True)
+    ]
+    note = f"Chosen on the earlier windows, {choice.earlier.sample.period}; later: {choice.later.sample.period}."
+    return Table("threshold", "Chosen and confirmed", ("windows", "threshold", *figures), rows, note)
+
+
+def _fold_table(steadiness: list[dict[str, Any]], found: list[float]) -> Table:
+    rows: list[tuple[Cell, ...]] = [(number, *fold.values()) for number, fold in enumerate(steadiness, 1)]
+    note = "Each is chosen on four fifths of the earlier rows and measured on the rest."
+    if found:
+        note += f" The thresholds run from {min(found):.4g} to {max(found):.4g}."
+    return Table("folds", "Steadiness over five stratified folds", ("fold", *steadiness[0]), rows, note)
+
+
+def _chart(choice: _Choice) -> Chart:
+    every = choice.earlier.sweep.thresholds
+    cuts = every[np.unique(np.linspace(0, len(every) - 1, _CHART_POINTS).astype(int))]
+    log_x = bool(0 < choice.value < 0.05)
+    cuts = cuts[cuts > 0] if log_x else cuts
+    curves = tuple(
+        Curve(f"{metric_name(metric)}, {name}", cuts, Sweep.of(search.table, cuts).value(metric, choice.goal.side))
+        for name, search in (("earlier", choice.earlier), ("later", choice.later))
+        for metric in ("recall", "precision")
+    )
+    marks = {"chosen": choice.value}
+    if (steps := choice.earlier.sample.model.threshold) and (steps[-1].value > 0 or not log_x):
+        marks["in use"] = steps[-1].value
+    return Chart("Recall and precision by threshold", "threshold", "share", curves, marks, log_x=log_x)
