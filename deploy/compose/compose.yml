@@ -65,7 +65,7 @@ services:
     volumes:
       - ./grafana/datasources.yml:/etc/grafana/provisioning/datasources/recallwatch.yml:ro
       - ./grafana/dashboards.yml:/etc/grafana/provisioning/dashboards/recallwatch.yml:ro
-      - ../generated/dashboards:/etc/grafana/dashboards:ro
+      - ${RECALLWATCH_DASHBOARDS:-../generated/dashboards}:/etc/grafana/dashboards:ro
 
 volumes:
   recallwatch:

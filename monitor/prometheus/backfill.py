@@ -95,12 +95,10 @@ def _check_blocks(model: Model, version: VersionResult, check: Check, labels: La
     with_cases = windows.end[windows.final & (windows.support[:, model.classes.index(check.class_name)] > 0)]
     judged = times >= (with_cases[0] if len(with_cases) and check.state != "unknown" else LATEST)
     breached: Floats = np.where(judged, 0, np.nan)
+    shared = check.metric == "calibration" and len(model.classes) == 2  # one incident stands for both classes
     for incident in version.incidents:
-        if incident.segment is None and (incident.kind, incident.class_name, incident.metric) == (
-            check.kind,
-            check.class_name,
-            check.metric,
-        ):
+        same = (incident.kind, incident.metric, incident.segment) == (check.kind, check.metric, None)
+        if same and (shared or incident.class_name == check.class_name):
             breached[(incident.raised <= times) & (times < (incident.cleared or LATEST))] = 1
     yield Block.of(catalog.CHECKS.limit[check.kind], rows, [check.limit] * len(times))
     yield Block.of(catalog.CHECKS.breached[check.kind], rows, breached)

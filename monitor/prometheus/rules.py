@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from monitor.config import Model
+from monitor.errors import InputError
 from monitor.prometheus import catalog
 from monitor.prometheus.alerts import DAEMON_ALERTS, MODEL_ABSENT, MODEL_ALERTS, Alert
 from monitor.windows import MINUTE, SECOND
@@ -71,8 +72,10 @@ def _routes(alert: Alert, models: Sequence[Model]) -> Iterator[tuple[dict[str, s
 
 
 def _quoted(text: str) -> str:
-    """A string of PromQL or of a Go template. PromQL takes a bare replacement character for broken UTF-8."""
-    return json.dumps(text, ensure_ascii=False).replace("\ufffd", r"\ufffd")
+    """A string of PromQL or of a Go template."""
+    if "\ufffd" in text:  # such a rule loads, and then fails every time it is run
+        raise InputError(f"Prometheus rules cannot hold the character U+FFFD in {text[:200]!r}. Rename it.")
+    return json.dumps(text, ensure_ascii=False)
 
 
 def _any_of(names: Sequence[str]) -> str:

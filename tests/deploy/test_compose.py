@@ -53,7 +53,8 @@ def test_every_mounted_file_exists(services):
 
 def test_own_config_replaces_the_demo(tmp_path):
     (tmp_path / "secrets.env").write_text("CASES_DB_URL=postgresql://reader:pa$word@cases/cases\n")
-    services = render("own-config.yml", RECALLWATCH_DIR=str(tmp_path), RECALLWATCH_RULES=str(tmp_path / "rules.yml"))
+    paths = {"DIR": tmp_path, "RULES": tmp_path / "rules.yml", "DASHBOARDS": tmp_path / "dashboards"}
+    services = render("own-config.yml", **{f"RECALLWATCH_{name}": str(path) for name, path in paths.items()})
     daemon = services["recallwatch"]
     command, config = daemon["command"][:2]
     assert (command, mounted(daemon)[config]) == ("run", tmp_path / "recallwatch.yml")
@@ -61,6 +62,7 @@ def test_own_config_replaces_the_demo(tmp_path):
     # Compose prints a literal dollar sign doubled.
     assert daemon["environment"] == {"CASES_DB_URL": "postgresql://reader:pa$$word@cases/cases"}
     assert mounted(services["prometheus"])["/etc/prometheus/rules.yml"] == tmp_path / "rules.yml"
+    assert mounted(services["grafana"])["/etc/grafana/dashboards"] == tmp_path / "dashboards"
 
 
 def test_own_config_asks_for_its_folder():

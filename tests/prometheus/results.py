@@ -57,3 +57,6 @@ class Scrape:
         values = {sample.labels.get(label): sample.value for sample in found}
         assert len(values) == len(found)
         return values
+
+
+HOSTILE = "a\"b\\c\n{{ .x }} <script>$models 欺诈 (+|'"

@@ -8,7 +8,17 @@ from monitor.config import Model
 from monitor.prometheus import catalog
 from monitor.prometheus.catalog import CHECKS, SEGMENT_CHECKS, WHOLE
 from monitor.prometheus.dashboards import panels
-from monitor.prometheus.dashboards.panels import BREACHES, DATA_STATES, SECONDS, SHARE, STATES, Column, Line, Panel
+from monitor.prometheus.dashboards.panels import (
+    BREACHES,
+    DATA_STATES,
+    SECONDS,
+    SHARE,
+    STATES,
+    VERDICTS,
+    Column,
+    Line,
+    Panel,
+)
 from monitor.prometheus.dashboards.queries import DRIFT, FINAL, FLOOR, LATEST, Scope, matcher, with_version_named
 
 _TO_MODEL = {
@@ -17,7 +27,7 @@ _TO_MODEL = {
 }
 
 
-def fleet_dashboard(models: Sequence[Model]) -> str:
+def fleet_dashboard(models: Sequence[Model], span: str | None = None) -> str:
     chosen = matcher("model", (model.name for model in models), several=True)
     together, versions = Scope(chosen), Scope(chosen, version=None)
     has_floors = any(model.floors for model in models)
@@ -25,18 +35,18 @@ def fleet_dashboard(models: Sequence[Model]) -> str:
     drifting = versions.now(CHECKS.breached["drift"], "model")
     counts = [
         panels.value("Models", "Models reported within the last hour.", f"count({verdict})"),
-        panels.value("In breach", "Models with a breached floor.", f"sum(({verdict}) == bool 3)", width=5),
+        panels.value("In breach", "Models with a breached floor.", f"sum(({verdict}) == bool 4)", width=5),
         panels.value(
-            "Cannot tell", "Models with an unknown floor or bad data.", f"sum(({verdict}) == bool 2)", width=5
+            "Cannot tell", "Models with an unknown floor or bad data.", f"sum(({verdict}) == bool 3)", width=5
         ),
-        panels.value("Below", "Models under a floor, perhaps by chance.", f"sum(({verdict}) == bool 1)", width=5),
+        panels.value("Below", "Models under a floor, perhaps by chance.", f"sum(({verdict}) == bool 2)", width=5),
         panels.value("Drifting", "Models that differ from their baseline.", f"sum({drifting})", width=5),
     ]
     overview = panels.table(
         "Models",
         "Worst first. Choose a name to open the model.",
         [
-            Column("State", verdict, names=STATES),
+            Column("State", verdict, names=VERDICTS),
             Column("Drift", versions.now(CHECKS.state, "model", DRIFT), names=STATES),
             Column("Data", together.data_state(), names=DATA_STATES),
             Column("Lowest final recall", f"min by (model) ({together.series(WHOLE.classes['recall'], FINAL)})", SHARE),
@@ -81,4 +91,4 @@ def fleet_dashboard(models: Sequence[Model]) -> str:
         "Floors": [floors, history] if has_floors else [],
         "Refreshes": refreshes,
     }
-    return panels.assemble("fleet", "recallwatch: fleet", [variable], rows)
+    return panels.assemble("fleet", span or panels.usual_span(models), [variable], rows)

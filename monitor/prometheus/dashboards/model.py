@@ -15,6 +15,7 @@ from monitor.prometheus.dashboards.panels import (
     SHARE,
     STATES,
     TIME,
+    VERDICTS,
     Column,
     Line,
     Panel,
@@ -34,7 +35,7 @@ _FINALITY = (("final", "green"), ("provisional", "yellow"))
 _COVERAGE = WHOLE.overall["label_coverage"]
 
 
-def model_dashboard(models: Sequence[Model]) -> str:
+def model_dashboard(models: Sequence[Model], span: str | None = None) -> str:
     """It opens on the first of the models, and on that one's classes that have a floor."""
     classes = matcher("class", (name for model in models for name in model.classes), several=True)
     scope = Scope(matcher("model", (model.name for model in models)), classes)
@@ -55,7 +56,7 @@ def model_dashboard(models: Sequence[Model]) -> str:
             panels.variable("class", Scope(scope.model).series(WHOLE.support), list(models[0].floors) or "$__all")
         ),
     ]
-    return panels.assemble("model", "recallwatch: model", variables, rows)
+    return panels.assemble("model", span or panels.usual_span(models), variables, rows)
 
 
 def _state(scope: Scope, models: Sequence[Model]) -> list[Panel | None]:
@@ -70,7 +71,7 @@ def _state(scope: Scope, models: Sequence[Model]) -> list[Panel | None]:
             0, Line("{{class}} {{metric}} floor", versions.history(CHECKS.breached["floor"], "class, metric"))
         )
     return [
-        panels.value("Floors", "The worst floor. Unknown if the data is bad.", everything.verdict(), names=STATES),
+        panels.value("Floors", "The worst floor, unless the data is bad.", everything.verdict(), names=VERDICTS),
         panels.value("Drift", "The worst drift check.", everything.now(CHECKS.state, "model", DRIFT), names=STATES),
         panels.value("Data", "Whether fresh rows and labels arrive.", scope.data_state(), names=DATA_STATES),
         panels.value(

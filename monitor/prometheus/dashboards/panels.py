@@ -14,6 +14,9 @@ from grafana_foundation_sdk.models import common as options
 from grafana_foundation_sdk.models import dashboard as schema
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
+from monitor.config import Model
+from monitor.windows import DAY, HOUR, WEEK
+
 SOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
 SHARE, NUMBER, SECONDS, TIME = "percentunit", "none", "dtdurations", "dateTimeAsIso"
 
@@ -22,6 +25,7 @@ Names = Sequence[tuple[str, str]]  # the text and colour of the values 0, 1, 2 .
 _Panel = TypeVar("_Panel", barchart.Panel, stat.Panel, statetimeline.Panel, tables.Panel, timeseries.Panel)
 
 STATES: Names = (("ok", "green"), ("below", "yellow"), ("unknown", "purple"), ("breach", "red"))
+VERDICTS: Names = (("no floor", "text"), *STATES[:2], ("cannot tell", "purple"), STATES[3])
 DATA_STATES: Names = (
     ("fresh", "green"),
     *((text, "purple") for text in ("rows rejected", "labels stalled", "predictions stale", "source down")),
@@ -142,17 +146,23 @@ def several(built: dashboard.QueryVariable) -> dashboard.QueryVariable:
     return built.multi(True).include_all(True)
 
 
+def usual_span(models: Sequence[Model]) -> str:
+    """A time range that holds some dozens of windows."""
+    longest = max(model.window.nominal for model in models)
+    return "6h" if longest < HOUR else "7d" if longest < DAY else "90d" if longest < WEEK else "1y"
+
+
 def assemble(
-    view: str, title: str, variables: Sequence[dashboard.QueryVariable], rows: Mapping[str, Sequence[Panel | None]]
+    view: str, span: str, variables: Sequence[dashboard.QueryVariable], rows: Mapping[str, Sequence[Panel | None]]
 ) -> str:
     """The dashboard's JSON. None among the panels is one that the config has no data for."""
     others = dashboard.DashboardLink("recallwatch").type(schema.DashboardLinkType.DASHBOARDS).tags(["recallwatch"])
     board = (
-        dashboard.Dashboard(title)
+        dashboard.Dashboard(f"recallwatch: {view}")
         .uid(f"recallwatch-{view}")
         .tags(["recallwatch"])
-        .time("now-30d", "now")
-        .refresh("1m")
+        .time(f"now-{span}", "now")
+        .refresh("30s")
         .tooltip(schema.DashboardCursorSync.CROSSHAIR)
         .link(others.keep_time(True))
         .variables([dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"), *variables])

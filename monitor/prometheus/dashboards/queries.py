@@ -51,11 +51,11 @@ class Scope:
         )
 
     def verdict(self) -> str:
-        """Like a check's state. A model with bad data, or one that has vanished within the hour, is unknown."""
+        """0 no floor, 1 ok, 2 below, 3 cannot tell (also with bad data, or for an hour after vanishing), 4 breach."""
         floors = self.checks(CHECKS.state, SEGMENT_CHECKS.state, FLOOR)
         return (
-            f"max by (model) ({floors} or 2 * ({self.data_state()} > bool 0))\n"
-            f"or 2 * group by (model) (last_over_time({self.series(catalog.SOURCE_UP)}[1h]))"
+            f"max by (model) (1 + ({floors}) or 3 * ({self.data_state()} > bool 0))\n"
+            f"or 3 * group by (model) (last_over_time({self.series(catalog.SOURCE_UP)}[1h]))"
         )
 
 

@@ -1,0 +1,252 @@
+# For the demo. Written by `make generated`. Do not edit.
+groups:
+- name: recallwatch
+  rules:
+  - alert: RecallwatchFloorBreached
+    expr: |-
+      max by (model, version, class, metric, segment, value) (recallwatch_floor_breached{model!=""} or recallwatch_segment_floor_breached{model!=""}) == 1
+      or
+      max by (model, version, class, metric, segment, value) (ALERTS{model!="", alertname="RecallwatchFloorBreached"})
+        and on (model) (recallwatch_source_up{model!=""} or last_over_time(recallwatch_source_up{model!=""}[6h]) unless on (job, instance) recallwatch_config_reload_ok)
+        unless on (model) recallwatch_source_up{model!=""} == 1
+        unless on (model, version, class, metric, segment, value) (recallwatch_floor_breached{model!=""} or recallwatch_segment_floor_breached{model!=""})
+    labels:
+      severity: "page"
+    annotations:
+      summary: >-
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
+        }}{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }} is under its floor
+      description: >-
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
+        }}{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }} is under its floor.{{ if $labels.segment
+        }}{{ with query (printf "recallwatch_segment_check_value{model=%q,version=%q,class=%q,metric=%q,segment=%q,value=%q,kind=\"floor\"}"
+        $labels.model $labels.version $labels.class $labels.metric $labels.segment $labels.value) }}{{ with first . }} Seen:
+        {{ .Value | printf "%.3g" }}.{{ end }}{{ end }}{{ with query (printf "recallwatch_segment_floor{model=%q,version=%q,class=%q,metric=%q,segment=%q,value=%q}"
+        $labels.model $labels.version $labels.class $labels.metric $labels.segment $labels.value) }}{{ with first . }} The
+        floor is {{ .Value | printf "%.3g" }}.{{ end }}{{ end }}{{ with query (printf "recallwatch_segment_breach_start_timestamp_seconds{model=%q,version=%q,class=%q,metric=%q,segment=%q,value=%q,kind=\"floor\"}"
+        $labels.model $labels.version $labels.class $labels.metric $labels.segment $labels.value) }}{{ with first . }} The
+        evidence starts at {{ .Value | humanizeTimestamp }}.{{ end }}{{ end }}{{ else }}{{ with query (printf "recallwatch_check_value{model=%q,version=%q,class=%q,metric=%q,kind=\"floor\"}"
+        $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} Seen: {{ .Value | printf "%.3g" }}.{{
+        end }}{{ end }}{{ with query (printf "recallwatch_floor{model=%q,version=%q,class=%q,metric=%q}" $labels.model $labels.version
+        $labels.class $labels.metric) }}{{ with first . }} The floor is {{ .Value | printf "%.3g" }}.{{ end }}{{ end }}{{
+        with query (printf "recallwatch_breach_start_timestamp_seconds{model=%q,version=%q,class=%q,metric=%q,kind=\"floor\"}"
+        $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} The evidence starts at {{ .Value
+        | humanizeTimestamp }}.{{ end }}{{ end }}{{ end }} Run `recallwatch explain` to see where it fails.
+      runbook_url: docs/runbook.md#recallwatchfloorbreached
+  - alert: RecallwatchDriftDetected
+    expr: |-
+      max by (model, version, class, metric) (recallwatch_drift_detected{model!=""} unless (recallwatch_drift_detected{model!=""} and on (model, version, metric) recallwatch_breach_start_timestamp_seconds{model!="", metric="calibration"} unless on (model, version, class, metric) recallwatch_breach_start_timestamp_seconds{model!="", metric="calibration"})) == 1
+      or
+      max by (model, version, class, metric) (ALERTS{model!="", alertname="RecallwatchDriftDetected"})
+        and on (model) (recallwatch_source_up{model!=""} or last_over_time(recallwatch_source_up{model!=""}[6h]) unless on (job, instance) recallwatch_config_reload_ok)
+        unless on (model) recallwatch_source_up{model!=""} == 1
+        unless on (model, version, class, metric) (recallwatch_drift_detected{model!=""} unless (recallwatch_drift_detected{model!=""} and on (model, version, metric) recallwatch_breach_start_timestamp_seconds{model!="", metric="calibration"} unless on (model, version, class, metric) recallwatch_breach_start_timestamp_seconds{model!="", metric="calibration"}))
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: >-
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
+        }} has drifted from the baseline
+      description: >-
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
+        }} differs from the baseline by more than its days ordinarily do.{{ with query (printf "recallwatch_check_value{model=%q,version=%q,class=%q,metric=%q,kind=\"drift\"}"
+        $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} Seen: {{ .Value | printf "%.3g" }}.{{
+        end }}{{ end }}{{ with query (printf "recallwatch_drift_limit{model=%q,version=%q,class=%q,metric=%q}" $labels.model
+        $labels.version $labels.class $labels.metric) }}{{ with first . }} The limit is {{ .Value | printf "%.3g" }}.{{ end
+        }}{{ end }}{{ with query (printf "recallwatch_breach_start_timestamp_seconds{model=%q,version=%q,class=%q,metric=%q,kind=\"drift\"}"
+        $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} The evidence starts at {{ .Value
+        | humanizeTimestamp }}.{{ end }}{{ end }}
+      runbook_url: docs/runbook.md#recallwatchdriftdetected
+  - alert: RecallwatchCeilingBreached
+    expr: |-
+      max by (model, version, class, metric) (recallwatch_ceiling_breached{model!=""}) == 1
+      or
+      max by (model, version, class, metric) (ALERTS{model!="", alertname="RecallwatchCeilingBreached"})
+        and on (model) (recallwatch_source_up{model!=""} or last_over_time(recallwatch_source_up{model!=""}[6h]) unless on (job, instance) recallwatch_config_reload_ok)
+        unless on (model) recallwatch_source_up{model!=""} == 1
+        unless on (model, version, class, metric) (recallwatch_ceiling_breached{model!=""})
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: >-
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
+        }} is over its ceiling
+      description: >-
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
+        }} is over its ceiling.{{ with query (printf "recallwatch_check_value{model=%q,version=%q,class=%q,metric=%q,kind=\"ceiling\"}"
+        $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} Seen: {{ .Value | printf "%.3g" }}.{{
+        end }}{{ end }}{{ with query (printf "recallwatch_ceiling{model=%q,version=%q,class=%q,metric=%q}" $labels.model $labels.version
+        $labels.class $labels.metric) }}{{ with first . }} The ceiling is {{ .Value | printf "%.3g" }}.{{ end }}{{ end }}{{
+        with query (printf "recallwatch_breach_start_timestamp_seconds{model=%q,version=%q,class=%q,metric=%q,kind=\"ceiling\"}"
+        $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} The evidence starts at {{ .Value
+        | humanizeTimestamp }}.{{ end }}{{ end }} Run `recallwatch calibrate`.
+      runbook_url: docs/runbook.md#recallwatchceilingbreached
+  - alert: RecallwatchFloorUnknown
+    expr: |-
+      count by (model, version, class, metric, segment, reason) (max by (model, version, class, metric, segment, value, reason) (
+        (recallwatch_check_unknown{model!="", kind="floor"} or recallwatch_segment_check_unknown{model!="", kind="floor"}) unless on (job, instance, model) recallwatch_source_up{model!=""} == 0
+      ))
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: >-
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
+        }} cannot be judged
+      description: >-
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
+        }} cannot be compared with its floor{{ with $labels.segment }} for {{ $value }} of the values of {{ . }}{{ end }}
+        ({{ $labels.reason }}), so a breach would go unseen.
+      runbook_url: docs/runbook.md#recallwatchfloorunknown
+  - alert: RecallwatchSourceDown
+    expr: min by (model) (recallwatch_source_up{model!=""}) == 0
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }}: a source cannot be read'
+      description: >-
+        The last refresh of {{ $labels.model }} failed, so its gauges stand still.{{ with query (printf "recallwatch_last_success_timestamp_seconds{model=%q}"
+        $labels.model) }}{{ with first . }} The last success was at {{ .Value | humanizeTimestamp }}.{{ end }}{{ end }} The
+        status page shows the error.
+      runbook_url: docs/runbook.md#recallwatchsourcedown
+  - alert: RecallwatchRefreshStuck
+    expr: |-
+      max by (model) (
+        time() - recallwatch_refresh_start_timestamp_seconds{model!=""} > recallwatch_refresh_timeout_seconds{model!=""}
+        or
+        time() - recallwatch_last_success_timestamp_seconds{model!=""} > 2 * recallwatch_refresh_interval_seconds{model!=""} + recallwatch_refresh_timeout_seconds{model!=""} unless on (job, instance, model) recallwatch_source_up{model!=""} == 0
+      )
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }}: refreshes do not finish'
+      description: '{{ $labels.model }} has had no new result for at least {{ $value | humanizeDuration }}.'
+      runbook_url: docs/runbook.md#recallwatchrefreshstuck
+  - alert: RecallwatchPredictionsStale
+    expr: >-
+      max by (model) (recallwatch_predictions_stale{model!=""} unless on (job, instance, model) recallwatch_source_up{model!=""}
+      == 0) == 1
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }}: predictions have stopped'
+      description: >-
+        {{ $labels.model }} has no prediction within stale_after.{{ with query (printf "recallwatch_newest_prediction_timestamp_seconds{model=%q}"
+        $labels.model) }}{{ with first . }} The newest is from {{ .Value | humanizeTimestamp }}.{{ end }}{{ end }}
+      runbook_url: docs/runbook.md#recallwatchpredictionsstale
+  - alert: RecallwatchLabelsStalled
+    expr: >-
+      max by (model) (recallwatch_labels_stalled{model!=""} unless on (job, instance, model) recallwatch_source_up{model!=""}
+      == 0) == 1
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }}: labels have stopped'
+      description: >-
+        {{ $labels.model }} gets no new labels, so no window becomes final.{{ with query (printf "recallwatch_newest_label_timestamp_seconds{model=%q}"
+        $labels.model) }}{{ with first . }} The newest is from {{ .Value | humanizeTimestamp }}.{{ end }}{{ end }}
+      runbook_url: docs/runbook.md#recallwatchlabelsstalled
+  - alert: RecallwatchRowsRejected
+    expr: max by (model) (recallwatch_rejected_ratio{model!=""}) > 0.01
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }}: rows are rejected'
+      description: '{{ $value | humanizePercentage }} of the newest 28 days'' rows of {{ $labels.model }} were rejected.'
+      runbook_url: docs/runbook.md#recallwatchrowsrejected
+  - alert: RecallwatchOutcomesUnmatched
+    expr: >-
+      max by (model) (recallwatch_unmatched_outcome_rows{model!=""} / recallwatch_outcome_rows{model!=""} > 0.05)
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }}: outcomes match no prediction'
+      description: >-
+        {{ $value | humanizePercentage }} of the outcomes of {{ $labels.model }} have an id that no prediction has.
+      runbook_url: docs/runbook.md#recallwatchoutcomesunmatched
+  - alert: RecallwatchAuditFailed
+    expr: min by (model) (recallwatch_audit_ok{model!=""}) == 0
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }}: a scheduled audit failed'
+      description: The last scheduled audit of {{ $labels.model }} was not written. The daemon's log has the error.
+      runbook_url: docs/runbook.md#recallwatchauditfailed
+  - alert: RecallwatchAuditOverdue
+    expr: >-
+      max by (model) (recallwatch_as_of_timestamp_seconds{model!=""} - recallwatch_audit_due_timestamp_seconds{model!=""})
+      > 3600
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }}: a scheduled audit is overdue'
+      description: An audit of {{ $labels.model }} fell due {{ $value | humanizeDuration }} ago and is not written.
+      runbook_url: docs/runbook.md#recallwatchauditoverdue
+  - alert: RecallwatchStateNotStored
+    expr: min by (model) (recallwatch_state_up{model!=""}) == 0
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }}: results are not stored'
+      description: >-
+        The results of {{ $labels.model }} could not be written to the state. Its gauges are current, but its history is not.
+      runbook_url: docs/runbook.md#recallwatchstatenotstored
+  - alert: RecallwatchSeriesMissing
+    expr: min by (model) (recallwatch_export_ok{model!=""}) == 0
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }}: series are missing from the scrape'
+      description: >-
+        Some gauges of {{ $labels.model }} are not exported.{{ with query (printf "recallwatch_dropped_series{model=%q}" $labels.model)
+        }}{{ with first . }} Series over the limit: {{ .Value | printf "%.0f" }}.{{ end }}{{ end }}
+      runbook_url: docs/runbook.md#recallwatchseriesmissing
+  - alert: RecallwatchModelAbsent
+    expr: |-
+      (absent(recallwatch_source_up{model="flights"}))
+      and on () up{job="recallwatch"} == 1
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }} is not monitored'
+      description: A daemon is up, but none reports {{ $labels.model }}, which these rules were made for.
+      runbook_url: docs/runbook.md#recallwatchmodelabsent
+  - alert: RecallwatchDaemonDown
+    expr: count by (job) (up{job="recallwatch"} == 0)
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: recallwatch is down
+      description: >-
+        Prometheus cannot scrape {{ $value }} of the targets of the job {{ $labels.job }}. Without another replica, a breach
+        would go unseen.
+      runbook_url: docs/runbook.md#recallwatchdaemondown
+  - alert: RecallwatchDaemonAbsent
+    expr: absent(up{job="recallwatch"})
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: recallwatch is not scraped
+      description: Prometheus has no target in the job {{ $labels.job }}.
+      runbook_url: docs/runbook.md#recallwatchdaemonabsent
+  - alert: RecallwatchReloadFailed
+    expr: min by (job) (recallwatch_config_reload_ok) == 0
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: recallwatch refused its new config
+      description: The last reload failed, so the config from before it still runs. The daemon's log has the mistake.
+      runbook_url: docs/runbook.md#recallwatchreloadfailed

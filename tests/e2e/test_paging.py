@@ -1,0 +1,61 @@
+"""From a failing model to a page at a webhook, through two daemons, Prometheus and Alertmanager."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from tests.daemon.running import Running, recallwatch
+from tests.daemon.site import Site
+from tests.servers import Alertmanager, Prometheus, Webhook, free_port, scrape_config, wait_until, webhook_config
+
+pytestmark = pytest.mark.servers
+
+PAGE = "RecallwatchFloorBreached"
+
+
+def test_a_breach_pages_once_survives_restarts_and_resolves(tmp_path):
+    site = Site(tmp_path).fill(range(-30, -20))
+    settings = {"stale_after": "60d", "labels_complete_after": "1d", "labels": {"team": "risk {{ a }}"}}
+    configs = []
+    for state in ("a", "b"):
+        site.configure(top={"state": state}, **settings)
+        configs.append(site.path.rename(tmp_path / f"{state}.yml"))
+    addresses = [f"127.0.0.1:{free_port()}" for _ in configs]
+    (tmp_path / "rules.yml").write_text(recallwatch("rules", configs[0]).stdout)
+
+    with ExitStack() as stack:
+
+        def start_daemons():
+            pairs = zip(configs, addresses, strict=True)
+            return [stack.enter_context(Running("run", config, "--listen", address)) for config, address in pairs]
+
+        daemons = start_daemons()
+        webhook = stack.enter_context(Webhook())
+        alertmanager = stack.enter_context(Alertmanager(webhook_config(webhook)))
+        scraping = scrape_config(*addresses, rule_files=[tmp_path / "rules.yml"], alertmanager=alertmanager)
+        prometheus = stack.enter_context(Prometheus(scraping))
+        wait_until(lambda: len(prometheus.query("recallwatch_floor_breached == 0")) == 2)
+        assert not webhook.alerts(PAGE)
+
+        site.fill(range(-20, -16), recall=0.4)
+        page = webhook.wait_for(PAGE)
+        subject = {"model": "m", "class": "1", "metric": "recall"}
+        assert page["labels"] == {"alertname": PAGE, "severity": "page", "team": "risk {{ a }}"} | subject
+        assert "Seen: 0.4. The floor is 0.8." in page["annotations"]["description"]
+
+        for daemon in daemons:
+            daemon.stop()
+        webhook.wait_for("RecallwatchDaemonDown")
+        start_daemons()
+        webhook.wait_for("RecallwatchDaemonDown", "resolved")
+
+        (tmp_path / "outcomes").rename(tmp_path / "away")
+        assert webhook.wait_for("RecallwatchSourceDown")["labels"]["severity"] == "ticket"
+        assert len(webhook.alerts(PAGE)) == 1
+        (tmp_path / "away").rename(tmp_path / "outcomes")
+        webhook.wait_for("RecallwatchSourceDown", "resolved")
+
+        site.fill(range(-16, 0), recall=0.95)
+        webhook.wait_for(PAGE, "resolved")
+        assert [alert["status"] for alert in webhook.alerts(PAGE)] == ["firing", "resolved"]
+        assert {rule["health"] for rule in prometheus.api("rules")["groups"][0]["rules"]} == {"ok"}

@@ -1,0 +1,47 @@
+import json
+
+import pytest
+
+from monitor.prometheus.dashboards.fleet import fleet_dashboard
+from monitor.prometheus.dashboards.model import model_dashboard
+from tests.builders import model_config
+from tests.prometheus.results import HOSTILE
+
+EVERYTHING = {"segments": ["region"], "costs": {"false_negative": 1}, "floors": {1: {"recall": 0.8}}}
+
+
+@pytest.mark.parametrize("build", [fleet_dashboard, model_dashboard])
+@pytest.mark.parametrize("settings", [{}, EVERYTHING])
+def test_panels_have_their_own_ids_and_places(build, settings):
+    panels = json.loads(build([model_config(**settings)]))["panels"]
+    assert len({panel["id"] for panel in panels}) == len(panels)
+    cells = [
+        (place["x"] + across, place["y"] + down)
+        for place in (panel["gridPos"] for panel in panels)
+        for across in range(place["w"])
+        for down in range(place["h"])
+    ]
+    assert len(set(cells)) == len(cells)
+    assert max(across for across, _ in cells) == 23
+    for panel in panels:
+        targets = panel.get("targets", ())
+        assert len({target["refId"] for target in targets}) == len(targets)
+        assert all(target["datasource"]["uid"] == "${datasource}" for target in targets)
+
+
+def test_panels_without_data_are_left_out():
+    def titles(**settings):
+        return {panel["title"] for panel in json.loads(model_dashboard([model_config(**settings)]))["panels"]}
+
+    no_scores = {"path": "rows.parquet", "time": "ts", "predicted": "answer", "label": "label"}
+    optional = {"Cost", "Worst segments", "Segments", "PR-AUC of $class", "Calibration drift"}
+    assert optional <= titles(**EVERYTHING)
+    assert not optional & titles(predictions=no_scores, threshold=None)
+
+
+def test_names_appear_only_as_the_values_of_variables():
+    model = model_config(name=HOSTILE, classes=["no", HOSTILE], positive=HOSTILE, floors={HOSTILE: {"recall": 0.5}})
+    board = json.loads(model_dashboard([model]))
+    chosen = {variable["name"]: variable.get("current", {}).get("value") for variable in board["templating"]["list"]}
+    assert chosen == {"datasource": None, "model": HOSTILE, "class": [HOSTILE]}
+    assert "<script>" not in json.dumps(board["panels"])
