@@ -1,0 +1,29 @@
+"""Daily recall, precision, PR-AUC, ROC-AUC and Brier score by Polars and rapidstats."""
+
+import json
+import sys
+from collections import defaultdict
+
+import polars as pl
+from rapidstats import metrics
+
+job, folder = sys.argv[1:]
+rows = pl.scan_parquet(f"{folder}/predictions.parquet")
+if job == "B":
+    latest = pl.scan_parquet(f"{folder}/outcomes.parquet").sort("known").unique("id", keep="last")
+    rows = rows.join(latest.select("id", "label"), on="id", how="left").drop("id").drop_nulls("label")
+columns = {index: f"c{index}" for index in range(10)} if job == "C" else {1: "score"}
+predicted = pl.concat_list(columns.values()).list.arg_max() if job == "C" else (pl.col("score") >= 0.5).cast(pl.Int8)
+rows = rows.with_columns(pl.col("ts").dt.date(), predicted=predicted).collect()
+
+results = defaultdict(lambda: defaultdict(list))
+for _, day in sorted(rows.partition_by("ts", as_dict=True).items()):
+    for index, column in columns.items():
+        truth, score, own = day["label"] == index, day[column], results[index]
+        matrix = metrics.confusion_matrix(truth, day["predicted"] == index)
+        own["recall"].append(matrix.tpr)
+        own["precision"].append(matrix.precision)
+        own["pr_auc"].append(metrics.average_precision(truth, score))
+        own["roc_auc"].append(metrics.roc_auc(truth, score))
+        own["brier"].append(metrics.brier_loss(truth, score))
+print(json.dumps(results))

@@ -1,0 +1,38 @@
+"""Whole processes, timed from outside."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+RECALLWATCH = Path(sys.executable).with_name("recallwatch")
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    megabytes: float
+    output: bytes
+
+
+def run(*command):
+    environment = os.environ | {"DO_NOT_TRACK": "1", "NML_DISABLE_USAGE_LOGGING": "1"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        started = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors, env=environment)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode not in (0, 3, 4):
+            sys.exit(f"{command} failed:\n{errors.read().decode()}")
+        return Run(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def median(runs):
+    return Run(statistics.median(one.seconds for one in runs), max(one.megabytes for one in runs), runs[0].output)

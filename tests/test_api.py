@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import recall_score
+
+from monitor.api import InputError, Monitor
+
+
+@pytest.fixture(scope="module")
+def log():
+    """Forty days, in the last ten of which the model misses most cases in the north."""
+    random, rows = np.random.default_rng(0), 12_000
+    time = pd.Timestamp("2026-01-01") + pd.to_timedelta(np.sort(random.random(rows) * 40), "D")
+    label, region = (random.random(rows) < 0.2).astype(int), random.choice(["north", "south"], rows)
+    broken = (time >= "2026-01-31") & (region == "north")
+    score = 1 / (1 + np.exp(2 - 4 * label * ~broken - random.normal(size=rows)))
+    return pd.DataFrame({"txn": np.arange(rows), "at": time, "p": score, "y": label, "region": region})
+
+
+KEYS = {"time": "at", "score": "p", "label": "y", "threshold": 0.5, "floors": {1: {"recall": 0.8}}}
+
+
+def test_frames_in_and_frames_out(log):
+    result = Monitor(log, **KEYS).evaluate("2026-02-10")
+    expected = [recall_score(day.y, day.p >= 0.5) for _, day in log.groupby(log["at"].dt.date)]
+    assert result.windows.query("`class` == '1'").recall.tolist() == pytest.approx(expected)
+    assert result.checks.query("kind == 'floor'").state.tolist() == ["breach"]
+    assert result.incidents.raised.min() > pd.Timestamp("2026-01-31", tz="UTC")
+    assert result.exit_status == 3
+
+
+def test_outcomes_and_a_test_set_may_be_frames_too(log):
+    outcomes = log[["txn", "y"]].assign(known=log["at"] + pd.Timedelta(days=1))
+    keys = KEYS | {"id": "txn", "label_time": "known", "labels_complete_after": "2d", "baseline": log[:500]}
+    monitor = Monitor(log.drop(columns="y"), outcomes=outcomes, **keys)
+    [entry] = monitor.evaluate(pd.Timestamp("2026-01-10")).to_dict()["models"]
+    assert [window["labeled"] == window["rows"] for window in entry["windows"]] == [True] * 8 + [False]
+    assert entry["baseline"]["rows"] == 500
+    assert len(monitor.backtest().query("kind == 'floor'")) == 1
+
+
+def test_a_config_gives_the_same_results(log, tmp_path):
+    log.to_parquet(tmp_path / "log.parquet")
+    predictions = "{path: log.parquet, time: at, score: p, label: y}"
+    (tmp_path / "c.yml").write_text(f"models: {{model: {{predictions: {predictions}, threshold: 0.5}}}}")
+    from_file, from_frame = Monitor.from_config(tmp_path / "c.yml"), Monitor(log, **KEYS)
+    pd.testing.assert_frame_equal(from_file.evaluate().windows, from_frame.evaluate().windows)
+
+
+def test_analyses_and_the_audit(log, tmp_path):
+    monitor = Monitor(log, segments=["region"], **KEYS)
+    assert monitor.explain(start="2026-01-31").data["segments"][0]["where"] == {"region": "north"}
+    assert monitor.threshold(end="2026-01-31").data["reachable"]
+    for advice in (monitor.calibrate(), monitor.compare(), monitor.leakage()):
+        assert advice.verdict == advice.data["verdict"] != ""
+    assert monitor.audit(tmp_path)["model"] == "model"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["findings.json", "report.html", "windows.csv"]
+
+
+def test_mistakes_are_named_and_rejections_warn(log):
+    with pytest.raises(InputError, match="Did you mean 'window'"):
+        Monitor(log, windw="1d", **KEYS)
+    with pytest.warns(UserWarning, match="1 rejected as bad_score"):
+        Monitor(log.assign(p=log.p.where(log.txn > 0)), **KEYS).evaluate()
