@@ -93,16 +93,17 @@ class Spellings:
         only_day, only_month = "by_day IS NOT NULL AND by_month IS NULL", "by_month IS NOT NULL AND by_day IS NULL"
         files = self.db.execute(
             f"SELECT file, min(raw) FILTER ({only_day}), min(raw) FILTER ({only_month}), "
-            "min(raw) FILTER (by_day <> by_month), bool_or(by_day IS NOT NULL AND NOT regexp_matches(day, '\\d{4}')), "
+            "min(raw) FILTER (by_day <> by_month), "
+            "min(raw) FILTER (by_day IS NOT NULL AND NOT regexp_matches(day, '\\d{4}')), "
             "bool_and(count BETWEEN 30000 AND 73050) FILTER (count <> 0) FROM spellings GROUP BY file ORDER BY file"
         ).fetchall()
-        for file, day, month, either, has_short_years, _ in files:
+        for file, day, month, either, short, _ in files:
             if day and month:
                 raise self._unclear_dates(file, wanted, "has the day first in some dates, the month in others", day)
             if either and not (day or month):
                 raise self._unclear_dates(file, wanted, "could have the day or the month first", either)
-            if day and has_short_years:
-                raise self._unclear_dates(file, wanted, "could have the day or a two-digit year first", day)
+            if short and not month:
+                raise self._unclear_dates(file, wanted, "could have the day or a two-digit year first", short)
         serials = [file for file, *_, is_serial in files if is_serial and not self.source.time_format]
         return [file for file, day, *_ in files if day], serials
 
@@ -182,7 +183,7 @@ def _split_times(tidied: str) -> str:
     count = (
         "CASE WHEN regexp_full_match(text, '-?\\d+([.,]\\d+)?') THEN TRY_CAST(replace(text, ',', '.') AS DOUBLE) END"
     )
-    parts = (
-        f"SELECT *, {count} AS count, regexp_extract(text, {literal(_DATE_AND_CLOCK)}, {_PARTS}) AS p FROM ({tidied})"
-    )
+    extended = "regexp_replace(text, '^(\\d{8})T(\\d\\d)(\\d\\d)(\\d\\d)', '\\1T\\2:\\3:\\4')"
+    split = f"regexp_extract({extended}, {literal(_DATE_AND_CLOCK)}, {_PARTS})"
+    parts = f"SELECT *, {count} AS count, {split} AS p FROM ({tidied})"
     return f"SELECT *, {orders} FROM (SELECT *, {day} AS day FROM ({parts}))"

@@ -73,6 +73,7 @@ def _read(batch: Batch, header: Header, positions: Sequence[int], *, rewritten: 
         f"read_csv({batch.path_list(positions)}, columns = {{{types}}}, auto_detect = false, header = false, skip = 1, "
         f"delim = {literal(header.delimiter)}, quote = '\"', escape = '\"', compression = 'none', "
         f"hive_partitioning = false, max_line_size = {limits.LINE_BYTES}, "
+        f"rejects_line_size_limit = {limits.LINE_BYTES}, "
         f"store_rejects = true, rejects_table = '{rejects}', rejects_scan = '{rejects}_files')"
     )
     is_padded = any(name != name.strip() for name in header.names)
@@ -105,9 +106,7 @@ def _is_a_row(first: Column, own: Mapping[Wanted, Column]) -> str:
     cells = list(dict.fromkeys(column.sql for column in (first, *own.values())))
     time = next((column.sql for wanted, column in own.items() if wanted.kind is Kind.TIME), None)
     empty = [f"coalesce(trim({cell}), '') = ''" for cell in cells]
-    is_named_total = " OR ".join(
-        f"regexp_matches({cell}, {literal(_TOTAL)})" for cell in {first.sql, time or first.sql}
-    )
+    is_named_total = " OR ".join(f"regexp_matches({cell}, {literal(_TOTAL)})" for cell in cells[: None if time else 1])
     # A real row may start with "Total" too, but it has a time, or at least no gaps.
     has_gaps = f"NOT regexp_matches(coalesce({time}, ''), '\\d')" if time else " OR ".join(empty)
     if not time and any(column == first and wanted.key.endswith("id") for wanted, column in own.items()):

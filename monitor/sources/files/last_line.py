@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import time
 from collections.abc import Sequence
@@ -12,7 +13,9 @@ from monitor.sources.casts.columns import folded
 from monitor.sources.files.batch import FRESH, Batch
 from monitor.sources.files.headers import Header, split
 from monitor.sources.files.listing import has_changed
+from monitor.sources.files.names import extensions
 from monitor.sources.files.text import GLANCE
+from monitor.sources.relation import Kind
 from monitor.windows import SECOND
 
 _QUIET = SECOND  # a file whose last line is in doubt is watched until it is this old
@@ -24,17 +27,29 @@ def hold_cut_row(batch: Batch, position: int, header: Header) -> bool:
     earlier, last = _ending(batch, position)
     if not last:
         return True
-    cells = [row for row, _ in split(last, header.delimiter)]
-    wanted = batch.wanted_names
-    if not earlier.strip() and wanted and wanted <= set(map(folded, header.names)):
-        is_cut = _is_growing(batch, position)
-    elif not earlier.strip() or not cells or len(cells[-1]) < len(header.names) or last.count('"') % 2:
-        is_cut = bool(not earlier.strip() or _could_start_a_row(earlier, last, header)) or _is_growing(batch, position)
-    else:
-        values = [row[-1] for row, _ in split(earlier, header.delimiter)[1:] if len(row) == len(cells[-1])]
-        is_used = not wanted or folded(header.names[-1]) in wanted
-        is_cut = (is_used and _looks_cut(cells[-1][-1], values, batch.patient)) or _is_growing(batch, position)
-    return _hold(batch, position) if is_cut else True
+    return _hold(batch, position) if _is_cut(batch, header, earlier, last) or _is_growing(batch, position) else True
+
+
+def _is_cut(batch: Batch, header: Header, earlier: str, last: str) -> bool:
+    wanted, names = batch.wanted_names, [folded(name) for name in header.names]
+    if not earlier.strip():  # the header itself
+        return not wanted or not wanted <= set(names)
+    if last.count('"') % 2 or last.endswith("\ufffd"):
+        return True
+    rows = [row for row, _ in split(earlier, header.delimiter)[1:] if len(row) >= len(names)]
+    cells = next((row for row, _ in split(last, header.delimiter)), [""])
+    if len(cells) < len(names):
+        # A footer such as "Total" or "(120 rows)" starts with a word where rows start with a digit.
+        starts = {row[0].strip()[:1].isdigit() for row in rows}
+        return starts != {True} or not re.match(r"\W*[^\W\d]|\(", last)
+    if len(cells) > len(names) or last.endswith('"') or (wanted and names[-1] not in wanted):
+        return False
+    value, values = cells[-1], [row[len(names) - 1] for row in rows]
+    if not batch.patient:
+        return len(values) >= _PATTERN and min(map(len, values)) > len(value) and _is_stem(value, values)
+    is_number = any(folded(each.column) == names[-1] and each.kind is Kind.NUMBER for each in batch.request.columns)
+    is_whole = value in (*values, "0", "1") or {len(other) for other in values if other} == {len(value)}
+    return is_number or not is_whole or _is_stem(value, values)
 
 
 def hold_cut_record(batch: Batch, position: int) -> bool:
@@ -50,7 +65,8 @@ def hold_cut_record(batch: Batch, position: int) -> bool:
 
 def _ending(batch: Batch, position: int) -> tuple[str, str]:
     """Some lines before an unterminated last line, and that line. Both are empty if it needs no look."""
-    if batch.age(position) >= FRESH:
+    name = batch.files[position].name
+    if batch.age(position) >= FRESH or name.startswith("s3://") or extensions(name)[1]:  # those two are whole or unread
         return "", ""
     if position in batch.growing:  # from here on, what is read must hold still
         batch.paths[position] = shutil.copyfile(batch.paths[position], batch.new_path())
@@ -65,21 +81,6 @@ def _ending(batch: Batch, position: int) -> tuple[str, str]:
     return tail[:start][-GLANCE:], tail[start:] if tail[start:].strip() else ""
 
 
-def _could_start_a_row(earlier: str, last: str, header: Header) -> bool:
-    """A footer such as "Total" or "(120 rows)" starts with a word where rows start with a digit."""
-    starts = [row[0].strip()[:1] for row, _ in split(earlier, header.delimiter)[1:] if len(row) >= len(header.names)]
-    first = last.lstrip('" ')[:1]
-    return not starts or not first or first.isdigit() or not all(start.isdigit() for start in starts)
-
-
-def _looks_cut(value: str, earlier: Sequence[str], patient: bool) -> bool:
-    if not patient:
-        return (
-            len(earlier) >= _PATTERN and all(len(other) > len(value) for other in earlier) and _is_stem(value, earlier)
-        )
-    return not earlier or _is_stem(value, earlier) or (value not in earlier and not value.isalpha())
-
-
 def _is_stem(value: str, earlier: Sequence[str]) -> bool:
     """Whether a longer value starts like this one, taking all digits as alike."""
     zeros = str.maketrans("123456789", "0" * 9)
@@ -88,11 +89,10 @@ def _is_stem(value: str, earlier: Sequence[str]) -> bool:
 
 
 def _is_growing(batch: Batch, position: int) -> bool:
-    file = batch.files[position]
-    if position in batch.growing or file.name.startswith("s3://"):  # objects appear whole
-        return position in batch.growing
+    if position in batch.growing:
+        return True
     time.sleep(max(_QUIET - max(batch.age(position), (time.monotonic() - batch.started) * SECOND), 0) / SECOND)
-    return has_changed(file)
+    return has_changed(batch.files[position])
 
 
 def _hold(batch: Batch, position: int) -> bool:

@@ -1,6 +1,6 @@
 """A program: saves each sheet of the workbook WORKBOOK as FOLDER/N, and prints the sheets' names as JSON.
 
-It has a process of its own because one stray cell in a far corner makes the reader ask for terabytes and abort.
+It has a process of its own because one stray cell in a far corner makes the reader ask for gigabytes, or abort.
 It imports nothing from this package, so that it starts quickly.
 """
 

@@ -2,6 +2,7 @@
 
 import importlib
 import lzma
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from monitor import limits
 from monitor.errors import InputError
-from monitor.sources.files.batch import Batch
+from monitor.sources.files.batch import FRESH, Batch
 from monitor.sources.files.names import COMPRESSIONS
 
 BLOCK = 1 << 20
@@ -59,8 +60,10 @@ def rewrite(batch: Batch, position: int, *, encoding: str | None = None, skip: i
 def decoding(batch: Batch, position: int) -> Iterator[None]:
     try:
         yield
-    except UnicodeError:
-        raise wrong_encoding(batch, position) from None
+    except UnicodeError as error:
+        if batch.age(position) >= FRESH or not re.search("truncated data|incomplete|end of data", str(error)):
+            raise wrong_encoding(batch, position) from None
+        batch.skip(position)  # it ends in the middle of a character
 
 
 def wrong_encoding(batch: Batch, position: int) -> InputError:

@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks: the sheet with the data becomes a CSV file."""
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -21,7 +22,7 @@ def convert_workbook(batch: Batch, position: int) -> None:
         saved = subprocess.run([*command, folder, delimiter], capture_output=True, timeout=batch.seconds_left())
     except subprocess.TimeoutExpired:
         raise batch.too_slow() from None
-    if b"memory" in saved.stderr.lower():
+    if re.search(rb"(?i)memory|cell limit", saved.stderr):
         raise batch.refusal(position, "needs over 2 GB to open. Clear any stray cells far from the table, or save CSV.")
     if saved.returncode or not (names := json.loads(saved.stdout)):
         batch.skip_unreadable(position, "a workbook without a password")

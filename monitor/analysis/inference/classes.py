@@ -1,0 +1,148 @@
+"""The classes, and which columns hold the model's output for them."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from monitor.analysis.inference.columns import Hints
+from monitor.analysis.inference.draft import Draft
+from monitor.analysis.inference.profile import Column, Profile, best_named, words_of
+from monitor.config.values import label_key
+from monitor.errors import InputError
+from monitor.sources.casts.columns import literal
+from monitor.sources.relation import quoted
+
+_SCORE = "score proba probability prob p pred prediction predicted yhat risk likelihood confidence"
+_PLACEHOLDERS = ("pending", "unknown", "open", "tbd", "na", "n/a", "nan", "null", "none", "?", "-")
+
+
+def score_columns(profile: Profile, hints: Hints) -> list[Column]:
+    if hints.score:
+        return [profile.named(hints.score, "--score")]
+    return [column for column in profile.columns if column.is_mostly_within(0, 1) and column.has_fractions]
+
+
+def set_one_hot(draft: Draft, profile: Profile, scores: Sequence[Column]) -> bool:
+    """Handles three or more scores that each have a 0/1 column beside them, as with p_win and p_win_outcome."""
+    marks = [column for column in profile.columns if column.is_mostly_within(0, 1) and column not in scores]
+    pairs = {score: mark for score in scores for mark in marks if mark.words[: len(score.words)] == score.words}
+    if len(pairs) < 3 or not _add_up(list(pairs)) or not _add_up(list(pairs.values())):
+        return False
+    label = "true_class"
+    while any(column.name.lower() == label for column in profile.columns):
+        label += "_"
+    cases = " ".join(f"WHEN {quoted(mark.name)} = 1 THEN {literal(score.name)}" for score, mark in pairs.items())
+    note = "The outcome is spread over 0/1 columns, which this turns into one."
+    draft.set("predictions", "query", to=f"SELECT *, CASE {cases} END AS {label} FROM source", note=note)
+    draft.set("predictions", "scores", to={score.name: score.name for score in pairs})
+    draft.set("predictions", "label", to=label)
+    return True
+
+
+def set_classes(
+    draft: Draft, scored: Profile, label: Column, scores: Sequence[Column], predicted: Column | None
+) -> None:
+    counts = label.classes
+    if not counts:
+        raise InputError(f"{label.profile.place}: {label.name!r} does not hold classes. Name the labels with --label.")
+    by_class = _scores_by_name(list(counts), scores) or _scores_by_value(label, scores)
+    known = {label_key(name) for name in counts}
+    output = [*by_class] or [name for name in (predicted.classes if predicted else ()) if label_key(name) not in known]
+    classes = [*by_class] or [*counts, *output]
+    if scores and not by_class and not predicted and len(classes) > 2:
+        real = [name for name in classes if name.lower() not in _PLACEHOLDERS]
+        classes = real[:2] if sum(counts[name] for name in real[2:]) <= 0.02 * sum(counts.values()) else real
+    if len(classes) == 1:
+        classes.insert(0, {"1": "0", "0": "1"}.get(classes[0], f"not {classes[0]}"))
+    if len(counts) == 1 and sum(counts.values()) < scored.rows:
+        other = next(name for name in classes if name not in counts)
+        draft.set("unlabeled_as", to=other, note="GUESS: only one class is ever labelled, so no label means the other.")
+    strays = [name for name in counts if label_key(name) not in map(label_key, classes)]
+    note = f"Other labels, such as {strays[0][:40]!r}, are counted as rejected." if strays else ""
+    classes = classes if by_class else sorted(classes, key=lambda name: (len(name) * name.isdigit(), name))
+    draft.set("classes", to=classes, note=note)
+
+    if len(classes) > 2 and by_class:
+        draft.set("predictions", "scores", to={name: column.name for name, column in by_class.items()})
+    elif len(classes) == 2 and by_class:
+        positive = "1" if set(classes) == {"0", "1"} else min(classes, key=lambda name: counts.get(name, 0))
+        _set_score(draft, by_class[positive], positive)
+    elif len(classes) == 2 and (score := _one_score(label, scores, predicted)):
+        _set_score(draft, score, _positive(classes, label, score, predicted))
+    elif not predicted:
+        what = "a probability from 0 to 1" if len(classes) == 2 else f"a score for each of its {len(classes)} classes"
+        raise scored.lacks(f"{what}, or the predicted class", "--score or --predicted")
+    if predicted:
+        draft.set("predictions", "predicted", to=predicted.name)
+
+
+def _set_score(draft: Draft, score: Column, positive: str) -> None:
+    draft.set("predictions", "score", to=score.name)
+    draft.set("positive", to=positive, note="The class that `score` is the probability of.")
+
+
+def _add_up(columns: Sequence[Column]) -> bool:
+    sums = np.sum([column.numbers for column in columns], axis=0)
+    sums = sums[np.isfinite(sums)]
+    return len(columns) > 1 and bool(np.count_nonzero(abs(sums - 1) <= 0.05) > 0.9 * len(sums))
+
+
+def _scores_by_name(classes: Sequence[str], scores: Sequence[Column]) -> dict[str, Column]:
+    """Columns such as p_cat and p_dog, with any of their pattern whose class has not been seen yet."""
+    by_words = {words_of(name): name for name in classes}
+    patterns = Counter(
+        (column.words[:start], column.words[end:])
+        for column in scores
+        for start in range(len(column.words))
+        for end in range(start + 1, len(column.words) + 1)
+        if column.words[start:end] in by_words
+    )
+    for (before, after), _ in patterns.most_common(3):
+        found = {}
+        for column in scores[0].profile.columns:
+            middle = column.words[len(before) : len(column.words) - len(after)]
+            fits = middle and (*before, *middle, *after) == column.words and column.is_mostly_within(0, 1)
+            if fits and (middle in by_words or column in scores):
+                found[by_words.get(middle, "_".join(middle))] = column
+        if len(found.keys() & set(classes)) >= min(2, len(classes)) and _add_up(list(found.values())):
+            return found
+    return {}
+
+
+def _scores_by_value(label: Column, scores: Sequence[Column]) -> dict[str, Column]:
+    """Columns such as p0, p1 and p2, if each is highest for a class of its own."""
+    if len(label.classes) != len(scores) or len(scores) < 3 or scores[0].profile is not label.profile:
+        return {}
+    found = {_highest_class(list(label.classes), label, score): score for score in scores}
+    return found if len(found) == len(scores) and _add_up(scores) else {}
+
+
+def _highest_class(classes: Sequence[str], label: Column, score: Column) -> str:
+    """The class whose rows score highest."""
+    keys = np.array([str(label_key(value)).removesuffix(".0") for value in label.sample])
+    groups = [score.numbers[(keys == str(label_key(name))) & np.isfinite(score.numbers)] for name in classes]
+    return classes[int(np.argmax([group.mean() if len(group) else np.inf for group in groups]))]
+
+
+def _one_score(label: Column, scores: Sequence[Column], predicted: Column | None) -> Column | None:
+    if predicted:  # a confidence in whichever class was predicted is no class's probability
+        scores = [score for score in scores if best_named([score], _SCORE) and np.nanmin(score.numbers) < 0.5]
+    stems = [score for score in scores if label.words[: len(score.words)] == score.words]
+    return next(iter(stems), None) or best_named(scores, _SCORE) or next(iter(scores), None)
+
+
+def _positive(classes: Sequence[str], label: Column, score: Column, predicted: Column | None) -> str:
+    named = [name for name in classes if words_of(name) and set(words_of(name)) <= set(score.words)]
+    if set(classes) == {"0", "1"}:
+        return "1"
+    if named:
+        return max(named, key=len)
+    beside = next((column for column in (predicted, label) if column and column.profile is score.profile), None)
+    if beside:
+        return _highest_class(classes, beside, score)
+    if len(label.classes) == 1:
+        return next(iter(label.classes))
+    # The outcomes are elsewhere, so go by which class's share is nearer to the mean score.
+    total = sum(label.classes.values())
+    return min(classes, key=lambda name: abs(label.classes.get(name, 0) / total - float(np.nanmean(score.numbers))))

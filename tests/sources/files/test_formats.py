@@ -1,0 +1,172 @@
+import gzip
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from datetime import datetime
+
+import pandas as pd
+import pytest
+
+from monitor.config import Frame
+from monitor.errors import InputError
+from monitor.sources.relation import Kind, Wanted
+from tests.sources.files.reading import CLEAN, ID, LABEL, ROWS, SCORE, TIME, at, parquet, read, save, workbook
+
+RECORDS = [
+    {"id": "007", "ts": "2026-01-31T08:00:00Z", "score": 0.95, "label": "NA"},
+    {"label": "no", "score": 0.125, "ts": 1769938200, "id": 9007199254740993, "more": {"a": 1}},
+]
+LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
+SHEET = [
+    ["id", "ts", "score", "label"],
+    ["007", datetime(2026, 1, 31, 8), 0.95, "NA"],
+    ["9007199254740993", "2026-02-01 09:30", "12,5%", "no"],
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", LINES),
+        ("a.log", LINES.rstrip()),
+        ("a.ndjson.gz", gzip.compress(LINES.encode())),
+        ("a.jsonl", "\ufeff" + LINES.replace("\n", "\r\n\r\n")),
+        ("a.jsonl", LINES.replace('"score"', '"Score "')),
+        ("a.json", json.dumps(RECORDS, indent=2)),
+    ],
+)
+def test_json(tmp_path, name, content):
+    result = read(save(tmp_path / name, content))
+    assert result.rows == ROWS and not result.relation.malformed
+
+
+def test_a_json_key_may_first_appear_late_but_must_appear(tmp_path):
+    path = save(tmp_path / "a.jsonl", '{"id": 1}\n' * 30_000 + '{"id": 2, "label": true}\n')
+    assert read(path, [ID, LABEL]).rows[-2:] == [("1", None), ("2", "true")]
+    with pytest.raises(InputError, match=r"a\.jsonl has no column 'score'"):
+        read(path, [ID, SCORE])
+
+
+def test_a_broken_json_line_takes_no_other_along(tmp_path):
+    first, second = LINES.splitlines()
+    result = read(save(tmp_path / "a.jsonl", f'{first}\n{{"id": 8, "ts":\n{second}\n[1]\n'))
+    assert result.rows == ROWS and result.relation.malformed == {0: 2}
+    assert "a.jsonl, line 2" in result.relation.example
+
+
+def test_json_in_another_encoding_is_named_as_such(tmp_path):
+    path = save(tmp_path / "a.jsonl", LINES.replace("no", "欺诈").encode("gbk"))
+    with pytest.raises(InputError, match="Set `encoding`"):
+        read(path)
+    assert read(path, encoding="gbk").rows[1][3] == "欺诈"
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+def test_columns_that_differ_only_by_case_stay_apart(tmp_path, name):
+    frame = pd.DataFrame({"p_a": [0.1], "p_A": [0.9], "file_index": [7]})
+    path = save(
+        tmp_path / name, frame.to_parquet() if "parquet" in name else frame.to_json(orient="records", lines=True)
+    )
+    result = read(path, [Wanted("a", "p_a", Kind.NUMBER, "a"), Wanted("b", "p_A", Kind.NUMBER, "b")])
+    assert (result.rows, result.files) == ([(0.1, 0.9)], [0])
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(tmp_path):
+    content = workbook(notes=[["Read me"]], data=[["Weekly scores"], [], *SHEET, ["Total", None, 1.075]], blank=[])
+    result = read(save(tmp_path / "a.xlsx", content))
+    assert result.rows == ROWS and not result.relation.malformed
+
+
+def test_whole_numbers_in_a_workbook_have_no_point(tmp_path):
+    path = save(tmp_path / "a.xlsx", workbook(data=[["id", "score"], [7, 1.234], [8, "0,5"]]))
+    assert read(path, [ID, SCORE]).rows == [("7", 1.234), ("8", 0.5)]
+
+
+def test_sheets_that_are_alike_need_a_choice(tmp_path):
+    path = save(tmp_path / "a.xlsx", workbook(January=SHEET[:2], February=SHEET[::2]))
+    with pytest.raises(InputError, match=r"'January', 'February'\. Choose one with `sheet`"):
+        read(path)
+    assert read(path, sheet="february").rows == ROWS[1:]
+    with pytest.raises(InputError, match=r"no sheet 'Febuary'\. Did you mean 'February'"):
+        read(path, sheet="Febuary")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits a process's memory")
+def test_a_cell_in_the_far_corner_is_refused_without_a_crash(tmp_path):
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = "id"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="needs over 2 GB"):
+        read(tmp_path / "a.xlsx")
+
+
+def test_a_folder_may_mix_formats_orders_and_types(tmp_path):
+    whole = parquet("SELECT 1 AS id, DATE '2026-01-01' AS ts, 1 AS score, true AS label")
+    save(tmp_path / "0.parquet", whole)
+    save(tmp_path / "1.csv", CLEAN)
+    save(tmp_path / "2.parquet", parquet("SELECT 0.31::FLOAT AS Score, 'x' AS label, 5 AS ts, 1e17 AS id, 0 AS more"))
+    save(tmp_path / "3.parquet", whole)
+    save(tmp_path / "4.jsonl", LINES)
+    save(tmp_path / "5.xlsx", workbook(data=SHEET))
+    save(tmp_path / "part-6", whole)
+    result, first = read(tmp_path), ("1", at("2026-01-01T00:00"), 1.0, "true")
+    assert result.rows == [first, *ROWS, (str(10**17), 5_000_000, 0.31, "x"), first, *ROWS, *ROWS, first]
+    assert result.files == [0, 1, 1, 2, 3, 4, 4, 5, 5, 6]
+
+
+def test_parquet_keeps_its_types_and_large_ids(tmp_path):
+    save(tmp_path / "a.parquet", parquet("SELECT 1::INTEGER AS id, 0.5::FLOAT AS score"))
+    save(tmp_path / "b.parquet", parquet("SELECT 9007199254740993 AS id, 0.25::FLOAT AS score"))
+    result = read(tmp_path, [ID, SCORE])
+    assert result.rows == [(1, 0.5), (9007199254740993, 0.25)]
+    assert result.relation.types == {"id_0": "BIGINT", "score_1": "FLOAT"}
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.csv"])
+def test_partition_folders_are_columns(tmp_path, name):
+    content = parquet("SELECT 0.5 AS score") if "parquet" in name else "score\n0.5\n"
+    for folder in (
+        "ts=2026-01-01/label=007",
+        "ts=2026-01-02/label=a%2Fb",
+        "ts=2026-01-03/label=__HIVE_DEFAULT_PARTITION__",
+    ):
+        save(tmp_path / folder / name, content)
+    assert read(tmp_path, [TIME, LABEL, SCORE]).rows == [
+        (at(f"2026-01-0{day}T00:00"), label, 0.5) for day, label in ((1, "007"), (2, "a/b"), (3, None))
+    ]
+    save(tmp_path / "z" / name, content)
+    with pytest.raises(InputError, match=f"z/{name} has no column 'label'"):
+        read(tmp_path, [LABEL])
+
+
+def test_without_wanted_columns_all_are_given_under_their_own_names(tmp_path):
+    save(tmp_path / "a.csv", "id,My score\n007,0.5\n")
+    save(tmp_path / "b.parquet", parquet("SELECT 'x' AS ID, 3 AS more"))
+    result = read(tmp_path, ())
+    assert result.relation.types == {"ID": "VARCHAR", "more": "INTEGER", "My score": "VARCHAR"}
+    assert result.rows == [("007", None, "0.5"), ("x", 3, None)]
+
+
+def test_reading_files_imports_neither_pandas_nor_pyarrow(tmp_path):
+    save(tmp_path / "a.parquet", parquet("SELECT 1 AS id, now() AS ts, 0.5 AS score, 1 AS label"))
+    save(tmp_path / "b.csv", CLEAN)
+    script = (
+        f"import sys; from tests.sources.files.reading import read; assert len(read('{tmp_path}').rows) == 3; "
+        "assert not {'pandas', 'pyarrow'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_frame_with_mixed_objects_categories_and_an_index():
+    frame = pd.DataFrame(
+        {"id": [*range(5000), "007"], "score": 0.5, "label": pd.Categorical(["NA"] * 5000 + [None])},
+        index=pd.date_range("2026-01-01", periods=5001, freq="s", tz="Europe/Berlin", name="ts"),
+    )
+    rows = read(Frame(frame)).rows
+    assert rows[0] == ("0", at("2025-12-31T23:00"), 0.5, "NA")
+    assert rows[-1][::3] == ("007", None)
+    with pytest.raises(InputError, match="the DataFrame has no column 'p'"):
+        read(Frame(frame), [replace(SCORE, column="p")])
