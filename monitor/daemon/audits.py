@@ -95,10 +95,10 @@ class Auditor:
             fields = {"model": result.name, "out": str(period.folder)}
             if fault:
                 failed = True
-                log(ERROR, f"Audit failed: {fault}", cause=None, **fields)
+                log(ERROR, f"Audit failed: {fault}", **fields)
             else:
                 missing.remove(period)
-                log(INFO, "Audit written.", cause=None, **fields)
+                log(INFO, "Audit written.", **fields)
                 watch.report(audit_last_success=clock(), audit_due=missing[0].end if missing else None)
             watch.report(audit_ok=not failed)
         if not missing and result.health.audit_ok is False:  # written by hand

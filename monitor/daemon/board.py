@@ -6,9 +6,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from logging import ERROR
 
-from monitor.daemon.logs import log
+from monitor.daemon.logs import log_fault
 from monitor.pipeline.snapshot import ModelResult, Snapshot
 from monitor.prometheus.exposition import Exposition
 from monitor.report.json_results import to_json
@@ -52,6 +51,7 @@ class Board:
 
     def stop(self) -> None:
         self._stopped.set()
+        self._changed.set()
 
     def _keep_up(self) -> None:
         rest = 0.0
@@ -63,7 +63,7 @@ class Board:
                 self._publish()
             except Exception as error:
                 if self.edition:
-                    log(ERROR, "The results could not be rendered.", cause=error)
+                    log_fault("The results could not be rendered", error)
                 self.edition = None
             rest = min(max(0.02, 4 * (time.thread_time() - began)), 1)
 

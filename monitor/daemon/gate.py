@@ -5,15 +5,20 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from resource import RUSAGE_SELF, getrusage
 
 _SLOTS = 2
 _GLANCE_SECONDS = 0.1
 _IDLE_SHARE = 0.05  # of one core
+_SMALL_KILOBYTES = 1_000_000
+_FEW_NEW_PAGES = 20
 
 
 class Gate:
-    """Two pass at a time, in order of arrival. Those inside stop counting once the process is idle, since they can
-    only be waiting on a source. While it is busy, one more passes when the newest has run for 1, 4, 16 ... seconds.
+    """Two pass at a time. Those inside stop counting once the process is idle: they can only be waiting on a source.
+
+    While it is busy, one more passes if it is small and takes no new memory, and in any case once the newest inside
+    has run for 1, 4, 16 ... seconds.
     """
 
     def __init__(self) -> None:
@@ -40,6 +45,11 @@ class Gate:
             inside = list(self._inside.values())
             if len(inside) < _SLOTS or time.monotonic() - max(inside) > 4 ** (len(inside) - _SLOTS):
                 return
-            worked = time.process_time()
-            if not self._left.wait(_GLANCE_SECONDS) and time.process_time() - worked < _IDLE_SHARE * _GLANCE_SECONDS:
+            before = getrusage(RUSAGE_SELF)
+            if self._left.wait(_GLANCE_SECONDS):
+                continue
+            after = getrusage(RUSAGE_SELF)
+            if after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime < _IDLE_SHARE * _GLANCE_SECONDS:
                 self._inside.clear()
+            elif after.ru_maxrss < _SMALL_KILOBYTES and after.ru_minflt - before.ru_minflt < _FEW_NEW_PAGES:
+                return

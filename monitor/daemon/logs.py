@@ -6,7 +6,7 @@ import sys
 from datetime import UTC, datetime
 from typing import Any
 
-from monitor.errors import redact
+from monitor.errors import RecallwatchError, redact
 from monitor.report.terminal import printable
 
 _logger = logging.getLogger("monitor")
@@ -48,5 +48,13 @@ def start_logging(log_format: str, level: int = logging.INFO) -> None:
     _logger.setLevel(level)
 
 
-def log(level: int, message: str, *, cause: BaseException | None = None, **fields: Any) -> None:
-    _logger.log(level, "%s", message, exc_info=cause, extra={"fields": fields})
+def log(level: int, message: str, **fields: Any) -> None:
+    _logger.log(level, "%s", message, extra={"fields": fields})
+
+
+def log_fault(what: str, error: BaseException, **fields: Any) -> None:
+    """A fault with a known cause gets its message. Any other is a bug, and gets its traceback."""
+    if isinstance(error, RecallwatchError):
+        log(logging.ERROR, f"{what}: {error}", **fields)
+    else:
+        _logger.error("%s: unexpected %s.", what, type(error).__name__, exc_info=error, extra={"fields": fields})

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
-from logging import ERROR, INFO, WARNING
+from logging import INFO, WARNING
 from pathlib import Path
 
 from monitor import windows
@@ -17,13 +17,13 @@ from monitor.daemon.access import Access
 from monitor.daemon.audits import Auditor
 from monitor.daemon.board import Board
 from monitor.daemon.gate import Gate
-from monitor.daemon.logs import log, start_logging
+from monitor.daemon.logs import log, log_fault, start_logging
 from monitor.daemon.routes import Routes
 from monitor.daemon.schedule import Schedule
 from monitor.daemon.server import Server, listen_on
 from monitor.daemon.signals import Signals
 from monitor.daemon.watch import Clock, Watch
-from monitor.errors import InputError, RecallwatchError
+from monitor.errors import InputError
 from monitor.pipeline.snapshot import Snapshot
 from monitor.store.ledger import Ledger, note_departures
 from monitor.store.writer import Writer
@@ -112,8 +112,7 @@ class Daemon:
                 if getattr(config, key) != getattr(self._config, key):
                     raise InputError(f"{self._path}: a change of `{key}` needs a restart.")
         except Exception as error:
-            bug = None if isinstance(error, RecallwatchError) else error
-            log(ERROR, f"Reload failed, so the old config stays: {error}", cause=bug)
+            log_fault("Reload failed, so the old config stays", error)
             self._reload_ok = False
         else:
             start_logging(config.log_format, self._log_level)

@@ -27,7 +27,7 @@ def leave() -> None:
     from monitor.sources.embedded import interrupt_all
 
     deadline = time.monotonic() + 2
-    while sum(not thread.daemon for thread in threading.enumerate()) > 1:
+    while threading.active_count() > 1:
         if time.monotonic() > deadline:
             os._exit(0)
         interrupt_all()

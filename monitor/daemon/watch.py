@@ -11,8 +11,8 @@ from typing import Any
 
 from monitor import windows
 from monitor.config import Model
-from monitor.daemon.logs import log
-from monitor.errors import InputError, RecallwatchError, StateError
+from monitor.daemon.logs import log, log_fault
+from monitor.errors import InputError, StateError
 from monitor.pipeline.evaluation import conclude
 from monitor.pipeline.snapshot import ModelResult
 from monitor.pipeline.tracker import Tracker, Update
@@ -183,8 +183,7 @@ class Watch:
         trouble = self.ledger.trouble
         fields: dict[str, Any] = {"model": self.model.name, "seconds": round(seconds, 3)}
         if not isinstance(outcome, Update):
-            bug = None if isinstance(outcome, RecallwatchError) else outcome
-            log(ERROR, f"Refresh failed: {_public(outcome) if bug else outcome}", cause=bug, **fields)
+            log_fault("Refresh failed", outcome, **fields)
             return
         for warning in outcome.warnings:
             if warning not in self._warned:
@@ -200,8 +199,7 @@ class Watch:
             "stale": bool(result.stale),
         }
         if trouble:
-            bug = None if isinstance(trouble, RecallwatchError) else trouble
-            log(ERROR, f"Refreshed, but not stored: {trouble}", cause=bug, **fields)
+            log_fault("Refreshed, but not stored", trouble, **fields)
         else:
             log(INFO, "Refreshed.", **fields)
 

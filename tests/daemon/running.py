@@ -65,13 +65,14 @@ class Running(Scraped):
             raise
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure=True, *_):
         try:
             self.stop()
         finally:
             self.process.kill()
             self.process.wait()
-            print(self.log()[-5000:])
+            if failure:
+                print(self.log()[-5000:])
             self._log.close()
 
     def log(self):

@@ -1,0 +1,53 @@
+"""Whatever the order of arrival, restarts and reloads, what is stored equals a fresh evaluation."""
+
+import random
+from contextlib import ExitStack
+
+import pytest
+
+from monitor.daemon.watch import Watch
+from monitor.pipeline import listing
+from monitor.store.ledger import Ledger
+from monitor.store.writer import Writer
+from monitor.windows import DAY, HOUR
+from tests.daemon.site import Site
+
+RELOADS = [{}, {"threshold": 0.7}, {"floors": {"1": {"recall": 0.95}}}, {"window": "2d"}, {"segments": None}]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_order(tmp_path, monkeypatch, seed):
+    if seed % 2:  # as with large sources, refreshes read only some files
+        monkeypatch.setattr(listing, "_SMALL_FILES", 0)
+    chance, site = random.Random(seed), Site(tmp_path).fill([-30])
+    now, days = site.today - 29 * DAY, [-30]
+
+    def start():
+        running.close()
+        return Watch(
+            site.config.models["m"], Ledger(running.enter_context(Writer(site.config.state)), "m"), lambda: now
+        )
+
+    with ExitStack() as running:
+        watch = start()
+        for step in range(16):
+            now += chance.choice([HOUR, DAY, 2 * DAY])
+            days.append(day := days[-1] + 1)
+            site.predict(day, chance.choice([0.9, 0.5]))
+            for _ in range(3):
+                first, day = chance.randrange(0, 150, 50), chance.choice(days[-7:])
+                # Each file has its own delay: labels that conflict at one time would leave a row unlabelled.
+                delay = chance.randrange(4) * DAY + chance.randrange(HOUR)
+                for _ in range(chance.choice([1, 1, 2])):
+                    site.label(day, slice(first, first + 100), flip=(delay % 5 == 0), delay=delay)
+            if (draw := chance.random()) < 0.2:
+                watch = start()
+            elif draw < 0.4:
+                site.configure(**chance.choice(RELOADS))
+                watch.reconfigure(site.config.models["m"])
+            watch.refresh()
+            if step % 8 == 7:
+                now += DAY  # the reconciliation, which takes in labels for windows that were final
+                watch.refresh()
+                assert watch.health.error is None
+                assert site.stored(now) == site.evaluated(now)
