@@ -55,7 +55,7 @@ def stability(
     changes = used[change_points(recall, cases[used])]
     groups = np.split(np.arange(len(windows)), changes)
     periods = pool(windows, groups)
-    reference = baseline if baseline is not None and _cases(baseline)[0] else periods.take([0])
+    reference = baseline if baseline is not None and _cases(baseline)[0] >= _FEWEST_CASES else periods.take([0])
     floor = model.floors.get(name, {}).get("recall")
     stretch = _worst_stretch(periods, floor.limit if floor else _limits(reference)[0][0] - SMALLEST_DROP)
     worst = int(np.nanargmin(metrics.intervals["recall"][1][:, 1]))
@@ -76,7 +76,7 @@ def stability(
     )
     if len(stretch):
         return _failed(model, finding, periods, stretch, reference)
-    seen = f"Recall of class {name} was {data['whole']['recall']:.2f} over {data['whole']['cases']:,} cases"
+    seen = f"Recall of class {name} was {data['whole']['recall']:.3f} over {data['whole']['cases']:,} cases"
     if incidents:
         last = max(incidents, key=lambda incident: incident.raised)
         advice = f"Review the incident of class {name} that was raised on {model.calendar.label(last.raised)}."
@@ -93,13 +93,13 @@ def _failed(model: Model, finding: Finding, periods: Windows, stretch: Ints, ref
     [found], diagnosis = figures_of(failing), diagnose(model, name, failing, reference)
     floor = model.floors.get(name, {}).get("recall")
     verdict = (
-        f"Recall of class {name} was {found['recall']:.2f} over {found['cases']:,} cases from {dates(model, failing)}, "
+        f"Recall of class {name} was {found['recall']:.3f} over {found['cases']:,} cases from {dates(model, failing)}, "
         f"under {f'the floor of {floor.limit:g}' if floor else 'its earlier level'}. {diagnosis.cause}"
     )
     advice = [diagnosis.advice]
     if stretch[-1] < len(periods) - 1:
         last = finding.data["periods"][-1]["recall"]
-        verdict += f" From {model.calendar.label(periods.start[-1])} on, recall was {last:.2f}."
+        verdict += f" From {model.calendar.label(periods.start[-1])} on, recall was {last:.3f}."
         if last > found["recall"] + SMALLEST_DROP and not any(fix > failing.start[0] for fix in model.fixes):
             advice.append(
                 "Recall came back with no fix on record. Unless one went live, suspect a season or another cause "
@@ -132,6 +132,6 @@ def _notes(worst_label: str, data: Figures) -> tuple[str, ...]:
         low, high = fit["interval"]
         slope = f"{fit['direction']} ({fit['per_30_days']:+.3f} per 30 days; 95% interval {low:+.3f} to {high:+.3f})"
     return (
-        f"Worst window: {worst_label}, with recall {worst['recall']:.2f} over {worst['cases']:,} cases.",
+        f"Worst window: {worst_label}, with recall {worst['recall']:.3f} over {worst['cases']:,} cases.",
         f"Trend of recall: {slope}.",
     )

@@ -1,4 +1,4 @@
-"""What moved between the baseline and a failing stretch, and what to do about it."""
+"""What moved in a failing stretch, and what to do about it."""
 
 from dataclasses import dataclass
 
@@ -35,7 +35,7 @@ def diagnose(model: Model, name: str, failing: Windows, reference: Windows) -> D
     if now["recall"] > before["recall"] - SMALLEST_DROP:
         return Diagnosis(
             moved,
-            f"It was {before['recall']:.2f} from the start, so the model has not decayed.",
+            f"It was {before['recall']:.3f} from the start, so the model has not decayed.",
             f"The model never had room above this floor: flag {name} more readily, train a better model, "
             "or agree on a floor that it can meet.",
         )
@@ -47,7 +47,7 @@ def diagnose(model: Model, name: str, failing: Windows, reference: Windows) -> D
     if scored:
         fell = "collapsed" if fall > _SCORES_COLLAPSED else "fell" if moved["scores"] else "held"
         cause = (
-            f"The scores of its cases {fell} (from a median of {before['median_case_score']:.2g} in the baseline to "
+            f"The scores of its cases {fell} (from a median of {before['median_case_score']:.2g} to "
             f"{now['median_case_score']:.2g}), while {share}. The model ranked them "
             f"{'worse' if moved['ranking'] else 'no worse'} (ROC-AUC from {before['roc_auc']:.2f} to "
             f"{now['roc_auc']:.2f})."

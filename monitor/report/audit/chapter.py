@@ -176,7 +176,7 @@ def _advice(stabilities: list[Finding], analyses: list[Finding]) -> list[str]:
     diagnosed = any(finding.data.get("failing") for finding in stabilities)
     for finding in analyses:
         if finding.status == "act" and (finding.kind in ("threshold", "leakage") or not diagnosed):
-            advice += finding.advice[:1]
+            advice += [f"{finding.verdict} {first}" for first in finding.advice[:1]]
     return list(dict.fromkeys(advice))
 
 
