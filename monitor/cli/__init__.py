@@ -1,12 +1,11 @@
 """The `recallwatch` command. Each module here holds one command, as its function `command`."""
 
 import importlib
-import importlib.util
-import os
 import sys
 
 import typer
 
+from monitor.cli.startup import tune_numpy
 from monitor.errors import RecallwatchError
 
 _PANELS = {
@@ -28,17 +27,12 @@ def build_app() -> typer.Typer:
     )
     for panel, names in _PANELS.items():
         for name in names:
-            try:  # TEMPORARY
-                app.command(name, rich_help_panel=panel)(importlib.import_module(f"monitor.cli.{name}").command)
-            except Exception as error:
-                if name in sys.argv[1:2]:
-                    raise error
+            app.command(name, rich_help_panel=panel)(importlib.import_module(f"monitor.cli.{name}").command)
     return app
 
 
 def main() -> None:
-    # Nothing here multiplies large matrices, and starting the BLAS threads slows every command.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_numpy()
     try:
         build_app()(prog_name="recallwatch")
     except RecallwatchError as error:

@@ -147,9 +147,11 @@ def _plain(column: NDArray[Any]) -> NDArray[Any]:
         return np.ma.filled(column.astype(np.float64), np.nan)
     if column.dtype.kind == "M":
         return np.ma.filled(column.astype("datetime64[us]"), np.datetime64("NaT"))
-    text = np.array([None if value in (None, "") else str(value) for value in column.tolist()], object)
-    try:  # text files give every column as text
-        is_code = any(value[0] == "0" and value[1:2].isdigit() for value in text[:1000] if value)
-        return text if is_code else text.astype(np.float64)
-    except ValueError:
-        return text
+    import pandas as pd
+
+    codes, values = pd.factorize(np.array(column.tolist(), object))
+    text = pd.Series([str(value).strip() or None for value in values] + [None], dtype=object)
+    # Text files give every column as text. Codes such as 007 stay text.
+    numbers = pd.to_numeric(text, errors="coerce").to_numpy(np.float64)
+    is_numeric = (np.isfinite(numbers) == text.notna()).all() and not text.str.match("0[0-9]", na=False).any()
+    return np.asarray((numbers if is_numeric else text.to_numpy())[codes])

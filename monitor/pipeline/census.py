@@ -77,6 +77,9 @@ class Census:
         """Files with rows that were still to come, and no longer are."""
         return set(self.file[(self.bucket == _UNSEEN) & (self.first < now)].tolist())
 
+    def count(self) -> int:
+        return int(self.rows[self.bucket != _UNSEEN].sum())
+
     def newest(self) -> int | None:
         last = self.last[self.bucket >= 0]
         return int(last.max()) if len(last) else None

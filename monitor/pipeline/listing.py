@@ -24,8 +24,8 @@ class Knowledge:
     predictions: Census = field(default_factory=Census)
     labels: Census = field(default_factory=Census)
     rejections: Rejections = field(default_factory=lambda: Rejections.concat([]))
-    outcomes: int = 0  # like `unmatched`, as of the last whole read
-    unmatched: int = 0
+    outcomes: int = 0
+    unmatched: int = 0  # as of the last whole read, since any prediction might match
     final_before: int = NO_TIME
 
 

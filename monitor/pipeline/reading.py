@@ -65,7 +65,8 @@ def _read(engine: Engine, listing: Listing, portions: tuple[Portion, Portion], s
             return NO_TIME
 
     counts = engine.survey_ids()
-    outcomes, unmatched = counts if since == NO_TIME else (known.outcomes, known.unmatched)
+    outcomes = labels.count() if listing.labels_lie_with_outcomes else counts[0]
+    unmatched = counts[1] if since == NO_TIME else known.unmatched
     summaries, rejections = engine.summarise(predictions.plan(model, since, edge))
     knowledge = Knowledge(
         now=listing.now,

@@ -18,7 +18,7 @@ _KINDS = {
 def prediction_request(model: Model, extras: Sequence[str] = ()) -> Request:
     """`extras` are further columns to carry along, as extra_0, extra_1..."""
     wanted = (*_named(model, model.predictions), *_numbered("segment", model.segments, "segments"))
-    return _request(model, "predictions", (*wanted, *_numbered("extra", extras, "--columns")))
+    return _request(model, "predictions", (*wanted, *_extras(model, extras, "--columns")))
 
 
 def outcome_request(model: Model, outcomes: Outcomes) -> Request:
@@ -38,7 +38,7 @@ def set_request(model: Model, table: Table, key: str, extras: Sequence[str] = ()
         if not alias.startswith(left_out)
     }
     wanted |= {column.alias: column for column in _named(model, table)}
-    return _request(model, key, (*wanted.values(), *_numbered("extra", extras, "leakage.features")))
+    return _request(model, key, (*wanted.values(), *_extras(model, extras, "leakage.features")))
 
 
 def _request(model: Model, key: str, columns: tuple[Wanted, ...]) -> Request:
@@ -47,6 +47,12 @@ def _request(model: Model, key: str, columns: tuple[Wanted, ...]) -> Request:
 
 def _numbered(prefix: str, columns: Sequence[str], key: str) -> Iterator[Wanted]:
     return (Wanted(f"{prefix}_{index}", column, Kind.KEY, key) for index, column in enumerate(columns))
+
+
+def _extras(model: Model, columns: Sequence[str], key: str) -> Iterator[Wanted]:
+    for wanted in _numbered("extra", columns, key):
+        is_time = wanted.column in model.leakage.feature_times
+        yield Wanted(wanted.alias, wanted.column, Kind.TIME, "leakage.feature_times") if is_time else wanted
 
 
 def _named(model: Model, source: Table | Outcomes) -> Iterator[Wanted]:

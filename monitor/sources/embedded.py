@@ -1,9 +1,10 @@
 """The embedded engine: an in-memory DuckDB that lives for one read."""
 
+import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from zoneinfo import ZoneInfo
 
 import duckdb
@@ -25,10 +26,7 @@ interruptible: set[Callable[[], None]] = set()  # how to stop each read in progr
 @contextmanager
 def connect(place: str, zone: ZoneInfo, timeout: int) -> Iterator[Connection]:
     """A connection whose work is interrupted after `timeout`, and whose errors become messages about `place`."""
-    with (
-        tempfile.TemporaryDirectory(prefix="recallwatch-") as spill,
-        duckdb.connect(config={**_SETTINGS, "temp_directory": spill}) as db,
-    ):
+    with _scratch() as spill, duckdb.connect(config={**_SETTINGS, "temp_directory": spill}) as db:
         interrupt = db.interrupt
         timer = threading.Timer(timeout / SECOND, interrupt)
         timer.daemon = True
@@ -46,6 +44,16 @@ def connect(place: str, zone: ZoneInfo, timeout: int) -> Iterator[Connection]:
         finally:
             timer.cancel()
             interruptible.discard(interrupt)
+
+
+@contextmanager
+def _scratch() -> Iterator[str]:
+    """A private folder for spills and copies. Most reads need neither, so a full disk must not stop them."""
+    with ExitStack() as stack:
+        folder = os.devnull
+        with suppress(OSError):
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="recallwatch-"))
+        yield folder
 
 
 def interrupt_all() -> None:
