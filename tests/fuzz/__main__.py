@@ -34,9 +34,7 @@ def main(count=1000, first=0):
         slowest = max(slowest, time.monotonic() - started)
         if peak_mb() > MEMORY_MB:
             sys.exit(f"seed {seed} took {peak_mb():,.0f} MB")
-    print(
-        f"{count:,} cases: {accepted:,} accepted, {len(faults)} faults; slowest {slowest:.1f} s, peak {peak_mb():,.0f} MB"
-    )
+    print(f"{count:,} cases: {accepted:,} accepted, {len(faults)} faults; at most {slowest:.1f} s, {peak_mb():,.0f} MB")
     sys.exit(bool(faults))
 
 

@@ -71,7 +71,7 @@ def cast_columns(
     values += "".join(f", {casts[wanted].leftover} AS {leftover(wanted)}" for wanted in texts)
     db.execute(f"CREATE TEMP TABLE {table} AS SELECT file{values} FROM (SELECT *{steps} FROM ({select}))")
     counts = db.execute(
-        f"SELECT 0{''.join(f', count({leftover(wanted)})' for wanted in texts)} FROM {table}"
+        f"SELECT count(*){''.join(f', count({leftover(wanted)})' for wanted in texts)} FROM {table}"
     ).fetchall()
     unsettled = [wanted for wanted, count in zip(texts, counts[0][1:], strict=True) if count]
     spellings = Spellings(db, table, source, request, name_of)

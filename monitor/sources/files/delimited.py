@@ -126,7 +126,7 @@ def _count_rejects(batch: Batch, header: Header, positions: Sequence[int], rejec
         "SELECT file_path, line, any_value(csv_line), list(DISTINCT error_type::VARCHAR) "
         f"FROM {rejects} JOIN {rejects}_files USING (scan_id, file_id) GROUP BY ALL ORDER BY ALL"
     )
-    while rows := lines.fetchmany(10_000):
+    while batch.seconds_left() and (rows := lines.fetchmany(10_000)):
         for path, number, line, faults in rows:
             if "INVALID ENCODING" in faults:
                 raise text.wrong_encoding(batch, by_path[path])

@@ -2,12 +2,13 @@
 
 import codecs
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import duckdb
 
 from monitor import limits
+from monitor.config import Predictions
 from monitor.sources.casts.columns import find_column, literal, unique_name
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files import text
@@ -35,7 +36,17 @@ def read_json(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
     for position, keys in _keys(batch, unknown, _LINES).items():
         groups.setdefault(keys, []).append(position)
     for keys, group in groups.items():
-        yield _read(batch, sorted(group), keys, _LINES)
+        absent = [label for label in _labels_to_come(batch, groups) if not find_column(label, keys)]
+        yield _read(batch, sorted(group), [*keys, *absent], _LINES)
+
+
+def _labels_to_come(batch: Batch, layouts: Iterable[Sequence[str]]) -> list[str]:
+    """Writers leave nulls out, so a young file may lack the label's keys. An earlier read or file vouches for them."""
+    source = batch.source
+    if not isinstance(source, Predictions) or source.query:
+        return []
+    names = filter(None, (source.label, source.label_time))
+    return [name for name in names if batch.patient or any(find_column(name, keys) for keys in layouts)]
 
 
 def _first_line(batch: Batch, position: int) -> bytes:

@@ -12,17 +12,18 @@ from monitor.errors import SourceError
 from monitor.sources.files import s3
 from monitor.sources.files.names import WILDCARD, is_data, is_hidden, refuse_delta_table
 from monitor.sources.relation import File
-from monitor.windows import clock
+from monitor.windows import MINUTE, SECOND, clock
 
 
-def list_files(source: Source, place: str) -> list[File]:
-    """Sorted by name, and never empty."""
+def list_files(source: Source, place: str, timeout: int = 2 * MINUTE) -> list[File]:
+    """Sorted by name, and never empty. `timeout` is for S3."""
     if source.path is None:
         return [File("the DataFrame", 0, 0, str(clock()))]  # it may be changed in place, so it never counts as read
     try:
         if Path(source.path, "_delta_log").is_dir():
             refuse_delta_table(source.path, place)
-        found = s3.list_objects(source.path, place) if source.path.startswith("s3://") else _local(Path(source.path))
+        is_remote = source.path.startswith("s3://")
+        found = s3.list_objects(source.path, place, timeout / SECOND) if is_remote else _local(Path(source.path))
         files = {file.name: file for file in found}
     except OSError as error:
         raise SourceError(f"{place}: {error.filename or source.path} cannot be read: {error.strerror}.") from None

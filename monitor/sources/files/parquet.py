@@ -1,6 +1,7 @@
 """Parquet files stay views, one for each schema."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import duckdb
 
@@ -20,6 +21,7 @@ def read_parquet(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
             raise
         except (duckdb.Error, UnicodeError):
             for position in group:
+                Path(batch.paths[position]).open("rb").close()  # a file that may not be read is not damaged
                 batch.skip_unreadable(position, "a Parquet file")
             continue
         scan, index = f"read_parquet({paths}, hive_partitioning = false)", "file_index"
@@ -27,7 +29,21 @@ def read_parquet(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
             name = unique_name()
             scan, index = f"{scan[:-1]}, filename = '{name}')", f"(list_position({paths}, {name}) - 1)"
         columns = [Column(name, f"scan.{quoted(name)}", type_name) for name, type_name in stored.items()]
+        if batch.request.zone.key != "UTC" and "TIMESTAMP" in stored.values():
+            columns = _with_spark_times(batch, group[0], columns)
         yield batch.relation(scan, columns, group, index=index)
+
+
+def _with_spark_times(batch: Batch, position: int, columns: Sequence[Column]) -> list[Column]:
+    """Spark and Hive store instants as INT96, which the engine reads as times without a zone."""
+    schema = f"SELECT name FROM parquet_schema({batch.path_list([position])}) WHERE type = 'INT96'"
+    instants = {name for (name,) in batch.db.execute(schema).fetchall()}
+    return [
+        Column(name, f"make_timestamptz(epoch_us({sql}))", "TIMESTAMP WITH TIME ZONE")
+        if name in instants
+        else Column(name, sql, type_name)
+        for name, sql, type_name in columns
+    ]
 
 
 def _by_schema(batch: Batch, positions: Sequence[int]) -> list[list[int]]:

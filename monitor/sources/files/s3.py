@@ -1,32 +1,34 @@
 """Listing and fetching objects. The endpoint and credentials come from the standard AWS variables and files."""
 
 import os
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from monitor.errors import InputError, SourceError, keep_secret
+from monitor.sources.embedded import interruptible
 from monitor.sources.files.names import WILDCARD, is_data, is_hidden, refuse_delta_table
 from monitor.sources.relation import File
 from monitor.windows import to_micros
 
-_LISTING_SECONDS = 120
 _CLIENT = {"connect_timeout": 5, "read_timeout": 20, "retries": {"total_max_attempts": 2, "mode": "standard"}}
 _AT_ONCE = 16
 
 
-def list_objects(url: str, place: str) -> list[File]:
+def list_objects(url: str, place: str, seconds: float) -> list[File]:
+    deadline = time.monotonic() + seconds
     path = url.removeprefix("s3://").rstrip("/")
     start = WILDCARD.split(path)[0]
     if not start or ("/" not in start and start != path):
         raise InputError(f"{place}: {url} does not name a bucket. Write s3://bucket/folder/.")
     with _client(url, place) as s3:
-        found = _wait(s3, s3._find, _LISTING_SECONDS, path, detail=True)
+        found = _wait(s3, s3._find(path, detail=True), deadline)
         is_glob = not found and start != path
         if is_glob:
-            found = _wait(s3, s3._glob, _LISTING_SECONDS, path, detail=True)
+            found = _wait(s3, s3._glob(path, detail=True), deadline)
             for folder in [key for key, entry in found.items() if entry["type"] == "directory"]:
-                found |= _wait(s3, s3._find, _LISTING_SECONDS, folder, detail=True)
+                found |= _wait(s3, s3._find(folder, detail=True), deadline)
     if any(key.startswith(f"{path}/_delta_log/") for key in found):
         refuse_delta_table(url, place)
     named = path.split("/")
@@ -57,14 +59,24 @@ def download(url: str, files: Sequence[File], paths: Sequence[str], place: str, 
             raise errors.exceptions[0] from None
 
     with _client(url, place) as s3:
-        _wait(s3, fetch_all, seconds, s3)
+        _wait(s3, fetch_all(s3), time.monotonic() + seconds)
 
 
-def _wait(s3: Any, work: Any, seconds: float, /, *arguments: Any, **options: Any) -> Any:
-    """Only the coroutines behind s3fs's methods can be given a time limit that covers their retries."""
-    from fsspec.asyn import sync
+def _wait(s3: Any, work: Coroutine[Any, Any, Any], deadline: float) -> Any:
+    """Only the coroutines behind s3fs's methods can be stopped, or given a time limit that covers their retries."""
+    import asyncio
 
-    return sync(s3.loop, work, *arguments, timeout=seconds, **options)
+    future = asyncio.run_coroutine_threadsafe(work, s3.loop)
+
+    def stop() -> None:
+        future.cancel()
+
+    interruptible.add(stop)
+    try:
+        return future.result(deadline - time.monotonic())
+    finally:
+        stop()
+        interruptible.discard(stop)
 
 
 @contextmanager
@@ -81,7 +93,7 @@ def _client(url: str, place: str) -> Iterator[Any]:
         s3.retries = 2
         yield s3
     except Exception as error:  # botocore, aiohttp and s3fs share no base class
-        cause = "it took too long" if isinstance(error, TimeoutError) else str(error).rstrip(".")[:300]
+        cause = str(error).rstrip(".")[:300] or "it did not answer within `timeout`"
         raise SourceError(
             f"{place}: {url} cannot be read: {cause}. Check the bucket, AWS_ENDPOINT_URL and the AWS credentials."
         ) from None

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from monitor.config import Frame, Source
+from monitor.config import Frame, Predictions, Source
 from monitor.sources.embedded import connect
 from monitor.sources.files import list_files, open_files
 from monitor.sources.relation import Kind, Relation, Request, Wanted
@@ -37,7 +37,10 @@ class Read:
 
 def source_of(place, **settings):
     key = "frame" if isinstance(place, Frame) else "path"
-    return Source.model_validate({key: place if key == "frame" else str(place), **settings}, context={"folder": Path()})
+    section = Predictions if "time" in settings else Source
+    return section.model_validate(
+        {key: place if key == "frame" else str(place), **settings}, context={"folder": Path()}
+    )
 
 
 def read(place, columns=COLUMNS, *, zone="UTC", patient=False, files=None, between=(None, None), **settings):

@@ -48,6 +48,26 @@ def test_a_json_key_may_first_appear_late_but_must_appear(tmp_path):
         read(path, [ID, SCORE])
 
 
+def test_a_young_json_file_may_have_no_labels_yet(tmp_path):
+    young = save(tmp_path / "b.jsonl", '{"id": 8, "ts": 5, "score": 0.5}\n')
+    save(tmp_path / "a.jsonl", LINES)
+    settings = {"time": "ts", "score": "score", "label": "label"}
+    assert read(tmp_path, **settings).rows == ROWS + read(young, patient=True, **settings).rows
+    with pytest.raises(InputError, match="has no column 'label'"):
+        read(young, **settings)
+
+
+def test_spark_times_are_instants_and_a_column_may_be_all_null(tmp_path):
+    frame = pd.DataFrame({"ts": [pd.Timestamp("2026-01-31 08:00Z")], "label": [None], "score": [None]})
+    save(tmp_path / "a.parquet", frame.to_parquet(use_deprecated_int96_timestamps=True))
+    save(tmp_path / "b.parquet", frame.assign(label=1, score=0.5, ts=frame.ts.dt.tz_localize(None)).to_parquet())
+    rows = read(tmp_path, [TIME, SCORE, LABEL], zone="Europe/Berlin").rows
+    assert [(time, score, label and int(label)) for time, score, label in rows] == [
+        (at("2026-01-31T08:00"), None, None),
+        (at("2026-01-31T07:00"), 0.5, 1),
+    ]
+
+
 def test_a_broken_json_line_takes_no_other_along(tmp_path):
     first, second = LINES.splitlines()
     result = read(save(tmp_path / "a.jsonl", f'{first}\n{{"id": 8, "ts":\n{second}\n[1]\n'))

@@ -1,4 +1,5 @@
 import gzip
+import socket
 import sys
 
 import pytest
@@ -58,6 +59,14 @@ def test_outages_may_pass(bucket, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
     with pytest.raises(SourceError, match="cannot be read: Could not connect"):
         read(url)
+
+
+@pytest.mark.servers
+def test_a_server_that_never_answers_is_given_up_on(bucket, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        with pytest.raises(SourceError, match="did not answer within `timeout`"):
+            list_files(source_of("s3://recallwatch/logs"), PLACE, timeout=500_000)
 
 
 def test_a_missing_driver_is_answered_with_its_install_command(monkeypatch):
