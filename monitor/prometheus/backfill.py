@@ -8,7 +8,7 @@ import numpy as np
 from monitor.config import Model
 from monitor.pipeline.snapshot import ModelResult
 from monitor.prometheus import catalog
-from monitor.prometheus.catalog import Gauge
+from monitor.prometheus.catalog import WHOLE, Gauge
 from monitor.prometheus.collector import baseline_summary, closed_count, shown_windows
 from monitor.prometheus.samples import Block, Labels, family_text
 from monitor.prometheus.summaries import metric_blocks
@@ -19,6 +19,16 @@ from monitor.windows import HOUR, LATEST, SECOND
 
 # Prometheus keeps this much in memory, and drops that data, for every job, when it loads a block that reaches into it.
 LIVE_STRETCH = 3 * HOUR
+
+# What the dashboards chart over time, and what a floor can be set on. All gauges would make a file three times as long.
+_OF_BASELINE = {WHOLE.classes["recall"], WHOLE.classes["pr_auc"]}
+_OF_WINDOWS = {
+    *(WHOLE.classes[name] for name in (*WHOLE.intervals, "prevalence", "ece", "calibration_drift", "calibration_tilt")),
+    *WHOLE.intervals["recall"],
+    *WHOLE.intervals["pr_auc"],
+    *(WHOLE.overall[name] for name in ("accuracy", "label_coverage")),
+    *(WHOLE.support, WHOLE.rows, catalog.OUTCOMES["false_negative"], catalog.COST, catalog.LABEL_DELAY_MEAN),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +80,12 @@ def _histories(result: ModelResult, version: VersionResult, start: int, end: int
         used, shown = np.unique(newest[newest >= 0], return_inverse=True)
         if len(used):
             for block in metric_blocks(model, windows.take(eligible[used]), [(*labels, name)] * len(used), baseline):
-                yield _History(block, step, shown, stamps[len(times) - len(shown) :])
+                if block.gauge in _OF_WINDOWS:
+                    yield _History(block, step, shown, stamps[len(times) - len(shown) :])
     if baseline is not None:
         for block in metric_blocks(model, baseline_summary(baseline), [(*labels, "baseline")], baseline):
-            yield _History(block, step, np.zeros(len(times), np.intp), stamps)
+            if block.gauge in _OF_BASELINE:
+                yield _History(block, step, np.zeros(len(times), np.intp), stamps)
     for check in version.checks:
         if check.segment is None:
             for block in _check_blocks(model, version, check, labels, times):

@@ -1,8 +1,9 @@
 """The text of `/metrics`. Each model's lines are kept until its results change."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
+from typing import TypeVar
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
@@ -16,29 +17,29 @@ from monitor.prometheus.samples import Block, family_text
 CONTENT_TYPE: str = CONTENT_TYPE_PLAIN_0_0_4
 
 _log = logging.getLogger(__name__)
+_Item = TypeVar("_Item")
 
 
 class _Part:
     """Series that are in a scrape together or not at all. They become text only once they are known to fit."""
 
-    def __init__(self, blocks: Iterable[Block], *, failed: bool = False) -> None:
-        sized = [(block, size) for block in blocks if (size := block.size)]
-        self._blocks = [block for block, _ in sized]
-        self.size = sum(size for _, size in sized)
-        self.failed = failed
+    def __init__(self, blocks: Iterable[Block], model: str = "") -> None:
+        self._model, self.failed = model, False
+        self._blocks = self._guarded(block for block in blocks if block.size)
+        self.size = sum(block.size for block in self._blocks)
 
     @cached_property
     def lines(self) -> list[tuple[Gauge, bytes]]:
         blocks, self._blocks = self._blocks, []
-        return [(block.gauge, family_text(block.gauge, block.samples())[1]) for block in blocks]
+        return self._guarded((block.gauge, family_text(block.gauge, block.samples())[1]) for block in blocks)
 
-
-def _part(blocks_of: Callable[[ModelResult], Iterator[Block]], result: ModelResult) -> _Part:
-    try:
-        return _Part(blocks_of(result))
-    except Exception:  # the other models, and this one's other parts, must still be served
-        _log.exception("Some gauges of the model %r could not be computed", result.name)
-        return _Part((), failed=True)
+    def _guarded(self, items: Iterator[_Item]) -> list[_Item]:
+        try:
+            return list(items)
+        except Exception:  # the other models, and this one's other parts, must still be served
+            _log.exception("Some gauges of the model %r could not be made", self._model)
+            self.failed = True
+            return []
 
 
 class _ModelParts:
@@ -53,8 +54,8 @@ class _ModelParts:
         ):
             results = before.parts[1:]
         else:
-            results = [_part(blocks_of, result) for blocks_of in RESULT_PARTS]
-        self.parts: list[_Part] = [_part(health_blocks, result), *results]
+            results = [_Part(blocks_of(result), result.name) for blocks_of in RESULT_PARTS]
+        self.parts: list[_Part] = [_Part(health_blocks(result), result.name), *results]
 
 
 @cache

@@ -154,8 +154,8 @@ def test_past_the_limit_checks_stay_and_the_loss_shows(monkeypatch):
 def test_one_models_trouble_spares_its_checks_and_the_others(caplog):
     broken = version(windows=five_days(), checks=(floor("breach"),))
     broken = replace(broken, windows=broken.windows.replace(squares=np.zeros(5)))
-    seen = scrape(result(broken, name="broken"), result())
-    assert seen.by("model", "export_ok") == {"broken": 0, "m": 1}
+    seen = scrape(result(broken, name="broken"), result(version("\ud800"), name="not text"), result())
+    assert seen.by("model", "export_ok") == {"broken": 0, "not text": 0, "m": 1}
     assert seen.by("model", "floor_breached") == {"broken": 1}
     assert "'broken'" in caplog.text
 

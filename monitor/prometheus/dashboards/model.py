@@ -65,7 +65,9 @@ def _state(scope: Scope, models: Sequence[Model]) -> list[Panel | None]:
     limits = " or ".join(
         f'label_replace({versions.series(gauge)}, "kind", "{kind}", "", "")' for kind, gauge in CHECKS.limit.items()
     )
-    breaches = [Line("{{class}} {{metric}} drift", versions.history(CHECKS.breached["drift"], "class, metric"))]
+    drift = versions.history(CHECKS.breached["drift"], "class, metric")
+    unknown = f"{versions.now(CHECKS.state, 'class, metric', DRIFT)} == 2"
+    breaches = [Line("{{class}} {{metric}} drift", f"({drift})\nunless {unknown}")]
     if any(model.floors for model in models):
         breaches.insert(
             0, Line("{{class}} {{metric}} floor", versions.history(CHECKS.breached["floor"], "class, metric"))
