@@ -11,7 +11,9 @@ from monitor.stats.ragged import ratio
 from monitor.stats.sketch import RELIABILITY_BINS
 from monitor.tables import Bools, Floats, Ints
 
-_TESTS = 10  # five contrasts, two directions each
+# The share of the level that each direction of each contrast gets: most to a shift at all scores, the usual kind.
+_SHARES = (0.1, 0.04, 0.01, 0.01, 0.01)
+_QUIET_LEVEL = 0.25  # with the shares above, a shift at all scores must no longer be significant at 5%
 
 
 def compare_odds(sums: Floats, reference: Floats) -> OddsComparison:
@@ -20,14 +22,21 @@ def compare_odds(sums: Floats, reference: Floats) -> OddsComparison:
     bins = [(side[:, SIDES + shared], side[:, SIDES + BINS + shared]) for side in (sums, reference)]
     positives, negatives = (one + other for one, other in zip(*bins, strict=True))
     rate = positives / np.maximum(positives + negatives, 1e-300)
-    units = _unit(sums, rate), _unit(reference, rate)
+    own, usual = _units(sums), _units(reference)
+    # A few cases can by luck hold no heavy one, and would then look more certain than they are.
+    own[:, 0] = np.maximum(own[:, 0], own[:, 1] * usual[:, 0] / usual[:, 1])
+    units = _blend(own, rate), _blend(usual, rate)
     return OddsComparison.of(*(OddsBins((a + c) / unit, a / unit) for (a, c), unit in zip(bins, units, strict=True)))
 
 
-def _unit(sums: Floats, rate: Floats) -> Floats:
-    """The weight of one effective row in each bin. The rarer side's weights make the noise there."""
+def _units(sums: Floats) -> Floats:
+    """(N, 2) weights of one effective positive and negative. A side without rows takes the other's."""
     units = ratio(sums[:, 3:SIDES], sums[:, 1:3])
-    units = np.where(units > 0, units, np.where(units[:, ::-1] > 0, units[:, ::-1], 1))
+    return np.where(units > 0, units, np.where(units[:, ::-1] > 0, units[:, ::-1], 1))
+
+
+def _blend(units: Floats, rate: Floats) -> Floats:
+    """The weight of one effective row in each bin. The rarer side's weights make the noise there."""
     return units[:, :1] + rate * (units[:, 1:] - units[:, :1])
 
 
@@ -41,7 +50,7 @@ def ece_with_noise(sums: Floats) -> tuple[Floats, Floats, Floats]:
     weight, expected, observed = np.split(sums[:, SIDES:], 3, axis=1)
     rates = np.clip(np.stack((expected, observed)) / np.maximum(weight, 1e-300), 0, 1)
     # Whichever of the promised and the seen rate is noisier.
-    variance = (weight * rates * (1 - rates) * _unit(sums, rates)).max(axis=0)
+    variance = (weight * rates * (1 - rates) * _blend(_units(sums), rates)).max(axis=0)
     total = weight.sum(axis=1)
     bias = ratio(np.sqrt(2 / np.pi * variance).sum(axis=1), total)
     return Reliability(weight, expected, observed).ece(), bias, ratio(np.sqrt(variance.sum(axis=1)), total)
@@ -70,20 +79,20 @@ class CalibrationDrift(Evidence):
         self.ledger.extend(part.steps.start, part.steps.end, part.steps.binned(self.class_index))
 
     def suspects(self, first: Ints, stop: Ints) -> Bools:
-        return self._differ(first, stop, RAISE_LEVEL / _TESTS)
+        return self._differ(first, stop, RAISE_LEVEL)
 
     def raises(self, first: int, stop: int) -> bool:
-        return self._differs(first, stop, RAISE_LEVEL / _TESTS)
+        return self._differs(first, stop, RAISE_LEVEL)
 
     def clears(self, firsts: list[int], stop: int, incident_first: int, quiet: int) -> bool:
-        return not self._differs(firsts[-1], stop, CLEAR_LEVEL / _TESTS)
+        return not self._differs(firsts[-1], stop, _QUIET_LEVEL)
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
         excess, variance, shift = (row[0] for row in self._contrasts(np.array([first]), np.array([stop])))
-        clearest = (
-            0 if settled else int((poisson_excess(variance + excess, variance) * (abs(shift) > self.limit)).argmax())
-        )
-        return Reading(float(shift[0]), False, wording.odds(clearest, shift[clearest]))
+        strength = poisson_excess(variance + excess, variance) * (np.abs(shift) > self.limit) * (not settled)
+        clearest = int(strength.argmax())
+        chance = " (perhaps by chance)" if settled and abs(shift[0]) > self.limit else ""
+        return Reading(float(shift[0]), bool(strength.any()), wording.odds(clearest, shift[clearest]) + chance)
 
     def _differs(self, first: int, stop: int, level: float) -> bool:
         if (first, stop, level) not in self._verdicts:  # the next ones of this length are often needed, and cost little
@@ -94,7 +103,9 @@ class CalibrationDrift(Evidence):
 
     def _differ(self, first: Ints, stop: Ints, level: float) -> Bools:
         excess, variance, shift = self._contrasts(first, stop)
-        return any_too_many(variance + excess * (np.abs(shift) > self.limit), variance, level)
+        return any_too_many(
+            variance + excess * (np.abs(shift) > self.limit), variance, [level * share for share in _SHARES]
+        )
 
     def _contrasts(self, first: Ints, stop: Ints) -> tuple[Floats, Floats, Floats]:
         """(N, 5) excesses, their variances and log odds ratios: over all scores, the tilt, and the three thirds."""

@@ -86,6 +86,17 @@ class Replay:
                 else:
                     position = self._search(last.cleared + 1, position, high)
 
+    def latest_alarm(self, episode: Episode) -> int:
+        """The first entry of the stretch that last raised an incident."""
+        if len(episode.raises) == 1:
+            return episode.first
+        cut, stop = (position + 1 for position in episode.raises[-2:])
+        return next(first for first in self._firsts(cut, stop) if self.evidence.raises(first, stop))
+
+    def _firsts(self, cut: int, stop: int) -> list[int]:
+        """Of the stretches that end at `stop` and reach back no further than `cut`, shortest first."""
+        return [max(stop - length, cut) for length in self._lengths[: (stop - cut - 1).bit_length() + 1]]
+
     def _forget(self, done: int) -> None:
         while self.episodes and self.episodes[-1].raises[0] >= done:
             self.episodes.pop()
@@ -114,9 +125,7 @@ class Replay:
         evidence = self.evidence
         for stop in range(position + 1, high + 1):
             cut = episode.raises[-1] + 1
-            firsts = [stop - length for length in self._lengths if stop - length > cut]
-            if stop - cut <= evidence.longest:
-                firsts.append(cut)
+            firsts = self._firsts(cut, stop)
             if any(evidence.raises(first, stop) for first in firsts):
                 episode.raises.append(stop - 1)
             elif stop - cut >= self.quiet and evidence.clears(firsts, stop, episode.first, self.quiet):

@@ -74,10 +74,10 @@ def poisson_excess(count: Floats, mean: Floats) -> Floats:
         return np.where((count > mean) & (mean > 0), count * np.log(count / mean) - count + mean, 0)
 
 
-def any_too_many(count: Floats, mean: Floats, level: float) -> Bools:
-    """For each row, whether P(Poisson(mean) >= count) < level in any column."""
-    needed = normal_score(level) ** 2 / 2
-    found = (poisson_excess(count - 1, mean) >= needed).any(axis=1, keepdims=True)
-    unsure = (poisson_excess(count, mean) >= needed) & ~found
-    unsure[unsure] = [tail < level for tail in map(poisson_tail, count[unsure].tolist(), mean[unsure].tolist())]
-    return np.asarray((found | unsure).any(axis=1))
+def any_too_many(count: Floats, mean: Floats, levels: list[float]) -> Bools:
+    """For each row, whether P(Poisson(mean) >= count) is under its column's level in any column."""
+    needed = np.square([normal_score(level) for level in levels]) / 2
+    found = np.asarray((poisson_excess(count - 1, mean) >= needed).any(axis=1))
+    for row, column in np.argwhere((poisson_excess(count, mean) >= needed) & ~found[:, None]).tolist():
+        found[row] |= poisson_tail(count.item(row, column), mean.item(row, column)) < levels[column]
+    return found

@@ -5,9 +5,9 @@ from math import ceil, isnan
 
 from monitor.checks import wording
 from monitor.checks.batch import Part
-from monitor.checks.replay import Episode, Evidence, Replay
+from monitor.checks.replay import Episode, Evidence, Reading, Replay
 from monitor.config import Model
-from monitor.results import Check, Incident, Subject
+from monitor.results import Check, Incident, State, Subject
 from monitor.windows import DAY, NO_TIME
 
 _QUIET = 8  # windows, or days if that is shorter
@@ -47,27 +47,26 @@ class Watch:
         evidence, ledger = self.evidence, self.evidence.ledger
         fresh = ledger.position(max((fix for fix in self._fixes if fix <= now), default=NO_TIME))
         last = self._replay.episodes[-1] if self._replay.episodes else None
-        breach = last is not None and last.cleared is None and last.first >= fresh
-        if last and breach:
-            first, stop = last.first, last.raises[-1] + 1
-        elif doubt:
-            return unknown(self.subject, evidence.limit, doubt)
-        else:
-            first, stop = max(ledger.newest_holding(0, _RECENT_CASES), fresh), ledger.newest_with(0) + 1
-            if stop <= fresh:
-                return unknown(self.subject, evidence.limit, "no_evidence")
-            stop = stop if evidence.longest == 1 else len(ledger)
-        first = max(first, stop - evidence.longest) if breach or evidence.longest == 1 else first
-        reading = evidence.read(first, stop, settled=not breach)
-        if isnan(reading.value) and not breach:
+        if last and last.cleared is None and last.first >= fresh:
+            stop = last.raises[-1] + 1
+            first = max(last.first, stop - evidence.longest)
+            if not (reading := evidence.read(first, stop)).failing:  # swings both ways can cancel out
+                reading = evidence.read(first := self._replay.latest_alarm(last), stop)
+            return self._check("breach", reading, first)
+        newest = ledger.newest_with(0)
+        if doubt or newest < fresh:
+            return unknown(self.subject, evidence.limit, doubt or "no_evidence")
+        first, stop = max(ledger.newest_holding(0, _RECENT_CASES), fresh), len(ledger)
+        if evidence.longest == 1:
+            first, stop = newest, newest + 1
+        reading = evidence.read(first, stop, settled=True)
+        if isnan(reading.value):
             return unknown(self.subject, evidence.limit, "no_evidence")
-        return Check(
-            **vars(self.subject),
-            limit=evidence.limit,
-            state="breach" if breach else "below" if reading.failing else "ok",
-            value=None if isnan(reading.value) else reading.value,
-            message=self._sentence(reading.words, first),
-        )
+        return self._check("below" if reading.failing else "ok", reading, first)
+
+    def _check(self, state: State, reading: Reading, first: int) -> Check:
+        message = self._sentence(reading.words, first)
+        return Check(**vars(self.subject), limit=self.evidence.limit, state=state, value=reading.value, message=message)
 
     def _incident(self, episode: Episode, now: int) -> Incident:
         ledger = self.evidence.ledger

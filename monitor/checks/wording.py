@@ -1,6 +1,6 @@
 """The sentences of checks and incidents."""
 
-from math import exp, isnan
+from math import exp
 
 from monitor.results import Subject
 from monitor.stats.counts import PROPORTIONS
@@ -54,8 +54,6 @@ def area(metric: str, value: float, cases: float, prevalence: float) -> str:
 
 
 def odds(contrast: int, shift: float) -> str:
-    if isnan(shift):
-        return "no scores were comparable with the baseline's"
     if contrast == 1:
         return f"scores have been {'less' if shift > 0 else 'more'} confident for their outcomes than in the baseline"
     return f"at {_CONTRASTS[contrast]}, the outcome had {exp(shift):.2f} times the baseline's odds"
