@@ -14,6 +14,7 @@ from monitor.results import Event, Record, VersionResult
 from monitor.store.entries import Change, Entry, Standing, entry_of, key_of, to_text
 from monitor.store.events import alert_events, config_events, revision_event
 from monitor.store.pages import days_of
+from monitor.store.queries import read_entry, write_change, write_events
 from monitor.store.writer import Writer
 from monitor.tables import Ints
 
@@ -24,7 +25,6 @@ class Ledger:
     def __init__(self, writer: Writer, name: str) -> None:
         self._writer, self._name = writer, name
         self._lock = threading.RLock()
-        self._blank = writer.is_new
         self._entry: Entry | None = None
         self._judged: Sequence[VersionResult] | None = None
         self._standing = writer.standings.get(name, Standing())
@@ -50,9 +50,7 @@ class Ledger:
                 return self._entry
             if key in self._changes:
                 return self._changes[key].entry
-            if self._blank:
-                return None
-        return self._writer.submit(lambda: self._read(key)).result()
+        return self._writer.read(lambda connection: read_entry(connection, key))
 
     def note_config(self, model: Model | None, now: int) -> None:
         """None: the model has left the config."""
@@ -87,7 +85,7 @@ class Ledger:
                 change = Change(
                     entry, earlier.replaces, earlier.days | change.days, earlier.new_reference or new_reference
                 )
-            self._changes[entry.key], self._entry, self._blank = change, entry, False
+            self._changes[entry.key], self._entry = change, entry
             if before and len(revised):
                 summaries = before.record.summaries, record.summaries
                 self._events.append(revision_event(record.as_of, model, revised, *summaries))
@@ -101,21 +99,13 @@ class Ledger:
                 self._queued = self._writer.submit(self._write)
             return self._queued
 
-    def _read(self, key: str) -> Entry | None:
-        from monitor.store.queries import read_entry
-
-        with self._writer.transaction() as connection:
-            return read_entry(connection, key)
-
     def _write(self) -> None:
-        from monitor.store.queries import write_change, write_events
-
         with self._lock:
             self._queued = None
             changes, events, standing = list(self._changes.values()), list(self._events), self._standing
         try:
             if changes or events:
-                with self._writer.transaction() as connection:
+                with self._writer.database.transaction() as connection:
                     for change in changes:
                         write_change(connection, self._name, change)
                     if events:

@@ -161,5 +161,5 @@ def test_once_imports_nothing_that_only_the_daemon_needs(site, monkeypatch):
     done = recallwatch("run", site.path, "--once")
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
-    assert "sqlalchemy" in imported
-    assert not imported & {"aiohttp", "apscheduler", "alembic", "prometheus_client", "monitor.prometheus", "pandas"}
+    assert "sqlite3" in imported
+    assert not imported & {"aiohttp", "apscheduler", "sqlalchemy", "prometheus_client", "monitor.prometheus", "pandas"}

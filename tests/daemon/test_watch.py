@@ -99,6 +99,7 @@ def test_a_read_that_never_returns_is_shown_and_left_behind(site, watch, monkeyp
 def test_a_state_that_hangs_holds_no_result_back(site, writer, watch, monkeypatch):
     monkeypatch.setattr(ledger, "_SLOW_WRITE_SECONDS", 0)
     released = threading.Event()
+    watch.restore()
     writer.submit(released.wait)
     try:
         watch.refresh(patience=0)

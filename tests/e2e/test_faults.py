@@ -128,7 +128,7 @@ def test_sources_that_hang_delay_neither_other_models_nor_the_end(site):
             daemon.wait_for("source_up", 1, model="endless")
             assert daemon.stop() == 0
             assert "Traceback" not in daemon.log()
-    assert site.events(model="endless")[-1].kind == "config"
+    assert site.events("config", model="endless")[-1].message.startswith("Changed predictions.query")
 
 
 def test_a_clock_that_steps(site):

@@ -9,13 +9,16 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import NullPool, create_engine
+from sqlalchemy import MetaData
 
 from monitor.config import config_from
 from monitor.errors import StateError
 from monitor.results import Feed, Record
 from monitor.store import queries, read_state, schema
 from monitor.store.ledger import Ledger
+from monitor.store.location import Location
+from monitor.store.postgresql import PostgreSQL
+from monitor.store.sqlite import Sqlite
 from monitor.store.writer import Writer
 from monitor.tables import Windows
 from monitor.windows import DAY
@@ -59,10 +62,9 @@ def rows_of(config):
     return read_state(config)["m"].record.summaries.rows.tolist()
 
 
-def engine_of(state):
-    if "://" in state:
-        return create_engine(state.replace("postgresql:", "postgresql+psycopg:"), poolclass=NullPool)
-    return create_engine("sqlite://", creator=lambda: sqlite3.connect(f"{state}/state.sqlite"), poolclass=NullPool)
+def connected(state):
+    location = Location(state)
+    return closing(Sqlite(location.file, create=True) if location.file else PostgreSQL(location))
 
 
 def test_a_record_comes_back_whole(state):
@@ -107,7 +109,7 @@ def test_a_failed_write_leaves_nothing_and_is_made_up_for(state, monkeypatch):
         entry = ledger.note_record(model, ledger.open(model), record_of({0: 5, 1: 4}), np.array([START]), NONE, 2)
         ledger.note_rebuild(2)
         with monkeypatch.context() as patch:
-            patch.setattr(queries, "write_events", lambda connection, *_: connection.exec_driver_sql("nonsense"))
+            patch.setattr("monitor.store.ledger.write_events", lambda connection, *_: connection.run("nonsense"))
             assert ledger.flush().exception() is ledger.trouble is not None
         assert rows_of(config) == [3, 4]
         ledger.note_record(model, entry, record_of({0: 5, 1: 6}), np.array([START + DAY]), NONE, 3)
@@ -122,7 +124,7 @@ def test_events_sent_again_after_a_lost_answer_are_logged_once(state):
     store(config, record_of({0: 3}))
     [first] = read_state(config)["m"].events
     second = dataclasses.replace(first, time=9, message="nul \0")
-    with Writer(state) as writer, engine_of(state).begin() as connection:
+    with Writer(state) as writer, connected(state) as connection, connection.transaction():
         queries.write_events(connection, "m", [first, second], writer.standings["m"])
     assert read_state(config)["m"].events == [first, second]
 
@@ -141,22 +143,43 @@ def test_a_second_writer_is_refused_while_a_reader_is_not(state):
 def test_a_newer_state_is_refused(state):
     config = config_of(state)
     store(config, record_of({0: 3}))
-    with engine_of(state).begin() as connection:
-        connection.execute(schema.version.update().values(version_num="0999"))
+    with connected(state) as connection, connection.transaction():
+        connection.run("UPDATE alembic_version SET version_num = '0999'")
     for use in (lambda: Writer(state), lambda: read_state(config)):
         with pytest.raises(StateError, match="version 0999, from a newer release"):
             use()
 
 
 def test_migrations_give_the_schema_that_is_created(state):
-    if "://" not in state:
-        Path(state).mkdir()
-    with engine_of(state).begin() as connection:
+    Writer(state).close()
+    created = MetaData()
+    with connected(state) as connection:
+        with connection.migration() as transaction:
+            created.reflect(transaction)
+            created.drop_all(transaction)
+        created.remove(created.tables["alembic_version"])
         schema.upgrade(connection)
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        with connection.migration() as transaction:
+            assert compare_metadata(MigrationContext.configure(transaction), created) == []
     assert ScriptDirectory(str(schema.MIGRATIONS)).get_current_head() == schema.REVISION
     store(config_of(state), record_of({0: 3}))
     assert rows_of(config_of(state)) == [3]
+
+
+def test_an_older_state_is_upgraded_by_its_writer_alone(state, tmp_path, monkeypatch):
+    config = config_of(state)
+    store(config, record_of({0: 3}))
+    migrations = shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations")
+    (migrations / "versions/9000_next.py").write_text(
+        f"from alembic import op\nrevision, down_revision = '9000', '{schema.REVISION}'\n"
+        "def upgrade(): op.execute('UPDATE recallwatch_records SET last_success = 42')\n"
+    )
+    monkeypatch.setattr(schema, "MIGRATIONS", migrations)
+    monkeypatch.setattr(schema, "REVISION", "9000")
+    with pytest.raises(StateError, match="older release"):
+        read_state(config)
+    with Writer(state):
+        assert (rows_of(config), read_state(config)["m"].last_success) == ([3], 42)
 
 
 def damage(file, sql):
