@@ -60,8 +60,9 @@ class _Scores:
         fitted = recalibrated(fit_platt(self.thinned, self.unit), self.thinned)
         return self.gains(_log_error(self.thinned) / self.weight, _log_error(fitted) / self.weight)
 
-    def odds_bins(self) -> OddsBins:
-        return OddsBins.of(self.thinned, np.array([self.unit]))
+    def drift_from(self, baseline: "_Scores") -> float | None:
+        bins = (OddsBins.of(scores.thinned, np.array([scores.unit])) for scores in (self, baseline))
+        return plain(OddsComparison.of(*bins).log_odds_ratio()[0])
 
 
 def _log_error(table: ScoreTables) -> float:
@@ -88,7 +89,7 @@ def calibrate(model: Model, cases: Cases, scope: Scope, baseline: Sample | None 
     shown = _Scores.of(recent, index)
     usable = baseline is not None and baseline.cases.rows.scores and 0 < baseline.count(index) < len(baseline)
     reference = _Scores.of(baseline, index) if baseline is not None and usable else None
-    drift = reference and plain(OddsComparison.of(shown.odds_bins(), reference.odds_bins()).log_odds_ratio()[0])
+    drift = shown.drift_from(reference) if reference else None
     curve, chart = reliability({recent.period: shown.thinned} | ({"baseline": reference.thinned} if reference else {}))
 
     status: Status = "act"
@@ -164,11 +165,11 @@ def _fault(scores: _Scores, slope: float, inflation: float) -> str:
 
 
 def _how_to_apply(model: Model, class_index: int, calibrator: Calibrator) -> str:
-    advice = "Pass scores through this map wherever they are read as probabilities; `calibrate --out FILE` exports it."
+    advice = "Recalibrate scores wherever they are read as probabilities: `calibrate --out FILE` exports the map."
     if model.threshold and class_index == model.positive_index:
         old = model.threshold[-1].value
         advice += f" On the new scale, threshold {old:g} becomes {apply(calibrator, np.array([old]))[0]:.6g}."
-    return f"{advice} The order of scores stays, so this alone catches no more cases."
+    return f"{advice} This alone catches no more cases."
 
 
 def _without_a_map(later: Sample, held: _Scores, needed: bool, slope: float) -> tuple[Status, str, list[str]]:
@@ -179,7 +180,7 @@ def _without_a_map(later: Sample, held: _Scores, needed: bool, slope: float) -> 
         before = "a map fitted to the earlier ones does not repair them" if needed else "the earlier ones were not"
         since = later.model.calendar.label(later.span[0])
         advice = (
-            f"Do not apply a map fitted to the old rows. Run this again with --from '{since}'; "
+            f"Do not recalibrate on the old rows. Run `recallwatch calibrate` with --from '{since}'; "
             "if no map holds there either, the meaning of the scores keeps moving: retrain the model."
         )
         return "act", f"The later windows are miscalibrated, and {before}.", [advice]
@@ -188,7 +189,7 @@ def _without_a_map(later: Sample, held: _Scores, needed: bool, slope: float) -> 
         if needed
         else "Neither Platt scaling nor isotonic regression improves on the scores by more than chance or a trifle."
     )
-    return "fine", verdict, ["Leave the scores alone."]
+    return "fine", verdict, ["Leave the scores alone: they need no recalibration."]
 
 
 def _inflation_advice(inflation: float, baseline: _Scores | None) -> str:

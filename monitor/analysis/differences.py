@@ -68,7 +68,7 @@ class Differences:
             return Difference(before, after, float(change - half), float(change + half))
         correlation = np.nan_to_num(ratio(np.asarray(together), np.sqrt((old @ old) * (new @ new))))
         (old_low, old_high), (new_low, new_high) = (
-            [limit[0, class_index] for limit in metrics.intervals[metric]] for metrics in self._whole
+            [limit[0, class_index].item() for limit in metrics.intervals[metric]] for metrics in self._whole
         )
 
         def joined(first: float, second: float) -> float:

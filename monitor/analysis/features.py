@@ -54,12 +54,12 @@ class Feature:
         first, after = np.triu_indices(count + 1, 1)
         return np.append(first, count), np.append(after, count + 1)
 
-    def sums(self, members: Ints, values: Floats) -> Floats:
-        """For each condition, the sum of the values of those members that meet it."""
-        by_bin = np.bincount(self.codes[members], values, len(self.labels) + 1)
-        running = np.concatenate(([0], np.cumsum(by_bin)))
+    def sums(self, members: Ints, columns: Floats) -> Floats:
+        """(columns, conditions) sums over those members that meet each condition."""
+        shifted = self.codes[members].astype(np.intp) + 1
+        running = np.cumsum([np.bincount(shifted, column, len(self.labels) + 2) for column in columns], axis=1)
         first, after = self.stretches
-        return np.asarray(running[after] - running[first])
+        return np.asarray(running[:, after] - running[:, first])
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def as_text(column: NDArray[Any]) -> Objects:
     if column.dtype == object:
         return column
     codes, values = pd.factorize(column)
-    return np.array([*map(_text, values), None], object)[codes]
+    return np.array([*map(_text, values), None], object).take(codes)
 
 
 def _rounded(edges: Floats) -> Floats:

@@ -88,7 +88,7 @@ def leakage(
         leaks.late_features(everything, model.leakage.feature_times),
         leaks.giveaways(everything, features),
         gaps.class_mixes(mixes),
-        *gaps.score_gaps(*map(measured.get, ("training set", test, "production")), test),
+        *gaps.score_gaps(measured.get("training set"), measured.get(test), measured.get("production"), test),
         gaps.majority(Measured.of(replace(mixes[judged].rows, scores=())) if judged in measured else None, judged),
     ]
     results.sort(key=lambda result: ("found", "clear", "not run").index(result.state))

@@ -84,18 +84,18 @@ def early_labels(sets: Sets) -> Result:
 
 
 def late_features(sets: Sets, columns: tuple[str, ...]) -> Result:
-    found, looked = [], {}
+    found, looked = [], set()
     for name, sample in sets.items():
         time = sample.rows.time
         for column in (column for column in columns if column in sample.cases.columns):
             known = _micros(sample.pick(sample.cases.columns[column]))
             if (timed := (time > EARLIEST) & ~np.isnan(known)).any():
-                looked[column] = None
+                looked.add(column)
                 if count := np.count_nonzero(timed & (known > time)):
                     found.append(
                         f"{column} is after the prediction in {count:,} of {timed.sum():,} rows of {the(name)}"
                     )
-    clear = f"no time in {listing(looked)} is after its prediction" if looked else None
+    clear = f"no time in {listing(sorted(looked))} is after its prediction" if looked else None
     return Result.of(
         "feature_after_prediction", found, clear, "`leakage.feature_times`, and prediction times beside them"
     )

@@ -15,6 +15,7 @@ from monitor.tables import Floats, Ints
 
 _CHANCE = 1e-3
 _FINE_VALUES = 20  # a column with more distinct values than this helps to tell rows apart
+_COARSE = 0.05  # the share of rows that match by chance, above which a match says nothing
 _SHUFFLED_ROWS = 200_000
 _NEAR_COLUMNS = 8  # a search for neighbours slows down steeply with more
 _NEAR_ROWS, _NEAR_QUERIES = 1_000_000, 20_000
@@ -25,7 +26,6 @@ _NEAR_RATIOS = (0.02, 0.2)  # of the distance to the nearest row to that to the 
 class Overlap:
     count: int
     among: int
-    by_chance: float
     is_real: bool
 
 
@@ -33,10 +33,10 @@ def shared_ids(known: Sample, held: Sample) -> Overlap | None:
     if known.cases.ids is None or held.cases.ids is None:
         return None
     ids = [known.pick(known.cases.ids), held.pick(held.cases.ids)]
-    if ids[0].dtype != ids[1].dtype or ids[0].dtype == object:
-        ids = [as_text(part.astype(object) if part.dtype == object else part) for part in ids]
+    if ids[0].dtype != ids[1].dtype:
+        ids = [as_text(part) for part in ids]
     count = int(pd.Series(ids[1]).dropna().isin(ids[0]).sum())
-    return Overlap(count, len(held), 0, count > 0)
+    return Overlap(count, len(held), count > 0)
 
 
 class Twins:
@@ -46,7 +46,7 @@ class Twins:
         columns = {name: _tidy(column) for name, column in stacked(known, held).items() if name in features}
         self._columns = list(columns.values())
         self._codes = [pd.factorize(column, use_na_sentinel=False)[0] for column in self._columns]
-        self._size, self._keys = len(known), _keys(self._codes, len(known) + len(held))
+        self._label, self._keys = known.rows.label, _keys(self._codes, len(known) + len(held))
         self._known = np.flatnonzero(~pd.Series(self._keys[: len(known)]).duplicated())
         self._held = len(known) + np.flatnonzero(~pd.Series(self._keys[len(known) :]).duplicated())
         self._matched = pd.Series(self._keys[self._held]).isin(self._keys[self._known]).to_numpy()
@@ -54,11 +54,12 @@ class Twins:
     def exact(self) -> Overlap | None:
         """None where the features are so coarse that different cases are often alike."""
         fine = [codes for codes in self._codes if codes.max() >= _FINE_VALUES]
-        if not fine or self._chance_share(fine) > 0.05:
+        look_alikes = self._look_alikes()
+        if not fine or max(self._chance_share(fine), look_alikes / len(self._held)) > _COARSE:
             return None
-        count, expected = int(self._matched.sum()), self._chance_share(self._codes) * len(self._held)
+        count, expected = int(self._matched.sum()), self._chance_share(self._codes) * len(self._held) + look_alikes
         # Features that go together collide more often than shuffled ones, hence the factor.
-        return Overlap(count, len(self._held), expected, count > 0 and pdtrc(count - 1, 3 * expected) < _CHANCE)
+        return Overlap(count, len(self._held), count > 0 and pdtrc(count - 1, 3 * expected) < _CHANCE)
 
     def near(self) -> Overlap | None:
         """A near copy is far closer to one row than to the next.
@@ -85,8 +86,15 @@ class Twins:
             count = int(np.count_nonzero((first > 0) & (first < ratio * second) & (first < close)))
             chance = int(np.count_nonzero((second < np.sqrt(ratio) * third) & np.isfinite(third)))
             is_real = count > 2 * chance and bdtrc(count - 1, count + chance, 0.5) < _CHANCE
-            results.append(Overlap(count, len(held), chance, bool(is_real)))
+            results.append(Overlap(count, len(held), bool(is_real)))
         return max(results, key=lambda result: (result.is_real, result.count))
+
+    def _look_alikes(self) -> float:
+        """How many matches to expect if the known set's own repeats are different cases, which labels give away."""
+        keys = pd.Series(self._keys[: len(self._label)])
+        repeats = keys.duplicated(keep=False)
+        labels = pd.Series(self._label)[repeats].groupby(keys[repeats]).nunique()
+        return len(labels) * min(1, 2 * len(self._held) / len(self._known)) if (labels > 1).sum() >= 3 else 0
 
     def _chance_share(self, codes: list[Ints]) -> float:
         """How often a row whose features are drawn each from a different row is found in the known set."""
@@ -100,7 +108,7 @@ def _tidy(column: NDArray[Any]) -> NDArray[Any]:
     """Text without case or outer spaces, and numbers as single precision, since sets are saved by different tools."""
     if column.dtype == object:
         codes, values = pd.factorize(column)
-        return np.array([*(value.strip().casefold() for value in values), None], object)[codes]
+        return np.array([*(value.strip().casefold() for value in values), None], object).take(codes)
     with np.errstate(over="ignore"):
         return column.astype(np.float32) if column.dtype.kind == "f" and np.any(column % 1 > 0) else column
 
@@ -115,6 +123,6 @@ def _coordinate(column: NDArray[Any], generator: np.random.Generator) -> Floats:
     """With a spread of about 1. Each text value gets a random place, and empty values one of their own."""
     if column.dtype == object:
         codes, values = pd.factorize(column, use_na_sentinel=False)
-        return generator.normal(size=len(values))[codes]
+        return generator.normal(size=len(values)).take(codes)
     # Ranks, so that neither a long tail nor an infinite value squeezes the other rows together.
-    return np.asarray(pd.Series(column).rank(pct=True).fillna(-0.5)) * np.sqrt(12)
+    return np.asarray(pd.Series(column).rank(pct=True).fillna(-0.5) * np.sqrt(12))

@@ -53,7 +53,8 @@ class Sweep:
             last = np.searchsorted(-table.score, -thresholds, side="right") - 1
         caught, alarms = (np.where(last >= 0, side[last], 0) for side in (table.caught, table.false_alarms))
         missed, passed = table.caught[-1] - caught, table.false_alarms[-1] - alarms
-        cells = (passed, caught), (alarms, missed), (missed, alarms), (caught, passed), ([], []), ([], [])
+        unlabeled = np.zeros_like(caught)
+        cells = (passed, caught), (alarms, missed), (missed, alarms), (caught, passed), *[(unlabeled, unlabeled)] * 2
         return cls(thresholds, Outcomes(*(np.stack(pair).T for pair in cells)))
 
     def value(self, metric: str, side: int = 1) -> Floats:

@@ -151,7 +151,7 @@ def _conclude(choice: _Choice) -> tuple[Status, str, list[str]]:
     if any(clearly for _, _, clearly in choice.shortfalls):
         since = later.sample.model.calendar.label(later.sample.span[0])
         advice = (
-            f"The scores have moved. Run this again with --from '{since}' to choose on recent windows. "
+            f"The scores have moved. Run `recallwatch threshold` with --from '{since}' to choose on recent windows. "
             "A threshold that has to keep moving is a stopgap: retrain on recent data."
             if later.reaches_floors
             else "Retrain the model: on the later windows no useful threshold keeps the floors."
@@ -189,8 +189,8 @@ def _unselective_advice(choice: _Choice) -> str:
     other = choice.goal.best(search.sweep, search.keeping & search.selective)
     instead = "Retrain the model" if other is None else f"Consider {other!r}, the best of those that do"
     return (
-        f"It flags {percent(choice.false_alarm_rate(choice.earlier))} of the other rows as well, so it hardly tells the classes "
-        f"apart. {instead}."
+        f"The best threshold flags {percent(choice.false_alarm_rate(choice.earlier))} of the other rows as well, "
+        f"so it hardly tells the classes apart. {instead}."
     )
 
 
@@ -206,7 +206,7 @@ def _unreachable(choice: _Choice) -> tuple[str, list[str]]:
     else:
         why = (
             f"No useful threshold keeps {floors}: it takes {choice.value:.6g}, which flags "
-            f"{percent(choice.false_alarm_rate(choice.earlier))} of the other rows too and is little better than chance."
+            f"{percent(choice.false_alarm_rate(choice.earlier))} of the other rows too: little better than chance."
         )
         stopgap = "Do not just lower the threshold: that meets the floor by flagging nearly everything."
     retrain = (

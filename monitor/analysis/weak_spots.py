@@ -6,24 +6,24 @@ can be too diluted in either column alone to make the best first split.
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
+from functools import cached_property
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import log_ndtr, xlogy
 
 from monitor.analysis.features import Condition, Feature
 from monitor.tables import Bools, Floats, Ints
 
 DEPTH = 3
-_SEARCH_SHARE = 0.5
-_MOST_ROWS = 400_000  # a random choice of more is searched and checked
+_MOST_ROWS = 200_000  # of more, a random choice is searched and checked
 _BRANCHES = 24  # followed from one level to the next
-_BRANCHES_PER_COLUMN = 4
-_CANDIDATES_PER_LEVEL = 3
-_FALSE_REPORT = 0.02  # the most that the chance of any report may be when errors fall at random
+_BRANCHES_PER_COLUMN = 5
+_CANDIDATES_PER_LEVEL = 10
+_HELD_BACK_CHANCE = 0.05
+_FALSE_REPORT = 0.02  # a bound on the chance of any report when errors fall at random
 _LEAST_ODDS_RATIO = 1.5
 _MOST_SPOTS = 5
-_CONDITION_PRICE = 4.0  # log likelihood that a condition must add, beyond the log of how many there were to try
+_PLAINNESS = 1.5  # the evidence that each further condition must add, beyond what pays for having tried so many
 
 Where = tuple[Condition, ...]
 
@@ -42,27 +42,42 @@ class Errors:
     def meeting(self, where: Where) -> Bools:
         return np.asarray(np.logical_and.reduce([condition.holds(self.members) for condition in where]))
 
-    def evidence(self, weight: Floats, wrong: Floats, squares: Floats) -> Floats:
-        """The log likelihood ratio that parts with these sums err more often than the rest; 0 if not by much."""
-        all_weight, all_wrong, all_squares = self.totals
+    @cached_property
+    def columns(self) -> Floats:
+        return np.stack((self.weight, self.wrong, np.square(self.weight)))
+
+    @cached_property
+    def totals(self) -> Floats:
+        return np.asarray(self.columns.sum(axis=1))
+
+    @cached_property
+    def unweighted(self) -> "Errors":
+        return Errors(self.members, np.ones(len(self.members)), np.sign(self.wrong))
+
+    def evidence(self, sums: Floats, odds_ratio: float = 1) -> Floats:
+        """For parts with these sums of `columns`: minus the log of the chance of erring so much more than the rest.
+
+        It is a G-test on effective rows, and 0 unless the part's odds of an error are `odds_ratio` times the rest's.
+        """
+        weight, wrong, squares = np.stack((sums, self.totals[:, None] - sums), axis=1)
         with np.errstate(divide="ignore", invalid="ignore"):
-            # Effective rows (Kish), inside and outside apart: a few heavy rows are little evidence.
-            inside, outside = weight**2 / squares, (all_weight - weight) ** 2 / (all_squares - squares)
-            # Half a row less inside, and more outside: Yates's correction, for small counts.
-            errors = wrong / weight * inside - 0.5, (all_wrong - wrong) / (all_weight - weight) * outside + 0.5
-            cells = errors[0], inside - errors[0], errors[1], outside - errors[1]
-            margins = inside, outside, cells[0] + cells[2], cells[1] + cells[3]
-            ratio = sum(xlogy(n, n) for n in (*cells, inside + outside)) - sum(xlogy(n, n) for n in margins)
-            worse = (np.minimum(inside, outside) >= 1) & (cells[0] * cells[3] > _LEAST_ODDS_RATIO * cells[1] * cells[2])
-        return np.where(worse, np.nan_to_num(ratio), 0)
+            rows = weight**2 / squares
+            errors = wrong / weight * rows + [[-0.5], [0.5]]  # Yates's correction, for small counts
+            right = rows - errors
+            cells, margins = (*errors, *right, rows.sum(axis=0)), (*rows, errors.sum(axis=0), right.sum(axis=0))
+            likelihood = sum(xlogy(n, n) for n in cells) - sum(xlogy(n, n) for n in margins)
+            worse = (rows.min(axis=0) >= 1) & (errors[0] * right[1] > odds_ratio * errors[1] * right[0])
+            return np.where(worse, np.nan_to_num(-log_ndtr(-np.sqrt(2 * likelihood))), 0)
 
     def evidence_for(self, where: Where) -> float:
-        part = self.take(self.meeting(where))
-        return float(self.evidence(*map(np.asarray, part.totals)))
+        """With weights and without, whichever is less.
 
-    @property
-    def totals(self) -> tuple[float, float, float]:
-        return self.weight.sum(), self.wrong.sum(), self.weight @ self.weight
+        Effective rows overstate the evidence where weights go with errors, as when few unflagged rows are reviewed.
+        """
+        inside = self.meeting(where)[:, None]
+        return float(
+            min(each.evidence(each.columns @ inside, _LEAST_ODDS_RATIO)[0] for each in (self, self.unweighted))
+        )
 
 
 def weak_spots(errors: Errors, features: list[Feature], searches: int) -> list[Where]:
@@ -71,45 +86,46 @@ def weak_spots(errors: Errors, features: list[Feature], searches: int) -> list[W
     `searches` is how many kinds of error share the allowance for false reports.
     """
     order = np.random.default_rng(0).choice(len(errors.members), min(len(errors.members), _MOST_ROWS), replace=False)
-    cut = int(_SEARCH_SHARE * len(order))
-    halves = [errors.take(np.sort(part)) for part in (order[:cut], order[cut:])]
-    both, found = errors.take(np.sort(order)), []
+    both, *halves = (errors.take(np.sort(part)) for part in (order, *np.array_split(order, 2)))
+    needed = math.log(searches * min(DEPTH, len(features)) / _FALSE_REPORT)
+    found: list[Where] = []
     while len(found) < _MOST_SPOTS:
         # Each half proposes, and the other, which that search never saw, must agree.
-        confirmed = []
-        for search, held in (halves, halves[::-1]):
-            candidates = _candidates(search, features)
-            z = NormalDist().inv_cdf(1 - _FALSE_REPORT / (2 * searches * max(len(candidates), 1)))
-            confirmed += [where for where in candidates if held.evidence_for(where) > z * z / 2]
-        if not confirmed:
+        agreed = {
+            where: both.evidence_for(where) - _tried(where, len(features))
+            for search, held in (halves, halves[::-1])
+            for where in _candidates(search, features)
+            if held.evidence_for(where) > -math.log(_HELD_BACK_CHANCE)
+        }
+        if not agreed or max(agreed.values()) < needed:
             break
-        best = max(confirmed, key=lambda where: both.evidence_for(where) - _price(where))
+        best = max(agreed, key=lambda where: (agreed[where] >= needed, agreed[where] - _PLAINNESS * len(where)))
         found.append(tuple(sorted(best, key=lambda condition: features.index(condition.feature))))
         both, *halves = (part.take(~part.meeting(best)) for part in (both, *halves))
     return found
 
 
-def _price(where: Where) -> float:
-    return sum(_CONDITION_PRICE + math.log(len(condition.feature.stretches[0])) for condition in where)
+def _tried(where: Where, columns: int) -> float:
+    """The log of how many segments like this one there are (Bonferroni's correction)."""
+    choices = [math.comb(columns, len(where)), *(len(condition.feature.stretches[0]) for condition in where)]
+    return sum(map(math.log, choices))
 
 
 def _candidates(errors: Errors, features: list[Feature]) -> list[Where]:
-    """The best few of each depth, and the branches that they grew from."""
+    """The best few of each depth."""
     branches: list[Where] = [()]
-    candidates: dict[frozenset[Condition], Where] = {}
+    candidates: list[Where] = []
     for _ in range(DEPTH):
         children: dict[frozenset[Condition], tuple[float, Where]] = {}
         for branch in branches:
-            part = errors.take(errors.meeting(branch)) if branch else errors
-            columns = part.weight, part.wrong, np.square(part.weight)
-            for feature in features:
-                if any(condition.feature is feature for condition in branch):
-                    continue
-                evidence = errors.evidence(*(feature.sums(part.members, values) for values in columns))
-                for index in np.argsort(-evidence, kind="stable")[:_BRANCHES_PER_COLUMN].tolist():
+            part = errors.take(np.flatnonzero(errors.meeting(branch))) if branch else errors
+            used = [condition.feature for condition in branch]
+            for feature in (feature for feature in features if feature not in used):
+                evidence = errors.evidence(feature.sums(part.members, part.columns))
+                best = np.argsort(-evidence, kind="stable")[:_BRANCHES_PER_COLUMN]
+                for index in best[evidence[best] > 0].tolist():
                     where = (*branch, Condition(feature, index))
-                    if evidence[index] > 0:
-                        children[frozenset(where)] = evidence[index] - _price(where), where
+                    children[frozenset(where)] = evidence[index] - _tried(where, len(features)), where
         branches = [where for _, where in sorted(children.values(), key=lambda child: -child[0])[:_BRANCHES]]
-        candidates |= {frozenset(where): where for where in branches[:_CANDIDATES_PER_LEVEL]}
-    return list(candidates.values())
+        candidates += branches[:_CANDIDATES_PER_LEVEL]
+    return candidates

@@ -6,13 +6,13 @@ import itertools
 import json
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
 from monitor.analysis.finding import Finding, Table, cell_text
 from monitor.report.encoding import spreadsheet_text
-from monitor.report.terminal import printable
+from monitor.report.terminal import aligned, printable
 
 _WIDTH = 80
 _NARROWEST = 24  # a column of long text is wrapped to fit the table in, but to no less than this
@@ -65,24 +65,17 @@ def _paragraph(text: str, lead: str = "", width: int = _WIDTH) -> list[str]:
 
 
 def _grid(table: Table) -> Iterator[str]:
-    """Text on the left and figures on the right."""
+    """Text on the left and figures on the right. The widest column wraps."""
     shown = table.rows[:_MOST_ROWS]
     rows = [[printable(cell_text(cell)) for cell in row] for row in (table.columns, *shown)]
-    is_text = [any(isinstance(cell, str) for cell in column) for column in zip(*shown, strict=True)]
+    texts = {index for row in shown for index, cell in enumerate(row) if isinstance(cell, str)}
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     widest = widths.index(max(widths))
-    wrap_at = max(_NARROWEST, _WIDTH - sum(widths) - 2 * len(widths) + widths[widest])
-    wrapped = [
-        [_paragraph(cell, width=wrap_at) if index == widest else [cell] for index, cell in enumerate(row)]
-        for row in rows
-    ]
-    widths[widest] = max(cell_len(line) for row in wrapped for line in row[widest])
-    for row in wrapped:
-        for line in itertools.zip_longest(*row, fillvalue=""):
-            cells = (
-                set_cell_size(cell, width) if left else cell.rjust(width)
-                for cell, width, left in zip(line, widths, is_text, strict=True)
-            )
-            yield f"  {'  '.join(cells)}".rstrip()
+    room = max(_NARROWEST, _WIDTH - sum(widths) - 2 * len(widths) + widths[widest])
+    lines: list[Sequence[str]] = []
+    for row in rows:
+        cells = (_paragraph(cell, width=room) if index == widest else [cell] for index, cell in enumerate(row))
+        lines += itertools.zip_longest(*cells, fillvalue="")
+    yield from aligned(lines, texts)
     if hidden := len(table.rows) - len(shown):
         yield f"  ... and {hidden:,} more, in --format json"
