@@ -11,6 +11,7 @@ from monitor.config import Address
 from monitor.daemon.service import Daemon
 from monitor.daemon.signals import Signals
 from monitor.demo.feeder import Feeder
+from monitor.windows import DAY
 
 _WELCOME = """\
 Replaying real flights from New York in 2013, scored for cancellation by a model that has only seen winter.
@@ -24,6 +25,7 @@ Recall of cancelled flights has a floor of 0.80. Watch it give way in April, in 
 Ctrl-C stops the demo and removes its files.
 """
 _SLOWER_FROM_MONTH = 5  # a day a second up to the breach, then half that, which leaves time to look around
+_LEAD = 3 * DAY  # on a busy machine the clock waits for the daemon, or the data would look stale
 
 
 def replay(listen: Address | None, signals: Signals) -> None:
@@ -42,19 +44,21 @@ class _Narrator:
         self._breached = False
 
     def tick(self) -> None:
-        feeder = self._feeder
-        checks = [check for result in self._daemon.snapshot().models for check in result.active_checks]
-        floor = next((check for check in checks if check.kind == "floor"), None)
-        if floor and self._breached != (floor.state == "breach"):
-            self._breached = not self._breached
-            self._say(f"recallwatch_floor_breached is now {self._breached:d}. {floor.message}")
-        if feeder.finished or (feeder.today.month >= _SLOWER_FROM_MONTH and next(self._ticks) % 2):
+        feeder, [result] = self._feeder, self._daemon.snapshot().models
+        if result.feed.newest_prediction is None:
+            return
+        floor = next(check for check in result.active_checks if check.kind == "floor")
+        if self._breached != result.breached:
+            self._breached = result.breached
+            self._say(f"The floor is breached: {floor.message}." if result.breached else "The breach is over.")
+        rests = feeder.today.month >= _SLOWER_FROM_MONTH and next(self._ticks) % 2
+        if feeder.finished or rests or feeder.clock() - result.feed.newest_prediction > _LEAD:
             return
         feeder.deliver_day()
         if feeder.finished:
             self._say("The data ends, and the clock stops here. The status page keeps the whole year on show.")
-        elif floor and feeder.today.day == 1:
-            self._say(f"The floor's state is {floor.state}. {floor.message}")
+        elif feeder.today.day == 1:
+            self._say(f"{floor.state}: {floor.message}.")
 
     def _say(self, text: str) -> None:
         print(f"{self._feeder.today:%Y-%m-%d}  {text}", file=sys.stderr)

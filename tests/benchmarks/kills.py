@@ -18,42 +18,58 @@ from tests.daemon.running import Running
 from tests.daemon.site import Site
 from tests.servers import wait_until
 
-MODELS = 4
+MODELS = 3
 
 
-def feed(site, chance, days, done):
-    """New days, and late, repeated and corrected labels."""
-    for newest in range(1 - days, 0):
-        if done.wait(0.5):
-            return
-        site.predict(newest, 0.9 if newest // 40 % 2 else 0.5)
-        site.label(newest, slice(0, 150))
-        first, day = chance.randrange(0, 200, 20), max(-days, newest - chance.randrange(8))
-        delay = HOUR + chance.randrange(3 * DAY)
-        for _ in range(chance.choice([1, 2])):
-            site.label(day, slice(first, first + 20), flip=(delay % 4 == 0), delay=min(delay, (-1 - day) * DAY))
+class Feeder(threading.Thread):
+    """Writes the days that are due, and all the while late, repeated and corrected labels."""
+
+    def __init__(self, site, seed, first):
+        super().__init__()
+        self.site, self.chance, self.first, self.due, self.done = site, random.Random(seed), first, first, False
+
+    def run(self):
+        site, chance, newest = self.site, self.chance, self.first
+        while not self.done:
+            while newest < self.due:
+                newest += 1
+                site.predict(newest, 0.9 if newest // 25 % 2 else 0.5)
+                site.label(newest, slice(0, 150))
+            first, day = chance.randrange(0, 200, 20), max(self.first, newest - chance.randrange(8))
+            delay = HOUR + chance.randrange(3 * DAY)
+            for _ in range(chance.choice([1, 1, 1, 2])):
+                site.label(day, slice(first, first + 20), flip=(delay % 4 == 0), delay=delay)
+            time.sleep(1)
+
+
+def kill(site, chance, moment):
+    daemon = Running("run", site.path, env={"TMPDIR": str(site.folder)})
+    try:
+        if moment != "starting":
+            daemon.__enter__()
+        if moment == "writing":
+            wait_for_writes(site.folder / "state/state.sqlite-wal", chance.randint(1, MODELS))
+        else:
+            time.sleep(chance.uniform(0, 2))
+    finally:
+        status = daemon.stop(signal.SIGKILL)
+    assert status == -signal.SIGKILL and "error:" not in daemon.log(), daemon.log()
+    read_state(site.config)  # checks every page
 
 
 def survives(folder, kills, seed, state="state"):
-    days = 8 * kills + 10
-    chance, site, done, moments = random.Random(seed), Site(folder).fill([-days]), threading.Event(), Counter()
-    site.configure({"state": state}, {f"m{number}": {"window": f"{number}h"} for number in range(1, MODELS)})
-    feeder = threading.Thread(target=feed, args=(site, random.Random(seed), days, done))
+    chance, site = random.Random(seed), Site(folder).fill([-kills - 5])
+    site.configure({"state": state}, {f"m{number}": {"window": f"{6 * number}h"} for number in range(1, MODELS)})
+    # A write takes milliseconds, so chance alone would seldom hit one. Those to SQLite can be seen, and aimed at.
+    moments = chance.choices(["starting", "running", "writing"], [1, 2, 3 * (state == "state")], k=kills)
+    feeder = Feeder(site, seed, -kills - 5)
     feeder.start()
     try:
-        for number in range(kills):
-            # A write takes milliseconds, so half of the kills aim at one: they follow a change to the log of SQLite.
-            daemon, aimed = Running("run", site.path, env={"TMPDIR": str(folder)}), number % 2 and state == "state"
-            if aimed:
-                wait_for_writes(folder / "state/state.sqlite-wal", chance.randint(1, 2 * MODELS))
-            else:
-                time.sleep(chance.uniform(0, 3))
-            assert daemon.stop(signal.SIGKILL) == -signal.SIGKILL, daemon.log()
-            assert "error:" not in daemon.log(), daemon.log()
-            moments["at a write" if aimed else "running" if "Listening" in daemon.log() else "starting"] += 1
-            read_state(site.config)  # checks every page
+        for moment in moments:
+            feeder.due += 1
+            kill(site, chance, moment)
     finally:
-        done.set()
+        feeder.done = True
         feeder.join()
     with Running("run", site.path) as daemon:
         for name in site.config.models:
@@ -64,7 +80,9 @@ def survives(folder, kills, seed, state="state"):
         subject = event.details["kind"], event.details["class"], event.details["metric"]
         assert alerts.get(subject, "cleared") != event.kind, f"{event} repeats"
         alerts[subject] = event.kind
-    print(f"{kills} kills ({dict(moments)}), {sum(len(model['windows']) for model in stored):,} windows stored")
+    print(
+        f"{kills} kills ({dict(Counter(moments))}), {sum(len(model['windows']) for model in stored):,} windows stored"
+    )
     return stored == site.evaluated()
 
 

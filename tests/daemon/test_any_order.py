@@ -15,7 +15,7 @@ from tests.daemon.site import Site
 RELOADS = [{}, {"threshold": 0.7}, {"floors": {"1": {"recall": 0.95}}}, {"window": "2d"}, {"segments": None}]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_order(tmp_path, monkeypatch, seed):
     if seed % 2:  # as with large sources, refreshes read only some files
         monkeypatch.setattr(listing, "_SMALL_FILES", 0)

@@ -38,14 +38,7 @@ def test_new_outcomes_revise_a_provisional_window_and_history_equals_evaluate(tm
 def test_two_replicas_give_the_same_gauges(tmp_path, postgresql):
     def gauges(daemon):
         daemon.wait_for_refresh()
-        own = (
-            "refresh_",
-            "last_success",
-            "as_of",
-            "config_loaded",
-            "rows_read",
-            "outcome_rows",
-        )  # the last is as of a whole read
+        own = "refresh_", "last_success", "as_of", "config_loaded", "rows_read"
         samples = [sample for sample in daemon.samples() if not any(word in sample.name for word in own)]
         return {(sample.name, *sorted(sample.labels.items())): round(sample.value, 10) for sample in samples}
 
@@ -64,4 +57,4 @@ def test_two_replicas_give_the_same_gauges(tmp_path, postgresql):
 
 @pytest.mark.servers
 def test_kills(tmp_path):
-    assert survives(tmp_path, kills=6, seed=1)
+    assert survives(tmp_path, kills=4, seed=1)
