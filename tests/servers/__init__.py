@@ -5,6 +5,7 @@ from tests.servers.databases import MariaDB, PostgreSQL
 from tests.servers.network import fetch, free_port, wait_until
 from tests.servers.programs import require, run
 from tests.servers.prometheus import Alertmanager, Prometheus, scrape_config, webhook_config
+from tests.servers.relay import Relay
 from tests.servers.s3 import S3
 from tests.servers.spark import Spark
 from tests.servers.trino import Trino
@@ -17,6 +18,7 @@ __all__ = [
     "MariaDB",
     "PostgreSQL",
     "Prometheus",
+    "Relay",
     "Spark",
     "Trino",
     "Webhook",

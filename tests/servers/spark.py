@@ -47,9 +47,10 @@ class Spark(Server):
             "driver.extraJavaOptions": f"-XX:TieredStopAtLevel=1 -Djava.io.tmpdir={self.folder}",
             "executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
             "local.dir": self.folder,
+            "log.level": "WARN",
             "scheduler.minRegisteredResourcesRatio": 1,
             "sql.session.timeZone": "UTC",
-            "sql.shuffle.partitions": 4,
+            "sql.shuffle.partitions": 2,
             "sql.warehouse.dir": self.folder / "warehouse",
             "ui.enabled": "false",
         }

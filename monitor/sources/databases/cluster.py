@@ -19,13 +19,14 @@ from monitor.sources.databases import collecting
 from monitor.sources.databases.database import Database
 from monitor.sources.databases.grouped import Grouped
 from monitor.sources.databases.portable import translate
-from monitor.sources.databases.remote import Remote, Unreadable, open_remote
+from monitor.sources.databases.remote import MustStream, Remote, open_remote
 from monitor.sources.databases.session import deadline_of, session
 from monitor.sources.engine import Columns, Plan, Rejections
 from monitor.sources.query import Query, Repeats
 from monitor.sources.relation import Relation
 from monitor.tables import Windows
 
+_MOST_CLASSES = 40
 _log = logging.getLogger(__name__)
 
 
@@ -109,22 +110,29 @@ def open_cluster(
     request = prediction_request(model)
     with session(model.predictions, request, deadline_of(request)) as database:
         try:
-            sources = [open_remote(database, model.predictions, request, predictions_since, "predictions_as_stored")]
-            if model.outcomes:
-                request = outcome_request(model, model.outcomes)
-                sources.append(open_remote(database, model.outcomes, request, outcomes_since, "outcomes_as_stored"))
-            outcomes = sources[1].relation if model.outcomes else None
-            engine = ClusterEngine(database, sources, Query(model, sources[0].relation, outcomes, now))
-            for column, probe in (item for source in sources for item in source.probes.items()):
-                if len(engine.fetch(probe)["found"]):
-                    raise Unreadable(column)
-        except Unreadable as reason:
-            _log.warning(
-                "%s: %s cannot read the column %r as recallwatch does, so every row is fetched. "
-                "To compute on the cluster, cast the column in `query`.",
-                *(model.name, database.product, str(reason)),
-            )
+            engine = _engine(database, model, now, predictions_since, outcomes_since)
+        except MustStream as reason:
+            _log.warning("%s: every row is fetched from %s, which %s.", model.name, database.product, str(reason))
         else:
             yield engine
             return
     yield None
+
+
+def _engine(
+    database: Database, model: Model, now: int, predictions_since: int | None, outcomes_since: int | None
+) -> ClusterEngine:
+    if database.dialect == "trino" and len(model.classes) > _MOST_CLASSES:
+        raise MustStream(f"cannot compile the query for more than {_MOST_CLASSES} classes")
+    request = prediction_request(model)
+    sources = [open_remote(database, model.predictions, request, predictions_since, "predictions_as_stored")]
+    if model.outcomes:
+        request = outcome_request(model, model.outcomes)
+        sources.append(open_remote(database, model.outcomes, request, outcomes_since, "outcomes_as_stored"))
+    query = Query(model, sources[0].relation, sources[1].relation if model.outcomes else None, now)
+    engine = ClusterEngine(database, sources, query)
+    for source in sources:
+        for column, probe in source.probes.items():
+            if len(engine.fetch(probe)["found"]):
+                raise MustStream.for_column(column)
+    return engine

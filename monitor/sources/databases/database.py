@@ -52,13 +52,20 @@ class Database(ABC):
         self.zone = zone
         self.seconds = seconds
 
+    def url_as(self, scheme: str) -> str:
+        return f"{scheme}:{self.url.partition(':')[2]}"
+
     @property
     def address(self) -> str:
         """For messages: without the login and the options, which may be secret."""
         return re.sub(r"^[^:]+://([^/]*@)?|/?[?;].*", "", self.url)
 
     @abstractmethod
-    def connect(self) -> None: ...
+    def connect(self) -> None:
+        """Takes CONNECT_SECONDS at most. From here on, `abort` works."""
+
+    def begin(self) -> None:  # noqa: B027
+        """Makes the session's settings."""
 
     @abstractmethod
     def describe(self, sql: str) -> list[Column]:

@@ -49,7 +49,7 @@ class MySQL(Database):
     list_tables = "SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema = DATABASE()"
 
     def connect(self) -> None:
-        url = make_url(self.url).set(drivername="mysql+pymysql")
+        url = make_url(self.url_as("mysql+pymysql"))
         wait = min(self.seconds, CONNECT_SECONDS)
         options = {"connect_timeout": wait, **url.get_dialect()().create_connect_args(url)[1]}
         # Values stay text, which DuckDB parses far faster than the driver would.
@@ -57,6 +57,8 @@ class MySQL(Database):
         self._connection = pymysql.connect(**options | fixed)
         self._connection._read_timeout = self.seconds  # the short one was for the greeting
         self._cursor = self._connection.cursor(pymysql.cursors.SSCursor)
+
+    def begin(self) -> None:
         if "mariadb" in self._connection.get_server_info().lower():
             self._cursor.execute("SET time_zone = '+00:00', max_statement_time = %s", (self.seconds,))
         else:

@@ -29,5 +29,5 @@ def _adapt(node: exp.Expr, dialect: str) -> exp.Expr | None:
         return exp.Literal.string(node.name.replace("\\", "$"))
     if isinstance(node, exp.TryCast) and node.is_type("double"):  # Java would read 1d and 1f as 1
         text = exp.Anonymous(this="translate", expressions=[node.this, *map(exp.Literal.string, ("dDfF", "xxxx"))])
-        return exp.TryCast(this=text, to=node.to)
+        return exp.TryCast(this=text, to=node.to, safe=True)
     return None

@@ -1,7 +1,6 @@
 """PostgreSQL, read with COPY."""
 
 import math
-import re
 import socket
 from collections.abc import Sequence
 from contextlib import suppress
@@ -42,14 +41,20 @@ class PostgreSQL(Database):
     )
 
     def connect(self) -> None:
+        try:
+            given = conninfo_to_dict(self.url_as("postgresql"))
+        except psycopg.ProgrammingError as error:
+            raise ValueError(error) from None
         options: dict[str, Any] = {
             "connect_timeout": math.ceil(min(self.seconds, CONNECT_SECONDS)),
             "application_name": "recallwatch",
-            **conninfo_to_dict(re.sub(r"^[^:]+", "postgresql", self.url)),
+            **given,
             "client_encoding": "utf8",
         }
         self._connection = psycopg.connect(**options)
         self._socket = socket.socket(fileno=socket.dup(self._connection.fileno()))
+
+    def begin(self) -> None:
         self._connection.read_only = True
         # For this transaction only, which a pooler such as PgBouncer allows. Defaults may round floats.
         self._connection.execute(

@@ -7,7 +7,7 @@ from monitor.config import Source
 from monitor.sources.casts import times
 from monitor.sources.databases.database import NUMERAL, Column, Database
 from monitor.sources.databases.session import describe, from_clause
-from monitor.sources.databases.streaming import find_columns, where_recent
+from monitor.sources.databases.streaming import find_columns, is_name, where_recent
 from monitor.sources.relation import BAD_TIME, Kind, Relation, Request, Wanted, quoted
 
 _ISO = f"^({times.ISO_DATE}({times.ISO_CLOCK}{times.ISO_OFFSET}?)?)?$"
@@ -22,8 +22,12 @@ class Remote:
     probes: dict[str, str]  # by column: a query that finds a value which only the embedded engine can read
 
 
-class Unreadable(Exception):
-    """The column of this name needs the embedded engine."""
+class MustStream(Exception):
+    """Why a cluster cannot run the query."""
+
+    @classmethod
+    def for_column(cls, name: str) -> "MustStream":
+        return cls(f"may read the column {name!r} differently. To compute on the cluster, cast it in `query`")
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ def open_remote(database: Database, source: Source, request: Request, since: int
             stored.append(f"{column.micros.format(native)} AS micros_{wanted.alias}")
         read = {Kind.TIME: _time, Kind.NUMBER: _number, Kind.KEY: _key}[wanted.kind](wanted, column, source)
         if read is None:
-            raise Unreadable(column.name)
+            raise MustStream.for_column(column.name)
         reads[wanted] = read
     where, values = where_recent(database, source, columns, since)
     selected = "".join(f", {read.value} AS {quoted(wanted.alias)}" for wanted, read in reads.items())
@@ -85,11 +89,10 @@ def _number(wanted: Wanted, column: Column, source: Source) -> _Read | None:
 
 
 def _key(wanted: Wanted, column: Column, _: Source) -> _Read | None:
-    """Engines spell fractions differently, so as the name of a version or a segment a number must be whole."""
-    raw, is_name = f"raw_{wanted.alias}", wanted.alias.startswith(("version", "segment"))
+    """Engines spell floats differently, which matters for a name but not for an id or a label."""
+    raw = f"raw_{wanted.alias}"
     if column.type in ("VARCHAR", "BIGINT", "BOOLEAN", "DATE"):
         return _Read(column.type, raw)
     if column.type == NUMERAL:
-        text = f"CAST({raw} AS VARCHAR)"
-        return _Read("VARCHAR", f"regexp_replace({text}, '[.]0+$', '')", f"{raw} <> floor({raw})")
-    return _Read(column.type, raw) if column.type in ("FLOAT", "DOUBLE") and not is_name else None
+        return _Read("VARCHAR", f"CAST({raw} AS VARCHAR)")
+    return _Read(column.type, raw) if column.type in ("FLOAT", "DOUBLE") and not is_name(wanted) else None

@@ -4,8 +4,9 @@ import importlib
 import re
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from monitor.config.sources import Source
@@ -32,6 +33,9 @@ _SCHEMES = {
     "sc": ("spark", "Spark", "pyspark-client"),
 }
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"(?=\.|$)|`([^`]+)`(?=\.|$)|([^.]+)')
+
+# It warns about its pandas support, which is not used, and about each failure that it also raises.
+warnings.filterwarnings("ignore", module=r"pyspark\.")
 
 
 class _Unreachable(SourceError):
@@ -73,7 +77,7 @@ def describe(database: Database, source: Source, request: Request) -> list[Colum
             raise
     raise InputError(
         f"{request.place}.table: {database.product} at {database.address} has no table {source.table!r}. "
-        + _nearest_table(source.table, type(database)(database.url, database.zone, database.seconds))
+        + _nearest_table(source, request)
     )
 
 
@@ -90,21 +94,18 @@ def session(source: Source, request: Request, deadline: float) -> Iterator[Datab
 
     try:
         database.connect()
-    except database.errors as error:
-        fault = database.fault(error)
-        if fault is Fault.BAD_QUERY:
-            raise InputError(f"{request.place}.url: the driver does not accept this URL.", _words(error)) from None
-        kind = _Unreachable if fault is Fault.UNREACHABLE else SourceError
-        raise kind(f"{subject} could not be opened. Check that it is there, and `url`.", _words(error)) from None
     except (ValueError, TypeError, OSError) as error:
         raise InputError(f"{request.place}.url: the driver does not accept this URL.", _words(error)) from None
+    except database.errors as error:
+        kind = _Unreachable if database.fault(error) is Fault.UNREACHABLE else SourceError
+        raise kind(f"{subject} could not be opened. Check that it is there, and `url`.", _words(error)) from None
 
     timer = threading.Timer(deadline - time.monotonic(), stop)
     timer.daemon = True
     timer.start()
     interruptible.add(stop)
-    interruptible.add(stop)
     try:
+        database.begin()
         yield database
     except Exception as error:
         if stopped.is_set() or time.monotonic() >= deadline:
@@ -120,7 +121,6 @@ def session(source: Source, request: Request, deadline: float) -> Iterator[Datab
         advice = "`query` must be one SELECT that only reads" if source.query else "Check `table` and the user's rights"
         raise InputError(f"{subject} refused the query. {advice}.", _words(error)) from None
     finally:
-        interruptible.discard(stop)
         interruptible.discard(stop)
         timer.cancel()
         timer.join()
@@ -145,14 +145,12 @@ def _name_parts(table: str) -> list[str]:
     return [double.replace('""', '"') or back or plain for double, back, plain in _NAME_PART.findall(table)]
 
 
-def _nearest_table(table: str, database: Database) -> str:
+def _nearest_table(source: Source, request: Request) -> str:
     """In a new session, since an error ends PostgreSQL's transaction."""
-    database.seconds = min(database.seconds, CONNECT_SECONDS)
-    with suppress(*database.errors):
-        database.connect()
-        with closing(database):
-            found = database.rows(database.list_tables)
-        plain = {"public", "main", "default"} if "." not in table else set()
+    table = source.table or ""
+    with suppress(InputError), session(source, request, time.monotonic() + CONNECT_SECONDS) as database:
+        found = database.rows(database.list_tables)
+        plain = () if "." in table else ("public", "main", "default")
         several = "." in table or len({row[0] for row in found}) > 1
         if names := [f"{row[0]}.{row[1]}" if several and row[0] not in plain else row[1] for row in found]:
             return suggest(table, names)

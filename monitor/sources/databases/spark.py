@@ -55,7 +55,11 @@ class Spark(Database):
         # The client's default is to retry for over ten minutes.
         self._client = SparkConnectClient(self.url, retry_policy={"max_retries": 1})
         atexit.unregister(self._client._on_exit)  # which would keep every client of a daemon's life
-        self._configured = False
+
+    def begin(self) -> None:
+        settings = {"session.timeZone": self.zone.key, "variable.substitute": "false"}
+        pairs = [proto.KeyValue(key=f"spark.sql.{key}", value=value) for key, value in settings.items()]
+        self._client.config(proto.ConfigRequest.Operation(set=proto.ConfigRequest.Set(pairs=pairs)))
 
     def describe(self, sql: str) -> list[Column]:
         return [_column(field.name, field.dataType) for field in self._client.schema(self._plan(sql)).fields]
@@ -90,11 +94,6 @@ class Spark(Database):
             self._client.release_session()  # which ends its running jobs
 
     def _plan(self, sql: str, values: Sequence[Any] = ()) -> Any:
-        if not self._configured:  # here, not in `connect`, so that `abort` can end the wait
-            settings = {"session.timeZone": self.zone.key, "variable.substitute": "false"}
-            pairs = [proto.KeyValue(key=f"spark.sql.{key}", value=value) for key, value in settings.items()]
-            self._client.config(proto.ConfigRequest.Operation(set=proto.ConfigRequest.Set(pairs=pairs)))
-            self._configured = True
         return SQL(sql, [lit(value) for value in values]).to_proto(self._client)
 
 

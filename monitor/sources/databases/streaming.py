@@ -1,7 +1,8 @@
 """Streams the needed columns of a table into DuckDB, a batch at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -9,39 +10,20 @@ import pyarrow as pa
 from monitor.config import Source
 from monitor.sources.casts.columns import match_columns, unique_name
 from monitor.sources.casts.typed import cast_columns, typed_relation
-from monitor.sources.databases.database import NUMERAL, OPAQUE, UNTYPED, Column, Database
+from monitor.sources.databases.database import NUMERAL, OPAQUE, UNTYPED, Batches, Column, Database
 from monitor.sources.databases.recent import recent_rows
 from monitor.sources.databases.session import describe, from_clause, with_session
 from monitor.sources.embedded import Connection
 from monitor.sources.relation import Kind, Relation, Request, Wanted, quoted
 
-_AS_TEXT = (NUMERAL, OPAQUE, UNTYPED)
 _NUMBERS = {pa.int64(), pa.float64(), pa.large_string()}
+# SQLite's julianday(), for the years 1900 to 2199, as epoch seconds.
+_FROM_JULIAN = "CASE WHEN {0} BETWEEN 2415020.5 AND 2524593.5 THEN round(({0} - 2440587.5) * 86400, 3) ELSE {0} END"
 
 
 def open_table(db: Connection, source: Source, request: Request, since: int | None = None) -> Relation:
     """The source's rows, as of one moment. With `since`, those whose `time` is earlier may be left out."""
-
-    def read(database: Database) -> Relation:
-        columns = describe(database, source, request)
-        wanted = find_columns(columns, source, request)
-        columns = list(dict.fromkeys(wanted.values())) or columns
-        where, values = where_recent(database, source, wanted, since)
-        exports = (column.export.format(database.quote(column.name)) for column in columns)
-        selected = ", ".join(f"{export} AS f{index}" for index, export in enumerate(exports))
-        table, types = _load(
-            db, database, columns, f"SELECT {selected} FROM {from_clause(database, source)}{where}", values
-        )
-        if not request.columns:
-            named = ", ".join(f"f{index} AS {quoted(column.name)}" for index, column in enumerate(columns))
-            return typed_relation(db, f"(SELECT {named} FROM {table})", source, request)
-        position = {want: columns.index(column) for want, column in wanted.items()}
-        aliased = "".join(f", f{index} AS {quoted(want.alias)}" for want, index in position.items())
-        stored = {want: types[index] for want, index in position.items()}
-        select = f"SELECT 0 AS file{aliased} FROM {table}"
-        return cast_columns(db, select, stored, source, request, lambda _: _holder(source))
-
-    return with_session(source, request, read)
+    return with_session(source, request, partial(_stream, db, source, request, since))
 
 
 def find_columns(columns: Sequence[Column], source: Source, request: Request) -> dict[Wanted, Column]:
@@ -50,40 +32,71 @@ def find_columns(columns: Sequence[Column], source: Source, request: Request) ->
 
 
 def where_recent(
-    database: Database, source: Source, wanted: dict[Wanted, Column], since: int | None
+    database: Database, source: Source, columns: Mapping[Wanted, Column], since: int | None
 ) -> tuple[str, list[Any]]:
-    time = next((column for want, column in wanted.items() if want.alias == "time" and want.kind is Kind.TIME), None)
+    time = next((column for wanted, column in columns.items() if wanted.alias == "time"), None)
     return ("", []) if since is None or time is None else recent_rows(database, source, time, since)
+
+
+def is_name(wanted: Wanted) -> bool:
+    """Whether the column's values are shown as they are spelt."""
+    return wanted.alias.startswith(("version", "segment_"))
 
 
 def _holder(source: Source) -> str:
     return f"the table {source.table}" if source.table else "the result of `query`"
 
 
-def _load(
-    db: Connection, database: Database, columns: Sequence[Column], sql: str, values: Sequence[Any]
-) -> tuple[str, list[str]]:
-    """The name of a new table with the columns f0, f1..., and their types."""
+def _stream(db: Connection, source: Source, request: Request, since: int | None, database: Database) -> Relation:
+    described = describe(database, source, request)
+    found = find_columns(described, source, request)
+    fields = {column: f"f{index}" for index, column in enumerate(dict.fromkeys(found.values() or described))}
+    where, values = where_recent(database, source, found, since)
+    exports = ", ".join(f"{column.export.format(database.quote(column.name))} AS {fields[column]}" for column in fields)
     table = unique_name()
-    types = ["VARCHAR" if column.type in _AS_TEXT else column.type for column in columns]
-    db.execute(f"CREATE TEMP TABLE {table} ({', '.join(f'f{index} {kind}' for index, kind in enumerate(types))})")
-    casts = ", ".join(_restored(f"f{index}", column, types[index]) for index, column in enumerate(columns))
-    arrived: list[set[pa.DataType]] = [set() for _ in columns]
-    with closing(database.batches(sql, values)) as batches:
-        for batch in batches:
-            db.register("batch", batch)
-            db.execute(f"INSERT INTO {table} SELECT {casts} FROM batch")
-            db.unregister("batch")
-            for seen, kind in zip(arrived, batch.schema.types, strict=True):
-                seen |= {kind} - {pa.null()}
-    for index, (column, seen) in enumerate(zip(columns, arrived, strict=True)):
-        if column.type == NUMERAL or (column.type == UNTYPED and seen and seen <= _NUMBERS):
-            types[index] = _settle(db, table, f"f{index}")
-    return table, types
+    with closing(database.batches(f"SELECT {exports} FROM {from_clause(database, source)}{where}", values)) as batches:
+        numerals = _load(db, table, fields, batches)
+    # A name must be spelt the same whichever other values a read happens to see.
+    names = {column for wanted, column in found.items() if is_name(wanted)}
+    types = {column: _stored(column) for column in fields}
+    types |= {column: _settle(db, table, fields[column]) for column in numerals - names}
+    if not request.columns:
+        named = ", ".join(f"{field} AS {quoted(column.name)}" for column, field in fields.items())
+        return typed_relation(db, f"(SELECT {named} FROM {table})", source, request)
+
+    def aliased(wanted: Wanted, column: Column) -> str:
+        may_be_julian = wanted.kind is Kind.TIME and (column.type, types[column]) == (UNTYPED, "DOUBLE")
+        return f", {(_FROM_JULIAN if may_be_julian else '{}').format(fields[column])} AS {quoted(wanted.alias)}"
+
+    select = f"SELECT 0 AS file{''.join(aliased(*pair) for pair in found.items())} FROM {table}"
+    stored = {wanted: types[column] for wanted, column in found.items()}
+    return cast_columns(db, select, stored, source, request, lambda _: _holder(source))
 
 
-def _restored(field: str, column: Column, kind: str) -> str:
-    value = field if column.restore == "{}" else column.restore.format(f"{field}::VARCHAR")
+def _load(db: Connection, table: str, fields: Mapping[Column, str], batches: Batches) -> set[Column]:
+    """Creates and fills the table. Returns the columns that are stored as text, but hold only numbers."""
+    db.execute(f"CREATE TEMP TABLE {table} ({', '.join(f'{fields[column]} {_stored(column)}' for column in fields)})")
+    casts = ", ".join(_restored(column, field) for column, field in fields.items())
+    arrived: dict[Column, set[pa.DataType]] = {column: set() for column in fields}
+    for batch in batches:
+        db.register("batch", batch)
+        db.execute(f"INSERT INTO {table} SELECT {casts} FROM batch")
+        db.unregister("batch")
+        for column, kind in zip(fields, batch.schema.types, strict=True):
+            arrived[column] |= {kind} - {pa.null()}
+    return {
+        column
+        for column, kinds in arrived.items()
+        if column.type == NUMERAL or (column.type == UNTYPED and kinds and kinds <= _NUMBERS)
+    }
+
+
+def _stored(column: Column) -> str:
+    return "VARCHAR" if column.type in (NUMERAL, OPAQUE, UNTYPED) else column.type
+
+
+def _restored(column: Column, field: str) -> str:
+    kind, value = _stored(column), field if column.restore == "{}" else column.restore.format(f"{field}::VARCHAR")
     if kind == "DATE" or kind.startswith("TIMESTAMP"):  # such as MySQL's 2026-02-00: kept as a time that is rejected
         return f"coalesce(TRY_CAST({value} AS {kind}), CASE WHEN {value} IS NOT NULL THEN '0001-01-01'::{kind} END)"
     return f"CAST({value} AS {kind})"

@@ -55,7 +55,7 @@ class Trino(Database):
     _aborted = False
 
     def connect(self) -> None:
-        url = make_url(self.url)
+        url = make_url(self.url_as("trino"))
         options = dict(TrinoDialect().create_connect_args(url)[1])  # type: ignore[no-untyped-call]
         secure = "auth" in options and not options.get("allow_insecure_auth")
         options |= {

@@ -1,0 +1,23 @@
+"""One source, read into Python values."""
+
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from monitor.config import Source
+from monitor.sources.databases import open_table
+from monitor.sources.embedded import connect
+from monitor.sources.relation import Kind, Request, Wanted
+from monitor.windows import MINUTE, SECOND
+
+_KINDS = {"time": Kind.TIME, "score": Kind.NUMBER}
+
+
+def read(source, *, since=None, zone="UTC", seconds=120, **columns):
+    """Lists by alias. `columns` maps an alias to a column; with none, every column is read."""
+    wanted = tuple(Wanted(alias, name, _KINDS.get(alias, Kind.KEY), alias) for alias, name in columns.items())
+    request = Request("models.m.predictions", wanted, ZoneInfo(zone), seconds * SECOND)
+    with connect(request.place, request.zone, 5 * MINUTE) as db:
+        relation = open_table(db, Source.model_validate(source, context={"folder": Path()}), request, since)
+        found = db.sql(relation.sql).to_arrow_table().to_pydict()
+    assert set(found.pop("file")) <= {0}
+    return found
