@@ -52,6 +52,12 @@ def test_what_moved_decides_the_advice(change, moved, advice):
     assert advice in found.advice[0]
 
 
+def test_one_bad_window_of_three_is_found():
+    windows = daily([0.9, 0.6, 0.9], cases=500)
+    found = stability(model_config(**FLOOR), "1", windows, windows.take([0])).finding
+    assert (found.data["failing"]["start"], found.data["failing"]["cases"]) == ("2026-01-02T00:00:00Z", 500)
+
+
 def test_a_change_of_threshold_is_named():
     threshold = [{"value": 0.5}, {"from": "2026-01-21", "value": 0.9}]
     assert "threshold changed" in finding(scored(shift=-2), threshold=threshold, **FLOOR).verdict

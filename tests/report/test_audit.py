@@ -179,6 +179,13 @@ def test_without_a_source_or_a_state_it_is_an_error(project):
         project.audit()
 
 
+def test_a_missing_training_set_costs_only_what_needs_it(project):
+    project.configure(leakage={"train": {"path": "gone.parquet", "label": "label"}})
+    found = project.audit(end=START + 5 * DAY)
+    assert (found["status"], found["findings"][-1]["status"]) == ("fine", "unknown")
+    assert "gone.parquet" in found["findings"][-1]["verdict"]
+
+
 def test_a_failed_write_leaves_the_earlier_audit(project, monkeypatch):
     project.audit(end=START + 5 * DAY)
     before = [project.read(name) for name in FILES]

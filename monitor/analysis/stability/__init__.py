@@ -14,6 +14,7 @@ from monitor.analysis.finding import Finding
 from monitor.analysis.stability.diagnosis import SMALLEST_DROP, diagnose
 from monitor.analysis.stability.figures import Figures, dates, figures_of, periods_table, spread_of, spread_table
 from monitor.analysis.stability.series import change_points, trend
+from monitor.analysis.wording import plural
 from monitor.config import Model
 from monitor.results import Incident
 from monitor.stats.counts import Outcomes
@@ -76,7 +77,7 @@ def stability(
     )
     if len(stretch):
         return _failed(model, finding, periods, stretch, reference)
-    seen = f"Recall of class {name} was {data['whole']['recall']:.3f} over {data['whole']['cases']:,} cases"
+    seen = f"Recall of class {name} was {data['whole']['recall']:.3f} over {plural(data['whole']['cases'], 'case')}"
     if incidents:
         last = max(incidents, key=lambda incident: incident.raised)
         advice = f"Review the incident of class {name} that was raised on {model.calendar.label(last.raised)}."
@@ -132,6 +133,6 @@ def _notes(worst_label: str, data: Figures) -> tuple[str, ...]:
         low, high = fit["interval"]
         slope = f"{fit['direction']} ({fit['per_30_days']:+.3f} per 30 days; 95% interval {low:+.3f} to {high:+.3f})"
     return (
-        f"Worst window: {worst_label}, with recall {worst['recall']:.3f} over {worst['cases']:,} cases.",
+        f"Worst window: {worst_label}, with recall {worst['recall']:.3f} over {plural(worst['cases'], 'case')}.",
         f"Trend of recall: {slope}.",
     )

@@ -51,7 +51,8 @@ def _clustering(share: Floats, size: Floats) -> float:
     level = (share[1:] * size[1:] + share[:-1] * size[:-1]) / both
     harmonic = 2 * size[1:] * size[:-1] / both
     squares = ratio(np.diff(share) ** 2 * harmonic / 2, level * (1 - level))
-    used = ~np.isnan(squares)
+    # The two largest steps are left out: in a short series, one real dip would otherwise pass for noise.
+    used = np.argsort(squares)[: max(np.isfinite(squares).sum() - 2, 0)]
     # The least value keeps a shift of a point or so from counting, however many cases there are.
     return float(np.clip((squares[used] - 1).sum() / max((harmonic[used] - 1).sum(), 1), 1e-3, 1))
 

@@ -141,10 +141,8 @@ def _verdict(evidence: Evidence, stabilities: list[Finding], breaches: list[Inci
         first, calendar = min(breaches, key=lambda incident: incident.raised), result.config.calendar
         until = f"to {moment(calendar, first.cleared)}" if first.cleared else "on"
         more = f", with {plural(len(breaches) - 1, 'more floor incident')} after it" if breaches[1:] else ""
-        return (
-            "act",
-            f"Not stable: the {status.describe(first)} was in breach from {moment(calendar, first.raised)} {until}{more}.",
-        )
+        when = f"from {moment(calendar, first.raised)} {until}"
+        return "act", f"Not stable: the {status.describe(first)} was in breach {when}{more}."
     if failed := sum(finding.status == "act" for finding in stabilities):
         return "act", f"Not stable: recall was too low for a time in {plural(failed, 'class')}, though nothing paged."
     if not windows.final.any():
@@ -176,7 +174,7 @@ def _advice(stabilities: list[Finding], analyses: list[Finding]) -> list[str]:
     diagnosed = any(finding.data.get("failing") for finding in stabilities)
     for finding in analyses:
         if finding.status == "act" and (finding.kind in ("threshold", "leakage") or not diagnosed):
-            advice += [f"{finding.verdict} {first}" for first in finding.advice[:1]]
+            advice.append(" ".join((finding.verdict, *finding.advice[:2])))
     return list(dict.fromkeys(advice))
 
 

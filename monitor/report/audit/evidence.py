@@ -43,14 +43,15 @@ def gather(model: Model, stored: Stored | None, period: Period, warn: Callable[[
     record = _as_of(model, stored.record, now) if stored and stored.record else None
     try:
         update = Tracker(model, record).refresh(now)
-        for warning in update.warnings:
-            warn(warning)
-        result, analyses = update.result, _analyses(update.result, period)
     except InputError as error:
         if record is None:
             raise
         warn(f"{model.name} is audited from the state alone. {error}")
         result, analyses = replace(conclude(model, record, now), health=Health(False, error=error.summary)), []
+    else:
+        for warning in update.warnings:
+            warn(warning)
+        result, analyses = update.result, _analyses(update.result, period)
     versions = [_cut(model, version, period) for version in result.versions]
     result = replace(result, versions=(versions[0], *(version for version in versions[1:] if len(version.windows))))
     events = [event for event in stored.events if event.time <= now] if stored and stored.events else None
@@ -74,7 +75,11 @@ def _as_of(model: Model, record: Record, now: int) -> Record:
 def _analyses(result: ModelResult, period: Period) -> list[Finding]:
     baseline = result.versions[0].baseline
     span = (baseline.start, baseline.end) if baseline and baseline.start is not None and baseline.end else None
-    return every_finding(result.config, period.now, Scope(start=period.start, end=period.end), span)
+    try:
+        return every_finding(result.config, period.now, Scope(start=period.start, end=period.end), span)
+    except InputError as error:  # a training set may be gone, say; the windows still tell their part
+        title = "The sections that need rows"
+        return [Finding(kind="rows", model=result.name, title=title, status="unknown", verdict=error.summary)]
 
 
 def _cut(model: Model, version: VersionResult, period: Period) -> VersionResult:
