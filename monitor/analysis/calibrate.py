@@ -10,7 +10,7 @@ from monitor.analysis.calibrators import FITS, Calibrator, apply, fit_platt, odd
 from monitor.analysis.finding import Finding, Scope, Status, Table
 from monitor.analysis.measured import plain
 from monitor.analysis.reliability import reliability
-from monitor.analysis.sample import FOLDS, Sample, class_note, folds, select_scores, split_in_time
+from monitor.analysis.sample import FEWEST_CASES, FOLDS, Sample, class_note, folds, select_scores, split_in_time
 from monitor.analysis.wording import percent
 from monitor.config import Model
 from monitor.pipeline.cases import Cases
@@ -23,6 +23,7 @@ _WORTHWHILE = 0.005  # of the log loss: about what a shift of 0.04 in every prob
 _EVIDENCE = 6.0  # log likelihood: two free parameters gain this much by chance once in 400 times
 _INFLATED = 1.5  # odds
 _UNIFORM = 1.25  # a Platt slope within this factor of 1 is a shift of all odds alike
+_GLANCE = 10_000_000  # scores looked at to choose among many classes
 _NAMES = {"platt": "Platt scaling", "isotonic": "Isotonic regression"}
 _CURVE_KEYS = ("rows", "mean_score", "observed", "baseline_mean_score", "baseline_observed")
 
@@ -56,9 +57,11 @@ class _Scores:
         """Whether a fall in log loss is both worth having and beyond chance."""
         return before - after > max(_WORTHWHILE * before, evidence * self.unit / self.weight)
 
-    def miscalibrated(self) -> bool:
+    def miscalibration(self) -> float:
+        """The share of the log loss that a Platt fit to these very rows removes; 0 if that is no real gain."""
         fitted = recalibrated(fit_platt(self.thinned, self.unit), self.thinned)
-        return self.gains(_log_error(self.thinned) / self.weight, _log_error(fitted) / self.weight)
+        before, after = (_log_error(table) / self.weight for table in (self.thinned, fitted))
+        return 1 - after / before if self.gains(before, after) else 0
 
     def drift_from(self, baseline: "_Scores") -> float | None:
         bins = (OddsBins.of(scores.thinned, np.array([scores.unit])) for scores in (self, baseline))
@@ -71,6 +74,8 @@ def _log_error(table: ScoreTables) -> float:
 
 def calibrate(model: Model, cases: Cases, scope: Scope, baseline: Sample | None = None) -> Finding:
     sample, index = select_scores(model, cases, scope, "calibrate")
+    if scope.class_name is None and model.positive_index is None:
+        index = _least_calibrated(sample, index)
     earlier, later = split_in_time(sample, index)
     fitted, held = _Scores.of(earlier, index), _Scores.of(later, index)
     calibrators = {method: fit(fitted.thinned, fitted.unit) for method, fit in FITS.items()}
@@ -139,6 +144,14 @@ def calibrate(model: Model, cases: Cases, scope: Scope, baseline: Sample | None 
     )
 
 
+def _least_calibrated(sample: Sample, otherwise: int) -> int:
+    glance = sample.take(slice(None, None, len(sample) * len(sample.model.classes) // _GLANCE + 1))
+    counts = np.bincount(glance.rows.label)
+    usable = np.flatnonzero((counts >= 10 * FEWEST_CASES) & (counts < len(glance))).tolist()
+    faults = {index: _Scores.of(glance, index).miscalibration() for index in usable}
+    return max(faults, key=faults.__getitem__) if any(faults.values()) else otherwise
+
+
 def _cross_validate(sample: Sample, class_index: int, whole: _Scores) -> dict[str, float]:
     fold = folds(sample, class_index)
     parts = [thin(sample.take(fold == number).score_table(class_index)) for number in range(FOLDS)]
@@ -176,7 +189,7 @@ def _without_a_map(later: Sample, held: _Scores, needed: bool, slope: float) -> 
     if needed and slope <= 0:
         advice = "Check `positive` and which column is which class's score. If they are right, retrain the model."
         return "act", "Higher scores do not go with more cases, so no map can make them useful.", [advice]
-    if held.miscalibrated():
+    if held.miscalibration():
         before = "a map fitted to the earlier ones does not repair them" if needed else "the earlier ones were not"
         since = later.model.calendar.label(later.span[0])
         advice = (

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from monitor.analysis.finding import CannotAnalyse, Finding, Scope
+from monitor.analysis.finding import Finding, Scope
 from monitor.analysis.inputs import Warn, baseline_sample, read_for_analysis, read_sets, searchable
 from monitor.config import Model
+from monitor.errors import InputError
 from monitor.pipeline.baseline import Span
 from monitor.pipeline.cases import Cases, read_cases
 
@@ -90,6 +91,6 @@ def every_finding(
     for (kind, title), analysis in analyses.items():
         try:
             findings.append(analysis())
-        except CannotAnalyse as reason:
+        except InputError as reason:
             findings.append(Finding(kind=kind, model=model.name, title=title, status="unknown", verdict=reason.summary))
     return findings

@@ -18,6 +18,7 @@ from monitor.pipeline.cases import Cases
 
 _MOST_CLASSES = 10  # searched one by one when none is asked for
 _FEWEST_ROWS = 4 * FEWEST_CASES
+_LOCAL = 0.25  # a segment that holds this much of the errors, in excess, is the place to repair
 _PLURALS = {"miss": "misses", "false_alarm": "false alarms", "error": "errors"}
 
 
@@ -52,12 +53,22 @@ def explain(model: Model, cases: Cases, scope: Scope, baseline: Sample | None = 
             segments += _described(model, target, errors, weak_spots(errors, features, len(targets)))
     drop = Drop.of(baseline, sample, index)
     # Misses lead when recall is what is wrong. Otherwise kinds of error are set side by side by their own totals.
-    recall_fails = (drop is not None and drop.is_real) or _under_recall_floor(sample, index)
+    under_floor = _under_recall_floor(sample, index)
+    recall_fails = bool(under_floor or (drop and drop.is_real))
     segments.sort(key=lambda spot: (recall_fails and spot["kind"] != "miss", -spot["excess_share"]))
 
     confused = confused_classes(sample, focus)
     status, verdict, advice = _conclude(sample, index, features, segments, drop)
-    tables = [_segment_table(segments, many_classes=focus is None), *([drop.table()] if drop and drop.mix else [])]
+    if under_floor and not (drop and drop.is_real):
+        status, verdict = "act", f"{under_floor} {verdict}"
+        if not any(spot["class"] == model.classes[index] and spot["excess_share"] > _LOCAL for spot in segments):
+            advice.insert(
+                0, "Recall is low all over: `recallwatch threshold` says whether to retrain or move the threshold."
+            )
+    tables = [
+        _segment_table(segments, many_classes=focus is None),
+        *([drop.table()] if drop and drop.is_real and drop.mix else []),
+    ]
     if model.positive_index is None and confused.rows:
         true, said, _, share = confused.rows[0]
         verdict += f" The commonest confusion is {true} taken for {said} ({share:.0%} of {true})."
@@ -94,9 +105,12 @@ def _features(sample: Sample) -> list[Feature]:
     return [feature for feature in features if feature.codes.min() < feature.codes.max()]
 
 
-def _under_recall_floor(sample: Sample, class_index: int) -> bool:
-    floor = sample.model.floors.get(sample.model.classes[class_index], {}).get("recall")
-    return floor is not None and Measured.of(against_rest(sample.rows, class_index))["recall"] < floor.limit
+def _under_recall_floor(sample: Sample, class_index: int) -> str | None:
+    name = sample.model.classes[class_index]
+    floor = sample.model.floors.get(name, {}).get("recall")
+    if floor and (recall := Measured.of(against_rest(sample.rows, class_index))["recall"]) < floor.limit:
+        return f"Recall of class {name} is {percent(recall)}, under its floor of {percent(floor.limit)}."
+    return None
 
 
 def _described(model: Model, target: _Target, errors: Errors, spots: list[Where]) -> list[dict[str, Any]]:
@@ -144,8 +158,7 @@ def _conclude(
             "training cases or a feature for it. "
             f"Matching the rest would remove {worst['excess_share']:.0%} of the {errors}."
         )
-        # A drop that is concentrated in one place is best repaired there.
-        advice.insert(0 if worst["excess_share"] > 0.25 else len(advice), local)
+        advice.insert(0 if worst["excess_share"] > _LOCAL else len(advice), local)
         advice.append("Read the wrong rows (`explain --rows FILE`): the most confident errors are often wrong labels.")
     elif not features or sample.count(index) < _FEWEST_ROWS:
         status = "act" if status == "act" else "unknown"

@@ -109,7 +109,7 @@ def as_text(column: NDArray[Any]) -> Objects:
     if column.dtype == object:
         return column
     codes, values = pd.factorize(column)
-    return np.array([*map(_text, values), None], object).take(codes)
+    return np.asarray(np.array([*map(_text, values), None], object)[codes])
 
 
 def _rounded(edges: Floats) -> Floats:

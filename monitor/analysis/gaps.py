@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from monitor.analysis.wording import listing, metric_name, percent
 from monitor.stats.intervals import proportion_interval
 from monitor.tables import Floats
 
+_FEWEST_ROWS = 50
 _MIX_ODDS = 1.5
 _MIX_Z = 3.0  # intervals this wide seldom part by chance, even over many classes and sets
 _GAPS = {"roc_auc": 0.05, "pr_auc": 0.1, "recall": 0.1}  # smaller ones are usual
@@ -90,11 +92,10 @@ def score_gaps(train: Measured | None, test: Measured | None, live: Measured | N
     ]
 
 
-def majority(overall: Measured | None, name: str) -> Result:
-    if overall is None or overall["majority_accuracy"] == 1:
-        return Result.of("majority_accuracy", [], None, "a baseline with more than one class")
+def majority(sample: Sample | None, name: str) -> Result:
+    if sample is None or not sample.cases.has_output or len(sample) < _FEWEST_ROWS or not np.ptp(sample.rows.label):
+        return Result.of("majority_accuracy", [], None, f"a baseline with {_FEWEST_ROWS} predictions and two classes")
+    overall = Measured.of(replace(sample.rows, scores=()))
     accuracy, guess = overall["accuracy"], overall["majority_accuracy"]
-    fact = (
-        f"accuracy on the {name} is {percent(accuracy)}, and always guessing the commonest class gives {percent(guess)}"
-    )
+    fact = f"accuracy on the {name} is {percent(accuracy)}; always guessing the commonest class gives {percent(guess)}"
     return Result.of("majority_accuracy", [fact] * (accuracy <= guess), fact, "")

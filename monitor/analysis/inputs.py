@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.sample import Sample, select
 from monitor.config import Model, Table
-from monitor.errors import InputError, suggest
+from monitor.errors import InputError
 from monitor.pipeline.baseline import Span
 from monitor.pipeline.cases import Cases, baseline_span, column_names, read_cases, read_set
 from monitor.sources.columns import prediction_request, set_request
 
 Warn = Callable[[str], object] | None
 
-MOST_FEATURES = 50  # read unasked
-MOST_SEARCHED = 20  # searched unasked
+_MOST_FEATURES = 50  # read unasked
+_MOST_SEARCHED = 20  # searched unasked
 _GLANCE = 20_000  # rows that decide what kind of column it is
 
 
@@ -59,15 +59,15 @@ def searchable(model: Model, cases: Cases) -> list[str]:
         for name, column in glance.columns.items()
         if name not in model.leakage.feature_times and _describes(column, glance)
     ]
-    return sorted(kept, key=lambda name: cases.columns[name].dtype != object)[:MOST_SEARCHED]
+    return sorted(kept, key=lambda name: cases.columns[name].dtype != object)[:_MOST_SEARCHED]
 
 
 def _describes(column: NDArray[Any], cases: Cases) -> bool:
     import pandas as pd
 
     values, rows = pd.Series(column), cases.rows
-    distinct = values.nunique()
-    if column.dtype.kind == "M" or distinct < 2 - values.hasnans:
+    distinct, labeled = values.nunique(), rows.label < rows.classes
+    if column.dtype.kind == "M" or (values[labeled].groupby(rows.label[labeled]).nunique(dropna=False) <= 1).all():
         return False
     if column.dtype == object:
         return bool(distinct <= max(20, len(column) // 10))
@@ -84,11 +84,6 @@ def _read_set(model: Model, table: Table, key: str, columns: Sequence[str] | Non
     names = column_names(model, table, key) if columns is None or columns else []
     if columns is None:
         columns = _features(model, names, [wanted.column for wanted in set_request(model, table, key).columns])
-        named = [name for name in model.leakage.features if name not in (*columns, *model.segments)]
-        if named and key != "baseline":
-            raise InputError(
-                f"models.{model.name}.leakage.features: {key} has no column {named[0]!r}. {suggest(named[0], names)}"
-            )
     sample = Sample.of_set(model, read_set(model, table, key, _among(columns, names)))
     if not len(sample):
         raise InputError(f"models.{model.name}.{key}: no row has a usable label. Check its `label` and its scores.")
@@ -99,7 +94,7 @@ def _features(model: Model, names: list[str], roles: list[str]) -> list[str]:
     """Columns with a role in production are left out of offline sets too."""
     roles += [wanted.column for wanted in prediction_request(model).columns]
     others = [name for name in names if not _among([name], [*roles, *model.leakage.feature_times])]
-    return _among([*model.leakage.feature_times, *(model.leakage.features or others[:MOST_FEATURES])], names)
+    return _among([*model.leakage.feature_times, *(model.leakage.features or others[:_MOST_FEATURES])], names)
 
 
 def _among(wanted: Iterable[str], names: Iterable[str]) -> list[str]:

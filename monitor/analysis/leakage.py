@@ -8,6 +8,7 @@ from monitor.analysis.measured import Measured, against_rest, plain
 from monitor.analysis.sample import Sample, choose_class, select
 from monitor.analysis.wording import listing, plural
 from monitor.config import Model
+from monitor.errors import InputError
 from monitor.pipeline.cases import Cases
 from monitor.pipeline.census import BASELINE_SPAN
 
@@ -72,16 +73,12 @@ def leakage(
     everything = offline | ({"production": live} if live else {})
     mixes = sets | ({"production": _first_weeks(live)} if live and (test not in sets or test in offline) else {})
     index = choose_class(replace(sets.get(test) or next(iter(everything.values())), scope=scope))
-    features = list(
-        model.leakage.features or dict.fromkeys(name for each in everything.values() for name in each.cases.columns)
-    )
-    features = [name for name in features if name not in model.leakage.feature_times]
+    features = _features(model, [cases, *(sample.cases for sample in sets.values())])
     measured = {
         name: Measured.of(against_rest(sample.rows, index, scores=True))
         for name, sample in mixes.items()
         if sample.cases.has_output
     }
-    judged = next((name for name in (test, "production") if name in measured), test)
     results = [
         *leaks.shared_rows(sets, test, features),
         leaks.early_labels(everything),
@@ -89,10 +86,10 @@ def leakage(
         leaks.giveaways(everything, features),
         gaps.class_mixes(mixes),
         *gaps.score_gaps(measured.get("training set"), measured.get(test), measured.get("production"), test),
-        gaps.majority(Measured.of(replace(mixes[judged].rows, scores=())) if judged in measured else None, judged),
+        gaps.majority(mixes.get(test), test),
     ]
     results.sort(key=lambda result: ("found", "clear", "not run").index(result.state))
-    status, verdict, advice = _conclude(results, sets)
+    status, verdict, advice = _conclude(results)
     figures = ("prevalence", "recall", "precision", "pr_auc", "roc_auc")
     by_set = [
         (name, len(sample), *(plain(measured[name][each]) if name in measured else None for each in figures))
@@ -125,6 +122,16 @@ def leakage(
     )
 
 
+def _features(model: Model, sources: list[Cases]) -> list[str]:
+    known, settings = dict.fromkeys(name for cases in sources for name in cases.columns), model.leakage
+    for key, names in (("features", settings.features), ("feature_times", settings.feature_times)):
+        if missing := [name for name in names if name not in known]:
+            raise InputError(
+                f"models.{model.name}.leakage.{key}: neither the predictions nor a set has {missing[0]!r}."
+            )
+    return [name for name in settings.features or known if name not in settings.feature_times]
+
+
 def _first_weeks(live: Sample) -> Sample:
     """Counted from the 1% mark, so that a stray early time does not stand for them."""
     time = live.rows.time
@@ -132,11 +139,12 @@ def _first_weeks(live: Sample) -> Sample:
     return live.take(slice(time.searchsorted(end)))
 
 
-def _conclude(results: list[leaks.Result], sets: leaks.Sets) -> tuple[Status, str, list[str]]:
+def _conclude(results: list[leaks.Result]) -> tuple[Status, str, list[str]]:
     found = [result.check for result in results if result.state == "found"]
     skipped = sum(result.state == "not run" for result in results)
     rest = f" {plural(skipped, 'check')} of {len(results)} could not run." if skipped else ""
-    complete = "training set" in sets and "test set" in sets
+    ran = {result.check for result in results if result.state != "not run"}
+    complete = "offline_above_live" in ran and bool(ran & {"shared_ids", "duplicate_rows"})
     more = [] if complete else ["For every check, give `leakage.train` and a test set as the `baseline` in the config."]
     advice = [_CHECKS[check][1] for check in found] + more
     if set(found) - {"majority_accuracy"}:

@@ -129,7 +129,9 @@ def giveaways(sets: Sets, features: list[str]) -> Result:
         for column, (area, name, place) in ranked
         if area >= _GIVEAWAY
     ]
-    clear = f"the strongest, {ranked[0][0]}, has a ROC-AUC of {ranked[0][1][0]:.3f} alone" if ranked else None
+    clear = (
+        f"the strongest of {len(ranked)}, {ranked[0][0]}, has a ROC-AUC of {ranked[0][1][0]:.3f}" if ranked else None
+    )
     return Result.of("label_in_feature", found, clear, f"feature columns, and {_FEWEST_CASES} cases of a class")
 
 

@@ -108,7 +108,7 @@ def _tidy(column: NDArray[Any]) -> NDArray[Any]:
     """Text without case or outer spaces, and numbers as single precision, since sets are saved by different tools."""
     if column.dtype == object:
         codes, values = pd.factorize(column)
-        return np.array([*(value.strip().casefold() for value in values), None], object).take(codes)
+        return np.asarray(np.array([*(value.strip().casefold() for value in values), None], object)[codes])
     with np.errstate(over="ignore"):
         return column.astype(np.float32) if column.dtype.kind == "f" and np.any(column % 1 > 0) else column
 
@@ -123,6 +123,6 @@ def _coordinate(column: NDArray[Any], generator: np.random.Generator) -> Floats:
     """With a spread of about 1. Each text value gets a random place, and empty values one of their own."""
     if column.dtype == object:
         codes, values = pd.factorize(column, use_na_sentinel=False)
-        return generator.normal(size=len(values)).take(codes)
+        return np.asarray(generator.normal(size=len(values))[codes])
     # Ranks, so that neither a long tail nor an infinite value squeezes the other rows together.
     return np.asarray(pd.Series(column).rank(pct=True).fillna(-0.5) * np.sqrt(12))

@@ -1,7 +1,8 @@
 """What every threshold worth trying would have done, held against the floors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from monitor.tables import Bools, Floats
 _SEGMENT_CASES = 20  # fewer would let one odd case set the threshold for all
 # A useful threshold flags the other rows at most this much as often as the class. Flagging at random gives 1.
 _USEFUL_RATIO = 0.85
+_USEFUL_RECALL = 0.02  # nor does it meet a floor on precision by flagging next to nothing
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,13 @@ class Demand:
         return f"{percent(self.limit)} {metric_name(self.metric)} on class {self.class_name}{where}"
 
 
+@dataclass(frozen=True)
+class Shortfall:
+    demand: Demand
+    value: float | None
+    beyond_chance: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Sweep:
     thresholds: Floats  # descending
@@ -50,12 +59,16 @@ class Sweep:
             thresholds = table.score[worth_trying]
             last = np.flatnonzero(worth_trying)
         else:
-            last = np.searchsorted(-table.score, -thresholds, side="right") - 1
+            last = len(table.score) - 1 - np.searchsorted(table.score[::-1], thresholds)
         caught, alarms = (np.where(last >= 0, side[last], 0) for side in (table.caught, table.false_alarms))
         missed, passed = table.caught[-1] - caught, table.false_alarms[-1] - alarms
         unlabeled = np.zeros_like(caught)
         cells = (passed, caught), (alarms, missed), (missed, alarms), (caught, passed), *[(unlabeled, unlabeled)] * 2
         return cls(thresholds, Outcomes(*(np.stack(pair).T for pair in cells)))
+
+    def minus(self, other: "Sweep") -> "Sweep":
+        cells = zip(vars(self.outcomes).values(), vars(other.outcomes).values(), strict=True)
+        return Sweep(self.thresholds, Outcomes(*(mine - theirs for mine, theirs in cells)))
 
     def value(self, metric: str, side: int = 1) -> Floats:
         successes, failures = (column[:, side] for column in self.outcomes.trials(metric))
@@ -84,7 +97,7 @@ class Goal:
 
     def _merit(self, sweep: Sweep) -> Floats:
         if self.costs is None:
-            return sweep.value("f1", self.side)
+            return np.nan_to_num(sweep.value("f1", self.side))
         misses, alarms = sweep.outcomes.false_negative[:, 1], sweep.outcomes.false_positive[:, 1]
         return -(self.costs.false_negative * misses + self.costs.false_positive * alarms)
 
@@ -123,10 +136,17 @@ class Search:
     @cached_property
     def keeping(self) -> Bools:
         """Which thresholds keep every floor."""
-        kept = np.ones(len(self.sweep.thresholds), bool)
-        for demand, part in self.demands.items():
-            kept &= self._sweep_of(part).value(demand.metric, demand.side) >= demand.limit
-        return kept
+        return self._keeping(self._sweep_of)
+
+    def leaving_out(self, held: Bools) -> tuple[Sweep, Bools]:
+        """`sweep` and `keeping` without some of the cases. Subtracting those spares sorting the rest again."""
+
+        @cache
+        def rest_of(part: Search) -> Sweep:
+            whole, left_out = self._sweep_of(part), part.sample.take(part.sample.pick(held))
+            return whole.minus(Sweep.of(left_out.score_table(self.scored), whole.thresholds)) if left_out else whole
+
+        return rest_of(self), self._keeping(rest_of)
 
     def surely_keeping(self) -> Bools:
         """Which thresholds keep every floor with the whole of its 95% interval."""
@@ -138,20 +158,23 @@ class Search:
     @cached_property
     def selective(self) -> Bools:
         """Which thresholds do clearly better than chance."""
-        return 1 - self.sweep.value("specificity") <= _USEFUL_RATIO * self.interval(self.sweep, "recall", 1)[0]
+        recall = self.interval(self.sweep, "recall", 1)[0]
+        return (1 - self.sweep.value("specificity") <= _USEFUL_RATIO * recall) & (recall >= _USEFUL_RECALL)
 
     @property
     def reaches_floors(self) -> bool:
         return not self.demands or bool((self.keeping & self.selective).any())
 
-    def missed_at(self, threshold: float) -> list[tuple[Demand, float | None, bool]]:
-        """The floors that a threshold misses, each with its value and whether the miss is beyond chance."""
+    def at(self, threshold: float) -> Sweep:
+        return Sweep.of(self.table, np.array([threshold]))
+
+    def missed_at(self, threshold: float) -> list[Shortfall]:
         missed = []
         for demand, part in self.demands.items():
-            sweep = Sweep.of(part.table, np.array([threshold]))
+            sweep = part.at(threshold)
             if not (value := sweep.value(demand.metric, demand.side)[0]) >= demand.limit:
                 highest = part.interval(sweep, demand.metric, demand.side)[1][0]
-                missed.append((demand, plain(value), not highest >= demand.limit))
+                missed.append(Shortfall(demand, plain(value), not highest >= demand.limit))
         return missed
 
     def production_keeps_floors(self) -> bool:
@@ -166,6 +189,12 @@ class Search:
     @cached_property
     def _units(self) -> list[float]:
         return [self.sample.unit((self.sample.rows.label == self.scored) == side) for side in (False, True)]
+
+    def _keeping(self, sweep_of: Callable[["Search"], Sweep]) -> Bools:
+        kept = np.ones(len(self.sweep.thresholds), bool)
+        for demand, part in self.demands.items():
+            kept &= sweep_of(part).value(demand.metric, demand.side) >= demand.limit
+        return kept
 
     def _sweep_of(self, part: "Search") -> Sweep:
         return self.sweep if part is self else Sweep.of(part.table, self.sweep.thresholds)

@@ -9,7 +9,7 @@ import numpy as np
 from monitor.analysis.finding import Cell, Chart, Curve, Finding, Scope, Status, Table
 from monitor.analysis.measured import Measured, against_rest, plain
 from monitor.analysis.sample import FOLDS, Sample, class_note, folds, select_scores, split_in_time
-from monitor.analysis.sweep import Demand, Goal, Search, Sweep
+from monitor.analysis.sweep import Goal, Search, Shortfall, Sweep
 from monitor.analysis.wording import listing, metric_name, percent, plural
 from monitor.config import Model
 from monitor.pipeline.cases import Cases
@@ -90,8 +90,7 @@ class _Choice:
         return self.goal.best(search.sweep, search.surely_keeping() & search.selective) if search.demands else None
 
     @cached_property
-    def shortfalls(self) -> list[tuple[Demand, float | None, bool]]:
-        """The floors that the later windows miss, with their value and whether that is beyond chance."""
+    def shortfalls(self) -> list[Shortfall]:
         return self.later.missed_at(self.value)
 
     def outcome(self, sample: Sample, cut: float | None) -> dict[str, Any]:
@@ -108,17 +107,17 @@ class _Choice:
         }
 
     def over_folds(self) -> list[dict[str, Any]]:
-        sample, scored = self.earlier.sample, self.earlier.scored
-        fold, results = folds(sample, scored), []
+        sample, results = self.earlier.sample, []
+        fold = np.zeros(len(sample.cases.rows), np.uint8)
+        fold[sample.positions] = folds(sample, self.earlier.scored)
         for number in range(FOLDS):
-            search = Search(sample.take(fold != number), scored)
-            unbound = self.within_floors is None
-            cut = self.goal.best_of_all(search.sweep) if unbound else self.goal.best(search.sweep, search.keeping)
-            outcome = {} if cut is None else self.outcome(sample.take(fold == number), cut)
+            sweep, keeping = self.earlier.leaving_out(fold == number)
+            cut = self.goal.best_of_all(sweep) if self.within_floors is None else self.goal.best(sweep, keeping)
+            outcome = {} if cut is None else self.outcome(sample.take(sample.pick(fold) == number), cut)
             results.append({"threshold": cut, **{name: outcome.get(name) for name in _SHOWN[:3]}})
         return results
 
-    def effect(self, cut: float) -> str:
+    def _effect(self, cut: float) -> str:
         """What a threshold would have changed on the later windows."""
         new, old = (self.outcome(self.later.sample, value) for value in (cut, None))
         more = new["flagged"] - old["flagged"]
@@ -129,10 +128,18 @@ class _Choice:
             f"(production: {old['missed']:,.0f}).{cost}"
         )
 
-    def false_alarm_rate(self, search: Search) -> float:
-        return float(1 - Sweep.of(search.table, np.array([self.value])).value("specificity")[0])
+    @property
+    def reach(self) -> str:
+        sweep = self.earlier.at(self.value)
+        caught, others = percent(sweep.value("recall")[0]), percent(1 - sweep.value("specificity")[0])
+        return (
+            f"flags {caught} of class {self.earlier.sample.model.classes[self.earlier.scored]} and {others} of the rest"
+        )
 
-    def setting(self, cut: float) -> str:
+    def advice(self, cut: float) -> str:
+        return f"{self._setting(cut)} {self._effect(cut)}"
+
+    def _setting(self, cut: float) -> str:
         model = self.earlier.sample.model
         if model.positive_index is None:
             name = model.classes[self.earlier.scored]
@@ -147,8 +154,8 @@ def _conclude(choice: _Choice) -> tuple[Status, str, list[str]]:
         return "act", *_unreachable(choice)
     best = "the lowest cost" if choice.goal.costs else "the best F1"
     verdict = f"Threshold {value:.6g} has {best}{' that keeps the floors' if earlier.demands else ''}"
-    missed = listing(f"{demand} (it gives {percent(reached)})" for demand, reached, _ in choice.shortfalls)
-    if any(clearly for _, _, clearly in choice.shortfalls):
+    missed = _listed(choice.shortfalls)
+    if any(each.beyond_chance for each in choice.shortfalls):
         since = later.sample.model.calendar.label(later.sample.span[0])
         advice = (
             f"The scores have moved. Run `recallwatch threshold` with --from '{since}' to choose on recent windows. "
@@ -160,19 +167,23 @@ def _conclude(choice: _Choice) -> tuple[Status, str, list[str]]:
     verdict += f". The later windows fall just short, which could be chance: {missed}." if missed else "."
     if not missed and earlier.demands:
         verdict += " The later windows, which the choice never saw, keep them too."
-    if _current_will_do(choice):
+    other = choice.goal.best(earlier.sweep, earlier.keeping & earlier.selective)
+    if other is not None and _current_will_do(choice):
         return "fine", f"{verdict} It is no real gain over production.", ["Keep the threshold as it is."]
-    advice_list = [f"{choice.setting(value)} {choice.effect(value)}"]
     if not earlier.selective[earlier.sweep.thresholds == value].all():
-        advice_list.insert(0, _unselective_advice(choice))
-    elif choice.false_alarm_rate(later) > _COSTLY:
-        advice_list.append("That flags most of the other rows too. Take it as a stopgap, and retrain the model.")
+        verdict += f" But it hardly tells the classes apart: it {choice.reach}."
+        if other is None:
+            return "act", verdict, ["Retrain the model: no threshold does clearly better than chance."]
+        return "act", verdict, [f"Take the best threshold that does tell the classes apart. {choice.advice(other)}"]
+    steps = [choice.advice(value)]
+    if 1 - later.at(value).value("specificity")[0] > _COSTLY:
+        steps.append("That flags most of the other rows too. Take it as a stopgap, and retrain the model.")
     if choice.with_margin not in (None, value):
-        advice_list.append(
+        steps.append(
             f"It sits on a floor, so ordinary noise will often put it under. {choice.with_margin!r} keeps the floors "
             "with a 95% margin."
         )
-    return "act", verdict, advice_list
+    return "act", verdict, steps
 
 
 def _current_will_do(choice: _Choice) -> bool:
@@ -184,35 +195,21 @@ def _current_will_do(choice: _Choice) -> bool:
     return not gain and choice.later.production_keeps_floors()
 
 
-def _unselective_advice(choice: _Choice) -> str:
-    search = choice.earlier
-    other = choice.goal.best(search.sweep, search.keeping & search.selective)
-    instead = "Retrain the model" if other is None else f"Consider {other!r}, the best of those that do"
-    return (
-        f"The best threshold flags {percent(choice.false_alarm_rate(choice.earlier))} of the other rows as well, "
-        f"so it hardly tells the classes apart. {instead}."
-    )
-
-
 def _unreachable(choice: _Choice) -> tuple[str, list[str]]:
     floors = listing(map(str, choice.earlier.demands))
-    if choice.within_floors is None:
-        missed = choice.earlier.missed_at(choice.value)
-        why = f"No threshold keeps {floors}{' at once' if len(choice.earlier.demands) > 1 else ''}."
-        stopgap = (
-            f"Until then, {choice.value!r} is the best without the floors. It fails "
-            f"{listing(f'{demand} (it gives {percent(reached)})' for demand, reached, _ in missed)}."
-        )
-    else:
-        why = (
-            f"No useful threshold keeps {floors}: it takes {choice.value:.6g}, which flags "
-            f"{percent(choice.false_alarm_rate(choice.earlier))} of the other rows too: little better than chance."
-        )
-        stopgap = "Do not just lower the threshold: that meets the floor by flagging nearly everything."
-    retrain = (
-        "Retrain the model on recent data, with better features if it never met the floors; or agree other floors."
-    )
+    retrain = "Retrain the model on recent data, with better features if it never met the floors; or agree new floors."
+    if choice.within_floors is not None:
+        why = f"No useful threshold keeps {floors}: {choice.value:.6g} does, but it {choice.reach}."
+        warning = "Do not just move the threshold: flagging nearly everything, or nothing, meets a floor in name only."
+        return f"{why} The model needs retraining.", [retrain, warning]
+    why = f"No threshold keeps {floors}{' at once' if len(choice.earlier.demands) > 1 else ''}."
+    missed = _listed(choice.earlier.missed_at(choice.value))
+    stopgap = f"Until then, {choice.value!r} is the best threshold without the floors. It fails {missed}."
     return f"{why} The model needs retraining.", [retrain, stopgap]
+
+
+def _listed(shortfalls: list[Shortfall]) -> str:
+    return listing(f"{each.demand} (it gives {percent(each.value)})" for each in shortfalls)
 
 
 def _area_advice(later: Search) -> list[str]:

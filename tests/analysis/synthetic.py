@@ -37,7 +37,7 @@ def log(seed, rows=8_000, days=100, prevalence=0.1, separation=2.5):
 
 def spoiled(frame, where, share, seed=0):
     """The log with a share of the scores in some rows turned to misses or, of negatives, to false alarms."""
-    hit = where & (np.random.default_rng(seed).random(len(frame)) < share)
+    hit = where & (np.random.default_rng([seed, 7]).random(len(frame)) < share)
     return frame.assign(score=np.where(hit, np.where(frame.label == 1, 0.01, 0.9), frame.score))
 
 
@@ -46,7 +46,7 @@ def with_planted_pair(seed, rows, share):
     frame = log(seed, rows)
     cell = frame.loc[seed, ["region", "channel"]].to_dict()
     where = (frame.region == cell["region"]) & (frame.channel == cell["channel"]) & (frame.label == 1)
-    return spoiled(frame, where, share, seed + 1), cell
+    return spoiled(frame, where, share, seed), cell
 
 
 def cases_of(frame, threshold=THRESHOLD):

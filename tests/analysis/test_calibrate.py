@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from sklearn.metrics import brier_score_loss, log_loss
 from monitor.analysis.calibrate import calibrate
 from monitor.analysis.finding import Scope
 from monitor.analysis.sample import select
+from monitor.tables import Rows
 from monitor.windows import DAY
 from tests.analysis.synthetic import cases_of, config, log, rows_of
 from tests.builders import START
@@ -80,6 +82,18 @@ def test_a_recent_change_is_neither_missed_nor_fitted_on_old_rows():
     assert "--from" in finding.advice[0]
     assert finding.data["calibration_drift"] < -0.5
     assert [curve.label for curve in finding.charts[0].curves] == ["2026-01-29 to 2026-04-11", "baseline"]
+
+
+def test_of_many_classes_the_least_calibrated_is_shown():
+    rng, names = np.random.default_rng(0), ["a", "b", "c"]
+    chances = rng.dirichlet([1, 1, 1], len(TRUE))
+    label = (rng.random((len(TRUE), 1)) > chances.cumsum(axis=1)).sum(axis=1)
+    said = chances * [1, 4, 1] / (chances @ [1, 4, 1])[:, None]
+    rows = Rows(3, TRUE.ts.to_numpy(), label, said.argmax(axis=1), tuple(said.T))
+    predictions = {"path": "rows.csv", "time": "ts", "label": "label", "scores": dict(zip(names, names, strict=True))}
+    model = config(predictions=predictions, threshold=None)
+    finding = calibrate(model, replace(cases_of(TRUE), rows=rows), Scope())
+    assert (finding.class_name, finding.data["odds_inflation"]) == ("b", pytest.approx(4, rel=0.1))
 
 
 def test_reversed_scores_get_no_map():

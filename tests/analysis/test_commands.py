@@ -64,7 +64,9 @@ def test_prints_each_format(site, faulty, command):
 
 
 def test_explain_picks_columns_and_keeps_formulas_as_text(site, faulty, tmp_path):
-    run = site(faulty.assign(logit=np.log(faulty.score), note=[f"n{each}" for each in faulty.id]))
+    run = site(
+        faulty.assign(logit=np.log(faulty.score), fine=1 - faulty.label, note=[f"n{each}" for each in faulty.id])
+    )
     data = run("explain", "--format", "json", "--rows", tmp_path / "new" / "wrong.csv")
     assert data["columns"] == ["region", "channel", "device", "amount"]
     assert data["segments"][0]["where"] == {"region": HOSTILE}

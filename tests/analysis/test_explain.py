@@ -89,5 +89,11 @@ def test_an_id_scored_by_two_versions_counts_once():
     assert (data["rows"], data["segments"]) == (len(CLEAN), [])
 
 
+def test_recall_that_is_low_everywhere_is_not_called_fine():
+    finding = explain(config(floors={1: {"recall": 0.95}}), cases_of(CLEAN), Scope())
+    assert (finding.status, finding.data["segments"]) == ("act", [])
+    assert "recallwatch threshold" in finding.advice[0]
+
+
 def test_too_little_to_search_is_not_called_fine():
     assert run(log(0, 100)).status == run(CLEAN[["ts", "score", "label"]]).status == "unknown"

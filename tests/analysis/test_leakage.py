@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from monitor.errors import InputError
 from monitor.windows import DAY
 from tests.analysis.synthetic import LEAKS, leak_sets, leaks_found, plant
 
@@ -59,6 +60,15 @@ def test_ids_match_between_text_and_numbers():
 def test_finds_the_label_in_text_or_in_empty_values(values):
     finding = changed(lambda frame: frame.assign(status=frame.label.map(values)))
     assert finding.data["found"] == ["label_in_feature"]
+
+
+def test_sets_that_cannot_be_compared_are_not_called_fine():
+    assert changed(lambda frame: frame[["ts", "label", "score", "updated"]]).status == "unknown"
+
+
+def test_a_misspelt_column_is_an_error():
+    with pytest.raises(InputError, match=r"leakage.feature_times: .* 'updated'"):
+        changed(lambda frame: frame.drop(columns="updated"))
 
 
 def test_a_label_dated_by_its_day_is_not_early():

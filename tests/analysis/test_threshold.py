@@ -4,6 +4,7 @@ import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 from monitor.analysis.finding import CannotAnalyse, Scope
+from monitor.analysis.sample import folds, select
 from monitor.analysis.threshold import threshold
 from monitor.windows import DAY
 from tests.analysis.synthetic import brute_force, cases_of, config, log, rows_of, threshold_problem
@@ -34,6 +35,15 @@ def test_equals_brute_force_and_is_confirmed_on_the_later_rows_alone(seed):
         assert (part["precision"], part["recall"], part["f1"]) == pytest.approx(oracle[:3], abs=1e-9)
 
 
+def test_each_fold_s_threshold_is_the_best_on_the_other_folds():
+    frame = log(0, 1_000, prevalence=0.3)
+    data = run(frame, floors=FLOOR).data
+    earlier = rows_of(frame, data["chosen_on"])
+    fold = folds(select(config(), cases_of(earlier), Scope()), 1)
+    assert np.ptp(earlier.label.groupby(fold).sum()) <= 1
+    assert [each["threshold"] for each in data["folds"]] == [brute_force(earlier[fold != k], FLOOR) for k in range(5)]
+
+
 def test_counts_the_extra_flags_and_the_remaining_misses():
     frame = log(0)
     data = run(frame, floors=FLOOR).data
@@ -50,6 +60,20 @@ def test_scores_that_say_nothing_need_retraining(seed):
     finding = run(frame, floors={1: {"recall": 0.8}})
     assert finding.data["reachable"] is False
     assert "needs retraining" in finding.verdict
+
+
+def test_flagging_next_to_nothing_does_not_reach_a_floor_on_precision():
+    frame = log(0, separation=0.01)
+    frame.loc[frame.label.idxmax(), "score"] = 0.99
+    assert run(frame, floors={1: {"precision": 0.9}}).data["reachable"] is False
+
+
+def test_a_best_f1_that_flags_nearly_everything_is_not_advised():
+    cases = cases_of(log(0, prevalence=0.6, separation=0.5), threshold=0.9)
+    finding = threshold(config(floors={1: {"recall": 0.5}}), cases, Scope())
+    assert finding.data["reachable"]
+    assert "hardly tells" in finding.verdict
+    assert repr(finding.data["threshold"]) not in finding.advice[0]
 
 
 def test_floors_that_conflict_need_retraining():
