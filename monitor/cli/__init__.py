@@ -23,6 +23,7 @@ def build_app() -> typer.Typer:
         epilog="Exit status: 0 fine, 2 bad config or input, 3 a floor is breached, 4 cannot tell.",
         no_args_is_help=True,
         add_completion=False,
+        rich_markup_mode="markdown",
         pretty_exceptions_enable=False,
     )
     for panel, names in _PANELS.items():

@@ -1,6 +1,7 @@
 """Rows, for the analyses that summaries cannot serve. They pass through the same query as summaries do."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,8 @@ from monitor.sources.query import Mark
 from monitor.sources.relation import Request
 from monitor.tables import Bools, Ints, Objects, Rows, Selection
 from monitor.windows import EARLIEST, LATEST, NO_TIME
+
+_NESTED = re.compile(r"\]$|^(STRUCT|MAP|UNION|BLOB|VARIANT|GEOMETRY)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +56,7 @@ def read_cases(
     """The accepted predictions of a range, with their labels as of `now`."""
     extras = [column for column in columns if column not in model.segments]
     with open_locally(model, now, *whole_sources(model), extras) as engine:
+        _refuse_nested(model, engine, extras)
         labels = Census.take_of(engine, engine.query.label_events(), None, bucket_of(model))
         edge = finality.final_before(model, now, labels.newest())
         # Whole windows, since one unlabelled row anywhere in a window may keep it from being final.
@@ -77,6 +81,7 @@ def read_set(model: Model, table: Table, place: str, columns: Sequence[str] = ()
     """Every row of a test, training or validation set, repeats too. Rows without a time have NO_TIME."""
     extras = [column for column in columns if column not in model.segments]
     with open_set(model, table, place.removeprefix(f"models.{model.name}."), extras) as engine:
+        _refuse_nested(model, engine, extras)
         engine.query = dataclasses.replace(engine.query, detailed=True)
         cases = _cases(model, engine.fetch_rows(EARLIEST, LATEST, NO_TIME), extras)
         has_output = "predicted" in engine.query.predictions.types or bool(cases.rows.scores)
@@ -85,11 +90,13 @@ def read_set(model: Model, table: Table, place: str, columns: Sequence[str] = ()
 
 
 def column_names(model: Model, source: Source, place: str) -> list[str]:
+    """Those that hold plain values, and not lists, structures or bytes."""
     key = place.removeprefix(f"models.{model.name}.")
     request = Request(f"models.{model.name}.{key}", (), model.timezone, model.timeout)
     files = files_of(model, key, source)
     with connect(request.place, model.timezone, model.timeout) as db:
-        return list(open_source(db, source, request, Portion(files if source.query else files[:1])).types)
+        types = open_source(db, source, request, Portion(files if source.query else files[:1])).types
+    return [name for name, kind in types.items() if not _NESTED.search(kind)]
 
 
 def baseline_span(model: Model, cases: Cases) -> Span | None:
@@ -107,6 +114,14 @@ def _windows(model: Model, time: Ints) -> tuple[Ints, Ints, Ints]:
     lasts = np.append(firsts[1:], len(time))[: len(firsts)] - 1
     starts, ends = model.calendar.spanning(time[firsts].astype(np.int64), time[lasts].astype(np.int64))
     return starts, ends, starts.searchsorted(time, "right") - 1
+
+
+def _refuse_nested(model: Model, engine: LocalEngine, extras: Sequence[str]) -> None:
+    for index, name in enumerate(extras):
+        if _NESTED.search(engine.query.predictions.types[f"extra_{index}"]):
+            raise InputError(
+                f"models.{model.name}: the column {name!r} holds lists, structures or bytes. Leave it out."
+            )
 
 
 def _fetch(engine: LocalEngine, start: int, end: int, edge: int) -> Fetched:

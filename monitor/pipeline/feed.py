@@ -18,11 +18,12 @@ from monitor.windows import DAY, NO_TIME
 _RECENT = 28 * DAY
 
 
-def feed_of(model: Model, reading: Reading, summaries: Windows) -> Feed:
+def feed_of(model: Model, reading: Reading, summaries: Windows, before: Feed) -> Feed:
     known = reading.knowledge
+    expired = before.newest_label if summaries.kept.any() else None
     return Feed(
         newest_prediction=int(summaries.newest.max()) if len(summaries) else None,
-        newest_label=known.labels.newest(),
+        newest_label=known.labels.newest() or expired,
         longest_label_gap=known.labels.longest_gap(model.window.nominal),
         rows_read=reading.rows_read,
         unmatched_outcomes=known.unmatched,

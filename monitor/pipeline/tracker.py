@@ -68,7 +68,11 @@ class Tracker:
             record.reference, fresh or reading.pieces, LATEST if fresh is None else since, rebuild=rebuild
         )
         record = Record(
-            now, merged.summaries, reference.summaries, record.basis, feed_of(model, reading, merged.summaries)
+            now,
+            merged.summaries,
+            reference.summaries,
+            record.basis,
+            feed_of(model, reading, merged.summaries, record.feed),
         )
         result = self._conclude(
             record, now, NO_TIME if len(reference.changed) else int(merged.changed.min(initial=LATEST))

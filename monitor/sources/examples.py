@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from monitor.sources.engine import Columns, Engine, Rejections
-from monitor.sources.query import Mark
+from monitor.sources.query import Mark, Query
 from monitor.windows import EARLIEST, LATEST, rfc3339
 
 _FAULTS = {
@@ -32,12 +32,10 @@ def examples(engine: Engine, rejections: Rejections, files: Sequence[str], has_b
 
     malformed = query.predictions.example or (query.outcomes and query.outcomes.example)
     found = {"malformed_row": malformed} if malformed else {}
-    for code, time in dict(zip(rejections.mark.tolist(), rejections.time.tolist(), strict=True)).items():
-        row = engine.fetch(f"SELECT * FROM ({query.rows(time, time + 1)}) AS marked WHERE mark = {code} LIMIT 1")
-        if len(row["mark"]):
-            written = ", ".join(_cell(row, alias) for alias in scores[:10])
-            fault = _FAULTS[Mark(code)].format(label=_cell(row, "written_label"), scores=written)
-            found[Mark(code).reason] = f"the prediction of {rfc3339(time)}{place(row)} {fault}"
+    for row in _one_of_each(engine, query, rejections):
+        mark, written = Mark(int(row["mark"][0])), ", ".join(_cell(row, alias) for alias in scores[:10])
+        fault = _FAULTS[mark].format(label=_cell(row, "written_label"), scores=written)
+        found[mark.reason] = f"the prediction of {rfc3339(row['time'][0])}{place(row)} {fault}"
     if has_bad_times:
         untimed = f'"time" IS NULL OR "time" < {EARLIEST} OR "time" >= {LATEST}'
         row = engine.fetch(f"SELECT * FROM ({query.predictions.sql}) AS every WHERE {untimed} LIMIT 1")
@@ -48,6 +46,19 @@ def examples(engine: Engine, rejections: Rejections, files: Sequence[str], has_b
                 "unreadable (see `time_format`) or outside 1900 to 2199"
             )
     return found
+
+
+def _one_of_each(engine: Engine, query: Query, rejections: Rejections) -> list[Columns]:
+    times = sorted(dict(zip(rejections.mark.tolist(), rejections.time.tolist(), strict=True)).values())
+    if not times:
+        return []
+    numbered = (
+        'SELECT *, row_number() OVER (PARTITION BY mark ORDER BY "time") AS nth '
+        f"FROM ({query.rows(times[0], times[-1] + 1)}) AS marked "
+        f'WHERE "time" IN ({", ".join(map(str, times))}) AND mark > {Mark.ASSUMED}'
+    )
+    rows = engine.fetch(f"SELECT * FROM ({numbered}) AS numbered WHERE nth = 1 ORDER BY mark")
+    return [{name: column[at : at + 1] for name, column in rows.items()} for at in range(len(rows["mark"]))]
 
 
 def _cell(row: Columns, alias: str) -> str:

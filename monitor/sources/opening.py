@@ -26,7 +26,7 @@ class Portion:
 
 def files_of(model: Model, key: str, source: Source | None) -> list[File]:
     """The files of a source. A database has none."""
-    return [] if source is None or source.url else list_files(source, f"models.{model.name}.{key}")
+    return [] if source is None or source.url else list_files(source, f"models.{model.name}.{key}", model.timeout)
 
 
 def whole_sources(model: Model) -> tuple[Portion, Portion]:
