@@ -116,8 +116,9 @@ def _under_recall_floor(sample: Sample, class_index: int) -> str | None:
 def _described(model: Model, target: _Target, errors: Errors, spots: list[Where]) -> list[dict[str, Any]]:
     """Figures over all rows. A row in two segments adds to the excess of the clearer one alone."""
     insides = [errors.meeting(where) for where in spots]
-    if not insides or (covered := np.logical_or.reduce(insides)).all():
+    if not insides:
         return []
+    covered = np.logical_or.reduce(insides)
     elsewhere = errors.wrong[~covered].sum() / errors.weight[~covered].sum()
     described, unclaimed = [], np.ones(len(errors.members), bool)
     for where, inside in zip(spots, insides, strict=True):

@@ -13,7 +13,7 @@ from monitor.config import Model, Table
 from monitor.errors import InputError
 from monitor.pipeline.baseline import Span
 from monitor.pipeline.cases import Cases, baseline_span, column_names, read_cases, read_set
-from monitor.sources.columns import prediction_request, set_request
+from monitor.sources.columns import outcome_request, prediction_request, set_request
 
 Warn = Callable[[str], object] | None
 
@@ -25,8 +25,7 @@ _GLANCE = 20_000  # rows that decide what kind of column it is
 def read_for_analysis(model: Model, now: int, warn: Warn = None) -> Cases:
     """Every row, with the columns that have no other role."""
     names = column_names(model, model.predictions, "predictions")
-    roles = [wanted.column for wanted in prediction_request(model).columns]
-    return read_cases(model, now, columns=_features(model, names, roles), warn=warn)
+    return read_cases(model, now, columns=_features(model, names), warn=warn)
 
 
 def read_sets(model: Model) -> dict[str, Sample]:
@@ -90,9 +89,10 @@ def _read_set(model: Model, table: Table, key: str, columns: Sequence[str] | Non
     return sample
 
 
-def _features(model: Model, names: list[str], roles: list[str]) -> list[str]:
+def _features(model: Model, names: list[str], roles: Sequence[str] = ()) -> list[str]:
     """Columns with a role in production are left out of offline sets too."""
-    roles += [wanted.column for wanted in prediction_request(model).columns]
+    requests = [prediction_request(model), *([outcome_request(model, model.outcomes)] if model.outcomes else [])]
+    roles = [*roles, *(wanted.column for request in requests for wanted in request.columns)]
     others = [name for name in names if not _among([name], [*roles, *model.leakage.feature_times])]
     return _among([*model.leakage.feature_times, *(model.leakage.features or others[:_MOST_FEATURES])], names)
 

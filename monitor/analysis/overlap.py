@@ -44,7 +44,7 @@ class Twins:
 
     def __init__(self, known: Sample, held: Sample, features: list[str]) -> None:
         columns = {name: _tidy(column) for name, column in stacked(known, held).items() if name in features}
-        self._columns = list(columns.values())
+        self._columns = [column for column in columns.values() if not _labels_rows(column, len(known))]
         self._codes = [pd.factorize(column, use_na_sentinel=False)[0] for column in self._columns]
         self._label, self._keys = known.rows.label, _keys(self._codes, len(known) + len(held))
         self._known = np.flatnonzero(~pd.Series(self._keys[: len(known)]).duplicated())
@@ -104,12 +104,20 @@ class Twins:
         return float(pd.Series(_keys(drawn, _SHUFFLED_ROWS)).isin(known).mean())
 
 
+def _labels_rows(column: NDArray[Any], split: int) -> bool:
+    """Whether it is a row number, or an id or time that the config does not name. A copy would get a new one."""
+    first, second = pd.Series(column[:split]), pd.Series(column[split:])
+    if column.dtype.kind == "f":
+        return bool(first.is_unique and second.is_unique and (np.floor(column) == column).all())
+    return not second.isin(first).any()
+
+
 def _tidy(column: NDArray[Any]) -> NDArray[Any]:
     """Text without case or outer spaces, and numbers as single precision, since sets are saved by different tools."""
     if column.dtype == object:
         codes, values = pd.factorize(column)
         return np.asarray(np.array([*(value.strip().casefold() for value in values), None], object)[codes])
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         return column.astype(np.float32) if column.dtype.kind == "f" and np.any(column % 1 > 0) else column
 
 

@@ -177,11 +177,11 @@ def _conclude(choice: _Choice) -> tuple[Status, str, list[str]]:
         return "act", verdict, [f"Take the best threshold that does tell the classes apart. {choice.advice(other)}"]
     steps = [choice.advice(value)]
     if 1 - later.at(value).value("specificity")[0] > _COSTLY:
-        steps.append("That flags most of the other rows too. Take it as a stopgap, and retrain the model.")
+        steps[0] += " That is most of the other rows too, so take it as a stopgap and retrain the model."
     if choice.with_margin not in (None, value):
         steps.append(
-            f"It sits on a floor, so ordinary noise will often put it under. {choice.with_margin!r} keeps the floors "
-            "with a 95% margin."
+            f"That threshold sits on a floor, so ordinary noise will often put it under. {choice.with_margin!r} "
+            "keeps the floors with a 95% margin."
         )
     return "act", verdict, steps
 
@@ -247,7 +247,8 @@ def _fold_table(steadiness: list[dict[str, Any]], found: list[float]) -> Table:
 
 def _chart(choice: _Choice) -> Chart:
     every = choice.earlier.sweep.thresholds
-    cuts = every[np.unique(np.linspace(0, len(every) - 1, _CHART_POINTS).astype(int))]
+    # The highest few flag too little for their precision to mean anything.
+    cuts = every[np.unique(np.linspace(len(every) // 100, len(every) - 1, _CHART_POINTS).astype(int))]
     log_x = bool(0 < choice.value < 0.05)
     cuts = cuts[cuts > 0] if log_x else cuts
     curves = tuple(

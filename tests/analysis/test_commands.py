@@ -15,7 +15,7 @@ from monitor.analysis.finding import Scope
 from monitor.cli import build_app
 from monitor.config import load_config
 from monitor.errors import InputError
-from monitor.windows import clock
+from monitor.windows import DAY, clock
 from tests.analysis.synthetic import leak_sets, log, plant, spoiled
 
 COMMANDS = ("threshold", "calibrate", "explain", "compare", "leakage")
@@ -137,6 +137,24 @@ def test_without_scores_the_rest_still_runs(site, faulty, tmp_path):
     findings = {finding.kind: finding for finding in every_finding(model, clock(), Scope())}
     assert [kind for kind in COMMANDS if "needs scores" in findings[kind].verdict] == ["threshold", "calibrate"]
     assert findings["explain"].data["segments"][0]["where"] == {"region": HOSTILE}
+
+
+def test_late_outcomes_wait_for_their_window_to_be_final(site, tmp_path):
+    frame = log(0)
+    save(frame.assign(label_time=frame.ts + DAY)[["id", "label", "label_time"]], tmp_path / "outcomes.csv")
+    run = site(
+        frame.drop(columns="label"),
+        predictions={"path": "rows.csv", "id": "id", "time": "ts", "score": "score"},
+        outcomes={"path": "outcomes.csv", "id": "id", "label": "label", "time": "label_time"},
+        labels_complete_after="30d",
+    )
+    assert run("threshold", "--format", "json")["confirmed_on"]["to"] == "2026-03-12T00:00:00Z"
+
+
+def test_an_unreadable_set_costs_only_its_own_finding(site, faulty, tmp_path):
+    site(faulty, leakage={"train": {"path": "gone.csv"}})
+    findings = every_finding(load_config(tmp_path / "config.yml").models["m"], clock(), Scope())
+    assert [finding.kind for finding in findings if "gone.csv" in finding.verdict] == ["leakage"]
 
 
 def test_leakage_reads_its_sets_from_the_config(site, tmp_path):

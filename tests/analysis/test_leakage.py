@@ -50,6 +50,14 @@ def test_finds_oversampling_before_the_split():
     assert "duplicate_rows" in leaks_found(sets | {"train": rows[1500:], "test": rows[:1500]}).data["found"]
 
 
+def test_row_numbers_and_unnamed_ids_do_not_hide_copies():
+    sets = plant("duplicate_rows", leak_sets(0), 0)
+    numbered = {
+        name: frame.assign(row=frame.index * 1.0, key=name + frame.id.astype(str)) for name, frame in sets.items()
+    }
+    assert leaks_found(numbered).data["found"] == ["duplicate_rows"]
+
+
 def test_ids_match_between_text_and_numbers():
     sets = plant("shared_ids", leak_sets(0), 0)
     sets["test"]["id"] = sets["test"].id.astype(str)
