@@ -42,7 +42,7 @@ def command(
     from monitor.store.location import Location
     from monitor.windows import clock
 
-    config = load_config(path, needs_environment=False)
+    config = load_config(path)
     models = chosen_models(config, model)
     now = time_option("--as-of", as_of, models[0].timezone)
     state = read_state(config, [model.name for model in models], archived=archived)

@@ -80,8 +80,8 @@ class Auditor:
         periods = finished_periods(result)
         missing = [period for period in periods if not os.path.isdir(period.folder)]  # noqa: PTH112 (never raises)
         watch.report(audit_due=missing[0].end if missing else None)
-        if result.health.audit_last_success is None and (written := [p for p in periods if p not in missing]):
-            watch.report(audit_last_success=written[-1].folder.stat().st_mtime_ns // 1000)
+        if result.health.audit_last_success is None and (written := set(periods).difference(missing)):
+            watch.report(audit_last_success=max(written).folder.stat().st_mtime_ns // 1000)
         if not result.health.source_up:
             return True
         failed = False

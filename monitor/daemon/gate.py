@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from resource import RUSAGE_SELF, getrusage
+from resource import RUSAGE_SELF, getrusage, struct_rusage
 
 _SLOTS = 2
 _GLANCE_SECONDS = 0.1
@@ -49,7 +49,13 @@ class Gate:
             if self._left.wait(_GLANCE_SECONDS):
                 continue
             after = getrusage(RUSAGE_SELF)
-            if after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime < _IDLE_SHARE * _GLANCE_SECONDS:
+            worked = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+            starved = after.ru_nivcsw > before.ru_nivcsw  # on a crowded machine, work looks like idleness
+            if worked < _IDLE_SHARE * _GLANCE_SECONDS and not starved:
                 self._inside.clear()
-            elif after.ru_maxrss < _SMALL_KILOBYTES and after.ru_minflt - before.ru_minflt < _FEW_NEW_PAGES:
+            elif worked > _GLANCE_SECONDS / 4 and _is_small_and_steady(before, after):
                 return
+
+
+def _is_small_and_steady(before: struct_rusage, after: struct_rusage) -> bool:
+    return after.ru_maxrss < _SMALL_KILOBYTES and after.ru_minflt - before.ru_minflt < _FEW_NEW_PAGES

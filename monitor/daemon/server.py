@@ -14,6 +14,7 @@ from monitor.daemon.routes import Routes
 from monitor.errors import InputError
 
 CONNECTIONS = 256
+_BURST = 16
 
 _errors = logging.getLogger("monitor.http")
 # A malformed request gets its 400. Logging it would let any client fill the log, and could quote its credentials.
@@ -65,7 +66,8 @@ class Server:
             greeting = self._loop.create_task(self._greet(client, protocols))
             self._greetings.add(greeting)
             greeting.add_done_callback(self._greetings.discard)
-            await asyncio.sleep(0)
+            if len(self._greetings) % _BURST == 0:  # else sock_accept would never yield while clients queue
+                await asyncio.sleep(0)
 
     async def _greet(self, client: socket.socket, protocols: web.Server) -> None:
         with suppress(OSError):  # a handshake that failed

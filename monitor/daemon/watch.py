@@ -128,8 +128,8 @@ class Watch:
             result = outcome.result if isinstance(outcome, Update) else self._result
             if result:
                 self.ledger.note_alerts(result.versions, windows.clock())
-        # Whoever sees new gauges finds the same in `history`, unless the state is slow.
-        wait([self.ledger.flush()], patience)
+            written = self.ledger.flush()
+        wait([written], patience)  # so that whoever sees new gauges finds the same in `history`
         with self._lock:
             if self._attempt is not attempt:
                 return

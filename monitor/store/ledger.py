@@ -50,7 +50,10 @@ class Ledger:
                 return self._entry
             if key in self._changes:
                 return self._changes[key].entry
-        return self._writer.read(lambda connection: read_entry(connection, key))
+        entry = self._writer.read(lambda connection: read_entry(connection, key))
+        with self._lock:
+            self._entry = self._entry or entry
+        return entry
 
     def note_config(self, model: Model | None, now: int) -> None:
         """None: the model has left the config."""

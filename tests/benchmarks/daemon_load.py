@@ -71,7 +71,7 @@ def time_scrapes(daemon, seconds, what):
 
 
 def scrapes(site, options):
-    site.configure(others={f"m{number}": {} for number in range(99)})
+    site.configure(segments=None, others={f"m{number}": {"segments": None} for number in range(99)})
     began = time.monotonic()
     with Running("run", site.path) as daemon:
         wait_until(lambda: refreshes(daemon) >= 100, 600)

@@ -16,7 +16,7 @@ class Crowd:
         def usage(_):
             self.looks += 1
             used = {"ru_utime": busy * self.looks, "ru_stime": 0, "ru_minflt": new_pages * self.looks}
-            return SimpleNamespace(ru_maxrss=1000 * megabytes, **used)
+            return SimpleNamespace(ru_maxrss=1000 * megabytes, ru_nivcsw=0, **used)
 
         monkeypatch.setattr(gate, "getrusage", usage)
         monkeypatch.setattr(gate, "time", SimpleNamespace(monotonic=lambda: self.now))
