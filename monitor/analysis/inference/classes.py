@@ -43,16 +43,15 @@ def set_one_hot(draft: Draft, profile: Profile, scores: Sequence[Column]) -> boo
 def set_classes(
     draft: Draft, scored: Profile, label: Column, scores: Sequence[Column], predicted: Column | None
 ) -> None:
-    counts = label.classes
-    if not counts:
+    if not label.classes:
         raise InputError(f"{label.profile.place}: {label.name!r} does not hold classes. Name the labels with --label.")
-    by_class = _scores_by_name(list(counts), scores) or _scores_by_value(label, scores)
+    by_class = _scores_by_name(list(label.classes), scores) or _scores_by_value(label, scores)
+    output = [*by_class] or [*(predicted.classes if predicted else ())]
+    counts = _without_placeholders(draft, label, output, "predictions" if label.profile is scored else "outcomes")
     known = {label_key(name) for name in counts}
-    output = [*by_class] or [name for name in (predicted.classes if predicted else ()) if label_key(name) not in known]
-    classes = [*by_class] or [*counts, *output]
-    if scores and not by_class and not predicted and len(classes) > 2:
-        real = [name for name in classes if name.lower() not in _PLACEHOLDERS]
-        classes = real[:2] if sum(counts[name] for name in real[2:]) <= 0.02 * sum(counts.values()) else real
+    classes = [*by_class] or [*counts, *(name for name in output if label_key(name) not in known)]
+    if scores and not output and sum(counts[name] for name in classes[2:]) <= 0.02 * sum(counts.values()):
+        classes = classes[:2]
     if len(classes) == 1:
         classes.insert(0, {"1": "0", "0": "1"}.get(classes[0], f"not {classes[0]}"))
     if len(counts) == 1 and sum(counts.values()) < scored.rows:
@@ -75,6 +74,19 @@ def set_classes(
         raise scored.lacks(f"{what}, or the predicted class", "--score or --predicted")
     if predicted:
         draft.set("predictions", "predicted", to=predicted.name)
+
+
+def _without_placeholders(draft: Draft, label: Column, output: Sequence[str], key: str) -> dict[str, int]:
+    """The label's classes. Words such as "pending", which the model never gives, are turned into no label."""
+    placeholders = [name for name in label.classes if name.lower() in _PLACEHOLDERS and name not in output]
+    counts = {name: count for name, count in label.classes.items() if name not in placeholders}
+    if not placeholders or len(counts) < 2:
+        return label.classes
+    is_real = f"lower({label.text}) NOT IN ({', '.join(literal(name.lower()) for name in placeholders)})"
+    name = quoted(label.name)
+    query = f"SELECT * REPLACE (CASE WHEN {is_real} THEN {name} END AS {name}) FROM source"
+    draft.set(key, "query", to=query, note=f"GUESS: {placeholders[0]!r} means that there is no label yet.")
+    return counts
 
 
 def _set_score(draft: Draft, score: Column, positive: str) -> None:

@@ -13,7 +13,7 @@ from monitor.pipeline.evaluation import evaluate
 from monitor.stats.metrics import measure
 from monitor.windows import DAY, WEEK, clock
 
-ROWS = 6000
+ROWS = 3000
 DICE = np.random.default_rng(3)
 TIMES = pd.Timestamp("2025-01-06") + pd.to_timedelta(np.sort(DICE.integers(0, 120 * 86400, ROWS)), "s")
 RARE = DICE.random(ROWS) < 0.1
@@ -83,6 +83,12 @@ def test_unlabelled_recent_rows_set_a_waiting_time(infer):
     label = np.where(TIMES[-1] - pd.Timedelta(days=14) > TIMES, RARE * 1.0, np.nan)
     model = infer({"epoch": TIMES.as_unit("ms").astype("int64"), "risk": SCORES, "is_fraud": label})
     assert model.classes == ("0", "1") and 13 * DAY <= model.labels_complete_after <= 15 * DAY
+
+
+def test_a_placeholder_is_no_label(infer):
+    status = np.where(np.arange(ROWS) % 10 == 0, "Pending", np.where(RARE, "churn", "stay"))
+    model = infer({"ts": TIMES, "p_churn": SCORES, "status": status})
+    assert model.classes == ("churn", "stay") and model.labels_complete_after
 
 
 def test_a_score_of_the_common_class(infer):

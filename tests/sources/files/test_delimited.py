@@ -61,6 +61,13 @@ def test_compressed(tmp_path, name, pack):
     assert read(save(tmp_path / name, pack(SAVED["title"].encode()))).rows == ROWS
 
 
+def test_all_those_files_in_one_folder(tmp_path):
+    for index, content in enumerate(SAVED.values()):
+        save(tmp_path / f"{index}.csv", content)
+    result = read(tmp_path)
+    assert result.rows == ROWS * len(SAVED) and not result.relation.malformed
+
+
 def test_a_real_row_may_start_with_total(tmp_path):
     path = save(tmp_path / "a.csv", CLEAN.replace("007,", "Total,"))
     assert [row[0] for row in read(path).rows] == ["Total", "9007199254740993"]

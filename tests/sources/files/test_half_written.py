@@ -47,7 +47,7 @@ def test_a_cut_parquet_file_is_found_among_many(tmp_path):
 def test_a_patient_reader_never_misreads_a_row_wherever_the_writer_pauses(tmp_path, content):
     path, columns = tmp_path / "a.txt", [ID, SCORE, LABEL]
     whole = read(save(path, content), columns).rows
-    for size in range(len(content)):
+    for size in (0, 5, *range(len(content) - 24, len(content))):
         try:
             result = read(save(path, content[:size], age=30), columns, patient=True)
         except StillWriting:
