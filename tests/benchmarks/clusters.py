@@ -32,7 +32,8 @@ DIALECTS = {
     "PostgreSQL": ("generate_series(0::bigint, {rows} - 1) AS n", "to_timestamp({})", "random()"),
     "MariaDB": ("(SELECT seq - 1 AS n FROM seq_1_to_{rows}) AS s", "from_unixtime({})", "rand()"),
     "Trino": (
-        "(SELECT a * 1000 + b AS n FROM UNNEST(sequence(0, {rows} / 1000 - 1)) AS t(a), UNNEST(sequence(0, 999)) AS u(b))",
+        "(SELECT a * 1000 + b AS n FROM UNNEST(sequence(0, {rows} / 1000 - 1)) AS t(a), "
+        "UNNEST(sequence(0, 999)) AS u(b))",
         "from_unixtime({})",
         "random()",
     ),
@@ -45,8 +46,9 @@ def create(kind, server, rows, folder):
     numbers, instant, chance = DIALECTS[kind]
     second = f"{FIRST} + floor(n * {SECONDS}e0 / {rows})"
     is_positive = "CASE WHEN n % 47 = 0 THEN 1 ELSE 0 END"
+    score = f"({chance} + 0.5e0 * {is_positive}) / 1.5e0"
     tables = {
-        f"scored_{rows}": f"n AS id, {instant.format(second)} AS ts, ({chance} + 0.5e0 * {is_positive}) / 1.5e0 AS score",
+        f"scored_{rows}": f"n AS id, {instant.format(second)} AS ts, {score} AS score",
         f"resolved_{rows}": f"n AS id, {instant.format(f'{second} + 7200')} AS ts, {is_positive} AS label",
     }
     for name, columns in tables.items():
@@ -87,10 +89,11 @@ def refresh(config):
     """A cold `run --once`, in a process of its own."""
     started = time.perf_counter()
     command = [sys.executable, "-m", __spec__.name, "--count", config]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         transferred = process.stdout.read().split()[-1]
         usage = os.wait4(process.pid, 0)[2]
-    return f"{int(transferred):,} rows transferred, peak {usage.ru_maxrss / 1024:.0f} MB, {time.perf_counter() - started:.0f} s"
+    seconds = time.perf_counter() - started
+    return f"{int(transferred):,} rows transferred, peak {usage.ru_maxrss / 1024:.0f} MB, {seconds:.0f} s"
 
 
 def count_transfer(config):
@@ -115,7 +118,7 @@ def count_transfer(config):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", default=list(DIALECTS))
-    parser.add_argument("--rows", type=int, default=3_000_000)
+    parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--count", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.count:

@@ -3,7 +3,6 @@
 All in one module, so that each heavy server starts once.
 """
 
-import dataclasses
 from contextlib import ExitStack
 
 import numpy as np
@@ -15,20 +14,28 @@ from monitor.errors import InputError, SourceError
 from monitor.pipeline import listing
 from monitor.pipeline.tracker import Tracker
 from monitor.sources.databases.cluster import ClusterEngine
+from monitor.sources.databases.grouped import Grouped
 from monitor.sources.local import LocalEngine
-from monitor.stats.calibration import OddsBins, Reliability
-from monitor.stats.ragged import Runs
-from monitor.stats.scores import ScoreTables
-from monitor.stats.sketch import sketches_of
 from monitor.windows import DAY, HOUR
 from tests import servers
 from tests.builders import model_config
 from tests.engines import logs, systems
+from tests.engines.comparing import assert_same_results
 from tests.engines.logs import FIRST, NOW
 from tests.engines.reading import read
+from tests.servers.programs import require_driver
 
+DATABASES = ("SQLite", "PostgreSQL", "MariaDB", "Trino", "Spark")
 CLUSTERS = (systems.Trino, systems.Spark)
 SPRING = 1_743_292_800_000_000  # 2025-03-30
+
+
+def only(*names):
+    def limit(test):
+        test.only = names
+        return test
+
+    return limit
 
 
 @pytest.fixture(
@@ -76,43 +83,6 @@ def model_of(settings, predictions, outcomes=None):
 def stored_in(log, system, outcome_system=None):
     predictions, outcomes, settings = log
     return model_of(settings, system.put(predictions), outcomes and (outcome_system or system).put(outcomes))
-
-
-def ordered(summaries):
-    keys = zip(
-        summaries.start, *(map(str, getattr(summaries, n)) for n in ("version", "segment", "value")), strict=True
-    )
-    return summaries.take([position for _, position in sorted((key, n) for n, key in enumerate(keys))])
-
-
-def pooled_areas(tables):
-    together = ScoreTables.from_entries(
-        Runs.of_sizes([len(tables.score)]), tables.score, tables.positives, tables.negatives
-    )
-    return np.concatenate((tables.pr_auc(), tables.roc_auc(), together.pr_auc(), together.roc_auc()))
-
-
-def assert_same_results(found, expected):
-    mine, exact = ordered(found.record.summaries), ordered(expected.record.summaries)
-    assert len(exact)
-    for name, column in vars(exact).items():
-        if name.endswith("variance"):
-            np.testing.assert_allclose(getattr(mine, name), column, rtol=0.1, atol=1e-5, err_msg=name)
-        elif column.dtype.kind == "f":
-            np.testing.assert_allclose(getattr(mine, name), column, rtol=1e-9, atol=1e-9, err_msg=name)
-        elif name not in ("sketch", "outlook"):
-            np.testing.assert_array_equal(getattr(mine, name), column, name)
-    for index in range(exact.classes):
-        for name in ("sketch", "outlook"):
-            tables = [sketches_of(getattr(side, name), index) for side in (mine, exact)]
-            np.testing.assert_allclose(*(dataclasses.astuple(Reliability.of(side)) for side in tables), atol=1e-7)
-            np.testing.assert_allclose(*(OddsBins.of(side, np.ones(len(exact))).rows for side in tables), atol=1e-7)
-            np.testing.assert_allclose(*map(pooled_areas, tables), atol=0.002)
-    assert found.record.feed.rejected == expected.record.feed.rejected
-    states = [
-        [[check.state for check in version.checks] for version in side.result.versions] for side in (found, expected)
-    ]
-    assert states[0] == states[1]
 
 
 @pytest.mark.parametrize("make", [logs.fraud, logs.letters, logs.exported, logs.hard_scores])
@@ -179,27 +149,62 @@ def test_times_that_a_cluster_cannot_read_are_streamed(system, files, engines):
     assert_same_results(found, Tracker(stored_in(log, files)).refresh(NOW))
 
 
+@only("Trino")
+def test_a_cluster_short_of_memory_is_asked_for_smaller_shares(system, files, monkeypatch):
+    rows = pa.table({"ts": FIRST + np.arange(8) * DAY // 4, "score": np.arange(8) / 8, "label": [0, 1, 1, 0] * 2})
+    log, scores = (rows, None, {"predictions": {"time": "ts", "score": "score", "label": "label"}}), Grouped.scores
+    short = require_driver("trino.exceptions").TrinoQueryError({"errorName": "EXCEEDED_LOCAL_MEMORY_LIMIT"})
+
+    def within_memory(self):
+        if self.share[1] < fitting:
+            raise short
+        return scores(self)
+
+    monkeypatch.setattr(Grouped, "scores", within_memory)
+    model, fitting = stored_in(log, system), 2
+    assert_same_results(Tracker(model).refresh(NOW), Tracker(stored_in(log, files)).refresh(NOW))
+    fitting = 1000
+    with pytest.raises(SourceError, match="could not be read"):
+        Tracker(model).refresh(NOW)
+
+
+@only("Trino")
+def test_a_repeat_written_during_a_read_counts_once(system, monkeypatch):
+    source, survey = system.put(pa.table({"id": [1], "ts": [FIRST], "label": [1]})), ClusterEngine.survey_ids
+
+    def survey_then_write(self):
+        counts = survey(self)
+        system.execute(f"INSERT INTO {source['table']} VALUES (1, {FIRST}, 1)")
+        return counts
+
+    monkeypatch.setattr(ClusterEngine, "survey_ids", survey_then_write)
+    settings = {"predictions": {"id": "id", "time": "ts", "predicted": "label", "label": "label"}, "threshold": None}
+    assert Tracker(model_of(settings, source)).refresh(NOW).record.summaries.rows.tolist() == [1]
+
+
 @pytest.fixture(scope="module")
 def notes(system):
     """A small table in a database. Its times run through the hour that Berlin's clocks skip."""
-    if isinstance(system, systems.S3):
-        pytest.skip("S3 is no database")
     wall = pa.array(SPRING + np.arange(6) * HOUR // 2 + HOUR, systems.NAIVE)
     return system.put(pa.table({"wall": wall, "n": np.arange(6), "note": ["5%", "a:b?", "${x}", "5%", None, "it's"]}))
 
 
-def test_a_query_is_passed_on_as_written(system, notes):
+@pytest.mark.parametrize("since", [None, SPRING])
+@only(*DATABASES)
+def test_a_query_is_passed_on_as_written(system, notes, since):
     name = system.quoted('100% :a? "b"')
     condition = "note LIKE '5%' OR note IN ('a:b?', '${x}', '%s')"
     source = {"url": notes["url"], "query": f"SELECT wall, n AS {name} FROM {notes['table']} WHERE {condition}; -- all"}
-    assert sorted(read(source, since=SPRING, time="wall", id='100% :a? "b"')["id"]) == [0, 1, 2, 3]
+    assert sorted(read(source, since=since, time="wall", id='100% :a? "b"')["id"]) == [0, 1, 2, 3]
 
 
+@only(*DATABASES)
 def test_a_refresh_keeps_times_that_the_clock_skipped(notes):
     found = read(notes, since=SPRING + HOUR, zone="Europe/Berlin", time="wall", id="n")
     assert {2, 3, 4, 5} <= set(found["id"])
 
 
+@only(*DATABASES)
 def test_a_missing_table_or_column_gets_the_nearest_name(notes):
     with pytest.raises(InputError, match=f"has no table .* Did you mean '{notes['table']}'") as raised:
         read(notes | {"table": notes["table"] + "x"})
@@ -209,14 +214,18 @@ def test_a_missing_table_or_column_gets_the_nearest_name(notes):
 
 
 @pytest.mark.parametrize("query", ["DROP TABLE {}", "INSERT INTO {0} SELECT * FROM {0}", "SELECT 1; DELETE FROM {}"])
+@only(*DATABASES)
 def test_a_query_cannot_write(notes, query):
     with pytest.raises(InputError, match="must be one SELECT that only reads"):
         read({"url": notes["url"], "query": query.format(notes["table"])})
     assert len(read(notes)["n"]) == 6
 
 
+@only(*DATABASES)
 def test_a_long_query_ends_at_the_timeout(system, notes):
     numbers = " CROSS JOIN ".join(f"{notes['table']} AS t{index}" for index in range(15))
     total = " + ".join(f"t{index}.n" for index in range(15))
-    with pytest.raises(SourceError, match="`timeout` allows 4s"):
-        read({"url": notes["url"], "query": f"SELECT max({total}) AS n FROM {numbers}"}, seconds=4)
+    if isinstance(system, systems.Spark):  # whose executors cannot be stopped inside a cross join
+        numbers, total = f"range({10**15})", "id"
+    with pytest.raises(SourceError, match="`timeout` allows 2s"):
+        read({"url": notes["url"], "query": f"SELECT max({total}) AS n FROM {numbers}"}, seconds=2)

@@ -116,17 +116,17 @@ def test_a_slow_query_is_stopped_on_the_server_too(server):
 def test_a_server_that_falls_silent_in_mid_answer(server):
     source = many_rows(server, 200_000)
     with Relay(server.port, 100_000) as relay, pytest.raises(SourceError, match="`timeout` allows 2s"):
-        read(source | {"url": server.url.replace(server.address, relay.address)}, seconds=2)
+        read(source | {"url": server.url.replace(server.address, relay.address)}, seconds=2, seq="seq")
 
 
 @pytest.mark.filterwarnings("error")
 def test_a_lost_connection_is_tried_again_but_not_for_ever(server):
     source = many_rows(server, 80_000)
     with Relay(server.port, 700_000, cuts=2) as relay:
-        found = read(source | {"url": server.url.replace(server.address, relay.address)})
+        found = read(source | {"url": server.url.replace(server.address, relay.address)}, seq="seq")
     assert (found["seq"], relay.connections) == (list(range(1, 80_001)), 3)
     with Relay(server.port, 10_000, cuts=99) as relay, pytest.raises(SourceError, match="does not answer"):
-        read(source | {"url": server.url.replace(server.address, relay.address)})
+        read(source | {"url": server.url.replace(server.address, relay.address)}, seq="seq")
     assert relay.connections == 3
 
 

@@ -16,14 +16,13 @@ from monitor.config import Model
 from monitor.errors import InputError
 from monitor.sources.columns import outcome_request, prediction_request
 from monitor.sources.databases import collecting
-from monitor.sources.databases.database import Database
+from monitor.sources.databases.database import Database, Fault
 from monitor.sources.databases.grouped import Grouped
 from monitor.sources.databases.portable import translate
 from monitor.sources.databases.remote import MustStream, Remote, open_remote
 from monitor.sources.databases.session import deadline_of, session
 from monitor.sources.engine import Columns, Plan, Rejections
 from monitor.sources.query import Query, Repeats
-from monitor.sources.relation import Relation
 from monitor.tables import Windows
 
 _MOST_CLASSES = 40
@@ -35,7 +34,7 @@ class ClusterEngine:
         self.query, self._database, self._sources = query, database, sources
 
     def fetch(self, sql: str) -> Columns:
-        table = self._table(sql, {})
+        table = self._table(sql)
         if table is None:
             return defaultdict(lambda: np.empty(0, np.int64))
         return {
@@ -44,24 +43,10 @@ class ClusterEngine:
         }
 
     def survey_ids(self) -> tuple[int, int]:
-        """Rows may arrive between two queries, so any id may be repeated."""
-        query = self.query
-        if not query.aliases("id_"):
+        self._find_repeats()
+        if self.query.outcomes is None:
             return 0, 0
-
-        def repeats(source: Relation, keeps_others: bool) -> Repeats:
-            present = " AND ".join(f"{part} IS NOT NULL" for part in query.ids(source))
-            rows = f"SELECT * FROM ({source.sql}) AS every WHERE {present}"
-            return Repeats(rows, f"NOT ({present})" if keeps_others else None)
-
-        self.query = dataclasses.replace(
-            query,
-            prediction_repeats=repeats(query.predictions, True),
-            outcome_repeats=repeats(query.outcomes, False) if query.outcomes else None,
-        )
-        if query.outcomes is None:
-            return 0, 0
-        found = self.fetch(query.unmatched())
+        found = self.fetch(self.query.unmatched())
         return int(found["outcomes"][0]), int(found["unmatched"][0])
 
     def summarise(self, plan: Plan) -> tuple[Windows, Rejections]:
@@ -74,9 +59,39 @@ class ClusterEngine:
         groups = collecting.groups_in(counts)
         summaries = collecting.counted(grouped, groups, counts) if len(groups) else nothing
         if grouped.scored and len(groups):
-            entries = self._table(grouped.scores(), grouped.parameters)
-            summaries = collecting.scored(grouped, groups, summaries, entries or collecting.no_entries(groups))
+            summaries = collecting.scored(grouped, groups, summaries, self._entries(grouped))
+        if self._find_repeats():  # the first one was written just now, and may have been counted twice
+            return self.summarise(plan)
         return summaries, collecting.rejections_in(counts)
+
+    def _find_repeats(self) -> bool:
+        """Sorting out repeats is most of the work, so a source is spared it until it has one. True if one now has."""
+        query = self.query
+        found: dict[str, Any] = {}
+        for key, source in (("prediction_repeats", query.predictions), ("outcome_repeats", query.outcomes)):
+            if source is None or getattr(query, key) or not query.aliases("id_"):
+                continue
+            ids, is_predictions = query.ids(source), source is query.predictions
+            present = " AND ".join(f"{part} IS NOT NULL" for part in ids)
+            rows = f"SELECT * FROM ({source.sql}) AS every WHERE {present}"
+            same = ", ".join(ids + [query.name(alias) for alias in query.aliases("version") if is_predictions])
+            if self._table(f"SELECT count(*) AS n FROM ({rows}) AS known GROUP BY {same} HAVING count(*) > 1 LIMIT 1"):
+                found[key] = Repeats(rows, f"NOT ({present})" if is_predictions else None)
+        self.query = dataclasses.replace(query, **found)
+        return bool(found)
+
+    def _entries(self, grouped: Grouped) -> list[pa.Table]:
+        """Trino sorts in memory, so when it runs out, the score tables are asked for in smaller shares."""
+        shares, entries = [grouped], []
+        while shares:
+            try:
+                entries.append(self._table(shares[0].scores(), grouped.parameters))
+                del shares[0]
+            except self._database.errors as error:
+                if self._database.fault(error) is not Fault.TOO_LARGE or len(shares[0].halves()) < 2:
+                    raise
+                shares = [half for share in shares for half in share.halves()]
+        return [table for table in entries if table]
 
     @cached_property
     def _crowded(self) -> list[str]:
@@ -93,7 +108,7 @@ class ClusterEngine:
             )
         return [alias for alias in query.aliases("segment_") if found[alias][0] > model.max_segment_values]
 
-    def _table(self, sql: str, parameters: Mapping[str, Any]) -> pa.Table | None:
+    def _table(self, sql: str, parameters: Mapping[str, Any] = {}) -> pa.Table | None:
         """None if there are no rows."""
         sql, values = translate(sql, self._database.dialect, {**self.query.parameters, **parameters})
         definitions = ", ".join(source.definition for source in self._sources)

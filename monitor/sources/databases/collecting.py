@@ -67,9 +67,10 @@ def counted(grouped: Grouped, groups: pa.Table, counts: pa.Table) -> Windows:
     )
 
 
-def scored(grouped: Grouped, groups: pa.Table, summaries: Windows, entries: pa.Table) -> Windows:
+def scored(grouped: Grouped, groups: pa.Table, summaries: Windows, entries: list[pa.Table]) -> Windows:
     """Sketches and variances come from the buckets. Areas and errors come from their sums, so they are exact."""
-    classes, count, found = summaries.classes, len(summaries), _by_group(entries, groups)
+    classes, count = summaries.classes, len(summaries)
+    found = _by_group(pa.concat_tables(entries or [_no_entries(groups)]), groups)
 
     def tables_of(subject: int) -> ScoreTables:
         own = np.flatnonzero(found["subject"] == subject)
@@ -101,7 +102,7 @@ def scored(grouped: Grouped, groups: pa.Table, summaries: Windows, entries: pa.T
     )
 
 
-def no_entries(groups: pa.Table) -> pa.Table:
+def _no_entries(groups: pa.Table) -> pa.Table:
     numbers = ("score", "positives", "negatives", "precisions", "outranked", "squared_error", "log_error")
     columns = {"subject": pa.array([], pa.int64())} | {name: pa.array([], pa.float64()) for name in numbers}
     return pa.table({key: groups[key][:0] for key in KEYS} | columns)

@@ -34,6 +34,7 @@ class Column:
 class Fault(Enum):
     UNREACHABLE = auto()  # worth another try at once
     REFUSED = auto()  # a login or a limit; trying again could lock the account
+    TOO_LARGE = auto()  # for the server's memory
     NO_TABLE = auto()
     BAD_QUERY = auto()
 

@@ -1,5 +1,6 @@
 """SQL that groups the query's rows into counts and score tables, so that no row leaves a cluster."""
 
+import dataclasses
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,6 +28,7 @@ class Grouped:
     query: Query
     plan: Plan
     crowded: Collection[str]  # the aliases of the segments that have values to fold
+    share: tuple[int, int] = (0, 1)  # remainder and divisor of the numbers of the score tables to compute
 
     @cached_property
     def splits(self) -> list[tuple[bool, str | None]]:
@@ -44,6 +46,17 @@ class Grouped:
         model = self.query.model
         named = [(entry.segment, value) for entry in model.segment_floors for value in entry.values]
         return {f"segment_{model.segments.index(column)}_{n}": value for n, (column, value) in enumerate(named)}
+
+    def halves(self) -> list["Grouped"]:
+        """The same score tables in two shares: by window, then by split and subject. One table cannot be halved."""
+        plan, (remainder, shares) = self.plan, self.share
+        if middle := len(plan.starts) // 2:
+            parts = (slice(middle), slice(middle, None))
+            plans = (dataclasses.replace(plan, starts=plan.starts[part], ends=plan.ends[part]) for part in parts)
+            return [dataclasses.replace(self, plan=half) for half in plans]
+        if remainder + shares >= len(self.splits) * (self._subjects[-1] + 1):
+            return [self]
+        return [dataclasses.replace(self, share=(first, 2 * shares)) for first in (remainder, remainder + shares)]
 
     def counts(self) -> str:
         """By group, label, predicted class and mark. Rejected rows are in the unsplit windows only."""
@@ -93,10 +106,15 @@ class Grouped:
             f"FROM ({bucketed}) AS bucketed GROUP BY {table}, by_negatives, by_positives, by_bin"
         )
 
+    @property
+    def _subjects(self) -> list[int]:
+        """A subject is a class's index or, for its outlook, that plus the number of classes."""
+        classes = len(self.query.model.classes)
+        return [*range(classes), *(classes + index for index in self.scored)]
+
     def _distinct_scores(self) -> str:
-        """A subject is a class, or the number of classes plus one for its outlook."""
         classes, outlook_from = len(self.query.model.classes), self.plan.outlook_from
-        subjects = [*range(classes), *(classes + index for index in self.scored if outlook_from is not None)]
+        in_share = f"(subject * {len(self.splits)} + split) % {self.share[1]} = {self.share[0]}"
         scores = [f"score_{index}" if index in self.scored else f"1 - score_{1 - index}" for index in range(classes)]
         whole = [index for index, (_, segment) in enumerate(self.splits) if segment is None]
         is_class = f"subject < {classes}"
@@ -104,8 +122,8 @@ class Grouped:
             f"SELECT {_KEYS}, subject, abs({_search(f'subject % {classes}', range(1, classes), scores)}) AS score, "
             f"CASE WHEN {is_class} THEN label ELSE predicted END = subject % {classes} AS is_positive, "
             f"CASE WHEN {is_class} THEN both_weights ELSE own_weight END AS mass "
-            f"FROM ({self._members()}) AS members CROSS JOIN {_numbers('subject', subjects)} "
-            f"WHERE {_ACCEPTED} AND CASE WHEN {is_class} THEN label < {classes} "
+            f"FROM ({self._members()}) AS members CROSS JOIN {_numbers('subject', self._subjects)} "
+            f"WHERE {_ACCEPTED} AND {in_share} AND CASE WHEN {is_class} THEN label < {classes} "
             f"ELSE window_start >= {LATEST if outlook_from is None else outlook_from} AND {_among('split', whole)} END"
         )
         return (

@@ -116,7 +116,7 @@ def session(source: Source, request: Request, deadline: float) -> Iterator[Datab
         fault = database.fault(error)
         if fault is Fault.UNREACHABLE:
             raise _Unreachable(f"{subject} does not answer. Check that it is up, and `url`.", _words(error)) from None
-        if fault is Fault.REFUSED:
+        if fault in (Fault.REFUSED, Fault.TOO_LARGE):
             raise SourceError(f"{subject} could not be read.", _words(error)) from None
         advice = "`query` must be one SELECT that only reads" if source.query else "Check `table` and the user's rights"
         raise InputError(f"{subject} refused the query. {advice}.", _words(error)) from None

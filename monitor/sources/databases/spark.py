@@ -4,6 +4,7 @@ import atexit
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 import grpc
@@ -12,8 +13,11 @@ from pyspark.errors import AnalysisException, PySparkException
 from pyspark.errors.exceptions.connect import SparkConnectGrpcException
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.client import SparkConnectClient
+from pyspark.sql.connect.column import Column as Expression
+from pyspark.sql.connect.expressions import LiteralExpression
 from pyspark.sql.connect.functions import lit
 from pyspark.sql.connect.plan import SQL
+from pyspark.sql.types import TimestampNTZType
 
 from monitor.sources.databases.database import (
     NUMERAL,
@@ -94,7 +98,13 @@ class Spark(Database):
             self._client.release_session()  # which ends its running jobs
 
     def _plan(self, sql: str, values: Sequence[Any] = ()) -> Any:
-        return SQL(sql, [lit(value) for value in values]).to_proto(self._client)
+        return SQL(sql, [_literal(value) for value in values]).to_proto(self._client)
+
+
+def _literal(value: Any) -> Any:
+    if isinstance(value, datetime) and value.tzinfo is None:  # which `lit` would take to be in this machine's zone
+        return Expression(LiteralExpression(value, TimestampNTZType()))
+    return lit(value)
 
 
 def _column(name: str, declared: Any) -> Column:

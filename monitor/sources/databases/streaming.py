@@ -16,13 +16,17 @@ from monitor.sources.databases.session import describe, from_clause, with_sessio
 from monitor.sources.embedded import Connection
 from monitor.sources.relation import Kind, Relation, Request, Wanted, quoted
 
+_SAMPLE = 1000
 _NUMBERS = {pa.int64(), pa.float64(), pa.large_string()}
 # SQLite's julianday(), for the years 1900 to 2199, as epoch seconds.
 _FROM_JULIAN = "CASE WHEN {0} BETWEEN 2415020.5 AND 2524593.5 THEN round(({0} - 2440587.5) * 86400, 3) ELSE {0} END"
 
 
 def open_table(db: Connection, source: Source, request: Request, since: int | None = None) -> Relation:
-    """The source's rows, as of one moment. With `since`, those whose `time` is earlier may be left out."""
+    """The source's rows, as of one moment. With `since`, those whose `time` is earlier may be left out.
+
+    A request that names no column is for learning the columns, so it gets the first rows only.
+    """
     return with_session(source, request, partial(_stream, db, source, request, since))
 
 
@@ -51,10 +55,10 @@ def _stream(db: Connection, source: Source, request: Request, since: int | None,
     described = describe(database, source, request)
     found = find_columns(described, source, request)
     fields = {column: f"f{index}" for index, column in enumerate(dict.fromkeys(found.values() or described))}
-    where, values = where_recent(database, source, found, since)
+    rest, values = where_recent(database, source, found, since) if request.columns else (f" LIMIT {_SAMPLE}", [])
     exports = ", ".join(f"{column.export.format(database.quote(column.name))} AS {fields[column]}" for column in fields)
     table = unique_name()
-    with closing(database.batches(f"SELECT {exports} FROM {from_clause(database, source)}{where}", values)) as batches:
+    with closing(database.batches(f"SELECT {exports} FROM {from_clause(database, source)}{rest}", values)) as batches:
         numerals = _load(db, table, fields, batches)
     # A name must be spelt the same whichever other values a read happens to see.
     names = {column for wanted, column in found.items() if is_name(wanted)}

@@ -68,7 +68,7 @@ class Trino(Database):
             # A coordinator answers every poll within seconds, however long the query runs.
             "request_timeout": (min(self.seconds, CONNECT_SECONDS), min(self.seconds, 3 * CONNECT_SECONDS)),
         }
-        self._connection = dbapi.Connection(**options)  # type: ignore[no-untyped-call]
+        self._connection: Any = dbapi.Connection(**options)
         self._cursor = self._connection.cursor(stats_callback=self._stop_if_aborted)
 
     def describe(self, sql: str) -> list[Column]:
@@ -81,6 +81,8 @@ class Trino(Database):
     def fault(self, error: Exception) -> Fault:
         if isinstance(error, exceptions.TrinoUserError):
             return Fault.NO_TABLE if error.error_name in ("TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND") else Fault.BAD_QUERY
+        if isinstance(error, exceptions.TrinoQueryError) and "MEMORY" in (error.error_name or ""):
+            return Fault.TOO_LARGE
         return Fault.UNREACHABLE if isinstance(error, exceptions.TrinoConnectionError | OSError) else Fault.REFUSED
 
     def abort(self) -> None:
