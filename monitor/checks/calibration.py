@@ -103,9 +103,9 @@ class CalibrationDrift(Evidence):
 
     def _differ(self, first: Ints, stop: Ints, level: float) -> Bools:
         excess, variance, shift = self._contrasts(first, stop)
-        return any_too_many(
-            variance + excess * (np.abs(shift) > self.limit), variance, [level * share for share in _SHARES]
-        )
+        # Half the limit keeps an incident open, so that a shift close to the limit is one ticket.
+        large = np.abs(shift) > (self.limit / 2 if level == _QUIET_LEVEL else self.limit)
+        return any_too_many(variance + excess * large, variance, [level * share for share in _SHARES])
 
     def _contrasts(self, first: Ints, stop: Ints) -> tuple[Floats, Floats, Floats]:
         """(N, 5) excesses, their variances and log odds ratios: over all scores, the tilt, and the three thirds."""
