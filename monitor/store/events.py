@@ -52,7 +52,13 @@ def alert_events(
         for check in version.checks
     }
     standing = [tuple(alert.values()) for alert in before]
-    breached = [key for key, check in checks.items() if check.state == "breach"]
+    # Of two classes, calibration is one fact: both show it, and only one has the incident.
+    drifting = {(v.version, i.class_name) for v in versions for i in v.incidents if i.metric == "calibration"}
+    breached = [
+        key
+        for key, check in checks.items()
+        if check.state == "breach" and (check.metric != "calibration" or (key[0], check.class_name) in drifting)
+    ]
     cleared, raised = set(standing).difference(breached), set(breached).difference(standing)
     events = [_alert_event(time, name, key, checks.get(key)) for key in standing if key in cleared]
     events += [_alert_event(time, name, key, checks[key]) for key in breached if key in raised]

@@ -56,6 +56,12 @@ def test_an_alert_is_logged_once_however_often_the_process_starts(site):
     ]
 
 
+def test_calibration_drift_of_two_classes_is_one_event(site):
+    site.configure(baseline={"from": rfc3339(site.today - 30 * DAY), "to": rfc3339(site.today - 20 * DAY)})
+    site.fill(range(-30, -20)).fill(range(-20, -4), recall=0.2).run_once()
+    assert [e.details["class"] for e in site.events("raised") if e.details["metric"] == "calibration"] == ["1"]
+
+
 def test_a_model_that_leaves_the_config_clears_its_alerts_and_keeps_its_history(site):
     site.fill(range(-4, 0), recall=0.3).run_once()
     before = site.stored()
