@@ -13,7 +13,7 @@ from monitor.analysis.features import as_text, stacked
 from monitor.analysis.sample import Sample
 from monitor.tables import Floats, Ints
 
-_CHANCE = 1e-3
+_CHANCE = 1e-4
 _FINE_VALUES = 20  # a column with more distinct values than this helps to tell rows apart
 _COARSE = 0.05  # the share of rows that match by chance, above which a match says nothing
 _SHUFFLED_ROWS = 200_000
