@@ -1,4 +1,4 @@
-"""A test that `only` fits some systems is not collected for the others, so that a skip always means a missing server."""
+"""A test that fits `only` some systems is not collected for the others, so a skip always means a missing server."""
 
 
 def pytest_collection_modifyitems(items):

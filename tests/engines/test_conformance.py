@@ -4,6 +4,7 @@ All in one module, so that each heavy server starts once.
 """
 
 from contextlib import ExitStack
+from unittest.mock import Mock
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +14,10 @@ import pytest
 from monitor.errors import InputError, SourceError
 from monitor.pipeline import listing
 from monitor.pipeline.tracker import Tracker
+from monitor.sources.databases import cluster
 from monitor.sources.databases.cluster import ClusterEngine
 from monitor.sources.databases.grouped import Grouped
+from monitor.sources.databases.remote import MustStream
 from monitor.sources.local import LocalEngine
 from monitor.windows import DAY, HOUR
 from tests import servers
@@ -147,6 +150,32 @@ def test_times_that_a_cluster_cannot_read_are_streamed(system, files, engines):
     found = Tracker(stored_in(log, system)).refresh(NOW)
     assert engines == [LocalEngine]
     assert_same_results(found, Tracker(stored_in(log, files)).refresh(NOW))
+
+
+OWN_TYPES = {
+    systems.Trino: "SELECT CAST(concat('00000000-0000-0000-0000-00000000000', CAST(n AS varchar)) AS uuid) AS id, "
+    "at_timezone(CAST(ts AS timestamp(9) with time zone), 'Europe/Berlin') AS ts, CAST(kind AS char(5)) AS kind",
+    systems.Spark: "SELECT collate(kind, 'UTF8_LCASE') AS id, CAST(ts AS timestamp) AS ts, "
+    "collate(kind, 'UTF8_LCASE') AS kind",
+}
+
+
+@only("Trino", "Spark")
+def test_a_cluster_s_own_types_read_the_same_there_and_streamed(system, engines, monkeypatch):
+    rows = "(1, '2025-10-26 00:59:59.9999999Z', 'a', '0.9'), (2, '2025-10-26 01:30:00Z', 'A', '1e-2')"
+    numbers = "CAST(n AS decimal(5, 2)) AS version, CAST(n - 1 AS double) AS label, score"
+    query = f"{OWN_TYPES[type(system)]}, {numbers} FROM (VALUES {rows}) AS t(n, ts, kind, score)"
+    columns = {"id": "id", "time": "ts", "score": "score", "label": "label", "version": "version"}
+    model = model_of(
+        {"predictions": columns, "window": "1h", "segments": ["kind"]}, {"url": system.url, "query": query}
+    )
+    there = Tracker(model).refresh(NOW)
+    monkeypatch.setattr(cluster, "open_remote", Mock(side_effect=MustStream))
+    assert_same_results(there, Tracker(model).refresh(NOW))
+    assert engines == [ClusterEngine, LocalEngine]
+    summaries = there.record.summaries
+    assert (set(summaries.value), set(summaries.version)) == ({None, "a", "A"}, {None, "1.00", "2.00"})
+    assert set(summaries.newest) == {FIRST + 6 * DAY + HOUR - 1, FIRST + 6 * DAY + 3 * HOUR // 2}
 
 
 @only("Trino")
