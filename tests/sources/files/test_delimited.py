@@ -88,9 +88,9 @@ def test_lines_that_are_no_rows_are_counted_by_file_with_an_example(tmp_path):
 
 
 @pytest.mark.parametrize("rows", [3, 3000])
-def test_no_line_after_an_open_quote_is_lost_unnoticed(tmp_path, rows):
+def test_an_open_quote_costs_only_its_own_line(tmp_path, rows):
     result = read(save(tmp_path / "a.csv", f'{CLEAN}8,2026-01-01,0.5,"oops\n' + f"{FIRST}\n" * rows))
-    assert len(result.rows) + result.relation.malformed[0] == rows + 3
+    assert (len(result.rows), result.relation.malformed) == (rows + 2, {0: 1})
 
 
 @pytest.mark.parametrize(("encoding", "label"), [("gbk", "欺诈"), ("windows-1252", "légitime"), ("utf-16", "é")])
@@ -123,6 +123,18 @@ def test_the_exact_spelling_wins_and_a_repeated_name_is_refused(tmp_path):
 def test_a_line_past_the_limit_is_refused(tmp_path, before):
     with pytest.raises(InputError, match="has a line of over 2,000,000 bytes"):
         read(save(tmp_path / "a.csv", before + "1,2,3," + "x" * limits.LINE_BYTES + "\n"))
+
+
+def test_a_header_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(InputError, match="has over 20,000 columns"):
+        read(save(tmp_path / "a.csv", CLEAN.replace("ts,", "ts" + "," * 30_000)))
+
+
+def test_quoted_fields_are_read_alike_beside_a_bad_line(tmp_path):
+    content = f'{HEADER}\n1,5,0.5,"a,""b""\nc"\n2,5,0.5, "d" \n3,5,0.5,e"f,,\n4,5,0.5,""\n'
+    clean, dirty = (read(save(tmp_path / "a.csv", content + more)) for more in ("", '5,5,0.5,"g"h\n'))
+    assert clean.rows == dirty.rows and clean.rows[0][3] == 'a,"b"\nc' and len(clean.rows) == 4
+    assert dirty.relation.malformed == {0: 1}
 
 
 @pytest.mark.parametrize("content", ["", "\n", HEADER + "\n"])
