@@ -14,8 +14,11 @@ from monitor.errors import InputError
 from monitor.pipeline import finality
 from monitor.pipeline.baseline import Span, default_span
 from monitor.pipeline.census import Census, bucket_of
+from monitor.sources.blocks import rows_of
 from monitor.sources.embedded import connect
-from monitor.sources.local import Fetched, LocalEngine
+from monitor.sources.engine import Columns
+from monitor.sources.grouping import Coded
+from monitor.sources.local import LocalEngine
 from monitor.sources.opening import Portion, files_of, open_locally, open_set, open_source, whole_sources
 from monitor.sources.query import Mark
 from monitor.sources.relation import Request
@@ -45,6 +48,16 @@ class Cases:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class _Fetched:
+    """Rows as the query gives them, rejected ones too."""
+
+    rows: Rows
+    mark: Ints
+    groupings: dict[str, Coded]
+    columns: Columns
+
+
 def read_cases(
     model: Model,
     now: int,
@@ -61,6 +74,7 @@ def read_cases(
         edge = finality.final_before(model, now, labels.newest())
         # Whole windows, since one unlabelled row anywhere in a window may keep it from being final.
         first = EARLIEST if start is None else model.calendar.window_of(start)[0]
+        engine.survey_ids()
         fetched = _fetch(engine, first, LATEST if end is None else model.calendar.window_of(end - 1)[1], edge)
     rejected = int(np.count_nonzero(fetched.mark > int(Mark.ASSUMED)))
     if rejected and (fetched.mark >= int(Mark.BAD_SCORE)).all():
@@ -82,8 +96,7 @@ def read_set(model: Model, table: Table, place: str, columns: Sequence[str] = ()
     extras = [column for column in columns if column not in model.segments]
     with open_set(model, table, place.removeprefix(f"models.{model.name}."), extras) as engine:
         _refuse_nested(model, engine, extras)
-        engine.query = dataclasses.replace(engine.query, detailed=True)
-        cases = _cases(model, engine.fetch_rows(EARLIEST, LATEST, NO_TIME), extras)
+        cases = _cases(model, _fetch(engine, EARLIEST, LATEST, NO_TIME), extras)
         has_output = "predicted" in engine.query.predictions.types or bool(cases.rows.scores)
     rows = dataclasses.replace(cases.rows, time=np.where(cases.rows.time == EARLIEST, NO_TIME, cases.rows.time))
     return dataclasses.replace(cases, rows=rows, has_output=has_output)
@@ -124,13 +137,16 @@ def _refuse_nested(model: Model, engine: LocalEngine, extras: Sequence[str]) -> 
             )
 
 
-def _fetch(engine: LocalEngine, start: int, end: int, edge: int) -> Fetched:
-    engine.survey_ids()
-    engine.query = dataclasses.replace(engine.query, detailed=True)
-    return engine.fetch_rows(start, end, edge)
+def _fetch(engine: LocalEngine, start: int, end: int, edge: int) -> _Fetched:
+    query = dataclasses.replace(engine.query, detailed=True)
+    rows = f"SELECT * EXCLUDE (file, written_label) FROM ({query.rows(start, end, edge)}) AS detailed"
+    columns = engine.fetch(engine.coded(rows))
+    plain = {name: np.asarray(column) for name, column in columns.items()}  # only rejected rows have NULL in these
+    groupings = {alias: coded.take(plain[alias]) for alias, coded in engine.names.items()}
+    return _Fetched(rows_of(query.model, plain), plain["mark"], groupings, columns)
 
 
-def _cases(model: Model, fetched: Fetched, extras: Sequence[str]) -> Cases:
+def _cases(model: Model, fetched: _Fetched, extras: Sequence[str]) -> Cases:
     named = {alias: coded.values[coded.codes] for alias, coded in fetched.groupings.items()}
     columns: dict[str, NDArray[Any]] = {
         name: named[f"segment_{index}"] for index, name in enumerate(model.segments) if f"segment_{index}" in named

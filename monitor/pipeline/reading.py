@@ -51,9 +51,7 @@ def _read(engine: Engine, listing: Listing, portions: tuple[Portion, Portion], s
     files, serials = (
         (outcome_files, of_outcomes) if listing.labels_lie_with_outcomes else (prediction_files, of_predictions)
     )
-    labels = files.updated(
-        known.labels, Census.take_of(engine, query.label_events(), serials, bucket_of(model)), serials
-    )
+    labels = files.updated(known.labels, _label_census(engine, opened, serials), serials)
     edge = _final_before(engine, listing, predictions, labels)
 
     if since != NO_TIME:
@@ -87,6 +85,15 @@ def _read(engine: Engine, listing: Listing, portions: tuple[Portion, Portion], s
         int(opened.rows.sum()) + counts[0],
         examples(engine, rejections, [file.name for file in portions[0].files], bool(opened.untimed.any())),
     )
+
+
+def _label_census(engine: Engine, predictions: Census, serials: Ints) -> Census:
+    query = engine.query
+    if query.outcomes is None and not query.model.has_label_times:
+        labelled = engine.fetch(f"SELECT count(*) AS n FROM ({query.label_events()}) AS labels")["n"][0]
+        if labelled == predictions.rows.sum():  # counting reads no times, so it is far quicker
+            return predictions
+    return Census.take_of(engine, query.label_events(), serials, bucket_of(query.model))
 
 
 def read_pieces(engine: Engine, since: int, edge: int) -> Windows:

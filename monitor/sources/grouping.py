@@ -20,13 +20,11 @@ class Coded:
     values: Objects
 
     @classmethod
-    def of(cls, codes: Ints, values: Objects) -> "Coded":
-        """Values that differ only in how their accents are encoded become one."""
-        composed = np.array([unicodedata.normalize("NFC", value) for value in values], object)
-        if (composed == values).all():
-            return cls(codes, values)
-        distinct, positions = np.unique(composed, return_inverse=True)
-        return cls(positions[codes], distinct)
+    def of(cls, texts: list[str]) -> "Coded":
+        """Texts that differ only in how their accents are encoded are one value."""
+        composed = np.array([unicodedata.normalize("NFC", text) for text in texts], object)
+        values, codes = np.unique(composed, return_inverse=True)
+        return cls(codes.astype(np.int32), values)
 
     def take(self, selection: Selection) -> "Coded":
         return Coded(self.codes[selection], self.values)

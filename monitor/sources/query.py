@@ -10,6 +10,7 @@ from monitor.config import Model
 from monitor.sources import expressions
 from monitor.sources.expressions import choice
 from monitor.sources.relation import Relation
+from monitor.tables import Ints
 from monitor.windows import EARLIEST, LATEST, NO_TIME
 
 
@@ -32,12 +33,13 @@ class Mark(IntEnum):
         return "bad_weight" if self is Mark.BAD_LABEL_WEIGHT else self.name.lower()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Repeats:
     """Sorting out repeated ids is costly, so an engine that knows where they are limits it to those rows."""
 
     rows: str  # a SELECT of at least the source's rows whose id is repeated
     others: str | None  # the condition that the source's other rows meet; None if there are none
+    ids: Ints | None = None  # the repeated ids themselves, if each is one whole number
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,7 @@ class Query:
     now: int  # later predictions and labels are unseen
     prediction_repeats: Repeats | None = None  # None: no id is repeated
     outcome_repeats: Repeats | None = None
+    whole_ids: bool = False  # every id is known to be a whole number, whatever its type
     detailed: bool = False  # also carry ids, files, labels as written and extra columns
 
     @cached_property
@@ -68,8 +71,8 @@ class Query:
         """SQL for each part of the id, comparable between the sources."""
         sources = [self.predictions, self.outcomes or self.predictions]
         return [
-            f"CAST({alias} AS BIGINT)"
-            if all(expressions.is_whole(either.types[alias]) for either in sources)
+            f"{'' if expressions.is_whole(source.types[alias]) else 'TRY_'}CAST({alias} AS BIGINT)"
+            if self.whole_ids or all(expressions.is_whole(either.types[alias]) for either in sources)
             else expressions.id_text(alias, source.types[alias])
             for alias in self.aliases("id_")
         ]
@@ -80,7 +83,7 @@ class Query:
     def rows(self, start: int, end: int, final_before: int = NO_TIME) -> str:
         """One row per prediction in a range: time, score_N, predicted, label (the number of classes if it has none) and
         mark; and where the model has them, version, segment_N, weight, label_weight and label_time."""
-        classes, rows = len(self.model.classes), self._joined(start, min(end, self.now))
+        classes, rows = len(self.model.classes), self._joined(start, end)
         label = [(f"label < {classes}", "label")]
         mark: list[tuple[str, object]] = [("fault > 0", "fault"), (f"label > {classes}", f"label - {classes}")]
         if self.model.unlabeled_as is not None:
@@ -135,20 +138,25 @@ class Query:
     def seen_predictions(self) -> str:
         return self.predictions.between(EARLIEST, self.now)
 
-    def _joined(self, start: int, end: int) -> str:
-        predictions = _union(
+    def counted_predictions(self, start: int, end: int) -> str:
+        """The predictions of a range, checked, and with their repeats sorted out."""
+        end = min(end, self.now)
+        return _union(
             self.prediction_repeats,
             self.predictions.between(start, end),
             self._checked_predictions,
             lambda rows: f'SELECT * FROM ({self._earliest(rows)}) AS ranked WHERE "time" >= {start} AND "time" < {end}',
         )
+
+    def _joined(self, start: int, end: int) -> str:
+        predictions = self.counted_predictions(start, end)
         if self.outcomes is None:
             return predictions
         outcomes = _union(
             self.outcome_repeats,
             self.outcomes.sql,
-            self._checked_outcomes,
-            lambda rows: self._latest(rows, self.aliases("id_"), []),
+            self.checked_outcomes,
+            lambda rows: self.latest(rows, self.aliases("id_"), []),
         )
         labels = [f"coalesce(o.label, {len(self.model.classes)}) AS label", "o.label_time", "o.label_weight"]
         return (
@@ -194,7 +202,7 @@ class Query:
         highest = [(f"{alias} = pick", index) for index, alias in enumerate(scores)]
         return f"greatest({', '.join(scores)})", choice(highest, 0)
 
-    def _checked_outcomes(self, rows: str) -> str:
+    def checked_outcomes(self, rows: str) -> str:
         assert self.outcomes
         columns = [self._id_columns(self.outcomes), *self._label_columns(self.outcomes, "time", "weight")]
         return f"SELECT {', '.join(columns)} FROM ({self.seen_outcomes(rows)}) AS source_rows"
@@ -219,7 +227,7 @@ class Query:
             *(["CAST(label AS VARCHAR) AS written_label"] if self.detailed else []),
         ]
 
-    def _latest(self, rows: str, keys: list[str], carried: list[str]) -> str:
+    def latest(self, rows: str, keys: list[str], carried: list[str]) -> str:
         """One label per key: the latest. Among equally late ones an empty label yields, and the others must agree."""
         none, key = len(self.model.classes), ", ".join(keys)
         label, weight = f"nullif(label, {none})", f"CASE WHEN label < {none} THEN label_weight END"
@@ -246,7 +254,7 @@ class Query:
             columns = [*keys, *(f"min({alias}) AS {alias}" for alias in details)]
             merged = f"SELECT {', '.join(columns)} FROM ({seen}) AS seen GROUP BY {', '.join(keys)}"
         else:
-            merged = self._latest(seen, keys, details)
+            merged = self.latest(seen, keys, details)
             labels = ["label", "label_time", "label_weight", *["written_label"] * self.detailed]
         order = f"PARTITION BY {', '.join(ids + self.aliases('version'))} ORDER BY fault, {', '.join(self._values)}"
         fault = f"CASE WHEN fault = 0 AND row_number() OVER ({order}) > 1 THEN {Mark.REPEATED_ID} ELSE fault END"

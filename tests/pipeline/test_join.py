@@ -89,7 +89,7 @@ def test_a_32_bit_score_reaches_its_threshold(tmp_path):
 def test_random_repeats_and_corrections_against_pandas(tmp_path, monkeypatch, seed):
     if seed % 2:  # as a source too large for one pass is read
         monkeypatch.setattr(local, "_VALUES_AT_ONCE", 500)
-        monkeypatch.setattr(repeats, "_KEYS_AT_ONCE", 500)
+        monkeypatch.setattr(repeats, "_BYTES_AT_ONCE", 2000)
     random, start = np.random.default_rng(seed), pd.Timestamp("2026-01-01")
 
     def table(rows, **columns):
