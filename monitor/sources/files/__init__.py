@@ -1,6 +1,6 @@
 """Files, folders, globs, S3 and DataFrames as a Relation."""
 
-from monitor.sources.files.listing import list_files
+from monitor.sources.files.listing import changed_under_a_view, list_files
 from monitor.sources.files.opening import StillWriting, open_files
 
-__all__ = ["StillWriting", "list_files", "open_files"]
+__all__ = ["StillWriting", "changed_under_a_view", "list_files", "open_files"]

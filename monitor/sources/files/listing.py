@@ -44,6 +44,11 @@ def has_changed(file: File) -> bool:
         return True
 
 
+def changed_under_a_view(file: File) -> bool:
+    """Local Parquet is scanned anew by each query, so a rewrite between two would mix its versions."""
+    return names.extensions(file.name)[0] in names.PARQUET and not file.name.startswith("s3://") and has_changed(file)
+
+
 def _file(name: str, status: os.stat_result) -> File:
     return File(name, status.st_size, status.st_mtime_ns // 1000, f"{status.st_ino}:{status.st_ctime_ns}")
 

@@ -57,7 +57,8 @@ def sift(batch: Batch, position: int, header: Header) -> None:
             if '"' not in line and line.count(delimiter) == marks:
                 rows.write(line)
                 continue
-            record, further = line, []
+            record = line
+            further: list[tuple[int, str]] = []
             goes_on = is_open(record)
             while goes_on and len(further) < _QUOTED_LINES and len(record) < limits.LINE_BYTES:
                 if (following := next(lines, None)) is None:
