@@ -15,7 +15,7 @@ from monitor.pipeline.reading import read_pieces
 from monitor.pipeline.versions import Versions
 from monitor.results import Incident, VersionResult
 from monitor.sources.engine import Engine
-from monitor.sources.opening import open_engine, whole_sources
+from monitor.sources.opening import open_locally, whole_sources
 from monitor.tables import Ints, Windows
 from monitor.windows import DAY, EARLIEST, LATEST, MINUTE, NO_TIME, Calendar, Width
 
@@ -59,7 +59,7 @@ def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, 
     portions, versions = whole_sources(model), Versions(model)
     # A replay is many reads in one, so `timeout` holds for each step.
     patient = model.model_copy(update={"timeout": min(model.timeout * _MOST_STEPS, 365 * DAY)})
-    with open_engine(patient, now, *portions) as engine:
+    with open_locally(patient, now, *portions) as engine:
         bucket = int(np.gcd(bucket_of(model), _ZONE_GRAIN))
         predictions = Census.take_of(engine, engine.query.predictions.sql, None, bucket_of(model))
         labels = Census.take_of(engine, engine.query.label_events(), None, bucket).seen()

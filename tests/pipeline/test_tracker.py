@@ -7,6 +7,7 @@ import pytest
 from monitor.pipeline import listing
 from monitor.pipeline.evaluation import evaluate
 from monitor.pipeline.tracker import Tracker
+from monitor.sources.local import LocalEngine
 from monitor.windows import DAY, HOUR
 from tests.builders import START, model_config
 from tests.oracle import as_json, assert_same
@@ -196,3 +197,17 @@ def test_a_version_retires_when_another_has_newer_rows_and_its_own_are_final(csv
     entries = as_json(evaluate(csv_model(lines), START + 3 * DAY))
     found = [(entry["version"], entry["retired"], entry["windows"][0]["classes"]["1"]["recall"]) for entry in entries]
     assert found == [(None, False, 0.5), ("a", True, 1), ("b", False, 0)]
+
+
+def test_a_file_that_is_rewritten_during_a_read_is_read_again(tmp_path, monkeypatch):
+    logs, survey_ids = Logs(tmp_path), LocalEngine.survey_ids
+
+    def rewrite_once(engine):
+        monkeypatch.setattr(LocalEngine, "survey_ids", survey_ids)
+        logs.add_day(5, name="0", first_id=0)
+        return survey_ids(engine)
+
+    monkeypatch.setattr(LocalEngine, "survey_ids", rewrite_once)
+    model, _, update = tracked(logs, 8)
+    assert update.record.summaries.rows.tolist() == [ROWS] * 4 + [2 * ROWS] + [ROWS] * 2
+    assert_fresh(update, model)

@@ -10,7 +10,7 @@ from pathlib import Path
 from monitor.config import Source
 from monitor.errors import SourceError
 from monitor.sources.files import s3
-from monitor.sources.files.names import WILDCARD, is_data, is_hidden, refuse_delta_table
+from monitor.sources.files.names import PARQUET, WILDCARD, extensions, is_data, is_hidden, refuse_delta_table
 from monitor.sources.relation import File
 from monitor.windows import MINUTE, SECOND, clock
 
@@ -46,7 +46,7 @@ def has_changed(file: File) -> bool:
 
 def changed_under_a_view(file: File) -> bool:
     """Local Parquet is scanned anew by each query, so a rewrite between two would mix its versions."""
-    return names.extensions(file.name)[0] in names.PARQUET and not file.name.startswith("s3://") and has_changed(file)
+    return extensions(file.name)[0] in PARQUET and not file.name.startswith("s3://") and has_changed(file)
 
 
 def _file(name: str, status: os.stat_result) -> File:
