@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
+from monitor.windows import HOUR
 from tests.daemon.running import Running
 from tests.daemon.site import Site
 from tests.servers import wait_until
@@ -26,13 +27,13 @@ from tests.servers import wait_until
 
 @contextmanager
 def relabelling(site):
-    """The newest day's labels keep changing, so that every refresh has work to do while the data stays one size."""
+    """Corrections keep arriving, so that every refresh has something to read, compute and store."""
     done = threading.Event()
 
     def rewrite():
         for turn in itertools.count():
-            site.label(-1, slice(0, 100 + turn % 100), name="day-1")
-            if done.wait(0.3):
+            site.label(-1, slice(0, 5), flip=bool(turn % 2), delay=2 * HOUR + turn)
+            if done.wait(0.9):
                 return
 
     thread = threading.Thread(target=rewrite)
@@ -45,7 +46,9 @@ def relabelling(site):
 
 
 def refreshes(daemon):
-    return daemon.log().count("Refreshed.")
+    log = daemon.log()
+    assert "error:" not in log, log[log.index("error:") :][:3000]
+    return log.count("Refreshed.")
 
 
 def megabytes(daemon, field="VmRSS"):
@@ -74,8 +77,8 @@ def scrapes(site, options):
     site.configure(segments=None, others={f"m{number}": {"segments": None} for number in range(99)})
     began = time.monotonic()
     with Running("run", site.path) as daemon:
-        wait_until(lambda: refreshes(daemon) >= 100, 600)
-        print(f"100 models: 100 refreshes in {time.monotonic() - began:.1f} s from the start")
+        wait_until(lambda: len(set(re.findall(r"model=\w+", daemon.log()))) == 100, 600)
+        print(f"100 models: all read {time.monotonic() - began:.1f} s after the start")
         with relabelling(site), ExitStack() as stack:
             time_scrapes(daemon, options.seconds, "100 models")
             resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)

@@ -4,73 +4,76 @@ python -m tests.benchmarks.kills [--kills 200] [--seed 0] [--state URL]
 """
 
 import argparse
+import multiprocessing
+import os
 import random
 import signal
+import sys
 import tempfile
 import threading
 import time
 from collections import Counter
 from pathlib import Path
 
+from monitor.cli import main
 from monitor.store import read_state
 from monitor.windows import DAY, HOUR
 from tests.daemon.running import Running
 from tests.daemon.site import Site
 from tests.servers import wait_until
 
-MODELS = 3
+# Each daemon is forked with its imports done. They would take most of the time, and a kill there shows nothing.
+_PROCESSES = multiprocessing.get_context("forkserver")
+_PROCESSES.set_forkserver_preload(
+    ["monitor.cli", "monitor.daemon.service", "tests.daemon.running", "tests.daemon.site"]
+)
 
 
-class Feeder(threading.Thread):
-    """Writes the days that are due, and all the while late, repeated and corrected labels."""
+def run_daemon(config, log):
+    os.dup2(os.open(log, os.O_WRONLY), sys.stderr.fileno())
+    tempfile.tempdir, sys.argv = str(config.parent), ["recallwatch", "run", str(config)]
+    main()
 
-    def __init__(self, site, seed, first):
-        super().__init__()
-        self.site, self.chance, self.first, self.due, self.done = site, random.Random(seed), first, first, False
 
-    def run(self):
-        site, chance, newest = self.site, self.chance, self.first
-        while not self.done:
-            while newest < self.due:
-                newest += 1
-                site.predict(newest, 0.9 if newest // 25 % 2 else 0.5)
-                site.label(newest, slice(0, 150))
-            first, day = chance.randrange(0, 200, 20), max(self.first, newest - chance.randrange(8))
-            delay = HOUR + chance.randrange(3 * DAY)
-            for _ in range(chance.choice([1, 1, 1, 2])):
-                site.label(day, slice(first, first + 20), flip=(delay % 4 == 0), delay=delay)
-            time.sleep(1)
+def deliver(site, chance, first, newest):
+    """A new day, and late, repeated or corrected labels."""
+    site.predict(newest, 0.9 if newest // 25 % 2 else 0.5)
+    site.label(newest, slice(0, 150))
+    row, day = chance.randrange(0, 200, 20), max(first, newest - chance.randrange(8))
+    delay = HOUR + chance.randrange(3 * DAY)
+    for _ in range(chance.choice([1, 1, 1, 2])):
+        site.label(day, slice(row, row + 20), flip=(delay % 4 == 0), delay=delay)
 
 
 def kill(site, chance, moment):
-    daemon = Running("run", site.path, env={"TMPDIR": str(site.folder)})
+    (log := site.folder / "log").write_text("")
+    daemon = _PROCESSES.Process(target=run_daemon, args=(site.path, log))
+    daemon.start()
     try:
         if moment != "starting":
-            daemon.__enter__()
+            wait_until(log.read_text, 60, interval=0.01)
         if moment == "writing":
-            wait_for_writes(site.folder / "state/state.sqlite-wal", chance.randint(1, MODELS))
+            wait_for_write(site.folder / "state/state.sqlite-wal")
         else:
-            time.sleep(chance.uniform(0, 2))
+            time.sleep(chance.uniform(0, 0.2 if moment == "starting" else 1.5))
     finally:
-        status = daemon.stop(signal.SIGKILL)
-    assert status == -signal.SIGKILL and "error:" not in daemon.log(), daemon.log()
+        daemon.kill()
+        daemon.join()
+    assert daemon.exitcode == -signal.SIGKILL and "error:" not in log.read_text(), log.read_text()
     read_state(site.config)  # checks every page
 
 
 def survives(folder, kills, seed, state="state"):
-    chance, site = random.Random(seed), Site(folder).fill([-kills - 5])
-    site.configure({"state": state}, {f"m{number}": {"window": f"{6 * number}h"} for number in range(1, MODELS)})
+    first = -kills - 5
+    chance, site = random.Random(seed), Site(folder).fill([first])
+    site.configure({"state": state}, {"hours": {"window": "6h"}})
     # A write takes milliseconds, so chance alone would seldom hit one. Those to SQLite can be seen, and aimed at.
     moments = chance.choices(["starting", "running", "writing"], [1, 2, 3 * (state == "state")], k=kills)
-    feeder = Feeder(site, seed, -kills - 5)
-    feeder.start()
-    try:
-        for moment in moments:
-            feeder.due += 1
-            kill(site, chance, moment)
-    finally:
-        feeder.done = True
-        feeder.join()
+    for day, moment in enumerate(moments, start=first + 1):
+        delivery = threading.Timer(chance.uniform(0, 0.5), deliver, (site, random.Random(chance.random()), first, day))
+        delivery.start()
+        kill(site, chance, moment)
+        delivery.join()
     with Running("run", site.path) as daemon:
         for name in site.config.models:
             daemon.wait_for_refresh(name)
@@ -86,12 +89,9 @@ def survives(folder, kills, seed, state="state"):
     return stored == site.evaluated()
 
 
-def wait_for_writes(log, count):
-    def stamp():
-        return log.stat().st_mtime_ns if log.exists() and log.stat().st_size else None
-
-    for _ in range(count):
-        wait_until(lambda seen=stamp(): stamp() != seen, 60, interval=0.0005)  # noqa: B008
+def wait_for_write(log):
+    before = log.stat().st_mtime_ns
+    wait_until(lambda: log.stat().st_mtime_ns != before, 60, interval=0.0005)
 
 
 if __name__ == "__main__":
