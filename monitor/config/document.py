@@ -39,10 +39,13 @@ class Document:
             root = yaml.compose(content, yaml.CBaseLoader)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise InputError(
-                f"{self.path}:{line}: this is not valid YAML: {error.problem}. "
-                "Indent with spaces, and put quotes around values that hold `*`, `{`, `:` or `#`."
-            ) from None
+            fix = "Indent with spaces, and put quotes around values that hold `*`, `{`, `:` or `#`."
+            if pasted := re.search(rb"\xc2\xa0|```", content):
+                line = content.count(b"\n", 0, pasted.start()) + 1
+                fix = (
+                    "Remove the Markdown fence." if pasted[0] == b"```" else "Replace the no-break space with a space."
+                )
+            raise InputError(f"{self.path}:{line}: this is not valid YAML: {error.problem}. {fix}") from None
         except yaml.YAMLError:
             raise InputError(f"{self.path}: this is not UTF-8 text. Save the config as UTF-8.") from None
         if not isinstance(root, yaml.MappingNode):

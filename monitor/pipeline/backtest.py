@@ -53,13 +53,15 @@ def backtest(model: Model, now: int) -> Backtest:
 
 
 def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, ...]]]:
+    # A replay is many reads in one, so `timeout` holds for each step. Only segments with floors can alert.
+    floored = tuple(name for name in model.segments if any(entry.segment == name for entry in model.segment_floors))
+    model = model.model_copy(update={"timeout": min(model.timeout * _MOST_STEPS, 365 * DAY), "segments": floored})
     summaries = reference = Windows.blank(0, len(model.classes))
     if isinstance(model.baseline, Table):
         reference = read_test_set(model, model.baseline)[0]
     portions, versions = whole_sources(model), Versions(model)
-    # A replay is many reads in one, so `timeout` holds for each step.
-    patient = model.model_copy(update={"timeout": min(model.timeout * _MOST_STEPS, 365 * DAY)})
-    with open_locally(patient, now, *portions) as engine:
+    with open_locally(model, now, *portions) as engine:
+        engine.hold_sources()
         bucket = int(np.gcd(bucket_of(model), _ZONE_GRAIN))
         predictions = Census.take_of(engine, engine.query.predictions.sql, None, bucket_of(model))
         labels = Census.take_of(engine, engine.query.label_events(), None, bucket).seen()

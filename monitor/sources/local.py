@@ -1,5 +1,6 @@
 """The embedded engine: DuckDB runs the query, a slice of time at once, and NumPy summarises its rows exactly."""
 
+import dataclasses
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,7 @@ from monitor.sources.engine import Columns, Plan, Rejections
 from monitor.sources.grouping import Coded
 from monitor.sources.lookup import looked_up
 from monitor.sources.query import Query
+from monitor.sources.relation import Relation
 from monitor.sources.repeats import survey
 from monitor.sources.runner import Runner
 from monitor.stats.ragged import Runs
@@ -46,6 +48,17 @@ class LocalEngine:
                 refuse_too_many(query, count := count + len(summary))
             del batches
         return Windows.concat(summaries), Rejections.concat(rejections)
+
+    def hold_sources(self) -> None:
+        """Copies the sources into ordered tables, from which many small reads are quick."""
+
+        def held(name: str, source: Relation, order: str) -> Relation:
+            self.fetch(f"CREATE TEMP TABLE {name} AS FROM ({source.sql}) AS every ORDER BY {order}")
+            return Relation(f"SELECT * FROM {name}", source.types)
+
+        predictions, outcomes = held("held_predictions", self.query.predictions, '"time"'), self.query.outcomes
+        outcomes = outcomes and held("held_outcomes", outcomes, "id_0")
+        self.query = dataclasses.replace(self.query, predictions=predictions, outcomes=outcomes)
 
     def coded(self, rows: str) -> str:
         """With codes for `names` in place of versions and segment values, since text is slow to hand to NumPy."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -56,8 +56,11 @@ class Runner:
         return {name: value for name, value in self.parameters.items() if name in named}
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Like `map`. NumPy lets go of the interpreter's lock while it works."""
+    if len(items) < 2:
+        yield from map(work, items)
+        return
     # Once it has freed a block this large, glibc reuses smaller ones and stops mapping fresh pages for each array.
     np.empty(16_000_000, np.uint8)
     threads = ThreadPoolExecutor(_THREADS)

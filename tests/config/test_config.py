@@ -73,6 +73,7 @@ def test_class_names_stay_text(load, name):
         ("table: verdicts, ", "", "With `url`, give either `table` or `query`."),
         ("[legit, fraud]", "[fraud, fraud]", "'fraud' is listed twice."),
         ("reader", "${NOT_SET_ANYWHERE}", "c.yml:4: the environment variable NOT_SET_ANYWHERE is not set."),
+        ("window: ", "window:\u00a0", "c.yml:8: this is not valid YAML: could not find expected ':'. Replace the no-b"),
         ("    window", "\twindow", "c.yml:8: this is not valid YAML"),
         ("1d", "[" * 30 + "]" * 30, "a config may nest up to 20 levels deep."),
         ("1d", "&loop [*loop]", "a config may nest up to 20 levels deep."),
