@@ -12,3 +12,4 @@ WINDOWS = 1_000_000
 CONFUSION_CELLS = 100_000_000  # summaries (windows, versions and segments) times classes squared
 SERIES = 500_000  # in one scrape
 LINE_BYTES = 2_000_000
+CSV_COLUMNS = 20_000

@@ -1,11 +1,14 @@
 """Fixtures for real servers. Each starts on first use and stops with its test module."""
 
 import os
+import sys
 
 import pytest
 
 # An S3 client without credentials must not go looking for a cloud metadata service.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# pyspark takes a main module without a file, as in a pytest-xdist worker, for a run of its own doctests.
+vars(sys.modules["__main__"]).setdefault("__file__", __file__)
 
 
 def server_fixture(name):

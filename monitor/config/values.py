@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
 
 from monitor.errors import keep_secret, suggest
 from monitor.windows import SECOND, Width, parse_duration, parse_time
@@ -25,6 +33,15 @@ class Misfit(ValueError):
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, arbitrary_types_allowed=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_nothing_for_empty(cls, data: Any) -> Any:
+        """A key without a value is an error, unless it is empty by default too."""
+        if not isinstance(data, dict):
+            return data
+        empty = {name for name, field in cls.model_fields.items() if field.default == () or field.default_factory}
+        return {key: value for key, value in data.items() if value is not None or key not in empty}
 
 
 class Address(NamedTuple):

@@ -18,6 +18,7 @@ from monitor.daemon.audits import Auditor
 from monitor.daemon.board import Board
 from monitor.daemon.gate import Gate
 from monitor.daemon.logs import log, log_fault, start_logging
+from monitor.daemon.memory import release_freed_memory, share_memory_between_threads
 from monitor.daemon.routes import Routes
 from monitor.daemon.schedule import Schedule
 from monitor.daemon.server import Server, listen_on
@@ -52,6 +53,7 @@ class Daemon:
     def __enter__(self) -> "Daemon":
         config = self._config
         start_logging(config.log_format, self._log_level)
+        share_memory_between_threads()
         access = Access(config)
         with ExitStack() as stack:
             self._writer = Writer(config.state)
@@ -157,6 +159,8 @@ class Daemon:
         health = watch.health
         quick = health.source_up and (health.refresh_seconds or 0) < 1
         watch.refresh(turn=(self._quick_gate if quick else self._slow_gate).turn(), patience=_STATE_PATIENCE_SECONDS)
+        if watch.result().feed.rows_read:
+            release_freed_memory()
 
     def _stop_work(self) -> None:
         self._schedule.stop()

@@ -4,19 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.errors import InputError, SourceError
 from monitor.pipeline import finality
 from monitor.pipeline.baseline import partial_windows
 from monitor.pipeline.census import Census, bucket_of
 from monitor.pipeline.listing import Knowledge, Listing
 from monitor.sources.engine import Engine, Plan, Rejections
 from monitor.sources.examples import examples
-from monitor.sources.files import changed_under_a_view
-from monitor.sources.opening import Portion, open_engine
+from monitor.sources.opening import Portion, Rewritten, open_engine
 from monitor.tables import Ints, Windows
 from monitor.windows import NO_TIME
 
-_ATTEMPTS = 6
+_RETRIES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,25 +31,20 @@ def read(listing: Listing, since: int) -> Reading:
     """Reads the windows from `since` on, or from further back if what it finds calls for that."""
     model = listing.model
     since = since if listing.can_be_read_in_part() else NO_TIME
-    for _ in range(_ATTEMPTS):
+    retries = _RETRIES
+    while True:
         portions = listing.portions(since)
-        opened = [*portions[0].files, *portions[1].files]
         try:
             with open_engine(model, listing.now, *portions) as engine:
                 found = _read(engine, listing, portions, since)
-        except InputError:
-            if not any(map(changed_under_a_view, opened)):
+        except Rewritten:
+            if not retries:
                 raise
-            found = since
-        if any(map(changed_under_a_view, opened)):
-            listing = Listing.take(model, listing.now, listing.known)
-        elif isinstance(found, Reading):
+            listing, retries = Listing.take(model, listing.now, listing.known), retries - 1
+            continue
+        if isinstance(found, Reading):
             return found
-        else:
-            since = found
-    raise SourceError(
-        f"models.{model.name}: a Parquet file keeps changing while it is read. Write new rows to new files."
-    )
+        since = found
 
 
 def _read(engine: Engine, listing: Listing, portions: tuple[Portion, Portion], since: int) -> Reading | int:

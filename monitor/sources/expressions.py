@@ -1,5 +1,6 @@
 """SQL for single values: what counts as the same id, as a class, as a score. Users' text is only ever bound."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -62,8 +63,11 @@ def class_index(column: str, kind: str, classes: Sequence[str], *, empty: int, u
     text = f"CAST({column} AS VARCHAR)"
     cases = [(f"{column} IS NULL", empty)]
     if is_whole(kind):
-        cases += [(f"{column} = {number:f}", index) for index, number in numbers.items()]
-    elif kind in _FLOATING:
+        spelled = {index: Decimal(name) for index, name in enumerate(classes) if re.fullmatch("0|-?[1-9][0-9]*", name)}
+        return choice(
+            cases + [(f"{column} = {number:f}", index) for index, number in (numbers | spelled).items()], unknown
+        )
+    if kind in _FLOATING:
         cases += [(f"{column} = CAST({number:f} AS {kind})", index) for index, number in numbers.items()]
         cases.append((f"isnan({column})", empty))
     trimmed = f"trim({text}, $spaces)"
@@ -76,6 +80,17 @@ def class_index(column: str, kind: str, classes: Sequence[str], *, empty: int, u
         if number in (0, 1):
             cases.append((f"lower({trimmed}) = '{str(bool(number)).lower()}'", index))
     return choice(cases, unknown)
+
+
+def is_filled(column: str, kind: str) -> str:
+    """Whether there is a label, of a class or not; false or NULL where `class_index` is `empty`."""
+    if is_whole(kind) or kind == "BOOLEAN":
+        return f"{column} IS NOT NULL"
+    if kind in _FLOATING:
+        return f"NOT isnan({column})"
+    text = f"CAST({column} AS VARCHAR)"
+    # Every space sorts outside this range, so most labels need no trimming.
+    return f"CASE WHEN {text} BETWEEN '!' AND '~' THEN TRUE ELSE trim({text}, $spaces) <> '' END"
 
 
 def choice(cases: Sequence[tuple[str, object]], otherwise: object) -> str:

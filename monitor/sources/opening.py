@@ -5,14 +5,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from monitor.config import Model, Source, Table
+from monitor.errors import SourceError
 from monitor.sources.columns import outcome_request, prediction_request, set_request
 from monitor.sources.embedded import Connection, connect
 from monitor.sources.engine import Engine
-from monitor.sources.files import list_files, open_files
+from monitor.sources.files import changed_under_a_view, list_files, open_files
 from monitor.sources.local import LocalEngine
 from monitor.sources.query import Query
 from monitor.sources.relation import File, Relation, Request
 from monitor.windows import EARLIEST, LATEST
+
+
+class Rewritten(SourceError):
+    """Reading again may work."""
 
 
 @dataclass(frozen=True)
@@ -52,12 +57,20 @@ def open_engine(model: Model, now: int, predictions: Portion, outcomes: Portion)
 def open_locally(
     model: Model, now: int, predictions: Portion, outcomes: Portion, extras: Sequence[str] = ()
 ) -> Iterator[LocalEngine]:
-    with connect(f"models.{model.name}", model.timezone, model.timeout) as db:
+    place = f"models.{model.name}"
+    with connect(place, model.timezone, model.timeout) as db:
         scored = open_source(db, model.predictions, prediction_request(model, extras), predictions)
-        labels = None
+        labels, files = None, _settled(predictions, scored)
         if model.outcomes:
             labels = open_source(db, model.outcomes, outcome_request(model, model.outcomes), outcomes)
-        yield LocalEngine(db, Query(model, scored, labels, now))
+            files += _settled(outcomes, labels)
+        try:
+            yield LocalEngine(db, Query(model, scored, labels, now))
+        finally:  # whatever came of the read, a result or any fault, is void if a file was rewritten meanwhile
+            if file := next(filter(changed_under_a_view, files), None):
+                raise Rewritten(
+                    f"{place}: {file.name} changed while it was read. Write new rows to new files."
+                ) from None
 
 
 @contextmanager
@@ -74,6 +87,11 @@ def open_set(model: Model, table: Table, key: str, extras: Sequence[str] = ()) -
         timed = Relation(sql, {**rows.types, "time": "BIGINT"}, rows.parameters, rows.malformed, rows.example)
         own = {"predictions": table, "outcomes": None, "unlabeled_as": None}
         yield LocalEngine(db, Query(model.model_copy(update=own), timed, None, LATEST))
+
+
+def _settled(portion: Portion, relation: Relation) -> list[File]:
+    """The others were skipped, or read from a copy."""
+    return [file for position, file in enumerate(portion.files) if position not in relation.unsettled]
 
 
 def open_source(db: Connection, source: Source, request: Request, portion: Portion) -> Relation:

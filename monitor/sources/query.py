@@ -107,7 +107,7 @@ class Query:
     def label_events(self) -> str:
         """The file and time of each label. Without label times, those of its prediction."""
         source = self.outcomes or self.predictions
-        labelled = f"{self._class('label', source)} <> {len(self.model.classes)}"
+        labelled = expressions.is_filled("label", source.types["label"])
         if self.model.has_label_times:
             time = '"time"' if self.outcomes else "label_time"
             return f'SELECT file, {time} AS "time" FROM ({source.sql}) AS labels WHERE {labelled}'
@@ -210,15 +210,16 @@ class Query:
     def _label_columns(self, source: Relation, time: str, weight: str | None) -> list[str]:
         """`label` is a class's index, the number of classes if there is none, or that number plus a Mark."""
         none, label = len(self.model.classes), self._class("label", source)
+        filled = expressions.is_filled("label", source.types["label"])
         overrides: list[tuple[str, object]] = []
         label_time = f"CAST({NO_TIME} AS BIGINT)"
         if time in source.types:
             timed = f'"{time}" >= {EARLIEST} AND "{time}" < {self.now}'
             label_time = f'CASE WHEN {timed} THEN "{time}" ELSE {NO_TIME} END'
-            unreadable = f'("{time}" < {EARLIEST} OR "{time}" >= {LATEST}) AND {label} <> {none}'
+            unreadable = f'("{time}" < {EARLIEST} OR "{time}" >= {LATEST}) AND {filled}'
             overrides.append((f"NOT ({timed})", choice([(unreadable, none + Mark.BAD_LABEL_TIME)], none)))
         if weight in source.types:
-            unweighed = f"NOT coalesce({expressions.is_weight('weight')}, FALSE) AND {label} <> {none}"
+            unweighed = f"NOT coalesce({expressions.is_weight('weight')}, FALSE) AND {filled}"
             overrides.append((unweighed, none + Mark.BAD_LABEL_WEIGHT))
         return [
             f"CAST({choice(overrides, label)} AS {self._small_type}) AS label",

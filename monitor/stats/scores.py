@@ -101,7 +101,7 @@ class ScoreTables:
     def log_error(self) -> Floats:
         """Minus the log of the score, summed over positives. Scores are clipped as scikit-learn clips them."""
         logs = np.clip(self.score, _EPSILON, 1 - _EPSILON)
-        np.log(logs, out=logs)
+        np.log(logs, out=logs, where=self.positives > 0)
         logs *= self.positives
         return -self.runs.sum(logs)
 

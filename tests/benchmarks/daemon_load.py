@@ -32,7 +32,7 @@ def relabelling(site):
 
     def rewrite():
         for turn in itertools.count():
-            site.label(-1, slice(0, 5), flip=bool(turn % 2), delay=2 * HOUR + turn)
+            site.label(-1, slice(0, 5), flip=bool(turn % 2), delay=2 * HOUR + turn, name="corrections")
             if done.wait(0.9):
                 return
 

@@ -16,8 +16,6 @@ from monitor.sources.files.last_line import hold_cut_row
 from monitor.sources.files.sifting import TOTAL, sift
 from monitor.sources.relation import Kind, Wanted
 
-_MOST_COLUMNS = 20_000
-
 
 def read_delimited(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
     groups: dict[Header, list[int]] = {}
@@ -64,8 +62,8 @@ def _plain_header(line: bytes, delimiters: str, wanted: frozenset[str]) -> Heade
 
 def _read(batch: Batch, header: Header, positions: Sequence[int], *, sifted: bool = False) -> Iterator[Prunable]:
     """The engine reads clean files at full speed, and stops at the first line that is no row."""
-    if len(header.names) > _MOST_COLUMNS:
-        raise batch.refusal(positions[0], f"has over {_MOST_COLUMNS:,} columns, which is the limit.")
+    if len(header.names) > limits.CSV_COLUMNS:
+        raise batch.refusal(positions[0], f"has over {limits.CSV_COLUMNS:,} columns, which is the limit.")
     types = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(header.names)))
     scan = (
         f"read_csv({batch.path_list(positions)}, columns = {{{types}}}, auto_detect = false, header = false, skip = 1, "
