@@ -1,5 +1,7 @@
 """The `recallwatch` command. Each module here holds one command, as its function `command`."""
 
+import atexit
+import gc
 import importlib
 import sys
 
@@ -34,6 +36,9 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     tune_numpy()
+    # Imports make many objects and no garbage, so collecting rarely, and not at exit, saves a tenth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         build_app()(prog_name="recallwatch")
     except RecallwatchError as error:

@@ -54,7 +54,13 @@ class Runs:
     def sum(self, values: NDArray[Any]) -> NDArray[Any]:
         return self.reduce(np.add, values)
 
-    def cumsum(self, values: Floats) -> Floats:
+    def cumsum(self, values: Floats, *, whole: bool = False) -> Floats:
+        if whole:  # integers add up several times faster, and need no call per run
+            counts = values.astype(np.int64)
+            filled = self.bounds[:-1][self.sizes > 0]
+            if len(filled) > 1:
+                counts[filled[1:]] -= np.add.reduceat(counts, filled)[:-1]
+            return np.cumsum(counts, out=counts).astype(np.float64)
         if len(self) == 1:
             return np.cumsum(values)
         result = np.empty_like(values)

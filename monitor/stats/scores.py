@@ -19,6 +19,7 @@ class ScoreTables:
     score: Floats
     positives: Floats
     negatives: Floats
+    whole: bool = False  # the weights are counts of rows, which add up exactly in any order
 
     @classmethod
     def from_rows(cls, runs: Runs, score: Floats, positive: Bools, weight: Floats | None = None) -> "ScoreTables":
@@ -36,7 +37,7 @@ class ScoreTables:
         np.invert(keys, out=keys)
         positives = (keys.astype(np.uint8) & 1).astype(np.float64)
         keys >>= 1
-        return cls(runs, keys.view(np.float64), positives, 1 - positives).merging_ties()
+        return cls(runs, keys.view(np.float64), positives, 1 - positives, whole=True).merging_ties()
 
     @classmethod
     def from_entries(cls, runs: Runs, score: Floats, positives: Floats, negatives: Floats) -> "ScoreTables":
@@ -60,21 +61,23 @@ class ScoreTables:
             groups = repeats - np.arange(1, len(repeats) + 1)
             np.add.at(positives, groups, self.positives[repeats])
             np.add.at(negatives, groups, self.negatives[repeats])
-        return ScoreTables(self.runs.keeping(firsts), self.score[firsts], positives, negatives)
+        return ScoreTables(self.runs.keeping(firsts), self.score[firsts], positives, negatives, self.whole)
 
     def mirrored(self) -> "ScoreTables":
         """The tables of the other class of two, last run first."""
         runs = Runs(self.runs.bounds[-1] - self.runs.bounds[::-1])
-        return ScoreTables(runs, 1 - self.score[::-1], self.negatives[::-1], self.positives[::-1]).merging_ties()
+        return ScoreTables(
+            runs, 1 - self.score[::-1], self.negatives[::-1], self.positives[::-1], self.whole
+        ).merging_ties()
 
     @cached_property
     def caught(self) -> Floats:
         """The weight of positives at or above each score."""
-        return self.runs.cumsum(self.positives)
+        return self.runs.cumsum(self.positives, whole=self.whole)
 
     @cached_property
     def false_alarms(self) -> Floats:
-        return self.runs.cumsum(self.negatives)
+        return self.runs.cumsum(self.negatives, whole=self.whole)
 
     @cached_property
     def total_positives(self) -> Floats:

@@ -28,6 +28,8 @@ def is_pattern(time_format: str | None) -> bool:
 
 def read_typed(column: str, type_name: str, time_format: str | None) -> Reading | None:
     """None for a type that is read through its text."""
+    if type_name == "TIMESTAMPTZ_NS":  # a cast would round the day's last nanosecond into the next day
+        return Reading(instant=f"epoch_ns({column}) // 1000")
     if type_name in _ZONED:
         return Reading(instant=f"epoch_us({column})")
     if type_name in _NATIVE:

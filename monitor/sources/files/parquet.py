@@ -24,7 +24,8 @@ def read_parquet(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
                 Path(batch.paths[position]).open("rb").close()  # a file that may not be read is not damaged
                 batch.skip_unreadable(position, "a Parquet file")
             continue
-        scan, index = f"read_parquet({paths}, hive_partitioning = false)", "file_index"
+        # Writers leave NaN out of a column's statistics, from which DuckDB would conclude that every score is sound.
+        scan, index = f"read_parquet({paths}, hive_partitioning = false, can_have_nan = true)", "file_index"
         if "file_index" in map(str.lower, stored):  # it hides DuckDB's own
             name = unique_name()
             scan, index = f"{scan[:-1]}, filename = '{name}')", f"(list_position({paths}, {name}) - 1)"
