@@ -1,15 +1,29 @@
 """The wiring that `threshold`, `calibrate`, `explain`, `compare` and `leakage` share."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from monitor.cli.options import chosen_models, time_option
+from monitor.cli.console import working
+from monitor.cli.options import (
+    AsOfOption,
+    ClassOption,
+    ConfigPath,
+    Format,
+    FormatOption,
+    FromOption,
+    ToOption,
+    chosen_models,
+    time_option,
+)
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
-    from monitor.analysis.finding import Scope
+    from monitor.analysis.finding import Finding, Scope
     from monitor.config import Model
 
 OneModelOption = Annotated[
@@ -18,18 +32,55 @@ OneModelOption = Annotated[
 VersionOption = Annotated[str | None, typer.Option("--version", metavar="NAME", help="Only this version's rows.")]
 
 
-def one_model(config: Path, name: str | None, as_of: str | None) -> tuple["Model", int]:
-    """The model, and the time to take as now."""
+@dataclass(frozen=True)
+class Question:
+    """What the shared options come to."""
+
+    model: "Model"
+    now: int
+    scope: "Scope"
+
+
+def analysis_command(analyse: Callable[..., "Finding"]) -> Callable[..., None]:
+    """The command of a function that takes a `Question` and then its own options, and whose docstring is the help."""
+
+    def command(
+        config: ConfigPath,
+        model: OneModelOption = None,
+        class_name: ClassOption = None,
+        start: FromOption = None,
+        end: ToOption = None,
+        version: VersionOption = None,
+        as_of: AsOfOption = None,
+        output: FormatOption = Format.table,
+        **own: Any,
+    ) -> None:
+        from monitor.report.findings import render_finding
+        from monitor.windows import clock
+
+        chosen = _one_model(config, model)
+        now = time_option("--as-of", as_of, chosen.timezone)
+        question = Question(chosen, clock() if now is None else now, scope_of(chosen, class_name, start, end, version))
+        with working(f"Analysing {chosen.name}"):
+            finding = analyse(question, **own)
+        render_finding(finding, output)
+
+    *shared, _ = signature(command).parameters.values()
+    _, *extra = signature(analyse).parameters.values()
+    command.__signature__ = Signature([*shared, *extra])  # type: ignore[attr-defined]
+    command.__doc__ = analyse.__doc__
+    return command
+
+
+def _one_model(config: Path, name: str | None) -> "Model":
     from monitor.analysis.wording import listing
     from monitor.config import load_config
-    from monitor.windows import clock
 
     model, *others = chosen_models(load_config(config), name)
     if others:
         names = listing((each.name for each in (model, *others)), 50)
         raise InputError(f"{config} has several models, so choose one with --model. They are {names}.")
-    now = time_option("--as-of", as_of, model.timezone)
-    return model, clock() if now is None else now
+    return model
 
 
 def scope_of(

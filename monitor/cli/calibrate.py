@@ -1,26 +1,19 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.analyses import OneModelOption, VersionOption, one_model, save, scope_of
-from monitor.cli.console import warn, working
-from monitor.cli.options import AsOfOption, ClassOption, ConfigPath, Format, FormatOption, FromOption, ToOption
+from monitor.cli.analyses import Question, analysis_command, save
+from monitor.cli.console import warn
+
+if TYPE_CHECKING:
+    from monitor.analysis.finding import Finding
 
 OutOption = Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Write the map here, as plain JSON.")]
 
 
-def command(
-    config: ConfigPath,
-    model: OneModelOption = None,
-    class_name: ClassOption = None,
-    start: FromOption = None,
-    end: ToOption = None,
-    version: VersionOption = None,
-    out: OutOption = None,
-    as_of: AsOfOption = None,
-    output: FormatOption = Format.table,
-) -> None:
+@analysis_command
+def command(asked: Question, out: OutOption = None) -> "Finding":
     """Check whether the scores are true probabilities, and fit a map that makes them so.
 
     Compares Platt scaling and isotonic regression by cross-validation, and confirms the winner on later windows.
@@ -29,12 +22,9 @@ def command(
     Example: recallwatch calibrate recallwatch.yml --out calibrator.json
     """
     from monitor.analysis import entries
-    from monitor.report.findings import json_bytes, render_finding
+    from monitor.report.findings import json_bytes
 
-    chosen, now = one_model(config, model, as_of)
-    scope = scope_of(chosen, class_name, start, end, version)
-    with working(f"Analysing {chosen.name}"):
-        finding = entries.calibrate(chosen, now, scope, warn=warn)
+    finding = entries.calibrate(asked.model, asked.now, asked.scope, warn=warn)
     if out:
         save("--out", out, json_bytes(finding.data["calibrator"]))
-    render_finding(finding, output)
+    return finding

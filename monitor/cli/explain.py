@@ -1,11 +1,13 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.analyses import OneModelOption, VersionOption, one_model, save, scope_of
-from monitor.cli.console import warn, working
-from monitor.cli.options import AsOfOption, ClassOption, ConfigPath, Format, FormatOption, FromOption, ToOption
+from monitor.cli.analyses import Question, analysis_command, save
+from monitor.cli.console import warn
+
+if TYPE_CHECKING:
+    from monitor.analysis.finding import Finding
 
 ColumnsOption = Annotated[
     list[str] | None, typer.Option("--columns", metavar="A,B", help="More columns of the predictions to search.")
@@ -16,18 +18,8 @@ RowsOption = Annotated[
 ]
 
 
-def command(
-    config: ConfigPath,
-    model: OneModelOption = None,
-    class_name: ClassOption = None,
-    start: FromOption = None,
-    end: ToOption = None,
-    version: VersionOption = None,
-    columns: ColumnsOption = None,
-    rows: RowsOption = None,
-    as_of: AsOfOption = None,
-    output: FormatOption = Format.table,
-) -> None:
+@analysis_command
+def command(asked: Question, columns: ColumnsOption = None, rows: RowsOption = None) -> "Finding":
     """Show where misses and false alarms gather, and whether a drop is a change of mix or real decay.
 
     Searches the model's segments and --columns, alone and in combination. With neither, it picks columns itself. Only
@@ -36,13 +28,10 @@ def command(
     Example: recallwatch explain recallwatch.yml --from 2026-04-01 --columns amount,device --rows wrong.csv
     """
     from monitor.analysis import entries
-    from monitor.report.findings import csv_bytes, render_finding
+    from monitor.report.findings import csv_bytes
 
-    chosen, now = one_model(config, model, as_of)
-    scope = scope_of(chosen, class_name, start, end, version)
     names = [name.strip() for listed in columns or () for name in listed.split(",") if name.strip()]
-    with working(f"Analysing {chosen.name}"):
-        finding = entries.explain(chosen, now, scope, names, warn=warn)
+    finding = entries.explain(asked.model, asked.now, asked.scope, names, warn=warn)
     if rows:
         save("--rows", rows, csv_bytes(finding.tables[-1]))
-    render_finding(finding, output)
+    return finding

@@ -1,18 +1,14 @@
-from monitor.cli.analyses import OneModelOption, VersionOption, one_model, scope_of
-from monitor.cli.console import warn, working
-from monitor.cli.options import AsOfOption, ClassOption, ConfigPath, Format, FormatOption, FromOption, ToOption
+from typing import TYPE_CHECKING
+
+from monitor.cli.analyses import Question, analysis_command
+from monitor.cli.console import warn
+
+if TYPE_CHECKING:
+    from monitor.analysis.finding import Finding
 
 
-def command(
-    config: ConfigPath,
-    model: OneModelOption = None,
-    class_name: ClassOption = None,
-    start: FromOption = None,
-    end: ToOption = None,
-    version: VersionOption = None,
-    as_of: AsOfOption = None,
-    output: FormatOption = Format.table,
-) -> None:
+@analysis_command
+def command(asked: Question) -> "Finding":
     """Check whether the baseline can be believed.
 
     Looks for rows shared between the sets, times on the wrong side of the prediction, a feature that gives the label
@@ -22,10 +18,5 @@ def command(
     Example: recallwatch leakage recallwatch.yml --format json
     """
     from monitor.analysis import entries
-    from monitor.report.findings import render_finding
 
-    chosen, now = one_model(config, model, as_of)
-    scope = scope_of(chosen, class_name, start, end, version)
-    with working(f"Analysing {chosen.name}"):
-        finding = entries.leakage(chosen, now, scope, warn=warn)
-    render_finding(finding, output)
+    return entries.leakage(asked.model, asked.now, asked.scope, warn=warn)
