@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from monitor.analysis.doubts import doubting_labels
 from monitor.analysis.finding import Finding, Scope
 from monitor.analysis.inputs import Warn, baseline_sample, read_for_analysis, read_sets, searchable
 from monitor.config import Model
@@ -16,7 +17,8 @@ __all__ = ["calibrate", "compare", "every_finding", "explain", "leakage", "read_
 def threshold(model: Model, now: int, scope: Scope, *, warn: Warn = None, cases: Cases | None = None) -> Finding:
     from monitor.analysis.threshold import threshold
 
-    return threshold(model, cases or read_cases(model, now, scope.start, scope.end, warn=warn), scope)
+    cases = cases or read_cases(model, now, scope.start, scope.end, warn=warn)
+    return doubting_labels(threshold(model, cases, scope), cases, scope)
 
 
 def calibrate(
@@ -25,7 +27,7 @@ def calibrate(
     from monitor.analysis.calibrate import calibrate
 
     cases = cases or read_cases(model, now, warn=warn)
-    return calibrate(model, cases, scope, baseline_sample(model, cases, scope, span))
+    return doubting_labels(calibrate(model, cases, scope, baseline_sample(model, cases, scope, span)), cases, scope)
 
 
 def explain(
@@ -47,7 +49,9 @@ def explain(
         cases = cases or read_for_analysis(model, now, warn)
         named = searchable(model, cases)
     cases = replace(cases, columns={name: cases.columns[name] for name in named})
-    return explain(model, cases, scope, baseline_sample(model, cases, scope, span, named))
+    return doubting_labels(
+        explain(model, cases, scope, baseline_sample(model, cases, scope, span, named)), cases, scope
+    )
 
 
 def compare(
@@ -63,7 +67,8 @@ def compare(
     from monitor.analysis.compare import compare
 
     cases = cases or read_cases(model, now, warn=warn)
-    return compare(model, cases, scope, None if against else baseline_sample(model, cases, scope, span), against)
+    baseline = None if against else baseline_sample(model, cases, scope, span)
+    return doubting_labels(compare(model, cases, scope, baseline, against), cases, scope)
 
 
 def leakage(

@@ -1,6 +1,6 @@
 """Where misses and false alarms gather, and whether a drop is a change of mix or real decay."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,15 @@ import numpy as np
 from monitor.analysis.drop import Drop
 from monitor.analysis.features import Feature
 from monitor.analysis.finding import Finding, Scope, Status, Table
-from monitor.analysis.measured import Measured, against_rest
 from monitor.analysis.mistakes import confused_classes, wrong_rows
 from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class, classes_by_need, select
 from monitor.analysis.weak_spots import DEPTH, Errors, Where, weak_spots
-from monitor.analysis.wording import listing, percent, plural
+from monitor.analysis.wording import listing, metric_name, percent, plural
 from monitor.config import Model
 from monitor.pipeline.cases import Cases
+from monitor.stats.metrics import measure
+from monitor.stats.ragged import Runs
+from monitor.stats.summarise import summarise
 
 _MOST_CLASSES = 10  # searched one by one when none is asked for
 _FEWEST_ROWS = 4 * FEWEST_CASES
@@ -53,7 +55,8 @@ def explain(model: Model, cases: Cases, scope: Scope, baseline: Sample | None = 
             segments += _described(model, target, errors, weak_spots(errors, features, len(targets)))
     drop = Drop.of(baseline, sample, index)
     # Misses lead when recall is what is wrong. Otherwise kinds of error are set side by side by their own totals.
-    under_floor = _under_recall_floor(sample, index)
+    missed = _missed_floors(sample)
+    under_floor = missed.get((index, "recall"))
     recall_fails = bool(under_floor or (drop and drop.is_real))
     segments.sort(key=lambda spot: (recall_fails and spot["kind"] != "miss", -spot["excess_share"]))
 
@@ -65,6 +68,10 @@ def explain(model: Model, cases: Cases, scope: Scope, baseline: Sample | None = 
             advice.insert(
                 0, "Recall is low all over: `recallwatch threshold` says whether to retrain or move the threshold."
             )
+    other_floors = [said for (each, _), said in missed.items() if scope.class_name is None or each == index]
+    if status == "fine" and other_floors:
+        status, verdict = "act", f"{other_floors[0]} {verdict}"
+        advice.insert(0, "`recallwatch threshold` says whether to retrain or move the threshold.")
     tables = [
         _segment_table(segments, many_classes=focus is None),
         *([drop.table()] if drop and drop.is_real and drop.mix else []),
@@ -105,12 +112,19 @@ def _features(sample: Sample) -> list[Feature]:
     return [feature for feature in features if feature.codes.min() < feature.codes.max()]
 
 
-def _under_recall_floor(sample: Sample, class_index: int) -> str | None:
-    name = sample.model.classes[class_index]
-    floor = sample.model.floors.get(name, {}).get("recall")
-    if floor and (recall := Measured.of(against_rest(sample.rows, class_index))["recall"]) < floor.limit:
-        return f"Recall of class {name} is {percent(recall)}, under its floor of {percent(floor.limit)}."
-    return None
+def _missed_floors(sample: Sample) -> dict[tuple[int, str], str]:
+    """By class and metric, a sentence on each floor that these rows' predictions fall under."""
+    model = sample.model
+    missed: dict[tuple[int, str], str] = {}
+    values = measure(summarise(replace(sample.rows, scores=()), Runs.of_sizes([len(sample)]))).classes
+    for index, name in enumerate(model.classes):
+        for metric, floor in model.floors.get(name, {}).items():
+            if (value := float(values[metric][0, index])) < floor.limit:
+                missed[index, metric] = (
+                    f"{metric_name(metric).capitalize()} of class {name} is {percent(value)}, "
+                    f"under its floor of {percent(floor.limit)}."
+                )
+    return missed
 
 
 def _described(model: Model, target: _Target, errors: Errors, spots: list[Where]) -> list[dict[str, Any]]:
@@ -150,9 +164,11 @@ def _conclude(
     if segments:
         worst = segments[0]
         errors = _PLURALS[worst["kind"]] + (f" of class {worst['class']}" if worst["class"] else "")
+        others = any(spot["kind"] == worst["kind"] and spot["class"] == worst["class"] for spot in segments[1:])
+        rest = "outside the segments listed" if others else "elsewhere"
         verdict = (
             f"{errors[0].upper()}{errors[1:]} gather where {worst['description']}: the rate is "
-            f"{percent(worst['rate'])} there and {percent(worst['rate_elsewhere'])} elsewhere."
+            f"{percent(worst['rate'])} there and {percent(worst['rate_elsewhere'])} {rest}."
         )
         local = (
             f"Check the inputs and labels where {worst['description']}; if they are sound, give the model more "
@@ -179,5 +195,8 @@ def _conclude(
 def _segment_table(segments: list[dict[str, Any]], *, many_classes: bool) -> Table:
     figures = ("kind", *(["class"] if many_classes else []), "rows", "rate", "rate_elsewhere", "excess")
     rows = [(spot["description"], *(spot[name] for name in figures[:-1]), round(spot["excess"])) for spot in segments]
-    note = "`rows` could have been that kind of error; `excess` is the errors beyond the rate elsewhere."
+    note = (
+        "`rows` could have been that kind of error; `elsewhere` is the rate outside all these segments, and `excess` "
+        "the errors beyond it."
+    )
     return Table("segments", "Where errors gather", ("where", *figures[:-2], "elsewhere", "excess"), rows, note)

@@ -153,5 +153,8 @@ def _conclude(results: list[leaks.Result]) -> tuple[Status, str, list[str]]:
             f"The baseline is in doubt. Found: {listing((_CHECKS[check][0] for check in found), 11)}.{rest}",
             advice,
         )
-    verdict = "No sign of a leak" + (", but accuracy is no better than guessing the majority." if found else ".")
+    if not ran:
+        return "unknown", f"Cannot tell: none of the {len(results)} checks could run.", advice
+    verdict = "No sign of a leak" + ("" if complete else " in the checks that ran")
+    verdict += ", but accuracy is no better than guessing the majority." if found else "."
     return "fine" if complete else "unknown", verdict + rest, advice or ["Nothing to repair."]

@@ -112,7 +112,9 @@ def select(model: Model, cases: Cases, scope: Scope, *, each_id_once: bool = Tru
     first = 0 if scope.start is None else int(np.searchsorted(time, scope.start))
     last = len(time) if scope.end is None else int(np.searchsorted(time, scope.end))
     if first >= last:
-        raise CannotAnalyse(f"{model.name} has no predictions in this period. Check --from and --to.")
+        whole = scope.start is None and scope.end is None
+        hint = "yet. `recallwatch check` shows what is read" if whole else "in this period. Check --from and --to"
+        raise CannotAnalyse(f"{model.name} has no predictions {hint}.")
     usable = cases.final & _counting(cases.rows)
     sample = Sample(model, cases, first + np.flatnonzero(usable[first:last]), scope)
     if not len(sample):

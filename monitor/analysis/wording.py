@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-_METRIC_NAMES = {"pr_auc": "PR-AUC", "roc_auc": "ROC-AUC", "f1": "F1", "ece": "calibration error"}
+from monitor.checks.wording import name
 
 
 def metric_name(metric: str) -> str:
-    return _METRIC_NAMES.get(metric, metric.replace("_", " "))
+    return name(metric).replace("_", " ")
 
 
 def plural(count: float, noun: str) -> str:

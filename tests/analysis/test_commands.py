@@ -151,6 +151,31 @@ def test_late_outcomes_wait_for_their_window_to_be_final(site, tmp_path):
     assert run("threshold", "--format", "json")["confirmed_on"]["to"] == "2026-03-12T00:00:00Z"
 
 
+@pytest.mark.parametrize(
+    ("reviewed", "settings", "advice"),
+    [(0, {}, "only ever labelled"), (0, {"unlabeled_as": 0}, "only ever labelled"), (0.2, {}, "twice as often")],
+)
+def test_selected_labels_are_never_fine(site, tmp_path, reviewed, settings, advice):
+    frame = log(0, 6_000)
+    labeled = (frame.score >= 0.3) | (np.random.default_rng(1).random(len(frame)) < reviewed)
+    site(frame.assign(label=frame.label.where(labeled)), labels_complete_after="1d", **settings)
+    for finding in every_finding(load_config(tmp_path / "config.yml").models["m"], clock(), Scope())[:4]:
+        assert finding.status != "fine"
+        assert advice in finding.advice[0]
+
+
+@pytest.mark.parametrize("floors", [{0: {"recall": 0.9999}}, {1: {"precision": 0.999}}])
+def test_explain_is_not_fine_while_any_floor_is_missed(site, floors):
+    assert site(log(0, 6_000))("explain", "--format", "json")["status"] == "fine"
+    found = site(log(0, 6_000), floors=floors)("explain", "--format", "json")
+    assert (found["status"], "under its floor" in found["verdict"]) == ("act", True)
+
+
+def test_leakage_clears_nothing_that_it_could_not_check(site):
+    found = site(log(0, 500).assign(label=0))("leakage", "--format", "json")
+    assert found["verdict"].startswith("Cannot tell")
+
+
 def test_an_unreadable_set_costs_only_its_own_finding(site, faulty, tmp_path):
     site(faulty, leakage={"train": {"path": "gone.csv"}})
     findings = every_finding(load_config(tmp_path / "config.yml").models["m"], clock(), Scope())
