@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from monitor.daemon.logs import log_fault
+from monitor.daemon.memory import release_freed_memory
 from monitor.pipeline.snapshot import ModelResult, Snapshot
 from monitor.prometheus.exposition import Exposition
 from monitor.report.json_results import to_json
@@ -34,7 +35,9 @@ class Edition:
 
     @cached_property
     def results(self) -> Body:
-        return Body.of(to_json(self.snapshot, health=True))
+        body = Body.of(to_json(self.snapshot, health=True))
+        release_freed_memory()
+        return body
 
 
 class Board:

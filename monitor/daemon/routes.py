@@ -3,7 +3,6 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 
 from aiohttp import web
 
@@ -30,8 +29,8 @@ class Routes:
     def __init__(self, board: Board, access: Access) -> None:
         self.access = access
         self._board = board
-        # Pages and JSON can take seconds, so they are made away from the loop that answers scrapes.
-        self._renderer = ThreadPoolExecutor(1, "render")
+        # Pages and JSON can take seconds, so they are made away from the loop that answers scrapes, and apart.
+        self._pages, self._json = ThreadPoolExecutor(1, "page"), ThreadPoolExecutor(1, "json")
 
     async def answer(self, request: web.BaseRequest) -> web.StreamResponse:
         path, edition = request.path, self._board.edition
@@ -49,13 +48,15 @@ class Routes:
             return _plain(401, "Unauthorized.", {"WWW-Authenticate": f'{self.access.scheme} realm="recallwatch"'})
         if path == "/metrics":
             return await _send(request, edition.metrics, CONTENT_TYPE)
-        render = partial(asyncio.get_running_loop().run_in_executor, self._renderer)
+        render = asyncio.get_running_loop().run_in_executor
         if path == "/":
-            return await _send(request, await render(_page, edition, dict(request.query)), "text/html; charset=utf-8")
-        return await _send(request, await render(lambda: edition.results), "application/json")
+            page = await render(self._pages, _page, edition, dict(request.query))
+            return await _send(request, page, "text/html; charset=utf-8")
+        return await _send(request, await render(self._json, lambda: edition.results), "application/json")
 
     def close(self) -> None:
-        self._renderer.shutdown(wait=False, cancel_futures=True)
+        for renderer in (self._pages, self._json):
+            renderer.shutdown(wait=False, cancel_futures=True)
 
 
 def _page(edition: Edition, query: dict[str, str]) -> Body:

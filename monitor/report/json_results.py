@@ -1,5 +1,6 @@
 """The JSON of `evaluate`, `history` and /api/v1/results."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -29,7 +30,15 @@ def to_json(snapshot: Snapshot, *, health: bool = False) -> bytes:
             model.name: _fields(model.health) | {"rows_read": model.feed.rows_read} for model in snapshot.models
         }
     entries = (_entry(model, version) for model in snapshot.models for version in model.versions)
-    return b'%b,"models":[%b]}' % (_dump(head)[:-1], b",".join(entries))
+    # One join copies the text once, and lets other threads answer scrapes meanwhile, which formatting would not.
+    return b"".join([_dump(head)[:-1], b',"models":[', *_with_commas(entries), b"]}"])
+
+
+def _with_commas(members: Iterable[Iterable[bytes]]) -> Iterator[bytes]:
+    for number, pieces in enumerate(members):
+        if number:
+            yield b","
+        yield from pieces
 
 
 def subject_fields(subject: Check | Incident) -> dict[str, Any]:
@@ -52,7 +61,7 @@ def _dump(value: Any) -> bytes:
     return pydantic_core.to_json(value, inf_nan_mode="null", fallback=np.generic.item)
 
 
-def _entry(result: ModelResult, version: VersionResult) -> bytes:
+def _entry(result: ModelResult, version: VersionResult) -> Iterator[bytes]:
     model, feed, windows = result.config, result.feed, version.windows
     head = {
         "model": model.name,
@@ -75,11 +84,9 @@ def _entry(result: ModelResult, version: VersionResult) -> bytes:
         **_summary(model, windows, version.baseline, reliability=True),
         "segments": _segments(model, version),
     }
-    return b'%b,"baseline":%b,"windows":[%b]}' % (
-        _dump(head)[:-1],
-        _baseline(model, version.baseline),
-        b",".join(json_rows(shape, len(windows))),
-    )
+    yield b'%b,"baseline":%b,"windows":[' % (_dump(head)[:-1], _baseline(model, version.baseline))
+    yield from _with_commas(zip(json_rows(shape, len(windows))))
+    yield b"]}"
 
 
 def _baseline(model: Model, baseline: Baseline | None) -> bytes:

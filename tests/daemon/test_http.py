@@ -3,13 +3,15 @@ import gzip
 import http.client
 import socket
 import ssl
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from urllib.parse import urlsplit
 
 import pytest
 
 from monitor.config import Address
-from monitor.daemon import server
+from monitor.daemon import board, server
 from monitor.daemon.service import Daemon
 from monitor.errors import InputError
 from tests.daemon.running import Scraped
@@ -67,6 +69,25 @@ def test_the_paths(site):
         assert (head.body, head.headers["Content-Type"].split(";")[0]) == (b"", "text/plain")
         assert gzip.decompress(client.get("/metrics", {"Accept-Encoding": "br, gzip"}).body).startswith(b"# HELP")
         assert client.get("/metrics", {"Accept-Encoding": "gzip;q=0"}).body.startswith(b"# HELP")
+
+
+def test_slow_json_holds_up_neither_a_scrape_nor_the_page(site, monkeypatch):
+    began, release = threading.Event(), threading.Event()
+
+    def slowly(*_, **__):
+        began.set()
+        release.wait()
+        return b"{}"
+
+    monkeypatch.setattr(board, "to_json", slowly)
+    with serving(site) as client, ThreadPoolExecutor(1) as pool:
+        results = pool.submit(client.get, "/api/v1/results")
+        try:
+            assert began.wait(20)
+            assert [client.get(path).status for path in ("/metrics", "/")] == [200, 200]
+        finally:
+            release.set()
+        assert results.result().body == b"{}"
 
 
 def test_authentication_follows_a_reload(site):
