@@ -163,7 +163,9 @@ def _check_gauges(group: Group, prefix: str, *, floors_only: bool = False) -> Ch
     }
     if not floors_only:
         limit["drift"] = group("drift_limit", "The limit that the baseline sets for drift.")
-        breached["drift"] = group("drift_detected", "1 while the metric has drifted from the baseline, else 0.")
+        breached["drift"] = group(
+            "drift_detected", "1 while drift is detected, else 0. A 0 may be unknown: recallwatch_check_state tells."
+        )
         limit["ceiling"] = group("ceiling", "The ceiling that the config sets.")
         breached["ceiling"] = group("ceiling_breached", "1 while it is breached, else 0. Absent while unknown.")
     return CheckGauges(

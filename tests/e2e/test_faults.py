@@ -12,7 +12,7 @@ import pytest
 from monitor.windows import HOUR, SECOND, clock
 from tests.daemon.running import Running, recallwatch
 from tests.daemon.site import MODEL, Site
-from tests.servers import fetch, wait_until
+from tests.servers import Prometheus, fetch, scrape_config, wait_until
 from tests.servers.programs import missing
 
 pytestmark = pytest.mark.servers
@@ -105,6 +105,31 @@ def test_a_stopped_postgresql_as_state(site, postgresql):
         assert len(raised_floors(site)) == 1
         assert "one writer" in recallwatch("run", site.path, "--once").stderr
         assert postgresql.password not in daemon.log() + refused.stderr
+
+
+def test_a_database_that_goes_away_fires_an_alert_and_recovers(site, postgresql):
+    database = postgresql.new_database()
+    labels = "SELECT 1 id, 1 label, now() - interval '1 day' known"
+    postgresql.query(f"CREATE TABLE outcomes AS {labels}", database=database)
+    site.configure(outcomes=outcomes_at(postgresql.url_of(database)))
+    (rules := site.folder / "rules.yml").write_text(recallwatch("rules", site.path).stdout)
+    alert = 'ALERTS{alertname="RecallwatchSourceDown", alertstate="firing", model="m"}'
+    with (
+        Running("run", site.path) as daemon,
+        Prometheus(scrape_config(daemon.url.removeprefix("http://"), rule_files=[rules])) as prometheus,
+    ):
+        wait_until(lambda: prometheus.query("recallwatch_source_up == 1"))
+        postgresql.stop()
+        try:
+            daemon.wait_for("source_up", 0)
+            last_success = daemon.gauge(LAST_SUCCESS)
+            wait_until(lambda: prometheus.query(alert), 60, what="the alert")
+            assert daemon.gauge(LAST_SUCCESS) == last_success
+        finally:
+            postgresql.start()
+        wait_until(lambda: not prometheus.query(alert), 60, what="the alert to end")
+        assert daemon.gauge("source_up") == 1
+        assert daemon.gauge(LAST_SUCCESS) > last_success
 
 
 def test_sources_that_hang_delay_neither_other_models_nor_the_end(site):

@@ -85,6 +85,11 @@ def test_an_unknown_floor_is_neither_breached_nor_fine():
     assert seen.by("reason", "check_unknown") == {"no_cases": 1}
 
 
+def test_unknown_drift_is_not_detected_and_its_state_says_so():
+    seen = scrape(result(version(checks=(replace(floor("unknown", reason="no_baseline"), kind="drift"),))))
+    assert (seen.by("metric", "drift_detected"), seen.by("kind", "check_state")) == ({"recall": 0}, {"drift": 2})
+
+
 def test_only_an_open_incident_has_a_start():
     def incident(metric, cleared):
         subject = {"kind": "floor", "class_name": "1", "metric": metric}

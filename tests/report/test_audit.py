@@ -14,6 +14,7 @@ from monitor.config import config_from
 from monitor.errors import InputError
 from monitor.report import audit
 from monitor.report.audit import write_audit
+from monitor.report.audit.chapter import ROW_SECTIONS
 from monitor.report.window_table import to_csv
 from monitor.windows import DAY
 from tests.builders import START
@@ -184,6 +185,8 @@ def test_a_missing_training_set_costs_only_what_needs_it(project):
     found = project.audit(end=START + 5 * DAY)
     assert (found["status"], found["findings"][-1]["status"]) == ("fine", "unknown")
     assert "gone.parquet" in found["findings"][-1]["verdict"]
+    assert [finding["kind"] for finding in found["findings"][-5:]] == list(ROW_SECTIONS)
+    assert not any("gone.parquet" in finding["verdict"] for finding in found["findings"][:-1])
 
 
 def test_a_failed_write_leaves_the_earlier_audit(project, monkeypatch):

@@ -77,7 +77,7 @@ def _analyses(result: ModelResult, period: Period) -> list[Finding]:
     span = (baseline.start, baseline.end) if baseline and baseline.start is not None and baseline.end else None
     try:
         return every_finding(result.config, period.now, Scope(start=period.start, end=period.end), span)
-    except InputError as error:  # a training set may be gone, say; the windows still tell their part
+    except InputError as error:  # the rows could not be read a second time; the windows still tell their part
         title = "The sections that need rows"
         return [Finding(kind="rows", model=result.name, title=title, status="unknown", verdict=error.summary)]
 
