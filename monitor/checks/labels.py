@@ -11,7 +11,7 @@ from monitor.tables import Floats
 from monitor.windows import DAY
 
 _EXPECTED_CASES = 10
-_RECENT = 28 * DAY
+_RECENT = (7 * DAY, 28 * DAY)  # the week shows a change of practice soon, and the month a mild one
 
 
 class Labels:
@@ -57,8 +57,9 @@ class Labels:
         self._only_flagged = selection.only_flagged_labeled(self._ever)
         self._uneven: set[int] = set()
         if self._ever[:, PENDING].any():
-            recent = final.over(final.position(final.starts[-1] - _RECENT), len(final))
-            self._uneven = set(selection.unevenly_labeled(recent.reshape(1, -1, TERMS))[0].nonzero()[0].tolist())
+            recent = np.stack([final.over(final.position(final.starts[-1] - span), len(final)) for span in _RECENT])
+            uneven = selection.unevenly_labeled(recent.reshape(len(_RECENT), -1, TERMS))
+            self._uneven = set(uneven.nonzero()[1].tolist())
 
     def _vanished(self, class_index: int, term: int) -> bool:
         final, usual = self._final, self._ever if self._usual is None else self._usual

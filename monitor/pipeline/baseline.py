@@ -70,18 +70,14 @@ def read_test_set(model: Model, table: Table) -> tuple[Windows, list[str]]:
     with open_set(model, table, "baseline") as engine:
         types = engine.query.predictions.types
         scores = len(engine.query.aliases("score_"))
-        needed = (
-            0
-            if not model.has_scores
-            else 1
-            if table.score or not (table.scores or model.predictions.scores)
-            else len(model.classes)
-        )
+        per_class = not table.score and (table.scores or model.predictions.scores)
+        needed = model.has_scores * (len(model.classes) if per_class else 1)
         if scores < needed or not ("predicted" in types or scores > 1 or (scores and model.threshold)):
             raise InputError(
                 f"{place}: the model's output is not in the test set. Name it with `score`, `scores` or `predicted`."
             )
-        engine.survey_ids()
+        if table.id:  # a column that merely shares a name with production's id need not identify a row
+            engine.survey_ids()
         summaries, rejections = engine.summarise(Plan(np.array([EARLIEST]), np.array([LATEST]), np.zeros(1, np.int64)))
         rejected = int(rejections.rows.sum()) + sum(engine.query.predictions.malformed.values())
     if not summaries.labeled.any():

@@ -11,6 +11,7 @@ from monitor.pipeline.census import Census
 from monitor.pipeline.listing import Knowledge
 from monitor.pipeline.reading import Reading
 from monitor.results import Feed
+from monitor.sources.engine import Rejections
 from monitor.sources.query import Mark
 from monitor.tables import Windows
 from monitor.windows import DAY, NO_TIME
@@ -40,7 +41,9 @@ def refuse_if_all_rejected(model: Model, reading: Reading) -> None:
         return
     reason = max(rejected, key=rejected.__getitem__)
     example = f"For example, {reading.examples[reason]}." if reason in reading.examples else ""
-    if not len(summaries) and not reading.knowledge.predictions.files_due(2**62):
+    predictions = reading.knowledge.predictions
+    still_to_come = predictions.rows.sum() - predictions.count()
+    if not len(summaries) and sum(rejected.values()) > still_to_come:
         raise InputError(f"models.{model.name}.predictions: every row was rejected ({_counts(rejected)}).", example)
     if len(summaries) and not summaries.sourced.any() and rejected.get("bad_label", 0) >= summaries.totals().rows.sum():
         raise InputError(
@@ -81,22 +84,26 @@ def _rejected(known: Knowledge) -> dict[str, int]:
 
 def _rejected_share(model: Model, known: Knowledge) -> float:
     newest, predictions = known.predictions.newest(), known.predictions
-    since = NO_TIME if newest is None else model.calendar.window_of(newest - _RECENT + 1)[0]
-    untimed = Counter(
-        dict(
-            zip(
-                predictions.file[predictions.untimed].tolist(),
-                predictions.rows[predictions.untimed].tolist(),
-                strict=True,
-            )
-        )
-    )
-    lost = _recent_part(untimed + Counter(known.prediction_files.malformed), predictions, since)
+    since = NO_TIME if newest is None else newest - _RECENT + 1
+    untimed = predictions.take(predictions.untimed)
+    by_file = Counter(dict(zip(untimed.file.tolist(), untimed.rows.tolist(), strict=True)))
+    lost = _recent_part(by_file + Counter(known.prediction_files.malformed), predictions, since)
     timed_outcomes = known.labels if model.outcomes and model.outcomes.time else Census()
     lost += _recent_part(known.outcome_files.malformed, timed_outcomes, since)
-    rejected = lost + int(known.rejections.rows[known.rejections.start >= since].sum())
-    rows = lost + int(predictions.rows[(predictions.bucket >= 0) & (predictions.last >= since)].sum())
-    return min(1.0, rejected / rows) if rows else 0.0
+    seen = predictions.seen()
+    rows = lost + int(seen.rows[seen.last >= since].sum())
+    return min(1.0, (lost + _recent_rejections(model, known.rejections, seen, since)) / rows) if rows else 0.0
+
+
+def _recent_rejections(model: Model, rejections: Rejections, seen: Census, since: int) -> float:
+    """They are counted by window, so those of the window that `since` cuts are taken to be spread like its rows."""
+    whole, cut = int(rejections.rows[rejections.start >= since].sum()), rejections.start < since
+    if not (rejections.time[cut] >= since).any():
+        return whole
+    start, end = model.calendar.window_of(since)
+    window = seen.take((seen.last >= start) & (seen.first < end))
+    share = window.rows[window.last >= since].sum() / window.rows.sum()
+    return float(whole + share * rejections.rows[rejections.start == start].sum())
 
 
 def _recent_part(by_file: Mapping[int, int], census: Census, since: int) -> float:

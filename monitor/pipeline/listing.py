@@ -7,11 +7,12 @@ from monitor.pipeline.census import Census
 from monitor.pipeline.manifest import Manifest
 from monitor.sources.engine import Rejections
 from monitor.sources.opening import Portion, files_of
-from monitor.windows import DAY, NO_TIME
+from monitor.windows import DAY, HOUR, NO_TIME
 
 # Sources this small are quick to read whole, which shows even the latest of corrections at once.
 _SMALL_ROWS, _SMALL_FILES = 50_000, 40
 _CLOCK_SKEW = DAY  # a label's time may be a mere date, and so lie before its prediction
+_RETRY_SPAN = HOUR  # how far before its first window a read looks for the ids that it may repeat
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +85,9 @@ class Listing:
         everything = [Portion(list(files.serials), None, patient) for files in (self.predictions, self.outcomes)]
         if since == NO_TIME:
             return everything[0], everything[1]
-        recent = self.known.predictions.seen()
-        serials = self.due_predictions() | set(recent.file[recent.last >= since].tolist())
-        predictions = Portion(self.predictions.files(serials), since, patient)
+        recent, first = self.known.predictions.seen(), since - (_RETRY_SPAN if self.model.predictions.id else 0)
+        serials = self.due_predictions() | set(recent.file[recent.last >= first].tolist())
+        predictions = Portion(self.predictions.files(serials), first, patient)
         if not self.labels_lie_with_outcomes:
             return predictions, everything[1]
         labels, earliest = self.known.labels, since - _CLOCK_SKEW

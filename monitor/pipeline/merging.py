@@ -1,5 +1,6 @@
 """Fresh summaries over stored ones. Expiry is not correction: what the source has lost stays as it was stored."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,11 +18,13 @@ class Merged:
     revised: Ints  # those of them that were final, and now have other results
 
 
-def merge(stored: Windows, fresh: Windows, since: int, *, rebuild: bool = False) -> Merged:
+def merge(
+    stored: Windows, fresh: Windows, since: int, *, rebuild: bool = False, repeats: Mapping[int, int] | None = None
+) -> Merged:
     """`fresh` holds what the source has from `since` on. Both are ordered by start."""
     first = int(stored.start.searchsorted(since))
     before, old = stored.take(slice(first)), stored.take(slice(first, None))
-    if not rebuild and len(expired := np.intersect1d(shrunk(old, fresh), old.start[old.final])):
+    if not rebuild and len(expired := np.intersect1d(shrunk(old, fresh, repeats), old.start[old.final])):
         kept = old.take(np.isin(old.start, expired))
         fresh = fresh.take(~np.isin(fresh.start, expired))
         fresh = Windows.concat([kept.replace(kept=np.ones(len(kept), bool)), fresh]).by_start()
@@ -30,13 +33,15 @@ def merge(stored: Windows, fresh: Windows, since: int, *, rebuild: bool = False)
     return Merged(Windows.concat([before, fresh]), np.union1d(other_results, other_marks), revised)
 
 
-def shrunk(old: Windows, fresh: Windows) -> Ints:
-    """Starts of the windows that now have fewer rows, or fewer labels from the source."""
+def shrunk(old: Windows, fresh: Windows, repeats: Mapping[int, int] | None = None) -> Ints:
+    """Starts of the windows that now have fewer rows, or fewer labels from the source. `repeats` counts, by start, rows
+    that have turned out to repeat an id: the source still has those."""
     old = old.totals()
     fresh = Windows.concat([fresh.totals(), Windows.blank(1, fresh.classes)])
     position = fresh.start[:-1].searchsorted(old.start)
     position[fresh.start[position] != old.start] = -1
-    return old.start[(fresh.rows[position] < old.rows) | (fresh.sourced[position] < old.sourced)]
+    lost = np.maximum(old.rows - fresh.rows[position], old.sourced - fresh.sourced[position])
+    return old.start[lost > ([repeats.get(start, 0) for start in old.start.tolist()] if repeats else 0)]
 
 
 def _differences(old: Windows, fresh: Windows) -> tuple[Ints, Ints]:

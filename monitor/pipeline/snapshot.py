@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from monitor.config import Model
+from monitor.pipeline.census import first_settled
 from monitor.results import REJECTED_SHARE_LIMIT, Check, Feed, Health, VersionResult
 
 
@@ -36,7 +37,10 @@ class ModelResult:
         complete_after = config.labels_complete_after or 0
         if feed.newest_label is None:
             windows = self.versions[0].windows
-            return bool(len(windows) and self.as_of - windows.start[0] > max(config.patience, complete_after))
+            if not len(windows):
+                return False
+            first = first_settled(windows.start, windows.end, windows.rows, config.window.nominal)
+            return bool(self.as_of - windows.start[first] > max(config.patience, complete_after))
         allowed = 2 * feed.longest_label_gap
         if config.labels_complete_after is not None:
             allowed = min(allowed, complete_after)

@@ -1,6 +1,7 @@
 """Keeps one model's results equal to what its sources, its config and the clock give."""
 
 import dataclasses
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from monitor.config import Model, Table
 from monitor.config.definition import basis
 from monitor.errors import SourceError
-from monitor.pipeline.baseline import read_test_set
+from monitor.pipeline.baseline import partial_windows, read_test_set
 from monitor.pipeline.feed import feed_of, refuse_if_all_rejected, warnings_of
 from monitor.pipeline.listing import Knowledge, Listing
 from monitor.pipeline.merging import merge, shrunk
@@ -17,6 +18,7 @@ from monitor.pipeline.snapshot import ModelResult
 from monitor.pipeline.versions import Versions, judged_as_of
 from monitor.results import Feed, Record, VersionResult
 from monitor.sources.opening import files_of
+from monitor.sources.query import Mark
 from monitor.sources.relation import File
 from monitor.tables import Ints, Windows
 from monitor.windows import LATEST, NO_TIME
@@ -62,21 +64,18 @@ class Tracker:
             return Update(self.result(now), self._record, _NO_WINDOWS, _NO_WINDOWS, tuple(warnings))
 
         reading = self._read(listing, NO_TIME if reconciles else self._oldest_unsettled())
-        merged = merge(record.summaries, reading.summaries, reading.since, rebuild=rebuild)
-        fresh, since = (reading.pieces, reading.since) if not isinstance(model.baseline, Table) else (test_set, NO_TIME)
-        reference = merge(
-            record.reference, fresh or reading.pieces, LATEST if fresh is None else since, rebuild=rebuild
-        )
-        record = Record(
-            now,
-            merged.summaries,
-            reference.summaries,
-            record.basis,
-            feed_of(model, reading, merged.summaries, record.feed),
-        )
-        result = self._conclude(
-            record, now, NO_TIME if len(reference.changed) else int(merged.changed.min(initial=LATEST))
-        )
+        repeats = self._new_repeats(reading)
+        merged = merge(record.summaries, reading.summaries, reading.since, rebuild=rebuild, repeats=repeats)
+        if test_set is not None:
+            reference = merge(record.reference, test_set, NO_TIME, rebuild=rebuild)
+        else:
+            since = LATEST if isinstance(model.baseline, Table) else reading.since
+            of_pieces = {start: repeats[model.calendar.window_of(start)[0]] for start, _ in partial_windows(model)}
+            reference = merge(record.reference, reading.pieces, since, rebuild=rebuild, repeats=of_pieces)
+        feed = feed_of(model, reading, merged.summaries, record.feed)
+        record = Record(now, merged.summaries, reference.summaries, record.basis, feed)
+        changed_from = NO_TIME if len(reference.changed) else int(merged.changed.min(initial=LATEST))
+        result = self._conclude(record, now, changed_from)
 
         self._record, self._known, self._test_files = record, reading.knowledge, test_files
         self._reconciled = now if reading.since == NO_TIME else self._reconciled
@@ -86,14 +85,24 @@ class Tracker:
 
     def _read(self, listing: Listing, since: int) -> Reading:
         reading = read(listing, since)
-        stored = self._record.summaries
-        # Labels dated before their predictions lie in files that a partial read skips.
-        if reading.since != NO_TIME and len(
-            shrunk(stored.take((stored.start >= reading.since) & ~stored.kept), reading.summaries)
-        ):
+        if reading.since != NO_TIME and self._lacks_older_rows(reading):
             reading = read(listing, NO_TIME)
         refuse_if_all_rejected(self._model, reading)
         return reading
+
+    def _lacks_older_rows(self, partial: Reading) -> bool:
+        """What a partial read skips may hold labels dated before their predictions, or the first use of an id."""
+        stored = self._record.summaries
+        lost_repeats = self._known.rejections.repeats() - partial.knowledge.rejections.repeats()
+        reread = stored.take((stored.start >= partial.since) & ~stored.kept)
+        return bool(lost_repeats or len(shrunk(reread, partial.summaries)))
+
+    def _new_repeats(self, reading: Reading) -> Counter[int]:
+        """By window. After a restart only their earlier total is known."""
+        repeats = reading.knowledge.rejections.repeats()
+        if self._known.now == NO_TIME and repeats.total() <= self._record.feed.rejected.get(Mark.REPEATED_ID.reason, 0):
+            return Counter()
+        return repeats - self._known.rejections.repeats()
 
     def _oldest_unsettled(self) -> int:
         """The start of the oldest window that is not final, or that has an outlook, or that could still be added."""

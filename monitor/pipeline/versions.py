@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from monitor.checks import Memo, judge
 from monitor.config import Model
 from monitor.pipeline.baseline import Span, build_baseline, span_of
+from monitor.pipeline.census import first_settled
 from monitor.results import Baseline, VersionResult
 from monitor.tables import Windows
 from monitor.windows import NO_TIME
@@ -64,5 +63,10 @@ class Versions:
             memo=progress.memo,
             changed_from=changed_from if resumes else None,
         )
-        retired = name is not None and bool(np.all(windows.final) and windows.newest.max() < summaries.newest.max())
-        return VersionResult(name, windows, segments, progress.baseline, checks, incidents, retired)
+        retired = name is not None and windows.newest.max() < summaries.newest.max() and _is_done(model, windows)
+        return VersionResult(name, windows, segments, progress.baseline, checks, incidents, bool(retired))
+
+
+def _is_done(model: Model, windows: Windows) -> bool:
+    """Whether all windows are final, strays aside."""
+    return bool(windows.final[first_settled(windows.start, windows.end, windows.rows, model.window.nominal) :].all())

@@ -65,6 +65,7 @@ def rows_of(model: Model, columns: Columns) -> Rows:
 
 def rejections_in(batch: Columns, starts: Ints) -> Rejections:
     marked = np.flatnonzero(batch["mark"] > int(Mark.ASSUMED))
+    marked = marked[np.argsort(batch["time"][marked])[::-1]]
     time = batch["time"][marked]
     cells = (starts.searchsorted(time, "right") - 1) * len(Mark) + batch["mark"][marked]
     cells, firsts, rows = np.unique(cells, return_index=True, return_counts=True)

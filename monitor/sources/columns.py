@@ -30,8 +30,7 @@ def set_request(model: Model, table: Table, key: str, extras: Sequence[str] = ()
     inherited = {column.alias: column for column in prediction_request(model).columns}
     if model.outcomes:
         inherited["label"] = Wanted("label", model.outcomes.label, Kind.KEY, "label")
-    own_output = table.score or table.scores or table.predicted
-    left_out = ("version", "label_time", *(("score", "predicted") if own_output else ()))
+    left_out = ("version", "label_time", *(("score",) if table.score or table.scores else ()))
     wanted = {
         alias: Wanted(alias, column.column, column.kind, column.key, optional=alias != "label")
         for alias, column in inherited.items()

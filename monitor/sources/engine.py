@@ -1,5 +1,6 @@
 """What the pipeline asks of whatever runs the query: the embedded engine, or a cluster."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -7,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.sources.query import Query
+from monitor.sources.query import Mark, Query
 from monitor.tables import Ints, Windows
 from monitor.windows import NO_TIME
 
@@ -32,7 +33,7 @@ class Rejections:
     start: Ints
     mark: Ints
     rows: Ints
-    time: Ints  # of one of these rows
+    time: Ints  # of the newest of these rows
 
     @classmethod
     def concat(cls, parts: Sequence["Rejections"]) -> "Rejections":
@@ -41,6 +42,13 @@ class Rejections:
 
     def before(self, instant: int) -> "Rejections":
         return Rejections(*(column[self.start < instant] for column in vars(self).values()))
+
+    def repeats(self) -> Counter[int]:
+        """How many rows repeat an earlier id, by the start of their window."""
+        found: Counter[int] = Counter()
+        for at in np.flatnonzero(self.mark == int(Mark.REPEATED_ID)):
+            found[int(self.start[at])] += int(self.rows[at])
+        return found
 
 
 class Engine(Protocol):

@@ -85,3 +85,8 @@ def test_a_class_that_stops_occurring(empty, expected):
 def test_no_case_at_all_and_no_window_at_all():
     assert outcomes(recalls([0, 0], 0))["recall"] == "no_evidence"
     assert set(outcomes(recalls([]), now=START).values()) == {"no_evidence"}
+
+
+def test_a_week_in_which_only_flagged_rows_were_labelled_is_unknown():
+    usual, selected = [[900, 2], [1, 60], [0, 0]], [[0, 2], [0, 60], [901, 0]]
+    assert outcomes(counted([usual] * 40 + [selected] * 7))["recall"] == "uneven_labels"

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from monitor.errors import InputError
 from monitor.pipeline import listing
 from monitor.pipeline.evaluation import evaluate
 from monitor.pipeline.tracker import Tracker
@@ -211,3 +212,65 @@ def test_a_file_that_is_rewritten_during_a_read_is_read_again(tmp_path, monkeypa
     model, _, update = tracked(logs, 8)
     assert update.record.summaries.rows.tolist() == [ROWS] * 4 + [2 * ROWS] + [ROWS] * 2
     assert_fresh(update, model)
+
+
+def repeat_an_id(logs, first_day, day):
+    logs.write(
+        "predictions", "retry", pd.DataFrame({"id": [first_day * ROWS + 5], "ts": START + day * DAY, "score": 0.9})
+    )
+
+
+@pytest.mark.parametrize("days_later", [1, 3])
+def test_a_repeat_stays_rejected_when_its_original_becomes_final(tmp_path, days_later):
+    logs = Logs(tmp_path)
+    model, tracker, _ = tracked(logs, 10)
+    repeat_an_id(logs, 9, 9 + days_later)
+    for day in range(10, 17):
+        logs.add_day(day)
+        update = tracker.refresh(START + (day + 1) * DAY)
+        assert_fresh(update, model)
+    assert update.result.feed.rejected == {"repeated_id": 1}
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_row_that_turns_out_to_be_a_repeat_has_not_expired(tmp_path, restarts):
+    logs = Logs(tmp_path)
+    baseline = {"from": "2026-01-02", "to": "2026-01-04T23:00"}
+    model, tracker, before = tracked(logs, 12, reconcile="1h", baseline=baseline)
+    originals = pd.DataFrame({"id": 3 * ROWS + np.arange(5), "ts": START, "score": 0.9})
+    logs.write("predictions", "originals", originals)
+    assert_fresh((Tracker(model, before.record) if restarts else tracker).refresh(START + 12 * DAY + HOUR), model)
+
+
+def test_a_stray_time_makes_no_young_model_stale_and_keeps_no_version_alive(csv_model):
+    lines = ["time,score,label,version", "1970-01-01,.9,,a", "2026-01-01,.9,{0},a", "2026-01-02,.1,{0},b"]
+    assert not evaluate(csv_model([line.format("") for line in lines]), START + 2 * DAY).stale
+    assert evaluate(csv_model([line.format(1) for line in lines]), START + 2 * DAY).versions[1].retired
+
+
+def test_a_test_set_takes_the_names_it_lacks_from_production_but_not_its_ids(csv_model, tmp_path):
+    (tmp_path / "test.csv").write_text("id,p,predicted,label\n1,.9,1,1\n1,.8,0,1\n2,.1,0,0\n")
+    lines = ["id,time,score,predicted,label", "1,2026-01-01,.9,1,1"]
+    model = csv_model(lines, threshold=None, baseline={"path": "test.csv", "score": "p"})
+    assert_same(as_json(evaluate(model, START + DAY))[0]["baseline"], {"rows": 3, "classes": {"1": {"recall": 0.5}}})
+
+
+@pytest.mark.parametrize(("bad_days", "share"), [(range(20), 0), (range(45, 52), 0.25)])
+def test_the_rejected_share_is_of_28_days_whatever_the_window(csv_model, bad_days, share):
+    days = pd.date_range("2026-01-01", periods=52)
+    lines = ["time,score,label", *(f"{day},{7 if at in bad_days else 0.9},1" for at, day in enumerate(days))]
+    assert evaluate(csv_model(lines, window="1mo"), START + 52 * DAY).feed.rejected_share == share
+
+
+def test_a_row_from_the_future_does_not_hide_that_all_others_are_rejected(csv_model):
+    with pytest.raises(InputError, match="every row was rejected"):
+        evaluate(csv_model(["time,score,label", "2026-01-01,7,1", "2026-01-01,8,1", "2099-01-01,9,1"]), START + DAY)
+
+
+def test_a_parquet_file_without_columns_holds_no_rows(tmp_path):
+    logs = Logs(tmp_path)
+    model, tracker, before = tracked(logs, 3)
+    for kind in ("predictions", "outcomes"):
+        logs.write(kind, "nothing", pd.DataFrame())
+    assert_same(as_json(tracker.refresh(before.result.as_of).result), as_json(before.result))
+    assert not evaluate(model, before.result.as_of).feed.rejected

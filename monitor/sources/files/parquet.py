@@ -19,7 +19,9 @@ def read_parquet(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
             stored = describe(batch.db, f"FROM read_parquet({batch.path_list(group[:1])}, hive_partitioning = false)")
         except duckdb.InterruptException:
             raise
-        except (duckdb.Error, UnicodeError):
+        except (duckdb.Error, UnicodeError) as error:
+            if "at least one non-root column" in str(error):  # as pandas saves an empty DataFrame
+                continue
             for position in group:
                 Path(batch.paths[position]).open("rb").close()  # a file that may not be read is not damaged
                 batch.skip_unreadable(position, "a Parquet file")
