@@ -118,10 +118,11 @@ def test_a_model_that_fell_silent_is_not_called_stable(project):
     assert project.audit(end=START + 20 * DAY)["status"] == "fine"
 
 
-def test_selected_labels_are_not_called_stable(project):
+@pytest.mark.parametrize("floors", [MODEL["floors"], {}])
+def test_selected_labels_are_not_called_stable(project, floors):
     rows = log()
     project.write(rows.assign(label=rows.label.where(rows.score >= 0.5)))
-    project.configure(labels_complete_after="1d")
+    project.configure(labels_complete_after="1d", floors=floors)
     found = project.audit()
     assert (found["status"], found["findings"][0]["status"]) == ("unknown", "unknown")
 

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from monitor.analysis.doubts import selection_in
 from monitor.analysis.finding import Finding, Status, Table
 from monitor.analysis.stability import Stability, stability
 from monitor.analysis.wording import listing, plural
@@ -123,6 +124,8 @@ def _stability(evidence: Evidence, final: Windows, index: int) -> Stability:
         if doubted and found.finding.status == "fine":
             verdict = f"The {status.describe(check)} is unknown: {check.message}."
             return Stability(replace(found.finding, status="unknown", verdict=verdict))
+    if found.finding.status == "fine" and (selected := selection_in(final)):
+        return Stability(replace(found.finding, status="unknown", verdict=f"Cannot tell: {selected}."))
     return found
 
 
@@ -149,6 +152,8 @@ def _verdict(evidence: Evidence, stabilities: list[Finding], breaches: list[Inci
         return "unknown", f"Cannot tell: the period has no {'final windows yet' if len(windows) else 'predictions'}."
     if unknown := sum(check.kind == "floor" and check.state == "unknown" for check in result.active_checks):
         return "unknown", f"Cannot tell: {plural(unknown, 'floor')} could not be judged."
+    if selected := selection_in(windows.take(windows.final)):
+        return "unknown", f"Cannot tell: {selected}."
     if all(finding.status == "unknown" for finding in stabilities):
         return "unknown", "Cannot tell: the period has too few cases."
     if result.rejects_too_many:
