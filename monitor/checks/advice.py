@@ -9,12 +9,12 @@ import numpy as np
 from monitor.checks import wording
 from monitor.checks.batch import Batch, Steps
 from monitor.checks.calibration import ece_with_noise, reliability_terms, surely_over
-from monitor.checks.proportions import ROUNDING, as_share
+from monitor.checks.proportions import ROUNDING
 from monitor.checks.replay import Evidence
 from monitor.checks.tails import RAISE_LEVEL, too_few
 from monitor.config import Floor, Model
 from monitor.results import Baseline, VersionResult
-from monitor.stats.counts import PROPORTIONS, effective_size
+from monitor.stats.counts import PROPORTIONS, as_share, effective_size
 from monitor.stats.metrics import area_cases, measure
 from monitor.tables import Floats, Windows
 from monitor.windows import DAY, NO_TIME, format_duration

@@ -8,7 +8,7 @@ from monitor.checks import wording
 from monitor.checks.batch import Batch, Part
 from monitor.checks.replay import Evidence, Reading
 from monitor.checks.tails import CLEAR_LEVEL, RAISE_LEVEL, may_raise, too_few
-from monitor.stats.counts import effective_size
+from monitor.stats.counts import as_share, effective_size, from_share
 from monitor.tables import Bools, Floats, Ints
 
 ROUNDING = 1e-12  # a value this close to its limit is on it
@@ -37,11 +37,6 @@ def _terms(batch: Batch, metric: str) -> Floats:
     cases = effective_size(successes + failures, spread)
     certain = [term * settled for term in (cases, successes, failures, spread, cases > 0)]
     return np.stack([certain[0], *hopeful, *certain[1:]], axis=-1)
-
-
-def as_share(metric: str, value: float) -> float:
-    """The share of successes that a value of the metric means."""
-    return value / (2 - value) if metric == "f1" else value
 
 
 def _effective(successes: float, failures: float, squares: float) -> tuple[float, float]:
@@ -92,7 +87,7 @@ class ProportionEvidence(Evidence):
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
         successes, failures, squares, extra = self.ledger.over(first, stop, _SETTLED if settled else _DOUBTED).tolist()
         share = successes / (successes + failures) if successes + failures > 0 else nan
-        value = 2 * share / (1 + share) if self.metric == "f1" else share
+        value = from_share(self.metric, share)
         words = wording.proportion(self.metric, value, successes, failures, squares, doubted=not settled and extra > 0)
         return Reading(value, value < self.limit - ROUNDING, words)
 

@@ -41,7 +41,8 @@ def shrunk(old: Windows, fresh: Windows, repeats: Mapping[int, int] | None = Non
     position = fresh.start[:-1].searchsorted(old.start)
     position[fresh.start[position] != old.start] = -1
     lost = np.maximum(old.rows - fresh.rows[position], old.sourced - fresh.sourced[position])
-    return old.start[lost > ([repeats.get(start, 0) for start in old.start.tolist()] if repeats else 0)]
+    has_shrunk: Bools = lost > ([repeats.get(start, 0) for start in old.start.tolist()] if repeats else 0)
+    return old.start[has_shrunk]
 
 
 def _differences(old: Windows, fresh: Windows) -> tuple[Ints, Ints]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 
 from monitor.config.values import label_key
@@ -32,6 +32,14 @@ def id_text(column: str, kind: str) -> str:
     tidied = rf"nullif(regexp_replace(trim({text}), '^(0|-?[1-9][0-9]*)[.]0+$', '\1'), '')"
     untidy = f"{text} = '' OR {text} LIKE ' %' OR {text} LIKE '% ' OR {text} LIKE '%.0%'"
     return f"CASE WHEN {untidy} THEN {tidied} ELSE {text} END"
+
+
+def one_spelling_of_times(text: str, kinds: Collection[str]) -> str:
+    """For a part of an id that one source stores as a time, and the other as text or as another kind of time."""
+    if len(kinds) == 1 or not any(kind.startswith(("DATE", "TIMESTAMP")) for kind in kinds):
+        return text
+    common = "TIMESTAMPTZ" if any("ZONE" in kind or "TZ" in kind for kind in kinds) else "TIMESTAMP"
+    return f"coalesce(CAST(TRY_CAST({text} AS {common}) AS VARCHAR), {text})"
 
 
 def name_text(column: str, kind: str) -> str:

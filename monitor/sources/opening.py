@@ -65,7 +65,7 @@ def open_locally(
             labels = open_source(db, model.outcomes, outcome_request(model, model.outcomes), outcomes)
             files += _settled(outcomes, labels)
         try:
-            yield LocalEngine(db, Query(model, scored, labels, now))
+            yield LocalEngine(db, Query(model, scored, labels, now, embedded=True))
         finally:  # whatever came of the read, a result or any fault, is void if a file was rewritten meanwhile
             if file := next(filter(changed_under_a_view, files), None):
                 raise Rewritten(

@@ -51,6 +51,7 @@ class Query:
     prediction_repeats: Repeats | None = None  # None: no id is repeated
     outcome_repeats: Repeats | None = None
     whole_ids: bool = False  # every id is known to be a whole number, whatever its type
+    embedded: bool = False  # it runs in DuckDB itself, and is not translated
     detailed: bool = False  # also carry ids, files, labels as written and extra columns
 
     @cached_property
@@ -69,13 +70,14 @@ class Query:
 
     def ids(self, source: Relation) -> list[str]:
         """SQL for each part of the id, comparable between the sources."""
-        sources = [self.predictions, self.outcomes or self.predictions]
-        return [
-            f"{'' if expressions.is_whole(source.types[alias]) else 'TRY_'}CAST({alias} AS BIGINT)"
-            if self.whole_ids or all(expressions.is_whole(either.types[alias]) for either in sources)
-            else expressions.id_text(alias, source.types[alias])
-            for alias in self.aliases("id_")
-        ]
+        return [self._id(alias, source.types[alias]) for alias in self.aliases("id_")]
+
+    def _id(self, alias: str, kind: str) -> str:
+        kinds = {source.types[alias] for source in (self.predictions, self.outcomes or self.predictions)}
+        if self.whole_ids or all(map(expressions.is_whole, kinds)):
+            return f"{'' if expressions.is_whole(kind) else 'TRY_'}CAST({alias} AS BIGINT)"
+        text = expressions.id_text(alias, kind)
+        return expressions.one_spelling_of_times(text, kinds) if self.embedded else text
 
     def name(self, alias: str) -> str:
         return expressions.name_text(alias, self.predictions.types[alias])

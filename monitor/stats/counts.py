@@ -1,6 +1,7 @@
 """Confusion matrices seen one class against the rest."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from monitor.stats.ragged import ratio
 from monitor.tables import Floats, Windows
 
 PROPORTIONS = ("recall", "precision", "specificity", "f1")
+_Share = TypeVar("_Share", float, Floats)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,22 @@ class Outcomes:
         if metric == "f1":
             return self.true_positive, self.false_negative + self.false_positive
         return self.true_positive, self.false_negative if metric == "recall" else self.false_positive
+
+    def value(self, metric: str) -> Floats:
+        """One of PROPORTIONS; NaN without trials."""
+        successes, failures = self.trials(metric)
+        successes = 2 * successes if metric == "f1" else successes
+        return ratio(successes, successes + failures)
+
+
+def from_share(metric: str, share: _Share) -> _Share:
+    """The value of a metric whose trials have this share of successes."""
+    return 2 * share / (1 + share) if metric == "f1" else share
+
+
+def as_share(metric: str, value: float) -> float:
+    """The share of successes that a value of the metric means."""
+    return value / (2 - value) if metric == "f1" else value
 
 
 def effective_size(weight: Floats, squares: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.stats.calibration import OddsBins, OddsComparison, Reliability
-from monitor.stats.counts import PROPORTIONS, Outcomes, effective_size
+from monitor.stats.counts import PROPORTIONS, Outcomes, effective_size, from_share
 from monitor.stats.intervals import area_interval, proportion_interval
 from monitor.stats.ragged import ratio
 from monitor.stats.scores import ScoreTables
@@ -33,10 +33,8 @@ def measure(windows: Windows, reference: Windows | None = None) -> Metrics:
         successes, failures = outcomes.trials(metric)
         share = ratio(successes, successes + failures)
         limits = proportion_interval(share, effective_size(successes + failures, np.add(*squares.trials(metric))))
-        if metric == "f1":
-            share = ratio(2 * successes, 2 * successes + failures)
-            limits = (2 * limits[0] / (1 + limits[0]), 2 * limits[1] / (1 + limits[1]))
-        classes[metric], intervals[metric] = share, limits
+        classes[metric] = outcomes.value(metric)
+        intervals[metric] = from_share(metric, limits[0]), from_share(metric, limits[1])
     for metric in ("pr_auc", "roc_auc"):
         classes[metric] = getattr(windows, metric)
         variance = getattr(windows, f"{metric}_variance")

@@ -125,3 +125,14 @@ def test_random_repeats_and_corrections_against_pandas(tmp_path, monkeypatch, se
     assert_same(result["windows"], expected)
     assert result["rejected"] == {"repeated_id": len(seen) - len(first)}
     assert result["unmatched_outcomes"] == len(labels) - len(labels.merge(seen[key].drop_duplicates()))
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+@pytest.mark.parametrize(
+    "spelt", ["2026-01-01", "2026-01-01T00:00:00.000", pd.Timestamp("2026-01-01").date()], ids=repr
+)
+def test_a_time_in_an_id_matches_by_value(tmp_path, zone, spelt):
+    days = pd.date_range("2025-12-31", periods=2, tz=zone, unit="ns")
+    predictions = pd.DataFrame({"id": 7, "part": days, "time": days[1], "score": [0.1, 0.9]})
+    model = joined_model(tmp_path, predictions, pd.DataFrame({"id": [7], "part": spelt, "label": 1}))
+    assert_same(evaluated(model)["windows"], [{"labeled": 1, "classes": {"1": {"recall": 1.0}}}])
