@@ -11,7 +11,7 @@ from monitor.analysis.sample import Sample
 from monitor.analysis.wording import metric_name, percent
 from monitor.config import Floors, Model
 from monitor.config.policy import Costs
-from monitor.stats.counts import PROPORTIONS, Outcomes
+from monitor.stats.counts import PROPORTIONS, Outcomes, from_share
 from monitor.stats.intervals import proportion_interval
 from monitor.stats.ragged import ratio
 from monitor.stats.scores import ScoreTables
@@ -71,15 +71,13 @@ class Sweep:
         return Sweep(self.thresholds, Outcomes(*(mine - theirs for mine, theirs in cells)))
 
     def value(self, metric: str, side: int = 1) -> Floats:
-        successes, failures = (column[:, side] for column in self.outcomes.trials(metric))
-        successes = 2 * successes if metric == "f1" else successes
-        return ratio(successes, successes + failures)
+        return self.outcomes.value(metric)[:, side]
 
     def interval(self, metric: str, side: int, unit: float) -> tuple[Floats, Floats]:
         """`unit` is the weight of one effective row."""
         successes, failures = (column[:, side] for column in self.outcomes.trials(metric))
         low, high = proportion_interval(ratio(successes, successes + failures), (successes + failures) / unit)
-        return (2 * low / (1 + low), 2 * high / (1 + high)) if metric == "f1" else (low, high)
+        return from_share(metric, low), from_share(metric, high)
 
 
 @dataclass(frozen=True)
