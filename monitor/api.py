@@ -73,6 +73,11 @@ class Monitor:
     own goes under `frame`, as in `outcomes={"frame": verdicts, "id": "txn", "label": "verdict"}`."""
 
     def __init__(self, predictions: pd.DataFrame, *, name: str = "model", **keys: Any) -> None:
+        if not isinstance(predictions, pd.DataFrame):
+            raise InputError(
+                "predictions: expected a pandas DataFrame. Convert other tables with `to_pandas()`, and read files "
+                "and databases with `Monitor.from_config`."
+            )
         columns = {key: keys.pop(key) for key in list(keys) if key in Predictions.model_fields}
         if isinstance(keys.get("outcomes"), pd.DataFrame):
             named = {"label": columns.pop("label", None), "time": columns.pop("label_time", None)}

@@ -62,3 +62,15 @@ def test_mistakes_are_named_and_rejections_warn(log):
         Monitor(log, windw="1d", **KEYS)
     with pytest.warns(UserWarning, match="1 rejected as bad_score"):
         Monitor(log.assign(p=log.p.where(log.txn > 0)), **KEYS).evaluate()
+
+
+def test_keys_take_arrays_and_timedeltas(log):
+    given = {"classes": np.array([0, 1]), "segments": log.columns[-1:], "window": pd.Timedelta(minutes=90)}
+    written = {"classes": [0, 1], "segments": ["region"], "window": "90m"}
+    results = [Monitor(log[:500], **KEYS, **keys).evaluate("2026-02-10").to_dict() for keys in (given, written)]
+    assert results[0] == results[1]
+
+
+def test_what_is_no_dataframe_is_refused():
+    with pytest.raises(InputError, match="expected a pandas DataFrame"):
+        Monitor("log.csv", **KEYS)

@@ -1,6 +1,7 @@
 """From a file or a mapping to a valid config, or to one message that names the mistake."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, get_args
 
@@ -36,8 +37,10 @@ def config_from(settings: Mapping[str, Any], folder: Path) -> Config:
 def _as_text(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(key): _as_text(item) for key, item in value.items() if item is not None}
-    if isinstance(value, list | tuple):
+    if isinstance(value, Collection) and not isinstance(value, str | bytes):  # such as a classifier's `classes_`
         return [_as_text(item) for item in value]
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():f}s"
     return value if isinstance(value, Frame) else str(value)
 
 
