@@ -88,6 +88,7 @@ class Daemon:
         # Scrapes share the interpreter with refreshes: have those yield sooner, and collections skip what was imported.
         sys.setswitchinterval(0.001)
         gc.freeze()
+        gc.set_threshold(700)  # the command line collects rarely, which suits short runs only
         ticks = 0
         while (received := signals.next(timeout=1)) in (None, signal.SIGHUP):
             if received:

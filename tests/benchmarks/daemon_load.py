@@ -97,7 +97,7 @@ def memory(site, options):
         sizes = []
         for count in (options.refreshes // 10, options.refreshes):
             wait_until(lambda count=count: daemon.samples() and refreshes(daemon) >= count, 3600, interval=0.5)
-            sizes.append(megabytes(daemon))
+            sizes.append(np.median([time.sleep(0.1) or megabytes(daemon) for _ in range(20)]))  # it swings in a refresh
             print(f"{options.models} models, refresh {count:,}: {sizes[-1]:.1f} MB")
         print(f"Growth {sizes[1] / sizes[0] - 1:+.1%}")
 

@@ -3,6 +3,7 @@
 import pytest
 
 from monitor.errors import InputError
+from tests.builders import model_config
 from tests.oracle import assert_same, evaluated
 
 T = "2026-01-01T12:00:00Z"
@@ -155,3 +156,11 @@ def test_bad_rows_are_counted_by_reason(csv_model):
 def test_data_that_is_all_wrong_is_an_error(csv_model, lines, message):
     with pytest.raises(InputError, match=message):
         evaluated(csv_model(lines))
+
+
+@pytest.mark.parametrize("name", ["later.csv.zst", "later.csv.zip", "later.feather"])
+def test_rows_in_a_form_that_cannot_be_read_are_not_skipped_in_silence(tmp_path, name):
+    (tmp_path / "first.csv").write_text("ts,score,label\n2026-01-01,.9,1\n")
+    (tmp_path / name).write_bytes(b"rows")
+    with pytest.raises(InputError, match=f"{name} is a .* file, which cannot be read"):
+        evaluated(model_config(tmp_path, predictions={"path": ".", "time": "ts", "score": "score", "label": "label"}))

@@ -38,7 +38,14 @@ def is_data(name: str, *, matched: bool) -> bool:
         return False
     if extension in ("md", "yml", "yaml", "ini", "db"):
         return False
-    return matched or extension in _DATA or (not extension and any(map(str.isdigit, name)))
+    return matched or extension in _DATA or is_unsupported(name) or (not extension and any(map(str.isdigit, name)))
+
+
+def is_unsupported(name: str) -> bool:
+    """Whether it holds rows in a form that is not read. Skipping such a file would lose them in silence."""
+    extension = extensions(name)[0]
+    is_packed_data = extension in ("zst", "zip", "lz4") and extensions(name.rpartition(".")[0])[0] in _DATA
+    return is_packed_data or extension in ("feather", "arrow", "orc", "avro")
 
 
 def refuse_delta_table(path: str, place: str) -> NoReturn:

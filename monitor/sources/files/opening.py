@@ -96,6 +96,9 @@ def _prepare(batch: Batch, position: int) -> str | None:
     """Makes the file readable by the engine, and returns the lot that it is read with."""
     path = batch.paths[position]
     extension, compression = names.extensions(batch.files[position].name)
+    if names.is_unsupported(batch.files[position].name):
+        fix = "Save it as Parquet or gzip, or leave it out with a glob in `path`."
+        raise batch.refusal(position, f"is a .{extension} file, which cannot be read. {fix}")
     if position in batch.growing and not Path(path).exists():
         batch.skip(position)
         return None
