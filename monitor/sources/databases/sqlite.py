@@ -29,7 +29,7 @@ class SQLite(Database):
 
     def connect(self) -> None:
         uri = f"{Path(self.address).absolute().as_uri()}?mode=ro"
-        self._connection = sqlite3.connect(uri, min(self.seconds, CONNECT_SECONDS), uri=True)
+        self._connection = sqlite3.connect(uri, timeout=min(self.seconds, CONNECT_SECONDS), uri=True)
 
     def describe(self, sql: str) -> list[Column]:
         return [Column(name, UNTYPED) for name, *_ in self._connection.execute(f"{sql} LIMIT 0").description]
