@@ -67,7 +67,7 @@ def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, 
         labels = Census.take_of(engine, engine.query.label_events(), None, bucket).seen()
         engine.survey_ids()
         arrivals, predicted = _late_labels(engine, bucket)
-        previous, edge = NO_TIME, NO_TIME
+        previous = was_open = NO_TIME  # the last look, and the start of the window that was open then
         for step in _steps(model, now, predictions.merged(labels).seen()).tolist():
             engine.query = dataclasses.replace(engine.query, now=step)
             revised = predicted[(arrivals >= previous) & (arrivals < step)].min(initial=LATEST)
@@ -77,15 +77,11 @@ def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, 
             plan = predictions.take(predictions.first < step).plan(model, since, edge)
             fresh = engine.summarise(dataclasses.replace(plan, outlook_from=None))[0]
             merged = merge(summaries, finality.mark_final(model, fresh, edge), since, rebuild=True)
-            summaries, changed_from = merged.summaries, int(merged.changed.min(initial=previous))
+            summaries = merged.summaries
             if not isinstance(model.baseline, Table):
                 reference = merge(reference, read_pieces(engine, since, edge), since, rebuild=True).summaries
-            yield step, versions.conclude(summaries, reference, step, min(changed_from, _open_start(model, previous)))
-            previous = step
-
-
-def _open_start(model: Model, now: int) -> int:
-    return NO_TIME if now == NO_TIME else model.calendar.window_of(now)[0]
+            yield step, versions.conclude(summaries, reference, step, int(merged.changed.min(initial=was_open)))
+            previous, was_open = step, model.calendar.window_of(step)[0]
 
 
 def _steps(model: Model, now: int, events: Census) -> Ints:
