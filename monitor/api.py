@@ -15,9 +15,9 @@ from monitor.analysis import entries
 from monitor.analysis.finding import Finding, Scope
 from monitor.config import Config, Frame, Predictions, config_from, load_config
 from monitor.errors import InputError, RecallwatchError, suggest
-from monitor.pipeline.backtest import backtest
-from monitor.pipeline.evaluation import evaluate
-from monitor.pipeline.snapshot import Snapshot
+from monitor.refresh.backtest import backtest
+from monitor.refresh.evaluation import evaluate
+from monitor.refresh.snapshot import Snapshot
 from monitor.report import backtests, frames
 from monitor.report.json_results import to_json
 from monitor.windows import clock, parse_time

@@ -66,7 +66,7 @@ class VersionResult:
 
 
 @dataclass(frozen=True)
-class Feed:
+class DataQuality:
     """What the last read showed about the sources."""
 
     newest_prediction: int | None = None
@@ -113,4 +113,4 @@ class Record:
     summaries: Windows  # of every version and segment value, ordered by start
     reference: Windows  # baseline summaries that are no whole window: a test set, or the ends of a range
     basis: str  # a digest of the config that `reference` was read under
-    feed: Feed
+    quality: DataQuality

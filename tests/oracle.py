@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from monitor.pipeline.evaluation import evaluate
-from monitor.pipeline.snapshot import Snapshot
+from monitor.refresh.evaluation import evaluate
+from monitor.refresh.snapshot import Snapshot
 from monitor.report.json_results import to_json
 from monitor.windows import parse_time
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from monitor.analysis.calibrators import FITS, Calibrator, apply, fit_platt, odds_inflation, recalibrated
-from monitor.analysis.finding import Finding, Scope, Status, Table
+from monitor.analysis.finding import Finding, ReportTable, Scope, Status
 from monitor.analysis.measured import plain
 from monitor.analysis.reliability import reliability
 from monitor.analysis.sample import FEWEST_CASES, FOLDS, Sample, class_note, folds, select_scores, split_in_time
 from monitor.analysis.wording import percent
 from monitor.config import Model
-from monitor.pipeline.cases import Cases
+from monitor.refresh.cases import Cases
 from monitor.stats.calibration import OddsBins, OddsComparison, Reliability
 from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
@@ -122,7 +122,7 @@ def calibrate(model: Model, cases: Cases, scope: Scope, baseline: Sample | None 
         "confirmed_on": {**later.extent(), **confirmed},
         "reliability": [dict(zip(_CURVE_KEYS, row, strict=False)) for row in curve.rows],
     }
-    methods = Table(
+    methods = ReportTable(
         "methods",
         "Maps compared",
         ("method", "cross-validated log loss", "later log loss", "later Brier", "later ECE"),

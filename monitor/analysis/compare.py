@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from monitor.analysis.differences import Difference, Differences
-from monitor.analysis.finding import CannotAnalyse, Finding, Scope, Status, Table
+from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope, Status
 from monitor.analysis.measured import against_rest, plain
 from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class, select, versions_of
 from monitor.analysis.wording import listing, metric_name, plural
 from monitor.config import Model
-from monitor.pipeline.cases import Cases
+from monitor.refresh.cases import Cases
 from monitor.stats.intervals import Z_95
 from monitor.tables import Rows
 
@@ -63,7 +63,9 @@ def compare(
         verdict=verdict,
         advice=tuple(advice),
         notes=(pairing, *after.notes, "Intervals take rows as independent; real days differ by more than that."),
-        tables=(Table("differences", "Differences", columns, rows, f"Before is {names[0]}; after is {names[1]}."),),
+        tables=(
+            ReportTable("differences", "Differences", columns, rows, f"Before is {names[0]}; after is {names[1]}."),
+        ),
         data={
             "before": before.extent(),
             "after": after.extent(),

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from monitor.analysis.features import Feature, stacked
-from monitor.analysis.finding import Table
-from monitor.analysis.measured import Measured, against_rest
+from monitor.analysis.finding import ReportTable
+from monitor.analysis.measured import ClassMetrics, against_rest
 from monitor.analysis.sample import FEWEST_CASES, Sample
 from monitor.analysis.wording import percent
 from monitor.stats.ragged import ratio
@@ -34,7 +34,7 @@ class Drop:
         before, after = (part.take(part.rows.label == class_index) for part in (baseline, sample.without(baseline)))
         if min(len(before), len(after)) < FEWEST_CASES:
             return None
-        old, new = (Measured.of(against_rest(part.rows, class_index)) for part in (before, after))
+        old, new = (ClassMetrics.of(against_rest(part.rows, class_index)) for part in (before, after))
         features = [Feature.of(name, column) for name, column in stacked(before, after).items()]
         cells = {feature.name: feature.codes for feature in features}
         sizes = [len(feature.labels) + 1 for feature in features]
@@ -91,13 +91,13 @@ class Drop:
             "by_column": columns,
         }
 
-    def table(self) -> Table:
+    def table(self) -> ReportTable:
         rows = [(name, self.change, mix, self.change - mix) for name, mix in self.mix.items()]
         note = (
             f"Recall in {self.after.period}, less the baseline's. `mix` is the change if every value of the "
             "column had kept its baseline recall; `decay` is the rest."
         )
-        return Table("drop", "Change of mix or real decay", ("column", "change", "mix", "decay"), rows, note)
+        return ReportTable("drop", "Change of mix or real decay", ("column", "change", "mix", "decay"), rows, note)
 
 
 def _expected(before: Sample, after: Sample, codes: Ints) -> float:

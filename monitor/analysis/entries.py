@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from monitor.analysis.doubts import doubting_labels
 from monitor.analysis.finding import Finding, Scope
 from monitor.analysis.inputs import Warn, baseline_sample, read_for_analysis, read_sets, searchable
+from monitor.analysis.label_warnings import doubting_labels
 from monitor.config import Model
 from monitor.errors import InputError
-from monitor.pipeline.baseline import Span
-from monitor.pipeline.cases import Cases, read_cases
+from monitor.refresh.baseline import Span
+from monitor.refresh.cases import Cases, read_cases
 
 __all__ = ["calibrate", "compare", "every_finding", "explain", "leakage", "read_for_analysis", "threshold"]
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from monitor.analysis.drop import Drop
 from monitor.analysis.features import Feature
-from monitor.analysis.finding import Finding, Scope, Status, Table
+from monitor.analysis.finding import Finding, ReportTable, Scope, Status
 from monitor.analysis.mistakes import confused_classes, wrong_rows
 from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class, classes_by_need, select
 from monitor.analysis.weak_spots import DEPTH, Errors, Where, weak_spots
 from monitor.analysis.wording import listing, metric_name, percent, plural
 from monitor.config import Model
-from monitor.pipeline.cases import Cases
+from monitor.refresh.cases import Cases
 from monitor.stats.metrics import measure
 from monitor.stats.ragged import Runs
 from monitor.stats.summarise import summarise
@@ -192,11 +192,11 @@ def _conclude(
     return status, f"{verdict} {drop.sentence()}" if drop else verdict, advice
 
 
-def _segment_table(segments: list[dict[str, Any]], *, many_classes: bool) -> Table:
+def _segment_table(segments: list[dict[str, Any]], *, many_classes: bool) -> ReportTable:
     figures = ("kind", *(["class"] if many_classes else []), "rows", "rate", "rate_elsewhere", "excess")
     rows = [(spot["description"], *(spot[name] for name in figures[:-1]), round(spot["excess"])) for spot in segments]
     note = (
         "`rows` could have been that kind of error; `elsewhere` is the rate outside all these segments, and `excess` "
         "the errors beyond it."
     )
-    return Table("segments", "Where errors gather", ("where", *figures[:-2], "elsewhere", "excess"), rows, note)
+    return ReportTable("segments", "Where errors gather", ("where", *figures[:-2], "elsewhere", "excess"), rows, note)

@@ -26,7 +26,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Plain values; None is undefined. Any text may be a user's."""
 
     name: str  # a fixed key, such as "segments"
@@ -65,7 +65,7 @@ class Finding:
     verdict: str  # what was found, in a sentence or two
     advice: tuple[str, ...] = ()  # what to do, most important first
     notes: tuple[str, ...] = ()  # which rows were used, and the limits of the method
-    tables: tuple[Table, ...] = ()  # the first is the main one
+    tables: tuple[ReportTable, ...] = ()  # the first is the main one
     charts: tuple[Chart, ...] = ()
     data: Mapping[str, Any] = field(default_factory=dict)  # plain JSON values, never NaN
 

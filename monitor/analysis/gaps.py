@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from monitor.analysis.leaks import Result, Sets, the
-from monitor.analysis.measured import Measured
+from monitor.analysis.measured import ClassMetrics
 from monitor.analysis.sample import Sample
 from monitor.analysis.wording import listing, metric_name, percent
 from monitor.stats.intervals import proportion_interval
@@ -48,7 +48,7 @@ def _class_shares(sample: Sample) -> tuple[Floats, Floats, Floats]:
     return share, *proportion_interval(share, np.full_like(share, weight.sum() / sample.unit()), _MIX_Z)
 
 
-def _gaps(higher: Measured, lower: Measured) -> list[str]:
+def _gaps(higher: ClassMetrics, lower: ClassMetrics) -> list[str]:
     """The metrics that are far higher in one set, beyond chance. PR-AUC counts only at a like class mix."""
     shares = sorted((higher["prevalence"], lower["prevalence"]))
     return [
@@ -60,11 +60,13 @@ def _gaps(higher: Measured, lower: Measured) -> list[str]:
     ]
 
 
-def _comparable(first: Measured | None, second: Measured | None) -> bool:
+def _comparable(first: ClassMetrics | None, second: ClassMetrics | None) -> bool:
     return first is not None and second is not None and not math.isnan(first["recall"] + second["recall"])
 
 
-def score_gaps(train: Measured | None, test: Measured | None, live: Measured | None, name: str) -> list[Result]:
+def score_gaps(
+    train: ClassMetrics | None, test: ClassMetrics | None, live: ClassMetrics | None, name: str
+) -> list[Result]:
     """`name` is what the test set is called; `live` is of the first live windows."""
     large, small, offline = [], [], []
     against_train, against_live = _comparable(train, test), _comparable(test, live)
@@ -95,7 +97,7 @@ def score_gaps(train: Measured | None, test: Measured | None, live: Measured | N
 def majority(sample: Sample | None, name: str) -> Result:
     if sample is None or not sample.cases.has_output or len(sample) < _FEWEST_ROWS or not np.ptp(sample.rows.label):
         return Result.of("majority_accuracy", [], None, f"a baseline with {_FEWEST_ROWS} predictions and two classes")
-    overall = Measured.of(replace(sample.rows, scores=()))
+    overall = ClassMetrics.of(replace(sample.rows, scores=()))
     accuracy, guess = overall["accuracy"], overall["majority_accuracy"]
     fact = f"accuracy on the {name} is {percent(accuracy)}; always guessing the commonest class gives {percent(guess)}"
     return Result.of("majority_accuracy", [fact] * (accuracy <= guess), fact, "")

@@ -3,14 +3,14 @@
 from dataclasses import asdict, replace
 
 from monitor.analysis import gaps, leaks
-from monitor.analysis.finding import CannotAnalyse, Finding, Scope, Status, Table
-from monitor.analysis.measured import Measured, against_rest, plain
+from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope, Status
+from monitor.analysis.measured import ClassMetrics, against_rest, plain
 from monitor.analysis.sample import Sample, choose_class, select
 from monitor.analysis.wording import listing, plural
 from monitor.config import Model
+from monitor.engine.time_index import BASELINE_SPAN
 from monitor.errors import InputError
-from monitor.pipeline.cases import Cases
-from monitor.pipeline.census import BASELINE_SPAN
+from monitor.refresh.cases import Cases
 
 _RESPLIT = "Split by entity or by time, then train and test again."
 # By check: what it is called, and what to do when it finds something.
@@ -75,7 +75,7 @@ def leakage(
     index = choose_class(replace(sets.get(test) or next(iter(everything.values())), scope=scope))
     features = _features(model, [cases, *(sample.cases for sample in sets.values())])
     measured = {
-        name: Measured.of(against_rest(sample.rows, index, scores=True))
+        name: ClassMetrics.of(against_rest(sample.rows, index, scores=True))
         for name, sample in mixes.items()
         if sample.cases.has_output
     }
@@ -95,7 +95,7 @@ def leakage(
         (name, len(sample), *(plain(measured[name][each]) if name in measured else None for each in figures))
         for name, sample in mixes.items()
     ]
-    set_table = Table(
+    set_table = ReportTable(
         "sets", "The sets", ("set", "rows", *figures), by_set, f"Figures are of class {model.classes[index]}."
     )
     checks = [(result.check, result.state, result.detail) for result in results]
@@ -113,7 +113,7 @@ def leakage(
         verdict=verdict,
         advice=tuple(advice),
         notes=(*first_weeks, _BLIND_SPOT),
-        tables=(Table("checks", "Checks", ("check", "result", "detail"), checks), set_table),
+        tables=(ReportTable("checks", "Checks", ("check", "result", "detail"), checks), set_table),
         data={
             "found": [result.check for result in results if result.state == "found"],
             "checks": [asdict(result) for result in results],

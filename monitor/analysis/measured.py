@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.stats.counts import Outcomes
+from monitor.stats.counts import ClassCounts
 from monitor.stats.metrics import measure
 from monitor.stats.ragged import Runs
 from monitor.stats.summarise import summarise
@@ -25,14 +25,14 @@ def against_rest(rows: Rows, class_index: int, flagged: Bools | None = None, *, 
 
 
 @dataclass(frozen=True)
-class Measured:
+class ClassMetrics:
     values: dict[str, float]  # NaN where undefined. Metrics of the class and overall ones, and weighted counts.
     intervals: dict[str, tuple[float, float]]
 
     @classmethod
-    def of(cls, rows: Rows, class_index: int = 1) -> "Measured":
+    def of(cls, rows: Rows, class_index: int = 1) -> "ClassMetrics":
         summary = summarise(rows, Runs.of_sizes([len(rows)]))
-        metrics, outcomes, at = measure(summary), Outcomes.of(summary.confusion), (0, class_index)
+        metrics, outcomes, at = measure(summary), ClassCounts.of(summary.confusion), (0, class_index)
         counts = {
             "flagged": outcomes.true_positive + outcomes.false_positive,
             "caught": outcomes.true_positive,

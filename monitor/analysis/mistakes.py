@@ -3,7 +3,7 @@
 import numpy as np
 
 from monitor.analysis.features import as_text
-from monitor.analysis.finding import Cell, Table
+from monitor.analysis.finding import Cell, ReportTable
 from monitor.analysis.measured import plain
 from monitor.analysis.sample import Sample
 from monitor.tables import Floats, Ints, Rows
@@ -13,7 +13,7 @@ _ROWS_PER_END = 100
 _MOST_PAIRS = 10
 
 
-def confused_classes(sample: Sample, class_index: int | None) -> Table:
+def confused_classes(sample: Sample, class_index: int | None) -> ReportTable:
     """The commonest mistakes, of those that involve the class if one is given."""
     rows, names = sample.rows, sample.model.classes
     cells = rows.label.astype(np.intp) * rows.classes + rows.predicted
@@ -28,12 +28,12 @@ def confused_classes(sample: Sample, class_index: int | None) -> Table:
         for true, said in zip(*commonest, strict=True)
         if wrong[true, said]
     ]
-    return Table(
+    return ReportTable(
         "confused", "Classes confused", ("class", "predicted", "rows", "share"), pairs, "`share` is of the class."
     )
 
 
-def wrong_rows(sample: Sample, class_index: int | None) -> Table:
+def wrong_rows(sample: Sample, class_index: int | None) -> ReportTable:
     """Of each kind of error, the most confident, which are often wrong labels, and those nearest to being right."""
     wrong = sample.take(sample.rows.label != sample.rows.predicted)
     rows = wrong.rows
@@ -50,7 +50,7 @@ def wrong_rows(sample: Sample, class_index: int | None) -> Table:
             picked |= dict.fromkeys(part.tolist(), (kind, end))
     columns = _columns(sample, wrong.positions[list(picked)], class_index)
     listed = [(*why, *cells) for why, *cells in zip(picked.values(), *columns.values(), strict=True)]
-    return Table("wrong_rows", "Wrong rows", ("error", "picked_as", *columns), listed)
+    return ReportTable("wrong_rows", "Wrong rows", ("error", "picked_as", *columns), listed)
 
 
 def _score_of(rows: Rows, classes: Ints) -> Floats:

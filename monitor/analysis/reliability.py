@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from monitor.analysis.finding import Chart, Curve, Table
+from monitor.analysis.finding import Chart, Curve, ReportTable
 from monitor.analysis.measured import plain
 from monitor.stats.ragged import ratio
 from monitor.stats.scores import ScoreTables
@@ -14,7 +14,7 @@ _RARE = 0.05
 _PAIR = ("score", "observed")
 
 
-def reliability(tables: dict[str, ScoreTables]) -> tuple[Table, Chart]:
+def reliability(tables: dict[str, ScoreTables]) -> tuple[ReportTable, Chart]:
     """Of the first table, and of the others in the same bins."""
     first = next(iter(tables.values()))
     # Tenths of the score would put nearly every row of a rare class in one bin, so rows and cases share the cuts.
@@ -33,7 +33,7 @@ def reliability(tables: dict[str, ScoreTables]) -> tuple[Table, Chart]:
         lines.append(Curve(name, score[shown], observed[shown]))
     note = "Of the rows with such scores, `observed` were of the class. True probabilities make the two equal."
     return (
-        Table("reliability", "Reliability", names, rows, note),
+        ReportTable("reliability", "Reliability", names, rows, note),
         Chart("Reliability", "mean score", "observed share", tuple(lines), log_x=rare, log_y=rare, diagonal=True),
     )
 

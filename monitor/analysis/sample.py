@@ -12,7 +12,7 @@ from monitor.analysis.versions import Versions
 from monitor.analysis.wording import plural
 from monitor.config import Model, find_class
 from monitor.errors import InputError
-from monitor.pipeline.cases import Cases
+from monitor.refresh.cases import Cases
 from monitor.stats.ragged import Runs, ratio
 from monitor.stats.scores import ScoreTables
 from monitor.tables import Bools, Ints, Rows, Selection

@@ -6,12 +6,12 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from monitor.analysis.measured import Measured, against_rest, plain
+from monitor.analysis.measured import ClassMetrics, against_rest, plain
 from monitor.analysis.sample import Sample
 from monitor.analysis.wording import metric_name, percent
 from monitor.config import Floors, Model
 from monitor.config.policy import Costs
-from monitor.stats.counts import PROPORTIONS, Outcomes, from_share
+from monitor.stats.counts import PROPORTIONS, ClassCounts, from_share
 from monitor.stats.intervals import proportion_interval
 from monitor.stats.ragged import ratio
 from monitor.stats.scores import ScoreTables
@@ -48,7 +48,7 @@ class Shortfall:
 @dataclass(frozen=True, eq=False)
 class Sweep:
     thresholds: Floats  # descending
-    outcomes: Outcomes  # by threshold and side
+    outcomes: ClassCounts  # by threshold and side
 
     @classmethod
     def of(cls, table: ScoreTables, thresholds: Floats | None = None) -> "Sweep":
@@ -64,11 +64,11 @@ class Sweep:
         missed, passed = table.caught[-1] - caught, table.false_alarms[-1] - alarms
         unlabeled = np.zeros_like(caught)
         cells = (passed, caught), (alarms, missed), (missed, alarms), (caught, passed), *[(unlabeled, unlabeled)] * 2
-        return cls(thresholds, Outcomes(*(np.stack(pair).T for pair in cells)))
+        return cls(thresholds, ClassCounts(*(np.stack(pair).T for pair in cells)))
 
     def minus(self, other: "Sweep") -> "Sweep":
         cells = zip(vars(self.outcomes).values(), vars(other.outcomes).values(), strict=True)
-        return Sweep(self.thresholds, Outcomes(*(mine - theirs for mine, theirs in cells)))
+        return Sweep(self.thresholds, ClassCounts(*(mine - theirs for mine, theirs in cells)))
 
     def value(self, metric: str, side: int = 1) -> Floats:
         return self.outcomes.value(metric)[:, side]
@@ -177,7 +177,7 @@ class Search:
 
     def production_keeps_floors(self) -> bool:
         return all(
-            Measured.of(against_rest(part.sample.rows, self.scored), demand.side)[demand.metric] >= demand.limit
+            ClassMetrics.of(against_rest(part.sample.rows, self.scored), demand.side)[demand.metric] >= demand.limit
             for demand, part in self.demands.items()
         )
 

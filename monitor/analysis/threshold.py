@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from monitor.analysis.finding import Cell, Chart, Curve, Finding, Scope, Status, Table
-from monitor.analysis.measured import Measured, against_rest, plain
+from monitor.analysis.finding import Cell, Chart, Curve, Finding, ReportTable, Scope, Status
+from monitor.analysis.measured import ClassMetrics, against_rest, plain
 from monitor.analysis.sample import FOLDS, Sample, class_note, folds, select_scores, split_in_time
 from monitor.analysis.sweep import Goal, Search, Shortfall, Sweep
 from monitor.analysis.wording import listing, metric_name, percent, plural
 from monitor.config import Model
-from monitor.pipeline.cases import Cases
+from monitor.refresh.cases import Cases
 
 _SHOWN = ("recall", "precision", "f1", "specificity", "predicted_share", "flagged", "missed", "false_alarms")
 _SMALL_GAIN = 0.02  # of F1 or cost, relative: not worth a change in production
@@ -97,7 +97,7 @@ class _Choice:
         """Without a cut, of the predictions as they were made."""
         rows, scored, costs = sample.rows, self.earlier.scored, self.goal.costs
         binary = against_rest(rows, scored, None if cut is None else rows.score(scored) >= cut)
-        measured = Measured.of(binary, self.goal.side)
+        measured = ClassMetrics.of(binary, self.goal.side)
         errors = (measured["missed"], measured["false_alarms"])[:: 1 if self.goal.side else -1]
         return {
             **sample.extent(),
@@ -226,7 +226,7 @@ def _area_advice(later: Search) -> list[str]:
     ]
 
 
-def _outcome_table(choice: _Choice, *outcomes: dict[str, Any]) -> Table:
+def _outcome_table(choice: _Choice, *outcomes: dict[str, Any]) -> ReportTable:
     figures = ("recall", "precision", "f1", "flagged", "missed", *(("cost",) if choice.goal.costs else ()))
     labels = [("earlier", choice.value), ("later", choice.value), ("later, as run", None)]
     rows = [
@@ -234,15 +234,15 @@ def _outcome_table(choice: _Choice, *outcomes: dict[str, Any]) -> Table:
         for label, outcome in zip(labels, outcomes, strict=True)
     ]
     note = f"Chosen on the earlier windows, {choice.earlier.sample.period}; later: {choice.later.sample.period}."
-    return Table("threshold", "Chosen and confirmed", ("windows", "threshold", *figures), rows, note)
+    return ReportTable("threshold", "Chosen and confirmed", ("windows", "threshold", *figures), rows, note)
 
 
-def _fold_table(steadiness: list[dict[str, Any]], found: list[float]) -> Table:
+def _fold_table(steadiness: list[dict[str, Any]], found: list[float]) -> ReportTable:
     rows: list[tuple[Cell, ...]] = [(number, *fold.values()) for number, fold in enumerate(steadiness, 1)]
     note = "Each is chosen on four fifths of the earlier rows and measured on the rest."
     if found:
         note += f" The thresholds run from {min(found):.4g} to {max(found):.4g}."
-    return Table("folds", "Steadiness over five stratified folds", ("fold", *steadiness[0]), rows, note)
+    return ReportTable("folds", "Steadiness over five stratified folds", ("fold", *steadiness[0]), rows, note)
 
 
 def _chart(choice: _Choice) -> Chart:

@@ -60,7 +60,7 @@ class AreaEvidence(Evidence):
 
     def rewind(self, time: int) -> None:
         super().rewind(time)
-        kept = len(self.ledger)
+        kept = len(self.totals)
         del self._sketches[kept:], self._exact[kept:]
         self._blocks = {key: block for key, block in self._blocks.items() if kept - self.longest < key[1] <= kept}
         self._areas = {key: area for key, area in self._areas.items() if kept - _BLOCKS[1] < key[1] <= kept}
@@ -72,14 +72,14 @@ class AreaEvidence(Evidence):
         sums = steps.binned(self.class_index)
         # One case less, since an area reads high on few cases and the estimate must not.
         loss = np.nan_to_num(value - _binned_area(self.metric, sums)) * sums[:, 0] * alone
-        self.ledger.extend(steps.start, steps.end, np.column_stack((sums, loss - np.clip(loss, 0, 1))))
+        self.totals.extend(steps.start, steps.end, np.column_stack((sums, loss - np.clip(loss, 0, 1))))
         self._sketches += steps.sketches
         exact = np.column_stack((value, variance, area_size(value, variance, _cases(self.metric, sums)))).tolist()
         self._exact += [_Area(*area) if one else None for area, one in zip(exact, alone.tolist(), strict=True)]
 
     def suspects(self, first: Ints, stop: Ints) -> Bools:
         suspect = np.fromiter(map(_due, first.tolist(), stop.tolist()), bool, len(first))
-        sums = self.ledger.over(first[suspect], stop[suspect])
+        sums = self.totals.over(first[suspect], stop[suspect])
         area, cases = _binned_area(self.metric, sums) + ratio(sums[:, _LOSS], sums[:, 0]), _cases(self.metric, sums)
         suspect[suspect] = may_raise(area * cases, cases, self.limit)
         return suspect
@@ -97,7 +97,7 @@ class AreaEvidence(Evidence):
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
         value = self._area(first, stop).value
-        cases, positives, negatives = self.ledger.over(first, stop, slice(3)).tolist()
+        cases, positives, negatives = self.totals.over(first, stop, slice(3)).tolist()
         prevalence = positives / (positives + negatives) if positives else 0
         return Reading(value, value < self.limit - ROUNDING, wording.area(self.metric, value, cases, prevalence))
 
@@ -105,7 +105,7 @@ class AreaEvidence(Evidence):
         if stop - first == 1 and (exact := self._exact[first]):
             return exact
         if (first, stop) not in self._areas:
-            sides, tables = self.ledger.over(first, stop, slice(SIDES)), self._pooled(first, stop)
+            sides, tables = self.totals.over(first, stop, slice(SIDES)), self._pooled(first, stop)
             units = np.nan_to_num(ratio(sides[3:], sides[1:3]), nan=1)
             value, variance = getattr(tables, self.metric)(), getattr(tables, f"{self.metric}_variance")(*units)
             size = area_size(value, variance, _cases(self.metric, sides))
@@ -145,13 +145,13 @@ class PlainArea(Evidence):
 
     def rewind(self, time: int) -> None:
         super().rewind(time)
-        del self._areas[len(self.ledger) :], self._prevalences[len(self.ledger) :]
+        del self._areas[len(self.totals) :], self._prevalences[len(self.totals) :]
 
     def extend(self, part: Part) -> None:
         areas = getattr(part.batch.windows, self.metric)[:, self.class_index]
         defined = part.final.where(~np.isnan(areas[part.final.positions]))
         sides = part.batch.sides[defined.positions, self.class_index]
-        self.ledger.extend(defined.start, defined.end, sides[:, :1])
+        self.totals.extend(defined.start, defined.end, sides[:, :1])
         self._areas += areas[defined.positions].tolist()
         self._prevalences += (sides[:, 1] / (sides[:, 1] + sides[:, 2])).tolist()
 
@@ -165,7 +165,7 @@ class PlainArea(Evidence):
         return True
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
-        value, cases = self._areas[first], self.ledger.over(first, stop).item()
+        value, cases = self._areas[first], self.totals.over(first, stop).item()
         return Reading(
             value, self.raises(first, stop), wording.area(self.metric, value, cases, self._prevalences[first])
         )

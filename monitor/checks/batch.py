@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from monitor.checks.selection import coverage_terms, unevenly_labeled
-from monitor.stats.counts import Outcomes
+from monitor.stats.counts import ClassCounts
 from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import CALIBRATION_EDGES, bin_sums, calibration_bin, sketches_of
@@ -37,12 +37,12 @@ class Batch:
         return self._shared[compute, metric]  # type: ignore[no-any-return]
 
     @cached_property
-    def outcomes(self) -> Outcomes:
-        return Outcomes.of(self.windows.confusion)
+    def outcomes(self) -> ClassCounts:
+        return ClassCounts.of(self.windows.confusion)
 
     @cached_property
-    def squares(self) -> Outcomes:
-        return Outcomes.of(self.windows.squares)
+    def squares(self) -> ClassCounts:
+        return ClassCounts.of(self.windows.squares)
 
     @cached_property
     def sides(self) -> Floats:

@@ -76,7 +76,7 @@ class CalibrationDrift(Evidence):
         self._verdicts.clear()
 
     def extend(self, part: Part) -> None:
-        self.ledger.extend(part.steps.start, part.steps.end, part.steps.binned(self.class_index))
+        self.totals.extend(part.steps.start, part.steps.end, part.steps.binned(self.class_index))
 
     def suspects(self, first: Ints, stop: Ints) -> Bools:
         return self._differ(first, stop, RAISE_LEVEL)
@@ -96,7 +96,7 @@ class CalibrationDrift(Evidence):
 
     def _differs(self, first: int, stop: int, level: float) -> bool:
         if (first, stop, level) not in self._verdicts:  # the next ones of this length are often needed, and cost little
-            stops = np.arange(stop, min(stop + self.longest, len(self.ledger) + 1))
+            stops = np.arange(stop, min(stop + self.longest, len(self.totals) + 1))
             verdicts = self._differ(stops - (stop - first), stops, level).tolist()
             self._verdicts.update({(first + ahead, stop + ahead, level): one for ahead, one in enumerate(verdicts)})
         return self._verdicts[first, stop, level]
@@ -109,7 +109,7 @@ class CalibrationDrift(Evidence):
 
     def _contrasts(self, first: Ints, stop: Ints) -> tuple[Floats, Floats, Floats]:
         """(N, 5) excesses, their variances and log odds ratios: over all scores, the tilt, and the three thirds."""
-        comparison = compare_odds(self.ledger.over(first, stop), self._reference)
+        comparison = compare_odds(self.totals.over(first, stop), self._reference)
         position = comparison.position()
         low, high, upper = position < 1 / 3, position >= 2 / 3, position >= 0.5
         groups = np.stack((np.ones_like(low), upper, low, ~(low | high), high, ~upper), axis=1, dtype=float)
@@ -127,19 +127,19 @@ class EceCeiling(Evidence):
         super().__init__(class_index, limit, SIDES + 3 * RELIABILITY_BINS)
 
     def extend(self, part: Part) -> None:
-        self.ledger.extend(part.steps.start, part.steps.end, reliability_terms(part.steps, self.class_index))
+        self.totals.extend(part.steps.start, part.steps.end, reliability_terms(part.steps, self.class_index))
 
     def suspects(self, first: Ints, stop: Ints) -> Bools:
-        return surely_over(self.ledger.over(first, stop), self.limit)
+        return surely_over(self.totals.over(first, stop), self.limit)
 
     def raises(self, first: int, stop: int) -> bool:
         return bool(self.suspects(np.array([first]), np.array([stop]))[0])
 
     def clears(self, firsts: list[int], stop: int, incident_first: int, quiet: int) -> bool:
         long = np.array([first for first in firsts if stop - first >= quiet])
-        ece, _, error = ece_with_noise(self.ledger.over(long, stop))
+        ece, _, error = ece_with_noise(self.totals.over(long, stop))
         return bool((ece + normal_score(CLEAR_LEVEL) * error < self.limit).any())
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
-        ece, bias, error = (column.item() for column in ece_with_noise(self.ledger.over(first, stop)[None]))
+        ece, bias, error = (column.item() for column in ece_with_noise(self.totals.over(first, stop)[None]))
         return Reading(ece, ece - bias - error > self.limit, wording.ece(ece, bias))

@@ -7,7 +7,7 @@ import numpy as np
 from monitor.checks.batch import SIDES, Steps
 from monitor.checks.calibration import compare_odds
 from monitor.results import Baseline
-from monitor.stats.counts import Outcomes, effective_size
+from monitor.stats.counts import ClassCounts, effective_size
 from monitor.stats.pooling import pool
 from monitor.stats.ragged import ratio
 from monitor.tables import Floats, Ints, Windows
@@ -70,8 +70,8 @@ def _pooled_by(windows: Windows, keys: Ints) -> Windows:
 
 def _measured(windows: Windows, metric: str) -> tuple[Floats, Floats, Floats]:
     """(N, K) values, effective cases, and variances where they are not binomial."""
-    outcomes = Outcomes.of(windows.confusion)
-    sizes = effective_size(outcomes.positives, Outcomes.of(windows.squares).positives)
+    outcomes = ClassCounts.of(windows.confusion)
+    sizes = effective_size(outcomes.positives, ClassCounts.of(windows.squares).positives)
     if metric == "recall":
         return ratio(outcomes.true_positive, outcomes.positives), sizes, np.full(sizes.shape, np.nan)
     return windows.pr_auc, sizes, windows.pr_auc_variance

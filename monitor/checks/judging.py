@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from monitor.checks.batch import Batch, Part
-from monitor.checks.scope import Scope
 from monitor.checks.selection import coverage_terms
+from monitor.checks.series import SeriesChecks
 from monitor.config import Model
 from monitor.results import Baseline, Check, Incident
 from monitor.tables import Floats, Windows
@@ -18,14 +18,14 @@ _SEGMENT_GONE_AFTER = 28 * DAY
 _NOWHERE = np.empty(0, np.intp)
 
 Results = tuple[tuple[Check, ...], tuple[Incident, ...]]
-_Scopes = dict[tuple[str, str] | None, Scope]  # by segment column and value; None is all rows
+_Series = dict[tuple[str, str] | None, SeriesChecks]  # by segment column and value; None is all rows
 
 
 @dataclass
 class Memo:
     """Lets `judge` resume where its inputs changed. One serves one version."""
 
-    scopes: _Scopes = field(default_factory=dict)
+    series: _Series = field(default_factory=dict)
     first_start: int = NO_TIME
     closed_until: int = NO_TIME
     final_until: int = NO_TIME
@@ -55,8 +55,8 @@ def judge(
     final_until = int(closed.end[len(closed) - 1 - closed.final[::-1].argmax()]) if closed.final.any() else NO_TIME
     hourly = model.window.nominal < HOUR and len(closed) > _SINGLE_STEPS
 
-    if changed_from is None or first_start != memo.first_start or not memo.scopes:
-        memo.scopes, since = {None: _whole(model, baseline)}, NO_TIME
+    if changed_from is None or first_start != memo.first_start or not memo.series:
+        memo.series, since = {None: _whole(model, baseline)}, NO_TIME
     elif now == memo.now and changed_from >= closed_until == memo.closed_until:
         return memo.results
     else:
@@ -64,7 +64,7 @@ def judge(
         if model.window.nominal < HOUR:  # an hour is judged as a whole, once it is all final
             since = since if final_until == memo.final_until else min(since, final_until, memo.final_until)
             since = since // HOUR * HOUR
-    scopes, memo.scopes = memo.scopes, {}  # if this call fails half way, the next starts afresh
+    series, memo.series = memo.series, {}  # if this call fails half way, the next starts afresh
 
     def batch_of(table: Windows) -> Batch:
         low, high = table.start.searchsorted((max(since, first_start), closed_until)).tolist()
@@ -73,11 +73,11 @@ def judge(
         return Batch(table.take(slice(low, high)), weighted, hourly_from, final_until)
 
     whole = batch_of(closed)
-    scopes[None].update(since, Part(whole, np.arange(len(whole.windows))))
+    series[None].update(since, Part(whole, np.arange(len(whole.windows))))
     if model.segment_floors:
-        _update_segments(model, scopes, batch_of(segments), baseline, since)
-    memo.now, memo.results = now, _results(model, scopes, now, final_until)
-    memo.scopes, memo.first_start, memo.closed_until, memo.final_until = scopes, first_start, closed_until, final_until
+        _update_segments(model, series, batch_of(segments), baseline, since)
+    memo.now, memo.results = now, _results(model, series, now, final_until)
+    memo.series, memo.first_start, memo.closed_until, memo.final_until = series, first_start, closed_until, final_until
     return memo.results
 
 
@@ -91,38 +91,38 @@ def _strays(model: Model, windows: Windows) -> int:
     return 0
 
 
-def _whole(model: Model, baseline: Baseline | None) -> Scope:
-    scope = Scope(model, None, coverage_terms(baseline.total)[0] if baseline and len(baseline.total) else None)
-    scope.watch_drift(baseline)
-    scope.watch_ceilings()
-    return scope
+def _whole(model: Model, baseline: Baseline | None) -> SeriesChecks:
+    one = SeriesChecks(model, None, coverage_terms(baseline.total)[0] if baseline and len(baseline.total) else None)
+    one.watch_drift(baseline)
+    one.watch_ceilings()
+    return one
 
 
 def _named_segments(model: Model) -> set[tuple[str, str]]:
     return {(entry.segment, value) for entry in model.segment_floors for value in entry.values}
 
 
-def _update_segments(model: Model, scopes: _Scopes, batch: Batch, baseline: Baseline | None, since: int) -> None:
+def _update_segments(model: Model, series: _Series, batch: Batch, baseline: Baseline | None, since: int) -> None:
     positions = batch.windows.indexes_by("segment", "value")
-    if new := [key for key in {*positions, *_named_segments(model)} if key not in scopes and model.floors_for(*key)]:
+    if new := [key for key in {*positions, *_named_segments(model)} if key not in series and model.floors_for(*key)]:
         usual: dict[tuple[str, str], Floats] = {}
         if baseline:
             keys = zip(baseline.segments.segment, baseline.segments.value, strict=True)
             usual = dict(zip(keys, coverage_terms(baseline.segments), strict=True))
-        scopes.update({key: Scope(model, key, usual.get(key)) for key in new})
-    for key, scope in scopes.items():
+        series.update({key: SeriesChecks(model, key, usual.get(key)) for key in new})
+    for key, one in series.items():
         if key:
-            scope.update(since, Part(batch, positions.get(key, _NOWHERE)))
+            one.update(since, Part(batch, positions.get(key, _NOWHERE)))
 
 
-def _results(model: Model, scopes: _Scopes, now: int, final_until: int) -> Results:
-    checks, incidents, named = scopes[None].checks(now), scopes[None].incidents(now), _named_segments(model)
-    for key in sorted(filter(None, scopes)):
-        scope = scopes[key]
-        gone = (scope.labels.newest_end or NO_TIME) + max(_SEGMENT_GONE_AFTER, model.patience)
-        if key in named or (scope.labels.newest_end is not None and gone > final_until):
-            checks += scope.checks(now)
-            incidents += scope.incidents(now)
+def _results(model: Model, series: _Series, now: int, final_until: int) -> Results:
+    checks, incidents, named = series[None].checks(now), series[None].incidents(now), _named_segments(model)
+    for key in sorted(filter(None, series)):
+        one = series[key]
+        gone = (one.labels.newest_end or NO_TIME) + max(_SEGMENT_GONE_AFTER, model.patience)
+        if key in named or (one.labels.newest_end is not None and gone > final_until):
+            checks += one.checks(now)
+            incidents += one.incidents(now)
         else:  # a value that no longer occurs could never clear
-            incidents += [old if old.cleared else replace(old, cleared=gone) for old in scope.incidents(now)]
+            incidents += [old if old.cleared else replace(old, cleared=gone) for old in one.incidents(now)]
     return tuple(checks), tuple(sorted(incidents, key=lambda incident: incident.raised))

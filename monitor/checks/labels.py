@@ -4,7 +4,7 @@ import numpy as np
 
 from monitor.checks import selection
 from monitor.checks.batch import Part
-from monitor.checks.ledger import Ledger
+from monitor.checks.running_totals import RunningTotals
 from monitor.checks.selection import LABELED, PENDING, SUPPORT, TERMS
 from monitor.config import Model
 from monitor.tables import Floats
@@ -18,8 +18,8 @@ class Labels:
     def __init__(self, model: Model, usual: Floats | None) -> None:
         """`usual` holds the baseline's `coverage_terms`. Without it, the history says what to expect."""
         self._model, self._usual = model, usual
-        self._closed = Ledger(1)  # 1 for each window that is provisional
-        self._final = Ledger(len(model.classes) * TERMS)
+        self._closed = RunningTotals(1)  # 1 for each window that is provisional
+        self._final = RunningTotals(len(model.classes) * TERMS)
         self._assess()
 
     @property

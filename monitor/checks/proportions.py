@@ -21,7 +21,7 @@ _SETTLED = slice(5, 9)  # and the number of windows
 
 
 def _terms(batch: Batch, metric: str) -> Floats:
-    """(N, K, 9) ledger terms. Unless a window is settled, each unlabelled row that could be a success is one.
+    """(N, K, 9) totals terms. Unless a window is settled, each unlabelled row that could be a success is one.
 
     That bounds the metric whatever arrives later, and so also whatever `unlabeled_as` makes of the rest.
     """
@@ -56,15 +56,15 @@ class ProportionEvidence(Evidence):
     def extend(self, part: Part) -> None:
         terms = part.batch.shared(_terms, self.metric)[part.positions, self.class_index]
         tried = terms[:, 1] + terms[:, 2] > 0
-        self.ledger.extend(part.start[tried], part.end[tried], terms[tried])
+        self.totals.extend(part.start[tried], part.end[tried], terms[tried])
 
     def suspects(self, first: Ints, stop: Ints) -> Bools:
-        successes, failures, squares = self.ledger.over(first, stop, _HOPEFUL).T
+        successes, failures, squares = self.totals.over(first, stop, _HOPEFUL).T
         scale = (successes + failures) / np.maximum(squares, 1e-300)
         return may_raise(successes * scale, (successes + failures) * scale, self.share)
 
     def raises(self, first: int, stop: int) -> bool:
-        return too_few(*_effective(*self.ledger.over(first, stop, _HOPEFUL).tolist()), self.share, RAISE_LEVEL)
+        return too_few(*_effective(*self.totals.over(first, stop, _HOPEFUL).tolist()), self.share, RAISE_LEVEL)
 
     def clears(self, firsts: list[int], stop: int, incident_first: int, quiet: int) -> bool:
         if not self._is_settled(stop - 1):
@@ -72,11 +72,11 @@ class ProportionEvidence(Evidence):
         for first in firsts:
             if stop - first < quiet:
                 continue
-            *sums, windows = self.ledger.over(first, stop, _SETTLED).tolist()
+            *sums, windows = self.totals.over(first, stop, _SETTLED).tolist()
             successes, size = _effective(*sums)
             if windows < quiet or successes <= size * self.share:
                 continue
-            before, tried = _effective(*self.ledger.over(incident_first, first, _HOPEFUL).tolist())
+            before, tried = _effective(*self.totals.over(incident_first, first, _HOPEFUL).tolist())
             bad, failures = min(self.share, (before + 0.5) / (tried + 1)), size - successes
             gain = successes * log(successes / (size * bad))
             gain += failures * log(failures / (size * (1 - bad))) if failures > 0 else 0
@@ -85,14 +85,14 @@ class ProportionEvidence(Evidence):
         return False
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
-        successes, failures, squares, extra = self.ledger.over(first, stop, _SETTLED if settled else _DOUBTED).tolist()
+        successes, failures, squares, extra = self.totals.over(first, stop, _SETTLED if settled else _DOUBTED).tolist()
         share = successes / (successes + failures) if successes + failures > 0 else nan
         value = from_share(self.metric, share)
         words = wording.proportion(self.metric, value, successes, failures, squares, doubted=not settled and extra > 0)
         return Reading(value, value < self.limit - ROUNDING, words)
 
     def _is_settled(self, position: int) -> bool:
-        return bool(self.ledger.over(position, position + 1, _SETTLED)[-1])
+        return bool(self.totals.over(position, position + 1, _SETTLED)[-1])
 
 
 class PlainProportion(ProportionEvidence):
@@ -101,7 +101,7 @@ class PlainProportion(ProportionEvidence):
     longest = 1
 
     def suspects(self, first: Ints, stop: Ints) -> Bools:
-        successes, failures, _ = self.ledger.over(first, stop, _HOPEFUL).T
+        successes, failures, _ = self.totals.over(first, stop, _HOPEFUL).T
         return successes < self.share * (successes + failures)  # type: ignore[no-any-return]
 
     def raises(self, first: int, stop: int) -> bool:

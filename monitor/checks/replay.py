@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from monitor.checks.batch import Part
-from monitor.checks.ledger import Ledger
+from monitor.checks.running_totals import RunningTotals
 from monitor.tables import Bools, Ints
 
 _SCREENED_AT_ONCE = 256
@@ -25,16 +25,16 @@ class Reading:
 
 
 class Evidence(ABC):
-    """One metric of one class over time, against its limit. Column 0 of its ledger counts the settled cases."""
+    """One metric of one class over time, against its limit. Column 0 of its totals counts the settled cases."""
 
     longest = 2048  # entries in a stretch
 
     def __init__(self, class_index: int, limit: float, width: int) -> None:
         self.class_index, self.limit = class_index, limit
-        self.ledger = Ledger(width)
+        self.totals = RunningTotals(width)
 
     def rewind(self, time: int) -> None:
-        self.ledger.rewind(time)
+        self.totals.rewind(time)
 
     @abstractmethod
     def extend(self, part: Part) -> None: ...
@@ -57,7 +57,7 @@ class Evidence(ABC):
 
 @dataclass
 class Episode:
-    """An incident, as positions in a ledger."""
+    """An incident, as positions in a totals."""
 
     first: int
     raises: list[int]  # every entry that raised it, first or again
@@ -74,8 +74,8 @@ class Replay:
     def advance(self, done: int) -> None:
         """Decides the entries from `done` on, forgetting what was decided about them before."""
         self._forget(done)
-        ledger = self.evidence.ledger
-        for low, high in pairwise([0, *map(ledger.position, self.fixes), len(ledger)]):
+        totals = self.evidence.totals
+        for low, high in pairwise([0, *map(totals.position, self.fixes), len(totals)]):
             position = max(low, done)
             while position < high:
                 last = self.episodes[-1] if self.episodes and self.episodes[-1].first >= low else None

@@ -26,7 +26,7 @@ def command(
     """
     from monitor.config import load_config
     from monitor.report.audit import write_audit_of
-    from monitor.report.audit.evidence import Period
+    from monitor.report.audit.data import AuditPeriod
     from monitor.report.terminal import printable
     from monitor.windows import clock
 
@@ -38,7 +38,7 @@ def command(
         )
         if first is not None and last is not None and last <= first:
             raise InputError("--to must be later than --from. It is exclusive.")
-        periods[one.name] = Period(first, last, now if moment is None else moment)
+        periods[one.name] = AuditPeriod(first, last, now if moment is None else moment)
     with working("Auditing"):
         chapters = write_audit_of(config, out, periods, warn)
     for chapter in chapters:

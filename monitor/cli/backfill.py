@@ -16,8 +16,8 @@ def command(path: ConfigPath, model: ModelOption = None, start: FromOption = Non
     """
     from monitor.config import load_config
     from monitor.errors import InputError
-    from monitor.pipeline.evaluation import conclude, evaluate
     from monitor.prometheus.backfill import LIVE_STRETCH, open_metrics
+    from monitor.refresh.evaluation import conclude, evaluate
     from monitor.store import read_state
     from monitor.windows import EARLIEST, clock, rfc3339
 

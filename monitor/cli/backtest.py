@@ -14,7 +14,7 @@ def command(
     Example: recallwatch backtest recallwatch.yml
     """
     from monitor.config import load_config
-    from monitor.pipeline.backtest import backtest
+    from monitor.refresh.backtest import backtest
     from monitor.report.backtests import as_text
     from monitor.windows import clock
 

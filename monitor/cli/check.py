@@ -8,7 +8,7 @@ from monitor.cli.console import warn, working
 from monitor.cli.options import AsOfOption, ConfigPath, ModelOption, chosen_models, time_option
 
 if TYPE_CHECKING:
-    from monitor.pipeline.snapshot import ModelResult
+    from monitor.refresh.snapshot import ModelResult
 
 _MOST_LISTED = 20
 
@@ -24,7 +24,7 @@ def command(config: ConfigPath, model: ModelOption = None, as_of: AsOfOption = N
     from monitor.analysis.wording import plural
     from monitor.config import load_config
     from monitor.errors import InputError
-    from monitor.pipeline.evaluation import evaluate
+    from monitor.refresh.evaluation import evaluate
     from monitor.report.terminal import printable
     from monitor.windows import clock
 
@@ -56,13 +56,13 @@ def _found(result: "ModelResult") -> Iterator[str]:
     from monitor.checks.advice import describe_floors
     from monitor.report.status import baseline_range
 
-    model, whole, feed = result.config, result.versions[0], result.feed
+    model, whole, quality = result.config, result.versions[0], result.quality
     windows, label = whole.windows, model.calendar.label
-    rejected = ", ".join(f"{count:,} {reason}" for reason, count in sorted(feed.rejected.items()) if count)
+    rejected = ", ".join(f"{count:,} {reason}" for reason, count in sorted(quality.rejected.items()) if count)
     yield f"rows      {windows.rows.sum():,}, of which {windows.labeled.sum():,} labelled"
     yield f"rejected  {rejected or 'none'}"
     if model.outcomes:
-        yield f"outcomes  {feed.outcomes:,}, of which {feed.unmatched_outcomes:,} match no prediction"
+        yield f"outcomes  {quality.outcomes:,}, of which {quality.unmatched_outcomes:,} match no prediction"
     span = f", from {label(windows.start[0])} to {label(windows.end[-1])}" if len(windows) else ""
     yield f"windows   {len(windows):,} of {model.window}{span}; {windows.final.sum():,} final"
     cases = zip(model.classes, windows.support.sum(axis=0), strict=True)

@@ -15,8 +15,8 @@ def command(
     Example: recallwatch evaluate recallwatch.yml --as-of 2026-06-01 --format json
     """
     from monitor.config import load_config
-    from monitor.pipeline.evaluation import evaluate
-    from monitor.pipeline.snapshot import Snapshot
+    from monitor.refresh.evaluation import evaluate
+    from monitor.refresh.snapshot import Snapshot
     from monitor.report.output import render
     from monitor.windows import clock
 

@@ -36,7 +36,7 @@ def command(
     """
     from monitor.config import load_config
     from monitor.daemon.history import archived_results, print_events, stored_result
-    from monitor.pipeline.snapshot import Snapshot
+    from monitor.refresh.snapshot import Snapshot
     from monitor.report.output import render
     from monitor.store import read_state
     from monitor.store.location import Location

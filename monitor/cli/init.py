@@ -35,7 +35,7 @@ def command(
 
     Example: recallwatch init scored.parquet outcomes.csv > recallwatch.yml
     """
-    from monitor.analysis.inference import Hints, infer_config
+    from monitor.infer import Hints, infer_config
     from monitor.windows import clock
 
     given = {"time_format": time_format, "decimal": decimal, "encoding": encoding, "sheet": sheet}

@@ -14,20 +14,20 @@ from urllib.parse import quote
 import numpy as np
 
 from monitor.daemon.logs import log
-from monitor.daemon.watch import Watch
-from monitor.pipeline.snapshot import ModelResult
+from monitor.daemon.worker import Worker
+from monitor.refresh.snapshot import ModelResult
 from monitor.windows import DAY, HOUR, SECOND, Calendar, clock, rfc3339, to_datetime
 
 _TIMEOUTS = 6  # an audit reads the sources several times, and draws
 
 
-class Period(NamedTuple):
+class DueAudit(NamedTuple):
     start: int
     end: int
     folder: Path
 
 
-def finished_periods(result: ModelResult) -> list[Period]:
+def finished_periods(result: ModelResult) -> list[DueAudit]:
     """Those with rows, oldest first. One whose labels are still arriving gets a second report when they are in."""
     model, windows = result.config, result.versions[0].windows
     if model.audit is None:
@@ -42,7 +42,7 @@ def finished_periods(result: ModelResult) -> list[Period]:
         after = int(np.searchsorted(windows.start, end))
         name = f"{quote(model.name, safe='')}-{to_datetime(start, model.timezone).strftime(pattern)}"
         name += "" if windows.final[first:after].all() else "-provisional"
-        periods.append(Period(start, end, Path(model.audit.out) / name))
+        periods.append(DueAudit(start, end, Path(model.audit.out) / name))
         first = after
     return periods
 
@@ -54,43 +54,43 @@ class Auditor:
         self._config_path = config_path.absolute()
         self._one_at_a_time = threading.Lock()
         self._process: subprocess.Popen[str] | None = None
-        self._not_before: dict[Watch, float] = {}
+        self._not_before: dict[Worker, float] = {}
         self._stopped = False
 
-    def catch_up(self, watch: Watch) -> None:
-        if time.monotonic() < self._not_before.get(watch, 0):
+    def catch_up(self, worker: Worker) -> None:
+        if time.monotonic() < self._not_before.get(worker, 0):
             return
-        self._not_before[watch] = float("inf")
+        self._not_before[worker] = float("inf")
         written = False
         try:
-            written = self._write_missing(watch)
+            written = self._write_missing(worker)
         finally:
             if written:
-                del self._not_before[watch]
+                del self._not_before[worker]
             else:
-                self._not_before[watch] = time.monotonic() + min(10 * watch.model.refresh, HOUR) / SECOND
+                self._not_before[worker] = time.monotonic() + min(10 * worker.model.refresh, HOUR) / SECOND
 
     def stop(self) -> None:
         self._stopped = True
         if process := self._process:
             process.kill()
 
-    def _write_missing(self, watch: Watch) -> bool:
-        result = watch.result()
+    def _write_missing(self, worker: Worker) -> bool:
+        result = worker.result()
         periods = finished_periods(result)
         missing = [period for period in periods if not os.path.isdir(period.folder)]  # noqa: PTH112 (never raises)
-        watch.report(audit_due=missing[0].end if missing else None)
+        worker.report(audit_due=missing[0].end if missing else None)
         if result.health.audit_last_success is None and (written := set(periods).difference(missing)):
-            watch.report(audit_last_success=max(written).folder.stat().st_mtime_ns // 1000)
+            worker.report(audit_last_success=max(written).folder.stat().st_mtime_ns // 1000)
         if not result.health.source_up:
             return True
         failed = False
         for period in missing[::-1]:
             with self._one_at_a_time:
-                if self._stopped or watch.closed or watch.model is not result.config:
+                if self._stopped or worker.closed or worker.model is not result.config:
                     break
                 fault = self._write(result, period)
-            if self._stopped or watch.model is not result.config:
+            if self._stopped or worker.model is not result.config:
                 break
             fields = {"model": result.name, "out": str(period.folder)}
             if fault:
@@ -99,13 +99,13 @@ class Auditor:
             else:
                 missing.remove(period)
                 log(INFO, "Audit written.", **fields)
-                watch.report(audit_last_success=clock(), audit_due=missing[0].end if missing else None)
-            watch.report(audit_ok=not failed)
+                worker.report(audit_last_success=clock(), audit_due=missing[0].end if missing else None)
+            worker.report(audit_ok=not failed)
         if not missing and result.health.audit_ok is False:  # written by hand
-            watch.report(audit_ok=True)
+            worker.report(audit_ok=True)
         return not failed
 
-    def _write(self, result: ModelResult, period: Period) -> str | None:
+    def _write(self, result: ModelResult, period: DueAudit) -> str | None:
         """The fault, if there is one. The folder appears whole or not at all."""
         draft = period.folder.with_name(f".{period.folder.name}.{os.getpid()}")
         span = f"--from={rfc3339(period.start)}", f"--to={rfc3339(period.end)}"

@@ -8,8 +8,8 @@ import numpy as np
 import pydantic_core
 
 from monitor.config import Model
-from monitor.pipeline.evaluation import conclude
-from monitor.pipeline.snapshot import ModelResult
+from monitor.refresh.evaluation import conclude
+from monitor.refresh.snapshot import ModelResult
 from monitor.report.encoding import csv_rows
 from monitor.report.terminal import printable
 from monitor.results import Event, Record

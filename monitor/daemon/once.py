@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from monitor import windows
 from monitor.config import Config, Model
-from monitor.daemon.watch import Clock, Watch
-from monitor.pipeline.snapshot import Snapshot
-from monitor.store.ledger import Ledger, note_departures
+from monitor.daemon.worker import Clock, Worker
+from monitor.refresh.snapshot import Snapshot
+from monitor.store.recorder import Recorder, note_departures
 from monitor.store.writer import Writer
 
 
@@ -16,7 +16,7 @@ def run_once(
     """A model that fails is logged, and shown as down with what is stored of it."""
     with Writer(config.state) as writer:
         note_departures(writer, config.models, windows.clock())
-        watches = [Watch(model, Ledger(writer, model.name), clock) for model in models]
-        for watch in watches:
-            watch.refresh(rebuild=rebuild)
-    return Snapshot(clock(), tuple(watch.result() for watch in watches))
+        workers = [Worker(model, Recorder(writer, model.name), clock) for model in models]
+        for worker in workers:
+            worker.refresh(rebuild=rebuild)
+    return Snapshot(clock(), tuple(worker.result() for worker in workers))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from aiohttp import web
 
 from monitor.daemon.access import Access
-from monitor.daemon.board import Board, Body, Edition
+from monitor.daemon.response_cache import Body, Edition, ResponseCache
 from monitor.prometheus.exposition import CONTENT_TYPE
 from monitor.report.page import render_page
 
@@ -26,14 +26,14 @@ _CHUNK_BYTES = 256_000
 
 
 class Routes:
-    def __init__(self, board: Board, access: Access) -> None:
+    def __init__(self, responses: ResponseCache, access: Access) -> None:
         self.access = access
-        self._board = board
+        self._responses = responses
         # Pages and JSON can take seconds, so they are made away from the loop that answers scrapes, and apart.
         self._pages, self._json = ThreadPoolExecutor(1, "page"), ThreadPoolExecutor(1, "json")
 
     async def answer(self, request: web.BaseRequest) -> web.StreamResponse:
-        path, edition = request.path, self._board.edition
+        path, edition = request.path, self._responses.edition
         if path not in _PATHS:
             return _plain(404, f"Not found. Try {', '.join(_PATHS)}.")
         if request.method not in ("GET", "HEAD"):

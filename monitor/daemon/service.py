@@ -15,18 +15,18 @@ from monitor import windows
 from monitor.config import Address, Config, load_config
 from monitor.daemon.access import Access
 from monitor.daemon.audits import Auditor
-from monitor.daemon.board import Board
 from monitor.daemon.gate import Gate
 from monitor.daemon.logs import log, log_fault, start_logging
 from monitor.daemon.memory import release_freed_memory, share_memory_between_threads
+from monitor.daemon.response_cache import ResponseCache
 from monitor.daemon.routes import Routes
 from monitor.daemon.schedule import Schedule
 from monitor.daemon.server import Server, listen_on
 from monitor.daemon.signals import Signals
-from monitor.daemon.watch import Clock, Watch
+from monitor.daemon.worker import Clock, Worker
 from monitor.errors import InputError
-from monitor.pipeline.snapshot import Snapshot
-from monitor.store.ledger import Ledger, note_departures
+from monitor.refresh.snapshot import Snapshot
+from monitor.store.recorder import Recorder, note_departures
 from monitor.store.writer import Writer
 from monitor.windows import MINUTE
 
@@ -42,8 +42,8 @@ class Daemon:
     ) -> None:
         self._path, self._listen, self._clock, self._log_level = path, listen, clock, log_level
         self._config = load_config(path)
-        self._watches: dict[str, Watch] = {}
-        self._ledgers: dict[str, Ledger] = {}
+        self._workers: dict[str, Worker] = {}
+        self._recorders: dict[str, Recorder] = {}
         self._changed = threading.Event()
         self._reload_ok, self._last_reload = True, windows.clock()
         # Models that refresh in a moment never queue behind a first read or a model in trouble.
@@ -59,13 +59,13 @@ class Daemon:
             self._writer = Writer(config.state)
             stack.callback(self._close_state)
             listener = stack.enter_context(listen_on(self._listen or config.listen))
-            self._ledgers = note_departures(self._writer, config.models, windows.clock())
-            self._watches = {name: self._watch(config, name) for name in config.models}
-            for watch in self._watches.values():
-                watch.restore()
-            board = Board(self.snapshot, self._changed)
-            stack.callback(board.stop)
-            self._routes = Routes(board, access)
+            self._recorders = note_departures(self._writer, config.models, windows.clock())
+            self._workers = {name: self._worker(config, name) for name in config.models}
+            for worker in self._workers.values():
+                worker.restore()
+            responses = ResponseCache(self.snapshot, self._changed)
+            stack.callback(responses.stop)
+            self._routes = Routes(responses, access)
             stack.callback(Server(listener, self._routes).stop)
             address = Address(*listener.getsockname()[:2])
             self.url = f"{'https' if access.tls else 'http'}://{address}"
@@ -74,8 +74,8 @@ class Daemon:
                 log(WARNING, f"Anyone who can reach {address} can read the results. Set `auth` and `tls`.")
             self._schedule = Schedule()
             stack.callback(self._stop_work)
-            for watch in self._watches.values():
-                self._plan(watch)
+            for worker in self._workers.values():
+                self._plan(worker)
             self._stack = stack.pop_all()
         return self
 
@@ -96,15 +96,15 @@ class Daemon:
             if step := self._schedule.follow_clock():
                 log(WARNING, "The system clock has stepped, so every model refreshes now.", seconds=round(step))
             if (ticks := ticks + 1) % _RETRY_TICKS == 0:
-                for ledger in self._ledgers.values():
-                    if ledger.trouble:
-                        ledger.flush()
+                for recorder in self._recorders.values():
+                    if recorder.trouble:
+                        recorder.flush()
             tick()
 
     def snapshot(self) -> Snapshot:
         # In this order, a reload is never reported before its models are.
         reload_ok, last_reload = self._reload_ok, self._last_reload
-        models = tuple(watch.result() for watch in self._watches.values())
+        models = tuple(worker.result() for worker in self._workers.values())
         return Snapshot(self._clock(), models, reload_ok, last_reload)
 
     def reload(self) -> None:
@@ -126,52 +126,52 @@ class Daemon:
         self._changed.set()
 
     def _adopt(self, config: Config) -> int:
-        before = self._watches
-        gone = [watch for name, watch in before.items() if name not in config.models]
-        for watch in gone:
-            watch.close()
-            watch.ledger.note_config(None, windows.clock())
+        before = self._workers
+        gone = [worker for name, worker in before.items() if name not in config.models]
+        for worker in gone:
+            worker.close()
+            worker.recorder.note_config(None, windows.clock())
             for job in ("refresh", "audit"):
-                self._schedule.cancel(f"{job} {watch.model.name}")
-        self._watches = {name: before.get(name) or self._watch(config, name) for name in config.models}
-        new = [watch for name, watch in self._watches.items() if name not in before]
-        edited = [watch for name, watch in self._watches.items() if watch.model != config.models[name]]
-        for watch in edited:
-            watch.reconfigure(config.models[watch.model.name])
-        for watch in new + edited:
-            self._plan(watch)
-        for watch in gone + new + edited:
-            watch.ledger.flush()
+                self._schedule.cancel(f"{job} {worker.model.name}")
+        self._workers = {name: before.get(name) or self._worker(config, name) for name in config.models}
+        new = [worker for name, worker in self._workers.items() if name not in before]
+        edited = [worker for name, worker in self._workers.items() if worker.model != config.models[name]]
+        for worker in edited:
+            worker.reconfigure(config.models[worker.model.name])
+        for worker in new + edited:
+            self._plan(worker)
+        for worker in gone + new + edited:
+            worker.recorder.flush()
         return len(gone + new + edited)
 
-    def _watch(self, config: Config, name: str) -> Watch:
-        ledger = self._ledgers.setdefault(name, Ledger(self._writer, name))
-        return Watch(config.models[name], ledger, self._clock, self._changed.set)
+    def _worker(self, config: Config, name: str) -> Worker:
+        recorder = self._recorders.setdefault(name, Recorder(self._writer, name))
+        return Worker(config.models[name], recorder, self._clock, self._changed.set)
 
-    def _plan(self, watch: Watch) -> None:
-        model = watch.model
-        self._schedule.every(f"refresh {model.name}", model.refresh, partial(self._refresh, watch))
+    def _plan(self, worker: Worker) -> None:
+        model = worker.model
+        self._schedule.every(f"refresh {model.name}", model.refresh, partial(self._refresh, worker))
         self._schedule.cancel(f"audit {model.name}")
         if model.audit:
             interval = min(model.refresh, MINUTE // 6)
-            self._schedule.every(f"audit {model.name}", interval, partial(self._auditor.catch_up, watch))
+            self._schedule.every(f"audit {model.name}", interval, partial(self._auditor.catch_up, worker))
 
-    def _refresh(self, watch: Watch) -> None:
-        health = watch.health
+    def _refresh(self, worker: Worker) -> None:
+        health = worker.health
         quick = health.source_up and (health.refresh_seconds or 0) < 1
-        watch.refresh(turn=(self._quick_gate if quick else self._slow_gate).turn(), patience=_STATE_PATIENCE_SECONDS)
-        if watch.result().feed.rows_read:
+        worker.refresh(turn=(self._quick_gate if quick else self._slow_gate).turn(), patience=_STATE_PATIENCE_SECONDS)
+        if worker.result().quality.rows_read:
             release_freed_memory()
 
     def _stop_work(self) -> None:
         self._schedule.stop()
         self._auditor.stop()
-        for watch in self._watches.values():
-            watch.close()
+        for worker in self._workers.values():
+            worker.close()
 
     def _close_state(self) -> None:
-        for ledger in self._ledgers.values():
-            if ledger.trouble:
-                ledger.flush()
+        for recorder in self._recorders.values():
+            if recorder.trouble:
+                recorder.flush()
         with suppress(TimeoutError):  # what is not written is read again from the sources
             self._writer.close(timeout=3)

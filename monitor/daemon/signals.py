@@ -24,7 +24,7 @@ class Signals:
 
 def leave() -> None:
     """Ends the process even if a thread is stuck in a read, which Python would wait for."""
-    from monitor.sources.embedded import interrupt_all
+    from monitor.sources.connection import interrupt_all
 
     deadline = time.monotonic() + 2
     while threading.active_count() > 1:

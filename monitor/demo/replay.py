@@ -45,14 +45,14 @@ class _Narrator:
 
     def tick(self) -> None:
         feeder, [result] = self._feeder, self._daemon.snapshot().models
-        if result.feed.newest_prediction is None:
+        if result.quality.newest_prediction is None:
             return
         floor = next(check for check in result.active_checks if check.kind == "floor")
         if self._breached != result.breached:
             self._breached = result.breached
             self._say(f"The floor is breached: {floor.message}." if result.breached else "The breach is over.")
         rests = feeder.today.month >= _SLOWER_FROM_MONTH and next(self._ticks) % 2
-        if feeder.finished or rests or feeder.clock() - result.feed.newest_prediction > _LEAD:
+        if feeder.finished or rests or feeder.clock() - result.quality.newest_prediction > _LEAD:
             return
         feeder.deliver_day()
         if feeder.finished:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monitor.config import Model
-from monitor.pipeline.snapshot import ModelResult
 from monitor.prometheus import catalog
 from monitor.prometheus.catalog import WHOLE, Gauge
 from monitor.prometheus.collector import baseline_summary, closed_count, shown_windows
 from monitor.prometheus.samples import Block, Labels, family_text
 from monitor.prometheus.summaries import metric_blocks
+from monitor.refresh.snapshot import ModelResult
 from monitor.results import Check, VersionResult
 from monitor.stats.ragged import Runs
 from monitor.tables import Floats, Ints, Windows

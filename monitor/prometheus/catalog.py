@@ -107,7 +107,7 @@ def _summary_gauges(by_class: Group, whole: Group, prefix: str, only: tuple[str,
 _class = Group("Metrics of a class", "model", "version", "window", "class")
 _window = Group("Metrics of a window", "model", "version", "window")
 WHOLE = _summary_gauges(_class, _window, "")
-# By the field of `monitor.stats.counts.Outcomes`.
+# By the field of `monitor.stats.counts.ClassCounts`.
 OUTCOMES = {
     "true_positive": _class("true_positives", "Weight of the class's cases that the model caught."),
     "false_negative": _class("false_negatives", "Weight of the class's cases that the model missed."),

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from monitor.checks.early_warning import early_warning
-from monitor.pipeline.snapshot import ModelResult
 from monitor.prometheus import catalog
 from monitor.prometheus.samples import Block, Labels
 from monitor.prometheus.summaries import detail_blocks, metric_blocks, segment_blocks
+from monitor.refresh.snapshot import ModelResult
 from monitor.results import STATES, Baseline, Check, Subject, VersionResult
 from monitor.tables import Ints, Windows
 from monitor.windows import SECOND
@@ -19,7 +19,7 @@ def seconds(micros: int | None) -> float | None:
 
 
 def health_blocks(result: ModelResult) -> Iterator[Block]:
-    config, feed, health = result.config, result.feed, result.health
+    config, quality, health = result.config, result.quality, result.health
     values = {
         catalog.SOURCE_UP: health.source_up,
         catalog.STATE_UP: health.state_up,
@@ -32,19 +32,21 @@ def health_blocks(result: ModelResult) -> Iterator[Block]:
         catalog.STALE: result.stale,
         catalog.PREDICTIONS_STALE: result.predictions_stale,
         catalog.LABELS_STALLED: result.labels_stalled,
-        catalog.NEWEST_PREDICTION: seconds(feed.newest_prediction),
-        catalog.NEWEST_LABEL: seconds(feed.newest_label),
-        catalog.ROWS_READ: feed.rows_read,
-        catalog.REJECTED_SHARE: feed.rejected_share,
-        catalog.OUTCOMES_READ: feed.outcomes if config.outcomes else None,
-        catalog.UNMATCHED: feed.unmatched_outcomes if config.outcomes else None,
+        catalog.NEWEST_PREDICTION: seconds(quality.newest_prediction),
+        catalog.NEWEST_LABEL: seconds(quality.newest_label),
+        catalog.ROWS_READ: quality.rows_read,
+        catalog.REJECTED_SHARE: quality.rejected_share,
+        catalog.OUTCOMES_READ: quality.outcomes if config.outcomes else None,
+        catalog.UNMATCHED: quality.unmatched_outcomes if config.outcomes else None,
         catalog.AUDIT_OK: health.audit_ok,
         catalog.AUDIT_LAST_SUCCESS: seconds(health.audit_last_success),
         catalog.AUDIT_DUE: seconds(health.audit_due),
     }
     for gauge, value in values.items():
         yield Block.of(gauge, [(result.name,)], value)
-    yield Block.of(catalog.REJECTED, [(result.name, reason) for reason in feed.rejected], list(feed.rejected.values()))
+    yield Block.of(
+        catalog.REJECTED, [(result.name, reason) for reason in quality.rejected], list(quality.rejected.values())
+    )
 
 
 def _active_versions(result: ModelResult) -> Iterator[tuple[Labels, VersionResult]]:

@@ -8,11 +8,11 @@ from typing import TypeVar
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from monitor import limits
-from monitor.pipeline.snapshot import ModelResult, Snapshot
 from monitor.prometheus import catalog
 from monitor.prometheus.catalog import Gauge
 from monitor.prometheus.collector import RESULT_PARTS, closed_count, health_blocks, seconds
 from monitor.prometheus.samples import Block, family_text
+from monitor.refresh.snapshot import ModelResult, Snapshot
 
 CONTENT_TYPE: str = CONTENT_TYPE_PLAIN_0_0_4
 

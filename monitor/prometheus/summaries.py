@@ -9,7 +9,7 @@ from monitor.prometheus import catalog
 from monitor.prometheus.samples import Block, Labels
 from monitor.results import Baseline
 from monitor.stats.calibration import Reliability
-from monitor.stats.counts import Outcomes
+from monitor.stats.counts import ClassCounts
 from monitor.stats.metrics import cost, matching_segments, measure
 from monitor.stats.ragged import ratio
 from monitor.stats.sketch import RELIABILITY_BINS, sketches_of
@@ -22,7 +22,7 @@ _BINS = [f"{tenth / RELIABILITY_BINS:.1f}-{(tenth + 1) / RELIABILITY_BINS:.1f}" 
 def metric_blocks(model: Model, windows: Windows, rows: Sequence[Labels], baseline: Baseline | None) -> Iterator[Block]:
     reference = None if baseline is None else baseline.total
     yield from _measured(catalog.WHOLE, model, windows, rows, reference, list(range(windows.classes)))
-    outcomes, classes = Outcomes.of(windows.confusion), [(name,) for name in model.classes]
+    outcomes, classes = ClassCounts.of(windows.confusion), [(name,) for name in model.classes]
     for field, gauge in catalog.OUTCOMES.items():
         yield Block.of(gauge, rows, getattr(outcomes, field), classes)
     if (costs := model.cost_matrix) is not None:

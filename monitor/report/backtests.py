@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from monitor.analysis.wording import plural
-from monitor.pipeline.backtest import Backtest
+from monitor.refresh.backtest import Backtest
 from monitor.report.encoding import spreadsheet_text
 from monitor.report.json_results import subject_fields
 from monitor.report.status import describe

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 
-from monitor.analysis.finding import Finding, Table, cell_text
+from monitor.analysis.finding import Finding, ReportTable, cell_text
 from monitor.report.encoding import spreadsheet_text
 from monitor.report.terminal import aligned, printable
 
@@ -33,7 +33,7 @@ def json_bytes(value: object) -> bytes:
     return f"{json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False)}\n".encode()
 
 
-def csv_bytes(table: Table) -> bytes:
+def csv_bytes(table: ReportTable) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(
         [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row]
@@ -64,7 +64,7 @@ def _paragraph(text: str, lead: str = "", width: int = _WIDTH) -> list[str]:
     )
 
 
-def _grid(table: Table) -> Iterator[str]:
+def _grid(table: ReportTable) -> Iterator[str]:
     """Text on the left and figures on the right. The widest column wraps."""
     shown = table.rows[:_MOST_ROWS]
     rows = [[printable(cell_text(cell)) for cell in row] for row in (table.columns, *shown)]

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from monitor.pipeline.snapshot import Snapshot
+from monitor.refresh.snapshot import Snapshot
 from monitor.report.window_table import window_tables
 
 

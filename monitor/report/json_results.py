@@ -8,7 +8,7 @@ import numpy as np
 import pydantic_core
 
 from monitor.config import Model
-from monitor.pipeline.snapshot import ModelResult, Snapshot
+from monitor.refresh.snapshot import ModelResult, Snapshot
 from monitor.report.encoding import json_rows
 from monitor.report.measured import Measured, counts
 from monitor.results import Baseline, Check, Health, Incident, VersionResult
@@ -27,7 +27,7 @@ def to_json(snapshot: Snapshot, *, health: bool = False) -> bytes:
     if health:
         head["reload_ok"] = snapshot.reload_ok
         head["health"] = {
-            model.name: _fields(model.health) | {"rows_read": model.feed.rows_read} for model in snapshot.models
+            model.name: _fields(model.health) | {"rows_read": model.quality.rows_read} for model in snapshot.models
         }
     entries = (_entry(model, version) for model in snapshot.models for version in model.versions)
     # One join copies the text once, and lets other threads answer scrapes meanwhile, which formatting would not.
@@ -62,17 +62,17 @@ def _dump(value: Any) -> bytes:
 
 
 def _entry(result: ModelResult, version: VersionResult) -> Iterator[bytes]:
-    model, feed, windows = result.config, result.feed, version.windows
+    model, quality, windows = result.config, result.quality, version.windows
     head = {
         "model": model.name,
         "version": version.version,
         "retired": version.retired,
         "stale": result.stale,
-        "newest_prediction": _time(feed.newest_prediction),
-        "newest_label": _time(feed.newest_label),
-        "rejected": dict(sorted(feed.rejected.items())),
-        "rejected_share": feed.rejected_share,
-        "unmatched_outcomes": feed.unmatched_outcomes,
+        "newest_prediction": _time(quality.newest_prediction),
+        "newest_label": _time(quality.newest_label),
+        "rejected": dict(sorted(quality.rejected.items())),
+        "rejected_share": quality.rejected_share,
+        "unmatched_outcomes": quality.unmatched_outcomes,
         "checks": [subject_fields(check) for check in version.checks],
         "incidents": [subject_fields(incident) for incident in version.incidents],
     }

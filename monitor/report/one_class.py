@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from monitor.stats.counts import Outcomes
+from monitor.stats.counts import ClassCounts
 from monitor.tables import Floats, Windows
 
 _SCORE_COLUMNS = ("pr_auc", "pr_auc_variance", "roc_auc", "roc_auc_variance", "squared_error", "log_error")
@@ -17,7 +17,7 @@ def one_against_rest(windows: Windows, index: int) -> Windows:
         return np.stack((by_class.sum(axis=1) - by_class[:, index], by_class[:, index]), axis=1)
 
     def matrix(full: Floats) -> Floats:
-        cells = Outcomes.of(full)
+        cells = ClassCounts.of(full)
         rows = (
             (cells.true_negative, cells.false_positive),
             (cells.false_negative, cells.true_positive),

@@ -2,7 +2,7 @@
 
 import sys
 
-from monitor.pipeline.snapshot import Snapshot
+from monitor.refresh.snapshot import Snapshot
 from monitor.report.json_results import to_json
 from monitor.report.terminal import print_table
 from monitor.report.window_table import to_csv

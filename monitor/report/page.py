@@ -6,17 +6,17 @@ from urllib.parse import urlencode
 
 import numpy as np
 
-from monitor.analysis.finding import Table
+from monitor.analysis.finding import ReportTable
 from monitor.analysis.wording import plural
 from monitor.config import Floor
-from monitor.pipeline.snapshot import ModelResult, Snapshot
+from monitor.refresh.snapshot import ModelResult, Snapshot
 from monitor.report import status, tables
 from monitor.report.html import render_template
 from monitor.report.measured import Measured
 from monitor.report.plots import SHARES, Axis, Line, Plot
 from monitor.report.timeline import Timeline
 from monitor.results import VersionResult
-from monitor.stats.counts import Outcomes
+from monitor.stats.counts import ClassCounts
 from monitor.stats.ragged import Runs, ratio
 from monitor.windows import SECOND, format_duration, to_datetime
 
@@ -61,7 +61,7 @@ def _card(result: ModelResult) -> _Card:
     model, version = result.config, result.versions[0]
     levels = status.class_levels(result, version)
     index = next(iter(levels))
-    outcomes = Outcomes.of(version.windows.confusion[np.flatnonzero(version.windows.final)[-_SPARK_WINDOWS:]])
+    outcomes = ClassCounts.of(version.windows.confusion[np.flatnonzero(version.windows.final)[-_SPARK_WINDOWS:]])
     count = len(outcomes.positives)
     runs = Runs(np.unique(np.linspace(0, count, _SPARK_POINTS + 1).astype(int)))
     recall = ratio(runs.sum(outcomes.true_positive[:, index]), runs.sum(outcomes.positives[:, index]))
@@ -116,7 +116,7 @@ def _charted_classes(result: ModelResult, levels: dict[int, status.Level], asked
     return status.leading_classes(model, levels)[:_MOST_CHARTED_CLASSES]
 
 
-def _segments(result: ModelResult, version: VersionResult, class_index: int) -> Table | None:
+def _segments(result: ModelResult, version: VersionResult, class_index: int) -> ReportTable | None:
     starts = version.windows.start[version.windows.final][-_SEGMENT_WINDOWS:]
     recent = version.segments.take(np.isin(version.segments.start, starts))
     return tables.weakest_segments(

@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.analysis.wording import metric_name, plural
 from monitor.config import Model
-from monitor.pipeline.snapshot import ModelResult
+from monitor.refresh.snapshot import ModelResult
 from monitor.results import STATES, Check, Subject, VersionResult
 from monitor.tables import Windows
 
@@ -113,18 +113,18 @@ def notices(result: ModelResult) -> list[str]:
 
 
 def data_notices(result: ModelResult) -> list[str]:
-    feed, label, found = result.feed, result.config.calendar.label, []
-    if result.predictions_stale and feed.newest_prediction is not None:
-        found.append(f"Stale: the newest prediction is from {label(feed.newest_prediction)}.")
+    quality, label, found = result.quality, result.config.calendar.label, []
+    if result.predictions_stale and quality.newest_prediction is not None:
+        found.append(f"Stale: the newest prediction is from {label(quality.newest_prediction)}.")
     if result.labels_stalled:
-        newest = feed.newest_label
+        newest = quality.newest_label
         found.append(
             f"Stale: {'no label has arrived' if newest is None else f'the newest label is from {label(newest)}'}."
         )
-    if rejected := ", ".join(f"{count:,} {reason}" for reason, count in sorted(feed.rejected.items()) if count):
-        found.append(f"Rejected: {rejected} ({feed.rejected_share:.1%} of the newest 28 days' rows).")
-    if feed.unmatched_outcomes:
-        found.append(f"No prediction matches {plural(feed.unmatched_outcomes, 'outcome')}.")
+    if rejected := ", ".join(f"{count:,} {reason}" for reason, count in sorted(quality.rejected.items()) if count):
+        found.append(f"Rejected: {rejected} ({quality.rejected_share:.1%} of the newest 28 days' rows).")
+    if quality.unmatched_outcomes:
+        found.append(f"No prediction matches {plural(quality.unmatched_outcomes, 'outcome')}.")
     return found
 
 

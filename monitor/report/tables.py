@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from monitor.analysis.finding import Table
+from monitor.analysis.finding import ReportTable
 from monitor.config import Model
 from monitor.report.one_class import one_against_rest
 from monitor.results import Incident, VersionResult
@@ -21,7 +21,7 @@ def incidents_of(versions: Iterable[VersionResult]) -> list[tuple[VersionResult,
     return sorted(pairs, key=lambda pair: (pair[1].cleared is not None, pair[1].kind != "floor", -pair[1].raised))
 
 
-def weakest_segments(model: Model, segments: Windows, class_index: int, period: str) -> Table | None:
+def weakest_segments(model: Model, segments: Windows, class_index: int, period: str) -> ReportTable | None:
     """The segment values whose recall is most surely low, so that one miss in two cases does not lead."""
     segments = one_against_rest(segments, class_index)
     unscored = segments.replace(log_error=np.full_like(segments.log_error, np.nan))  # counts alone pool quickly
@@ -43,6 +43,6 @@ def weakest_segments(model: Model, segments: Windows, class_index: int, period: 
         for row in np.argsort(high, kind="stable")[:_MOST_SEGMENTS].tolist()
     ]
     note = f"Class {model.classes[class_index]}, over {period}; {len(rows)} of {len(pooled):,} segment values."
-    return Table(
+    return ReportTable(
         "segments", "Weakest segments", ("segment", "cases", "recall", "95% interval", "precision"), rows, note
     )

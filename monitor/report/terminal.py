@@ -9,7 +9,7 @@ from collections.abc import Container, Iterator, Sequence
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from monitor.analysis.wording import plural
-from monitor.pipeline.snapshot import ModelResult, Snapshot
+from monitor.refresh.snapshot import ModelResult, Snapshot
 from monitor.report import status
 from monitor.report.measured import Measured
 from monitor.report.status import Level, number

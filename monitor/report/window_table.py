@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from monitor.config import Model
-from monitor.pipeline.snapshot import Snapshot
+from monitor.refresh.snapshot import Snapshot
 from monitor.report.encoding import csv_rows
 from monitor.report.measured import Columns, Measured, counts
 from monitor.results import Baseline
-from monitor.stats.counts import Outcomes
+from monitor.stats.counts import ClassCounts
 from monitor.tables import Windows
 
 
@@ -31,7 +31,7 @@ def to_csv(snapshot: Snapshot) -> Iterator[bytes]:
 
 
 def _columns(model: Model, version: str | None, summaries: Windows, baseline: Baseline | None) -> Columns:
-    measured, outcomes = Measured.of(model, summaries, baseline), Outcomes.of(summaries.confusion)
+    measured, outcomes = Measured.of(model, summaries, baseline), ClassCounts.of(summaries.confusion)
     table: Columns = {
         "model": np.full(len(summaries), model.name, object),
         "version": np.full(len(summaries), version, object),

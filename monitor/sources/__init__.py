@@ -1,1 +1,1 @@
-"""The one query, and the engines and readers under it."""
+"""Files, databases and DataFrames as typed rows, and what has changed in them."""

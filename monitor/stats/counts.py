@@ -13,7 +13,7 @@ _Share = TypeVar("_Share", float, Floats)
 
 
 @dataclass(frozen=True, eq=False)
-class Outcomes:
+class ClassCounts:
     """(N, K) sums of `Windows.confusion` or of `Windows.squares`."""
 
     true_positive: Floats
@@ -24,7 +24,7 @@ class Outcomes:
     pending_unflagged: Floats
 
     @classmethod
-    def of(cls, matrix: Floats) -> "Outcomes":
+    def of(cls, matrix: Floats) -> "ClassCounts":
         labeled, pending = matrix[:, :-1], matrix[:, -1]
         hits = np.diagonal(labeled, axis1=1, axis2=2)
         actual, flagged = labeled.sum(axis=2), labeled.sum(axis=1)
@@ -73,7 +73,7 @@ def effective_size(weight: Floats, squares: Floats) -> Floats:
 
 def row_units(windows: Windows) -> tuple[Floats, Floats]:
     """(N, K) weights of one effective positive and of one effective negative."""
-    weights, squares = Outcomes.of(windows.confusion), Outcomes.of(windows.squares)
+    weights, squares = ClassCounts.of(windows.confusion), ClassCounts.of(windows.squares)
     return (
         np.nan_to_num(ratio(squares.positives, weights.positives), nan=1),
         np.nan_to_num(ratio(squares.negatives, weights.negatives), nan=1),

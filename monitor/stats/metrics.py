@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.stats.calibration import OddsBins, OddsComparison, Reliability
-from monitor.stats.counts import PROPORTIONS, Outcomes, effective_size, from_share
+from monitor.stats.counts import PROPORTIONS, ClassCounts, effective_size, from_share
 from monitor.stats.intervals import area_interval, proportion_interval
 from monitor.stats.ragged import ratio
 from monitor.stats.scores import ScoreTables
@@ -26,7 +26,7 @@ class Metrics:
 
 def measure(windows: Windows, reference: Windows | None = None) -> Metrics:
     """`reference` is what calibration drift compares with: one summary for all, or one for each."""
-    outcomes, squares = Outcomes.of(windows.confusion), Outcomes.of(windows.squares)
+    outcomes, squares = ClassCounts.of(windows.confusion), ClassCounts.of(windows.squares)
     total = outcomes.positives.sum(axis=1)
     classes, intervals = {}, {}
     for metric in PROPORTIONS:
@@ -48,7 +48,7 @@ def measure(windows: Windows, reference: Windows | None = None) -> Metrics:
 
 def area_cases(windows: Windows, metric: str) -> Floats:
     """(N, K) effective cases that limit how well an area is known."""
-    outcomes, squares = Outcomes.of(windows.confusion), Outcomes.of(windows.squares)
+    outcomes, squares = ClassCounts.of(windows.confusion), ClassCounts.of(windows.squares)
     positives = effective_size(outcomes.positives, squares.positives)
     if metric == "pr_auc":
         return positives
@@ -74,7 +74,7 @@ def matching_segments(segments: Windows, pooled: Windows) -> Windows:
     return padded.take(np.array([known.get(key, len(pooled)) for key in keys], np.intp))
 
 
-def _overall(windows: Windows, outcomes: Outcomes, classes: dict[str, Floats]) -> dict[str, Floats]:
+def _overall(windows: Windows, outcomes: ClassCounts, classes: dict[str, Floats]) -> dict[str, Floats]:
     actual, flagged = outcomes.positives, outcomes.true_positive + outcomes.false_positive
     total = actual.sum(axis=1)
     accuracy = ratio(outcomes.true_positive.sum(axis=1), total)

@@ -6,7 +6,7 @@ from contextlib import closing
 from monitor.config import Config
 from monitor.errors import StateError
 from monitor.store import queries, schema
-from monitor.store.database import Database
+from monitor.store.database import StateDatabase
 from monitor.store.entries import Stored, key_of
 from monitor.store.location import Location
 
@@ -18,7 +18,7 @@ def read_state(config: Config, names: Collection[str] | None = None, *, archived
     location = Location(config.state)
     if location.missing:
         return {}
-    with closing(Database(location, writer=False)) as database, database.transaction() as connection:
+    with closing(StateDatabase(location, writer=False)) as database, database.transaction() as connection:
         revision = schema.revision_of(connection, str(location))
         if revision is None:
             return {}

@@ -13,7 +13,7 @@ from monitor.store.pages import DamagedPage
 from monitor.store.sqlite import Sqlite
 
 
-class Database:
+class StateDatabase:
     def __init__(self, location: Location, *, writer: bool) -> None:
         self._location = location
         self._writer = writer

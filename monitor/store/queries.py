@@ -4,7 +4,7 @@ import itertools
 import json
 from collections.abc import Sequence
 
-from monitor.results import Event, Feed, Record
+from monitor.results import DataQuality, Event, Record
 from monitor.store.connection import Connection
 from monitor.store.entries import Change, Entry, Standing, digest, to_text
 from monitor.store.pages import Page, decode, encode, pages_of
@@ -24,7 +24,7 @@ def read_entry(connection: Connection, key: str) -> Entry | None:
         summaries=decode(pages[1:], classes),
         reference=decode(pages[:1], classes),
         basis=fields["basis"],
-        feed=Feed(**fields["feed"]),
+        quality=DataQuality(**fields["feed"]),
     )
     return Entry(key, definition, record, last_success)
 
@@ -48,7 +48,7 @@ def write_change(connection: Connection, model: str, change: Change) -> None:
     entry, record, key = change.entry, change.entry.record, change.entry.key
     found = connection.run("SELECT last_success FROM recallwatch_records WHERE key = :key", key=key)
     connection.run("DELETE FROM recallwatch_records WHERE key = :key", key=key)
-    fields = {"as_of": record.as_of, "basis": record.basis, "feed": vars(record.feed)}
+    fields = {"as_of": record.as_of, "basis": record.basis, "feed": vars(record.quality)}
     connection.run(
         "INSERT INTO recallwatch_records VALUES (:key, :model, :definition, :last_success, :fields)",
         key=key,

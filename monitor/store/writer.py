@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self, TypeVar
 
 from monitor.store.connection import Connection
-from monitor.store.database import Database
+from monitor.store.database import StateDatabase
 from monitor.store.location import Location
 from monitor.store.queries import read_standings
 
@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 class Writer:
     def __init__(self, state: str) -> None:
         self.location = Location(state)
-        self.database = Database(self.location, writer=True)  # only for work that is submitted
+        self.database = StateDatabase(self.location, writer=True)  # only for work that is submitted
         self._thread = ThreadPoolExecutor(1, "state")
         try:
             self.standings = self.read(read_standings)

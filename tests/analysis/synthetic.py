@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from monitor.analysis.finding import Scope
 from monitor.analysis.leakage import leakage
 from monitor.analysis.sample import Sample
-from monitor.pipeline.cases import Cases
+from monitor.refresh.cases import Cases
 from monitor.tables import Rows
 from monitor.windows import DAY, HOUR
 from tests.builders import START, model_config

@@ -17,8 +17,8 @@ from unittest.mock import patch
 
 from monitor.config import load_config
 from monitor.sources.columns import prediction_request
+from monitor.sources.connection import connect
 from monitor.sources.databases import open_table
-from monitor.sources.embedded import connect
 from tests import servers
 
 WINDOWS, SECONDS, FIRST = 30, 30 * 86_400, 1_767_225_600
@@ -98,7 +98,7 @@ def refresh(config):
 
 def count_transfer(config):
     from monitor.cli import main
-    from monitor.sources.databases.cluster import ClusterEngine
+    from monitor.engine.cluster.engine import ClusterEngine
 
     sizes, fetch = [], ClusterEngine._table
 

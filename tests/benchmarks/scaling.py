@@ -59,8 +59,8 @@ def refreshes(job, days):
 
     tune_numpy()
     from monitor.config import load_config
-    from monitor.daemon.watch import Watch
-    from monitor.store.ledger import Ledger
+    from monitor.daemon.worker import Worker
+    from monitor.store.recorder import Recorder
     from monitor.store.writer import Writer
     from monitor.windows import DAY
     from tests.benchmarks.shapes import add_day
@@ -75,12 +75,12 @@ def refreshes(job, days):
 
     def seconds():
         started = time.perf_counter()
-        watch.refresh()
-        assert watch.result().health.source_up
+        worker.refresh()
+        assert worker.result().health.source_up
         return time.perf_counter() - started
 
     with Writer(config.state) as writer:
-        watch = Watch(config.models[job], Ledger(writer, job), lambda: now)
+        worker = Worker(config.models[job], Recorder(writer, job), lambda: now)
         cold, idle, new_days = seconds(), statistics.median(seconds() for _ in range(9)), []
         for day in range(days, days + 7):
             add_day(folder, job, day, 20_000)

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from monitor.pipeline.evaluation import evaluate
+from monitor.refresh.evaluation import evaluate
 from monitor.windows import DAY, LATEST, to_datetime
 from tests.builders import START, model_config
 from tests.checks.histories import baseline_of, counted, judged, recalls

@@ -12,8 +12,8 @@ import yaml
 from monitor.config import load_config
 from monitor.daemon.history import stored_result
 from monitor.daemon.once import run_once
-from monitor.pipeline.evaluation import evaluate
-from monitor.pipeline.snapshot import Snapshot
+from monitor.refresh.evaluation import evaluate
+from monitor.refresh.snapshot import Snapshot
 from monitor.report.json_results import to_json
 from monitor.store import read_state
 from monitor.windows import DAY, HOUR, clock

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from monitor.daemon.watch import Watch
-from monitor.pipeline import listing
-from monitor.store.ledger import Ledger
+from monitor.daemon.worker import Worker
+from monitor.refresh import listing
+from monitor.store.recorder import Recorder
 from monitor.store.writer import Writer
 from monitor.windows import DAY, HOUR
 from tests.daemon.site import Site
@@ -24,12 +24,12 @@ def test_any_order(tmp_path, monkeypatch, seed):
 
     def start():
         running.close()
-        return Watch(
-            site.config.models["m"], Ledger(running.enter_context(Writer(site.config.state)), "m"), lambda: now
+        return Worker(
+            site.config.models["m"], Recorder(running.enter_context(Writer(site.config.state)), "m"), lambda: now
         )
 
     with ExitStack() as running:
-        watch = start()
+        worker = start()
         for step in range(16):
             now += chance.choice([HOUR, DAY, 2 * DAY])
             days.append(day := days[-1] + 1)
@@ -41,13 +41,13 @@ def test_any_order(tmp_path, monkeypatch, seed):
                 for _ in range(chance.choice([1, 1, 2])):
                     site.label(day, slice(first, first + 100), flip=(delay % 5 == 0), delay=delay)
             if (draw := chance.random()) < 0.2:
-                watch = start()
+                worker = start()
             elif draw < 0.4:
                 site.configure(**chance.choice(RELOADS))
-                watch.reconfigure(site.config.models["m"])
-            watch.refresh()
+                worker.reconfigure(site.config.models["m"])
+            worker.refresh()
             if step % 8 == 7:
                 now += DAY  # the reconciliation, which takes in labels for windows that were final
-                watch.refresh()
-                assert watch.health.error is None
+                worker.refresh()
+                assert worker.health.error is None
                 assert site.stored(now) == site.evaluated(now)

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from monitor.daemon.audits import Auditor, finished_periods
-from monitor.daemon.watch import Watch
-from monitor.pipeline.evaluation import evaluate
-from monitor.store.ledger import Ledger
+from monitor.daemon.worker import Worker
+from monitor.refresh.evaluation import evaluate
+from monitor.store.recorder import Recorder
 from monitor.store.writer import Writer
 from monitor.windows import DAY, parse_time
 from tests.daemon.site import Site
@@ -36,20 +36,20 @@ def test_a_failed_audit_shows_and_is_made_up_for_once(tmp_path):
     site.configure(audit={"every": "1mo", "out": "audits"})
     (tmp_path / "audits").write_text("in the way")
     with Writer(site.config.state) as writer:
-        watch = Watch(site.config.models["m"], Ledger(writer, "m"), lambda: site.now)
-        watch.refresh()
-        Auditor(site.path).catch_up(watch)
-        assert (watch.health.audit_ok, watch.health.audit_due) == (False, site.today - 8 * DAY)
+        worker = Worker(site.config.models["m"], Recorder(writer, "m"), lambda: site.now)
+        worker.refresh()
+        Auditor(site.path).catch_up(worker)
+        assert (worker.health.audit_ok, worker.health.audit_due) == (False, site.today - 8 * DAY)
 
         (tmp_path / "audits").unlink()
-        Auditor(site.path).catch_up(watch)
-        assert (watch.health.audit_ok, watch.health.audit_due) == (True, None)
+        Auditor(site.path).catch_up(worker)
+        assert (worker.health.audit_ok, worker.health.audit_due) == (True, None)
         [folder] = (tmp_path / "audits").iterdir()
         assert folder.name == "m-2026-02"
         assert json.loads((folder / "findings.json").read_text())
         written = (folder / "report.html").stat().st_mtime_ns
 
-        restarted = Watch(watch.model, watch.ledger, lambda: site.now)
+        restarted = Worker(worker.model, worker.recorder, lambda: site.now)
         restarted.refresh()
         Auditor(site.path).catch_up(restarted)
         assert restarted.health.audit_last_success == folder.stat().st_mtime_ns // 1000

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from monitor.config import Address
-from monitor.daemon import board, server
+from monitor.daemon import response_cache, server
 from monitor.daemon.service import Daemon
 from monitor.errors import InputError
 from tests.daemon.running import Scraped
@@ -79,7 +79,7 @@ def test_slow_json_holds_up_neither_a_scrape_nor_the_page(site, monkeypatch):
         release.wait()
         return b"{}"
 
-    monkeypatch.setattr(board, "to_json", slowly)
+    monkeypatch.setattr(response_cache, "to_json", slowly)
     with serving(site) as client, ThreadPoolExecutor(1) as pool:
         results = pool.submit(client.get, "/api/v1/results")
         try:

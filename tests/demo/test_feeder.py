@@ -7,16 +7,16 @@ import pandas as pd
 from monitor import demo
 from monitor.config import load_config
 from monitor.demo.feeder import Feeder
-from monitor.pipeline.tracker import Tracker
+from monitor.refresh.refresher import Refresher
 
 
 def test_the_floor_holds_in_march_fails_from_april_and_recovers_in_winter(tmp_path):
     model = load_config(Path(shutil.copy(Path(demo.__file__).with_name("recallwatch.yml"), tmp_path))).models["flights"]
-    feeder, tracker, seen = Feeder(tmp_path), Tracker(model), []
+    feeder, refresher, seen = Feeder(tmp_path), Refresher(model), []
     for day in (None, (2013, 4, 20), (2013, 11, 15), (2014, 1, 1)):
         if day:
             feeder.deliver_until(datetime(*day, tzinfo=model.timezone))
-        result = tracker.refresh(feeder.clock()).result
+        result = refresher.refresh(feeder.clock()).result
         seen.append((result.breached, result.cannot_tell))
     assert seen == [(False, False), (True, False), (True, False), (False, False)]
     assert feeder.finished

@@ -7,15 +7,15 @@ from monitor import demo
 from monitor.config import load_config
 from monitor.demo.feeder import Feeder
 from monitor.demo.replay import _Narrator
-from monitor.pipeline.tracker import Tracker
+from monitor.refresh.refresher import Refresher
 
 
 def test_the_clock_waits_for_a_slow_daemon_so_nothing_looks_stale(tmp_path):
     model = load_config(Path(shutil.copy(Path(demo.__file__).with_name("recallwatch.yml"), tmp_path))).models["flights"]
-    feeder, tracker, shown = Feeder(tmp_path), Tracker(model), SimpleNamespace()
+    feeder, refresher, shown = Feeder(tmp_path), Refresher(model), SimpleNamespace()
     narrator, began = _Narrator(feeder, SimpleNamespace(snapshot=lambda: shown)), feeder.today
     for _ in range(3):
-        shown.models = [tracker.refresh(feeder.clock()).result]
+        shown.models = [refresher.refresh(feeder.clock()).result]
         for _ in range(20):
             narrator.tick()
             assert not replace(shown.models[0], as_of=feeder.clock()).stale

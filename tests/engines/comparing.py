@@ -40,7 +40,7 @@ def assert_same_results(found, expected):
             np.testing.assert_allclose(*(dataclasses.astuple(Reliability.of(side)) for side in tables), atol=1e-7)
             np.testing.assert_allclose(*(OddsBins.of(side, np.ones(len(exact))).rows for side in tables), atol=1e-7)
             np.testing.assert_allclose(*map(_areas, tables), atol=0.002)
-    assert found.record.feed.rejected == expected.record.feed.rejected
+    assert found.record.quality.rejected == expected.record.quality.rejected
     states = [
         [[check.state for check in version.checks] for version in side.result.versions] for side in (found, expected)
     ]

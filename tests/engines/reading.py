@@ -4,8 +4,8 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from monitor.config import Source
+from monitor.sources.connection import connect
 from monitor.sources.databases import open_table
-from monitor.sources.embedded import connect
 from monitor.sources.relation import Kind, Request, Wanted
 from monitor.windows import MINUTE, SECOND
 

@@ -11,14 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+from monitor.engine.cluster import engine as cluster
+from monitor.engine.cluster.engine import ClusterEngine
+from monitor.engine.cluster.grouped import Grouped
+from monitor.engine.cluster.remote import MustStream
+from monitor.engine.embedded import EmbeddedEngine
 from monitor.errors import InputError, SourceError
-from monitor.pipeline import listing
-from monitor.pipeline.tracker import Tracker
-from monitor.sources.databases import cluster
-from monitor.sources.databases.cluster import ClusterEngine
-from monitor.sources.databases.grouped import Grouped
-from monitor.sources.databases.remote import MustStream
-from monitor.sources.local import LocalEngine
+from monitor.refresh import listing
+from monitor.refresh.refresher import Refresher
 from monitor.windows import DAY, HOUR
 from tests import servers
 from tests.builders import model_config
@@ -68,7 +68,7 @@ def files(tmp_path):
 def engines(monkeypatch):
     """The kind of engine behind each summary."""
     used = []
-    for engine in (LocalEngine, ClusterEngine):
+    for engine in (EmbeddedEngine, ClusterEngine):
 
         def summarise(self, plan, original=engine.summarise):
             used.append(type(self))
@@ -90,18 +90,18 @@ def stored_in(log, system, outcome_system=None):
 
 @pytest.mark.parametrize("make", [logs.fraud, logs.letters, logs.exported, logs.hard_scores])
 def test_results_equal_those_of_files(system, files, engines, make):
-    expected = Tracker(stored_in(make(), files)).refresh(NOW)
-    found = Tracker(stored_in(make(), system)).refresh(NOW)
+    expected = Refresher(stored_in(make(), files)).refresh(NOW)
+    found = Refresher(stored_in(make(), system)).refresh(NOW)
     assert_same_results(found, expected)
-    assert found.record.feed == expected.record.feed
+    assert found.record.quality == expected.record.quality
     assert len(found.warnings) == len(expected.warnings)
-    assert engines[-1] is (ClusterEngine if isinstance(system, CLUSTERS) else LocalEngine)
+    assert engines[-1] is (ClusterEngine if isinstance(system, CLUSTERS) else EmbeddedEngine)
 
 
 def test_the_logs_hold_every_kind_of_fault(files):
-    record = Tracker(stored_in(logs.fraud(), files)).refresh(NOW).record
+    record = Refresher(stored_in(logs.fraud(), files)).refresh(NOW).record
     reasons = {"bad_label", "bad_score", "bad_time", "bad_weight", "conflicting_labels", "repeated_id"}
-    assert record.feed.rejected.keys() == reasons
+    assert record.quality.rejected.keys() == reasons
     assert {"(other)", "rare"} <= set(record.summaries.value)
     assert set(record.summaries.version) == {None, "v1", "V1", "shadow"}
     assert 25 * HOUR in record.summaries.end - record.summaries.start
@@ -109,16 +109,16 @@ def test_the_logs_hold_every_kind_of_fault(files):
 
 
 def test_outcomes_may_be_in_another_system(system, files, tmp_path):
-    expected = Tracker(stored_in(logs.fraud(), files)).refresh(NOW)
+    expected = Refresher(stored_in(logs.fraud(), files)).refresh(NOW)
     model = stored_in(logs.fraud(), system, systems.SQLite(tmp_path))
-    assert_same_results(Tracker(model).refresh(NOW), expected)
+    assert_same_results(Refresher(model).refresh(NOW), expected)
 
 
 @pytest.mark.servers
 def test_postgresql_joins_mariadb(postgresql, mariadb, files):
-    expected = Tracker(stored_in(logs.exported(), files)).refresh(NOW)
+    expected = Refresher(stored_in(logs.exported(), files)).refresh(NOW)
     model = stored_in(logs.exported(), systems.MariaDB(mariadb), systems.PostgreSQL(postgresql))
-    assert_same_results(Tracker(model).refresh(NOW), expected)
+    assert_same_results(Refresher(model).refresh(NOW), expected)
 
 
 def test_a_refresh_reads_recent_rows_and_reconciliation_finds_old_ones_updated_in_place(system, files, monkeypatch):
@@ -127,19 +127,19 @@ def test_a_refresh_reads_recent_rows_and_reconciliation_finds_old_ones_updated_i
     rows = pa.table({"at": pa.array(time, systems.ZONED), "score": time % 11 / 10, "label": time // HOUR % 2})
     settings = {"predictions": {"time": "at", "score": "score", "label": "label"}, "labels_complete_after": "1d"}
     source = system.put(rows[:-30])
-    tracker = Tracker(model_of(settings, source))
-    first = tracker.refresh(NOW - 12 * HOUR)
+    refresher = Refresher(model_of(settings, source))
+    first = refresher.refresh(NOW - 12 * HOUR)
 
     corrected = rows.set_column(2, "label", pc.if_else(time < FIRST + HOUR, 1, rows["label"]))
     system.put(corrected, source)
-    recent = tracker.refresh(NOW)
+    recent = refresher.refresh(NOW)
     if "url" in source:
-        assert recent.record.feed.rows_read < 0.6 * first.record.feed.rows_read
-        assert_same_results(recent, Tracker(model_of(settings, files.put(rows))).refresh(NOW))
+        assert recent.record.quality.rows_read < 0.6 * first.record.quality.rows_read
+        assert_same_results(recent, Refresher(model_of(settings, files.put(rows))).refresh(NOW))
 
-    reconciled = tracker.refresh(NOW + DAY)
+    reconciled = refresher.refresh(NOW + DAY)
     assert [*recent.revised, *reconciled.revised] == [FIRST]
-    assert_same_results(reconciled, Tracker(model_of(settings, files.put(corrected))).refresh(NOW + DAY))
+    assert_same_results(reconciled, Refresher(model_of(settings, files.put(corrected))).refresh(NOW + DAY))
 
 
 def test_times_that_a_cluster_cannot_read_are_streamed(system, files, engines):
@@ -147,9 +147,9 @@ def test_times_that_a_cluster_cannot_read_are_streamed(system, files, engines):
         {"at": ["21/10/2025 08:00", "22/10/2025 23:30", "soon"], "score": ["0,9", "10%", "1"], "label": [1, 0, 1]}
     )
     log = rows, None, {"predictions": {"time": "at", "score": "score", "label": "label"}}
-    found = Tracker(stored_in(log, system)).refresh(NOW)
-    assert engines == [LocalEngine]
-    assert_same_results(found, Tracker(stored_in(log, files)).refresh(NOW))
+    found = Refresher(stored_in(log, system)).refresh(NOW)
+    assert engines == [EmbeddedEngine]
+    assert_same_results(found, Refresher(stored_in(log, files)).refresh(NOW))
 
 
 OWN_TYPES = {
@@ -169,10 +169,10 @@ def test_a_cluster_s_own_types_read_the_same_there_and_streamed(system, engines,
     model = model_of(
         {"predictions": columns, "window": "1h", "segments": ["kind"]}, {"url": system.url, "query": query}
     )
-    there = Tracker(model).refresh(NOW)
+    there = Refresher(model).refresh(NOW)
     monkeypatch.setattr(cluster, "open_remote", Mock(side_effect=MustStream))
-    assert_same_results(there, Tracker(model).refresh(NOW))
-    assert engines == [ClusterEngine, LocalEngine]
+    assert_same_results(there, Refresher(model).refresh(NOW))
+    assert engines == [ClusterEngine, EmbeddedEngine]
     summaries = there.record.summaries
     assert (set(summaries.value), set(summaries.version)) == ({None, "a", "A"}, {None, "1.00", "2.00"})
     assert set(summaries.newest) == {FIRST + 6 * DAY + HOUR - 1, FIRST + 6 * DAY + 3 * HOUR // 2}
@@ -191,10 +191,10 @@ def test_a_cluster_short_of_memory_is_asked_for_smaller_shares(system, files, mo
 
     monkeypatch.setattr(Grouped, "scores", within_memory)
     model, fitting = stored_in(log, system), 2
-    assert_same_results(Tracker(model).refresh(NOW), Tracker(stored_in(log, files)).refresh(NOW))
+    assert_same_results(Refresher(model).refresh(NOW), Refresher(stored_in(log, files)).refresh(NOW))
     fitting = 1000
     with pytest.raises(SourceError, match="could not be read"):
-        Tracker(model).refresh(NOW)
+        Refresher(model).refresh(NOW)
 
 
 @only("Trino")
@@ -208,7 +208,7 @@ def test_a_repeat_written_during_a_read_counts_once(system, monkeypatch):
 
     monkeypatch.setattr(ClusterEngine, "survey_ids", survey_then_write)
     settings = {"predictions": {"id": "id", "time": "ts", "predicted": "label", "label": "label"}, "threshold": None}
-    assert Tracker(model_of(settings, source)).refresh(NOW).record.summaries.rows.tolist() == [1]
+    assert Refresher(model_of(settings, source)).refresh(NOW).record.summaries.rows.tolist() == [1]
 
 
 @pytest.fixture(scope="module")

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
-from monitor.analysis.inference import Hints, infer_config
 from monitor.config import Table, load_config
 from monitor.errors import RecallwatchError
-from monitor.pipeline.evaluation import evaluate
+from monitor.infer import Hints, infer_config
+from monitor.refresh.evaluation import evaluate
 from tests.fuzz.mutations import damage_bytes, damage_settings, damage_table
 from tests.sources.files.reading import at, read, save, workbook
 

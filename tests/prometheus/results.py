@@ -3,8 +3,8 @@
 import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 
-from monitor.pipeline.snapshot import ModelResult, Snapshot
-from monitor.results import Baseline, Check, Feed, Health, VersionResult
+from monitor.refresh.snapshot import ModelResult, Snapshot
+from monitor.results import Baseline, Check, DataQuality, Health, VersionResult
 from monitor.stats.pooling import pool
 from monitor.windows import DAY
 from tests.builders import START, daily_summaries, model_config
@@ -36,8 +36,8 @@ def version(name=None, windows=None, segments=None, checks=(), incidents=(), ret
 
 
 def result(*versions, name="m", **settings):
-    feed = Feed(newest_prediction=NOW, newest_label=NOW)
-    return ModelResult(model_config(name=name, **settings), NOW, versions or (version(),), feed, Health())
+    quality = DataQuality(newest_prediction=NOW, newest_label=NOW)
+    return ModelResult(model_config(name=name, **settings), NOW, versions or (version(),), quality, Health())
 
 
 def snapshot(*results):

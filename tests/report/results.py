@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from monitor.pipeline.snapshot import ModelResult, Snapshot
-from monitor.results import Baseline, Check, Feed, Health, Incident, VersionResult
+from monitor.refresh.snapshot import ModelResult, Snapshot
+from monitor.results import Baseline, Check, DataQuality, Health, Incident, VersionResult
 from monitor.stats.pooling import pool
 from monitor.tables import Windows
 from monitor.windows import DAY
@@ -32,7 +32,7 @@ def incident(**fields):
     return Incident(**defaults | {"since": START + DAY, "raised": START + 2 * DAY, "cleared": None} | fields)
 
 
-def result(windows=None, checks=None, incidents=(), segment=None, feed=None, health=None, **settings):
+def result(windows=None, checks=None, incidents=(), segment=None, quality=None, health=None, **settings):
     """A fresh model whose first window is its baseline. All its rows lie in `segment`, a column and a value."""
     windows = daily([0.9, 0.4, 0.85]) if windows is None else windows
     segments, baseline = Windows.blank(0, 2), None
@@ -44,8 +44,8 @@ def result(windows=None, checks=None, incidents=(), segment=None, feed=None, hea
         baseline = Baseline(START, START + DAY, first, pool(first), segments.take(slice(1)))
     now = int(windows.end.max(initial=START))
     version = VersionResult(None, windows, segments, baseline, (check(),) if checks is None else checks, incidents)
-    feed = Feed(**{"newest_prediction": now - 1, "newest_label": now - 1} | (feed or {}))
-    return ModelResult(model_config(**settings), now, (version,), feed, Health(**health or {}))
+    quality = DataQuality(**{"newest_prediction": now - 1, "newest_label": now - 1} | (quality or {}))
+    return ModelResult(model_config(**settings), now, (version,), quality, Health(**health or {}))
 
 
 def hostile_result(text=HOSTILE):

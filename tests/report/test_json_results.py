@@ -78,7 +78,7 @@ def test_names_come_back_unchanged(name):
 
 
 def test_the_process_shows_only_outside_the_models():
-    busy = result(feed={"rows_read": 7}, health={"refresh_seconds": 0.5})
+    busy = result(quality={"rows_read": 7}, health={"refresh_seconds": 0.5})
     assert parse(busy) == parse(result())
     served = parse(busy, health=True)
     assert served["models"] == parse(result())["models"]

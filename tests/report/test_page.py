@@ -39,7 +39,7 @@ def test_the_overview_leads_with_trouble_and_links_to_each_model():
     "doubtful",
     [
         result(health={"source_up": False}),
-        result(feed={"newest_prediction": 0}),
+        result(quality={"newest_prediction": 0}),
         result(Windows.blank(0, 2), checks=()),
     ],
 )

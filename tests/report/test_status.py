@@ -9,9 +9,9 @@ from tests.report.results import check, daily, result
 
 DOUBTS = [
     ({"health": {"source_up": False}}, "the source is down"),
-    ({"feed": {"newest_prediction": START - 9 * DAY}}, "predictions are stale"),
-    ({"feed": {"newest_label": START - 9 * DAY}}, "labels have stalled"),
-    ({"feed": {"rejected": {"bad_score": 9}, "rejected_share": 0.02}}, "too many rows are rejected"),
+    ({"quality": {"newest_prediction": START - 9 * DAY}}, "predictions are stale"),
+    ({"quality": {"newest_label": START - 9 * DAY}}, "labels have stalled"),
+    ({"quality": {"rejected": {"bad_score": 9}, "rejected_share": 0.02}}, "too many rows are rejected"),
 ]
 
 

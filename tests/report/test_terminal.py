@@ -25,7 +25,7 @@ def test_of_several_models_the_worst_leads(capsys):
 
 
 def test_rejections_are_shown(capsys):
-    assert "Rejected: 2 bad_score" in printed(capsys, result(feed={"rejected": {"bad_score": 2}}))
+    assert "Rejected: 2 bad_score" in printed(capsys, result(quality={"rejected": {"bad_score": 2}}))
 
 
 def test_users_text_cannot_steer_the_terminal_or_widen_the_table(capsys):

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from monitor.errors import InputError, SourceError
-from monitor.sources import embedded
+from monitor.sources import connection
 from monitor.sources.databases import database
 from monitor.sources.databases.sqlite import SQLite
 from monitor.sources.relation import BAD_TIME
@@ -125,7 +125,7 @@ def test_a_query_ends_at_the_timeout(stored):
 
 
 def test_a_shutdown_ends_a_query(stored):
-    threading.Timer(0.5, embedded.interrupt_all).start()
+    threading.Timer(0.5, connection.interrupt_all).start()
     with pytest.raises(SourceError):
         read({"url": stored([])["url"], "query": ENDLESS}, seconds=3600)
 

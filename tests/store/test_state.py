@@ -13,11 +13,11 @@ from sqlalchemy import MetaData
 
 from monitor.config import config_from
 from monitor.errors import StateError
-from monitor.results import Feed, Record
+from monitor.results import DataQuality, Record
 from monitor.store import queries, read_state, schema
-from monitor.store.ledger import Ledger
 from monitor.store.location import Location
 from monitor.store.postgresql import PostgreSQL
+from monitor.store.recorder import Recorder
 from monitor.store.sqlite import Sqlite
 from monitor.store.writer import Writer
 from monitor.tables import Windows
@@ -43,14 +43,14 @@ def config_of(state, **settings):
 def record_of(rows_by_day):
     day = np.repeat(list(rows_by_day), list(rows_by_day.values()))
     summaries = daily_summaries(day, np.arange(len(day)) % 2, np.linspace(0, 1, len(day)))
-    return Record(START, summaries, summaries.take([0]), "b", Feed(np.int64(5), rejected={"bad_score": 2}))
+    return Record(START, summaries, summaries.take([0]), "b", DataQuality(np.int64(5), rejected={"bad_score": 2}))
 
 
 def save(writer, config, record, changed_days=(), time=1):
-    ledger, model = Ledger(writer, "m"), config.models["m"]
-    ledger.note_config(model, time)
-    ledger.note_record(model, ledger.open(model), record, START + np.array(changed_days, int) * DAY, NONE, time)
-    ledger.flush().result()
+    recorder, model = Recorder(writer, "m"), config.models["m"]
+    recorder.note_config(model, time)
+    recorder.note_record(model, recorder.open(model), record, START + np.array(changed_days, int) * DAY, NONE, time)
+    recorder.flush().result()
 
 
 def store(config, *arguments, **options):
@@ -73,7 +73,7 @@ def test_a_record_comes_back_whole(state):
     store(config, record_of({0: 3, 1: 4}), time=7)
     stored = read_state(config)["m"]
     record = stored.record
-    assert (record.as_of, record.basis, record.feed) == (START, "b", Feed(5, rejected={"bad_score": 2}))
+    assert (record.as_of, record.basis, record.quality) == (START, "b", DataQuality(5, rejected={"bad_score": 2}))
     assert (record.summaries.rows.tolist(), record.reference.rows.tolist(), stored.last_success) == ([3, 4], [3], 7)
 
 
@@ -105,16 +105,16 @@ def test_a_failed_write_leaves_nothing_and_is_made_up_for(state, monkeypatch):
     model = config.models["m"]
     store(config, record_of({0: 3, 1: 4}))
     with Writer(state) as writer:
-        ledger = Ledger(writer, "m")
-        entry = ledger.note_record(model, ledger.open(model), record_of({0: 5, 1: 4}), np.array([START]), NONE, 2)
-        ledger.note_rebuild(2)
+        recorder = Recorder(writer, "m")
+        entry = recorder.note_record(model, recorder.open(model), record_of({0: 5, 1: 4}), np.array([START]), NONE, 2)
+        recorder.note_rebuild(2)
         with monkeypatch.context() as patch:
-            patch.setattr("monitor.store.ledger.write_events", lambda connection, *_: connection.run("nonsense"))
-            assert ledger.flush().exception() is ledger.trouble is not None
+            patch.setattr("monitor.store.recorder.write_events", lambda connection, *_: connection.run("nonsense"))
+            assert recorder.flush().exception() is recorder.trouble is not None
         assert rows_of(config) == [3, 4]
-        ledger.note_record(model, entry, record_of({0: 5, 1: 6}), np.array([START + DAY]), NONE, 3)
-        ledger.flush().result()
-        assert ledger.trouble is None
+        recorder.note_record(model, entry, record_of({0: 5, 1: 6}), np.array([START + DAY]), NONE, 3)
+        recorder.flush().result()
+        assert recorder.trouble is None
     assert rows_of(config) == [5, 6]
     assert [event.message for event in read_state(config)["m"].events][1:] == ["Rebuilt from the sources."]
 
@@ -213,12 +213,12 @@ def test_a_state_deleted_under_its_writer_is_written_anew(tmp_path):
     config = config_of(str(tmp_path / "state"))
     model = config.models["m"]
     with Writer(config.state) as writer:
-        ledger = Ledger(writer, "m")
-        entry = ledger.note_record(model, None, record_of({0: 3, 1: 4}), NONE, NONE, 1)
-        ledger.flush().result()
+        recorder = Recorder(writer, "m")
+        entry = recorder.note_record(model, None, record_of({0: 3, 1: 4}), NONE, NONE, 1)
+        recorder.flush().result()
         shutil.rmtree(config.state)
-        ledger.note_record(model, entry, entry.record, NONE, NONE, 2)
-        ledger.flush().result()
+        recorder.note_record(model, entry, entry.record, NONE, NONE, 2)
+        recorder.flush().result()
         assert rows_of(config) == [3, 4]
         with pytest.raises(StateError, match="one writer"):
             Writer(config.state)

@@ -17,7 +17,7 @@ from monitor.analysis.stability.series import change_points, trend
 from monitor.analysis.wording import plural
 from monitor.config import Model
 from monitor.results import Incident
-from monitor.stats.counts import Outcomes
+from monitor.stats.counts import ClassCounts
 from monitor.stats.intervals import proportion_interval
 from monitor.stats.metrics import area_cases, measure
 from monitor.stats.pooling import pool
@@ -115,13 +115,13 @@ def _cases(summaries: Windows) -> Floats:
 
 
 def _limits(summaries: Windows) -> tuple[Floats, Floats]:
-    outcomes = Outcomes.of(summaries.confusion)
+    outcomes = ClassCounts.of(summaries.confusion)
     return proportion_interval(ratio(outcomes.true_positive, outcomes.positives)[:, 1], _cases(summaries), _SURE_Z)
 
 
 def _worst_stretch(periods: Windows, limit: float) -> Ints:
     """Of the runs of periods that are each surely under the limit, the one that missed the most cases."""
-    under, missed = _limits(periods)[1] < limit, Outcomes.of(periods.confusion).false_negative[:, 1]
+    under, missed = _limits(periods)[1] < limit, ClassCounts.of(periods.confusion).false_negative[:, 1]
     runs = [list(run) for fails, run in groupby(range(len(periods)), under.item) if fails]
     return np.array(max(runs, key=lambda run: missed[run].sum(), default=[]), int)
 

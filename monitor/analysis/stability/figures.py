@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.analysis.finding import Table
+from monitor.analysis.finding import ReportTable
 from monitor.config import Model
 from monitor.stats.metrics import Metrics, measure
 from monitor.stats.sketch import sketches_of
@@ -45,13 +45,13 @@ def dates(model: Model, summaries: Windows, row: int = 0) -> str:
     return f"{model.calendar.label(summaries.start[row])} to {model.calendar.label(summaries.end[row])}"
 
 
-def periods_table(model: Model, periods: Windows, baseline: Windows | None) -> Table:
+def periods_table(model: Model, periods: Windows, baseline: Windows | None) -> ReportTable:
     named = [(dates(model, periods, row), figures) for row, figures in enumerate(figures_of(periods))]
     named = named if baseline is None else [("baseline", figures_of(baseline)[0]), *named]
     shown = [key for key in _HEADINGS if any(figures[key] is not None for _, figures in named)]
     rows = [(when, figures["cases"], *(figures[key] for key in shown)) for when, figures in named]
     columns = ("period", "cases", *(_HEADINGS[key] for key in shown))
-    return Table("periods", "Periods between change points", columns, rows)
+    return ReportTable("periods", "Periods between change points", columns, rows)
 
 
 def spread_of(model: Model, name: str, windows: Windows, metrics: Metrics) -> dict[str, Figures]:
@@ -73,8 +73,8 @@ def spread_of(model: Model, name: str, windows: Windows, metrics: Metrics) -> di
     return spread
 
 
-def spread_table(spread: dict[str, Figures]) -> Table:
+def spread_table(spread: dict[str, Figures]) -> ReportTable:
     quantiles = ("lowest", "5%", "median", "95%", "highest")
     columns = ("metric", "windows", *quantiles, "floor", "windows under", "share of time under")
     rows = [(_HEADINGS.get(metric, metric), *figures.values()) for metric, figures in spread.items()]
-    return Table("spread", "Spread across windows", columns, rows)
+    return ReportTable("spread", "Spread across windows", columns, rows)

@@ -15,11 +15,11 @@ from monitor.prometheus.dashboards.panels import (
     SHARE,
     STATES,
     VERDICTS,
-    Column,
-    Line,
     Panel,
+    PanelColumn,
+    PanelLine,
 )
-from monitor.prometheus.dashboards.queries import DRIFT, FINAL, FLOOR, LATEST, Scope, matcher, with_version_named
+from monitor.prometheus.dashboards.queries import DRIFT, FINAL, FLOOR, LATEST, QueryScope, matcher, with_version_named
 
 _TO_MODEL = {
     "title": "Open this model",
@@ -29,7 +29,7 @@ _TO_MODEL = {
 
 def fleet_dashboard(models: Sequence[Model], span: str | None = None) -> str:
     chosen = matcher("model", (model.name for model in models), several=True)
-    together, versions = Scope(chosen), Scope(chosen, version=None)
+    together, versions = QueryScope(chosen), QueryScope(chosen, version=None)
     has_floors = any(model.floors for model in models)
     verdict = versions.verdict()
     drifting = versions.now(CHECKS.breached["drift"], "model")
@@ -46,13 +46,15 @@ def fleet_dashboard(models: Sequence[Model], span: str | None = None) -> str:
         "Models",
         "Worst first. Choose a name to open the model.",
         [
-            Column("State", verdict, names=VERDICTS),
-            Column("Drift", versions.now(CHECKS.state, "model", DRIFT), names=STATES),
-            Column("Data", together.data_state(), names=DATA_STATES),
-            Column("Lowest final recall", f"min by (model) ({together.series(WHOLE.classes['recall'], FINAL)})", SHARE),
-            Column("Latest label coverage", together.now(WHOLE.overall["label_coverage"], "model", LATEST), SHARE),
-            Column("Newest prediction", together.age(catalog.NEWEST_PREDICTION), SECONDS),
-            Column("Newest label", together.age(catalog.NEWEST_LABEL), SECONDS),
+            PanelColumn("State", verdict, names=VERDICTS),
+            PanelColumn("Drift", versions.now(CHECKS.state, "model", DRIFT), names=STATES),
+            PanelColumn("Data", together.data_state(), names=DATA_STATES),
+            PanelColumn(
+                "Lowest final recall", f"min by (model) ({together.series(WHOLE.classes['recall'], FINAL)})", SHARE
+            ),
+            PanelColumn("Latest label coverage", together.now(WHOLE.overall["label_coverage"], "model", LATEST), SHARE),
+            PanelColumn("Newest prediction", together.age(catalog.NEWEST_PREDICTION), SECONDS),
+            PanelColumn("Newest label", together.age(catalog.NEWEST_LABEL), SECONDS),
         ],
     )
     by = "model, version, class, metric"
@@ -60,9 +62,9 @@ def fleet_dashboard(models: Sequence[Model], span: str | None = None) -> str:
         "Floors",
         "Each floor, and the value over the stretch of windows that decided its state.",
         [
-            Column("State", with_version_named(versions.now(CHECKS.state, by, FLOOR)), names=STATES),
-            Column("Seen", with_version_named(versions.now(CHECKS.value, by, FLOOR)), SHARE),
-            Column("Floor", with_version_named(versions.now(CHECKS.limit["floor"], by)), SHARE),
+            PanelColumn("State", with_version_named(versions.now(CHECKS.state, by, FLOOR)), names=STATES),
+            PanelColumn("Seen", with_version_named(versions.now(CHECKS.value, by, FLOOR)), SHARE),
+            PanelColumn("Floor", with_version_named(versions.now(CHECKS.limit["floor"], by)), SHARE),
         ],
     )
     for linked in (overview, floors):
@@ -70,18 +72,18 @@ def fleet_dashboard(models: Sequence[Model], span: str | None = None) -> str:
     breached = versions.history(CHECKS.breached["floor"], "model")
     if any(model.segment_floors for model in models):
         breached = f"{versions.now(SEGMENT_CHECKS.breached['floor'], 'model')} == 1\nor {breached}"
-    history = panels.timeline("Floor breaches", "A gap is unknown.", [Line("{{model}}", breached)], BREACHES)
+    history = panels.timeline("Floor breaches", "A gap is unknown.", [PanelLine("{{model}}", breached)], BREACHES)
     refreshes = [
         panels.chart(
             "Refresh time",
             "How long each model's last refresh took.",
-            [Line("{{model}}", together.now(catalog.REFRESH_DURATION, "model"))],
+            [PanelLine("{{model}}", together.now(catalog.REFRESH_DURATION, "model"))],
             "s",
         ),
         panels.chart(
             "Rejected rows",
             "Their share of the newest 28 days' rows.",
-            [Line("{{model}}", together.now(catalog.REJECTED_SHARE, "model"))],
+            [PanelLine("{{model}}", together.now(catalog.REJECTED_SHARE, "model"))],
             SHARE,
         ),
     ]

@@ -16,16 +16,16 @@ from monitor.prometheus.dashboards.panels import (
     STATES,
     TIME,
     VERDICTS,
-    Column,
-    Line,
     Panel,
+    PanelColumn,
+    PanelLine,
 )
 from monitor.prometheus.dashboards.queries import (
     BASELINE,
     DRIFT,
     FINAL,
     LATEST,
-    Scope,
+    QueryScope,
     matcher,
     with_version_named,
 )
@@ -38,7 +38,7 @@ _COVERAGE = WHOLE.overall["label_coverage"]
 def model_dashboard(models: Sequence[Model], span: str | None = None) -> str:
     """It opens on the first of the models, and on that one's classes that have a floor."""
     classes = matcher("class", (name for model in models for name in model.classes), several=True)
-    scope = Scope(matcher("model", (model.name for model in models)), classes)
+    scope = QueryScope(matcher("model", (model.name for model in models)), classes)
     scored = any(model.has_scores for model in models)
     rows: dict[str, Sequence[Panel | None]] = {
         "State": _state(scope, models),
@@ -53,24 +53,24 @@ def model_dashboard(models: Sequence[Model], span: str | None = None) -> str:
     variables = [
         panels.variable("model", catalog.SOURCE_UP.name, models[0].name),
         panels.several(
-            panels.variable("class", Scope(scope.model).series(WHOLE.support), list(models[0].floors) or "$__all")
+            panels.variable("class", QueryScope(scope.model).series(WHOLE.support), list(models[0].floors) or "$__all")
         ),
     ]
     return panels.assemble("model", span or panels.usual_span(models), variables, rows)
 
 
-def _state(scope: Scope, models: Sequence[Model]) -> list[Panel | None]:
-    everything, versions = Scope(scope.model, version=None), replace(scope, version=None)
+def _state(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
+    everything, versions = QueryScope(scope.model, version=None), replace(scope, version=None)
     by = "version, class, metric, kind"
     limits = " or ".join(
         f'label_replace({versions.series(gauge)}, "kind", "{kind}", "", "")' for kind, gauge in CHECKS.limit.items()
     )
     drift = versions.history(CHECKS.breached["drift"], "class, metric")
     unknown = f"{versions.now(CHECKS.state, 'class, metric', DRIFT)} == 2"
-    breaches = [Line("{{class}} {{metric}} drift", f"({drift})\nunless {unknown}")]
+    breaches = [PanelLine("{{class}} {{metric}} drift", f"({drift})\nunless {unknown}")]
     if any(model.floors for model in models):
         breaches.insert(
-            0, Line("{{class}} {{metric}} floor", versions.history(CHECKS.breached["floor"], "class, metric"))
+            0, PanelLine("{{class}} {{metric}} floor", versions.history(CHECKS.breached["floor"], "class, metric"))
         )
     return [
         panels.value("Floors", "The worst floor, unless the data is bad.", everything.verdict(), names=VERDICTS),
@@ -89,60 +89,60 @@ def _state(scope: Scope, models: Sequence[Model]) -> list[Panel | None]:
             "Checks",
             "Seen is the value over the stretch of windows that decided the state.",
             [
-                Column("State", with_version_named(versions.now(CHECKS.state, by)), names=STATES),
-                Column("Seen", with_version_named(versions.now(CHECKS.value, by))),
-                Column("Limit", with_version_named(f"max by ({by}) ({limits})")),
+                PanelColumn("State", with_version_named(versions.now(CHECKS.state, by)), names=STATES),
+                PanelColumn("Seen", with_version_named(versions.now(CHECKS.value, by))),
+                PanelColumn("Limit", with_version_named(f"max by ({by}) ({limits})")),
             ],
         ),
         panels.timeline("Breaches", "Of any version. A gap is unknown.", breaches, BREACHES),
     ]
 
 
-def _newest_recall(scope: Scope) -> Panel:
+def _newest_recall(scope: QueryScope) -> Panel:
     def for_each_class(gauge: catalog.Gauge) -> str:
         classes = scope.now(WHOLE.support, "class", LATEST)
         return f"0 * {classes} + on () group_left () {scope.now(gauge, 'model', LATEST)}"
 
     lower, upper = WHOLE.intervals["recall"]
     columns = [
-        Column("Final recall", scope.now(WHOLE.classes["recall"], "class", FINAL), SHARE),
-        Column("95% from", scope.now(lower, "class", FINAL), SHARE),
-        Column("95% to", scope.now(upper, "class", FINAL), SHARE),
-        Column("Cases", scope.now(WHOLE.support, "class", FINAL)),
-        Column("Baseline", scope.now(WHOLE.classes["recall"], "class", BASELINE), SHARE),
-        Column("Latest recall", scope.now(WHOLE.classes["recall"], "class", LATEST), SHARE),
-        Column("Latest is", for_each_class(catalog.PROVISIONAL), names=_FINALITY),
-        Column("Its label coverage", for_each_class(_COVERAGE), SHARE),
+        PanelColumn("Final recall", scope.now(WHOLE.classes["recall"], "class", FINAL), SHARE),
+        PanelColumn("95% from", scope.now(lower, "class", FINAL), SHARE),
+        PanelColumn("95% to", scope.now(upper, "class", FINAL), SHARE),
+        PanelColumn("Cases", scope.now(WHOLE.support, "class", FINAL)),
+        PanelColumn("Baseline", scope.now(WHOLE.classes["recall"], "class", BASELINE), SHARE),
+        PanelColumn("Latest recall", scope.now(WHOLE.classes["recall"], "class", LATEST), SHARE),
+        PanelColumn("Latest is", for_each_class(catalog.PROVISIONAL), names=_FINALITY),
+        PanelColumn("Its label coverage", for_each_class(_COVERAGE), SHARE),
     ]
     about = "A provisional value can be far off in either direction, the more so the fewer of its rows have labels."
     return panels.table("Recall in the newest windows", about, columns, worst_first=False)
 
 
-def _by_window(scope: Scope, models: Sequence[Model], metric: str, title: str) -> Panel:
+def _by_window(scope: QueryScope, models: Sequence[Model], metric: str, title: str) -> Panel:
     """A chart for each class."""
     gauge, (lower, upper) = WHOLE.classes[metric], WHOLE.intervals[metric]
     lines = [
-        Line("final", scope.history(gauge, "class", FINAL), "blue"),
-        Line("95% to", scope.history(upper, "class", FINAL), "super-light-blue", band_to="95% from"),
-        Line("95% from", scope.history(lower, "class", FINAL), "super-light-blue"),
-        Line("baseline", scope.history(gauge, "class", BASELINE), "green", dashed=True),
-        Line("latest (may be provisional)", scope.history(gauge, "class", LATEST), "yellow", dashed=True),
-        Line("its label coverage", scope.history(_COVERAGE, "model", LATEST), "text", dashed=True),
+        PanelLine("final", scope.history(gauge, "class", FINAL), "blue"),
+        PanelLine("95% to", scope.history(upper, "class", FINAL), "super-light-blue", band_to="95% from"),
+        PanelLine("95% from", scope.history(lower, "class", FINAL), "super-light-blue"),
+        PanelLine("baseline", scope.history(gauge, "class", BASELINE), "green", dashed=True),
+        PanelLine("latest (may be provisional)", scope.history(gauge, "class", LATEST), "yellow", dashed=True),
+        PanelLine("its label coverage", scope.history(_COVERAGE, "model", LATEST), "text", dashed=True),
     ]
     if any(metric in floors for model in models for floors in model.floors.values()):
-        lines.append(Line("floor", scope.history(CHECKS.limit["floor"], "class", f'metric="{metric}"'), "red"))
+        lines.append(PanelLine("floor", scope.history(CHECKS.limit["floor"], "class", f'metric="{metric}"'), "red"))
     about = "The newest final window at each time, with its 95% interval."
     chart = panels.chart(f"{title} of $class", about, lines, SHARE, 24)
     return chart.min(0).max(1).repeat("class").repeat_direction("h").max_per_row(2)
 
 
-def _final(scope: Scope, title: str, about: str, gauge: catalog.Gauge, unit: str = SHARE) -> Panel:
+def _final(scope: QueryScope, title: str, about: str, gauge: catalog.Gauge, unit: str = SHARE) -> Panel:
     by, legend = ("class", "{{class}}") if "class" in gauge.labels else ("model", title)
-    return panels.chart(title, f"{about} Final windows.", [Line(legend, scope.history(gauge, by, FINAL))], unit)
+    return panels.chart(title, f"{about} Final windows.", [PanelLine(legend, scope.history(gauge, by, FINAL))], unit)
 
 
-def _errors(scope: Scope, models: Sequence[Model]) -> list[Panel | None]:
-    confusion = Scope(scope.model).now(catalog.CONFUSION, "class, predicted", FINAL)
+def _errors(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
+    confusion = QueryScope(scope.model).now(catalog.CONFUSION, "class, predicted", FINAL)
     by_version = replace(scope, version=None).history(WHOLE.classes["recall"], "version, class", FINAL)
     return [
         panels.matrix(
@@ -155,7 +155,7 @@ def _errors(scope: Scope, models: Sequence[Model]) -> list[Panel | None]:
         panels.chart(
             "Recall by version",
             "Final windows. A retired version has no line.",
-            [Line("{{class}}, version {{version}}", with_version_named(by_version))],
+            [PanelLine("{{class}}, version {{version}}", with_version_named(by_version))],
             SHARE,
         )
         if any(model.predictions.version for model in models)
@@ -163,15 +163,15 @@ def _errors(scope: Scope, models: Sequence[Model]) -> list[Panel | None]:
     ]
 
 
-def _calibration(scope: Scope) -> list[Panel | None]:
+def _calibration(scope: QueryScope) -> list[Panel | None]:
     drift = [
-        Line("{{class}} " + name, scope.history(WHOLE.classes[f"calibration_{name}"], "class", FINAL))
+        PanelLine("{{class}} " + name, scope.history(WHOLE.classes[f"calibration_{name}"], "class", FINAL))
         for name in ("drift", "tilt")
     ]
     reliability = [
-        Column("Mean score", scope.now(catalog.RELIABILITY_EXPECTED, "bin", FINAL), SHARE),
-        Column("Observed", scope.now(catalog.RELIABILITY_OBSERVED, "bin", FINAL), SHARE),
-        Column("Observed in the baseline", scope.now(catalog.RELIABILITY_OBSERVED, "bin", BASELINE), SHARE),
+        PanelColumn("Mean score", scope.now(catalog.RELIABILITY_EXPECTED, "bin", FINAL), SHARE),
+        PanelColumn("Observed", scope.now(catalog.RELIABILITY_OBSERVED, "bin", FINAL), SHARE),
+        PanelColumn("Observed in the baseline", scope.now(catalog.RELIABILITY_OBSERVED, "bin", BASELINE), SHARE),
     ]
     about = "The newest final window, by tenth of the score. If scores are true, the first two bars are level."
     return [
@@ -188,19 +188,19 @@ def _calibration(scope: Scope) -> list[Panel | None]:
     ]
 
 
-def _segments(scope: Scope, models: Sequence[Model]) -> list[Panel | None]:
+def _segments(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
     by, upper = "segment, value, class", SEGMENT.intervals["recall"][1]
     worst = f"bottomk({_WORST_SEGMENTS}, {scope.now(upper, by, FINAL)})"
     columns = [
-        Column("Recall is at most", worst, SHARE),
-        Column("Recall", f"{scope.now(SEGMENT.classes['recall'], by, FINAL)} and {worst}", SHARE),
-        Column("Baseline", f"{scope.now(SEGMENT.classes['recall'], by, BASELINE)} and {worst}", SHARE),
-        Column("Cases", f"{scope.now(SEGMENT.support, by, FINAL)} and {worst}"),
+        PanelColumn("Recall is at most", worst, SHARE),
+        PanelColumn("Recall", f"{scope.now(SEGMENT.classes['recall'], by, FINAL)} and {worst}", SHARE),
+        PanelColumn("Baseline", f"{scope.now(SEGMENT.classes['recall'], by, BASELINE)} and {worst}", SHARE),
+        PanelColumn("Cases", f"{scope.now(SEGMENT.support, by, FINAL)} and {worst}"),
     ]
     floors = [
-        Column("State", scope.now(SEGMENT_CHECKS.state, f"{by}, metric"), names=STATES),
-        Column("Seen", scope.now(SEGMENT_CHECKS.value, f"{by}, metric"), SHARE),
-        Column("Floor", scope.now(SEGMENT_CHECKS.limit["floor"], f"{by}, metric"), SHARE),
+        PanelColumn("State", scope.now(SEGMENT_CHECKS.state, f"{by}, metric"), names=STATES),
+        PanelColumn("Seen", scope.now(SEGMENT_CHECKS.value, f"{by}, metric"), SHARE),
+        PanelColumn("Floor", scope.now(SEGMENT_CHECKS.limit["floor"], f"{by}, metric"), SHARE),
     ]
     about = "The newest final window, by the upper end of recall's 95% interval, so that a few cases do not lead."
     return [
@@ -209,10 +209,10 @@ def _segments(scope: Scope, models: Sequence[Model]) -> list[Panel | None]:
     ]
 
 
-def _early_warning(scope: Scope, scored: bool) -> list[Panel | None]:
-    def lines(**legends: str) -> list[Line]:
+def _early_warning(scope: QueryScope, scored: bool) -> list[Panel | None]:
+    def lines(**legends: str) -> list[PanelLine]:
         gauges = catalog.EARLY_WARNING
-        return [Line("{{class}} " + legend, scope.now(gauges[name], "class")) for name, legend in legends.items()]
+        return [PanelLine("{{class}} " + legend, scope.now(gauges[name], "class")) for name, legend in legends.items()]
 
     shifts = lines(predicted_share_shift="predicted share") + (lines(score_shift="scores") if scored else [])
     estimates = lines(estimated_recall="recall", estimated_precision="precision", estimated_pr_auc="PR-AUC")
@@ -223,13 +223,13 @@ def _early_warning(scope: Scope, scored: bool) -> list[Panel | None]:
     ]
 
 
-def _data(scope: Scope, models: Sequence[Model]) -> list[Panel | None]:
-    def of_windows(gauge: catalog.Gauge) -> list[Line]:
-        return [Line("{{window}}", scope.history(gauge, "window", 'window!="baseline"'))]
+def _data(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
+    def of_windows(gauge: catalog.Gauge) -> list[PanelLine]:
+        return [PanelLine("{{window}}", scope.history(gauge, "window", 'window!="baseline"'))]
 
     ages = [
-        Line("prediction", scope.age(catalog.NEWEST_PREDICTION)),
-        Line("label", scope.age(catalog.NEWEST_LABEL)),
+        PanelLine("prediction", scope.age(catalog.NEWEST_PREDICTION)),
+        PanelLine("label", scope.age(catalog.NEWEST_LABEL)),
     ]
     return [
         panels.chart("Label coverage", "Share of a window's rows that have a label.", of_windows(_COVERAGE), SHARE),

@@ -34,7 +34,7 @@ BREACHES: Names = (("no breach", "green"), ("breach", "red"))
 
 
 @dataclass(frozen=True)
-class Column:
+class PanelColumn:
     title: str
     query: str
     unit: str = NUMBER
@@ -42,7 +42,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Line:
+class PanelLine:
     legend: str
     query: str
     colour: str | None = None
@@ -62,7 +62,7 @@ def value(title: str, about: str, query: str, unit: str = NUMBER, names: Names =
     )
 
 
-def chart(title: str, about: str, lines: Sequence[Line], unit: str = NUMBER, width: int = 12) -> timeseries.Panel:
+def chart(title: str, about: str, lines: Sequence[PanelLine], unit: str = NUMBER, width: int = 12) -> timeseries.Panel:
     targets = [_target(line.query).range().legend_format(line.legend) for line in lines]
     panel = (
         _panel(timeseries.Panel(), title, about, width, 8, targets)
@@ -84,7 +84,7 @@ def chart(title: str, about: str, lines: Sequence[Line], unit: str = NUMBER, wid
     return panel
 
 
-def timeline(title: str, about: str, lines: Sequence[Line], names: Names) -> statetimeline.Panel:
+def timeline(title: str, about: str, lines: Sequence[PanelLine], names: Names) -> statetimeline.Panel:
     targets = [_target(line.query).range().legend_format(line.legend) for line in lines]
     return (
         _panel(statetimeline.Panel(), title, about, 24, 8, targets)
@@ -98,7 +98,7 @@ def timeline(title: str, about: str, lines: Sequence[Line], names: Names) -> sta
 
 
 def table(
-    title: str, about: str, columns: Sequence[Column], width: int = 24, *, worst_first: bool = True
+    title: str, about: str, columns: Sequence[PanelColumn], width: int = 24, *, worst_first: bool = True
 ) -> tables.Panel:
     """A row per set of labels, in order of the first column: falling, unless `worst_first` is False."""
     panel = _joined(tables.Panel(), title, about, columns, width).filterable(True).no_value("–")
@@ -112,7 +112,7 @@ def table(
     return panel.sort_by([common.TableSortByFieldState().display_name(columns[0].title).desc(worst_first)])
 
 
-def bars(title: str, about: str, label: str, columns: Sequence[Column], width: int = 12) -> barchart.Panel:
+def bars(title: str, about: str, label: str, columns: Sequence[PanelColumn], width: int = 12) -> barchart.Panel:
     return (
         _joined(barchart.Panel(), title, about, columns, width)
         .with_transformation(_transformation("sortBy", sort=[{"field": label}]))
@@ -186,7 +186,7 @@ def _panel(
     return panel.title(title).description(about).datasource(SOURCE).span(width).height(height)
 
 
-def _joined(panel: _Panel, title: str, about: str, columns: Sequence[Column], width: int) -> _Panel:
+def _joined(panel: _Panel, title: str, about: str, columns: Sequence[PanelColumn], width: int) -> _Panel:
     names = {f"Value #{name}": column.title for name, column in zip(ascii_uppercase, columns, strict=False)}
     return (
         _panel(panel, title, about, width, 8, [_table_target(column.query) for column in columns])

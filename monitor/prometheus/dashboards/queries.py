@@ -12,7 +12,7 @@ FLOOR, DRIFT = 'kind="floor"', 'kind="drift"'
 
 
 @dataclass(frozen=True)
-class Scope:
+class QueryScope:
     """What a dashboard's variables select. A gauge gets those of the matchers whose label it has."""
 
     model: str

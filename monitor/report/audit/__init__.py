@@ -8,10 +8,10 @@ import pydantic_core
 
 from monitor.config import Config
 from monitor.errors import InputError
-from monitor.pipeline.snapshot import Snapshot
+from monitor.refresh.snapshot import Snapshot
 from monitor.report.audit.chapter import Chapter, chapter_of
 from monitor.report.audit.curves import plot_of
-from monitor.report.audit.evidence import Period, gather
+from monitor.report.audit.data import AuditPeriod, gather
 from monitor.report.html import render_template
 from monitor.report.window_table import to_csv
 from monitor.store import read_state
@@ -29,10 +29,12 @@ def write_audit(
 ) -> list[Chapter]:
     """Audit one model or all, over the windows that start from `start` on and before `end`. Changes no state."""
     names = list(config.models) if model is None else [model]
-    return write_audit_of(config, out, dict.fromkeys(names, Period(start, end, now)), warn)
+    return write_audit_of(config, out, dict.fromkeys(names, AuditPeriod(start, end, now)), warn)
 
 
-def write_audit_of(config: Config, out: Path, periods: dict[str, Period], warn: Callable[[str], None]) -> list[Chapter]:
+def write_audit_of(
+    config: Config, out: Path, periods: dict[str, AuditPeriod], warn: Callable[[str], None]
+) -> list[Chapter]:
     """With a period for each model, since a date begins at another instant in each time zone."""
     stored = read_state(config, periods)
     chapters = [

@@ -3,16 +3,16 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from monitor.analysis.doubts import selection_in
-from monitor.analysis.finding import Finding, Status, Table
+from monitor.analysis.finding import Finding, ReportTable, Status
+from monitor.analysis.label_warnings import selection_in
 from monitor.analysis.stability import Stability, stability
 from monitor.analysis.wording import listing, plural
 from monitor.checks.wording import moment
-from monitor.pipeline.snapshot import ModelResult
+from monitor.refresh.snapshot import ModelResult
 from monitor.report import status, tables
 from monitor.report.audit.confusion import Matrix, matrices
 from monitor.report.audit.curves import curves
-from monitor.report.audit.evidence import Evidence
+from monitor.report.audit.data import AuditData
 from monitor.report.audit.headline import Headline, headlines
 from monitor.report.audit.records import log_tables, quality_table, versions_table
 from monitor.report.json_results import subject_fields
@@ -37,7 +37,7 @@ class ClassSection:
 
 @dataclass(frozen=True, eq=False)
 class Chapter:
-    evidence: Evidence
+    evidence: AuditData
     status: Status
     verdict: str
     advice: list[str]
@@ -48,8 +48,8 @@ class Chapter:
     sections: list[ClassSection]  # of the first few
     matrices: list[Matrix]
     incidents: list[tuple[VersionResult, Incident]]
-    log: list[Table]
-    tables: list[Table]
+    log: list[ReportTable]
+    tables: list[ReportTable]
 
     def as_json(self) -> dict[str, Any]:
         result = self.evidence.result
@@ -80,7 +80,7 @@ class Chapter:
         }
 
 
-def chapter_of(evidence: Evidence) -> Chapter:
+def chapter_of(evidence: AuditData) -> Chapter:
     result = evidence.result
     model, whole = result.config, result.versions[0]
     final, incidents = whole.windows.take(whole.windows.final), tables.incidents_of(result.versions)
@@ -112,7 +112,7 @@ def chapter_of(evidence: Evidence) -> Chapter:
     )
 
 
-def _stability(evidence: Evidence, final: Windows, index: int) -> Stability:
+def _stability(evidence: AuditData, final: Windows, index: int) -> Stability:
     model, whole = evidence.result.config, evidence.result.versions[0]
     name = model.classes[index]
     baseline = one_against_rest(whole.baseline.total, index) if whole.baseline else None
@@ -129,7 +129,7 @@ def _stability(evidence: Evidence, final: Windows, index: int) -> Stability:
     return found
 
 
-def _section(evidence: Evidence, index: int, found: Stability, pooled: dict[str, Windows]) -> ClassSection:
+def _section(evidence: AuditData, index: int, found: Stability, pooled: dict[str, Windows]) -> ClassSection:
     model, whole = evidence.result.config, evidence.result.versions[0]
     summaries = {label: one_against_rest(summary, index) for label, summary in pooled.items()}
     if found.failing:
@@ -137,7 +137,7 @@ def _section(evidence: Evidence, index: int, found: Stability, pooled: dict[str,
     return ClassSection(found.finding, Timeline(model, whole, whole.windows, index), curves(summaries))
 
 
-def _verdict(evidence: Evidence, stabilities: list[Finding], breaches: list[Incident]) -> tuple[Status, str]:
+def _verdict(evidence: AuditData, stabilities: list[Finding], breaches: list[Incident]) -> tuple[Status, str]:
     result = evidence.result
     windows = result.versions[0].windows
     if breaches:
@@ -168,7 +168,7 @@ def _verdict(evidence: Evidence, stabilities: list[Finding], breaches: list[Inci
     )
 
 
-def _at_its_end(evidence: Evidence) -> ModelResult:
+def _at_its_end(evidence: AuditData) -> ModelResult:
     """Data that went stale after the period is no fault of the period."""
     return replace(evidence.result, as_of=min(evidence.period.now, evidence.period.bounds[1]))
 
@@ -183,7 +183,7 @@ def _advice(stabilities: list[Finding], analyses: list[Finding]) -> list[str]:
     return list(dict.fromkeys(advice))
 
 
-def _caveats(evidence: Evidence) -> list[str]:
+def _caveats(evidence: AuditData) -> list[str]:
     result = evidence.result
     windows, label = result.versions[0].windows, result.config.calendar.label
     sections = f"The sections {listing(ROW_SECTIONS, most=len(ROW_SECTIONS))} need the rows"

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.config import Model
 from monitor.report.measured import counts
-from monitor.stats.counts import Outcomes
+from monitor.stats.counts import ClassCounts
 from monitor.stats.ragged import ratio
 from monitor.tables import Windows
 
@@ -23,7 +23,7 @@ class Matrix:
 
 def matrices(model: Model, pooled: Mapping[str, Windows]) -> list[Matrix]:
     """Over the classes that have the most errors in the first summary."""
-    outcomes = Outcomes.of(next(iter(pooled.values())).confusion)
+    outcomes = ClassCounts.of(next(iter(pooled.values())).confusion)
     errors = (outcomes.false_negative + outcomes.false_positive)[0]
     shown = np.sort(np.argsort(-errors, kind="stable")[:_MOST_CLASSES])
     found = []

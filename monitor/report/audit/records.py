@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from monitor.analysis.finding import Cell, Table
+from monitor.analysis.finding import Cell, ReportTable
 from monitor.config import Model
-from monitor.report.audit.evidence import Evidence
+from monitor.report.audit.data import AuditData
 from monitor.report.status import number
 from monitor.results import Event
 from monitor.stats.ragged import ratio
@@ -15,7 +15,7 @@ from monitor.windows import LATEST, format_duration, parse_time, to_datetime
 _ALERT_KEY = ("version", "kind", "class", "metric", "segment", "segment_value")
 
 
-def log_tables(evidence: Evidence) -> list[Table]:
+def log_tables(evidence: AuditData) -> list[ReportTable]:
     """What bears on the period, including what was decided after its end while its labels came in."""
     if evidence.events is None:
         return []
@@ -40,11 +40,11 @@ def log_tables(evidence: Evidence) -> list[Table]:
         (when(one.time), one.message) for one in evidence.events if one.kind == "config" and start <= one.time < end
     ]
     return [
-        Table("alerts", "Alerts as they were really raised", ("raised", "cleared", "alert"), alerts),
-        Table(
+        ReportTable("alerts", "Alerts as they were really raised", ("raised", "cleared", "alert"), alerts),
+        ReportTable(
             "revisions", "Final windows revised by late or corrected data", ("revised", "window", "change"), revisions
         ),
-        Table("config_changes", "Config changes", ("time", "change"), changes),
+        ReportTable("config_changes", "Config changes", ("time", "change"), changes),
     ]
 
 
@@ -86,9 +86,9 @@ def _change(before: dict[str, Any] | None, after: dict[str, Any] | None) -> str:
     return "; ".join(parts) or "the same counts, with other labels or scores"
 
 
-def quality_table(evidence: Evidence) -> Table:
+def quality_table(evidence: AuditData) -> ReportTable:
     result = evidence.result
-    windows, feed = result.versions[0].windows, result.feed
+    windows, quality = result.versions[0].windows, result.quality
     gaps = np.rint((windows.start[1:] - windows.end[:-1]) / result.config.window.nominal)
     rows: list[tuple[str, Cell]] = [
         ("Rows", int(windows.rows.sum())),
@@ -99,9 +99,9 @@ def quality_table(evidence: Evidence) -> Table:
         ("Provisional windows, which only the charts and the CSV show", int((~windows.final).sum())),
         ("Windows with no rows", int(gaps.sum())),
         ("Windows kept from the state", int(windows.kept.sum())),
-        ("Outcomes that match no prediction (whole source)", feed.unmatched_outcomes),
-        ("Rows rejected (whole source)", sum(feed.rejected.values())),
-        *((f"Rejected as {reason}", count) for reason, count in sorted(feed.rejected.items())),
+        ("Outcomes that match no prediction (whole source)", quality.unmatched_outcomes),
+        ("Rows rejected (whole source)", sum(quality.rejected.values())),
+        *((f"Rejected as {reason}", count) for reason, count in sorted(quality.rejected.items())),
     ]
     if windows.delay_count.any():
         mean = float(ratio(windows.delay_sum.sum(), windows.delay_count.sum()))
@@ -109,10 +109,10 @@ def quality_table(evidence: Evidence) -> Table:
             ("Mean label delay", format_duration(mean)),
             ("Longest delay", format_duration(windows.delay_max.max())),
         ]
-    return Table("data_quality", "Data quality", ("measure", "value"), rows)
+    return ReportTable("data_quality", "Data quality", ("measure", "value"), rows)
 
 
-def versions_table(evidence: Evidence, class_index: int) -> Table:
+def versions_table(evidence: AuditData, class_index: int) -> ReportTable:
     model, rows = evidence.result.config, []
     for version in evidence.result.versions[1:]:
         windows = version.windows
@@ -127,4 +127,4 @@ def versions_table(evidence: Evidence, class_index: int) -> Table:
             )
         )
     columns = ("version", "period", "rows", f"recall of {model.classes[class_index]}", "floor incidents")
-    return Table("versions", "Versions", columns, rows)
+    return ReportTable("versions", "Versions", columns, rows)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from monitor.errors import InputError, suggest
-from monitor.sources.embedded import Connection
+from monitor.sources.connection import Connection
 from monitor.sources.relation import Request, Wanted
 
 INTEGERS = frozenset(sign + size + "INT" for sign in ("", "U") for size in ("TINY", "SMALL", "BIG", "HUGE")) | {

@@ -8,7 +8,7 @@ from monitor.errors import InputError
 from monitor.sources.casts import times
 from monitor.sources.casts.columns import NOTHING, among, literal, tidy
 from monitor.sources.casts.zones import instant
-from monitor.sources.embedded import Connection
+from monitor.sources.connection import Connection
 from monitor.sources.relation import BAD_TIME, Request, Wanted, quoted
 from monitor.windows import HOUR, MINUTE, SECOND
 

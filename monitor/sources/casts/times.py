@@ -15,7 +15,7 @@ _ZONED = ("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS")
 _NULL = "NULL::BIGINT"
 
 
-class Reading(NamedTuple):
+class TimeSql(NamedTuple):
     """Microseconds, either as an instant or on the wall clock. Both are NULL for a value that this cannot read."""
 
     instant: str = _NULL
@@ -26,23 +26,23 @@ def is_pattern(time_format: str | None) -> bool:
     return time_format is not None and time_format not in (*_NANOSECONDS, "excel")
 
 
-def read_typed(column: str, type_name: str, time_format: str | None) -> Reading | None:
+def read_typed(column: str, type_name: str, time_format: str | None) -> TimeSql | None:
     """None for a type that is read through its text."""
     if type_name == "TIMESTAMPTZ_NS":  # a cast would round the day's last nanosecond into the next day
-        return Reading(instant=f"epoch_ns({column}) // 1000")
+        return TimeSql(instant=f"epoch_ns({column}) // 1000")
     if type_name in _ZONED:
-        return Reading(instant=f"epoch_us({column})")
+        return TimeSql(instant=f"epoch_us({column})")
     if type_name in _NATIVE:
-        return Reading(wall=f"try(epoch_us({column}))" if type_name == "DATE" else f"epoch_us({column})")
+        return TimeSql(wall=f"try(epoch_us({column}))" if type_name == "DATE" else f"epoch_us({column})")
     if is_numeric(type_name) and not is_pattern(time_format):
         return read_count(column if type_name in INTEGERS else f"{column}::DOUBLE", type_name in INTEGERS, time_format)
     return None
 
 
-def read_count(count: str, is_whole: bool, time_format: str | None) -> Reading:
+def read_count(count: str, is_whole: bool, time_format: str | None) -> TimeSql:
     """The size of a count tells its unit, for every time from March 1973 on. 20260131 and 20260131080000 are dates."""
     if time_format == "excel":
-        return Reading(wall=read_serial(count))
+        return TimeSql(wall=read_serial(count))
     if is_whole:
         count = f"TRY_CAST({count} AS BIGINT)"
 
@@ -54,11 +54,11 @@ def read_count(count: str, is_whole: bool, time_format: str | None) -> Reading:
         return f"CASE WHEN {within} THEN ({count} * {factor})::BIGINT END"
 
     if time_format in _NANOSECONDS:
-        return Reading(instant=scaled(_NANOSECONDS[time_format]))
+        return TimeSql(instant=scaled(_NANOSECONDS[time_format]))
     is_date = f"({count} BETWEEN 19000101 AND 21991231 OR {count} BETWEEN 19000101000000 AND 21991231235959)"
     units = " ".join(f"WHEN {count} < {10**20 // unit} THEN {scaled(unit)}" for unit in (10**9, 10**6, 1000))
     digits = f"rpad({count}::BIGINT::VARCHAR, 14, '0')"
-    return Reading(
+    return TimeSql(
         instant=f"CASE WHEN {is_date} THEN NULL {units} ELSE {scaled(1)} END",
         wall=f"CASE WHEN {is_date} THEN epoch_us(try_strptime({digits}, '%Y%m%d%H%M%S')) END",
     )
@@ -69,7 +69,7 @@ def read_serial(days: str) -> str:
     return f"CASE WHEN {days} BETWEEN 61 AND 110000 THEN (({days}::DOUBLE - 25569) * 86400)::BIGINT * {SECOND} END"
 
 
-def read_text(text: str, time_format: str | None) -> Reading:
+def read_text(text: str, time_format: str | None) -> TimeSql:
     """The spellings that need no look at the rest of the file."""
     # DuckDB's casts accept too much (01/02/26 is the year 1, and PM is a zone), so the shape is checked first.
     # LIKE takes the commonest shapes, at a third of the cost of a regular expression.
@@ -83,11 +83,11 @@ def read_text(text: str, time_format: str | None) -> Reading:
         f"WHEN regexp_full_match({text}, '{ISO_DATE}{ISO_CLOCK}{ISO_OFFSET}') THEN {zoned} END"
     )
     if time_format is None or not is_pattern(time_format):
-        return Reading(instant, wall)
+        return TimeSql(instant, wall)
     spelt = f"epoch_us(try_strptime({text}, {literal(time_format)}))"
     if "%z" in time_format.lower():
-        return Reading(f"coalesce({spelt}, {instant})", wall)
-    return Reading(instant, f"coalesce({spelt}, {wall})")
+        return TimeSql(f"coalesce({spelt}, {instant})", wall)
+    return TimeSql(instant, f"coalesce({spelt}, {wall})")
 
 
 def read_epoch(text: str, time_format: str | None) -> str:

@@ -12,7 +12,7 @@ from monitor.sources.casts import times
 from monitor.sources.casts.columns import describe, is_numeric, literal, match_columns, unique_name
 from monitor.sources.casts.spellings import Spellings, leftover
 from monitor.sources.casts.zones import instant
-from monitor.sources.embedded import Connection
+from monitor.sources.connection import Connection
 from monitor.sources.relation import BAD_TIME, Kind, Relation, Request, Wanted, quoted
 
 Bounded = Callable[[int | None, int | None], str]

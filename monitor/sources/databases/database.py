@@ -23,7 +23,7 @@ OPAQUE = "OPAQUE"  # arrays, maps and the like, carried as text
 
 
 @dataclass(frozen=True)
-class Column:
+class ServerColumn:
     name: str
     type: str  # as DuckDB calls it, or one of the three above
     export: str = "{}"  # on the server: an expression of the column that travels without loss
@@ -69,7 +69,7 @@ class Database(ABC):
         """Makes the session's settings."""
 
     @abstractmethod
-    def describe(self, sql: str) -> list[Column]:
+    def describe(self, sql: str) -> list[ServerColumn]:
         """The columns of a query that has no LIMIT of its own."""
 
     @abstractmethod

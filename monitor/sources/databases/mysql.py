@@ -15,9 +15,9 @@ from monitor.sources.databases.database import (
     NUMERAL,
     ZONED,
     Batches,
-    Column,
     Database,
     Fault,
+    ServerColumn,
     backticked,
     fetched,
 )
@@ -65,10 +65,10 @@ class MySQL(Database):
             self._cursor.execute("SET time_zone = '+00:00', max_execution_time = %s", (math.ceil(self.seconds * 1000),))
         self._cursor.execute("START TRANSACTION READ ONLY")
 
-    def describe(self, sql: str) -> list[Column]:
+    def describe(self, sql: str) -> list[ServerColumn]:
         self._cursor.execute(f"{sql} LIMIT 0", ())
         self._cursor.fetchall()
-        return [Column(name, *_TYPES.get(code, ("VARCHAR",))) for name, code, *_ in self._cursor.description]
+        return [ServerColumn(name, *_TYPES.get(code, ("VARCHAR",))) for name, code, *_ in self._cursor.description]
 
     def batches(self, sql: str, values: Sequence[Any] = ()) -> Batches:
         self._cursor.execute(sql, tuple(values))

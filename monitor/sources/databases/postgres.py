@@ -11,7 +11,7 @@ import pyarrow as pa
 from psycopg.conninfo import conninfo_to_dict
 from pyarrow import csv
 
-from monitor.sources.databases.database import CONNECT_SECONDS, NUMERAL, ZONED, Batches, Column, Database, Fault
+from monitor.sources.databases.database import CONNECT_SECONDS, NUMERAL, ZONED, Batches, Database, Fault, ServerColumn
 
 _BATCH_BYTES = 4_000_000
 _TYPES: dict[str, tuple[str, ...]] = {
@@ -63,10 +63,10 @@ class PostgreSQL(Database):
             (str(math.ceil(self.seconds * 1000)), self.zone.key),
         )
 
-    def describe(self, sql: str) -> list[Column]:
+    def describe(self, sql: str) -> list[ServerColumn]:
         # With a bound value the server accepts one statement only, so none can end the read-only transaction.
         fields = self._connection.execute(f"{sql} LIMIT %s".encode(), (0,)).description or []
-        return [Column(field.name, *_BY_OID.get(field.type_code, ("VARCHAR",))) for field in fields]
+        return [ServerColumn(field.name, *_BY_OID.get(field.type_code, ("VARCHAR",))) for field in fields]
 
     def batches(self, sql: str, values: Sequence[Any] = ()) -> Batches:
         # A first column that is never NULL keeps a row of one NULL from being a blank line.

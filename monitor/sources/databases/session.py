@@ -11,8 +11,8 @@ from typing import TypeVar
 
 from monitor.config.sources import Source
 from monitor.errors import InputError, SourceError, redact, suggest
-from monitor.sources.databases.database import CONNECT_SECONDS, Column, Database, Fault
-from monitor.sources.embedded import interruptible
+from monitor.sources.connection import interruptible
+from monitor.sources.databases.database import CONNECT_SECONDS, Database, Fault, ServerColumn
 from monitor.sources.relation import Request
 from monitor.windows import DAY, SECOND, format_duration
 
@@ -69,7 +69,7 @@ def from_clause(database: Database, source: Source) -> str:
     return f"(\n{database.verbatim(query)}\n) AS source"
 
 
-def describe(database: Database, source: Source, request: Request) -> list[Column]:
+def describe(database: Database, source: Source, request: Request) -> list[ServerColumn]:
     try:
         return database.describe(f"SELECT * FROM {from_clause(database, source)}")
     except database.errors as error:

@@ -24,9 +24,9 @@ from monitor.sources.databases.database import (
     OPAQUE,
     ZONED,
     Batches,
-    Column,
     Database,
     Fault,
+    ServerColumn,
     backticked,
 )
 
@@ -65,7 +65,7 @@ class Spark(Database):
         pairs = [proto.KeyValue(key=f"spark.sql.{key}", value=value) for key, value in settings.items()]
         self._client.config(proto.ConfigRequest.Operation(set=proto.ConfigRequest.Set(pairs=pairs)))
 
-    def describe(self, sql: str) -> list[Column]:
+    def describe(self, sql: str) -> list[ServerColumn]:
         return [_column(field.name, field.dataType) for field in self._client.schema(self._plan(sql)).fields]
 
     def batches(self, sql: str, values: Sequence[Any] = ()) -> Batches:
@@ -107,7 +107,7 @@ def _literal(value: Any) -> Any:
     return lit(value)
 
 
-def _column(name: str, declared: Any) -> Column:
+def _column(name: str, declared: Any) -> ServerColumn:
     if getattr(declared, "collation", None) not in (None, "UTF8_BINARY"):
-        return Column(name, "VARCHAR", "collate({}, 'UTF8_BINARY')")  # its own collation may ignore case
-    return Column(name, *_TYPES.get(declared.typeName(), (OPAQUE, "CAST({} AS string)")))
+        return ServerColumn(name, "VARCHAR", "collate({}, 'UTF8_BINARY')")  # its own collation may ignore case
+    return ServerColumn(name, *_TYPES.get(declared.typeName(), (OPAQUE, "CAST({} AS string)")))

@@ -10,9 +10,9 @@ from monitor.sources.databases.database import (
     CONNECT_SECONDS,
     UNTYPED,
     Batches,
-    Column,
     Database,
     Fault,
+    ServerColumn,
     backticked,
     fetched,
 )
@@ -31,8 +31,8 @@ class SQLite(Database):
         uri = f"{Path(self.address).absolute().as_uri()}?mode=ro"
         self._connection = sqlite3.connect(uri, timeout=min(self.seconds, CONNECT_SECONDS), uri=True)
 
-    def describe(self, sql: str) -> list[Column]:
-        return [Column(name, UNTYPED) for name, *_ in self._connection.execute(f"{sql} LIMIT 0").description]
+    def describe(self, sql: str) -> list[ServerColumn]:
+        return [ServerColumn(name, UNTYPED) for name, *_ in self._connection.execute(f"{sql} LIMIT 0").description]
 
     def batches(self, sql: str, values: Sequence[Any] = ()) -> Batches:
         return fetched(self._connection.execute(sql, values))

@@ -10,10 +10,10 @@ import pyarrow as pa
 from monitor.config import Source
 from monitor.sources.casts.columns import match_columns, unique_name
 from monitor.sources.casts.typed import cast_columns, typed_relation
-from monitor.sources.databases.database import NUMERAL, OPAQUE, UNTYPED, Batches, Column, Database
+from monitor.sources.connection import Connection
+from monitor.sources.databases.database import NUMERAL, OPAQUE, UNTYPED, Batches, Database, ServerColumn
 from monitor.sources.databases.recent import recent_rows
 from monitor.sources.databases.session import describe, from_clause, with_session
-from monitor.sources.embedded import Connection
 from monitor.sources.relation import Kind, Relation, Request, Wanted, quoted
 
 _SAMPLE = 1000
@@ -30,13 +30,13 @@ def open_table(db: Connection, source: Source, request: Request, since: int | No
     return with_session(source, request, partial(_stream, db, source, request, since))
 
 
-def find_columns(columns: Sequence[Column], source: Source, request: Request) -> dict[Wanted, Column]:
+def find_columns(columns: Sequence[ServerColumn], source: Source, request: Request) -> dict[Wanted, ServerColumn]:
     positions = match_columns([column.name for column in columns], request, _holder(source))
     return {wanted: columns[position] for wanted, position in positions.items()}
 
 
 def where_recent(
-    database: Database, source: Source, columns: Mapping[Wanted, Column], since: int | None
+    database: Database, source: Source, columns: Mapping[Wanted, ServerColumn], since: int | None
 ) -> tuple[str, list[Any]]:
     time = next((column for wanted, column in columns.items() if wanted.alias == "time"), None)
     return ("", []) if since is None or time is None else recent_rows(database, source, time, since)
@@ -68,7 +68,7 @@ def _stream(db: Connection, source: Source, request: Request, since: int | None,
         named = ", ".join(f"{field} AS {quoted(column.name)}" for column, field in fields.items())
         return typed_relation(db, f"(SELECT {named} FROM {table})", source, request)
 
-    def aliased(wanted: Wanted, column: Column) -> str:
+    def aliased(wanted: Wanted, column: ServerColumn) -> str:
         may_be_julian = wanted.kind is Kind.TIME and (column.type, types[column]) == (UNTYPED, "DOUBLE")
         return f", {(_FROM_JULIAN if may_be_julian else '{}').format(fields[column])} AS {quoted(wanted.alias)}"
 
@@ -77,11 +77,11 @@ def _stream(db: Connection, source: Source, request: Request, since: int | None,
     return cast_columns(db, select, stored, source, request, lambda _: _holder(source))
 
 
-def _load(db: Connection, table: str, fields: Mapping[Column, str], batches: Batches) -> set[Column]:
+def _load(db: Connection, table: str, fields: Mapping[ServerColumn, str], batches: Batches) -> set[ServerColumn]:
     """Creates and fills the table. Returns the columns that are stored as text, but hold only numbers."""
     db.execute(f"CREATE TEMP TABLE {table} ({', '.join(f'{fields[column]} {_stored(column)}' for column in fields)})")
     casts = ", ".join(_restored(column, field) for column, field in fields.items())
-    arrived: dict[Column, set[pa.DataType]] = {column: set() for column in fields}
+    arrived: dict[ServerColumn, set[pa.DataType]] = {column: set() for column in fields}
     for batch in batches:
         db.register("batch", batch)
         db.execute(f"INSERT INTO {table} SELECT {casts} FROM batch")
@@ -95,11 +95,11 @@ def _load(db: Connection, table: str, fields: Mapping[Column, str], batches: Bat
     }
 
 
-def _stored(column: Column) -> str:
+def _stored(column: ServerColumn) -> str:
     return "VARCHAR" if column.type in (NUMERAL, OPAQUE, UNTYPED) else column.type
 
 
-def _restored(column: Column, field: str) -> str:
+def _restored(column: ServerColumn, field: str) -> str:
     kind, value = _stored(column), field if column.restore == "{}" else column.restore.format(f"{field}::VARCHAR")
     if kind == "DATE" or kind.startswith("TIMESTAMP"):  # such as MySQL's 2026-02-00: kept as a time that is rejected
         return f"coalesce(TRY_CAST({value} AS {kind}), CASE WHEN {value} IS NOT NULL THEN '0001-01-01'::{kind} END)"

@@ -15,9 +15,9 @@ from monitor.sources.databases.database import (
     OPAQUE,
     ZONED,
     Batches,
-    Column,
     Database,
     Fault,
+    ServerColumn,
     fetched,
 )
 
@@ -71,7 +71,7 @@ class Trino(Database):
         self._connection: Any = dbapi.Connection(**options)
         self._cursor = self._connection.cursor(stats_callback=self._stop_if_aborted)
 
-    def describe(self, sql: str) -> list[Column]:
+    def describe(self, sql: str) -> list[ServerColumn]:
         self._cursor.execute(f"{sql} LIMIT 0").fetchall()
         return [_column(field.name, field.type_code) for field in self._cursor.description]
 
@@ -99,10 +99,10 @@ class Trino(Database):
             raise exceptions.OperationalError("The query was cancelled.")
 
 
-def _column(name: str, declared: str) -> Column:
+def _column(name: str, declared: str) -> ServerColumn:
     kind = declared.partition("(")[0]
     if declared.startswith("timestamp") and declared.endswith("with time zone"):
         has_nanoseconds = re.search(r"\(([7-9]|1\d)\)", declared)
         micros = _THROUGH_TEXT.replace("{}", "at_timezone({}, '+01:00')") if has_nanoseconds else _MICROS
-        return Column(name, *_IN_UTC, micros)
-    return Column(name, *_TYPES.get(kind, (OPAQUE,)))
+        return ServerColumn(name, *_IN_UTC, micros)
+    return ServerColumn(name, *_TYPES.get(kind, (OPAQUE,)))

@@ -12,7 +12,7 @@ from monitor.config import Source
 from monitor.errors import InputError, SourceError
 from monitor.sources.casts.columns import find_column, folded, literal, match_columns, unique_name
 from monitor.sources.casts.typed import Prunable, cast_columns
-from monitor.sources.embedded import Connection
+from monitor.sources.connection import Connection
 from monitor.sources.files.names import partitions
 from monitor.sources.relation import File, Kind, Request, Wanted, quoted
 from monitor.windows import MINUTE, SECOND, clock, format_duration
@@ -20,14 +20,14 @@ from monitor.windows import MINUTE, SECOND, clock, format_duration
 FRESH = 10 * MINUTE  # a file that was modified within this may still be being written
 
 
-class Column(NamedTuple):
+class FileColumn(NamedTuple):
     name: str
     sql: str
     type: str = "VARCHAR"
 
 
 @dataclass
-class Batch:
+class FileBatch:
     db: Connection
     source: Source
     request: Request  # without columns, every column is read
@@ -98,11 +98,11 @@ class Batch:
     def relation(
         self,
         scan: str,
-        columns: Sequence[Column],
+        columns: Sequence[FileColumn],
         positions: Sequence[int],
         *,
         index: str = "file_index",
-        keep: Callable[[Mapping[Wanted, Column]], str] | None = None,
+        keep: Callable[[Mapping[Wanted, FileColumn]], str] | None = None,
         regional: bool = False,
     ) -> Prunable:
         """The wanted columns of files that share a layout. A scan with rows to `keep` is run now, and only once."""
@@ -121,7 +121,7 @@ class Batch:
             regional=positions if regional else (),
         )
 
-    def _match(self, columns: Sequence[Column], positions: Sequence[int], index: str) -> dict[Wanted, Column]:
+    def _match(self, columns: Sequence[FileColumn], positions: Sequence[int], index: str) -> dict[Wanted, FileColumn]:
         names = [column.name for column in columns]
         folders = [partitions(self.files[position].name) for position in positions]
         keys = [key for key in {key: None for found in folders for key in found} if not find_column(key, names)]
@@ -131,14 +131,14 @@ class Batch:
         columns = [*columns]
         for key in keys:
             values = ", ".join(literal(found.get(key)) for found in folders)
-            columns.append(Column(key, f"[{values}][{index}::INTEGER + 1]"))
+            columns.append(FileColumn(key, f"[{values}][{index}::INTEGER + 1]"))
         if self.request.columns:
             found = match_columns(names + keys, self.request, self.files[positions[0]].name)
             return {wanted: columns[position] for wanted, position in found.items()}
         return self._all(columns)
 
-    def _all(self, columns: Sequence[Column]) -> dict[Wanted, Column]:
-        found: dict[Wanted, Column] = {}
+    def _all(self, columns: Sequence[FileColumn]) -> dict[Wanted, FileColumn]:
+        found: dict[Wanted, FileColumn] = {}
         taken: set[str] = set()
         for column in columns:
             name = column.name.strip()
@@ -150,7 +150,7 @@ class Batch:
                 found[self.every_column.setdefault(folded(name), new)] = column
         return found
 
-    def again(self, growing: set[int]) -> "Batch":
+    def again(self, growing: set[int]) -> "FileBatch":
         """A fresh start, knowing that these files are being written."""
         return replace(
             self, malformed=Counter(), example="", unsettled=set(), skipped=set(), every_column={}, growing=growing

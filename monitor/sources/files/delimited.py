@@ -10,14 +10,14 @@ from monitor import limits
 from monitor.sources.casts.columns import folded, literal
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files import text
-from monitor.sources.files.batch import Batch, Column
+from monitor.sources.files.batch import FileBatch, FileColumn
 from monitor.sources.files.headers import DELIMITERS, Header, find_header
 from monitor.sources.files.last_line import hold_cut_row
 from monitor.sources.files.sifting import TOTAL, sift
 from monitor.sources.relation import Kind, Wanted
 
 
-def read_delimited(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
+def read_delimited(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunable]:
     groups: dict[Header, list[int]] = {}
     for position in positions:
         header = _header(batch, position)
@@ -29,7 +29,7 @@ def read_delimited(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]
         yield from _read(batch, header, group)
 
 
-def _header(batch: Batch, position: int) -> Header | None:
+def _header(batch: FileBatch, position: int) -> Header | None:
     delimiters, wanted = batch.source.delimiter or DELIMITERS, batch.wanted_names
     with Path(batch.paths[position]).open("rb") as file:
         first = file.readline(limits.LINE_BYTES + 1)
@@ -60,7 +60,7 @@ def _plain_header(line: bytes, delimiters: str, wanted: frozenset[str]) -> Heade
     return header if wanted <= set(map(folded, header.names)) else None
 
 
-def _read(batch: Batch, header: Header, positions: Sequence[int], *, sifted: bool = False) -> Iterator[Prunable]:
+def _read(batch: FileBatch, header: Header, positions: Sequence[int], *, sifted: bool = False) -> Iterator[Prunable]:
     """The engine reads clean files at full speed, and stops at the first line that is no row."""
     if len(header.names) > limits.CSV_COLUMNS:
         raise batch.refusal(positions[0], f"has over {limits.CSV_COLUMNS:,} columns, which is the limit.")
@@ -71,7 +71,9 @@ def _read(batch: Batch, header: Header, positions: Sequence[int], *, sifted: boo
         f"hive_partitioning = false, max_line_size = {limits.LINE_BYTES})"
     )
     is_padded = any(name != name.strip() for name in header.names)
-    columns = [Column(name, f"trim(c{index})" if is_padded else f"c{index}") for index, name in enumerate(header.names)]
+    columns = [
+        FileColumn(name, f"trim(c{index})" if is_padded else f"c{index}") for index, name in enumerate(header.names)
+    ]
     try:
         relation = batch.relation(
             scan, columns, positions, keep=partial(_is_a_row, columns[0]), regional=header.delimiter == ";"
@@ -96,7 +98,7 @@ def _read(batch: Batch, header: Header, positions: Sequence[int], *, sifted: boo
         yield relation
 
 
-def _is_a_row(first: Column, own: Mapping[Wanted, Column]) -> str:
+def _is_a_row(first: FileColumn, own: Mapping[Wanted, FileColumn]) -> str:
     """SQL that is false for blank rows, totals and repeats of the header."""
     cells = list(dict.fromkeys(column.sql for column in (first, *own.values())))
     time = next((column.sql for wanted, column in own.items() if wanted.kind is Kind.TIME), None)

@@ -4,10 +4,10 @@ from typing import Any
 
 from monitor.sources.casts.columns import describe, match_columns, unique_name
 from monitor.sources.casts.typed import Prunable
-from monitor.sources.files.batch import Batch, Column
+from monitor.sources.files.batch import FileBatch, FileColumn
 
 
-def read_frame(batch: Batch, frame: Any) -> Prunable:
+def read_frame(batch: FileBatch, frame: Any) -> Prunable:
     import pandas as pd
 
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
@@ -21,7 +21,7 @@ def read_frame(batch: Batch, frame: Any) -> Prunable:
     batch.db.register(view, pd.DataFrame(columns or {"c": []}, copy=False))
     types = describe(batch.db, view)
     return batch.relation(
-        view, [Column(names[index], f"c{index}", types[f"c{index}"]) for index in used], [0], index="0"
+        view, [FileColumn(names[index], f"c{index}", types[f"c{index}"]) for index in used], [0], index="0"
     )
 
 

@@ -12,7 +12,7 @@ from monitor.config import Predictions
 from monitor.sources.casts.columns import find_column, literal, unique_name
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files import text
-from monitor.sources.files.batch import Batch, Column
+from monitor.sources.files.batch import FileBatch, FileColumn
 from monitor.sources.files.last_line import hold_cut_record
 
 _OPTIONS = f"compression = 'uncompressed', hive_partitioning = false, maximum_object_size = {limits.LINE_BYTES}"
@@ -20,7 +20,7 @@ _LINES = f"format = 'newline_delimited', ignore_errors = true, {_OPTIONS}"
 _ARRAY = f"format = 'array', {_OPTIONS}"
 
 
-def read_json(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
+def read_json(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunable]:
     groups: dict[tuple[str, ...], list[int]] = {}
     names = tuple(dict.fromkeys(wanted.column for wanted in batch.request.columns))
     unknown = []
@@ -40,7 +40,7 @@ def read_json(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
         yield _read(batch, sorted(group), [*keys, *absent], _LINES)
 
 
-def _labels_to_come(batch: Batch, layouts: Iterable[Sequence[str]]) -> list[str]:
+def _labels_to_come(batch: FileBatch, layouts: Iterable[Sequence[str]]) -> list[str]:
     """Writers leave nulls out, so a young file may lack the label's keys. An earlier read or file vouches for them."""
     source = batch.source
     if not isinstance(source, Predictions) or source.query:
@@ -49,7 +49,7 @@ def _labels_to_come(batch: Batch, layouts: Iterable[Sequence[str]]) -> list[str]
     return [name for name in names if batch.patient or any(find_column(name, keys) for keys in layouts)]
 
 
-def _first_line(batch: Batch, position: int) -> bytes:
+def _first_line(batch: FileBatch, position: int) -> bytes:
     with Path(batch.paths[position]).open("rb") as file:
         line = file.readline(text.GLANCE)
         while line and not line.strip():
@@ -69,7 +69,7 @@ def _record(line: str | bytes) -> dict[str, object] | None:
     return value if isinstance(value, dict) else None
 
 
-def _keys(batch: Batch, positions: Sequence[int], options: str) -> dict[int, tuple[str, ...]]:
+def _keys(batch: FileBatch, positions: Sequence[int], options: str) -> dict[int, tuple[str, ...]]:
     """Every key of each file, since a record may leave some out."""
     if not positions:
         return {}
@@ -85,7 +85,7 @@ def _keys(batch: Batch, positions: Sequence[int], options: str) -> dict[int, tup
     return {position: tuple(keys) for position, keys in found.items() if keys}
 
 
-def _read_array(batch: Batch, position: int) -> Iterator[Prunable]:
+def _read_array(batch: FileBatch, position: int) -> Iterator[Prunable]:
     try:
         keys = _keys(batch, [position], _ARRAY)
     except (duckdb.InvalidInputException, UnicodeError):
@@ -95,7 +95,7 @@ def _read_array(batch: Batch, position: int) -> Iterator[Prunable]:
         yield _read(batch, [position], keys[position], _ARRAY)
 
 
-def _read(batch: Batch, positions: Sequence[int], keys: Sequence[str], options: str) -> Prunable:
+def _read(batch: FileBatch, positions: Sequence[int], keys: Sequence[str], options: str) -> Prunable:
     found = {keys[index]: None for wanted in batch.request.columns for index in find_column(wanted.column, keys)}
     used = [key for key in (found if batch.request.columns else keys) if key and "\0" not in key] or ["-"]
     table, paths = unique_name(), batch.path_list(positions)
@@ -113,13 +113,13 @@ def _read(batch: Batch, positions: Sequence[int], keys: Sequence[str], options: 
         f"SELECT file_index, count(*) FROM {table} WHERE NOT {is_a_row} GROUP BY ALL ORDER BY ALL"
     ).fetchall():
         batch.count_malformed(positions[index], count, *(_first_bad_line(batch, positions[index], used) or (1, "")))
-    columns = [Column(key, names[used.index(key)] if key in used else "NULL") for key in keys]
+    columns = [FileColumn(key, names[used.index(key)] if key in used else "NULL") for key in keys]
     relation = batch.relation(table, columns, positions, keep=lambda _: is_a_row)
     batch.db.execute(f"DROP TABLE {table}")
     return relation
 
 
-def _first_bad_line(batch: Batch, position: int, keys: Sequence[str]) -> tuple[int, str] | None:
+def _first_bad_line(batch: FileBatch, position: int, keys: Sequence[str]) -> tuple[int, str] | None:
     """The rest is decoded too: to the engine, a line in another encoding is just not JSON."""
     with text.decoding(batch, position), Path(batch.paths[position]).open(encoding="utf-8") as file:
         for number, line in enumerate(iter(lambda: file.readline(limits.LINE_BYTES + 1), ""), 1):

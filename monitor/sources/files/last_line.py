@@ -10,7 +10,7 @@ from pathlib import Path
 
 from monitor import limits
 from monitor.sources.casts.columns import folded
-from monitor.sources.files.batch import FRESH, Batch
+from monitor.sources.files.batch import FRESH, FileBatch
 from monitor.sources.files.headers import Header, split
 from monitor.sources.files.listing import has_changed
 from monitor.sources.files.names import extensions
@@ -22,7 +22,7 @@ _QUIET = SECOND  # a file whose last line is in doubt is watched until it is thi
 _PATTERN = 50  # values that are all longer than the last one, after which it is taken to be cut
 
 
-def hold_cut_row(batch: Batch, position: int, header: Header) -> bool:
+def hold_cut_row(batch: FileBatch, position: int, header: Header) -> bool:
     """Leaves out a last row that may be cut. Returns whether there is anything to read."""
     earlier, last = _ending(batch, position)
     if not last:
@@ -30,7 +30,7 @@ def hold_cut_row(batch: Batch, position: int, header: Header) -> bool:
     return _hold(batch, position) if _is_cut(batch, header, earlier, last) or _is_growing(batch, position) else True
 
 
-def _is_cut(batch: Batch, header: Header, earlier: str, last: str) -> bool:
+def _is_cut(batch: FileBatch, header: Header, earlier: str, last: str) -> bool:
     wanted, names = batch.wanted_names, [folded(name) for name in header.names]
     if not earlier.strip():  # the header itself
         return not wanted or not wanted <= set(names)
@@ -52,7 +52,7 @@ def _is_cut(batch: Batch, header: Header, earlier: str, last: str) -> bool:
     return is_number or not is_whole or _is_stem(value, values)
 
 
-def hold_cut_record(batch: Batch, position: int) -> bool:
+def hold_cut_record(batch: FileBatch, position: int) -> bool:
     """The same for JSON Lines, where a whole line can be told from a cut one."""
     last = _ending(batch, position)[1]
     try:
@@ -63,7 +63,7 @@ def hold_cut_record(batch: Batch, position: int) -> bool:
     return True
 
 
-def _ending(batch: Batch, position: int) -> tuple[str, str]:
+def _ending(batch: FileBatch, position: int) -> tuple[str, str]:
     """Some lines before an unterminated last line, and that line. Both are empty if it needs no look."""
     name = batch.files[position].name
     if batch.age(position) >= FRESH or name.startswith("s3://") or extensions(name)[1]:  # those two are whole or unread
@@ -88,14 +88,14 @@ def _is_stem(value: str, earlier: Sequence[str]) -> bool:
     return any(len(other) > len(value) and other.translate(zeros).startswith(stem) for other in earlier)
 
 
-def _is_growing(batch: Batch, position: int) -> bool:
+def _is_growing(batch: FileBatch, position: int) -> bool:
     if position in batch.growing:
         return True
     time.sleep(max(_QUIET - max(batch.age(position), (time.monotonic() - batch.started) * SECOND), 0) / SECOND)
     return has_changed(batch.files[position])
 
 
-def _hold(batch: Batch, position: int) -> bool:
+def _hold(batch: FileBatch, position: int) -> bool:
     copy = batch.paths[position] = shutil.copyfile(batch.paths[position], batch.new_path())
     with Path(copy).open("r+b") as file:
         start = file.seek(max(file.seek(0, os.SEEK_END) - limits.LINE_BYTES, 0))

@@ -9,9 +9,9 @@ import duckdb
 from monitor.config import Source
 from monitor.errors import InputError, SourceError
 from monitor.sources.casts.typed import Prunable
-from monitor.sources.embedded import Connection
+from monitor.sources.connection import Connection
 from monitor.sources.files import names, s3, text
-from monitor.sources.files.batch import FRESH, Batch
+from monitor.sources.files.batch import FRESH, FileBatch
 from monitor.sources.files.delimited import read_delimited
 from monitor.sources.files.frames import read_frame
 from monitor.sources.files.json_lines import read_json
@@ -33,7 +33,7 @@ def open_files(
     db: Connection, source: Source, files: Sequence[File], request: Request, *, patient: bool = False
 ) -> Relation:
     """A caller that will look again is `patient`: a fresh file's last line then waits whenever it could be cut."""
-    batch = Batch(db, source, replace(request, columns=()) if source.query else request, files, patient)
+    batch = FileBatch(db, source, replace(request, columns=()) if source.query else request, files, patient)
     if source.frame:
         parts = [read_frame(batch, source.frame.table)]
     else:
@@ -57,7 +57,7 @@ def open_files(
     )
 
 
-def _read_steadily(batch: Batch) -> tuple[Batch, list[Prunable]]:
+def _read_steadily(batch: FileBatch) -> tuple[FileBatch, list[Prunable]]:
     """Starts again if a file changes during the read, now from a copy of that file."""
     is_local = not batch.files[0].name.startswith("s3://")
 
@@ -78,7 +78,7 @@ def _read_steadily(batch: Batch) -> tuple[Batch, list[Prunable]]:
         batch = batch.again(batch.growing | changed())
 
 
-def _read(batch: Batch, is_local: bool) -> list[Prunable]:
+def _read(batch: FileBatch, is_local: bool) -> list[Prunable]:
     batch.paths = {position: file.name if is_local else batch.new_path() for position, file in enumerate(batch.files)}
     if not is_local:
         copies = list(batch.paths.values())
@@ -92,7 +92,7 @@ def _read(batch: Batch, is_local: bool) -> list[Prunable]:
     return [part for lot, positions in lots.items() if positions for part in readers[lot](batch, positions)]
 
 
-def _prepare(batch: Batch, position: int) -> str | None:
+def _prepare(batch: FileBatch, position: int) -> str | None:
     """Makes the file readable by the engine, and returns the lot that it is read with."""
     path = batch.paths[position]
     extension, compression = names.extensions(batch.files[position].name)
@@ -124,12 +124,12 @@ def _prepare(batch: Batch, position: int) -> str | None:
     return "json" if extension in names.JSON or start.lstrip(b"\xef\xbb\xbf").startswith(b'{"') else "delimited"
 
 
-def _start(batch: Batch, position: int) -> bytes:
+def _start(batch: FileBatch, position: int) -> bytes:
     with Path(batch.paths[position]).open("rb", buffering=0) as file:
         return file.read(8)
 
 
-def _under_own_names(batch: Batch, rows: Relation) -> Relation:
+def _under_own_names(batch: FileBatch, rows: Relation) -> Relation:
     """A column that is itself called `file` takes the place of the file's position."""
     columns = batch.every_column
     values = [f"{wanted.alias} AS {quoted(wanted.column)}" for wanted in columns.values()]

@@ -7,11 +7,11 @@ import duckdb
 
 from monitor.sources.casts.columns import describe, unique_name
 from monitor.sources.casts.typed import Prunable
-from monitor.sources.files.batch import Batch, Column
+from monitor.sources.files.batch import FileBatch, FileColumn
 from monitor.sources.relation import quoted
 
 
-def read_parquet(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
+def read_parquet(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunable]:
     batch.db.execute("SET parquet_metadata_cache = true")
     for group in _by_schema(batch, positions):
         paths = batch.path_list(group)
@@ -31,25 +31,25 @@ def read_parquet(batch: Batch, positions: Sequence[int]) -> Iterator[Prunable]:
         if "file_index" in map(str.lower, stored):  # it hides DuckDB's own
             name = unique_name()
             scan, index = f"{scan[:-1]}, filename = '{name}')", f"(list_position({paths}, {name}) - 1)"
-        columns = [Column(name, f"scan.{quoted(name)}", type_name) for name, type_name in stored.items()]
+        columns = [FileColumn(name, f"scan.{quoted(name)}", type_name) for name, type_name in stored.items()]
         if batch.request.zone.key != "UTC" and "TIMESTAMP" in stored.values():
             columns = _with_spark_times(batch, group[0], columns)
         yield batch.relation(scan, columns, group, index=index)
 
 
-def _with_spark_times(batch: Batch, position: int, columns: Sequence[Column]) -> list[Column]:
+def _with_spark_times(batch: FileBatch, position: int, columns: Sequence[FileColumn]) -> list[FileColumn]:
     """Spark and Hive store instants as INT96, which the engine reads as times without a zone."""
     schema = f"SELECT name FROM parquet_schema({batch.path_list([position])}) WHERE type = 'INT96'"
     instants = {name for (name,) in batch.db.execute(schema).fetchall()}
     return [
-        Column(name, f"make_timestamptz(epoch_us({sql}))", "TIMESTAMP WITH TIME ZONE")
+        FileColumn(name, f"make_timestamptz(epoch_us({sql}))", "TIMESTAMP WITH TIME ZONE")
         if name in instants
-        else Column(name, sql, type_name)
+        else FileColumn(name, sql, type_name)
         for name, sql, type_name in columns
     ]
 
 
-def _by_schema(batch: Batch, positions: Sequence[int]) -> list[list[int]]:
+def _by_schema(batch: FileBatch, positions: Sequence[int]) -> list[list[int]]:
     """One scan would cast every file to the first one's types, and round 0.4 to 0."""
     if len(positions) == 1:
         return [list(positions)]

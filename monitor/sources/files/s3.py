@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from monitor.errors import InputError, SourceError, keep_secret
-from monitor.sources.embedded import interruptible
+from monitor.sources.connection import interruptible
 from monitor.sources.files.names import WILDCARD, is_data, is_hidden, refuse_delta_table
 from monitor.sources.relation import File
 from monitor.windows import to_micros

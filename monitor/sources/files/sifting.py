@@ -8,7 +8,7 @@ from typing import TextIO
 
 from monitor import limits
 from monitor.sources.files import text
-from monitor.sources.files.batch import Batch
+from monitor.sources.files.batch import FileBatch
 from monitor.sources.files.headers import Header
 
 TOTAL = (
@@ -22,7 +22,7 @@ _QUOTED_LINES = 1000  # after this many, a quote is taken to be left open by mis
 class _Lines(Iterator[tuple[int, str]]):
     """Numbered lines of a bounded length. Those in `again` come first."""
 
-    def __init__(self, batch: Batch, position: int, file: TextIO) -> None:
+    def __init__(self, batch: FileBatch, position: int, file: TextIO) -> None:
         self.batch, self.position, self.file, self.number = batch, position, file, 0
         self.again: deque[tuple[int, str]] = deque()
 
@@ -39,7 +39,7 @@ class _Lines(Iterator[tuple[int, str]]):
         return self.number, line
 
 
-def sift(batch: Batch, position: int, header: Header) -> None:
+def sift(batch: FileBatch, position: int, header: Header) -> None:
     """Replaces the file by a copy of its header and rows, with one kind of line end, and counts what is lost."""
     delimiter, marks, copy = header.delimiter, len(header.names) - 1, batch.new_path()
     mark, inside = re.escape(delimiter), r' ?"(?:[^"]++|"")*+'

@@ -11,14 +11,14 @@ from pathlib import Path
 
 from monitor import limits
 from monitor.errors import InputError
-from monitor.sources.files.batch import FRESH, Batch
+from monitor.sources.files.batch import FRESH, FileBatch
 from monitor.sources.files.names import COMPRESSIONS
 
 BLOCK = 1 << 20
 GLANCE = 1 << 16
 
 
-def decompress(batch: Batch, position: int, compression: str) -> None:
+def decompress(batch: FileBatch, position: int, compression: str) -> None:
     """Done here because the engine takes a stream that is cut short for a whole one."""
     copy = batch.new_path()
     opener = importlib.import_module(COMPRESSIONS[compression]).open
@@ -38,7 +38,7 @@ def decompress(batch: Batch, position: int, compression: str) -> None:
     return None
 
 
-def rewrite(batch: Batch, position: int, *, encoding: str | None = None, skip: int = 0) -> None:
+def rewrite(batch: FileBatch, position: int, *, encoding: str | None = None, skip: int = 0) -> None:
     """Replaces the file by a copy in UTF-8, with one kind of line end, no byte-order mark and `skip` lines fewer."""
     copy = batch.new_path()
     # Bytes that are not UTF-8 pass through: they matter only in a column that is used.
@@ -57,7 +57,7 @@ def rewrite(batch: Batch, position: int, *, encoding: str | None = None, skip: i
 
 
 @contextmanager
-def decoding(batch: Batch, position: int) -> Iterator[None]:
+def decoding(batch: FileBatch, position: int) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
@@ -66,7 +66,7 @@ def decoding(batch: Batch, position: int) -> Iterator[None]:
         batch.skip(position)  # it ends in the middle of a character
 
 
-def wrong_encoding(batch: Batch, position: int) -> InputError:
+def wrong_encoding(batch: FileBatch, position: int) -> InputError:
     return batch.refusal(
         position,
         f"is not {(batch.source.encoding or 'utf-8').upper()} text. Set `encoding` to the one it was saved in, "
@@ -74,7 +74,7 @@ def wrong_encoding(batch: Batch, position: int) -> InputError:
     )
 
 
-def too_long(batch: Batch, position: int) -> InputError:
+def too_long(batch: FileBatch, position: int) -> InputError:
     return batch.refusal(
         position, f"has a line of over {limits.LINE_BYTES:,} bytes, which is the limit. Is a quote left open?"
     )

@@ -10,7 +10,7 @@ from monitor.sources.casts import times, typed_relation
 from monitor.sources.casts.columns import NOTHING, describe, folded, literal, match_columns, unique_name
 from monitor.sources.casts.spellings import NUMBER
 from monitor.sources.casts.typed import cast_columns
-from monitor.sources.files.batch import Batch
+from monitor.sources.files.batch import FileBatch
 from monitor.sources.relation import Kind, Relation, Request, quoted
 
 # A text column takes the first of these types whose pattern all its values match. None matches 007.
@@ -25,7 +25,7 @@ _PATTERNS = {
 _NOT_A_FLOAT = r"^[+-]?(0\d|\d{16})|^\D*$"
 
 
-def run_query(batch: Batch, rows: Relation, query: str, request: Request) -> Relation:
+def run_query(batch: FileBatch, rows: Relation, query: str, request: Request) -> Relation:
     """`rows` has every column of the files, under the aliases of `batch.every_column`."""
     db, holder = batch.db, "the result of `query`"
     try:
@@ -43,7 +43,7 @@ def run_query(batch: Batch, rows: Relation, query: str, request: Request) -> Rel
     return typed_relation(db, table, batch.source, request, holder)
 
 
-def _with_types(batch: Batch, rows: Relation, query: str, request: Request) -> str:
+def _with_types(batch: FileBatch, rows: Relation, query: str, request: Request) -> str:
     """Gives text columns the type that all their values have, so that the query can compare and add them."""
     columns = {wanted.alias: wanted for wanted in batch.every_column.values()}
     keys = {folded(wanted.column) for wanted in request.columns if wanted.kind is Kind.KEY}
@@ -68,7 +68,7 @@ def _cast(alias: str, types: Mapping[str, str]) -> str:
     return alias if type_name in ("VARCHAR", "DOUBLE") else f"TRY_CAST({alias} AS {type_name})"
 
 
-def _type_of(batch: Batch, rows: Relation, alias: str, is_key: bool) -> str:
+def _type_of(batch: FileBatch, rows: Relation, alias: str, is_key: bool) -> str:
     """A column that the config uses as a key may only become whole numbers: version 1.10 is not 1.1."""
     is_given = "text <> ''" if is_key else f"upper(text) NOT IN {NOTHING}"
     values = f"SELECT 1 FROM (SELECT trim({alias}) AS text FROM ({rows.sql})) WHERE {is_given}"

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from monitor.errors import suggest
 from monitor.sources.casts.columns import find_column, folded
-from monitor.sources.files.batch import Batch
+from monitor.sources.files.batch import FileBatch
 from monitor.sources.files.headers import find_header, likeness
 from monitor.sources.files.text import GLANCE
 
 
-def convert_workbook(batch: Batch, position: int) -> None:
+def convert_workbook(batch: FileBatch, position: int) -> None:
     folder, delimiter = tempfile.mkdtemp(dir=batch.folder), batch.source.delimiter or ","
     command = [sys.executable, "-P", str(Path(__file__).with_name("sheets.py")), batch.paths[position]]
     try:
@@ -31,7 +31,7 @@ def convert_workbook(batch: Batch, position: int) -> None:
     batch.paths[position] = str(sheets[_data_sheet(batch, position, sheets, delimiter)])
 
 
-def _data_sheet(batch: Batch, position: int, sheets: Mapping[str, Path], delimiter: str) -> str:
+def _data_sheet(batch: FileBatch, position: int, sheets: Mapping[str, Path], delimiter: str) -> str:
     """The one that `sheet` names, or else the only one that has the wanted columns."""
     names = list(sheets)
     if batch.source.sheet:

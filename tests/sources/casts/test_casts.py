@@ -8,7 +8,7 @@ import pytest
 from monitor.errors import InputError
 from monitor.sources.casts import typed_relation
 from monitor.sources.casts.columns import literal
-from monitor.sources.embedded import connect
+from monitor.sources.connection import connect
 from monitor.sources.relation import BAD_TIME, Kind, Request, Wanted
 from monitor.windows import DAY, EARLIEST, HOUR, LATEST, MINUTE, to_micros
 from tests.sources.files.reading import PLACE, SCORE, TIME, at, read, save, source_of

@@ -7,7 +7,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from monitor.config import Frame, Predictions, Source
-from monitor.sources.embedded import connect
+from monitor.sources.connection import connect
 from monitor.sources.files import list_files, open_files
 from monitor.sources.relation import Kind, Relation, Request, Wanted
 from monitor.windows import MINUTE, to_micros

@@ -1,0 +1,102 @@
+"""What is on show over HTTP. It is rendered when results change, so that a scrape only sends bytes."""
+
+import gzip
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from monitor.daemon.logs import log_fault
+from monitor.daemon.memory import release_freed_memory
+from monitor.prometheus.exposition import Exposition
+from monitor.refresh.snapshot import ModelResult, Snapshot
+from monitor.report.json_results import to_json
+
+_RESTAMP_SECONDS = 10  # how old the `as_of` on show may be
+_READY_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Body:
+    plain: bytes
+    gzipped: bytes
+
+    @classmethod
+    def of(cls, plain: bytes) -> "Body":
+        return cls(plain, gzip.compress(plain, compresslevel=1))
+
+
+@dataclass(frozen=True, eq=False)
+class Edition:
+    snapshot: Snapshot
+    metrics: Body
+    ready: bool
+
+    @cached_property
+    def results(self) -> Body:
+        body = Body.of(to_json(self.snapshot, health=True))
+        release_freed_memory()
+        return body
+
+
+class ResponseCache:
+    def __init__(self, take_snapshot: Callable[[], Snapshot], changed: threading.Event) -> None:
+        self.edition: Edition | None = None  # None while rendering fails: a failed scrape is better than a frozen one
+        self._take_snapshot, self._changed = take_snapshot, changed
+        self._exposition = Exposition()
+        self._shown: dict[str, tuple[ModelResult, float]] = {}
+        self._started = time.monotonic()
+        self._ready = False
+        self._stopped = threading.Event()
+        self._publish()
+        threading.Thread(target=self._keep_up, name="responses", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._changed.set()
+
+    def _keep_up(self) -> None:
+        rest = 0.0
+        while not self._stopped.wait(rest):
+            self._changed.wait(1)  # stale flags and hangs come with time alone
+            self._changed.clear()
+            began = time.thread_time()
+            try:
+                self._publish()
+            except Exception as error:
+                if self.edition:
+                    log_fault("The results could not be rendered", error)
+                self.edition = None
+            rest = min(max(0.02, 4 * (time.thread_time() - began)), 1)
+
+    def _publish(self) -> None:
+        snapshot, before = self._take_snapshot(), self.edition
+        self._shown = {result.name: self._keep_or_restamp(result) for result in snapshot.models}
+        snapshot = replace(snapshot, models=tuple(result for result, _ in self._shown.values()))
+        self._ready = self._ready or self._is_ready(snapshot)
+        if before and before.ready == self._ready and _content(before.snapshot) == _content(snapshot):
+            return
+        self.edition = Edition(snapshot, Body.of(self._exposition.render(snapshot)), self._ready)
+
+    def _keep_or_restamp(self, result: ModelResult) -> tuple[ModelResult, float]:
+        """The result already on show if it says the same, since its gauges are then not rendered again."""
+        shown, since = self._shown.get(result.name, (None, 0.0))
+        if shown and _gist(shown) == _gist(result) and time.monotonic() - since < _RESTAMP_SECONDS:
+            return shown, since
+        return result, time.monotonic()
+
+    def _is_ready(self, snapshot: Snapshot) -> bool:
+        """Once every model has tried its sources. One that is slow keeps the others back only for a moment."""
+        healths = [model.health for model in snapshot.models]
+        waited = time.monotonic() - self._started > _READY_SECONDS
+        tried = all(health.refresh_seconds is not None for health in healths)
+        return tried or (waited and any(health.last_success for health in healths))
+
+
+def _gist(result: ModelResult) -> tuple[object, ...]:
+    return id(result.config), id(result.versions), result.health, result.predictions_stale, result.labels_stalled
+
+
+def _content(snapshot: Snapshot) -> tuple[object, ...]:
+    return snapshot.models, snapshot.reload_ok, snapshot.last_reload

@@ -1,0 +1,84 @@
+"""From the query's rows, in any order, to summaries: in blocks of windows small enough for one core's cache."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from monitor.config import Model
+from monitor.engine.grouping import Coded, summarise_groups
+from monitor.engine.interface import Columns, Rejections, WindowPlan
+from monitor.engine.query import Mark
+from monitor.engine.runner import concat, in_threads, take
+from monitor.stats.ragged import Runs
+from monitor.tables import Ints, Rows, Windows
+
+_ROWS_IN_A_BLOCK = 100_000
+_CELLS_IN_A_BLOCK = 10_000_000
+
+
+def summarise_batches(
+    model: Model, batches: list[Columns], plan: WindowPlan, names: Mapping[str, Coded]
+) -> Iterator[Windows]:
+    """`names` gives the meaning of each code in the version and segment columns."""
+    cells = len(model.classes) ** 2 * (1 + 100 * len(names))
+    blocks = Runs.of_sizes(plan.rows).blocks(_ROWS_IN_A_BLOCK, max(1, _CELLS_IN_A_BLOCK // cells))
+    edges = plan.starts[[block.start for block in blocks]]
+
+    def split(index: int) -> Ints:
+        batch = batches[index]
+        if batch["mark"].max() >= int(Mark.BAD_SCORE):
+            batch = take(batch, batch["mark"] < int(Mark.BAD_SCORE))
+        batches[index], bounds = _partition(batch, edges)
+        return bounds
+
+    bounds = np.array(list(in_threads(split, range(len(batches))))).reshape(len(batches), len(blocks) + 1)
+
+    def summarise(index: int) -> Windows:
+        starts, ends = plan.starts[blocks[index]], plan.ends[blocks[index]]
+        firsts, lasts = bounds[:, index], bounds[:, index + 1]
+        pieces = [take(batches[at], slice(firsts[at], lasts[at])) for at in np.flatnonzero(lasts > firsts)]
+        columns, by_window = _partition(concat(pieces), starts)
+        filled = np.flatnonzero(np.diff(by_window))
+        groupings = {alias: coded.take(columns[alias]) for alias, coded in names.items()}
+        with_outlook = starts[filled] >= (np.inf if plan.outlook_from is None else plan.outlook_from)
+        found = summarise_groups(model, rows_of(model, columns), Runs(np.unique(by_window)), groupings, with_outlook)
+        return found.replace(start=starts[filled][found.start], end=ends[filled][found.start])
+
+    return in_threads(summarise, np.flatnonzero(np.diff(bounds).any(axis=0)).tolist())
+
+
+def rows_of(model: Model, columns: Columns) -> Rows:
+    classes, weight, label_weight = len(model.classes), columns.get("weight"), columns.get("label_weight")
+    scores = tuple(columns.get(f"score_{index}") for index in range(classes))
+    return Rows(
+        classes,
+        columns["time"],
+        columns["label"],
+        columns["predicted"],
+        scores if any(score is not None for score in scores) else (),
+        weight=weight if label_weight is None else label_weight if weight is None else weight * label_weight,
+        prediction_weight=weight,
+        assumed=None if model.unlabeled_as is None else columns["mark"] == int(Mark.ASSUMED),
+        label_time=columns.get("label_time"),
+    )
+
+
+def rejections_in(batch: Columns, starts: Ints) -> Rejections:
+    marked = np.flatnonzero(batch["mark"] > int(Mark.ASSUMED))
+    marked = marked[np.argsort(batch["time"][marked])[::-1]]
+    time = batch["time"][marked]
+    cells = (starts.searchsorted(time, "right") - 1) * len(Mark) + batch["mark"][marked]
+    cells, firsts, rows = np.unique(cells, return_index=True, return_counts=True)
+    return Rejections(starts[cells // len(Mark)], cells % len(Mark), rows, time[firsts])
+
+
+def _partition(columns: Columns, edges: Ints) -> tuple[Columns, Ints]:
+    """The rows ordered by the stretch of time that they are in, and the bounds of each stretch among them."""
+    time = columns["time"]
+    if len(edges) > 1 and (time[1:] < time[:-1]).any():
+        first, last = edges.searchsorted((time.min(), time.max()), "right")
+        stretch = edges[first:last].searchsorted(time, "right").astype(np.min_scalar_type(last - first))
+        if (stretch[1:] < stretch[:-1]).any():
+            columns = take(columns, np.argsort(stretch, kind="stable"))
+    # A search for an edge needs only that all earlier rows lie before all later ones.
+    return columns, np.array([0, *columns["time"].searchsorted(edges[1:]).tolist(), len(time)])

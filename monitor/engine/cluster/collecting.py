@@ -1,0 +1,119 @@
+"""From a cluster's counts and score tables to summaries."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from monitor.engine.cluster.grouped import KEYS, Grouped
+from monitor.engine.embedded import refuse_too_many
+from monitor.engine.grouping import keeps_areas
+from monitor.engine.interface import Rejections
+from monitor.engine.query import Mark
+from monitor.stats.ragged import Runs, ratio
+from monitor.stats.scores import ScoreTables
+from monitor.stats.sketch import bins_only, pack, sketches_of, thin
+from monitor.stats.summarise import from_counts, with_scores
+from monitor.tables import Floats, Windows
+from monitor.windows import NO_TIME
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def rejections_in(counts: pa.Table) -> Rejections:
+    marked = counts.filter((counts["split"].to_numpy() == 0) & (counts["mark"].to_numpy() > Mark.ASSUMED))
+    found = marked.group_by(["window_start", "mark"]).aggregate([("n", "sum"), ("newest", "max")])
+    found = found.sort_by([("window_start", "ascending"), ("mark", "ascending")])
+    return Rejections(
+        *(found[name].to_numpy().astype(np.int64) for name in ("window_start", "mark", "n_sum", "newest_max"))
+    )
+
+
+def groups_in(counts: pa.Table) -> pa.Table:
+    """The keys of the groups that have accepted rows, each with its `group` number."""
+    keys = _accepted(counts).group_by(list(KEYS)).aggregate([]).sort_by([(key, "ascending") for key in KEYS])
+    return keys.append_column("group", pa.array(np.arange(len(keys))))
+
+
+def counted(grouped: Grouped, groups: pa.Table, counts: pa.Table) -> Windows:
+    """Summaries of all that needs no scores."""
+    refuse_too_many(grouped.query, len(groups))
+    classes, found = len(grouped.query.model.classes), _by_group(_accepted(counts), groups)
+    cells = (found["group"] * (classes + 1) + found["label"]) * classes + found["predicted"]
+    runs = Runs.of_sizes(np.bincount(found["group"], minlength=len(groups)))
+
+    def matrix(values: NDArray[Any]) -> Floats:
+        sums = np.bincount(cells, values, len(groups) * (classes + 1) * classes)
+        return sums.astype(np.float64).reshape(-1, classes + 1, classes)
+
+    summaries = from_counts(matrix(found["n"]).astype(np.int64), matrix(found["weight"]), matrix(found["squares"]))
+    is_assumed = found["mark"] == Mark.ASSUMED
+    start, split = groups["window_start"].to_numpy(), groups["split"].to_numpy()
+    by_version, segment = (np.array(column, object)[split] for column in zip(*grouped.splits, strict=True))
+    if "delay_sum" in found:
+        delays = {name: runs.sum(found[name]) for name in ("delay_sum", "delay_count")}
+        summaries = summaries.replace(**delays, delay_max=runs.reduce(np.maximum, found["delay_max"]))
+    return summaries.replace(
+        start=start,
+        end=grouped.plan.ends[grouped.plan.starts.searchsorted(start)],
+        version=np.where(by_version, groups["version"].to_numpy(), np.array(None)),
+        segment=segment,
+        value=np.where(segment.astype(bool), groups["segment_value"].to_numpy(), np.array(None)),
+        sourced=summaries.labeled - runs.sum(found["n"] * is_assumed),
+        assumed=matrix(found["weight"] * is_assumed).sum(axis=1),
+        predicted=matrix(found["own_weight"]).sum(axis=1),
+        newest=runs.reduce(np.maximum, found["newest"], NO_TIME),
+    )
+
+
+def scored(grouped: Grouped, groups: pa.Table, summaries: Windows, entries: list[pa.Table]) -> Windows:
+    """Sketches and variances come from the buckets. Areas and errors come from their sums, so they are exact."""
+    classes, count = summaries.classes, len(summaries)
+    found = _by_group(pa.concat_tables(entries or [_no_entries(groups)]), groups)
+
+    def tables_of(subject: int) -> ScoreTables:
+        own = np.flatnonzero(found["subject"] == subject)
+        runs = Runs.of_sizes(np.bincount(found["group"][own], minlength=count))
+        return ScoreTables.from_entries(runs, *(found[name][own] for name in ("score", "positives", "negatives")))
+
+    def total(name: str) -> Floats:
+        sums = np.bincount(found["group"] * 2 * classes + found["subject"], found[name], count * 2 * classes)
+        return sums.astype(np.float64).reshape(count, -1)[:, :classes]
+
+    summaries = with_scores(summaries, grouped.scored, tables_of)
+    model, outlook_from = grouped.query.model, grouped.plan.outlook_from
+    split = groups["split"].to_numpy()
+    unpooled = np.array([name is not None and not keeps_areas(model, name) for _, name in grouped.splits])[split]
+    newest = ~summaries.segment.astype(bool) & (summaries.start >= (np.inf if outlook_from is None else outlook_from))
+    sketch, outlook = summaries.sketch.copy(), summaries.outlook.copy()
+    outlook[newest] = None
+    for index in grouped.scored:
+        sketch[unpooled, index] = pack(bins_only(sketches_of(sketch[unpooled], index)))
+        outlook[newest, index] = pack(thin(tables_of(classes + index)))[newest]
+    positives = total("positives")
+    return summaries.replace(
+        pr_auc=np.minimum(ratio(total("precisions"), positives), 1),
+        roc_auc=np.clip(ratio(total("outranked"), positives * total("negatives")), 0, 1),
+        squared_error=total("squared_error"),
+        log_error=total("log_error"),
+        sketch=sketch,
+        outlook=outlook,
+    )
+
+
+def _no_entries(groups: pa.Table) -> pa.Table:
+    numbers = ("score", "positives", "negatives", "precisions", "outranked", "squared_error", "log_error")
+    columns = {"subject": pa.array([], pa.int64())} | {name: pa.array([], pa.float64()) for name in numbers}
+    return pa.table({key: groups[key][:0] for key in KEYS} | columns)
+
+
+def _accepted(counts: pa.Table) -> pa.Table:
+    return counts.filter(counts["mark"].to_numpy() < Mark.BAD_SCORE)
+
+
+def _by_group(table: pa.Table, groups: pa.Table) -> Arrays:
+    """The table's other columns, ordered by group. Rows of unknown groups were written between two queries."""
+    joined = table.join(groups, list(KEYS), join_type="inner", use_threads=False).drop_columns(list(KEYS))
+    joined = joined.sort_by("group")
+    return {name: joined[name].to_numpy() for name in joined.column_names}

@@ -1,0 +1,216 @@
+"""SQL that groups the query's rows into counts and score tables, so that no row leaves a cluster."""
+
+import dataclasses
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from monitor.engine.expressions import double
+from monitor.engine.grouping import keeps_areas
+from monitor.engine.interface import WindowPlan
+from monitor.engine.query import Mark, Query
+from monitor.stats.sketch import BIN_EDGES
+from monitor.tables import OTHER
+from monitor.windows import LATEST, NO_TIME
+
+KEYS = ("window_start", "split", "version", "segment_value")
+
+_KEYS = ", ".join(KEYS)
+_ACCEPTED = f"mark < {Mark.BAD_SCORE}"
+_EPSILON = float(np.finfo(float).eps)
+_COARSE = 0.125  # the fineness of tables that serve intervals, but are never pooled into areas
+
+
+@dataclass(frozen=True, eq=False)
+class Grouped:
+    query: Query
+    plan: WindowPlan
+    crowded: Collection[str]  # the aliases of the segments that have values to fold
+    share: tuple[int, int] = (0, 1)  # remainder and divisor of the numbers of the score tables to compute
+
+    @cached_property
+    def splits(self) -> list[tuple[bool, str | None]]:
+        """The ways to split a window: whether by version, and by which segment. The first is not at all."""
+        by_version = (False, True) if self.query.aliases("version") else (False,)
+        return [(versioned, segment) for versioned in by_version for segment in (None, *self.query.model.segments)]
+
+    @cached_property
+    def scored(self) -> list[int]:
+        return [int(alias.removeprefix("score_")) for alias in self.query.aliases("score_")]
+
+    @cached_property
+    def parameters(self) -> dict[str, str]:
+        """The segment values that a floor names, which never fold."""
+        model = self.query.model
+        named = [(entry.segment, value) for entry in model.segment_floors for value in entry.values]
+        return {f"segment_{model.segments.index(column)}_{n}": value for n, (column, value) in enumerate(named)}
+
+    def halves(self) -> list["Grouped"]:
+        """The same score tables in two shares: by window, then by split and subject. One table cannot be halved."""
+        plan, (remainder, shares) = self.plan, self.share
+        if middle := len(plan.starts) // 2:
+            parts = (slice(middle), slice(middle, None))
+            plans = (dataclasses.replace(plan, starts=plan.starts[part], ends=plan.ends[part]) for part in parts)
+            return [dataclasses.replace(self, plan=half) for half in plans]
+        if remainder + shares >= len(self.splits) * (self._subjects[-1] + 1):
+            return [self]
+        return [dataclasses.replace(self, share=(first, 2 * shares)) for first in (remainder, remainder + shares)]
+
+    def counts(self) -> str:
+        """By group, label, predicted class and mark. Rejected rows are in the unsplit windows only."""
+        columns = [
+            "count(*) AS n",
+            'max("time") AS newest',
+            "sum(both_weights) AS weight",
+            "sum(both_weights * both_weights) AS squares",
+            "sum(own_weight) AS own_weight",
+        ]
+        if self.query.model.has_label_times:
+            delay = 'greatest(label_time - "time", 0)'
+            columns += [
+                f"sum(CAST({delay} // 1000 AS DOUBLE)) * 1000 AS delay_sum",
+                f"count(nullif(label_time, {NO_TIME})) AS delay_count",
+                f"max({delay}) AS delay_max",
+            ]
+        cell = f"{_KEYS}, label, predicted, mark"
+        return f"SELECT {cell}, {', '.join(columns)} FROM ({self._members()}) AS members GROUP BY {cell}"
+
+    def scores(self) -> str:
+        """By group, `subject` and bucket of neighbouring scores. The areas' and errors' terms are taken before that."""
+        table = f"{_KEYS}, subject"
+        running = f"OVER (PARTITION BY {table} ORDER BY score DESC ROWS UNBOUNDED PRECEDING)"
+        ranked = (
+            f"SELECT *, sum(positives) {running} AS caught, sum(negatives) {running} AS false_alarms, "
+            f"sum(positives) OVER (PARTITION BY {table}) AS all_positives, "
+            f"sum(negatives) OVER (PARTITION BY {table}) AS all_negatives, {self._fineness()} AS fineness "
+            f"FROM ({self._distinct_scores()}) AS entries"
+        )
+        edges = [double(edge) for edge in BIN_EDGES]
+        bucketed = (
+            f"SELECT *, {_bucket('false_alarms - negatives / 2', 'all_negatives')} AS by_negatives, "
+            f"{_bucket('all_positives - caught + positives / 2', 'all_positives')} AS by_positives, "
+            f"CASE WHEN fineness > 0 THEN {_search('score', edges, range(len(edges) + 1))} END AS by_bin "
+            f"FROM ({ranked}) AS ranked"
+        )
+        clipped = f"least(greatest(score, {double(_EPSILON)}), {double(1 - _EPSILON)})"
+        mean = "sum(score * (positives + negatives)) / sum(positives + negatives)"
+        return (
+            f"SELECT {table}, least(greatest({mean}, min(score)), max(score)) AS score, "
+            "sum(positives) AS positives, sum(negatives) AS negatives, "
+            "sum(positives * caught / (caught + false_alarms)) AS precisions, "
+            "sum(negatives * (caught - positives / 2)) AS outranked, "
+            "sum(positives * (1 - score) * (1 - score) + negatives * score * score) AS squared_error, "
+            f"-sum(positives * ln({clipped})) AS log_error "
+            f"FROM ({bucketed}) AS bucketed GROUP BY {table}, by_negatives, by_positives, by_bin"
+        )
+
+    @property
+    def _subjects(self) -> list[int]:
+        """A subject is a class's index or, for its outlook, that plus the number of classes."""
+        classes = len(self.query.model.classes)
+        return [*range(classes), *(classes + index for index in self.scored)]
+
+    def _distinct_scores(self) -> str:
+        classes, outlook_from = len(self.query.model.classes), self.plan.outlook_from
+        in_share = f"(subject * {len(self.splits)} + split) % {self.share[1]} = {self.share[0]}"
+        scores = [f"score_{index}" if index in self.scored else f"1 - score_{1 - index}" for index in range(classes)]
+        whole = [index for index, (_, segment) in enumerate(self.splits) if segment is None]
+        is_class = f"subject < {classes}"
+        cases = (
+            f"SELECT {_KEYS}, subject, abs({_search(f'subject % {classes}', range(1, classes), scores)}) AS score, "
+            f"CASE WHEN {is_class} THEN label ELSE predicted END = subject % {classes} AS is_positive, "
+            f"CASE WHEN {is_class} THEN both_weights ELSE own_weight END AS mass "
+            f"FROM ({self._members()}) AS members CROSS JOIN {_numbers('subject', self._subjects)} "
+            f"WHERE {_ACCEPTED} AND {in_share} AND CASE WHEN {is_class} THEN label < {classes} "
+            f"ELSE window_start >= {LATEST if outlook_from is None else outlook_from} AND {_among('split', whole)} END"
+        )
+        return (
+            f"SELECT {_KEYS}, subject, score, sum(CASE WHEN is_positive THEN mass ELSE 0 END) AS positives, "
+            f"sum(CASE WHEN is_positive THEN 0 ELSE mass END) AS negatives "
+            f"FROM ({cases}) AS cases WHERE mass > 0 GROUP BY {_KEYS}, subject, score"
+        )
+
+    def _fineness(self) -> str:
+        """A class that mirrors the other needs only its sums."""
+        model = self.query.model
+        mirrors = [index for index in range(len(model.classes)) if index not in self.scored]
+        coarse = [index for index, (_, name) in enumerate(self.splits) if name and not keeps_areas(model, name)]
+        return (
+            f"CASE WHEN {_among('subject', mirrors)} THEN 0 WHEN {_among('split', coarse)} THEN {double(_COARSE)} "
+            "ELSE 1 END"
+        )
+
+    def _members(self) -> str:
+        """Each row once per split."""
+        query, segments = self.query, self.query.model.segments
+        versioned = [index for index, (by_version, _) in enumerate(self.splits) if by_version]
+        values = ["''" if name is None else self._folded(f"segment_{segments.index(name)}") for _, name in self.splits]
+        own = "weight" if query.aliases("weight") else double(1)
+        of_label = " * label_weight" if query.outcomes and "weight" in query.outcomes.types else ""
+        columns = [
+            'window_start, split, "time", label, predicted, mark',
+            f"CASE WHEN {_among('split', versioned)} THEN version ELSE '' END AS version"
+            if versioned
+            else "'' AS version",
+            f"{_search('split', range(1, len(values)), values)} AS segment_value",
+            f"CASE WHEN {_ACCEPTED} THEN {own} ELSE 0 END AS own_weight",
+            f"CASE WHEN {_ACCEPTED} THEN {own}{of_label} ELSE 0 END AS both_weights",
+            *query.aliases("score_"),
+            *["label_time"] * query.model.has_label_times,
+        ]
+        splits = _numbers("split", range(len(self.splits)))
+        rows = f"({self._placed()}) AS placed CROSS JOIN {splits}"
+        return f"SELECT {', '.join(columns)} FROM {rows} WHERE split = 0 OR {_ACCEPTED}"
+
+    def _folded(self, alias: str) -> str:
+        if alias not in self.crowded:
+            return alias
+        unnamed = "".join(f" AND {alias} <> ${name}" for name in self.parameters if name.startswith(f"{alias}_"))
+        return (
+            f"CASE WHEN {alias}_rank > {self.query.model.max_segment_values}{unnamed} THEN '{OTHER}' ELSE {alias} END"
+        )
+
+    def _placed(self) -> str:
+        """The rows with their window, and with the rank in it of each segment value that may fold."""
+        starts, ends = self.plan.starts, self.plan.ends
+        widths = ends - starts
+        # Windows of one width and phase need arithmetic only, so there is a case per clock change, not per window.
+        firsts = np.flatnonzero(np.append(True, (np.diff(widths) != 0) | (np.diff(starts) % widths[1:] != 0)))
+        floors = [f'"time" - ("time" - ({starts[first]})) % {widths[first]}' for first in firsts]
+        rows = self.query.rows(int(starts[0]), int(ends[-1]), self.plan.final_before)
+        window = _search('"time"', starts[firsts[1:]].tolist(), floors)
+        rows = f"SELECT *, {window} AS window_start FROM ({rows}) AS timed"
+        for alias in self.crowded:
+            size = f"count(CASE WHEN {_ACCEPTED} THEN 1 END) OVER (PARTITION BY window_start, {alias}) AS {alias}_size"
+            rank = f"dense_rank() OVER (PARTITION BY window_start ORDER BY {alias}_size DESC, {alias}) AS {alias}_rank"
+            rows = f"SELECT *, {rank} FROM (SELECT *, {size} FROM ({rows}) AS unsized) AS sized"
+        return rows
+
+
+def _bucket(weight: str, total: str) -> str:
+    """Like the cuts of a sketch: by rank, in steps of 2.5% of it at first, then even ones. Scores may be any close."""
+    share = f"({weight}) / greatest({total}, 1e-300)"
+    steps = f"CASE WHEN {share} < 0.125e0 THEN 40 * ln(greatest(8 * {share}, 1e-9)) ELSE 320 * {share} END"
+    return f"CAST(floor(fineness * {steps}) AS BIGINT)"
+
+
+def _search(value: str, edges: Sequence[object], results: Sequence[object]) -> str:
+    """The result for the stretch that a value lies in, by bisection of the ascending edges between stretches."""
+    if not len(edges):
+        return str(results[0])
+    half = len(edges) // 2
+    below, above = (
+        _search(value, edges[:half], results[: half + 1]),
+        _search(value, edges[half + 1 :], results[half + 1 :]),
+    )
+    return f"CASE WHEN {value} < {edges[half]} THEN {below} ELSE {above} END"
+
+
+def _among(column: str, numbers: Sequence[int]) -> str:
+    return f"{column} IN ({', '.join(map(str, numbers))})" if numbers else "FALSE"
+
+
+def _numbers(column: str, numbers: Sequence[int]) -> str:
+    return f"(VALUES {', '.join(f'({number})' for number in numbers)}) AS {column}s({column})"

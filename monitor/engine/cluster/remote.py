@@ -1,0 +1,98 @@
+"""A source as the query sees it on a cluster, if the cluster can read its columns just as the embedded engine does."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from monitor.config import Source
+from monitor.sources.casts import times
+from monitor.sources.databases.database import NUMERAL, Database, ServerColumn
+from monitor.sources.databases.session import describe, from_clause
+from monitor.sources.databases.streaming import find_columns, is_name, where_recent
+from monitor.sources.relation import BAD_TIME, Kind, Relation, Request, Wanted, quoted
+
+_ISO = f"^({times.ISO_DATE}({times.ISO_CLOCK}{times.ISO_OFFSET}?)?)?$"
+_PLAIN_NUMBER = r"^(-?\d+(\.\d+)?([eE][+-]?\d+)?)?$"
+
+
+@dataclass(frozen=True)
+class Remote:
+    relation: Relation
+    definition: str  # in the cluster's dialect, for a WITH clause: the rows that the relation selects from
+    values: list[Any]  # bound in the definition
+    probes: dict[str, str]  # by column: a query that finds a value which only the embedded engine can read
+
+
+class MustStream(Exception):
+    """Why a cluster cannot run the query."""
+
+    @classmethod
+    def for_column(cls, name: str) -> "MustStream":
+        return cls(f"may read the column {name!r} differently. To compute on the cluster, cast it in `query`")
+
+
+@dataclass(frozen=True)
+class _Read:
+    type: str
+    value: str
+    doubt: str = ""  # holds for values that `value` may misread
+
+
+def open_remote(database: Database, source: Source, request: Request, since: int | None, name: str) -> Remote:
+    columns = find_columns(describe(database, source, request), source, request)
+    stored, reads = [], {}
+    for wanted, column in columns.items():
+        native = database.quote(column.name)
+        stored.append(f"{column.export.format(native)} AS raw_{wanted.alias}")
+        if wanted.kind is Kind.TIME and column.micros:
+            stored.append(f"{column.micros.format(native)} AS micros_{wanted.alias}")
+        read = {Kind.TIME: _time, Kind.NUMBER: _number, Kind.KEY: _key}[wanted.kind](wanted, column, source)
+        if read is None:
+            raise MustStream.for_column(column.name)
+        reads[wanted] = read
+    where, values = where_recent(database, source, columns, since)
+    selected = "".join(f", {read.value} AS {quoted(wanted.alias)}" for wanted, read in reads.items())
+    return Remote(
+        Relation(f"SELECT 0 AS file{selected} FROM {name}", {wanted.alias: reads[wanted].type for wanted in reads}),
+        f"{name} AS (SELECT {', '.join(stored)} FROM {from_clause(database, source)}{where})",
+        values,
+        {
+            wanted.column: f"SELECT 1 AS found FROM {name} WHERE {read.doubt} LIMIT 1"
+            for wanted, read in reads.items()
+            if read.doubt
+        },
+    )
+
+
+def _time(wanted: Wanted, column: ServerColumn, source: Source) -> _Read | None:
+    raw, micros = f"raw_{wanted.alias}", f"micros_{wanted.alias}"
+    if column.micros and column.type != "VARCHAR":
+        return _Read("BIGINT", f"CASE WHEN {raw} IS NOT NULL THEN coalesce({micros}, {BAD_TIME}) END")
+    if times.is_pattern(source.time_format) or source.time_format == "excel":
+        return None
+    if column.micros:
+        return _Read("BIGINT", micros, f"NOT regexp_matches({raw}, '{_ISO}') OR ({micros} IS NULL AND {raw} <> '')")
+    if column.type != "BIGINT":
+        return None
+    instant = times.read_count(raw, True, source.time_format).instant
+    return _Read("BIGINT", instant, f"{raw} IS NOT NULL AND ({instant}) IS NULL")
+
+
+def _number(wanted: Wanted, column: ServerColumn, source: Source) -> _Read | None:
+    raw = f"raw_{wanted.alias}"
+    if column.type == "FLOAT":
+        return _Read("FLOAT", raw)
+    if column.type in ("DOUBLE", "BIGINT", "BOOLEAN", NUMERAL):
+        return _Read("DOUBLE", f"CAST({raw} AS DOUBLE)")
+    if column.type == "VARCHAR" and source.decimal != ",":
+        return _Read("DOUBLE", f"TRY_CAST({raw} AS DOUBLE)", f"NOT regexp_matches({raw}, '{_PLAIN_NUMBER}')")
+    return None
+
+
+def _key(wanted: Wanted, column: ServerColumn, _: Source) -> _Read | None:
+    """Engines spell floats differently, which matters for a name but not for an id or a label."""
+    raw = f"raw_{wanted.alias}"
+    if column.type in ("VARCHAR", "BIGINT", "BOOLEAN", "DATE"):
+        return _Read(column.type, raw)
+    if column.type == NUMERAL:
+        return _Read("VARCHAR", f"CAST({raw} AS VARCHAR)")
+    return _Read(column.type, raw) if column.type in ("FLOAT", "DOUBLE") and not is_name(wanted) else None

@@ -1,0 +1,104 @@
+"""The embedded engine: DuckDB runs the query, a slice of time at once, and NumPy summarises its rows exactly."""
+
+import dataclasses
+from functools import cached_property
+
+import numpy as np
+
+from monitor import limits
+from monitor.engine.blocks import rejections_in, summarise_batches
+from monitor.engine.grouping import Coded
+from monitor.engine.interface import Columns, Rejections, WindowPlan
+from monitor.engine.lookup import looked_up
+from monitor.engine.query import Query
+from monitor.engine.repeats import survey
+from monitor.engine.runner import Runner
+from monitor.errors import InputError
+from monitor.sources.connection import Connection
+from monitor.sources.relation import Relation
+from monitor.stats.ragged import Runs
+from monitor.tables import Windows
+
+_VALUES_AT_ONCE = 48_000_000  # fetched in one slice: at most 400 MB
+
+
+class EmbeddedEngine:
+    def __init__(self, db: Connection, query: Query) -> None:
+        self.query, self._runner = query, Runner(db, query.parameters)
+
+    def fetch(self, sql: str) -> Columns:
+        return self._runner.fetch(sql)
+
+    def survey_ids(self) -> tuple[int, int]:
+        if not self.query.aliases("id_"):
+            return 0, 0
+        self.query, outcomes, unmatched = survey(self.query, self._runner)
+        return outcomes, unmatched
+
+    def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
+        query = self.query
+        summaries, rejections, count = [Windows.blank(0, len(query.model.classes))], [], 0
+        width = 3 + len(query.aliases("score_")) + len(query.aliases("weight"))
+        for part in Runs.of_sizes(plan.rows).blocks(_VALUES_AT_ONCE // width, limits.WINDOWS):
+            some = WindowPlan(plan.starts[part], plan.ends[part], plan.rows[part], plan.final_before, plan.outlook_from)
+            batches = self._batches(some)
+            rejections += [rejections_in(batch, some.starts) for batch in batches]
+            for summary in summarise_batches(query.model, batches, some, self.names):
+                summaries.append(summary)
+                refuse_too_many(query, count := count + len(summary))
+            del batches
+        return Windows.concat(summaries), Rejections.concat(rejections)
+
+    def hold_sources(self) -> None:
+        """Copies the sources into ordered tables, from which many small reads are quick."""
+
+        def held(name: str, source: Relation, order: str) -> Relation:
+            self.fetch(f"CREATE TEMP TABLE {name} AS FROM ({source.sql}) AS every ORDER BY {order}")
+            return Relation(f"SELECT * FROM {name}", source.types)
+
+        predictions, outcomes = held("held_predictions", self.query.predictions, '"time"'), self.query.outcomes
+        outcomes = outcomes and held("held_outcomes", outcomes, "id_0")
+        self.query = dataclasses.replace(self.query, predictions=predictions, outcomes=outcomes)
+
+    def coded(self, rows: str) -> str:
+        """With codes for `names` in place of versions and segment values, since text is slow to hand to NumPy."""
+        codes = ", ".join(f"enum_code(CAST({alias} AS {alias}_values)) AS {alias}" for alias in self.names)
+        return f"SELECT * REPLACE ({codes}) FROM ({rows}) AS named" if codes else rows
+
+    @cached_property
+    def names(self) -> dict[str, Coded]:
+        """For each version and segment column, the value of every code."""
+        query, db, names = self.query, self._runner.db, {}
+        for alias in query.groupings:
+            most = limits.VERSIONS if alias == "version" else limits.SEGMENT_VALUES
+            written = f"SELECT DISTINCT {alias} FROM ({query.predictions.sql}) AS every"
+            distinct = f"SELECT DISTINCT {query.name(alias)} AS name FROM ({written}) AS written LIMIT {most + 1}"
+            self.fetch(f"CREATE TEMP TABLE {alias}_names AS {distinct}")
+            values = [name for (name,) in db.execute(f"FROM {alias}_names ORDER BY name").fetchall()]
+            if len(values) > most:
+                model = query.model
+                column = model.predictions.version if alias == "version" else model.segments[int(alias[8:])]
+                raise InputError(
+                    f"models.{model.name}: the column {column!r} has more than {most:,} distinct values, "
+                    "which is the limit. Group them with `query`, or choose another column."
+                )
+            db.execute(f"CREATE TYPE {alias}_values AS ENUM (FROM {alias}_names ORDER BY name)")
+            names[alias] = Coded.of(values)
+        return names
+
+    def _batches(self, plan: WindowPlan) -> list[Columns]:
+        query, start, end = self.query, int(plan.starts[0]), int(plan.ends[-1])
+        if query.outcomes and query.whole_ids and len(query.aliases("id_")) == 1:
+            predictions = self.coded(query.counted_predictions(start, end))
+            batches = looked_up(query, self._runner, predictions, int(np.sum(plan.rows)), plan.final_before)
+            if batches is not None:
+                return batches
+        return list(self._runner.batches(self.coded(query.rows(start, end, plan.final_before))))
+
+
+def refuse_too_many(query: Query, summaries: int) -> None:
+    if summaries * len(query.model.classes) ** 2 > limits.CONFUSION_CELLS:
+        raise InputError(
+            f"models.{query.model.name}: windows, versions and segment values, times classes squared, exceed "
+            f"{limits.CONFUSION_CELLS:,}, which is the limit. Use a longer `window` or fewer `segments`."
+        )

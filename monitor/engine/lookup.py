@@ -1,0 +1,82 @@
+"""The query's join for ids that are serial numbers. An array indexed by id is far quicker than a hash table."""
+
+import numpy as np
+
+from monitor.engine.interface import Columns
+from monitor.engine.query import Mark, Query
+from monitor.engine.runner import Runner, concat, in_threads, take
+from monitor.tables import Ints
+from monitor.windows import NO_TIME
+
+_IDS_PER_ROW = 4
+_IDS_THAT_ALWAYS_FIT = 4_000_000
+_NO_ID = -(2**63)
+
+
+def looked_up(query: Query, runner: Runner, predictions: str, rows: int, final_before: int) -> list[Columns] | None:
+    """What `query.rows` gives for about `rows` of its `counted_predictions`; None if their ids lie too far apart."""
+    batches: list[Columns] = []
+    low, high = -_NO_ID, _NO_ID
+    plain = f"coalesce(id_0, {_NO_ID}) AS id_0, CAST(fault AS TINYINT) AS fault"
+    for batch in runner.batches(f"SELECT * REPLACE ({plain}) FROM ({predictions}) AS predictions"):
+        ids = batch["id_0"] if batch["id_0"].min() > _NO_ID else batch["id_0"][batch["id_0"] > _NO_ID]
+        if len(ids):
+            low, high = min(low, int(ids.min())), max(high, int(ids.max()))
+        if high - low > max(_IDS_PER_ROW * rows, _IDS_THAT_ALWAYS_FIT):
+            return None
+        batches.append(batch)
+    low, high = (low, high) if low <= high else (0, 0)
+    labels = _labels_by_id(query, runner, low, high)
+    return list(in_threads(lambda batch: _join(query, batch, labels, low, final_before), batches))
+
+
+def _labels_by_id(query: Query, runner: Runner, low: int, high: int) -> Columns:
+    """The latest label of each id from `low` on, after a first entry for rows without an id."""
+    assert query.outcomes
+    none, size = len(query.model.classes), high - low + 2
+    labels = {"label": np.full(size, none, np.min_scalar_type(-none - len(Mark)))}
+    if query.model.has_label_times:
+        labels["label_time"] = np.empty(size, np.int64)
+    if "weight" in query.outcomes.types:
+        labels["label_weight"] = np.empty(size)
+    outcomes = f"FROM ({query.checked_outcomes(query.outcomes.sql)}) AS outcomes WHERE id_0 BETWEEN {low} AND {high}"
+    repeated: list[Columns] = []
+    is_repeated = np.zeros(size, bool)
+    if query.outcome_repeats and (ids := query.outcome_repeats.ids) is not None:
+        is_repeated[ids[(ids >= low) & (ids <= high)] - (low - 1)] = True
+
+    def enter(batch: Columns) -> Ints:
+        slot: Ints = batch["id_0"] - (low - 1)
+        for name, column in labels.items():
+            column[slot] = batch[name]
+        return slot
+
+    for batch in runner.batches(f"SELECT id_0, {', '.join(labels)} {outcomes}"):
+        repeated.append(take(batch, np.flatnonzero(is_repeated[enter(batch)])))
+    if any(len(batch["id_0"]) for batch in repeated):
+        columns = concat(repeated)
+        defaults = {"label_time": np.full(len(columns["id_0"]), NO_TIME), "label_weight": np.ones(len(columns["id_0"]))}
+        rows = runner.table_of("repeated_labels", defaults | dict(columns))
+        for batch in runner.batches(query.latest(rows, ["id_0"], [])):
+            enter(batch)
+    return labels
+
+
+def _join(query: Query, predictions: Columns, labels: Columns, low: int, final_before: int) -> Columns:
+    model, none, ids = query.model, len(query.model.classes), predictions["id_0"]
+    slot = ids - (low - 1)
+    slot[ids == _NO_ID] = 0
+    joined = {name: column for name, column in predictions.items() if name not in ("id_0", "fault")}
+    joined |= take(labels, slot)
+    label, mark = joined["label"], predictions["fault"].copy()
+    unlabelled = np.flatnonzero(label >= none)
+    marks = label[unlabelled] - none
+    label[unlabelled] = none
+    if model.unlabeled_as is not None:
+        assumed = (marks == 0) & (joined["time"][unlabelled] < final_before)
+        marks[assumed], label[unlabelled[assumed]] = Mark.ASSUMED, model.classes.index(model.unlabeled_as)
+    mark[unlabelled] = np.maximum(mark[unlabelled], marks)
+    for name, nothing in (("label_time", NO_TIME), ("label_weight", 1)):
+        if name in joined:
+            joined[name][unlabelled] = nothing
+    return joined | {"mark": mark}

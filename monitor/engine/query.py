@@ -1,0 +1,301 @@
+"""The one query: check rows, drop repeats, pick the latest label, join. In DuckDB's dialect, for every engine."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
+
+from monitor.config import Model
+from monitor.engine import expressions
+from monitor.engine.expressions import choice
+from monitor.sources.relation import Relation
+from monitor.tables import Ints
+from monitor.windows import EARLIEST, LATEST, NO_TIME
+
+
+class Mark(IntEnum):
+    """What is special about a row. From BAD_SCORE on the row does not count; just below, it is left unlabelled."""
+
+    NONE = 0
+    ASSUMED = 1  # labelled by `unlabeled_as`
+    BAD_LABEL = 2
+    BAD_LABEL_TIME = 3
+    BAD_LABEL_WEIGHT = 4
+    CONFLICTING_LABELS = 5
+    BAD_SCORE = 6
+    BAD_WEIGHT = 7
+    BAD_PREDICTION = 8
+    REPEATED_ID = 9
+
+    @property
+    def reason(self) -> str:
+        return "bad_weight" if self is Mark.BAD_LABEL_WEIGHT else self.name.lower()
+
+
+@dataclass(frozen=True, eq=False)
+class Repeats:
+    """Sorting out repeated ids is costly, so an engine that knows where they are limits it to those rows."""
+
+    rows: str  # a SELECT of at least the source's rows whose id is repeated
+    others: str | None  # the condition that the source's other rows meet; None if there are none
+    ids: Ints | None = None  # the repeated ids themselves, if each is one whole number
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    model: Model
+    predictions: Relation
+    outcomes: Relation | None
+    now: int  # later predictions and labels are unseen
+    prediction_repeats: Repeats | None = None  # None: no id is repeated
+    outcome_repeats: Repeats | None = None
+    whole_ids: bool = False  # every id is known to be a whole number, whatever its type
+    embedded: bool = False  # it runs in DuckDB itself, and is not translated
+    detailed: bool = False  # also carry ids, files, labels as written and extra columns
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        of_outcomes = self.outcomes.parameters if self.outcomes else {}
+        return {**expressions.class_parameters(self.model.classes), **self.predictions.parameters, **of_outcomes}
+
+    def aliases(self, prefix: str) -> list[str]:
+        """The predictions' columns of one family, such as score_0 and score_1."""
+        found = (alias for alias in self.predictions.types if alias.startswith(prefix))
+        return sorted(found, key=lambda alias: (len(alias), alias))
+
+    @property
+    def groupings(self) -> list[str]:
+        return self.aliases("version") + self.aliases("segment_")
+
+    def ids(self, source: Relation) -> list[str]:
+        """SQL for each part of the id, comparable between the sources."""
+        return [self._id(alias, source.types[alias]) for alias in self.aliases("id_")]
+
+    def _id(self, alias: str, kind: str) -> str:
+        kinds = {source.types[alias] for source in (self.predictions, self.outcomes or self.predictions)}
+        if self.whole_ids or all(map(expressions.is_whole, kinds)):
+            return f"{'' if expressions.is_whole(kind) else 'TRY_'}CAST({alias} AS BIGINT)"
+        text = expressions.id_text(alias, kind)
+        return expressions.one_spelling_of_times(text, kinds) if self.embedded else text
+
+    def name(self, alias: str) -> str:
+        return expressions.name_text(alias, self.predictions.types[alias])
+
+    def rows(self, start: int, end: int, final_before: int = NO_TIME) -> str:
+        """One row per prediction in a range: time, score_N, predicted, label (the number of classes if it has none) and
+        mark; and where the model has them, version, segment_N, weight, label_weight and label_time."""
+        classes, rows = len(self.model.classes), self._joined(start, end)
+        label = [(f"label < {classes}", "label")]
+        mark: list[tuple[str, object]] = [("fault > 0", "fault"), (f"label > {classes}", f"label - {classes}")]
+        if self.model.unlabeled_as is not None:
+            assumed = f'label = {classes} AND "time" < {final_before}'
+            label.append((assumed, str(self.model.classes.index(self.model.unlabeled_as))))
+            mark.append((assumed, Mark.ASSUMED))
+        columns = [
+            *self._values,
+            *self._details,
+            f"CAST({choice(label, classes)} AS {self._small_type}) AS label",
+            f"CAST({choice(mark, Mark.NONE)} AS TINYINT) AS mark",
+        ]
+        if self.model.has_label_times:
+            columns.append(f"CASE WHEN label < {classes} THEN label_time ELSE {NO_TIME} END AS label_time")
+        if self.outcomes and "weight" in self.outcomes.types:
+            columns.append(f"CASE WHEN label < {classes} THEN label_weight ELSE 1 END AS label_weight")
+        if self.detailed:
+            columns += [*self.aliases("id_"), "written_label"]
+        return f"SELECT {', '.join(columns)} FROM ({rows}) AS joined"
+
+    def label_events(self) -> str:
+        """The file and time of each label. Without label times, those of its prediction."""
+        source = self.outcomes or self.predictions
+        labelled = expressions.is_filled("label", source.types["label"])
+        if self.model.has_label_times:
+            time = '"time"' if self.outcomes else "label_time"
+            return f'SELECT file, {time} AS "time" FROM ({source.sql}) AS labels WHERE {labelled}'
+        if self.outcomes is None:
+            return f'SELECT file, "time" FROM ({source.sql}) AS labels WHERE {labelled}'
+        labels = f"SELECT {self._id_columns(source)} FROM ({source.sql}) AS source_rows WHERE {labelled}"
+        return (
+            f'SELECT file, "time" FROM ({self._identified(self.predictions.sql)}) AS p '
+            f"WHERE EXISTS (SELECT 1 FROM ({labels}) AS o WHERE {self._same_id})"
+        )
+
+    def seen_outcomes(self, rows: str) -> str:
+        assert self.outcomes
+        if "time" not in self.outcomes.types:
+            return rows
+        return f'SELECT * FROM ({rows}) AS every WHERE "time" IS NULL OR "time" < {self.now} OR "time" >= {LATEST}'
+
+    def unmatched(self, condition: str = "TRUE") -> str:
+        """Counts the `outcomes` that meet a condition, and those of them that are `unmatched` by any prediction."""
+        assert self.outcomes
+        outcomes = f"SELECT {self._id_columns(self.outcomes)} FROM ({self.seen_outcomes(self.outcomes.sql)}) AS seen"
+        known = f"SELECT DISTINCT {self._id_columns(self.predictions)} FROM ({self.seen_predictions()}) AS seen"
+        return (
+            "SELECT count(*) AS outcomes, count(*) - count(p.id_0) AS unmatched "
+            f"FROM ({outcomes} WHERE {condition}) AS o LEFT JOIN ({known}) AS p ON {self._same_id}"
+        )
+
+    def seen_predictions(self) -> str:
+        return self.predictions.between(EARLIEST, self.now)
+
+    def counted_predictions(self, start: int, end: int) -> str:
+        """The predictions of a range, checked, and with their repeats sorted out."""
+        end = min(end, self.now)
+        return _union(
+            self.prediction_repeats,
+            self.predictions.between(start, end),
+            self._checked_predictions,
+            lambda rows: f'SELECT * FROM ({self._earliest(rows)}) AS ranked WHERE "time" >= {start} AND "time" < {end}',
+        )
+
+    def _joined(self, start: int, end: int) -> str:
+        predictions = self.counted_predictions(start, end)
+        if self.outcomes is None:
+            return predictions
+        outcomes = _union(
+            self.outcome_repeats,
+            self.outcomes.sql,
+            self.checked_outcomes,
+            lambda rows: self.latest(rows, self.aliases("id_"), []),
+        )
+        labels = [f"coalesce(o.label, {len(self.model.classes)}) AS label", "o.label_time", "o.label_weight"]
+        return (
+            f"SELECT p.*, {', '.join(labels + ['o.written_label'] * self.detailed)} "
+            f"FROM ({predictions}) AS p LEFT JOIN ({outcomes}) AS o ON {self._same_id}"
+        )
+
+    def _checked_predictions(self, rows: str) -> str:
+        types, scores = self.predictions.types, self.aliases("score_")
+        faults: list[tuple[str, object]] = []
+        if scores:
+            faults.append((f"NOT coalesce({expressions.are_probabilities(scores)}, FALSE)", Mark.BAD_SCORE))
+        if "weight" in types:
+            faults.append((f"NOT coalesce({expressions.is_weight('weight')}, FALSE)", Mark.BAD_WEIGHT))
+        if "predicted" in types:
+            faults.append((f"pick >= {len(self.model.classes)}", Mark.BAD_PREDICTION))
+        pick, predicted = self._prediction()
+        columns = [
+            *([self._id_columns(self.predictions)] if self.aliases("id_") else []),
+            '"time"',
+            *(f"CAST({alias} AS DOUBLE) AS {alias}" for alias in scores + self.aliases("weight")),
+            *(f"{self.name(alias)} AS {alias}" for alias in self.groupings),
+            f"CAST({predicted} AS {self._small_type}) AS predicted",
+            f"{choice(faults, Mark.NONE)} AS fault",
+            *self._details,
+            *([] if self.outcomes else self._label_columns(self.predictions, "label_time", None)),
+        ]
+        return f"SELECT {', '.join(columns)} FROM (SELECT *, {pick} AS pick FROM ({rows}) AS source_rows) AS picked"
+
+    def _prediction(self) -> tuple[str, str]:
+        """SQL for a helper column `pick`, and for the predicted class given that."""
+        model, scores = self.model, self.aliases("score_")
+        if "predicted" in self.predictions.types:
+            return self._class("predicted", self.predictions), "pick"
+        if model.threshold and (score := f"score_{model.positive_index}") in scores:
+            steps = [(f'"time" >= {step.start}', expressions.double(step.value)) for step in model.threshold[:0:-1]]
+            threshold = choice(steps, expressions.double(model.threshold[0].value))
+            # At the score's own precision, so that a 32-bit 0.7 reaches a threshold of 0.7.
+            flagged = f"{score} >= CAST({threshold} AS {self.predictions.types[score]})"
+            return f"CAST({flagged} AS TINYINT)", "pick" if model.positive_index else "1 - pick"
+        if len(scores) < 2:
+            return "0", "pick"
+        highest = [(f"{alias} = pick", index) for index, alias in enumerate(scores)]
+        return f"greatest({', '.join(scores)})", choice(highest, 0)
+
+    def checked_outcomes(self, rows: str) -> str:
+        assert self.outcomes
+        columns = [self._id_columns(self.outcomes), *self._label_columns(self.outcomes, "time", "weight")]
+        return f"SELECT {', '.join(columns)} FROM ({self.seen_outcomes(rows)}) AS source_rows"
+
+    def _label_columns(self, source: Relation, time: str, weight: str | None) -> list[str]:
+        """`label` is a class's index, the number of classes if there is none, or that number plus a Mark."""
+        none, label = len(self.model.classes), self._class("label", source)
+        filled = expressions.is_filled("label", source.types["label"])
+        overrides: list[tuple[str, object]] = []
+        label_time = f"CAST({NO_TIME} AS BIGINT)"
+        if time in source.types:
+            timed = f'"{time}" >= {EARLIEST} AND "{time}" < {self.now}'
+            label_time = f'CASE WHEN {timed} THEN "{time}" ELSE {NO_TIME} END'
+            unreadable = f'("{time}" < {EARLIEST} OR "{time}" >= {LATEST}) AND {filled}'
+            overrides.append((f"NOT ({timed})", choice([(unreadable, none + Mark.BAD_LABEL_TIME)], none)))
+        if weight in source.types:
+            unweighed = f"NOT coalesce({expressions.is_weight('weight')}, FALSE) AND {filled}"
+            overrides.append((unweighed, none + Mark.BAD_LABEL_WEIGHT))
+        return [
+            f"CAST({choice(overrides, label)} AS {self._small_type}) AS label",
+            f"{label_time} AS label_time",
+            f"CAST({weight if weight in source.types else 1} AS DOUBLE) AS label_weight",
+            *(["CAST(label AS VARCHAR) AS written_label"] if self.detailed else []),
+        ]
+
+    def latest(self, rows: str, keys: list[str], carried: list[str]) -> str:
+        """One label per key: the latest. Among equally late ones an empty label yields, and the others must agree."""
+        none, key = len(self.model.classes), ", ".join(keys)
+        label, weight = f"nullif(label, {none})", f"CASE WHEN label < {none} THEN label_weight END"
+        conflict = f"min({label}) <> max({label}) OR min({weight}) <> max({weight})"
+        settled = choice([(conflict, none + Mark.CONFLICTING_LABELS)], f"coalesce(min({label}), {none})")
+        columns = [
+            *keys,
+            *(f"min({alias}) AS {alias}" for alias in carried),
+            f"CAST({settled} AS {self._small_type}) AS label",
+            "max(label_time) AS label_time",
+            f"max({weight}) AS label_weight",
+            *(["max(written_label) AS written_label"] if self.detailed else []),
+        ]
+        dated = f"SELECT *, max(label_time) OVER (PARTITION BY {key}) AS newest FROM ({rows}) AS labels"
+        return f"SELECT {', '.join(columns)} FROM ({dated}) AS dated WHERE label_time = newest GROUP BY {key}"
+
+    def _earliest(self, rows: str) -> str:
+        """Identical predictions merge. Of the rest with one id and version, only the earliest sound one counts."""
+        ids, details = self.aliases("id_"), self._details
+        seen = f'SELECT * FROM ({rows}) AS checked WHERE "time" >= {EARLIEST} AND "time" < {self.now}'
+        keys = [*ids, *self._values, "fault"]
+        labels: list[str] = []
+        if self.outcomes:
+            columns = [*keys, *(f"min({alias}) AS {alias}" for alias in details)]
+            merged = f"SELECT {', '.join(columns)} FROM ({seen}) AS seen GROUP BY {', '.join(keys)}"
+        else:
+            merged = self.latest(seen, keys, details)
+            labels = ["label", "label_time", "label_weight", *["written_label"] * self.detailed]
+        order = f"PARTITION BY {', '.join(ids + self.aliases('version'))} ORDER BY fault, {', '.join(self._values)}"
+        fault = f"CASE WHEN fault = 0 AND row_number() OVER ({order}) > 1 THEN {Mark.REPEATED_ID} ELSE fault END"
+        columns = [*ids, *self._values, f"{fault} AS fault", *details, *labels]
+        return f"SELECT {', '.join(columns)} FROM ({merged}) AS merged"
+
+    @property
+    def _values(self) -> list[str]:
+        return ['"time"', *self.aliases("score_"), *self.aliases("weight"), *self.groupings, "predicted"]
+
+    @property
+    def _details(self) -> list[str]:
+        return ["file", *self.aliases("extra_")] if self.detailed else []
+
+    @property
+    def _small_type(self) -> str:
+        return "TINYINT" if len(self.model.classes) + len(Mark) < 128 else "SMALLINT"
+
+    @property
+    def _same_id(self) -> str:
+        return " AND ".join(f"p.{alias} = o.{alias}" for alias in self.aliases("id_"))
+
+    def _id_columns(self, source: Relation) -> str:
+        return ", ".join(f"{sql} AS id_{index}" for index, sql in enumerate(self.ids(source)))
+
+    def _identified(self, rows: str) -> str:
+        return f'SELECT file, "time", {self._id_columns(self.predictions)} FROM ({rows}) AS source_rows'
+
+    def _class(self, alias: str, source: Relation) -> str:
+        classes = self.model.classes
+        unknown = len(classes) + Mark.BAD_LABEL
+        return expressions.class_index(alias, source.types[alias], classes, empty=len(classes), unknown=unknown)
+
+
+def _union(repeats: Repeats | None, rows: str, check: Callable[[str], str], resolve: Callable[[str], str]) -> str:
+    if repeats is None:
+        return check(rows)
+    parts = [resolve(check(repeats.rows))]
+    if repeats.others:
+        parts.insert(0, check(f"SELECT * FROM ({rows}) AS every WHERE {repeats.others}"))
+    return " UNION ALL ".join(parts)

@@ -1,0 +1,80 @@
+"""Runs SQL on the embedded engine, and hands the results to NumPy."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import duckdb
+import numpy as np
+
+from monitor.engine.interface import Columns
+from monitor.sources.connection import Connection
+
+_BATCH_ROWS = 500_000
+_THREADS = min(os.cpu_count() or 1, 8)
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Runner:
+    db: Connection
+    parameters: Mapping[str, Any]
+
+    def fetch(self, sql: str) -> Columns:
+        """Any columns, with NULL masked."""
+        return self.db.execute(sql, self._named_in(sql)).fetchnumpy()
+
+    def number(self, sql: str) -> int:
+        """The one value of a result, or 0 for NULL."""
+        return int(self.db.execute(sql, self._named_in(sql)).fetchall()[0][0] or 0)
+
+    def batches(self, sql: str) -> Iterator[Columns]:
+        """Columns of numbers, at half the cost of `fetch`, since nothing is copied. NULL reads as any number."""
+        try:
+            for batch in self.db.sql(sql, params=self._named_in(sql)).to_arrow_reader(_BATCH_ROWS):
+                # Not through to_numpy, which imports pandas.
+                yield {
+                    name: np.frombuffer(column.buffers()[1], str(column.type), len(column))
+                    for name, column in zip(batch.schema.names, batch.columns, strict=True)
+                }
+        except OSError as error:  # how Arrow passes on the engine's errors
+            kind = duckdb.InterruptException if "INTERRUPT" in str(error).upper() else duckdb.IOException
+            raise kind(str(error)) from None
+
+    def table_of(self, name: str, columns: Columns) -> str:
+        """A SELECT of NumPy columns."""
+        self.db.register(name, dict(columns))
+        return f"SELECT * FROM {name}"
+
+    def _named_in(self, sql: str) -> dict[str, Any]:
+        named = set(re.findall(r"\$(\w+)", sql))
+        return {name: value for name, value in self.parameters.items() if name in named}
+
+
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Like `map`. NumPy lets go of the interpreter's lock while it works."""
+    if len(items) < 2:
+        yield from map(work, items)
+        return
+    # Once it has freed a block this large, glibc reuses smaller ones and stops mapping fresh pages for each array.
+    np.empty(16_000_000, np.uint8)
+    threads = ThreadPoolExecutor(_THREADS)
+    try:
+        yield from threads.map(work, items)
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+def take(columns: Columns, selection: Any) -> Columns:
+    return {name: column[selection] for name, column in columns.items()}
+
+
+def concat(batches: list[Columns]) -> Columns:
+    if len(batches) == 1:
+        return batches[0]
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}

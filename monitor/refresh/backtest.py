@@ -1,0 +1,135 @@
+"""When a config would have alerted: the pipeline, stepped through the past with each label unseen until it arrived."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.config import Model, Table
+from monitor.engine.interface import Engine
+from monitor.engine.opening import open_locally, whole_sources
+from monitor.engine.time_index import TimeIndex, bucket_of
+from monitor.refresh import finality
+from monitor.refresh.baseline import read_test_set
+from monitor.refresh.merging import merge
+from monitor.refresh.reading import read_pieces
+from monitor.refresh.versions import VersionJudge
+from monitor.results import Incident, VersionResult
+from monitor.tables import Ints, Windows
+from monitor.windows import DAY, EARLIEST, LATEST, MINUTE, NO_TIME, Calendar, Width
+
+_MOST_STEPS = 750
+_ZONE_GRAIN = 15 * MINUTE  # every zone's midnight is a multiple of this
+
+
+@dataclass(frozen=True)
+class PastAlert:
+    """An incident as it would have been seen: `raised` and `cleared` are the times of the looks that showed it."""
+
+    version: str | None
+    incident: Incident
+
+
+@dataclass(frozen=True, eq=False)
+class Backtest:
+    config: Model
+    as_of: int
+    steps: Ints  # the times at which it looked
+    versions: tuple[str | None, ...]
+    alerts: tuple[PastAlert, ...]
+
+
+def backtest(model: Model, now: int) -> Backtest:
+    log = _Log()
+    names: dict[str | None, None] = {None: None}
+    steps: list[int] = []
+    for step, versions in _replay(model, now):
+        log.observe(versions, steps[-1] if steps else NO_TIME, step)
+        names |= dict.fromkeys(version.version for version in versions)
+        steps.append(step)
+    alerts = sorted([*log.closed, *log.open.values()], key=lambda alert: alert.incident.raised)
+    return Backtest(model, now, np.array(steps, np.int64), tuple(names), tuple(alerts))
+
+
+def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, ...]]]:
+    # A replay is many reads in one, so `timeout` holds for each step. Only segments with floors can alert.
+    floored = tuple(name for name in model.segments if any(entry.segment == name for entry in model.segment_floors))
+    model = model.model_copy(update={"timeout": min(model.timeout * _MOST_STEPS, 365 * DAY), "segments": floored})
+    summaries = reference = Windows.blank(0, len(model.classes))
+    if isinstance(model.baseline, Table):
+        reference = read_test_set(model, model.baseline)[0]
+    portions, versions = whole_sources(model), VersionJudge(model)
+    with open_locally(model, now, *portions) as engine:
+        engine.hold_sources()
+        bucket = int(np.gcd(bucket_of(model), _ZONE_GRAIN))
+        predictions = TimeIndex.take_of(engine, engine.query.predictions.sql, None, bucket_of(model))
+        labels = TimeIndex.take_of(engine, engine.query.label_events(), None, bucket).seen()
+        engine.survey_ids()
+        arrivals, predicted = _late_labels(engine, bucket)
+        previous = was_open = NO_TIME  # the last look, and the start of the window that was open then
+        for step in _steps(model, now, predictions.merged(labels).seen()).tolist():
+            engine.query = dataclasses.replace(engine.query, now=step)
+            revised = predicted[(arrivals >= previous) & (arrivals < step)].min(initial=LATEST)
+            unsettled = summaries.start[~summaries.final].min(initial=min(previous, revised))
+            since = NO_TIME if previous == NO_TIME else model.calendar.window_of(int(unsettled))[0]
+            edge = finality.final_before(model, step, labels.take(labels.last < step).newest())
+            plan = predictions.take(predictions.first < step).plan(model, since, edge)
+            fresh = engine.summarise(dataclasses.replace(plan, outlook_from=None))[0]
+            merged = merge(summaries, finality.mark_final(model, fresh, edge), since, rebuild=True)
+            summaries = merged.summaries
+            if not isinstance(model.baseline, Table):
+                reference = merge(reference, read_pieces(engine, since, edge), since, rebuild=True).summaries
+            yield step, versions.conclude(summaries, reference, step, int(merged.changed.min(initial=was_open)))
+            previous, was_open = step, model.calendar.window_of(step)[0]
+
+
+def _steps(model: Model, now: int, events: TimeIndex) -> Ints:
+    """The end of each window, or of each day if windows are longer, in which something happened."""
+    calendar = model.calendar if model.window.nominal <= DAY else Calendar(Width(DAY), model.timezone)
+    spans = events.first.astype(np.int64), events.last.astype(np.int64)
+    ends = np.union1d(calendar.spanning(*spans)[1], model.calendar.spanning(*spans)[1])
+    ends = np.unique(np.minimum(ends, now))
+    return ends[::-1][:: 1 + len(ends) // _MOST_STEPS][::-1]
+
+
+def _late_labels(engine: Engine, bucket: int) -> tuple[Ints, Ints]:
+    """When lots of labels arrived that may revise a final window, and the time of each lot's oldest prediction."""
+    query = engine.query
+    if not query.model.has_label_times:
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+    late = engine.fetch(
+        f'SELECT min(label_time) AS arrived, min("time") AS predicted '
+        f"FROM ({query.rows(EARLIEST, LATEST)}) AS labelled "
+        f'WHERE label_time > "time" + {query.model.labels_complete_after} GROUP BY label_time // {bucket}'
+    )
+    return np.asarray(late["arrived"], np.int64), np.asarray(late["predicted"], np.int64)
+
+
+class _Log:
+    def __init__(self) -> None:
+        self.open: dict[tuple[object, ...], PastAlert] = {}
+        self.closed: list[PastAlert] = []
+
+    def observe(self, versions: tuple[VersionResult, ...], previous: int, now: int) -> None:
+        """An incident decided by a window that ended between two looks is dated by that window."""
+        firing = set()
+        for version in versions:
+            for incident in version.incidents:
+                key = (version.version, incident.kind, incident.class_name, incident.metric, incident.segment)
+                is_open = incident.cleared is None and not version.retired
+                if key not in self.open and (is_open or incident.raised > previous):
+                    raised = incident.raised if incident.raised > previous else now
+                    self.open[key] = PastAlert(
+                        version.version, dataclasses.replace(incident, raised=raised, cleared=None)
+                    )
+                if is_open:
+                    firing.add(key)
+                elif key in self.open and incident.cleared is not None and incident.cleared > previous:
+                    self._close(key, incident.cleared)
+        for quiet in [key for key in self.open if key not in firing]:
+            self._close(quiet, now)
+
+    def _close(self, key: tuple[object, ...], time: int) -> None:
+        alert = self.open.pop(key)
+        self.closed.append(PastAlert(alert.version, dataclasses.replace(alert.incident, cleared=time)))

@@ -1,0 +1,88 @@
+"""Baselines. They come from stored final windows, which outlive the source's rows, so they stay put."""
+
+import numpy as np
+
+from monitor.config import Model, Table, TimeRange
+from monitor.engine.grouping import keeps_areas
+from monitor.engine.interface import WindowPlan
+from monitor.engine.opening import open_set
+from monitor.engine.time_index import BASELINE_SPAN, first_settled
+from monitor.errors import InputError
+from monitor.results import Baseline
+from monitor.stats.pooling import pool
+from monitor.tables import Bools, Ints, Windows
+from monitor.windows import EARLIEST, LATEST
+
+Span = tuple[int, int]
+
+
+def partial_windows(model: Model) -> list[Span]:
+    """The parts of the configured range that are less than a whole window."""
+    if not isinstance(model.baseline, TimeRange):
+        return []
+    start, end = model.baseline.start, model.baseline.end
+    windows = {model.calendar.window_of(start), model.calendar.window_of(end - 1)}
+    return sorted({(max(first, start), min(last, end)) for first, last in windows} - windows)
+
+
+def default_span(model: Model, starts: Ints, ends: Ints, rows: Ints, final: Bools) -> Span | None:
+    """The range of the first final windows that cover 28 days, strays aside; None until there are enough."""
+    settled = first_settled(starts, ends, rows, model.window.nominal)
+    usable = settled + np.flatnonzero(final[settled:])
+    if not len(usable):
+        return None
+    reaching = ends[usable][ends[usable] >= starts[usable[0]] + BASELINE_SPAN]
+    return (int(starts[usable[0]]), int(reaching[0])) if len(reaching) else None
+
+
+def span_of(model: Model, version: str | None, windows: Windows) -> Span | None:
+    """A version that has no rows in the configured range is measured against its own first weeks."""
+    if isinstance(chosen := model.baseline, TimeRange) and (
+        version is None or ((windows.end > chosen.start) & (windows.start < chosen.end)).any()
+    ):
+        return chosen.start, chosen.end
+    return default_span(model, windows.start, windows.end, windows.rows, windows.final)
+
+
+def build_baseline(model: Model, span: Span | None, own: Windows, reference: Windows) -> Baseline | None:
+    """From one version's summaries, and its test set or its parts of windows."""
+    if isinstance(model.baseline, Table) and len(reference):
+        span, members = None, reference
+    elif span is None:
+        return None
+    else:
+        parts = [part.take(part.final & (part.start >= span[0]) & (part.end <= span[1])) for part in (own, reference)]
+        members = Windows.concat(parts).by_start()
+    windows, segments = members.unsegmented(), members.segmented()
+    if not windows.labeled.any():
+        return None
+    pooled = [segments.take(slice(0))]
+    for (column,), indexes in segments.indexes_by("segment").items():
+        values = segments.take(indexes)
+        pooled.append(pool(values, list(values.indexes_by("value").values()), areas=keeps_areas(model, column)))
+    start, end = span or (None, None)
+    return Baseline(start, end, windows, pool(windows), Windows.concat(pooled))
+
+
+def read_test_set(model: Model, table: Table) -> tuple[Windows, list[str]]:
+    """Its summaries, and warnings."""
+    place = f"models.{model.name}.baseline"
+    with open_set(model, table, "baseline") as engine:
+        types = engine.query.predictions.types
+        scores = len(engine.query.aliases("score_"))
+        per_class = not table.score and (table.scores or model.predictions.scores)
+        needed = model.has_scores * (len(model.classes) if per_class else 1)
+        if scores < needed or not ("predicted" in types or scores > 1 or (scores and model.threshold)):
+            raise InputError(
+                f"{place}: the model's output is not in the test set. Name it with `score`, `scores` or `predicted`."
+            )
+        if table.id:  # a column that merely shares a name with production's id need not identify a row
+            engine.survey_ids()
+        summaries, rejections = engine.summarise(
+            WindowPlan(np.array([EARLIEST]), np.array([LATEST]), np.zeros(1, np.int64))
+        )
+        rejected = int(rejections.rows.sum()) + sum(engine.query.predictions.malformed.values())
+    if not summaries.labeled.any():
+        raise InputError(f"{place}: the test set has no usable row with a label. Check its `label` and its scores.")
+    warnings = [f"{model.name}: {rejected:,} rows of the baseline's test set were rejected."] if rejected else []
+    return summaries.replace(final=np.ones(len(summaries), bool)), warnings

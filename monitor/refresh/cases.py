@@ -1,0 +1,188 @@
+"""Rows, for the analyses that summaries cannot serve. They pass through the same query as summaries do."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.config import Model, Source, Table, TimeRange
+from monitor.engine.blocks import rows_of
+from monitor.engine.embedded import EmbeddedEngine
+from monitor.engine.grouping import Coded
+from monitor.engine.interface import Columns
+from monitor.engine.opening import Portion, files_of, open_locally, open_set, open_source, whole_sources
+from monitor.engine.query import Mark
+from monitor.engine.time_index import TimeIndex, bucket_of
+from monitor.errors import InputError
+from monitor.refresh import finality
+from monitor.refresh.baseline import Span, default_span
+from monitor.sources.connection import connect
+from monitor.sources.relation import Request
+from monitor.tables import Bools, Ints, Objects, Rows, Selection
+from monitor.windows import EARLIEST, LATEST, NO_TIME
+
+_NESTED = re.compile(r"\]$|^(STRUCT|MAP|UNION|BLOB|VARIANT|GEOMETRY)")
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    rows: Rows  # by time
+    final: Bools
+    version: Objects | None
+    ids: NDArray[Any] | None  # whole numbers or text; the parts of a composite id are joined by "|"
+    columns: dict[str, NDArray[Any]]  # segments as text; others as float64, datetime64, or text with None
+    has_output: bool = True  # False for a set without scores or predictions
+
+    def take(self, selection: Selection) -> "Cases":
+        return Cases(
+            self.rows.take(selection),
+            self.final[selection],
+            None if self.version is None else self.version[selection],
+            None if self.ids is None else self.ids[selection],
+            {name: column[selection] for name, column in self.columns.items()},
+            self.has_output,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Fetched:
+    """Rows as the query gives them, rejected ones too."""
+
+    rows: Rows
+    mark: Ints
+    groupings: dict[str, Coded]
+    columns: Columns
+
+
+def read_cases(
+    model: Model,
+    now: int,
+    start: int | None = None,
+    end: int | None = None,
+    columns: Sequence[str] = (),
+    warn: Callable[[str], object] | None = None,
+) -> Cases:
+    """The accepted predictions of a range, with their labels as of `now`."""
+    extras = [column for column in columns if column not in model.segments]
+    with open_locally(model, now, *whole_sources(model), extras) as engine:
+        _refuse_nested(model, engine, extras)
+        labels = TimeIndex.take_of(engine, engine.query.label_events(), None, bucket_of(model))
+        edge = finality.final_before(model, now, labels.newest())
+        # Whole windows, since one unlabelled row anywhere in a window may keep it from being final.
+        first = EARLIEST if start is None else model.calendar.window_of(start)[0]
+        engine.survey_ids()
+        fetched = _fetch(engine, first, LATEST if end is None else model.calendar.window_of(end - 1)[1], edge)
+    rejected = int(np.count_nonzero(fetched.mark > int(Mark.ASSUMED)))
+    if rejected and (fetched.mark >= int(Mark.BAD_SCORE)).all():
+        raise InputError(f"models.{model.name}.predictions: every row was rejected. `recallwatch check` says why.")
+    if rejected and warn:
+        warn(f"{model.name}: {rejected:,} rejected rows or labels are left out. `recallwatch check` says why.")
+    cases = _cases(model, fetched, extras)
+    time = cases.rows.time
+    final = time < edge
+    if model.labels_complete_after is None:
+        window = _windows(model, time)[2]
+        final &= ~np.isin(window, np.unique(window[cases.rows.label == cases.rows.classes]))
+    bounds = time.searchsorted([EARLIEST if start is None else start, LATEST if end is None else end])
+    return dataclasses.replace(cases, final=final).take(slice(*bounds))
+
+
+def read_set(model: Model, table: Table, place: str, columns: Sequence[str] = ()) -> Cases:
+    """Every row of a test, training or validation set, repeats too. Rows without a time have NO_TIME."""
+    extras = [column for column in columns if column not in model.segments]
+    with open_set(model, table, place.removeprefix(f"models.{model.name}."), extras) as engine:
+        _refuse_nested(model, engine, extras)
+        cases = _cases(model, _fetch(engine, EARLIEST, LATEST, NO_TIME), extras)
+        has_output = "predicted" in engine.query.predictions.types or bool(cases.rows.scores)
+    rows = dataclasses.replace(cases.rows, time=np.where(cases.rows.time == EARLIEST, NO_TIME, cases.rows.time))
+    return dataclasses.replace(cases, rows=rows, has_output=has_output)
+
+
+def column_names(model: Model, source: Source, place: str) -> list[str]:
+    """Those that hold plain values, and not lists, structures or bytes."""
+    key = place.removeprefix(f"models.{model.name}.")
+    request = Request(f"models.{model.name}.{key}", (), model.timezone, model.timeout)
+    files = files_of(model, key, source)
+    with connect(request.place, model.timezone, model.timeout) as db:
+        types = open_source(db, source, request, Portion(files if source.query else files[:1])).types
+    return [name for name, kind in types.items() if not _NESTED.search(kind)]
+
+
+def baseline_span(model: Model, cases: Cases) -> Span | None:
+    """The baseline's range, given all the model's cases. None for a test set, or while there are too few."""
+    if model.baseline is not None:
+        return (model.baseline.start, model.baseline.end) if isinstance(model.baseline, TimeRange) else None
+    starts, ends, window = _windows(model, cases.rows.time)
+    filled, firsts, rows = np.unique(window, return_index=True, return_counts=True)
+    return default_span(model, starts[filled], ends[filled], rows, cases.final[firsts])
+
+
+def _windows(model: Model, time: Ints) -> tuple[Ints, Ints, Ints]:
+    """Starts and ends of the windows of some ascending times, and each time's window."""
+    firsts = np.flatnonzero(np.diff(time // bucket_of(model), prepend=NO_TIME))
+    lasts = np.append(firsts[1:], len(time))[: len(firsts)] - 1
+    starts, ends = model.calendar.spanning(time[firsts].astype(np.int64), time[lasts].astype(np.int64))
+    return starts, ends, starts.searchsorted(time, "right") - 1
+
+
+def _refuse_nested(model: Model, engine: EmbeddedEngine, extras: Sequence[str]) -> None:
+    for index, name in enumerate(extras):
+        if _NESTED.search(engine.query.predictions.types[f"extra_{index}"]):
+            raise InputError(
+                f"models.{model.name}: the column {name!r} holds lists, structures or bytes. Leave it out."
+            )
+
+
+def _fetch(engine: EmbeddedEngine, start: int, end: int, edge: int) -> _Fetched:
+    query = dataclasses.replace(engine.query, detailed=True)
+    rows = f"SELECT * EXCLUDE (file, written_label) FROM ({query.rows(start, end, edge)}) AS detailed"
+    columns = engine.fetch(engine.coded(rows))
+    plain = {name: np.asarray(column) for name, column in columns.items()}  # only rejected rows have NULL in these
+    groupings = {alias: coded.take(plain[alias]) for alias, coded in engine.names.items()}
+    return _Fetched(rows_of(query.model, plain), plain["mark"], groupings, columns)
+
+
+def _cases(model: Model, fetched: _Fetched, extras: Sequence[str]) -> Cases:
+    named = {alias: coded.values[coded.codes] for alias, coded in fetched.groupings.items()}
+    columns: dict[str, NDArray[Any]] = {
+        name: named[f"segment_{index}"] for index, name in enumerate(model.segments) if f"segment_{index}" in named
+    }
+    columns |= {name: _plain(fetched.columns[f"extra_{index}"]) for index, name in enumerate(extras)}
+    parts = [column for alias, column in fetched.columns.items() if alias.startswith("id_")]
+    ids = None
+    if len(parts) == 1 and not np.ma.is_masked(parts[0]):
+        ids = np.asarray(parts[0])
+    elif parts:
+        listed = zip(*(part.tolist() for part in parts), strict=True)
+        ids = np.array([None if None in key else "|".join(map(str, key)) for key in listed], object)
+    rows = fetched.rows
+    accepted = np.flatnonzero(fetched.mark < int(Mark.BAD_SCORE))
+    order = accepted[np.argsort(rows.time[accepted], kind="stable")]
+    # A join returns rows in no fixed order, so those of one instant are put in one, and results repeat exactly.
+    tied = np.flatnonzero(rows.time[order][1:] == rows.time[order][:-1])
+    tied = np.union1d(tied, tied + 1)
+    keys = [rows.label, rows.predicted, *(score for score in rows.scores if score is not None), rows.time]
+    keys = [coded.codes for coded in fetched.groupings.values()] + keys
+    if ids is not None and ids.dtype != object:
+        keys.insert(0, ids)
+    order[tied] = order[tied][np.lexsort([key[order[tied]] for key in keys])]
+    return Cases(rows, np.ones(len(rows), bool), named.get("version"), ids, columns).take(order)
+
+
+def _plain(column: NDArray[Any]) -> NDArray[Any]:
+    if column.dtype.kind in "iuf":
+        return np.ma.filled(column.astype(np.float64), np.nan)
+    if column.dtype.kind == "M":
+        return np.ma.filled(column.astype("datetime64[us]"), np.datetime64("NaT"))
+    import pandas as pd
+
+    codes, values = pd.factorize(np.array(column.tolist(), object))
+    text = pd.Series([str(value).strip() or None for value in values] + [None], dtype=object)
+    # Text files give every column as text. Codes such as 007 stay text.
+    numbers = pd.to_numeric(text, errors="coerce").to_numpy(np.float64)
+    is_numeric = (np.isfinite(numbers) == text.notna()).all() and not text.str.match("0[0-9]", na=False).any()
+    return np.asarray((numbers if is_numeric else text.to_numpy())[codes])

@@ -1,0 +1,80 @@
+"""What the pipeline hands on: immutable results, from which gauges, JSON, pages and reports are made."""
+
+from dataclasses import dataclass, field
+
+from monitor.config import Model
+from monitor.engine.time_index import first_settled
+from monitor.results import REJECTED_SHARE_LIMIT, Check, DataQuality, Health, VersionResult
+
+
+@dataclass(frozen=True, eq=False)
+class ModelResult:
+    """A refresh that changes nothing keeps the very same `versions` tuple, so what is made of it can be kept."""
+
+    config: Model
+    as_of: int
+    versions: tuple[VersionResult, ...]  # all versions together first; always there, even with no rows
+    quality: DataQuality = field(default_factory=DataQuality)
+    health: Health = field(default_factory=Health)
+
+    @property
+    def name(self) -> str:
+        return self.config.name
+
+    @property
+    def active_checks(self) -> list[Check]:
+        return [check for version in self.versions if not version.retired for check in version.checks]
+
+    @property
+    def predictions_stale(self) -> bool:
+        newest = self.quality.newest_prediction
+        return newest is None or self.as_of - newest > self.config.patience
+
+    @property
+    def labels_stalled(self) -> bool:
+        """No new label for twice the longest gap so far, within `stale_after` and `labels_complete_after`."""
+        config, quality = self.config, self.quality
+        complete_after = config.labels_complete_after or 0
+        if quality.newest_label is None:
+            windows = self.versions[0].windows
+            if not len(windows):
+                return False
+            first = first_settled(windows.start, windows.end, windows.rows, config.window.nominal)
+            return bool(self.as_of - windows.start[first] > max(config.patience, complete_after))
+        allowed = 2 * quality.longest_label_gap
+        if config.labels_complete_after is not None:
+            allowed = min(allowed, complete_after)
+        # Without label times a label is dated by its prediction, so it looks as old as labels are late.
+        allowed = max(allowed, config.patience) + (0 if config.has_label_times else complete_after)
+        return self.as_of - quality.newest_label > allowed
+
+    @property
+    def stale(self) -> bool:
+        return self.predictions_stale or self.labels_stalled
+
+    @property
+    def rejects_too_many(self) -> bool:
+        return self.quality.rejected_share > REJECTED_SHARE_LIMIT
+
+    @property
+    def breached(self) -> bool:
+        return any(check.kind == "floor" and check.state == "breach" for check in self.active_checks)
+
+    @property
+    def cannot_tell(self) -> bool:
+        unknown = any(check.kind == "floor" and check.state == "unknown" for check in self.active_checks)
+        return unknown or self.stale or self.rejects_too_many or not self.health.source_up
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    as_of: int
+    models: tuple[ModelResult, ...]
+    reload_ok: bool = True
+    last_reload: int | None = None  # when the config in use was loaded
+
+    @property
+    def exit_status(self) -> int:
+        if any(model.breached for model in self.models):
+            return 3
+        return 4 if any(model.cannot_tell for model in self.models) else 0

@@ -1,0 +1,99 @@
+"""What an audit rests on: the source merged with the state, cut to the audited period."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from monitor.analysis.entries import every_finding
+from monitor.analysis.finding import Finding, Scope
+from monitor.checks import judge
+from monitor.config import Model
+from monitor.errors import InputError
+from monitor.refresh.evaluation import conclude
+from monitor.refresh.refresher import Refresher
+from monitor.refresh.snapshot import ModelResult
+from monitor.results import Event, Health, Record, VersionResult
+from monitor.store import Stored
+from monitor.tables import Windows
+from monitor.windows import EARLIEST, LATEST
+
+
+@dataclass(frozen=True)
+class AuditPeriod:
+    start: int | None
+    end: int | None
+    now: int
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        return EARLIEST if self.start is None else self.start, LATEST if self.end is None else self.end
+
+
+@dataclass(frozen=True, eq=False)
+class AuditData:
+    period: AuditPeriod
+    result: ModelResult  # the period's windows and incidents, and the checks as they stood at its end
+    events: list[Event] | None  # the whole log up to now; None without a state
+    analyses: list[Finding]  # those that need rows; none if the source cannot be read
+
+
+def gather(model: Model, stored: Stored | None, period: AuditPeriod, warn: Callable[[str], None]) -> AuditData:
+    now = period.now
+    record = _as_of(model, stored.record, now) if stored and stored.record else None
+    try:
+        update = Refresher(model, record).refresh(now)
+    except InputError as error:
+        if record is None:
+            raise
+        warn(f"{model.name} is audited from the state alone. {error}")
+        result, analyses = replace(conclude(model, record, now), health=Health(False, error=error.summary)), []
+    else:
+        for warning in update.warnings:
+            warn(warning)
+        result, analyses = update.result, _analyses(update.result, period)
+    versions = [_cut(model, version, period) for version in result.versions]
+    result = replace(result, versions=(versions[0], *(version for version in versions[1:] if len(version.windows))))
+    events = [event for event in stored.events if event.time <= now] if stored and stored.events else None
+    return AuditData(period, result, events, analyses)
+
+
+def _as_of(model: Model, record: Record, now: int) -> Record:
+    """A state that is ahead of `now` lends only the windows that could have been final by then."""
+    if record.as_of <= now:
+        return record
+    summaries = record.summaries.take(record.summaries.end + (model.labels_complete_after or 0) <= now)
+    quality = record.quality
+    quality = replace(
+        quality,
+        newest_prediction=int(summaries.newest.max()) if len(summaries) else None,
+        newest_label=quality.newest_label and min(quality.newest_label, now),
+    )
+    return replace(record, as_of=now, summaries=summaries, quality=quality)
+
+
+def _analyses(result: ModelResult, period: AuditPeriod) -> list[Finding]:
+    baseline = result.versions[0].baseline
+    span = (baseline.start, baseline.end) if baseline and baseline.start is not None and baseline.end else None
+    try:
+        return every_finding(result.config, period.now, Scope(start=period.start, end=period.end), span)
+    except InputError as error:  # the rows could not be read a second time; the windows still tell their part
+        title = "The sections that need rows"
+        return [Finding(kind="rows", model=result.name, title=title, status="unknown", verdict=error.summary)]
+
+
+def _cut(model: Model, version: VersionResult, period: AuditPeriod) -> VersionResult:
+    start, end = period.bounds
+
+    def between(summaries: Windows, first: int) -> Windows:
+        return summaries.take(slice(*np.searchsorted(summaries.start, (first, end))))
+
+    windows, checks = between(version.windows, start), version.checks
+    if len(windows) and windows.end[-1] < version.windows.end[-1]:
+        earlier = between(version.windows, EARLIEST), between(version.segments, EARLIEST)
+        checks, _ = judge(model, *earlier, version.baseline, int(windows.end[-1]))
+    # An incident is dated by the ends of the windows that raised and cleared it.
+    last = int(windows.end.max(initial=EARLIEST))
+    incidents = tuple(one for one in version.incidents if one.raised <= last and (one.cleared or LATEST) > start)
+    segments = between(version.segments, start)
+    return replace(version, windows=windows, segments=segments, checks=checks, incidents=incidents)

@@ -1,0 +1,153 @@
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from monitor.cli import build_app
+from monitor.config import load_config
+from monitor.errors import InputError
+from monitor.infer import Hints, infer_config
+from monitor.refresh.evaluation import evaluate
+from monitor.stats.metrics import measure
+from monitor.windows import DAY, WEEK, clock
+
+ROWS = 3000
+DICE = np.random.default_rng(3)
+TIMES = pd.Timestamp("2025-01-06") + pd.to_timedelta(np.sort(DICE.integers(0, 120 * 86400, ROWS)), "s")
+RARE = DICE.random(ROWS) < 0.1
+SCORES = 1 / (1 + np.exp(3 - 3 * RARE - DICE.normal(size=ROWS)))
+TRUE = DICE.integers(0, 3, ROWS)
+ODDS = np.exp(DICE.normal(size=(ROWS, 3)) + 2 * np.eye(3)[TRUE])
+PROBABILITIES = ODDS / ODDS.sum(axis=1, keepdims=True)
+
+
+@pytest.fixture
+def infer(tmp_path, monkeypatch):
+    """Infers from relative paths, saves the config elsewhere, and checks that it works and its floors hold."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(predictions, outcomes=None, name="scored.csv", **hints):
+        if isinstance(predictions, dict):
+            pd.DataFrame(predictions).to_csv(name, index=False)
+        if outcomes is not None:
+            outcomes.to_csv("outcomes.csv", index=False)
+        path = name if isinstance(predictions, dict) else str(predictions)
+        text = infer_config(path, None if outcomes is None else "outcomes.csv", Hints(**hints), clock(), print)
+        (tmp_path / "elsewhere").mkdir(exist_ok=True)
+        (config := tmp_path / "elsewhere/config.yml").write_text(text, encoding="utf-8")
+        [model] = load_config(config).models.values()
+        result = evaluate(model, clock())
+        assert not result.quality.rejected and model.floors
+        baseline = measure(result.versions[0].baseline.total).classes
+        for class_name, floors in model.floors.items():
+            for metric, floor in floors.items():
+                assert floor.limit < baseline[metric][0, model.classes.index(class_name)]
+        return model
+
+    return run
+
+
+def test_the_flights(infer):
+    model = infer(files("monitor.demo") / "flights_cancelled.parquet")
+    columns = model.predictions
+    assert (columns.id, columns.time, columns.score, columns.label) == (("id",), "ts", "score", "label")
+    assert (model.name, model.window.nominal, model.positive) == ("flights_cancelled", WEEK, "1")
+    assert {name: set(floors) for name, floors in model.floors.items()} == {"1": {"recall", "pr_auc"}}
+    assert model.segments == ("carrier", "origin", "daypart") and model.threshold[0].value < 0.1
+
+
+def test_late_outcomes_in_a_second_file(infer):
+    ids = [f"t{index}" for index in range(ROWS)]
+    predictions = {"user_id": np.arange(ROWS) % 50, "txn": ids, "scoredAt": TIMES, "amount": SCORES * 90}
+    outcomes = pd.DataFrame({"case_id": range(ROWS), "ref": ids, "verdict": np.where(RARE, "fraud", "ok")})
+    outcomes["resolved"] = TIMES + pd.to_timedelta(DICE.uniform(0, 9.5, ROWS), "D").round("s")
+    model = infer(predictions | {"p": SCORES, "model_version": "v1"}, outcomes.sample(frac=0.9, random_state=1))
+    assert (model.predictions.id, model.predictions.time, model.predictions.version) == (
+        ("txn",),
+        "scoredAt",
+        "model_version",
+    )
+    assert (model.outcomes.id, model.outcomes.label, model.outcomes.time) == (("ref",), "verdict", "resolved")
+    assert (model.positive, model.labels_complete_after) == ("fraud", 10 * DAY)
+
+
+def test_outcomes_that_list_one_class_only(infer):
+    outcomes = pd.DataFrame({"id": np.flatnonzero(RARE), "reason": "chargeback"})
+    model = infer({"id": range(ROWS), "ts": TIMES, "score": SCORES}, outcomes)
+    assert (model.positive, model.unlabeled_as) == ("chargeback", "not chargeback")
+
+
+def test_unlabelled_recent_rows_set_a_waiting_time(infer):
+    label = np.where(TIMES[-1] - pd.Timedelta(days=14) > TIMES, RARE * 1.0, np.nan)
+    model = infer({"epoch": TIMES.as_unit("ms").astype("int64"), "risk": SCORES, "is_fraud": label})
+    assert model.classes == ("0", "1") and 13 * DAY <= model.labels_complete_after <= 15 * DAY
+
+
+def test_a_placeholder_is_no_label(infer):
+    status = np.where(np.arange(ROWS) % 10 == 0, "Pending", np.where(RARE, "churn", "stay"))
+    model = infer({"ts": TIMES, "p_churn": SCORES, "status": status})
+    assert model.classes == ("churn", "stay") and model.labels_complete_after
+
+
+def test_a_score_of_the_common_class(infer):
+    model = infer({"ts": TIMES, "score": 1 - SCORES, "label": RARE})
+    assert (model.positive, list(model.floors)) == ("0", ["1"])
+
+
+def test_each_of_two_scores_beside_its_own_outcome(infer):
+    model = infer({"date": TIMES.date, "p2": 1 - SCORES, "p1": SCORES, "p1_outcome": RARE * 1, "p2_outcome": 1 - RARE})
+    assert (model.predictions.score, model.predictions.label) == ("p1", "p1_outcome")
+
+
+@pytest.mark.parametrize("columns", [["prob_no", "prob_big_cat", "prob_NA"], ["s0", "s1", "s2"]])
+def test_a_score_for_each_class(infer, columns):
+    classes = ["no", "big cat", "NA"]
+    scores = dict(zip(columns, PROBABILITIES.T, strict=True))
+    model = infer({"ts": TIMES, **scores, "actual": np.array(classes)[TRUE]})
+    assert model.predictions.scores == dict(zip(classes, columns, strict=True))
+
+
+def test_an_outcome_spread_over_columns(infer):
+    names = ["home", "draw", "away"]
+    marks = {f"{name}_outcome": (index == TRUE) * 1 for index, name in enumerate(names)}
+    assert infer({"date": TIMES.date, **dict(zip(names, PROBABILITIES.T, strict=True)), **marks}).classes == tuple(
+        names
+    )
+
+
+def test_predicted_classes_with_a_confidence(infer):
+    flagged = SCORES > 0.3
+    model = infer({"ts": TIMES, "y_pred": flagged, "confidence": np.maximum(SCORES, 1 - SCORES), "y_true": RARE})
+    assert (model.predictions.predicted, model.predictions.label, model.has_scores) == ("y_pred", "y_true", False)
+
+
+def test_users_text_stays_text(infer):
+    classes, score = ["null", "a: [b] #${HOME}\n'\"欺诈"], "p: {x} #1"
+    columns = {"when": TIMES, score: SCORES, "~": np.array(classes)[RARE * 1]}
+    model = infer(columns, name="${HOME} [1].csv", label="~")
+    assert (set(model.classes), model.positive, model.predictions.score) == (set(classes), classes[1], score)
+
+
+@pytest.mark.parametrize(
+    ("columns", "option"),
+    [
+        ({"score": SCORES, "label": RARE}, "--time"),
+        ({"ts": TIMES, "score": SCORES}, "--label"),
+        ({"ts": TIMES, "logit": SCORES * 9 - 3, "label": RARE}, "--score"),
+    ],
+)
+def test_a_column_that_is_not_found_is_asked_for(infer, columns, option):
+    with pytest.raises(InputError, match=f"scored.csv has no column that looks like .* {option}"):
+        infer(columns)
+
+
+def test_the_command_names_its_own_option_for_an_ambiguous_file(tmp_path):
+    (path := tmp_path / "a.csv").write_text("ts,score,label\n01/02/2025,0.9,1\n02/02/2025,0.2,0\n")
+    refused = CliRunner().invoke(build_app(), ["init", str(path)])
+    assert "the option is --time-format" in str(refused.exception)
+    printed = CliRunner().invoke(build_app(), ["init", str(path), "--time-format", "%d/%m/%Y"]).stdout
+    (tmp_path / "config.yml").write_text(printed)
+    assert "GUESS: replace this with the threshold used in production" in printed
+    assert len(evaluate(load_config(tmp_path / "config.yml").models["a"], clock()).versions[0].windows) == 2
