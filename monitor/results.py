@@ -1,14 +1,18 @@
 """What recallwatch concludes about a model: baselines, checks, incidents and the condition of its data."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
+from monitor.segments import Segments
 from monitor.tables import Windows
+from monitor.windows import EARLIEST
 
 Kind = Literal["floor", "drift", "ceiling"]
 State = Literal["breach", "unknown", "below", "ok"]
 STATES: tuple[State, ...] = ("breach", "unknown", "below", "ok")  # worst first
+EventKind = Literal["raised", "cleared", "revised", "config", "expiry", "correction", "outage", "row_store"]
 
 REJECTED_SHARE_LIMIT = 0.01
 
@@ -21,7 +25,12 @@ class Baseline:
     end: int | None
     windows: Windows  # final, unsegmented, oldest first
     total: Windows  # one summary: `windows` pooled
-    segments: Windows  # one pooled summary per segment value
+    pool_segments: Callable[[], Windows]
+
+    @cached_property
+    def segments(self) -> Windows:
+        """One pooled summary per segment value."""
+        return self.pool_segments()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,11 +67,21 @@ class VersionResult:
 
     version: str | None
     windows: Windows  # unsegmented, oldest first; only windows with rows. The newest may still be open.
-    segments: Windows  # by window, oldest first
+    segments: Segments
     baseline: Baseline | None
     checks: tuple[Check, ...]
     incidents: tuple[Incident, ...]
     retired: bool = False  # has no gauges, raises no alert and does not count for the exit status
+
+
+@dataclass(frozen=True)
+class Outage:
+    """A source has lost rows in a way that is neither expiry nor a correction, so the results stand as they were."""
+
+    source: Literal["predictions", "outcomes"]
+    reason: Literal["empty", "shrunk", "went_back"]
+    since: int
+    message: str
 
 
 @dataclass(frozen=True)
@@ -77,6 +96,10 @@ class DataQuality:
     outcomes: int = 0
     rejected: Mapping[str, int] = field(default_factory=dict)  # by reason, over all rows read
     rejected_share: float = 0.0  # of the rows in the newest 28 days
+    stranded_windows: int = 0  # newer than every final window, and unable to become final: their rows are gone
+    outage: Outage | None = None
+    row_store_fault: str | None = None  # why the row store could not be used; safe to show over HTTP
+    row_store_lost: int | None = None  # when files of the row store were last found missing or damaged
 
 
 @dataclass(frozen=True)
@@ -100,7 +123,7 @@ class Event:
 
     time: int
     model: str
-    kind: Literal["raised", "cleared", "revised", "config"]
+    kind: EventKind
     message: str
     details: Mapping[str, Any] = field(default_factory=dict)
 
@@ -110,7 +133,23 @@ class Record:
     """All that is stored about a model. Checks and incidents follow from it, the config and the clock."""
 
     as_of: int
-    summaries: Windows  # of every version and segment value, ordered by start
+    windows: Windows  # unsegmented, of every version, ordered by start
+    segments: Segments
     reference: Windows  # baseline summaries that are no whole window: a test set, or the ends of a range
     basis: str  # a digest of the config that `reference` was read under
     quality: DataQuality
+    checkpoint: bytes | None = None  # what has been read of the sources, in a format that belongs to the refresh
+
+    @property
+    def summaries(self) -> Windows:
+        return Windows.concat([self.windows, self.segments.load()]).by_start()
+
+    def with_summaries(self, summaries: Windows) -> "Record":
+        return replace(self, windows=summaries.unsegmented(), segments=Segments.of(summaries.segmented()))
+
+    def until(self, end: int) -> "Record":
+        """With only the windows that have ended by then."""
+        windows = self.windows.where(self.windows.end <= end)
+        return replace(
+            self, windows=windows, segments=self.segments.between(EARLIEST, windows.end.max(initial=EARLIEST))
+        )

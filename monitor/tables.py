@@ -1,14 +1,14 @@
 """The two tables that flow through the product: checked rows, and their summaries by window."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.windows import NO_TIME
+from monitor.windows import DAY, NO_TIME
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
@@ -137,6 +137,16 @@ class Windows:
 
     def by_start(self) -> "Windows":
         return self.take(np.argsort(self.start, kind="stable"))
+
+    def starting_between(self, start: int, end: int) -> "Windows":
+        """Of summaries that are ordered by start."""
+        first, stop = self.start.searchsorted((start, end)).tolist()
+        return self if stop - first == len(self) else self.take(slice(first, stop))
+
+    def by_day(self) -> Iterator[tuple[int, "Windows"]]:
+        """Of summaries that are ordered by start: each UTC day since 1970 on which some start, and those."""
+        for day in np.unique(self.start // DAY).tolist():
+            yield day, self.starting_between(day * DAY, (day + 1) * DAY)
 
     def of_version(self, version: str | None) -> "Windows":
         return self.where(self.version == np.array(version, object))

@@ -9,6 +9,7 @@ from monitor.checks.selection import coverage_terms
 from monitor.checks.series import SeriesChecks
 from monitor.config import Model
 from monitor.results import Baseline, Check, Incident
+from monitor.segments import Segments
 from monitor.tables import Floats, Windows
 from monitor.windows import DAY, HOUR, LATEST, NO_TIME
 
@@ -36,7 +37,7 @@ class Memo:
 def judge(
     model: Model,
     windows: Windows,
-    segments: Windows,
+    segments: Segments,
     baseline: Baseline | None,
     now: int,
     *,
@@ -67,15 +68,16 @@ def judge(
     series, memo.series = memo.series, {}  # if this call fails half way, the next starts afresh
 
     def batch_of(table: Windows) -> Batch:
-        low, high = table.start.searchsorted((max(since, first_start), closed_until)).tolist()
         hourly_from = int(closed.start[_SINGLE_STEPS]) if hourly else None
         weighted = bool(model.outcomes and model.outcomes.weight)
-        return Batch(table.take(slice(low, high)), weighted, hourly_from, final_until)
+        return Batch(table.starting_between(max(since, first_start), closed_until), weighted, hourly_from, final_until)
 
     whole = batch_of(closed)
     series[None].update(since, Part(whole, np.arange(len(whole.windows))))
     if model.segment_floors:
-        _update_segments(model, series, batch_of(segments), baseline, since)
+        _update_segments(model, series, batch_of(closed.take(slice(0))), baseline, since)
+        for chunk in segments.between(max(since, first_start), closed_until).chunks():
+            _update_segments(model, series, batch_of(chunk), baseline, int(chunk.start[0]))
     memo.now, memo.results = now, _results(model, series, now, final_until)
     memo.series, memo.first_start, memo.closed_until, memo.final_until = series, first_start, closed_until, final_until
     return memo.results

@@ -69,8 +69,9 @@ def _found(result: "ModelResult") -> Iterator[str]:
     yield f"classes   {_some([f'{name} ({count:,})' for name, count in cases])}"
     if versions := [f"{one.version}{' (retired)' * one.retired}" for one in result.versions[1:]]:
         yield f"versions  {_some(versions)}"
-    for (column,), indexes in whole.segments.indexes_by("segment").items():
-        yield f"segment   {column}: {plural(len(set(whole.segments.value[indexes])), 'value')}"
+    segments = whole.segments.load()
+    for (column,), indexes in segments.indexes_by("segment").items():
+        yield f"segment   {column}: {plural(len(set(segments.value[indexes])), 'value')}"
     yield f"baseline  {baseline_range(model, whole)}"
     for words in describe_floors(model, whole):
         yield f"floor     {words}"

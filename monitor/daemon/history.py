@@ -13,6 +13,7 @@ from monitor.refresh.snapshot import ModelResult
 from monitor.report.encoding import csv_rows
 from monitor.report.terminal import printable
 from monitor.results import Event, Record
+from monitor.segments import Segments
 from monitor.store.entries import Entry
 from monitor.windows import SECOND, rfc3339
 
@@ -20,14 +21,15 @@ from monitor.windows import SECOND, rfc3339
 def stored_result(model: Model, record: Record | None, now: int) -> ModelResult:
     """At a time before the last refresh, only the windows that had ended by then."""
     if record and now < record.as_of:
-        record = replace(record, summaries=record.summaries.take(record.summaries.end <= now))
+        record = record.until(now)
     return conclude(model, record, now)
 
 
 def archived_results(name: str, entries: Sequence[Entry], now: int) -> Iterator[ModelResult]:
     for number, entry in enumerate(entries, start=1):
-        summaries = entry.record.summaries
-        final = replace(entry.record, summaries=summaries.take(summaries.final))
+        record, segments = entry.record, entry.record.segments.load()
+        final_segments = Segments.of(segments.where(segments.final))
+        final = replace(record, windows=record.windows.where(record.windows.final), segments=final_segments)
         yield stored_result(entry.model(f"{name} (archived {number})"), final, now)
 
 

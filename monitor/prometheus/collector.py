@@ -132,7 +132,7 @@ def _segments(result: ModelResult) -> Iterator[Block]:
             if version.baseline is not None and row[-1] == "baseline":
                 segments = version.baseline.segments
             else:
-                segments = version.segments.take(slice(*np.searchsorted(version.segments.start, (start, start + 1))))
+                segments = version.segments.between(start, start + 1).load()
             yield from segment_blocks(result.config, segments, [row] * len(segments), version.baseline)
 
 

@@ -16,6 +16,7 @@ from monitor.refresh.merging import merge
 from monitor.refresh.reading import read_pieces
 from monitor.refresh.versions import VersionJudge
 from monitor.results import Incident, VersionResult
+from monitor.segments import Segments
 from monitor.tables import Ints, Windows
 from monitor.windows import DAY, EARLIEST, LATEST, MINUTE, NO_TIME, Calendar, Width
 
@@ -80,7 +81,16 @@ def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, 
             summaries = merged.summaries
             if not isinstance(model.baseline, Table):
                 reference = merge(reference, read_pieces(engine, since, edge), since, rebuild=True).summaries
-            yield step, versions.conclude(summaries, reference, step, int(merged.changed.min(initial=was_open)))
+            yield (
+                step,
+                versions.conclude(
+                    summaries.unsegmented(),
+                    Segments.of(summaries.segmented()),
+                    reference,
+                    step,
+                    int(merged.changed.min(initial=was_open)),
+                ),
+            )
             previous, was_open = step, model.calendar.window_of(step)[0]
 
 

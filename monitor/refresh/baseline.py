@@ -1,5 +1,7 @@
 """Baselines. They come from stored final windows, which outlive the source's rows, so they stay put."""
 
+import itertools
+
 import numpy as np
 
 from monitor.config import Model, Table, TimeRange
@@ -9,6 +11,7 @@ from monitor.engine.opening import open_set
 from monitor.engine.time_index import BASELINE_SPAN, first_settled
 from monitor.errors import InputError
 from monitor.results import Baseline
+from monitor.segments import Segments
 from monitor.stats.pooling import pool
 from monitor.tables import Bools, Ints, Windows
 from monitor.windows import EARLIEST, LATEST
@@ -44,24 +47,37 @@ def span_of(model: Model, version: str | None, windows: Windows) -> Span | None:
     return default_span(model, windows.start, windows.end, windows.rows, windows.final)
 
 
-def build_baseline(model: Model, span: Span | None, own: Windows, reference: Windows) -> Baseline | None:
+def build_baseline(
+    model: Model, span: Span | None, windows: Windows, segments: Segments, reference: Windows
+) -> Baseline | None:
     """From one version's summaries, and its test set or its parts of windows."""
-    if isinstance(model.baseline, Table) and len(reference):
-        span, members = None, reference
+    is_test_set = isinstance(model.baseline, Table) and len(reference) > 0
+    if is_test_set:
+        span, windows, segments = (EARLIEST, LATEST), windows.take(slice(0)), Segments(windows.classes)
     elif span is None:
         return None
-    else:
-        parts = [part.take(part.final & (part.start >= span[0]) & (part.end <= span[1])) for part in (own, reference)]
-        members = Windows.concat(parts).by_start()
-    windows, segments = members.unsegmented(), members.segmented()
+    start, end = span
+    segments = segments.between(start, end)
+
+    def members(summaries: Windows) -> Windows:
+        return summaries.where(summaries.final & (summaries.start >= start) & (summaries.end <= end))
+
+    def pool_segments() -> Windows:
+        lots = itertools.chain(segments.chunks(), [reference.segmented()])
+        return _pool_by_value(model, Windows.concat([_pool_by_value(model, members(lot)) for lot in lots]))
+
+    windows = Windows.concat([members(windows), members(reference.unsegmented())]).by_start()
     if not windows.labeled.any():
         return None
+    return Baseline(None if is_test_set else start, None if is_test_set else end, windows, pool(windows), pool_segments)
+
+
+def _pool_by_value(model: Model, segments: Windows) -> Windows:
     pooled = [segments.take(slice(0))]
     for (column,), indexes in segments.indexes_by("segment").items():
         values = segments.take(indexes)
         pooled.append(pool(values, list(values.indexes_by("value").values()), areas=keeps_areas(model, column)))
-    start, end = span or (None, None)
-    return Baseline(start, end, windows, pool(windows), Windows.concat(pooled))
+    return Windows.concat(pooled)
 
 
 def read_test_set(model: Model, table: Table) -> tuple[Windows, list[str]]:

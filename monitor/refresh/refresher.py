@@ -19,6 +19,7 @@ from monitor.refresh.reading import Reading, read
 from monitor.refresh.snapshot import ModelResult
 from monitor.refresh.versions import VersionJudge, judged_as_of
 from monitor.results import DataQuality, Record, VersionResult
+from monitor.segments import Segments
 from monitor.sources.relation import File
 from monitor.tables import Ints, Windows
 from monitor.windows import LATEST, NO_TIME
@@ -38,7 +39,7 @@ class Update:
 class Refresher:
     def __init__(self, model: Model, record: Record | None = None) -> None:
         nothing = Windows.blank(0, len(model.classes))
-        record = record or Record(NO_TIME, nothing, nothing, "", DataQuality())
+        record = record or Record(NO_TIME, nothing, Segments(nothing.classes), nothing, "", DataQuality())
         if record.basis != basis(model):
             record = dataclasses.replace(record, reference=nothing, basis=basis(model))
         self._model, self._record = model, record
@@ -75,7 +76,9 @@ class Refresher:
             of_pieces = {start: repeats[model.calendar.window_of(start)[0]] for start, _ in partial_windows(model)}
             reference = merge(record.reference, reading.pieces, since, rebuild=rebuild, repeats=of_pieces)
         quality = quality_of(model, reading, merged.summaries, record.quality)
-        record = Record(now, merged.summaries, reference.summaries, record.basis, quality)
+        record = dataclasses.replace(
+            record.with_summaries(merged.summaries), as_of=now, reference=reference.summaries, quality=quality
+        )
         changed_from = NO_TIME if len(reference.changed) else int(merged.changed.min(initial=LATEST))
         result = self._conclude(record, now, changed_from)
 
@@ -144,6 +147,9 @@ class Refresher:
                 else min(unchanged, self._model.calendar.window_of(min(now, concluded[0]))[0])
             )
             self._concluded = None
-            concluded = current, self._versions.conclude(record.summaries, record.reference, now, resumes_at)
+            concluded = (
+                current,
+                self._versions.conclude(record.windows, record.segments, record.reference, now, resumes_at),
+            )
         self._concluded = concluded
         return ModelResult(self._model, now, concluded[1], record.quality)

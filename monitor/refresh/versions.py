@@ -7,6 +7,7 @@ from monitor.config import Model
 from monitor.engine.time_index import first_settled
 from monitor.refresh.baseline import Span, build_baseline, span_of
 from monitor.results import Baseline, VersionResult
+from monitor.segments import Segments
 from monitor.tables import Windows
 from monitor.windows import NO_TIME
 
@@ -31,28 +32,40 @@ class VersionJudge:
         self._progress: dict[str | None, _Progress] = {}
 
     def conclude(
-        self, summaries: Windows, reference: Windows, now: int, changed_from: int = NO_TIME
+        self, windows: Windows, segments: Segments, reference: Windows, now: int, changed_from: int = NO_TIME
     ) -> tuple[VersionResult, ...]:
         """Summaries that start before `changed_from`, and the reference, are as they were at the last call."""
-        names = dict.fromkeys([None, *summaries.version.tolist()]) if self._model.predictions.version else [None]
+        names = dict.fromkeys([None, *windows.version.tolist()]) if self._model.predictions.version else [None]
         # A failure part way must leave no half-advanced replay behind.
         progress, self._progress = self._progress, {}
         progress = {name: progress.get(name) or _Progress() for name in names}
-        results = tuple(self._conclude(name, summaries, reference, now, changed_from, progress[name]) for name in names)
+        results = tuple(
+            self._conclude(name, windows, segments.of_version(name), reference, now, changed_from, progress[name])
+            for name in names
+        )
         self._progress = progress
         return results
 
     def _conclude(
-        self, name: str | None, summaries: Windows, reference: Windows, now: int, changed_from: int, progress: _Progress
+        self,
+        name: str | None,
+        summaries: Windows,
+        segments: Segments,
+        reference: Windows,
+        now: int,
+        changed_from: int,
+        progress: _Progress,
     ) -> VersionResult:
-        model, own = self._model, summaries.of_version(name)
-        windows, segments = own.unsegmented(), own.segmented()
+        model, windows = self._model, summaries.of_version(name)
+        if len(windows):
+            segments = segments.between(windows.start[0], windows.end[-1])
         span, before = span_of(model, name, windows), progress.baseline
         is_test_set = before is not None and before.end is None
         if changed_from == NO_TIME or not (
             is_test_set or (span == progress.span and (not span or changed_from >= span[1]))
         ):
-            progress.span, progress.baseline = span, build_baseline(model, span, own, reference.of_version(name))
+            progress.span = span
+            progress.baseline = build_baseline(model, span, windows, segments, reference.of_version(name))
         resumes = changed_from != NO_TIME and progress.baseline is before
         checks, incidents = judge(
             model,

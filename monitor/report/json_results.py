@@ -99,7 +99,7 @@ def _baseline(model: Model, baseline: Baseline | None) -> bytes:
 
 def _segments(model: Model, version: VersionResult) -> Objects:
     """Each window's `segments`, encoded."""
-    segments = version.segments
+    segments = version.segments.load()
     if not len(segments):
         return np.full(len(version.windows), b"{}", object)
     summaries = json_rows(_summary(model, segments, version.baseline, reliability=False), len(segments))

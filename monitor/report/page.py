@@ -18,7 +18,7 @@ from monitor.report.timeline import Timeline
 from monitor.results import VersionResult
 from monitor.stats.counts import ClassCounts
 from monitor.stats.ragged import Runs, ratio
-from monitor.windows import SECOND, format_duration, to_datetime
+from monitor.windows import EARLIEST, LATEST, SECOND, format_duration, to_datetime
 
 _RANGES = ("30", "100", "1000", "10000", "all")  # of the newest windows
 _DEFAULT_RANGE = "1000"
@@ -118,7 +118,8 @@ def _charted_classes(result: ModelResult, levels: dict[int, status.Level], asked
 
 def _segments(result: ModelResult, version: VersionResult, class_index: int) -> ReportTable | None:
     starts = version.windows.start[version.windows.final][-_SEGMENT_WINDOWS:]
-    recent = version.segments.take(np.isin(version.segments.start, starts))
+    recent = version.segments.between(starts.min(initial=LATEST), starts.max(initial=EARLIEST) + 1).load()
+    recent = recent.where(recent.final)
     return tables.weakest_segments(
         result.config, recent, class_index, f"the newest {plural(len(starts), 'final window')}"
     )

@@ -18,7 +18,7 @@ def window_tables(snapshot: Snapshot) -> Iterator[Columns]:
     for result in snapshot.models:
         for version in result.versions:
             yield _columns(result.config, version.version, version.windows, version.baseline)
-            if len(segments := version.segments):
+            for segments in version.segments.chunks():
                 order = np.lexsort((segments.value.astype(str), segments.segment.astype(str), segments.start))
                 yield _columns(result.config, version.version, segments.take(order), version.baseline)
 

@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 
 from monitor.results import DataQuality, Event, Record
+from monitor.segments import Segments
 from monitor.store.connection import Connection
 from monitor.store.entries import Change, Entry, Standing, digest, to_text
 from monitor.store.pages import Page, decode, encode, pages_of
@@ -19,9 +20,11 @@ def read_entry(connection: Connection, key: str) -> Entry | None:
     definition, fields, last_success = json.loads(rows[0][0]), json.loads(rows[0][1]), rows[0][2]
     query = f"SELECT {', '.join(Page._fields)} FROM recallwatch_pages WHERE record = :key ORDER BY day"
     pages, classes = [Page(*row) for row in connection.run(query, key=key)], len(definition["classes"])
+    summaries = decode(pages[1:], classes)
     record = Record(
         as_of=fields["as_of"],
-        summaries=decode(pages[1:], classes),
+        windows=summaries.unsegmented(),
+        segments=Segments.of(summaries.segmented()),
         reference=decode(pages[:1], classes),
         basis=fields["basis"],
         quality=DataQuality(**fields["feed"]),

@@ -90,7 +90,7 @@ class Recorder:
                 )
             self._changes[entry.key], self._entry = change, entry
             if before and len(revised):
-                summaries = before.record.summaries, record.summaries
+                summaries = before.record.windows, record.windows
                 self._events.append(revision_event(record.as_of, model, revised, *summaries))
         return entry
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from monitor.checks import judge
 from monitor.results import Baseline
+from monitor.segments import Segments
 from monitor.stats.pooling import pool
 from monitor.stats.summarise import from_counts
 from monitor.windows import DAY
@@ -47,7 +48,7 @@ def calibrated(random, rows, *periods):
 
 def baseline_of(windows, count=28):
     first = windows.take(slice(count))
-    return Baseline(int(first.start[0]), int(first.end[-1]), first, pool(first), first.take(slice(0)))
+    return Baseline(int(first.start[0]), int(first.end[-1]), first, pool(first), lambda: first.take(slice(0)))
 
 
 class Judged(NamedTuple):
@@ -65,4 +66,6 @@ class Judged(NamedTuple):
 
 def judged(model, windows, baseline=None, segments=None, now=None, **options):
     segments = windows.take(slice(0)) if segments is None else segments
-    return Judged(*judge(model, windows, segments, baseline, int(windows.end[-1]) if now is None else now, **options))
+    return Judged(
+        *judge(model, windows, Segments.of(segments), baseline, int(windows.end[-1]) if now is None else now, **options)
+    )

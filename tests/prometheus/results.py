@@ -5,6 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.refresh.snapshot import ModelResult, Snapshot
 from monitor.results import Baseline, Check, DataQuality, Health, VersionResult
+from monitor.segments import Segments
 from monitor.stats.pooling import pool
 from monitor.windows import DAY
 from tests.builders import START, daily_summaries, model_config
@@ -31,8 +32,10 @@ def version(name=None, windows=None, segments=None, checks=(), incidents=(), ret
     windows = five_days() if windows is None else windows
     segments = windows.take(slice(0)) if segments is None else segments
     first = windows.take(slice(1))
-    baseline = Baseline(START, START + DAY, first, pool(first), segments.take(segments.start == START))
-    return VersionResult(name, windows, segments, baseline if len(first) else None, checks, incidents, retired)
+    baseline = Baseline(START, START + DAY, first, pool(first), lambda: segments.take(segments.start == START))
+    return VersionResult(
+        name, windows, Segments.of(segments), baseline if len(first) else None, checks, incidents, retired
+    )
 
 
 def result(*versions, name="m", **settings):

@@ -67,7 +67,7 @@ def test_a_model_without_rows_has_only_its_health():
 
 def test_a_test_set_as_baseline_has_no_times():
     first = five_days().take(slice(1))
-    seen = scrape(result(replace(version(), baseline=Baseline(None, None, first, first, first.take(slice(0))))))
+    seen = scrape(result(replace(version(), baseline=Baseline(None, None, first, first, lambda: first.take(slice(0))))))
     assert seen.by("window", "window_end_timestamp_seconds").keys() == {"latest", "final"}
     assert seen.by("window", "rows")["baseline"] == 8
 

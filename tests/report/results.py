@@ -4,6 +4,7 @@ import numpy as np
 
 from monitor.refresh.snapshot import ModelResult, Snapshot
 from monitor.results import Baseline, Check, DataQuality, Health, Incident, VersionResult
+from monitor.segments import Segments
 from monitor.stats.pooling import pool
 from monitor.tables import Windows
 from monitor.windows import DAY
@@ -41,9 +42,11 @@ def result(windows=None, checks=None, incidents=(), segment=None, quality=None, 
         segments = windows.replace(segment=column, value=value)
     if len(windows):
         first = windows.take([0])
-        baseline = Baseline(START, START + DAY, first, pool(first), segments.take(slice(1)))
+        baseline = Baseline(START, START + DAY, first, pool(first), lambda: segments.take(slice(1)))
     now = int(windows.end.max(initial=START))
-    version = VersionResult(None, windows, segments, baseline, (check(),) if checks is None else checks, incidents)
+    version = VersionResult(
+        None, windows, Segments.of(segments), baseline, (check(),) if checks is None else checks, incidents
+    )
     quality = DataQuality(**{"newest_prediction": now - 1, "newest_label": now - 1} | (quality or {}))
     return ModelResult(model_config(**settings), now, (version,), quality, Health(**health or {}))
 

@@ -14,6 +14,7 @@ from sqlalchemy import MetaData
 from monitor.config import config_from
 from monitor.errors import StateError
 from monitor.results import DataQuality, Record
+from monitor.segments import Segments
 from monitor.store import queries, read_state, schema
 from monitor.store.location import Location
 from monitor.store.postgresql import PostgreSQL
@@ -43,7 +44,9 @@ def config_of(state, **settings):
 def record_of(rows_by_day):
     day = np.repeat(list(rows_by_day), list(rows_by_day.values()))
     summaries = daily_summaries(day, np.arange(len(day)) % 2, np.linspace(0, 1, len(day)))
-    return Record(START, summaries, summaries.take([0]), "b", DataQuality(np.int64(5), rejected={"bad_score": 2}))
+    return Record(
+        START, summaries, Segments(2), summaries.take([0]), "b", DataQuality(np.int64(5), rejected={"bad_score": 2})
+    )
 
 
 def save(writer, config, record, changed_days=(), time=1):
@@ -86,7 +89,7 @@ def test_only_changed_pages_are_written(state):
 
 def test_a_record_with_no_windows(state):
     config, nothing = config_of(state), Windows.blank(0, 2)
-    store(config, dataclasses.replace(record_of({0: 1}), summaries=nothing, reference=nothing))
+    store(config, dataclasses.replace(record_of({0: 1}), windows=nothing, reference=nothing))
     assert rows_of(config) == []
 
 

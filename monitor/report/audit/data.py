@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from monitor.analysis.entries import every_finding
 from monitor.analysis.finding import Finding, Scope
 from monitor.checks import judge
@@ -15,7 +13,6 @@ from monitor.refresh.refresher import Refresher
 from monitor.refresh.snapshot import ModelResult
 from monitor.results import Event, Health, Record, VersionResult
 from monitor.store import Stored
-from monitor.tables import Windows
 from monitor.windows import EARLIEST, LATEST
 
 
@@ -62,14 +59,14 @@ def _as_of(model: Model, record: Record, now: int) -> Record:
     """A state that is ahead of `now` lends only the windows that could have been final by then."""
     if record.as_of <= now:
         return record
-    summaries = record.summaries.take(record.summaries.end + (model.labels_complete_after or 0) <= now)
+    record = record.until(now - (model.labels_complete_after or 0))
     quality = record.quality
     quality = replace(
         quality,
-        newest_prediction=int(summaries.newest.max()) if len(summaries) else None,
+        newest_prediction=int(record.windows.newest.max()) if len(record.windows) else None,
         newest_label=quality.newest_label and min(quality.newest_label, now),
     )
-    return replace(record, as_of=now, summaries=summaries, quality=quality)
+    return replace(record, as_of=now, quality=quality)
 
 
 def _analyses(result: ModelResult, period: AuditPeriod) -> list[Finding]:
@@ -85,15 +82,12 @@ def _analyses(result: ModelResult, period: AuditPeriod) -> list[Finding]:
 def _cut(model: Model, version: VersionResult, period: AuditPeriod) -> VersionResult:
     start, end = period.bounds
 
-    def between(summaries: Windows, first: int) -> Windows:
-        return summaries.take(slice(*np.searchsorted(summaries.start, (first, end))))
-
-    windows, checks = between(version.windows, start), version.checks
+    windows, checks = version.windows.starting_between(start, end), version.checks
     if len(windows) and windows.end[-1] < version.windows.end[-1]:
-        earlier = between(version.windows, EARLIEST), between(version.segments, EARLIEST)
-        checks, _ = judge(model, *earlier, version.baseline, int(windows.end[-1]))
+        earlier = version.windows.starting_between(EARLIEST, end)
+        checks, _ = judge(model, earlier, version.segments, version.baseline, int(windows.end[-1]))
     # An incident is dated by the ends of the windows that raised and cleared it.
     last = int(windows.end.max(initial=EARLIEST))
     incidents = tuple(one for one in version.incidents if one.raised <= last and (one.cleared or LATEST) > start)
-    segments = between(version.segments, start)
+    segments = version.segments.between(start, end)
     return replace(version, windows=windows, segments=segments, checks=checks, incidents=incidents)
