@@ -9,7 +9,6 @@ SEGMENT_COLUMNS = 20
 SEGMENT_VALUES = 100_000  # distinct values of one column in one read, before the smallest are folded
 VERSIONS = 10_000
 WINDOWS = 1_000_000
-CONFUSION_CELLS = 100_000_000  # summaries (windows, versions and segments) times classes squared
 SERIES = 500_000  # in one scrape
 LINE_BYTES = 2_000_000
 CSV_COLUMNS = 20_000

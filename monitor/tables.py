@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.confusion import Confusion
 from monitor.windows import DAY, NO_TIME
 
 Floats = NDArray[np.float64]
@@ -70,8 +71,7 @@ class Windows:
     labeled: Ints
     sourced: Ints  # labelled by the source, not by `unlabeled_as`
     support: Ints  # (N, K)
-    confusion: Floats  # (N, K + 1, K): [true][predicted]; the last true class is "unlabelled"
-    squares: Floats  # like `confusion`, of squared weights, for effective sample sizes
+    confusion: Confusion
     assumed: Floats  # (N, K) by predicted class: the part of `confusion` that `unlabeled_as` labelled
     predicted: Floats  # (N, K) by predicted class: all rows, at the prediction's own weight
     newest: Ints  # the newest prediction time
@@ -102,7 +102,7 @@ class Windows:
             ("newest", np.full(count, NO_TIME)),
             ("final kept", np.zeros(count, bool)),
             ("version segment value", np.full(count, None)),
-            ("confusion squares", np.zeros((count, classes + 1, classes))),
+            ("confusion", Confusion.blank(count, classes)),
             ("assumed predicted", np.zeros((count, classes))),
             ("pr_auc pr_auc_variance roc_auc roc_auc_variance", np.full((count, classes), np.nan)),
             ("squared_error log_error", np.full((count, classes), np.nan)),
@@ -116,7 +116,11 @@ class Windows:
         filled = [part for part in parts if len(part)] or parts[:1]
         if len(filled) == 1:
             return filled[0]
-        return cls(**{name: np.concatenate([getattr(part, name) for part in filled]) for name in vars(filled[0])})
+        arrays = [name for name in vars(filled[0]) if name != "confusion"]
+        return cls(
+            confusion=Confusion.concat([part.confusion for part in filled]),
+            **{name: np.concatenate([getattr(part, name) for part in filled]) for name in arrays},
+        )
 
     def __len__(self) -> int:
         return len(self.start)

@@ -1,12 +1,14 @@
 """Small configs and summaries for tests."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from monitor.config import config_from
+from monitor.confusion import Confusion
 from monitor.stats.ragged import Runs
-from monitor.stats.summarise import summarise
+from monitor.stats.summarise import from_counts, summarise
 from monitor.tables import Rows
 from monitor.windows import DAY
 
@@ -28,3 +30,15 @@ def daily_summaries(day, label, score, threshold=0.5, weight=None):
     )
     start = START + days * DAY
     return summarise(rows, Runs.of_sizes(sizes)).replace(start=start, end=start + DAY, final=np.ones(len(days), bool))
+
+
+def from_matrices(counts):
+    """Summaries from (N, K + 1, K) counts of rows that weigh 1."""
+    confusion = Confusion.from_dense(counts, counts)
+    return from_counts(confusion, confusion)
+
+
+def scaled(confusion, factor):
+    """With the weight of each row multiplied: by one factor, or by its cell's in a (K + 1, K) array."""
+    factor = np.broadcast_to(factor, (confusion.classes + 1, confusion.classes))[confusion.true, confusion.predicted]
+    return replace(confusion, weight=confusion.weight * factor, squares=confusion.squares * factor**2)

@@ -42,7 +42,7 @@ class Batch:
 
     @cached_property
     def squares(self) -> ClassCounts:
-        return ClassCounts.of(self.windows.squares)
+        return ClassCounts.of_squares(self.windows.confusion)
 
     @cached_property
     def sides(self) -> Floats:

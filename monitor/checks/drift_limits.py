@@ -71,7 +71,7 @@ def _pooled_by(windows: Windows, keys: Ints) -> Windows:
 def _measured(windows: Windows, metric: str) -> tuple[Floats, Floats, Floats]:
     """(N, K) values, effective cases, and variances where they are not binomial."""
     outcomes = ClassCounts.of(windows.confusion)
-    sizes = effective_size(outcomes.positives, ClassCounts.of(windows.squares).positives)
+    sizes = effective_size(outcomes.positives, ClassCounts.of_squares(windows.confusion).positives)
     if metric == "recall":
         return ratio(outcomes.true_positive, outcomes.positives), sizes, np.full(sizes.shape, np.nan)
     return windows.pr_auc, sizes, windows.pr_auc_variance

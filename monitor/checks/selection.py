@@ -10,13 +10,17 @@ from monitor.tables import Bools, Floats, Windows
 TERMS = 6
 SUPPORT, PREDICTED, LABELED, PENDING, ASSUMED, SQUARES = range(TERMS)
 _APART = 2
+_PAIRS_AT_ONCE = 4_000_000
 _Z = 2.5  # two intervals this wide fail to overlap by chance less than once in 1,000 times
 
 
 def coverage_terms(windows: Windows) -> Floats:
     """(N, K, TERMS) sums. All but the support are by predicted class."""
-    labeled, pending = windows.confusion[:, :-1].sum(axis=1), windows.confusion[:, -1]
-    terms = (windows.support, windows.predicted, labeled, pending, windows.assumed, windows.squares.sum(axis=1))
+    cells = windows.confusion
+    labeled = cells.sum_by_predicted(cells.weight * cells.is_labeled)
+    pending = cells.sum_by_predicted(cells.weight * ~cells.is_labeled)
+    squares = cells.sum_by_predicted(cells.squares)
+    terms = (windows.support, windows.predicted, labeled, pending, windows.assumed, squares)
     return np.stack(terms, axis=-1)
 
 
@@ -28,10 +32,17 @@ def unevenly_labeled(terms: Floats) -> Bools:
     predicted, labeled, pending = terms[..., PREDICTED], terms[..., LABELED], terms[..., PENDING]
     share, weighted = np.clip(1 - ratio(pending, predicted), 0, 1), ratio(labeled, predicted)
     lower, upper = proportion_interval(share, effective_size(labeled + pending, terms[..., SQUARES]), _Z)
-    above = lower[:, :, None] > upper[:, None]
-    for coverage in (share, weighted):
-        above &= coverage[:, :, None] >= _APART * coverage[:, None]
-    return np.asarray(above.any(axis=2) | above.any(axis=1))
+    uneven = np.zeros(share.shape, bool)
+    # Comparing every pair of classes is costly, so it is done only where the extremes lie apart, a few at a time.
+    suspects = np.flatnonzero(np.fmax.reduce(lower, axis=1) > np.fmin.reduce(upper, axis=1))
+    at_once = max(1, _PAIRS_AT_ONCE // share.shape[1] ** 2)
+    for first in range(0, len(suspects), at_once):
+        some = suspects[first : first + at_once]
+        above = lower[some, :, None] > upper[some, None]
+        for coverage in (share, weighted):
+            above &= coverage[some, :, None] >= _APART * coverage[some, None]
+        uneven[some] = above.any(axis=2) | above.any(axis=1)
+    return uneven
 
 
 def only_flagged_labeled(terms: Floats) -> bool:

@@ -37,15 +37,13 @@ class EmbeddedEngine:
 
     def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
         query = self.query
-        summaries, rejections, count = [Windows.blank(0, len(query.model.classes))], [], 0
+        summaries, rejections = [Windows.blank(0, len(query.model.classes))], []
         width = 3 + len(query.aliases("score_")) + len(query.aliases("weight"))
         for part in Runs.of_sizes(plan.rows).blocks(_VALUES_AT_ONCE // width, limits.WINDOWS):
             some = WindowPlan(plan.starts[part], plan.ends[part], plan.rows[part], plan.final_before, plan.outlook_from)
             batches = self._batches(some)
             rejections += [rejections_in(batch, some.starts) for batch in batches]
-            for summary in summarise_batches(query.model, batches, some, self.names):
-                summaries.append(summary)
-                refuse_too_many(query, count := count + len(summary))
+            summaries += summarise_batches(query.model, batches, some, self.names)
             del batches
         return Windows.concat(summaries), Rejections.concat(rejections)
 
@@ -94,11 +92,3 @@ class EmbeddedEngine:
             if batches is not None:
                 return batches
         return list(self._runner.batches(self.coded(query.rows(start, end, plan.final_before))))
-
-
-def refuse_too_many(query: Query, summaries: int) -> None:
-    if summaries * len(query.model.classes) ** 2 > limits.CONFUSION_CELLS:
-        raise InputError(
-            f"models.{query.model.name}: windows, versions and segment values, times classes squared, exceed "
-            f"{limits.CONFUSION_CELLS:,}, which is the limit. Use a longer `window` or fewer `segments`."
-        )

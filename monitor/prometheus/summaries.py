@@ -89,7 +89,7 @@ def _detailed_classes(model: Model) -> list[int]:
 
 
 def _confusion(model: Model, windows: Windows, rows: Sequence[Labels]) -> Block:
-    names, matrix = model.classes, windows.confusion[:, :-1]
+    names, matrix = model.classes, windows.confusion.dense()[:, :-1]
     if len(names) <= catalog.DETAILED_CLASSES:
         return Block.of(catalog.CONFUSION, rows, matrix, [(true, predicted) for true in names for predicted in names])
     # The rest of each class's errors fold into one cell, so that its cells still add up to its cases.

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from monitor.stats.differences import results_differ
 from monitor.tables import Bools, Ints, Windows
-
-_NOT_RESULTS = ("kept", "final", "sketch", "outlook")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +49,7 @@ def _differences(old: Windows, fresh: Windows) -> tuple[Ints, Ints]:
     sizes = [side.start.searchsorted(starts, "right") - side.start.searchsorted(starts) for side in (old, fresh)]
     resized = starts[sizes[0] != sizes[1]]
     old, fresh = (side.take(~np.isin(side.start, resized)) for side in (old, fresh))
-    results = np.zeros(len(old), bool)
-    for name in vars(old).keys() - _NOT_RESULTS:
-        results |= _differs(getattr(old, name), getattr(fresh, name))
     length = np.frompyfunc(np.size, 1, 1)
-    marks = (old.kept != fresh.kept) | (old.final != fresh.final) | _differs(length(old.sketch), length(fresh.sketch))
-    return np.union1d(resized, old.start[results]), np.unique(old.start[marks])
-
-
-def _differs(old: Any, fresh: Any) -> Bools:
-    same = np.isclose(old, fresh, rtol=1e-12, atol=0, equal_nan=True) if old.dtype.kind == "f" else old == fresh
-    return np.asarray(~same.all(axis=tuple(range(1, old.ndim))))
+    resketched = np.any(length(old.sketch) != length(fresh.sketch), axis=1)
+    marks = (old.kept != fresh.kept) | (old.final != fresh.final) | resketched
+    return np.union1d(resized, old.start[results_differ(old, fresh)]), np.unique(old.start[marks])

@@ -115,7 +115,7 @@ def _segments(model: Model, version: VersionResult) -> Objects:
 
 
 def _summary(model: Model, summaries: Windows, baseline: Baseline | None, *, reliability: bool) -> dict[str, Any]:
-    measured, confusion = Measured.of(model, summaries, baseline), counts(summaries.confusion)
+    measured, confusion = Measured.of(model, summaries, baseline), counts(summaries.confusion.dense())
     columns = measured.classes | {
         f"{metric}_interval": np.stack(limits, axis=-1) for metric, limits in measured.intervals.items()
     }

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from monitor.confusion import Confusion
 from monitor.stats.counts import ClassCounts
 from monitor.tables import Floats, Windows
 
@@ -16,8 +17,7 @@ def one_against_rest(windows: Windows, index: int) -> Windows:
     def split(by_class: Floats) -> Floats:
         return np.stack((by_class.sum(axis=1) - by_class[:, index], by_class[:, index]), axis=1)
 
-    def matrix(full: Floats) -> Floats:
-        cells = ClassCounts.of(full)
+    def matrix(cells: ClassCounts) -> Floats:
         rows = (
             (cells.true_negative, cells.false_positive),
             (cells.false_negative, cells.true_positive),
@@ -32,7 +32,9 @@ def one_against_rest(windows: Windows, index: int) -> Windows:
     return windows.replace(
         sketch=sketch,
         outlook=windows.outlook[:, order],
-        **{name: matrix(getattr(windows, name)) for name in ("confusion", "squares")},
+        confusion=Confusion.from_dense(
+            matrix(ClassCounts.of(windows.confusion)), matrix(ClassCounts.of_squares(windows.confusion))
+        ),
         **{name: split(getattr(windows, name)) for name in ("support", "assumed", "predicted")},
         **{name: getattr(windows, name)[:, order] for name in _SCORE_COLUMNS},
     )

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from monitor.confusion import Confusion
 from monitor.stats.ragged import ratio
 from monitor.tables import Floats, Windows
 
@@ -14,7 +15,7 @@ _Share = TypeVar("_Share", float, Floats)
 
 @dataclass(frozen=True, eq=False)
 class ClassCounts:
-    """(N, K) sums of `Windows.confusion` or of `Windows.squares`."""
+    """(N, K) sums of weights, or of squared weights."""
 
     true_positive: Floats
     false_negative: Floats
@@ -24,12 +25,22 @@ class ClassCounts:
     pending_unflagged: Floats
 
     @classmethod
-    def of(cls, matrix: Floats) -> "ClassCounts":
-        labeled, pending = matrix[:, :-1], matrix[:, -1]
-        hits = np.diagonal(labeled, axis1=1, axis2=2)
-        actual, flagged = labeled.sum(axis=2), labeled.sum(axis=1)
+    def of(cls, confusion: Confusion) -> "ClassCounts":
+        return cls._summing(confusion, confusion.weight)
+
+    @classmethod
+    def of_squares(cls, confusion: Confusion) -> "ClassCounts":
+        return cls._summing(confusion, confusion.squares)
+
+    @classmethod
+    def _summing(cls, confusion: Confusion, values: Floats) -> "ClassCounts":
+        classes = confusion.classes
+        # One pass sums three blocks by predicted class: hits, then errors, then unlabelled rows.
+        block = np.add(confusion.true != confusion.predicted, ~confusion.is_labeled, dtype=np.int16)
+        sums = confusion.sum_by(block * classes + confusion.predicted, 3 * classes, values)
+        hits, false_positive, pending = sums.reshape(-1, 3, classes).swapaxes(0, 1)
+        actual = confusion.sum_by_true(values)
         others = actual.sum(axis=1, keepdims=True) - actual
-        false_positive = flagged - hits
         true_negative = np.maximum(others - false_positive, 0)
         return cls(hits, actual - hits, false_positive, true_negative, pending, pending.sum(1, keepdims=True) - pending)
 
@@ -73,7 +84,7 @@ def effective_size(weight: Floats, squares: Floats) -> Floats:
 
 def row_units(windows: Windows) -> tuple[Floats, Floats]:
     """(N, K) weights of one effective positive and of one effective negative."""
-    weights, squares = ClassCounts.of(windows.confusion), ClassCounts.of(windows.squares)
+    weights, squares = ClassCounts.of(windows.confusion), ClassCounts.of_squares(windows.confusion)
     return (
         np.nan_to_num(ratio(squares.positives, weights.positives), nan=1),
         np.nan_to_num(ratio(squares.negatives, weights.negatives), nan=1),

@@ -8,7 +8,6 @@ from monitor.stats.calibration import OddsBins, OddsComparison, Reliability
 from monitor.stats.counts import PROPORTIONS, ClassCounts, effective_size, from_share
 from monitor.stats.intervals import area_interval, proportion_interval
 from monitor.stats.ragged import ratio
-from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import sketches_of
 from monitor.tables import Floats, Windows
 
@@ -26,7 +25,7 @@ class Metrics:
 
 def measure(windows: Windows, reference: Windows | None = None) -> Metrics:
     """`reference` is what calibration drift compares with: one summary for all, or one for each."""
-    outcomes, squares = ClassCounts.of(windows.confusion), ClassCounts.of(windows.squares)
+    outcomes, squares = ClassCounts.of(windows.confusion), ClassCounts.of_squares(windows.confusion)
     total = outcomes.positives.sum(axis=1)
     classes, intervals = {}, {}
     for metric in PROPORTIONS:
@@ -48,7 +47,7 @@ def measure(windows: Windows, reference: Windows | None = None) -> Metrics:
 
 def area_cases(windows: Windows, metric: str) -> Floats:
     """(N, K) effective cases that limit how well an area is known."""
-    outcomes, squares = ClassCounts.of(windows.confusion), ClassCounts.of(windows.squares)
+    outcomes, squares = ClassCounts.of(windows.confusion), ClassCounts.of_squares(windows.confusion)
     positives = effective_size(outcomes.positives, squares.positives)
     if metric == "pr_auc":
         return positives
@@ -57,13 +56,10 @@ def area_cases(windows: Windows, metric: str) -> Floats:
 
 def cost(windows: Windows, costs: Floats) -> Floats:
     """(N,) cost of the labelled rows, given the cost of each [true][predicted] pair."""
-    return np.where(windows.labeled > 0, (windows.confusion[:, :-1] * costs).sum(axis=(1, 2)), np.nan)
-
-
-def odds_bins(windows: Windows, tables: ScoreTables) -> OddsBins:
-    """The calibration bins of one class's sketches of these summaries."""
-    unit = ratio(windows.squares[:, :-1].sum(axis=(1, 2)), windows.confusion[:, :-1].sum(axis=(1, 2)))
-    return OddsBins.of(tables, np.nan_to_num(unit, nan=1))
+    cells = windows.confusion
+    unlabeled_is_free = np.vstack((costs, np.zeros(windows.classes)))
+    total = cells.sum(cells.weight * unlabeled_is_free[cells.true, cells.predicted])
+    return np.where(windows.labeled > 0, total, np.nan)
 
 
 def matching_segments(segments: Windows, pooled: Windows) -> Windows:
@@ -108,16 +104,24 @@ def _calibration(windows: Windows, reference: Windows | None) -> dict[str, Float
         part = slice(first, first + _SUMMARIES_AT_ONCE)
         some = windows.take(part)
         against = reference if reference is None or len(reference) == 1 else reference.take(part)
+        unit, baseline_unit = _row_unit(some), _row_unit(some if against is None else against)
         for index in range(windows.classes):
             tables = sketches_of(some.sketch, index)
             reliability = Reliability.of(tables)
             metrics["ece"][part, index] = reliability.ece()
             metrics["mean_score"][part, index] = ratio(reliability.expected.sum(1), reliability.weight.sum(1))
             if against is not None:
-                bins, baseline = odds_bins(some, tables), odds_bins(against, sketches_of(against.sketch, index))
+                bins = OddsBins.of(tables, unit)
+                baseline = OddsBins.of(sketches_of(against.sketch, index), baseline_unit)
                 comparison = OddsComparison.of(bins, baseline)
                 unseen = (bins.rows * (baseline.rows == 0)).sum(axis=1)
                 metrics["calibration_drift"][part, index] = comparison.log_odds_ratio()
                 metrics["calibration_tilt"][part, index] = comparison.log_odds_ratio(comparison.tilt_contrast())
                 metrics["unseen_score_share"][part, index] = ratio(unseen, bins.rows.sum(axis=1))
     return metrics
+
+
+def _row_unit(windows: Windows) -> Floats:
+    """(N,) the weight of one effective labelled row."""
+    cells = windows.confusion
+    return np.nan_to_num(ratio(cells.sum(cells.squares * cells.is_labeled), cells.labeled_weight()), nan=1)

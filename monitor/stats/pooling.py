@@ -9,10 +9,11 @@ from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import sketches_of
 from monitor.stats.summarise import with_scores
+from monitor.stats.tally import Tally
 from monitor.tables import Ints, Windows
 
 _OPERATIONS: dict[np.ufunc, str] = {
-    np.add: "rows labeled sourced support confusion squares assumed predicted delay_sum delay_count",
+    np.add: "rows labeled sourced support assumed predicted delay_sum delay_count",
     np.minimum: "start final",
     np.maximum: "end kept newest delay_max",
 }
@@ -37,6 +38,9 @@ def pool(windows: Windows, groups: Sequence[Ints] | None = None, *, areas: bool 
         for operation, names in _OPERATIONS.items()
         for name in names.split()
     }
+    cells = members.confusion
+    tally = Tally(Runs(cells.bounds[runs.bounds]), windows.classes, cells.true, cells.predicted)
+    columns["confusion"] = tally.weighted(cells.weight, cells.squares)
     pooled = Windows.blank(len(runs), windows.classes).replace(
         version=firsts.version, segment=firsts.segment, value=firsts.value, **columns
     )

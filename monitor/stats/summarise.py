@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from monitor.confusion import Confusion
 from monitor.stats.counts import row_units
 from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import bins_only, pack, thin
-from monitor.tables import Floats, Ints, Objects, Rows, Windows
+from monitor.stats.tally import Tally
+from monitor.tables import Objects, Rows, Windows
 from monitor.windows import NO_TIME
 
 _SCORE_COLUMNS = ("pr_auc", "roc_auc", "squared_error", "log_error", "pr_auc_variance", "roc_auc_variance", "sketch")
@@ -69,40 +71,31 @@ def outlook(rows: Rows, runs: Runs) -> Objects:
     return column
 
 
-def from_counts(counts: Ints, confusion: Floats, squares: Floats) -> Windows:
-    """Summaries from (N, K + 1, K) matrices of rows, weights and squared weights."""
-    support = counts[:, :-1].sum(axis=2)
+def from_counts(counts: Confusion, confusion: Confusion) -> Windows:
+    """Summaries from the matrices of rows and of their weights."""
+    support = counts.sum_by_true(counts.weight).astype(np.int64)
     labeled = support.sum(axis=1)
-    return Windows.blank(len(counts), counts.shape[2]).replace(
-        rows=counts.sum(axis=(1, 2)),
+    return Windows.blank(len(counts), counts.classes).replace(
+        rows=counts.sum(counts.weight).astype(np.int64),
         labeled=labeled,
         sourced=labeled,
         support=support,
         confusion=confusion,
-        squares=squares,
-        predicted=confusion.sum(axis=1),
+        predicted=confusion.sum_by_predicted(confusion.weight),
     )
 
 
 def _count(rows: Rows, runs: Runs) -> Windows:
-    classes = rows.classes
-    cells = np.multiply(rows.label, classes, dtype=np.intp)
-    cells += rows.predicted
-    if len(runs) > 1:
-        cells += runs.spread(np.arange(len(runs)) * (classes + 1) * classes)
-
-    def matrix(weight: Any = None) -> Any:
-        sums = np.bincount(cells, weight, len(runs) * (classes + 1) * classes).reshape(-1, classes + 1, classes)
-        return sums if weight is None else sums.astype(np.float64, copy=False)
-
-    counts = matrix()
-    confusion = counts.astype(np.float64) if rows.weight is None else matrix(rows.weight)
-    counted = from_counts(counts, confusion, confusion if rows.weight is None else matrix(np.square(rows.weight)))
+    tally = Tally(runs, rows.classes, rows.label, rows.predicted)
+    counts = tally.counts
+    confusion = counts if rows.weight is None else tally.weighted(rows.weight, np.square(rows.weight))
+    counted = from_counts(counts, confusion)
     columns: dict[str, Any] = {"newest": runs.reduce(np.maximum, rows.time, NO_TIME)}
     if rows.prediction_weight is not rows.weight:
-        columns["predicted"] = matrix(rows.prediction_weight).sum(axis=1).astype(np.float64)
+        own_weight = counts.weight if rows.prediction_weight is None else tally.by_cell(rows.prediction_weight)
+        columns["predicted"] = counts.sum_by_predicted(own_weight)
     if rows.assumed is not None:
-        columns["assumed"] = matrix(rows.assumed * (1.0 if rows.weight is None else rows.weight)).sum(axis=1)
+        columns["assumed"] = tally.by_predicted(rows.assumed * (1.0 if rows.weight is None else rows.weight))
         columns["sourced"] = counted.labeled - runs.sum(rows.assumed)
     if rows.label_time is not None:
         delay = np.maximum(rows.label_time - rows.time, 0)  # 0 also where there is no label time

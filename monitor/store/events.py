@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.config import Model
 from monitor.results import Check, Event, VersionResult
-from monitor.stats.ragged import ratio
+from monitor.stats.counts import ClassCounts
 from monitor.tables import Ints, Windows
 from monitor.windows import rfc3339
 
@@ -102,7 +102,7 @@ def _figures(model: Model, summaries: Windows, start: int) -> dict[str, Any] | N
     """Of the window over all versions and segments: its counts, and the recall of the classes that have floors."""
     for index in range(*np.searchsorted(summaries.start, (start, start + 1))):
         if summaries.version[index] is None and summaries.segment[index] is None:
-            recall = ratio(summaries.confusion[index].diagonal(), summaries.confusion[index, :-1].sum(axis=1))
+            recall = ClassCounts.of(summaries.confusion[[index]]).value("recall")[0]
             by_class = zip(model.classes, recall.tolist(), strict=True)
             return {
                 "rows": int(summaries.rows[index]),

@@ -3,12 +3,14 @@
 import json
 import zlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.confusion import Confusion
 from monitor.stats.ragged import Runs
 from monitor.tables import NO_SCORES, Ints, Windows
 from monitor.windows import DAY
@@ -33,7 +35,7 @@ def layout(classes: int) -> np.dtype[np.void]:
     """A change to the numeric columns of `Windows` changes this, and needs a migration."""
     columns = [
         (name, column.dtype.newbyteorder("<"), column.shape[1:])
-        for name, column in vars(Windows.blank(0, classes)).items()
+        for name, column in _dense_columns(Windows.blank(0, classes)).items()
         if column.dtype != object
     ]
     return np.dtype([*columns, ("group", "<i4"), ("sketch", "<i4", (classes,))])
@@ -54,8 +56,9 @@ def pages_of(summaries: Windows, days: set[int] | None) -> Iterator[Page]:
 
 def encode(day: int, summaries: Windows) -> Page:
     numbers = np.empty(len(summaries), layout(summaries.classes))
+    columns = _dense_columns(summaries)
     for name in _plain_columns(numbers):
-        numbers[name] = getattr(summaries, name)
+        numbers[name] = columns[name]
     groups: dict[tuple[Any, ...], int] = {}
     keys = zip(summaries.version.tolist(), summaries.segment.tolist(), summaries.value.tolist(), strict=True)
     numbers["group"] = [groups.setdefault(key, len(groups)) for key in keys]
@@ -82,12 +85,23 @@ def decode(pages: Sequence[Page], classes: int) -> Windows:
             sketches.append(None if length == _MIRROR else entries[:, end : (end := end + length)])
     version, segment, value = np.array(groups, object).reshape(-1, 3).T
     return Windows.blank(len(numbers), classes).replace(
-        **{name: numbers[name].copy() for name in _plain_columns(numbers)},
+        **{name: numbers[name].copy() for name in _plain_columns(numbers) if name not in ("confusion", "squares")},
+        confusion=Confusion.from_dense(numbers["confusion"], numbers["squares"]),
         version=version,
         segment=segment,
         value=value,
         sketch=np.fromiter(sketches, object, len(sketches)).reshape(-1, classes),
     )
+
+
+def _dense_columns(summaries: Windows) -> dict[str, NDArray[Any]]:
+    columns: dict[str, NDArray[Any]] = {}
+    for name, column in vars(summaries).items():
+        if isinstance(column, Confusion):
+            columns |= {"confusion": column.dense(), "squares": replace(column, weight=column.squares).dense()}
+        else:
+            columns[name] = column
+    return columns
 
 
 def _plain_columns(numbers: NDArray[np.void]) -> tuple[str, ...]:

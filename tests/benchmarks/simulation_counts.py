@@ -111,7 +111,7 @@ def flights_table(runs):
     incidents, days = flights()
     yield ["Rule", "Pages", "First raised", "Last cleared"]
     for name, rule in RULES.items():
-        found = rule(days.confusion[:, 1, 1], days.support[:, 1])
+        found = rule(days.confusion.dense()[:, 1, 1], days.support[:, 1])
         times = [[index is not None and days.end[index] for index in pair] for pair in found]
         if rule is evidence_rule:
             times = [(one.raised, one.cleared) for one in incidents]

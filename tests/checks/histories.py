@@ -8,16 +8,15 @@ from monitor.checks import judge
 from monitor.results import Baseline
 from monitor.segments import Segments
 from monitor.stats.pooling import pool
-from monitor.stats.summarise import from_counts
 from monitor.windows import DAY
-from tests.builders import START, daily_summaries
+from tests.builders import START, daily_summaries, from_matrices
 
 
 def counted(matrix, final=True, width=DAY):
     """From (N, 3, 2) counts: [negative, positive, unlabelled][unflagged, flagged]."""
     matrix = np.asarray(matrix)
     start = START + np.arange(len(matrix)) * width
-    windows = from_counts(matrix, matrix.astype(float), matrix.astype(float))
+    windows = from_matrices(matrix)
     return windows.replace(start=start, end=start + width, final=np.broadcast_to(final, len(matrix)))
 
 

@@ -97,7 +97,7 @@ def test_early_warning_follows_a_change_in_the_mix():
 
     random = np.random.default_rng(0)
     (before, old), (window, new) = scored(random, -2), scored(random, -0.5)
-    values, matrix = early_warning(window, baseline_of(before)), window.confusion[0, :2]
+    values, matrix = early_warning(window, baseline_of(before)), window.confusion.dense()[0, :2]
     assert values["score_shift"] == pytest.approx([ks_2samp(old, new).statistic] * 2, abs=0.01)
     assert values["predicted_share_shift"][1] == pytest.approx(np.mean(new >= 0.5) - np.mean(old >= 0.5))
     assert values["estimated_recall"] == pytest.approx(matrix.diagonal() / matrix.sum(axis=1), abs=0.015)

@@ -4,7 +4,7 @@ import pytest
 from monitor.checks import tails
 from monitor.tables import Windows
 from monitor.windows import DAY, HOUR, WEEK
-from tests.builders import START, daily_summaries, model_config
+from tests.builders import START, daily_summaries, model_config, scaled
 from tests.checks.histories import baseline_of, counted, judged, ranked, recalls
 
 
@@ -97,10 +97,8 @@ def test_weights_count_as_their_effective_size():
     assert judged(floor(), one_heavy_miss).check().state == "below"
     for scale in (1e-6, 1e6):
         windows = recalls([18] * 3 + [7] * 3 + [19] * 9)
-        scaled = windows.replace(
-            confusion=windows.confusion * scale, predicted=windows.predicted * scale, squares=windows.squares * scale**2
-        )
-        assert days(judged(floor(), scaled).incidents) == days(judged(floor(), windows).incidents) == [(4, 14)]
+        weighted = windows.replace(confusion=scaled(windows.confusion, scale), predicted=windows.predicted * scale)
+        assert days(judged(floor(), weighted).incidents) == days(judged(floor(), windows).incidents) == [(4, 14)]
 
 
 def test_a_fix_closes_the_incident_and_starts_afresh():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from monitor.windows import DAY
-from tests.builders import START, model_config
+from tests.builders import START, model_config, scaled
 from tests.checks.histories import baseline_of, counted, judged, recalls
 
 FLOORS = {"1": dict.fromkeys(("recall", "precision", "specificity", "f1"), "0.8")}
@@ -58,7 +58,7 @@ def test_uneven_coverage_is_unknown_unless_weights_make_up_for_it():
     sampled = counted([[[90, 2], [1, 60], [819, 0]]] * 5)
     assert outcomes(sampled)["recall"] == "uneven_labels"
     weight = np.array([[10, 1], [10, 1], [1, 1]])
-    weighted = sampled.replace(confusion=sampled.confusion * weight, squares=sampled.squares * weight**2)
+    weighted = sampled.replace(confusion=scaled(sampled.confusion, weight))
     assert outcomes(weighted)["recall"] == "ok"
     assert outcomes(counted([[[90, 0], [1, 6], [819, 54]]] * 5))["recall"] == "ok"  # an even tenth
 

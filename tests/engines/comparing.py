@@ -28,7 +28,10 @@ def assert_same_results(found, expected):
     mine, exact = _ordered(found.record.summaries), _ordered(expected.record.summaries)
     assert len(exact)
     for name, column in vars(exact).items():
-        if name.endswith("variance"):
+        if name == "confusion":
+            for part, cells in vars(column).items():
+                np.testing.assert_allclose(getattr(mine.confusion, part), cells, rtol=1e-9, atol=1e-9, err_msg=part)
+        elif name.endswith("variance"):
             np.testing.assert_allclose(getattr(mine, name), column, rtol=0.1, atol=1e-5, err_msg=name)
         elif column.dtype.kind == "f":
             np.testing.assert_allclose(getattr(mine, name), column, rtol=1e-9, atol=1e-9, err_msg=name)

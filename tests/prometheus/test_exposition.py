@@ -10,10 +10,9 @@ from monitor.prometheus.exposition import Exposition
 from monitor.prometheus.samples import family_text
 from monitor.results import Baseline, Health, Incident
 from monitor.stats.metrics import measure
-from monitor.stats.summarise import from_counts
 from monitor.tables import OTHER, Windows
 from monitor.windows import DAY, SECOND
-from tests.builders import START, daily_summaries
+from tests.builders import START, daily_summaries, from_matrices
 from tests.prometheus.results import HOSTILE, NOW, Scrape, as_segment, five_days, floor, result, snapshot, version
 from tests.servers import run
 
@@ -125,7 +124,7 @@ def test_many_classes_keep_their_largest_errors_and_their_totals():
     counts = np.ones((1, 151, 150), np.int64)
     counts[0, 7, 9] = 50
     one = np.array([START])
-    windows = from_counts(counts, counts * 1.0, counts * 1.0).replace(start=one, end=one + DAY, final=one > 0)
+    windows = from_matrices(counts).replace(start=one, end=one + DAY, final=one > 0)
     predictions = {"path": "rows.parquet", "time": "ts", "predicted": "answer", "label": "label"}
     seen = scrape(result(version(windows=windows), classes=list(range(150)), predictions=predictions, threshold=None))
     cells = seen.by("predicted", "confusion_rows", class_="7", window="final")
@@ -158,7 +157,7 @@ def test_past_the_limit_checks_stay_and_the_loss_shows(monkeypatch):
 
 def test_one_models_trouble_spares_its_checks_and_the_others(caplog):
     broken = version(windows=five_days(), checks=(floor("breach"),))
-    broken = replace(broken, windows=broken.windows.replace(squares=np.zeros(5)))
+    broken = replace(broken, windows=broken.windows.replace(predicted=np.zeros(5)))
     seen = scrape(result(broken, name="broken"), result(version("\ud800"), name="not text"), result())
     assert seen.by("model", "export_ok") == {"broken": 0, "not text": 0, "m": 1}
     assert seen.by("model", "floor_breached") == {"broken": 1}

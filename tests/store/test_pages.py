@@ -26,7 +26,7 @@ def test_every_column_comes_back_to_the_bit(summaries):
     pages = list(pages_of(summaries, None))
     back = decode(pages, 2)
     assert len(pages) == 4
-    for name in vars(summaries).keys() - {"sketch", "outlook"}:
+    for name in vars(summaries).keys() - {"sketch", "outlook", "confusion"}:
         ours, theirs = getattr(back, name), getattr(summaries, name)
         assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape), name
         assert ours.tolist() == theirs.tolist() if ours.dtype == object else ours.tobytes() == theirs.tobytes(), name
@@ -42,7 +42,7 @@ def test_only_the_days_asked_for_get_pages(summaries):
 
 def test_no_summaries_are_no_pages():
     assert list(pages_of(Windows.blank(0, 3), None)) == []
-    assert decode([], 3).confusion.shape == (0, 4, 3)
+    assert decode([], 3).confusion.dense().shape == (0, 4, 3)
 
 
 @pytest.mark.parametrize("part", ["numbers", "sketches"])

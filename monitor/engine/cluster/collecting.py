@@ -7,7 +7,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from monitor.engine.cluster.grouped import KEYS, Grouped
-from monitor.engine.embedded import refuse_too_many
 from monitor.engine.grouping import keeps_areas
 from monitor.engine.interface import Rejections
 from monitor.engine.query import Mark
@@ -15,6 +14,7 @@ from monitor.stats.ragged import Runs, ratio
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import bins_only, pack, sketches_of, thin
 from monitor.stats.summarise import from_counts, with_scores
+from monitor.stats.tally import Tally
 from monitor.tables import Floats, Windows
 from monitor.windows import NO_TIME
 
@@ -38,16 +38,10 @@ def groups_in(counts: pa.Table) -> pa.Table:
 
 def counted(grouped: Grouped, groups: pa.Table, counts: pa.Table) -> Windows:
     """Summaries of all that needs no scores."""
-    refuse_too_many(grouped.query, len(groups))
     classes, found = len(grouped.query.model.classes), _by_group(_accepted(counts), groups)
-    cells = (found["group"] * (classes + 1) + found["label"]) * classes + found["predicted"]
     runs = Runs.of_sizes(np.bincount(found["group"], minlength=len(groups)))
-
-    def matrix(values: NDArray[Any]) -> Floats:
-        sums = np.bincount(cells, values, len(groups) * (classes + 1) * classes)
-        return sums.astype(np.float64).reshape(-1, classes + 1, classes)
-
-    summaries = from_counts(matrix(found["n"]).astype(np.int64), matrix(found["weight"]), matrix(found["squares"]))
+    tally = Tally(runs, classes, found["label"], found["predicted"])
+    summaries = from_counts(tally.weighted(found["n"], found["n"]), tally.weighted(found["weight"], found["squares"]))
     is_assumed = found["mark"] == Mark.ASSUMED
     start, split = groups["window_start"].to_numpy(), groups["split"].to_numpy()
     by_version, segment = (np.array(column, object)[split] for column in zip(*grouped.splits, strict=True))
@@ -61,8 +55,8 @@ def counted(grouped: Grouped, groups: pa.Table, counts: pa.Table) -> Windows:
         segment=segment,
         value=np.where(segment.astype(bool), groups["segment_value"].to_numpy(), np.array(None)),
         sourced=summaries.labeled - runs.sum(found["n"] * is_assumed),
-        assumed=matrix(found["weight"] * is_assumed).sum(axis=1),
-        predicted=matrix(found["own_weight"]).sum(axis=1),
+        assumed=tally.by_predicted(found["weight"] * is_assumed),
+        predicted=tally.by_predicted(found["own_weight"]),
         newest=runs.reduce(np.maximum, found["newest"], NO_TIME),
     )
 

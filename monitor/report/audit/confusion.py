@@ -28,7 +28,7 @@ def matrices(model: Model, pooled: Mapping[str, Windows]) -> list[Matrix]:
     shown = np.sort(np.argsort(-errors, kind="stable")[:_MOST_CLASSES])
     found = []
     for label, summary in pooled.items():
-        full = summary.confusion[0, shown]
+        full = summary.confusion.dense()[0, shown]
         shares = np.nan_to_num(ratio(full, full.sum(axis=1, keepdims=True)))
         pairs = zip(counts(full)[:, shown].tolist(), shares[:, shown].tolist(), strict=True)
         found.append(

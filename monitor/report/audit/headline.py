@@ -34,7 +34,7 @@ def headlines(model: Model, summaries: Windows, class_index: int) -> tuple[str, 
     if model.costs:
         case, metrics = "costed", ["cost_per_1000_rows", *dict.fromkeys(["recall", "precision", *metrics])][:5]
     overall = measured.overall | {
-        "cost_per_1000_rows": 1000 * ratio(measured.overall["cost"], summaries.confusion[:, :-1].sum(axis=(1, 2)))
+        "cost_per_1000_rows": 1000 * ratio(measured.overall["cost"], summaries.confusion.labeled_weight())
     }
     found = []
     for metric in metrics:

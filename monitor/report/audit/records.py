@@ -9,6 +9,7 @@ from monitor.config import Model
 from monitor.report.audit.data import AuditData
 from monitor.report.status import number
 from monitor.results import Event
+from monitor.stats.counts import ClassCounts
 from monitor.stats.ragged import ratio
 from monitor.windows import LATEST, format_duration, parse_time, to_datetime
 
@@ -116,13 +117,14 @@ def versions_table(evidence: AuditData, class_index: int) -> ReportTable:
     model, rows = evidence.result.config, []
     for version in evidence.result.versions[1:]:
         windows = version.windows
-        cases = windows.confusion[windows.final, class_index].sum(axis=0)
+        outcomes = ClassCounts.of(windows.confusion[windows.final])
+        caught, cases = outcomes.true_positive[:, class_index].sum(), outcomes.positives[:, class_index].sum()
         rows.append(
             (
                 version.version,
                 f"{model.calendar.label(windows.start[0])} to {model.calendar.label(windows.end[-1])}",
                 int(windows.rows.sum()),
-                float(cases[class_index] / cases.sum()) if cases.any() else None,
+                float(caught / cases) if cases else None,
                 sum(incident.kind == "floor" for incident in version.incidents),
             )
         )
