@@ -14,7 +14,7 @@ from monitor.report.encoding import csv_rows
 from monitor.report.terminal import printable
 from monitor.results import Event, Record
 from monitor.segments import Segments
-from monitor.store.entries import Entry
+from monitor.store.records import StoredRecord
 from monitor.windows import SECOND, rfc3339
 
 
@@ -25,7 +25,7 @@ def stored_result(model: Model, record: Record | None, now: int) -> ModelResult:
     return conclude(model, record, now)
 
 
-def archived_results(name: str, entries: Sequence[Entry], now: int) -> Iterator[ModelResult]:
+def archived_results(name: str, entries: Sequence[StoredRecord], now: int) -> Iterator[ModelResult]:
     for number, entry in enumerate(entries, start=1):
         record, segments = entry.record, entry.record.segments.load()
         final_segments = Segments.of(segments.where(segments.final))

@@ -16,9 +16,9 @@ from monitor.errors import InputError, StateError
 from monitor.refresh.evaluation import conclude
 from monitor.refresh.refresher import Refresher, Update
 from monitor.refresh.snapshot import ModelResult
-from monitor.results import Health
-from monitor.store.entries import Entry
+from monitor.results import Event, Health
 from monitor.store.recorder import Recorder
+from monitor.store.records import StoredRecord
 from monitor.windows import SECOND, format_duration
 
 Clock = Callable[[], int]
@@ -29,7 +29,7 @@ _REMEMBERED_WARNINGS = 200
 class _Attempt:
     """A refresh under way. It owns the refresher, so that one which never returns can be left behind."""
 
-    def __init__(self, model: Model, refresher: Refresher | None, entry: Entry | None) -> None:
+    def __init__(self, model: Model, refresher: Refresher | None, entry: StoredRecord | None) -> None:
         self.model, self.refresher, self.entry = model, refresher, entry
         self.began: float | None = None  # None while it waits its turn
 
@@ -51,7 +51,7 @@ class Worker:
         self._clock, self._changed = clock, changed
         self._lock = threading.RLock()
         self._tracker: Refresher | None = None
-        self._entry: Entry | None = None
+        self._entry: StoredRecord | None = None
         self._attempt: _Attempt | None = None
         self._result: ModelResult | None = None
         self._health = Health(source_up=False, error="The first read has not finished.")
@@ -174,7 +174,9 @@ class Worker:
     def _note(self, attempt: _Attempt, update: Update, rebuild: bool) -> None:
         now = windows.clock()
         if rebuild:
-            self.recorder.note_rebuild(now)
+            self.recorder.note_events(
+                [Event(now, self.model.name, "config", "Rebuilt from the sources.", {"rebuild": True})]
+            )
         attempt.entry = self.recorder.note_record(
             attempt.model, attempt.entry, update.record, update.changed, update.revised, now
         )

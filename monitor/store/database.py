@@ -1,66 +1,86 @@
-"""One connection to the state, made again after a fault, and its errors as messages."""
+"""All that differs between SQLite and PostgreSQL: connecting, becoming the one writer, and what errors mean."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from json import JSONDecodeError
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine, NullPool, create_engine, event, func, make_url, select
+from sqlalchemy.exc import DBAPIError, NoSuchTableError, SQLAlchemyError
 
 from monitor.errors import StateError
-from monitor.store import schema
-from monitor.store.connection import Connection
 from monitor.store.location import Location
-from monitor.store.pages import DamagedPage
-from monitor.store.sqlite import Sqlite
+from monitor.store.pages import DamagedState
+
+_SQLITE_SETTINGS = ("page_size = 16384", "synchronous = NORMAL", "journal_mode = WAL", "journal_size_limit = 16000000")
+_POSTGRESQL_DEFAULTS = {"connect_timeout": "10", "tcp_user_timeout": "30000", "application_name": "recallwatch"}
 
 
-class StateDatabase:
-    def __init__(self, location: Location, *, writer: bool) -> None:
-        self._location = location
-        self._writer = writer
-        self._connection: Connection | None = None
+def engine_for(location: Location, *, create: bool = False) -> Engine:
+    """Each of its transactions is all or nothing, and sees one consistent state."""
+    return _sqlite_engine(location.file, create) if location.file else _postgresql_engine(location.url)
 
-    @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        """All or nothing for the writer, and one consistent view for a reader."""
-        try:
-            if self._location.missing:  # writing on into a deleted file would look like success
-                self.close()
-            connection = self._connection or self._connect()
-            with connection.transaction():
-                yield connection
-        except BaseException as error:
-            self.close()
-            cause = getattr(error, "orig", None)  # SQLAlchemy wraps the errors of a driver
-            if cause or isinstance(error, sqlite3.Error | DamagedPage | JSONDecodeError):
-                raise self._explain(cause or error) from None
-            raise
 
-    def close(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection is not None:
-            connection.close()
+def claim(connection: Connection, location: Location) -> None:
+    """Makes this connection the one writer. Call it outside a transaction."""
+    if location.file:  # the lock is on the folder, and already held
+        cursor = connection.connection.cursor()
+        for setting in _SQLITE_SETTINGS:
+            cursor.execute(f"PRAGMA {setting}")
+        cursor.close()
+        return
+    lock = func.pg_try_advisory_lock(func.hashtext(func.concat("recallwatch ", func.current_schema())))
+    with connection.begin():
+        # Keepalives free the lock of a writer whose machine has vanished.
+        connection.execute(select(func.set_config("tcp_keepalives_idle", "30", False)))
+        connection.execute(select(func.set_config("tcp_keepalives_interval", "5", False)))
+        if not connection.scalar(select(lock)):
+            raise location.in_use()
 
-    def _connect(self) -> Connection:
-        location = self._location
-        if self._writer:
-            location.lock()
-        if location.file:
-            self._connection = Sqlite(location.file, create=self._writer)
-        else:
-            from monitor.store.postgresql import PostgreSQL
 
-            self._connection = PostgreSQL(location)
-        if self._writer:
-            schema.prepare(self._connection, str(location))
-        return self._connection
+@contextmanager
+def explaining_errors(location: Location) -> Iterator[None]:
+    """Turns the faults of a database, and damage to what it holds, into a StateError."""
+    try:
+        yield
+    except DBAPIError as error:
+        raise _explain(location, error.orig or error) from None
+    except NoSuchTableError as error:
+        raise _explain(location, DamagedState(f"no such table: {error}")) from None
+    except (sqlite3.Error, DamagedState, JSONDecodeError) as error:
+        raise _explain(location, error) from None
 
-    def _explain(self, error: BaseException) -> StateError:
-        cause = str(error).partition("\n")[0][:300].rstrip(".")
-        code = getattr(error, "sqlite_errorname", "")
-        if isinstance(error, ValueError) or code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
-            return StateError(
-                f"{self._location}: the state is corrupt ({cause}). It was left as it is. Restore a backup, or move it "
-                "away: a new state is built from what the sources still hold."
-            )
-        advice = "free space and permissions there" if self._location.file else "that server, and `state` in the config"
-        return StateError(f"{self._location}: the state cannot be used: {cause}. Check {advice}.")
+
+def _sqlite_engine(file: Path, create: bool) -> Engine:
+    uri = f"{file.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
+    # No pool: a connection that was kept would go on reading a file that has been deleted.
+    engine = create_engine(
+        "sqlite://", creator=lambda: sqlite3.connect(uri, uri=True, isolation_level=None), poolclass=NullPool
+    )
+    # Left to itself, the driver would begin no transaction for a read or for a change to the tables.
+    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
+    return engine
+
+
+def _postgresql_engine(address: str) -> Engine:
+    try:
+        url = make_url(address).set(drivername="postgresql+psycopg")
+        url = url.set(query={**_POSTGRESQL_DEFAULTS, **url.query})
+        return create_engine(url, isolation_level="REPEATABLE READ", pool_pre_ping=True)
+    except ImportError:
+        raise StateError("state: PostgreSQL needs its driver: pip install 'recallwatch[postgres]'.") from None
+    except (ValueError, SQLAlchemyError):
+        raise StateError("state: write the URL as postgresql://user:password@host:5432/database.") from None
+
+
+def _explain(location: Location, error: BaseException) -> StateError:
+    cause = str(error).partition("\n")[0][:300].rstrip(".")
+    code = getattr(error, "sqlite_errorname", "")
+    if isinstance(error, ValueError) or code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+        return StateError(
+            f"{location}: the state is corrupt ({cause}). It was left as it is. Restore a backup, or move it "
+            "away: a new state is built from what the sources still hold."
+        )
+    advice = "free space and permissions there" if location.file else "that server, and `state` in the config"
+    return StateError(f"{location}: the state cannot be used: {cause}. Check {advice}.")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,46 @@ from monitor.tables import Ints, Windows
 from monitor.windows import rfc3339
 
 _WINDOWS_IN_DETAIL = 100
+# As stored, and as named in AlertKey.
+_ALERT_KEYS = {
+    "version": "version",
+    "kind": "kind",
+    "class": "class_name",
+    "metric": "metric",
+    "segment": "segment",
+    "segment_value": "segment_value",
+}
 
-Alert = dict[str, Any]
+
+@dataclass(frozen=True, kw_only=True)
+class AlertKey:
+    """Which check of which version an alert is about."""
+
+    version: str | None
+    kind: str
+    class_name: str
+    metric: str
+    segment: str | None
+    segment_value: str | None
+
+    @classmethod
+    def of(cls, version: str | None, check: Check) -> "AlertKey":
+        segment, value = check.segment or (None, None)
+        return cls(
+            version=version,
+            kind=check.kind,
+            class_name=check.class_name,
+            metric=check.metric,
+            segment=segment,
+            segment_value=value,
+        )
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "AlertKey":
+        return cls(**{name: stored[key] for key, name in _ALERT_KEYS.items()})
+
+    def as_json(self) -> dict[str, Any]:
+        return {key: getattr(self, name) for key, name in _ALERT_KEYS.items()}
 
 
 def config_events(time: int, name: str, before: dict[str, Any] | None, after: dict[str, Any] | None) -> list[Event]:
@@ -42,41 +81,35 @@ def _brief(value: Any) -> str:
 
 
 def alert_events(
-    time: int, name: str, before: list[Alert], versions: Sequence[VersionResult]
-) -> tuple[list[Event], list[Alert]]:
-    """The alerts raised and cleared since `before`, and those that now stand."""
+    time: int, name: str, standing: Sequence[AlertKey], versions: Sequence[VersionResult]
+) -> tuple[list[Event], list[AlertKey]]:
+    """The alerts raised and cleared since those that were `standing`, and those that stand now."""
     checks = {
-        (version.version, check.kind, check.class_name, check.metric, *(check.segment or (None, None))): check
+        AlertKey.of(version.version, check): check
         for version in versions
         if not version.retired
         for check in version.checks
     }
-    standing = [tuple(alert.values()) for alert in before]
     # Of two classes, calibration is one fact: both show it, and only one has the incident.
     drifting = {(v.version, i.class_name) for v in versions for i in v.incidents if i.metric == "calibration"}
     breached = [
         key
         for key, check in checks.items()
-        if check.state == "breach" and (check.metric != "calibration" or (key[0], check.class_name) in drifting)
+        if check.state == "breach" and (key.metric != "calibration" or (key.version, key.class_name) in drifting)
     ]
     cleared, raised = set(standing).difference(breached), set(breached).difference(standing)
     events = [_alert_event(time, name, key, checks.get(key)) for key in standing if key in cleared]
     events += [_alert_event(time, name, key, checks[key]) for key in breached if key in raised]
-    return events, [_alert(key) for key in breached]
+    return events, breached
 
 
-def _alert(key: tuple[Any, ...]) -> Alert:
-    return dict(zip(("version", "kind", "class", "metric", "segment", "segment_value"), key, strict=True))
-
-
-def _alert_event(time: int, name: str, key: tuple[Any, ...], check: Check | None) -> Event:
-    version, kind, class_name, metric, segment, value = key
-    subject = f"{kind.capitalize()} on {metric} of {class_name}"
-    subject += f" where {segment} is {value}" if segment else ""
-    subject += f", version {version}" if version is not None else ""
+def _alert_event(time: int, name: str, key: AlertKey, check: Check | None) -> Event:
+    subject = f"{key.kind.capitalize()} on {key.metric} of {key.class_name}"
+    subject += f" where {key.segment} is {key.segment_value}" if key.segment else ""
+    subject += f", version {key.version}" if key.version is not None else ""
     if check is None:
-        return Event(time, name, "cleared", f"{subject}: no longer checked.", _alert(key))
-    details = _alert(key) | {"limit": check.limit, "value": check.value, "state": check.state}
+        return Event(time, name, "cleared", f"{subject}: no longer checked.", key.as_json())
+    details = key.as_json() | {"limit": check.limit, "value": check.value, "state": check.state}
     message = f"{subject}: {check.state}. {check.message}".rstrip()
     return Event(time, name, "raised" if check.state == "breach" else "cleared", message, details)
 

@@ -19,7 +19,15 @@ class Location:
 
     @property
     def missing(self) -> bool:
-        return self.file is not None and not os.path.exists(self.file)  # noqa: PTH110 (Path.exists can raise)
+        return self.file is not None and self.inode is None
+
+    @property
+    def inode(self) -> int | None:
+        """Tells a SQLite file from one that has taken its place. None without a file."""
+        try:
+            return self.file.stat().st_ino if self.file else None
+        except OSError:
+            return None
 
     def lock(self) -> None:
         """Makes and locks the folder, unless that is done. The lock ends with the process, however that ends."""

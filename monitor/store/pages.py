@@ -1,113 +1,138 @@
-"""Summaries as pages of bytes, exact to the bit. A page holds the windows that start on one UTC day."""
+"""The stored format of summaries: pages of bytes, exact to the bit. `Windows.outlook` is not stored."""
 
 import json
 import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from monitor.confusion import Confusion
-from monitor.stats.ragged import Runs
-from monitor.tables import NO_SCORES, Ints, Windows
-from monitor.windows import DAY
+from monitor.confusion import Confusion, bounds_of
+from monitor.tables import NO_SCORES, Floats, Windows
 
-_MIRROR = -1  # in place of a sketch's length
+_COLUMNS = {
+    "start": "<i8",
+    "end": "<i8",
+    "final": "?",
+    "kept": "?",
+    "rows": "<i8",
+    "labeled": "<i8",
+    "sourced": "<i8",
+    "newest": "<i8",
+    "delay_sum": "<f8",
+    "delay_count": "<i8",
+    "delay_max": "<i8",
+}
+_COLUMNS_BY_CLASS = {
+    "support": "<i8",
+    "assumed": "<f8",
+    "predicted": "<f8",
+    "pr_auc": "<f8",
+    "pr_auc_variance": "<f8",
+    "roc_auc": "<f8",
+    "roc_auc_variance": "<f8",
+    "squared_error": "<f8",
+    "log_error": "<f8",
+}
+_CELL_COLUMNS = {"true": "<i2", "predicted": "<i2", "weight": "<f8", "squares": "<f8"}
+_CELL = np.dtype(list(_CELL_COLUMNS.items()))
+_MIRROR = -1  # the length of a sketch that is the mirror image of the other class's
 
 
-class Page(NamedTuple):
-    day: int
-    header: str  # JSON: the distinct [version, segment, value] of its summaries
-    numbers: bytes  # a row of `layout` per summary
-    sketches: bytes  # (3, n) float64: all its sketches, end to end
+class DamagedState(ValueError):
+    """SQLite does not notice damage inside a value, and a flipped bit would be a wrong result: hence checksums."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page:
     checksum: int
+    header: str  # JSON: the distinct groups of its summaries, each a version, a segment and a value
+    numbers: bytes  # a `_summary_type` per summary
+    cells: bytes  # a _CELL per filled cell of their confusion matrices
+    sketches: bytes  # (3, n) float64: all their sketches, end to end
+
+    @property
+    def size(self) -> int:
+        return len(self.header) + len(self.numbers) + len(self.cells) + len(self.sketches)
+
+    def verify(self) -> None:
+        if self.checksum != checksum_of(self.header.encode(errors="replace"), self.numbers, self.cells, self.sketches):
+            raise DamagedState("a stored page does not match its checksum")
 
 
-class DamagedPage(ValueError):
-    pass
+def checksum_of(*parts: bytes) -> int:
+    checksum = 0
+    for part in parts:
+        checksum = zlib.crc32(part, checksum)
+    return checksum
 
 
-@lru_cache
-def layout(classes: int) -> np.dtype[np.void]:
-    """A change to the numeric columns of `Windows` changes this, and needs a migration."""
-    columns = [
-        (name, column.dtype.newbyteorder("<"), column.shape[1:])
-        for name, column in _dense_columns(Windows.blank(0, classes)).items()
-        if column.dtype != object
-    ]
-    return np.dtype([*columns, ("group", "<i4"), ("sketch", "<i4", (classes,))])
-
-
-def days_of(starts: Ints) -> set[int]:
-    return set((np.asarray(starts, np.int64) // DAY).tolist())
-
-
-def pages_of(summaries: Windows, days: set[int] | None) -> Iterator[Page]:
-    """The pages of these days, or of all, from summaries ordered by start. A day without summaries has none."""
-    ordered = np.array(sorted(days_of(summaries.start) if days is None else days), np.int64)
-    lows, highs = (np.searchsorted(summaries.start, edges * DAY).tolist() for edges in (ordered, ordered + 1))
-    for day, low, high in zip(ordered.tolist(), lows, highs, strict=True):
-        if low < high:
-            yield encode(day, summaries.take(slice(low, high)))
-
-
-def encode(day: int, summaries: Windows) -> Page:
-    numbers = np.empty(len(summaries), layout(summaries.classes))
-    columns = _dense_columns(summaries)
-    for name in _plain_columns(numbers):
-        numbers[name] = columns[name]
+def encode(summaries: Windows) -> Page:
     groups: dict[tuple[Any, ...], int] = {}
     keys = zip(summaries.version.tolist(), summaries.segment.tolist(), summaries.value.tolist(), strict=True)
-    numbers["group"] = [groups.setdefault(key, len(groups)) for key in keys]
     sketches = summaries.sketch.ravel().tolist()
     lengths = [_MIRROR if sketch is None else sketch.shape[1] for sketch in sketches]
-    numbers["sketch"] = np.reshape(lengths, summaries.sketch.shape)
+
+    numbers = np.empty(len(summaries), _summary_type(summaries.classes))
+    for name in _COLUMNS | _COLUMNS_BY_CLASS:
+        numbers[name] = getattr(summaries, name)
+    numbers["group"] = [groups.setdefault(key, len(groups)) for key in keys]
+    numbers["cell_count"] = summaries.confusion.sizes
+    numbers["sketch_length"] = np.reshape(lengths, summaries.sketch.shape)
+
+    cells = np.empty(len(summaries.confusion.weight), _CELL)
+    for name in _CELL_COLUMNS:
+        cells[name] = getattr(summaries.confusion, name)
+
     entries = np.concatenate([NO_SCORES, *(sketch for sketch in sketches if sketch is not None)], axis=1, dtype="<f8")
-    content = json.dumps(list(groups)), numbers.tobytes(), entries.tobytes()
-    return Page(day, *content, _checksum(*content))
+    header = json.dumps([{"version": version, "segment": column, "value": value} for version, column, value in groups])
+    blobs = {"numbers": numbers.tobytes(), "cells": cells.tobytes(), "sketches": entries.tobytes()}
+    return Page(checksum=checksum_of(header.encode(), *blobs.values()), header=header, **blobs)
 
 
 def decode(pages: Sequence[Page], classes: int) -> Windows:
+    """The summaries of all the pages. Sketches are most of the bytes, so they are views of the pages, not copies."""
+    summary_type = _summary_type(classes)
+    groups: list[dict[str, str | None]] = []
+    sketches: list[Floats | None] = []
     for page in pages:
-        if page.checksum != _checksum(page.header, page.numbers, page.sketches):
-            raise DamagedPage("a stored page does not match its checksum")
-    row = layout(classes)
-    numbers = np.frombuffer(b"".join(page.numbers for page in pages), row)
-    groups: list[Any] = []
-    sketches: list[Any] = []
-    for page, part in zip(pages, Runs.of_sizes([len(p.numbers) // row.itemsize for p in pages]).slices(), strict=True):
-        groups += map(json.loads(page.header).__getitem__, numbers["group"][part].tolist())
-        entries, end = np.frombuffer(page.sketches, "<f8").reshape(3, -1), 0
-        for length in numbers["sketch"][part].ravel().tolist():
-            sketches.append(None if length == _MIRROR else entries[:, end : (end := end + length)])
-    version, segment, value = np.array(groups, object).reshape(-1, 3).T
+        page.verify()
+        own = np.frombuffer(page.numbers, summary_type)
+        distinct = json.loads(page.header)
+        groups += [distinct[group] for group in own["group"].tolist()]
+        sketches += _split_sketches(page.sketches, own["sketch_length"].ravel().tolist())
+    numbers = np.frombuffer(b"".join(page.numbers for page in pages), summary_type)
+    cells = np.frombuffer(b"".join(page.cells for page in pages), _CELL)
     return Windows.blank(len(numbers), classes).replace(
-        **{name: numbers[name].copy() for name in _plain_columns(numbers) if name not in ("confusion", "squares")},
-        confusion=Confusion.from_dense(numbers["confusion"], numbers["squares"]),
-        version=version,
-        segment=segment,
-        value=value,
+        **{name: numbers[name].copy() for name in _COLUMNS | _COLUMNS_BY_CLASS},
+        **{name: np.array([group[name] for group in groups], object) for name in ("version", "segment", "value")},
+        confusion=Confusion(
+            classes, bounds_of(numbers["cell_count"]), **{name: cells[name].copy() for name in _CELL_COLUMNS}
+        ),
         sketch=np.fromiter(sketches, object, len(sketches)).reshape(-1, classes),
     )
 
 
-def _dense_columns(summaries: Windows) -> dict[str, NDArray[Any]]:
-    columns: dict[str, NDArray[Any]] = {}
-    for name, column in vars(summaries).items():
-        if isinstance(column, Confusion):
-            columns |= {"confusion": column.dense(), "squares": replace(column, weight=column.squares).dense()}
+def _summary_type(classes: int) -> np.dtype[np.void]:
+    return np.dtype(
+        [
+            *_COLUMNS.items(),
+            *((name, dtype, (classes,)) for name, dtype in _COLUMNS_BY_CLASS.items()),
+            ("group", "<i4"),  # a position in the header
+            ("cell_count", "<i4"),
+            ("sketch_length", "<i4", (classes,)),
+        ]
+    )
+
+
+def _split_sketches(content: bytes, lengths: list[int]) -> list[Floats | None]:
+    entries, first = np.frombuffer(content, "<f8").reshape(3, -1), 0
+    sketches: list[Floats | None] = []
+    for length in lengths:
+        if length == _MIRROR:
+            sketches.append(None)
         else:
-            columns[name] = column
-    return columns
-
-
-def _plain_columns(numbers: NDArray[np.void]) -> tuple[str, ...]:
-    return (numbers.dtype.names or ())[:-2]
-
-
-def _checksum(header: str, numbers: bytes, sketches: bytes) -> int:
-    """SQLite does not notice damage inside a value, and a flipped bit would be a wrong result."""
-    return zlib.crc32(sketches, zlib.crc32(numbers, zlib.crc32(header.encode(errors="replace"))))
+            sketches.append(entries[:, first : first + length] if length else NO_SCORES)
+            first += length
+    return sketches

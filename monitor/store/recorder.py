@@ -1,4 +1,4 @@
-"""One model's account with the state: what it has that the state lacks, kept until a write succeeds."""
+"""What a model has that the state lacks, kept until a write succeeds."""
 
 import json
 import threading
@@ -11,12 +11,14 @@ from monitor.config import Model
 from monitor.config.definition import settings
 from monitor.errors import StateError
 from monitor.results import Event, Record, VersionResult
-from monitor.store.entries import Change, Entry, Standing, entry_of, key_of, to_text
+from monitor.store.documents import definition_of, to_text
+from monitor.store.event_log import LastLogged, append_events
 from monitor.store.events import alert_events, config_events, revision_event
-from monitor.store.pages import days_of
-from monitor.store.queries import read_entry, write_change, write_events
+from monitor.store.record_writer import RecordWriter, UnwrittenRecord
+from monitor.store.records import StoredRecord, key_of
 from monitor.store.writer import Writer
 from monitor.tables import Ints
+from monitor.windows import DAY
 
 _SLOW_WRITE_SECONDS = 30
 
@@ -25,11 +27,13 @@ class Recorder:
     def __init__(self, writer: Writer, name: str) -> None:
         self._writer, self._name = writer, name
         self._lock = threading.RLock()
-        self._entry: Entry | None = None
+        self._newest: StoredRecord | None = None
         self._judged: Sequence[VersionResult] | None = None
-        self._standing = writer.standings.get(name, Standing())
-        self._changes: dict[str, Change] = {}
+        self._last_logged = writer.last_logged.get(name, LastLogged())
+        self._record_writers: dict[str, RecordWriter] = {}  # by key, like the next
+        self._unwritten: dict[str, UnwrittenRecord] = {}
         self._events: list[Event] = []
+        self._has_lost_segments = False
         self._queued: Future[None] | None = None
         self._unwritten_since: float | None = None
         self._failure: BaseException | None = None
@@ -42,57 +46,65 @@ class Recorder:
             return StateError(f"{self._writer.location}: the state has not answered for {_SLOW_WRITE_SECONDS}s.")
         return self._failure
 
-    def open(self, model: Model) -> Entry | None:
-        """The newest entry of the model's shape, written or not."""
+    @property
+    def is_written(self) -> bool:
+        """Whether all that was noted is in the state."""
+        with self._lock:
+            return not (self._unwritten or self._events)
+
+    def take_lost_segments(self) -> bool:
+        """True once after segment days went missing with the state. They load as empty until they are replaced."""
+        with self._lock:
+            has_lost, self._has_lost_segments = self._has_lost_segments, False
+            return has_lost
+
+    def open(self, model: Model) -> StoredRecord | None:
+        """The newest record of the model's shape, written or not."""
         key = key_of(model)
         with self._lock:
-            if self._entry and self._entry.key == key:
-                return self._entry
-            if key in self._changes:
-                return self._changes[key].entry
-        entry = self._writer.read(lambda connection: read_entry(connection, key))
+            if self._newest and self._newest.key == key:
+                return self._newest
+            if key in self._unwritten:
+                return self._unwritten[key].stored
+        stored = self._writer.read(self._record_writer(key).read)
         with self._lock:
-            self._entry = self._entry or entry
-        return entry
+            self._newest = self._newest or stored
+        return stored
 
     def note_config(self, model: Model | None, now: int) -> None:
         """None: the model has left the config."""
         current = json.loads(to_text(settings(model))) if model else None
         with self._lock:
-            self._events += config_events(now, self._name, self._standing.settings, current)
-            self._standing = replace(self._standing, settings=current)
+            self._events += config_events(now, self._name, self._last_logged.settings, current)
+            self._last_logged = replace(self._last_logged, settings=current)
             if model is None:
                 self.note_alerts((), now)
-                self._entry = None
+                self._newest = None
 
-    def note_rebuild(self, now: int) -> None:
+    def note_events(self, events: Sequence[Event]) -> None:
         with self._lock:
-            self._events.append(Event(now, self._name, "config", "Rebuilt from the sources.", {"rebuild": True}))
+            self._events += events
 
     def note_alerts(self, versions: Sequence[VersionResult], now: int) -> None:
         with self._lock:
             if versions is not self._judged:
-                events, alerts = alert_events(now, self._name, self._standing.alerts, versions)
+                events, alerts = alert_events(now, self._name, self._last_logged.alerts, versions)
                 self._events += events
-                self._standing, self._judged = replace(self._standing, alerts=alerts), versions
+                self._last_logged, self._judged = replace(self._last_logged, alerts=alerts), versions
 
     def note_record(
-        self, model: Model, before: Entry | None, record: Record, changed: Ints, revised: Ints, last_success: int
-    ) -> Entry:
+        self, model: Model, before: StoredRecord | None, record: Record, changed: Ints, revised: Ints, last_success: int
+    ) -> StoredRecord:
         """`changed` and `revised` are starts of windows that differ from those of `before`."""
-        entry = entry_of(model, record, last_success)
-        new_reference = before is None or record.reference is not before.record.reference
-        change = Change(entry, before.last_success if before else None, days_of(changed), new_reference)
+        stored = StoredRecord(key_of(model), definition_of(model), record, last_success)
+        follows, days = before.last_success if before else None, set((changed // DAY).tolist())
         with self._lock:
-            if earlier := self._changes.get(entry.key):
-                change = Change(
-                    entry, earlier.replaces, earlier.days | change.days, earlier.new_reference or new_reference
-                )
-            self._changes[entry.key], self._entry = change, entry
+            if earlier := self._unwritten.get(stored.key):
+                follows, days = earlier.follows, earlier.changed_days | days
+            self._unwritten[stored.key], self._newest = UnwrittenRecord(stored, follows, days), stored
             if before and len(revised):
-                summaries = before.record.windows, record.windows
-                self._events.append(revision_event(record.as_of, model, revised, *summaries))
-        return entry
+                self._events.append(revision_event(record.as_of, model, revised, before.record.windows, record.windows))
+        return stored
 
     def flush(self) -> Future[None]:
         """Has all that is noted written in one transaction. If that fails, the next flush tries again."""
@@ -105,29 +117,42 @@ class Recorder:
     def _write(self) -> None:
         with self._lock:
             self._queued = None
-            changes, events, standing = list(self._changes.values()), list(self._events), self._standing
+            records, events, last_logged = dict(self._unwritten), list(self._events), self._last_logged
         try:
-            if changes or events:
-                with self._writer.database.transaction() as connection:
-                    for change in changes:
-                        write_change(connection, self._name, change)
-                    if events:
-                        write_events(connection, self._name, events, standing)
+            if records or events:
+                self._commit(records, events, last_logged)
         except Exception as error:
             self._failure = error
             raise
         with self._lock:
             del self._events[: len(events)]
-            for change in changes:
-                key = change.entry.key
-                if (newer := self._changes.pop(key)) is not change:
-                    self._changes[key] = replace(newer, replaces=change.entry.last_success)
+            for key, written in records.items():
+                if (newer := self._unwritten.pop(key)) is not written:
+                    self._unwritten[key] = replace(newer, follows=written.stored.last_success)
             self._failure, self._unwritten_since = None, time.monotonic() if self._queued else None
+
+    def _commit(self, records: dict[str, UnwrittenRecord], events: list[Event], last_logged: LastLogged) -> None:
+        with self._writer.transaction() as connection:
+            days = {key: self._record_writer(key).write(connection, record) for key, record in records.items()}
+            if events:
+                append_events(connection, self._name, events, last_logged)
+        for key, written in records.items():
+            self._record_writer(key).note_commit(written.stored.record, days[key])
+
+    def _record_writer(self, key: str) -> RecordWriter:
+        with self._lock:
+            if key not in self._record_writers:
+                self._record_writers[key] = RecordWriter(self._name, key, self._writer.page_reader, self._note_loss)
+            return self._record_writers[key]
+
+    def _note_loss(self) -> None:
+        with self._lock:
+            self._has_lost_segments = True
 
 
 def note_departures(writer: Writer, names: Collection[str], now: int) -> dict[str, Recorder]:
     """Logs the models that the state knows and the config no longer names, and gives their recorders."""
-    gone = [name for name, standing in writer.standings.items() if standing.settings and name not in names]
+    gone = [name for name, logged in writer.last_logged.items() if logged.settings and name not in names]
     recorders = {name: Recorder(writer, name) for name in gone}
     for recorder in recorders.values():
         recorder.note_config(None, now)

@@ -1,24 +1,31 @@
 """The one writer of a state. Its work runs on a thread of its own, so that a slow state delays no refresh."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Self, TypeVar
 
-from monitor.store.connection import Connection
-from monitor.store.database import StateDatabase
-from monitor.store.location import Location
-from monitor.store.queries import read_standings
+from sqlalchemy import Connection
 
-Result = TypeVar("Result")
+from monitor.store import revisions
+from monitor.store.database import claim, engine_for, explaining_errors
+from monitor.store.event_log import read_last_logged
+from monitor.store.location import Location
+from monitor.store.page_reader import PageReader
+
+T = TypeVar("T")
 
 
 class Writer:
     def __init__(self, state: str) -> None:
         self.location = Location(state)
-        self.database = StateDatabase(self.location, writer=True)  # only for work that is submitted
+        self.page_reader = PageReader(self.location)
+        self._engine = engine_for(self.location, create=True)
+        self._connection: Connection | None = None
+        self._connected_inode: int | None = None
         self._thread = ThreadPoolExecutor(1, "state")
         try:
-            self.standings = self.read(read_standings)
+            self.last_logged = self.read(read_last_logged)  # by model, as of the start
         except BaseException:
             self.close()
             raise
@@ -29,19 +36,54 @@ class Writer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def submit(self, work: Callable[[], Result]) -> Future[Result]:
+    def submit(self, work: Callable[[], T]) -> Future[T]:
         """Runs the work after all that was submitted before."""
         return self._thread.submit(work)
 
-    def read(self, query: Callable[[Connection], Result]) -> Result:
-        def in_transaction() -> Result:
-            with self.database.transaction() as connection:
+    def read(self, query: Callable[[Connection], T]) -> T:
+        def in_transaction() -> T:
+            with self.transaction() as connection:
                 return query(connection)
 
         return self.submit(in_transaction).result()
 
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """All or nothing. Only for work that is submitted. After a fault, the next one connects anew."""
+        with explaining_errors(self.location):
+            try:
+                if self.location.inode != self._connected_inode:  # writing into a deleted file would look like success
+                    self._disconnect()
+                connection = self._connection or self._connect()
+                with connection.begin():
+                    yield connection
+            except BaseException:
+                self._disconnect()
+                raise
+
     def close(self, timeout: float | None = None) -> None:
         """Finishes what was submitted."""
-        self.submit(self.database.close).result(timeout)
+        self.submit(self._disconnect).result(timeout)
         self._thread.shutdown()
+        self.page_reader.note_writer_closed()
         self.location.unlock()
+
+    def _connect(self) -> Connection:
+        self.location.lock()
+        connection = self._connection = self._engine.connect()
+        self._connected_inode = self.location.inode
+        with connection.begin():  # before the claim, which writes to a SQLite file
+            revision = revisions.revision_of(connection, self.location)
+        claim(connection, self.location)
+        with connection.begin():
+            if revision is None:
+                revisions.create_tables(connection)
+            elif revision != revisions.REVISION:
+                revisions.upgrade(connection, revisions.REVISION)
+        return connection
+
+    def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.invalidate()  # back in the pool, it would keep PostgreSQL's lock
+            connection.close()

@@ -168,4 +168,4 @@ def test_once_imports_nothing_that_only_the_daemon_needs(site, monkeypatch):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
     assert "sqlite3" in imported
-    assert not imported & {"aiohttp", "apscheduler", "sqlalchemy", "prometheus_client", "monitor.prometheus", "pandas"}
+    assert not imported & {"aiohttp", "apscheduler", "alembic", "prometheus_client", "monitor.prometheus", "pandas"}

@@ -12,7 +12,7 @@ import yaml
 
 from monitor.config import config_from
 from monitor.daemon.once import run_once
-from monitor.store import schema
+from monitor.store import revisions
 from monitor.windows import DAY
 from tests.builders import START
 from tests.daemon.site import MODEL, Site
@@ -51,7 +51,7 @@ def main():
         Path("predictions/day-8.parquet").unlink()
         run()
         state = Path("state/state.sqlite").read_bytes()
-    (FIXTURES / f"{schema.REVISION}.sqlite.gz").write_bytes(gzip.compress(state, mtime=0))
+    (FIXTURES / f"{revisions.REVISION}.sqlite.gz").write_bytes(gzip.compress(state, mtime=0))
 
 
 if __name__ == "__main__":

@@ -1,21 +1,37 @@
-"""States as earlier releases wrote them. If one stops opening, a change to the format lacks its migration."""
+"""States as each release wrote them. If one stops opening, a change to the format lacks its migration."""
 
 import gzip
 
 import pytest
+from sqlalchemy import func, select, update
 
-from monitor.store import read_state, schema
+from monitor.errors import StateError
+from monitor.store import read_state, revisions
+from monitor.store.location import Location
 from monitor.store.writer import Writer
-from tests.store.make_fixture import FIXTURES, correct, fixture_site
+from tests.store.make_fixture import FIXTURES, SETTINGS, correct, fixture_site
+from tests.store.states import dump, restore, tables_in, transaction
+
+REVISIONS = sorted({revisions.REVISION} | {file.name[:4] for file in FIXTURES.iterdir()})
 
 
-@pytest.mark.parametrize("revision", sorted({schema.REVISION} | {file.name[:4] for file in FIXTURES.iterdir()}))
-def test_a_stored_state_opens_whole(tmp_path, revision):
+def site_with_fixture(tmp_path, state, revision):
     site = correct(fixture_site(tmp_path))
-    (tmp_path / "state").mkdir()
-    (tmp_path / "state/state.sqlite").write_bytes(gzip.decompress((FIXTURES / f"{revision}.sqlite.gz").read_bytes()))
-    Writer(site.config.state).close()
+    site.configure({"state": state}, **SETTINGS)
+    file = Location(state).file or tmp_path / "unpacked/state.sqlite"
+    file.parent.mkdir()
+    file.write_bytes(gzip.decompress((FIXTURES / f"{revision}.sqlite.gz").read_bytes()))
+    if Location(state).file is None:
+        rows = dump(str(file.parent))
+        with transaction(state) as connection:
+            revisions.upgrade(connection, revision)
+            last_event = len(rows["recallwatch_events"])
+            connection.execute(select(func.setval("recallwatch_events_position_seq", last_event)))
+        restore(state, rows)
+    return site
 
+
+def assert_whole(site):
     stored, fresh = site.stored(), site.evaluated()
     assert [entry["version"] for entry in stored] == [None, "eu", "us"]
     for ours, theirs in zip(stored, fresh, strict=True):
@@ -23,4 +39,42 @@ def test_a_stored_state_opens_whole(tmp_path, revision):
         assert (ours["baseline"], ours["checks"]) == (theirs["baseline"], theirs["checks"])
     assert {event.kind for event in site.events()} >= {"config", "raised", "revised"}
     [archived] = read_state(site.config, archived=True)["m"].archived
-    assert archived.record.summaries.totals().rows.sum() == 1600
+    assert archived.record.windows.totals().rows.sum() == 1600
+    assert archived.record.segments.of_version(None).load().rows.sum() == 1600
+
+
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_a_stored_state_opens_whole(tmp_path, state, revision):
+    site = site_with_fixture(tmp_path, state, revision)
+    Writer(state).close()
+    assert dump(state)["alembic_version"] == [{"version_num": revisions.REVISION}]
+    assert_whole(site)
+
+
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_reading_a_stored_state_changes_nothing(tmp_path, state, revision):
+    site = site_with_fixture(tmp_path, state, revision)
+    before = dump(state)
+    assert_whole(site)
+    assert dump(state) == before
+
+
+def test_the_first_run_after_an_upgrade_repeats_no_alert(tmp_path, state):
+    site = site_with_fixture(tmp_path, state, "0001")
+    before = site.events("raised", "cleared")
+    assert read_state(site.config)["m"].record.checkpoint is None
+    assert site.run_once().models[0].breached
+    assert site.events("raised", "cleared") == before
+
+
+def test_an_upgrade_that_meets_damage_changes_nothing(tmp_path, state):
+    site = site_with_fixture(tmp_path, state, "0001")
+    with transaction(state) as connection:
+        pages = tables_in(connection).tables["recallwatch_pages"]
+        newest = connection.scalar(select(func.max(pages.c.day)))
+        connection.execute(update(pages).filter_by(day=newest).values(checksum=0))
+    before = dump(state)
+    for use in (lambda: Writer(state), lambda: read_state(site.config)):
+        with pytest.raises(StateError, match="corrupt"):
+            use()
+    assert dump(state) == before

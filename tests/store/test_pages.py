@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from monitor.store.pages import DamagedPage, days_of, decode, pages_of
+from monitor.store.pages import DamagedState, decode, encode
 from monitor.tables import Windows
 from monitor.windows import DAY, HOUR
-from tests.builders import START, daily_summaries
+from tests.builders import daily_summaries, from_matrices
 
 
 @pytest.fixture
@@ -22,12 +24,24 @@ def summaries():
     )
 
 
+def plain_columns(summaries):
+    columns = {name: column for name, column in vars(summaries).items() if name not in ("sketch", "outlook")}
+    cells = vars(columns.pop("confusion"))
+    return columns | {f"confusion.{name}": np.asarray(column) for name, column in cells.items()}
+
+
 def test_every_column_comes_back_to_the_bit(summaries):
-    pages = list(pages_of(summaries, None))
-    back = decode(pages, 2)
-    assert len(pages) == 4
-    for name in vars(summaries).keys() - {"sketch", "outlook", "confusion"}:
-        ours, theirs = getattr(back, name), getattr(summaries, name)
+    """Fails for a new column of `Windows`, until the format and a migration have it."""
+    random = np.random.default_rng(2)
+    numeric = {
+        name: column for name, column in vars(summaries).items() if name != "confusion" and column.dtype != object
+    }
+    summaries = summaries.replace(
+        **{name: random.uniform(1, 1e9, column.shape).astype(column.dtype) for name, column in numeric.items()}
+    )
+    back = decode([encode(summaries.take(part)) for part in (slice(2), slice(0), slice(2, None))], 2)
+    for name, theirs in plain_columns(summaries).items():
+        ours = plain_columns(back)[name]
         assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape), name
         assert ours.tolist() == theirs.tolist() if ours.dtype == object else ours.tobytes() == theirs.tobytes(), name
     assert back.sketch[:, 0].tolist() == [None] * 5
@@ -35,20 +49,27 @@ def test_every_column_comes_back_to_the_bit(summaries):
         assert (ours.shape, ours.tobytes()) == (theirs.shape, theirs.tobytes())
 
 
-def test_only_the_days_asked_for_get_pages(summaries):
-    [page] = pages_of(summaries, days_of(np.array([START + HOUR, START + 3 * DAY])))
-    assert decode([page], 2).start.tolist() == [START, START + HOUR]
+def test_sketches_are_not_copied(summaries):
+    page = encode(summaries)
+    assert np.shares_memory(decode([page], 2).sketch[0, 1], np.frombuffer(page.sketches))
 
 
-def test_no_summaries_are_no_pages():
-    assert list(pages_of(Windows.blank(0, 3), None)) == []
-    assert decode([], 3).confusion.dense().shape == (0, 4, 3)
+def test_no_summaries():
+    for pages in ([], [encode(Windows.blank(0, 3))]):
+        assert decode(pages, 3).confusion.dense().shape == (0, 4, 3)
 
 
-@pytest.mark.parametrize("part", ["numbers", "sketches"])
+def test_the_size_follows_the_filled_cells():
+    counts = np.eye(1001, 1000)[None]
+    page = encode(from_matrices(counts))
+    assert page.size < 100_000
+    assert np.array_equal(decode([page], 1000).confusion.dense(), counts)
+
+
+@pytest.mark.parametrize("part", ["numbers", "cells", "sketches"])
 def test_a_flipped_bit_is_noticed(summaries, part):
-    page = next(pages_of(summaries, None))
+    page = encode(summaries)
     content = bytearray(getattr(page, part))
     content[9] ^= 1
-    with pytest.raises(DamagedPage):
-        decode([page._replace(**{part: bytes(content)})], 2)
+    with pytest.raises(DamagedState):
+        decode([replace(page, **{part: bytes(content)})], 2)

@@ -12,7 +12,7 @@ from monitor.refresh.evaluation import conclude
 from monitor.refresh.refresher import Refresher
 from monitor.refresh.snapshot import ModelResult
 from monitor.results import Event, Health, Record, VersionResult
-from monitor.store import Stored
+from monitor.store import ModelState
 from monitor.windows import EARLIEST, LATEST
 
 
@@ -35,7 +35,7 @@ class AuditData:
     analyses: list[Finding]  # those that need rows; none if the source cannot be read
 
 
-def gather(model: Model, stored: Stored | None, period: AuditPeriod, warn: Callable[[str], None]) -> AuditData:
+def gather(model: Model, stored: ModelState | None, period: AuditPeriod, warn: Callable[[str], None]) -> AuditData:
     now = period.now
     record = _as_of(model, stored.record, now) if stored and stored.record else None
     try:

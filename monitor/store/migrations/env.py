@@ -1,4 +1,4 @@
-"""Alembic runs this to apply the migrations, inside the transaction that `schema.upgrade` was given."""
+"""Alembic runs this to apply the migrations, inside the transaction that `revisions.upgrade` was given."""
 
 from alembic import context
 

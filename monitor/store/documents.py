@@ -1,0 +1,77 @@
+"""The stored format of all that is not a summary: JSON documents, with their keys written out."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from monitor.config import Model, config_from
+from monitor.results import DataQuality, Event, Outage
+
+JsonObject = dict[str, Any]
+
+_QUALITY_KEYS = (
+    "newest_prediction",
+    "newest_label",
+    "longest_label_gap",
+    "rows_read",
+    "unmatched_outcomes",
+    "outcomes",
+    "rejected",
+    "rejected_share",
+    "stranded_windows",
+    "row_store_fault",
+    "row_store_lost",
+)
+_OUTAGE_KEYS = ("source", "reason", "since", "message")
+_EVENT_KEYS = ("time", "model", "kind", "message", "details")
+
+
+def to_text(value: Any) -> str:
+    """JSON, also of NumPy's numbers and of any mapping."""
+    return json.dumps(value, default=lambda other: dict(other) if isinstance(other, Mapping) else other.item())
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def encode_quality(quality: DataQuality) -> str:
+    outage = quality.outage and {key: getattr(quality.outage, key) for key in _OUTAGE_KEYS}
+    return to_text({key: getattr(quality, key) for key in _QUALITY_KEYS} | {"outage": outage})
+
+
+def decode_quality(text: str) -> DataQuality:
+    stored = json.loads(text)
+    outage = stored["outage"] and Outage(**{key: stored["outage"][key] for key in _OUTAGE_KEYS})
+    return DataQuality(**{key: stored[key] for key in _QUALITY_KEYS}, outage=outage)
+
+
+def encode_event(event: Event) -> str:
+    return to_text({key: getattr(event, key) for key in _EVENT_KEYS})
+
+
+def decode_event(text: str) -> Event:
+    stored = json.loads(text)
+    return Event(**{key: stored[key] for key in _EVENT_KEYS})
+
+
+def definition_of(model: Model) -> JsonObject:
+    """Enough of the config to show a record after the config has moved on."""
+    return {
+        "classes": model.classes,
+        "positive": model.positive,
+        "window": str(model.window),
+        "timezone": model.timezone.key,
+        "segments": model.segments,
+        "has_scores": model.has_scores,
+    }
+
+
+def model_from(definition: JsonObject, name: str) -> Model:
+    """A config with no sources or floors."""
+    settings = {key: definition[key] for key in ("classes", "positive", "window", "timezone", "segments")}
+    scores = dict.fromkeys(definition["classes"], "-") if definition["has_scores"] else None
+    predictions = dict.fromkeys(("path", "time", "predicted", "label"), "-") | {"scores": scores}
+    return config_from({"models": {name: settings | {"predictions": predictions}}}, Path()).models[name]
