@@ -20,12 +20,6 @@ def made(name):
     return folder
 
 
-def add_day(folder, job, day, rows):
-    for name, columns in one_day(job, day, rows).items():
-        (folder / name).mkdir(parents=True, exist_ok=True)
-        pq.write_table(pa.table(columns), folder / name / f"{day:05}.parquet")
-
-
 def tables(job, rows, days=DAYS):
     parts = [one_day(job, day, rows // days) for day in range(days)]
     return {name: pa.concat_tables(pa.table(part[name]) for part in parts) for name in parts[0]}

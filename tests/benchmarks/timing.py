@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from multiprocessing import get_context
 from pathlib import Path
 
 RECALLWATCH = Path(sys.executable).with_name("recallwatch")
@@ -32,6 +33,12 @@ def run(*command):
         if process.returncode not in (0, 3, 4):
             sys.exit(f"{command} failed:\n{errors.read().decode()}")
         return Run(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def elsewhere(function, *arguments):
+    """In a fresh process, so that its memory does not count towards the peaks of later ones."""
+    with get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
 
 
 def median(runs):
