@@ -15,7 +15,6 @@ from monitor import windows
 from monitor.config import Address, Config, load_config
 from monitor.daemon.access import Access
 from monitor.daemon.audits import Auditor
-from monitor.daemon.gate import Gate
 from monitor.daemon.logs import log, log_fault, start_logging
 from monitor.daemon.memory import release_freed_memory, share_memory_between_threads
 from monitor.daemon.response_cache import ResponseCache
@@ -23,6 +22,7 @@ from monitor.daemon.routes import Routes
 from monitor.daemon.schedule import Schedule
 from monitor.daemon.server import Server, listen_on
 from monitor.daemon.signals import Signals
+from monitor.daemon.slots import Slots
 from monitor.daemon.worker import Clock, Worker
 from monitor.errors import InputError
 from monitor.refresh.snapshot import Snapshot
@@ -47,7 +47,7 @@ class Daemon:
         self._changed = threading.Event()
         self._reload_ok, self._last_reload = True, windows.clock()
         # Models that refresh in a moment never queue behind a first read or a model in trouble.
-        self._quick_gate, self._slow_gate = Gate(), Gate()
+        self._quick_slots, self._slow_slots = Slots(), Slots()
         self._auditor = Auditor(path)
 
     def __enter__(self) -> "Daemon":
@@ -159,7 +159,8 @@ class Daemon:
     def _refresh(self, worker: Worker) -> None:
         health = worker.health
         quick = health.source_up and (health.refresh_seconds or 0) < 1
-        worker.refresh(turn=(self._quick_gate if quick else self._slow_gate).turn(), patience=_STATE_PATIENCE_SECONDS)
+        slots = self._quick_slots if quick else self._slow_slots
+        worker.refresh(turn=slots.turn(), patience=_STATE_PATIENCE_SECONDS)
         if worker.result().quality.rows_read:
             release_freed_memory()
 

@@ -1,0 +1,45 @@
+"""How many refreshes run at once: few enough to bound memory, while one that hangs holds nobody up."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_SLOTS = 2
+_LONGEST_TURN_SECONDS = 10
+_GLANCE_SECONDS = 0.3
+_IDLE_CPU_SECONDS = 0.003  # in one glance
+
+
+class Slots:
+    """A refresh gives its slot back when it ends, when it only waits on a source, or when its turn has run out."""
+
+    def __init__(self) -> None:
+        self._free = threading.Semaphore(_SLOTS)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        ended = threading.Event()
+        self._free.acquire()
+        threading.Thread(target=self._give_back, args=(ended, _cpu_clock()), name="slot", daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
+
+    def _give_back(self, ended: threading.Event, cpu_clock: int) -> None:
+        deadline = time.monotonic() + _LONGEST_TURN_SECONDS
+        try:
+            while not ended.is_set() and time.monotonic() < deadline:
+                before = time.clock_gettime(cpu_clock)
+                if ended.wait(_GLANCE_SECONDS) or time.clock_gettime(cpu_clock) - before < _IDLE_CPU_SECONDS:
+                    break
+        finally:
+            self._free.release()
+
+
+def _cpu_clock() -> int:
+    """That of the calling thread. macOS can only tell the whole process's."""
+    if hasattr(time, "pthread_getcpuclockid"):
+        return time.pthread_getcpuclockid(threading.get_ident())
+    return time.CLOCK_PROCESS_CPUTIME_ID
