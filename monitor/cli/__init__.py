@@ -9,6 +9,7 @@ import typer
 
 from monitor.cli.startup import tune_numpy
 from monitor.errors import RecallwatchError
+from monitor.sources.scratch import remove_abandoned_folders
 
 _PANELS = {
     "Get started": ("demo", "init", "check"),
@@ -39,6 +40,7 @@ def main() -> None:
     # Imports make many objects and no garbage, so collecting rarely, and not at exit, saves a tenth of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    remove_abandoned_folders()
     try:
         build_app()(prog_name="recallwatch")
     except RecallwatchError as error:

@@ -1,15 +1,14 @@
 """The embedded engine: an in-memory DuckDB that lives for one read."""
 
-import os
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from zoneinfo import ZoneInfo
 
 import duckdb
 
 from monitor.errors import InputError, SourceError
+from monitor.sources.scratch import scratch_folder
 from monitor.windows import SECOND, format_duration
 
 Connection = duckdb.DuckDBPyConnection
@@ -26,7 +25,7 @@ interruptible: set[Callable[[], None]] = set()  # how to stop each read in progr
 @contextmanager
 def connect(place: str, zone: ZoneInfo, timeout: int) -> Iterator[Connection]:
     """A connection whose work is interrupted after `timeout`, and whose errors become messages about `place`."""
-    with _scratch() as spill, duckdb.connect(config={**_SETTINGS, "temp_directory": spill}) as db:
+    with scratch_folder() as spill, duckdb.connect(config={**_SETTINGS, "temp_directory": spill}) as db:
         interrupt = db.interrupt
         timer = threading.Timer(timeout / SECOND, interrupt)
         timer.daemon = True
@@ -44,16 +43,6 @@ def connect(place: str, zone: ZoneInfo, timeout: int) -> Iterator[Connection]:
         finally:
             timer.cancel()
             interruptible.discard(interrupt)
-
-
-@contextmanager
-def _scratch() -> Iterator[str]:
-    """A private folder for spills and copies. Most reads need neither, so a full disk must not stop them."""
-    with ExitStack() as stack:
-        folder = os.devnull
-        with suppress(OSError):
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="recallwatch-"))
-        yield folder
 
 
 def interrupt_all() -> None:
