@@ -5,13 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from monitor.daemon.logs import log_fault
-from monitor.daemon.memory import release_freed_memory
 from monitor.prometheus.exposition import Exposition
 from monitor.refresh.snapshot import ModelResult, Snapshot
-from monitor.report.json_results import to_json
 
 _RESTAMP_SECONDS = 10  # how old the `as_of` on show may be
 _READY_SECONDS = 10
@@ -32,12 +29,6 @@ class Edition:
     snapshot: Snapshot
     metrics: Body
     ready: bool
-
-    @cached_property
-    def results(self) -> Body:
-        body = Body.of(to_json(self.snapshot, health=True))
-        release_freed_memory()
-        return body
 
 
 class ResponseCache:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from monitor import limits
+from monitor.errors import StateError
 from monitor.prometheus import catalog
 from monitor.prometheus.catalog import Gauge
 from monitor.prometheus.collector import RESULT_PARTS, closed_count, health_blocks, seconds
@@ -24,7 +25,7 @@ class _Part:
     """Series that are in a scrape together or not at all. They become text only once they are known to fit."""
 
     def __init__(self, blocks: Iterable[Block], model: str = "") -> None:
-        self._model, self.failed = model, False
+        self._model, self.failed, self.worth_retrying = model, False, False
         self._blocks = self._guarded(block for block in blocks if block.size)
         self.size = sum(block.size for block in self._blocks)
 
@@ -36,6 +37,10 @@ class _Part:
     def _guarded(self, items: Iterator[_Item]) -> list[_Item]:
         try:
             return list(items)
+        except StateError as error:
+            _log.error("Some gauges of the model %r could not be loaded: %s", self._model, error)
+            self.failed = self.worth_retrying = True
+            return []
         except Exception:  # the other models, and this one's other parts, must still be served
             _log.exception("Some gauges of the model %r could not be made", self._model)
             self.failed = True
@@ -52,7 +57,10 @@ class _ModelParts:
             and before.result.config is result.config
             and before._closed == self._closed
         ):
-            results = before.parts[1:]
+            results = [
+                _Part(blocks_of(result), result.name) if part.worth_retrying else part
+                for blocks_of, part in zip(RESULT_PARTS, before.parts[1:], strict=True)
+            ]
         else:
             results = [_Part(blocks_of(result), result.name) for blocks_of in RESULT_PARTS]
         self.parts: list[_Part] = [_Part(health_blocks(result), result.name), *results]

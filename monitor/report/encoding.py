@@ -8,6 +8,17 @@ from numpy.typing import NDArray
 from pydantic_core import to_json
 
 _CELLS_AT_ONCE = 200_000
+_LARGEST_INTEGER = 1e15  # not far above, floats are written with an exponent
+
+
+class _Counts(np.ndarray[Any, np.dtype[np.float64]]):
+    """Floats of which the whole ones are written as integers, so that no value's text depends on its neighbours."""
+
+
+def counts(weights: NDArray[np.float64]) -> NDArray[Any]:
+    """Sums of weights, as integers if all are whole, as they are without weights."""
+    whole = (weights == np.floor(weights)).all() and weights.max(initial=0) < _LARGEST_INTEGER
+    return weights.astype(np.int64) if whole else weights.view(_Counts)
 
 
 def blocks(rows: int, columns: int) -> Iterator[slice]:
@@ -17,11 +28,12 @@ def blocks(rows: int, columns: int) -> Iterator[slice]:
 
 
 def encode(column: NDArray[Any]) -> list[bytes]:
-    """The JSON of each number, truth value, time, or row of numbers. Objects are taken as already encoded."""
-    if column.dtype == object:
-        return list(column)
+    """The JSON of each number, truth value, time, or row of numbers."""
     values = np.datetime_as_string(column, "s", "UTC") if column.dtype.kind == "M" else column
-    text = to_json(values.tolist(), inf_nan_mode="null")[1:-1]
+    text = to_json(values.tolist(), inf_nan_mode="null")
+    if isinstance(column, _Counts):
+        text = text.replace(b".0,", b",").replace(b".0]", b"]")
+    text = text[1:-1]
     if column.ndim == 1:
         return text.split(b",")
     return text.replace(b"],[", b"] [").replace(b"[null,null]", b"null").split()
@@ -29,21 +41,24 @@ def encode(column: NDArray[Any]) -> list[bytes]:
 
 def json_rows(shape: dict[str, Any], count: int) -> list[bytes]:
     """One JSON object per row, from nested dicts whose leaves are columns."""
-    columns: list[NDArray[Any]] = []
-
-    def template_of(part: Any) -> bytes:
-        if not isinstance(part, dict):
-            columns.append(part)
-            return b"%b"
-        members = (to_json(name).replace(b"%", b"%%") + b":" + template_of(inner) for name, inner in part.items())
-        return b"{%b}" % b",".join(members)
-
-    template = template_of(shape)
+    template, columns = _template(shape), list(_leaves(shape))
     return [
         template % row
         for block in blocks(count, len(columns))
         for row in zip(*(encode(column[block]) for column in columns), strict=True)
     ]
+
+
+def _template(part: Any) -> bytes:
+    if not isinstance(part, dict):
+        return b"%b"
+    members = (to_json(name).replace(b"%", b"%%") + b":" + _template(inner) for name, inner in part.items())
+    return b"{%b}" % b",".join(members)
+
+
+def _leaves(shape: dict[str, Any]) -> Iterator[NDArray[Any]]:
+    for part in shape.values():
+        yield from _leaves(part) if isinstance(part, dict) else (part,)
 
 
 def spreadsheet_text(text: str) -> str:

@@ -1,44 +1,61 @@
 """The JSON of `evaluate`, `history` and /api/v1/results."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from typing import Any
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 import pydantic_core
 
-from monitor.config import Model
 from monitor.refresh.snapshot import ModelResult, Snapshot
 from monitor.report.encoding import json_rows
-from monitor.report.measured import Measured, counts
+from monitor.report.json_summaries import SummaryEncoder
+from monitor.report.lots import in_lots, segments_in_lots
 from monitor.results import Baseline, Check, Health, Incident, VersionResult
-from monitor.stats.calibration import Reliability
-from monitor.stats.ragged import ratio
-from monitor.stats.sketch import sketches_of
-from monitor.tables import Objects, Windows
-from monitor.windows import rfc3339
+from monitor.segments import Segments
+from monitor.tables import Windows
+from monitor.windows import EARLIEST, LATEST, rfc3339
 
 _TIMES = {"since", "raised", "cleared", "last_success", "refreshing_since", "audit_last_success", "audit_due"}
 
 
+class WindowRange(NamedTuple):
+    """The windows that start from `start` on and before `end`."""
+
+    start: int = EARLIEST
+    end: int = LATEST
+
+
+class _EncodedSegment(NamedTuple):
+    start: int
+    column: str
+    value: str
+    members: bytes
+
+
 def to_json(snapshot: Snapshot, *, health: bool = False) -> bytes:
-    """`models` depends on the data, the config and the clock alone. `health` adds how this process is doing."""
+    return b"".join(json_pieces(snapshot, health=health))
+
+
+def json_pieces(snapshot: Snapshot, *, health: bool = False, ranges: Mapping[str, WindowRange] = {}) -> Iterator[bytes]:
+    """`models` depends on the data, the config and the clock alone. `health` adds how this process is doing.
+
+    `ranges` narrows the windows of the models that it names, and nothing else.
+    """
     head: dict[str, Any] = {"as_of": rfc3339(snapshot.as_of)}
     if health:
         head["reload_ok"] = snapshot.reload_ok
         head["health"] = {
             model.name: _fields(model.health) | {"rows_read": model.quality.rows_read} for model in snapshot.models
         }
-    entries = (_entry(model, version) for model in snapshot.models for version in model.versions)
-    # One join copies the text once, and lets other threads answer scrapes meanwhile, which formatting would not.
-    return b"".join([_dump(head)[:-1], b',"models":[', *_with_commas(entries), b"]}"])
-
-
-def _with_commas(members: Iterable[Iterable[bytes]]) -> Iterator[bytes]:
-    for number, pieces in enumerate(members):
-        if number:
-            yield b","
-        yield from pieces
+    yield b'{%b,"models":[' % _members(head)
+    entries = ((model, version) for model in snapshot.models for version in model.versions)
+    for number, (model, version) in enumerate(entries):
+        yield _comma(number)
+        yield from _entry(model, version, ranges.get(model.name, WindowRange()))
+    yield b"]}"
 
 
 def subject_fields(subject: Check | Incident) -> dict[str, Any]:
@@ -61,8 +78,16 @@ def _dump(value: Any) -> bytes:
     return pydantic_core.to_json(value, inf_nan_mode="null", fallback=np.generic.item)
 
 
-def _entry(result: ModelResult, version: VersionResult) -> Iterator[bytes]:
-    model, quality, windows = result.config, result.quality, version.windows
+def _members(value: dict[str, Any]) -> bytes:
+    return _dump(value)[1:-1]
+
+
+def _comma(position: int) -> bytes:
+    return b"," if position else b""
+
+
+def _entry(result: ModelResult, version: VersionResult, shown: WindowRange) -> Iterator[bytes]:
+    model, quality = result.config, result.quality
     head = {
         "model": model.name,
         "version": version.version,
@@ -76,65 +101,50 @@ def _entry(result: ModelResult, version: VersionResult) -> Iterator[bytes]:
         "checks": [subject_fields(check) for check in version.checks],
         "incidents": [subject_fields(incident) for incident in version.incidents],
     }
-    shape = {
-        "start": windows.start.astype("datetime64[us]"),
-        "end": windows.end.astype("datetime64[us]"),
-        "final": windows.final,
-        "kept": windows.kept,
-        **_summary(model, windows, version.baseline, reliability=True),
-        "segments": _segments(model, version),
-    }
-    yield b'%b,"baseline":%b,"windows":[' % (_dump(head)[:-1], _baseline(model, version.baseline))
-    yield from _with_commas(zip(json_rows(shape, len(windows))))
+    encoder = SummaryEncoder(model, version.baseline)
+    yield b'{%b,"baseline":%b,"windows":[' % (_members(head), _baseline(encoder, version.baseline))
+    yield from _windows(encoder, version.windows.starting_between(*shown), version.segments.between(*shown))
     yield b"]}"
 
 
-def _baseline(model: Model, baseline: Baseline | None) -> bytes:
+def _baseline(encoder: SummaryEncoder, baseline: Baseline | None) -> bytes:
     if baseline is None:
         return b"null"
-    head = _dump({"start": _time(baseline.start), "end": _time(baseline.end)})
-    [summary] = json_rows(_summary(model, baseline.total, baseline, reliability=True), 1)
-    return b"%b,%b" % (head[:-1], summary[1:])
+    [summary] = encoder.members(baseline.total, reliability=True)
+    return b"{%b,%b}" % (_members({"start": _time(baseline.start), "end": _time(baseline.end)}), summary)
 
 
-def _segments(model: Model, version: VersionResult) -> Objects:
-    """Each window's `segments`, encoded."""
-    segments = version.segments.load()
-    if not len(segments):
-        return np.full(len(version.windows), b"{}", object)
-    summaries = json_rows(_summary(model, segments, version.baseline, reliability=False), len(segments))
-    by_start: dict[int, dict[str, list[bytes]]] = {}
-    keys = zip(segments.start.tolist(), segments.segment.tolist(), segments.value.tolist(), summaries, strict=True)
-    for start, column, value, summary in sorted(keys):
-        by_start.setdefault(start, {}).setdefault(column, []).append(b"%b:%b" % (_dump(value), summary))
-    encoded = (
-        b",".join(b"%b:{%b}" % (_dump(column), b",".join(values)) for column, values in by_start.get(start, {}).items())
-        for start in version.windows.start.tolist()
-    )
-    return np.array([b"{%b}" % members for members in encoded], object)
+def _windows(encoder: SummaryEncoder, windows: Windows, segments: Segments) -> Iterator[bytes]:
+    """Windows and their segments come in lots of their own, both oldest first, and are joined by their start."""
+    by_start = groupby(_encoded_segments(encoder, segments), attrgetter("start"))
+    none_left = (LATEST, iter(()))
+    next_start, next_segments = next(by_start, none_left)
+    for number, (start, members) in enumerate(_encoded_windows(encoder, windows)):
+        while next_start < start:
+            next_start, next_segments = next(by_start, none_left)
+        yield b'%b{%b,"segments":{' % (_comma(number), members)
+        if next_start == start:
+            yield from _by_column(next_segments)
+        yield b"}}"
 
 
-def _summary(model: Model, summaries: Windows, baseline: Baseline | None, *, reliability: bool) -> dict[str, Any]:
-    measured, confusion = Measured.of(model, summaries, baseline), counts(summaries.confusion.dense())
-    columns = measured.classes | {
-        f"{metric}_interval": np.stack(limits, axis=-1) for metric, limits in measured.intervals.items()
-    }
-    classes: dict[str, dict[str, Any]] = {}
-    for index, name in enumerate(model.classes):
-        classes[name] = {metric: column[:, index] for metric, column in columns.items()}
-        if reliability and model.has_scores:
-            bins = Reliability.of(sketches_of(summaries.sketch, index))
-            classes[name]["reliability"] = {
-                "weight": counts(bins.weight),
-                "mean_score": ratio(bins.expected, bins.weight),
-                "observed": ratio(bins.observed, bins.weight),
-            }
-    return {
-        "rows": summaries.rows,
-        "labeled": summaries.labeled,
-        "confusion": {
-            name: dict(zip(model.classes, confusion[:, true].T, strict=True)) for true, name in enumerate(model.classes)
-        },
-        "overall": measured.overall,
-        "classes": classes,
-    }
+def _encoded_windows(encoder: SummaryEncoder, windows: Windows) -> Iterator[tuple[int, bytes]]:
+    for lot in in_lots(windows):
+        times = {"start": lot.start.astype("datetime64[us]"), "end": lot.end.astype("datetime64[us]")}
+        heads = json_rows(times | {"final": lot.final, "kept": lot.kept}, len(lot))
+        for start, head, members in zip(lot.start.tolist(), heads, encoder.members(lot, reliability=True), strict=True):
+            yield start, b"%b,%b" % (head[1:-1], members)
+
+
+def _encoded_segments(encoder: SummaryEncoder, segments: Segments) -> Iterator[_EncodedSegment]:
+    for lot in segments_in_lots(segments):
+        members = encoder.members(lot, reliability=False)
+        yield from map(_EncodedSegment, lot.start.tolist(), lot.segment.tolist(), lot.value.tolist(), members)
+
+
+def _by_column(segments: Iterator[_EncodedSegment]) -> Iterator[bytes]:
+    for number, (column, values) in enumerate(groupby(segments, attrgetter("column"))):
+        yield b"%b%b:{" % (_comma(number), _dump(column))
+        for position, segment in enumerate(values):
+            yield b"%b%b:{%b}" % (_comma(position), _dump(segment.value), segment.members)
+        yield b"}"

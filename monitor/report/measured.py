@@ -37,9 +37,3 @@ class Measured:
             "label_delay_max_seconds": np.where(summaries.delay_count > 0, summaries.delay_max / SECOND, np.nan),
         }
         return cls(overall, {"support": summaries.support, **metrics.classes}, metrics.intervals)
-
-
-def counts(weights: Floats) -> NDArray[Any]:
-    """Sums of weights, as integers if all are whole, as they are without weights."""
-    whole = (weights == np.floor(weights)).all() and weights.max(initial=0) < 2**53
-    return weights.astype(np.int64) if whole else weights

@@ -1,9 +1,10 @@
 """What `evaluate` and `history` print."""
 
 import sys
+from itertools import chain
 
 from monitor.refresh.snapshot import Snapshot
-from monitor.report.json_results import to_json
+from monitor.report.json_results import json_pieces
 from monitor.report.terminal import print_table
 from monitor.report.window_table import to_csv
 
@@ -13,5 +14,5 @@ def render(snapshot: Snapshot, format: str) -> None:
     if format == "table":
         print_table(snapshot)
         return
-    sys.stdout.buffer.writelines((to_json(snapshot), b"\n") if format == "json" else to_csv(snapshot))
+    sys.stdout.buffer.writelines(chain(json_pieces(snapshot), [b"\n"]) if format == "json" else to_csv(snapshot))
     sys.stdout.buffer.flush()

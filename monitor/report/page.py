@@ -9,6 +9,7 @@ import numpy as np
 from monitor.analysis.finding import ReportTable
 from monitor.analysis.wording import plural
 from monitor.config import Floor
+from monitor.errors import StateError
 from monitor.refresh.snapshot import ModelResult, Snapshot
 from monitor.report import status, tables
 from monitor.report.html import render_template
@@ -89,6 +90,10 @@ def _detail(result: ModelResult, query: Mapping[str, str]) -> dict[str, object]:
     def age(instant: int | None) -> str:
         return "none yet" if instant is None else f"{format_duration(max(result.as_of - instant, 0))} ago"
 
+    try:
+        segments, segments_failed = _segments(result, version, charted[0]), False
+    except StateError:  # its words may name the state's server, so they stay off the page
+        segments, segments_failed = None, True
     shorter = [size for size in _RANGES[:-1] if int(size) < len(version.windows)]
     return {
         "result": result,
@@ -103,7 +108,8 @@ def _detail(result: ModelResult, query: Mapping[str, str]) -> dict[str, object]:
         "ranges": [*shorter, "all"] if shorter else [],
         "chosen_range": chosen_range if chosen_range in shorter else "all",
         "incidents": tables.incidents_of(result.versions if version.version is None else [version]),
-        "segments": _segments(result, version, charted[0]),
+        "segments": segments,
+        "segments_failed": segments_failed,
         "link": link,
         "age": age,
     }
@@ -118,8 +124,7 @@ def _charted_classes(result: ModelResult, levels: dict[int, status.Level], asked
 
 def _segments(result: ModelResult, version: VersionResult, class_index: int) -> ReportTable | None:
     starts = version.windows.start[version.windows.final][-_SEGMENT_WINDOWS:]
-    recent = version.segments.between(starts.min(initial=LATEST), starts.max(initial=EARLIEST) + 1).load()
-    recent = recent.where(recent.final)
+    recent = version.segments.between(starts.min(initial=LATEST), starts.max(initial=EARLIEST) + 1)
     return tables.weakest_segments(
         result.config, recent, class_index, f"the newest {plural(len(starts), 'final window')}"
     )

@@ -8,6 +8,7 @@ from monitor.analysis.finding import ReportTable
 from monitor.config import Model
 from monitor.report.one_class import one_against_rest
 from monitor.results import Incident, VersionResult
+from monitor.segments import Segments
 from monitor.stats.metrics import measure
 from monitor.stats.pooling import pool
 from monitor.tables import Windows
@@ -21,11 +22,9 @@ def incidents_of(versions: Iterable[VersionResult]) -> list[tuple[VersionResult,
     return sorted(pairs, key=lambda pair: (pair[1].cleared is not None, pair[1].kind != "floor", -pair[1].raised))
 
 
-def weakest_segments(model: Model, segments: Windows, class_index: int, period: str) -> ReportTable | None:
+def weakest_segments(model: Model, segments: Segments, class_index: int, period: str) -> ReportTable | None:
     """The segment values whose recall is most surely low, so that one miss in two cases does not lead."""
-    segments = one_against_rest(segments, class_index)
-    unscored = segments.replace(log_error=np.full_like(segments.log_error, np.nan))  # counts alone pool quickly
-    pooled = pool(unscored, list(segments.indexes_by("segment", "value").values()))
+    pooled = _pooled_counts(segments, class_index)
     pooled = pooled.take(pooled.support[:, 1] > 0)
     if not len(pooled):
         return None
@@ -46,3 +45,14 @@ def weakest_segments(model: Model, segments: Windows, class_index: int, period: 
     return ReportTable(
         "segments", "Weakest segments", ("segment", "cases", "recall", "95% interval", "precision"), rows, note
     )
+
+
+def _pooled_counts(segments: Segments, class_index: int) -> Windows:
+    """For each segment value, the class against the rest over the final windows."""
+    pooled = Windows.blank(0, 2)
+    for chunk in segments.chunks():
+        final = one_against_rest(chunk.where(chunk.final), class_index)
+        unscored = final.replace(log_error=np.full_like(final.log_error, np.nan))  # counts alone pool quickly
+        both = Windows.concat([pooled, unscored])
+        pooled = pool(both, list(both.indexes_by("segment", "value").values()))
+    return pooled

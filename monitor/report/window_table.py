@@ -1,13 +1,15 @@
 """Every window's metrics as one flat table, with a row per window, segment value and class."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from monitor.config import Model
 from monitor.refresh.snapshot import Snapshot
-from monitor.report.encoding import csv_rows
-from monitor.report.measured import Columns, Measured, counts
+from monitor.report.encoding import counts, csv_rows
+from monitor.report.lots import in_lots, segments_in_lots
+from monitor.report.measured import Columns, Measured
 from monitor.results import Baseline
 from monitor.stats.counts import ClassCounts
 from monitor.tables import Windows
@@ -17,10 +19,9 @@ def window_tables(snapshot: Snapshot) -> Iterator[Columns]:
     """Parts of the table, all with the same columns: of each version its whole windows, then their segments."""
     for result in snapshot.models:
         for version in result.versions:
-            yield _columns(result.config, version.version, version.windows, version.baseline)
-            for segments in version.segments.chunks():
-                order = np.lexsort((segments.value.astype(str), segments.segment.astype(str), segments.start))
-                yield _columns(result.config, version.version, segments.take(order), version.baseline)
+            windows = in_lots(version.windows) if len(version.windows) else [version.windows]  # for the column names
+            for lot in chain(windows, segments_in_lots(version.segments)):
+                yield _columns(result.config, version.version, lot, version.baseline)
 
 
 def to_csv(snapshot: Snapshot) -> Iterator[bytes]:

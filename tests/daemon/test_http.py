@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from monitor.config import Address
-from monitor.daemon import response_cache, server
+from monitor.daemon import results_api, server
 from monitor.daemon.service import Daemon
 from monitor.errors import InputError
 from tests.daemon.running import Scraped
@@ -77,9 +77,9 @@ def test_slow_json_holds_up_neither_a_scrape_nor_the_page(site, monkeypatch):
     def slowly(*_, **__):
         began.set()
         release.wait()
-        return b"{}"
+        yield b"{}"
 
-    monkeypatch.setattr(response_cache, "to_json", slowly)
+    monkeypatch.setattr(results_api, "json_pieces", slowly)
     with serving(site) as client, ThreadPoolExecutor(1) as pool:
         results = pool.submit(client.get, "/api/v1/results")
         try:

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from monitor.report import encoding
 from monitor.report.json_results import to_json
 from monitor.tables import Windows
 from tests.builders import daily_summaries
@@ -83,9 +82,3 @@ def test_the_process_shows_only_outside_the_models():
     served = parse(busy, health=True)
     assert served["models"] == parse(result())["models"]
     assert served["health"]["m"].items() >= {"rows_read": 7, "refresh_seconds": 0.5, "source_up": True}.items()
-
-
-def test_blocks_join_up(monkeypatch):
-    whole = parse(result())
-    monkeypatch.setattr(encoding, "_CELLS_AT_ONCE", 1)
-    assert parse(result()) == whole

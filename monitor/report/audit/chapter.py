@@ -93,8 +93,7 @@ def chapter_of(evidence: AuditData) -> Chapter:
     stabilities = [found[index].finding for index in order]
     case, figures = headlines(model, Windows.concat(list(pooled.values())), order[0]) if pooled else (None, [])
     outcome, verdict = _verdict(evidence, stabilities, [one for _, one in incidents if one.kind == "floor"])
-    of_period = whole.segments.load()
-    segments = tables.weakest_segments(model, of_period.where(of_period.final), order[0], "the period")
+    segments = tables.weakest_segments(model, whole.segments, order[0], "the period")
     others = segments, versions_table(evidence, order[0]), quality_table(evidence)
     return Chapter(
         evidence,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.config import Model
-from monitor.report.measured import counts
+from monitor.report.encoding import counts
 from monitor.stats.counts import ClassCounts
 from monitor.stats.ragged import ratio
 from monitor.tables import Windows
