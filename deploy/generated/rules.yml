@@ -110,6 +110,29 @@ groups:
         $labels.model) }}{{ with first . }} The last success was at {{ .Value | humanizeTimestamp }}.{{ end }}{{ end }} The
         status page shows the error.
       runbook_url: docs/runbook.md#recallwatchsourcedown
+  - alert: RecallwatchSourceOutage
+    expr: max by (model, source, reason) (recallwatch_source_outage{model!=""}) == 1
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }}: the source of {{ $labels.source }} has lost its rows'
+      description: >-
+        The source of {{ $labels.source }} of {{ $labels.model }} {{ if eq $labels.reason "empty" }}is empty{{ else if eq
+        $labels.reason "shrunk" }}has lost over half of its unexpired rows{{ else }}has gone back in time by more than a window{{
+        end }}. Results and pages stand as they were until the rows are back.
+      runbook_url: docs/runbook.md#recallwatchsourceoutage
+  - alert: RecallwatchWindowsStranded
+    expr: max by (model) (recallwatch_stranded_windows{model!=""}) > 0
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }}: windows cannot become final'
+      description: >-
+        {{ $value }} of the windows of {{ $labels.model }} lost their rows before their labels were complete, so a breach
+        in them would go unseen.
+      runbook_url: docs/runbook.md#recallwatchwindowsstranded
   - alert: RecallwatchRefreshStuck
     expr: |-
       max by (model) (
@@ -126,7 +149,7 @@ groups:
   - alert: RecallwatchPredictionsStale
     expr: >-
       max by (model) (recallwatch_predictions_stale{model!=""} unless on (job, instance, model) recallwatch_source_up{model!=""}
-      == 0) == 1
+      == 0 unless on (job, instance, model) recallwatch_source_outage{model!=""}) == 1
     for: 10s
     labels:
       severity: "ticket"
@@ -139,7 +162,7 @@ groups:
   - alert: RecallwatchLabelsStalled
     expr: >-
       max by (model) (recallwatch_labels_stalled{model!=""} unless on (job, instance, model) recallwatch_source_up{model!=""}
-      == 0) == 1
+      == 0 unless on (job, instance, model) recallwatch_source_outage{model!=""}) == 1
     for: 10s
     labels:
       severity: "ticket"
@@ -199,6 +222,17 @@ groups:
       description: >-
         The results of {{ $labels.model }} could not be written to the state. Its gauges are current, but its history is not.
       runbook_url: docs/runbook.md#recallwatchstatenotstored
+  - alert: RecallwatchRowStoreFailed
+    expr: min by (model) (recallwatch_row_store_ok{model!=""}) == 0
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }}: the row store has failed'
+      description: >-
+        The row store of {{ $labels.model }} cannot be used, or has lost files within six hours. Results still come from the
+        sources, but open windows whose rows have expired take no labels.
+      runbook_url: docs/runbook.md#recallwatchrowstorefailed
   - alert: RecallwatchSeriesMissing
     expr: min by (model) (recallwatch_export_ok{model!=""}) == 0
     for: 10s

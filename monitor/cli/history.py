@@ -13,7 +13,7 @@ AsOf = Annotated[
     typer.Option("--as-of", metavar="TIME", help="Take this as now. Stored windows keep the labels that came later."),
 ]
 Events = Annotated[
-    bool, typer.Option("--events", help="Print the event log: alerts raised and cleared, revisions, config changes.")
+    bool, typer.Option("--events", help="Print the event log: alerts, revisions, rows lost and config changes.")
 ]
 Archived = Annotated[
     bool, typer.Option("--archived", help="Also the final windows stored under other classes, windows or time zones.")

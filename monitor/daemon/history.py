@@ -43,8 +43,12 @@ def print_events(events: list[Event], format: str) -> None:
     elif format == "csv":
         lines = list(csv_rows(list(np.array(rows, object).T)))
     else:
-        width = max(len(row[1]) for row in rows)
-        texts = (printable(f"{time:20}  {model:{width}}  {kind:7}  {message}") for time, model, kind, message in rows)
+        model_width = max(len(model) for _, model, _, _ in rows)
+        kind_width = max(len(kind) for _, _, kind, _ in rows)
+        texts = (
+            printable(f"{time:20}  {model:{model_width}}  {kind:{kind_width}}  {message}")
+            for time, model, kind, message in rows
+        )
         lines = [f"{text}\n".encode() for text in texts]
     sys.stdout.buffer.writelines(lines)
     sys.stdout.buffer.flush()

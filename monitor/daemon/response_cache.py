@@ -86,7 +86,8 @@ class ResponseCache:
 
 
 def _gist(result: ModelResult) -> tuple[object, ...]:
-    return id(result.config), id(result.versions), result.health, result.predictions_stale, result.labels_stalled
+    by_the_clock = result.predictions_stale, result.labels_stalled, result.row_store_ok
+    return id(result.config), id(result.versions), result.health, result.quality, by_the_clock
 
 
 def _content(snapshot: Snapshot) -> tuple[object, ...]:

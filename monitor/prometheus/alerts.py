@@ -67,6 +67,11 @@ def _while_readable(series: str) -> str:
     return f"{series} unless on (job, instance, model) {_of(gauges.SOURCE_UP)} == 0"
 
 
+def _outside_outages(series: str) -> str:
+    """An outage, too, has its own alert, and explains these."""
+    return f"{_while_readable(series)} unless on (job, instance, model) {_of(gauges.SOURCE_OUTAGE)}"
+
+
 _MODEL = "{{ $labels.model }}"
 _SUBJECT = (
     _MODEL + "{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class }}"
@@ -130,6 +135,23 @@ MODEL_ALERTS = (
         + " The status page shows the error.",
     ),
     Alert(
+        "RecallwatchSourceOutage",
+        f"max by (model, source, reason) ({_of(gauges.SOURCE_OUTAGE)}) == 1",
+        _MODEL + ": the source of {{ $labels.source }} has lost its rows",
+        "The source of {{ $labels.source }} of " + _MODEL + " "
+        '{{ if eq $labels.reason "empty" }}is empty'
+        '{{ else if eq $labels.reason "shrunk" }}has lost over half of its unexpired rows'
+        "{{ else }}has gone back in time by more than a window{{ end }}."
+        " Results and pages stand as they were until the rows are back.",
+    ),
+    Alert(
+        "RecallwatchWindowsStranded",
+        f"max by (model) ({_of(gauges.STRANDED_WINDOWS)}) > 0",
+        f"{_MODEL}: windows cannot become final",
+        "{{ $value }} of the windows of " + _MODEL + " lost their rows before their labels were complete,"
+        " so a breach in them would go unseen.",
+    ),
+    Alert(
         "RecallwatchRefreshStuck",
         f"max by (model) (\n  {_SINCE_START}\n  or\n  {_while_readable(_SINCE_SUCCESS)}\n)",
         f"{_MODEL}: refreshes do not finish",
@@ -138,14 +160,14 @@ MODEL_ALERTS = (
     ),
     Alert(
         "RecallwatchPredictionsStale",
-        f"max by (model) ({_while_readable(_of(gauges.PREDICTIONS_STALE))}) == 1",
+        f"max by (model) ({_outside_outages(_of(gauges.PREDICTIONS_STALE))}) == 1",
         f"{_MODEL}: predictions have stopped",
         f"{_MODEL} has no prediction within stale_after."
         + _look_up(gauges.NEWEST_PREDICTION, " The newest is from {{ .Value | humanizeTimestamp }}."),
     ),
     Alert(
         "RecallwatchLabelsStalled",
-        f"max by (model) ({_while_readable(_of(gauges.LABELS_STALLED))}) == 1",
+        f"max by (model) ({_outside_outages(_of(gauges.LABELS_STALLED))}) == 1",
         f"{_MODEL}: labels have stopped",
         f"{_MODEL} gets no new labels, so no window becomes final."
         + _look_up(gauges.NEWEST_LABEL, " The newest is from {{ .Value | humanizeTimestamp }}."),
@@ -179,6 +201,13 @@ MODEL_ALERTS = (
         f"min by (model) ({_of(gauges.STATE_UP)}) == 0",
         f"{_MODEL}: results are not stored",
         f"The results of {_MODEL} could not be written to the state. Its gauges are current, but its history is not.",
+    ),
+    Alert(
+        "RecallwatchRowStoreFailed",
+        f"min by (model) ({_of(gauges.ROW_STORE_OK)}) == 0",
+        f"{_MODEL}: the row store has failed",
+        f"The row store of {_MODEL} cannot be used, or has lost files within six hours."
+        " Results still come from the sources, but open windows whose rows have expired take no labels.",
     ),
     Alert(
         "RecallwatchSeriesMissing",

@@ -188,6 +188,16 @@ SEGMENT_CHECKS = _check_gauges(
 _model = Group("Data and refreshes", "model")
 SOURCE_UP = _model("source_up", "1 if the last refresh could read the sources, else 0.")
 STATE_UP = _model("state_up", "1 if the last results were stored, else 0.")
+SOURCE_OUTAGE = _model(
+    "source_outage",
+    "1 during an outage, while the results stand still. Otherwise absent.",
+    "source",
+    "reason",
+)
+STRANDED_WINDOWS = _model("stranded_windows", "Windows that cannot become final, because their rows are gone.")
+ROW_STORE_OK = _model(
+    "row_store_ok", "0 while the row store cannot be used, and for 6 hours after it lost files. Else 1."
+)
 LAST_SUCCESS = _model("last_success_timestamp_seconds", "When a refresh last succeeded.")
 REFRESH_DURATION = _model("refresh_duration_seconds", "How long the last refresh took.")
 REFRESH_STARTED = _model("refresh_start_timestamp_seconds", "When the refresh now running began.")

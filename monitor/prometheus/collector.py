@@ -23,6 +23,8 @@ def health_blocks(result: ModelResult) -> Iterator[Block]:
     values = {
         catalog.SOURCE_UP: health.source_up,
         catalog.STATE_UP: health.state_up,
+        catalog.STRANDED_WINDOWS: quality.stranded_windows,
+        catalog.ROW_STORE_OK: result.row_store_ok,
         catalog.LAST_SUCCESS: seconds(health.last_success),
         catalog.REFRESH_DURATION: health.refresh_seconds,
         catalog.REFRESH_STARTED: seconds(health.refreshing_since),
@@ -44,6 +46,8 @@ def health_blocks(result: ModelResult) -> Iterator[Block]:
     }
     for gauge, value in values.items():
         yield Block.of(gauge, [(result.name,)], value)
+    if outage := quality.outage:
+        yield Block.of(catalog.SOURCE_OUTAGE, [(result.name, outage.source, outage.reason)], 1)
     yield Block.of(
         catalog.REJECTED, [(result.name, reason) for reason in quality.rejected], list(quality.rejected.values())
     )

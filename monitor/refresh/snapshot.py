@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from monitor.config import Model
 from monitor.engine.time_index import first_settled
 from monitor.results import REJECTED_SHARE_LIMIT, Check, DataQuality, Health, VersionResult
+from monitor.windows import HOUR
+
+_LOSS_SHOWS_FOR = 6 * HOUR  # a lost row store is rebuilt at once, and its ticket must outlast that
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +60,27 @@ class ModelResult:
         return self.quality.rejected_share > REJECTED_SHARE_LIMIT
 
     @property
+    def lacks_rows(self) -> bool:
+        """Whether the results stand still for want of rows, so that a check which is ok says nothing of today."""
+        return self.quality.outage is not None or self.quality.stranded_windows > 0
+
+    @property
+    def row_store_lost_lately(self) -> bool:
+        lost = self.quality.row_store_lost
+        return lost is not None and self.as_of < lost + _LOSS_SHOWS_FOR
+
+    @property
+    def row_store_ok(self) -> bool:
+        return self.quality.row_store_fault is None and not self.row_store_lost_lately
+
+    @property
     def breached(self) -> bool:
         return any(check.kind == "floor" and check.state == "breach" for check in self.active_checks)
 
     @property
     def cannot_tell(self) -> bool:
         unknown = any(check.kind == "floor" and check.state == "unknown" for check in self.active_checks)
-        return unknown or self.stale or self.rejects_too_many or not self.health.source_up
+        return unknown or self.stale or self.rejects_too_many or self.lacks_rows or not self.health.source_up
 
 
 @dataclass(frozen=True, eq=False)

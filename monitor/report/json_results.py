@@ -13,7 +13,7 @@ from monitor.refresh.snapshot import ModelResult, Snapshot
 from monitor.report.encoding import json_rows
 from monitor.report.json_summaries import SummaryEncoder
 from monitor.report.lots import in_lots, segments_in_lots
-from monitor.results import Baseline, Check, Health, Incident, VersionResult
+from monitor.results import Baseline, Check, Health, Incident, Outage, VersionResult
 from monitor.segments import Segments
 from monitor.tables import Windows
 from monitor.windows import EARLIEST, LATEST, rfc3339
@@ -47,9 +47,7 @@ def json_pieces(snapshot: Snapshot, *, health: bool = False, ranges: Mapping[str
     head: dict[str, Any] = {"as_of": rfc3339(snapshot.as_of)}
     if health:
         head["reload_ok"] = snapshot.reload_ok
-        head["health"] = {
-            model.name: _fields(model.health) | {"rows_read": model.quality.rows_read} for model in snapshot.models
-        }
+        head["health"] = {model.name: _health(model) for model in snapshot.models}
     yield b'{%b,"models":[' % _members(head)
     entries = ((model, version) for model in snapshot.models for version in model.versions)
     for number, (model, version) in enumerate(entries):
@@ -66,7 +64,17 @@ def subject_fields(subject: Check | Incident) -> dict[str, Any]:
     return named | {"segment": dict([segment])} if segment else named
 
 
-def _fields(record: Check | Incident | Health) -> dict[str, Any]:
+def _health(result: ModelResult) -> dict[str, Any]:
+    quality = result.quality
+    return _fields(result.health) | {
+        "rows_read": quality.rows_read,
+        "outage": _fields(quality.outage) if quality.outage else None,
+        "stranded_windows": quality.stranded_windows,
+        "row_store_ok": result.row_store_ok,
+    }
+
+
+def _fields(record: Check | Incident | Health | Outage) -> dict[str, Any]:
     return {name: _time(value) if name in _TIMES else value for name, value in asdict(record).items()}
 
 

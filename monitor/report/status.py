@@ -9,7 +9,7 @@ import numpy as np
 from monitor.analysis.wording import metric_name, plural
 from monitor.config import Model
 from monitor.refresh.snapshot import ModelResult
-from monitor.results import STATES, Check, Subject, VersionResult
+from monitor.results import STATES, Check, DataQuality, Subject, VersionResult
 from monitor.tables import Windows
 
 Level = Literal["breach", "unknown", "drift", "below", "was ok", "no floor", "ok"]
@@ -33,6 +33,8 @@ def coverage(summaries: Windows, row: int) -> str:
 
 def level_of(check: Check, result: ModelResult) -> Level:
     """Only a floor is said to be breached: the rest open tickets. Nothing is ok on data that cannot be trusted."""
+    if check.state == "ok" and result.lacks_rows:
+        return "unknown"
     if check.state == "ok" and (result.stale or result.rejects_too_many or not result.health.source_up):
         return "was ok"
     return "drift" if check.state == "breach" and check.kind != "floor" else check.state
@@ -75,19 +77,20 @@ def verdict(result: ModelResult) -> Verdict:
     def some_floors(count: int, what: str) -> str:
         return f"the floor is {what}" if total == 1 else f"{count:,} of {total:,} floors {what}"
 
-    doubts = (
+    obstacles = (
         (not result.health.source_up, "the source is down"),
+        (result.lacks_rows, lacking_rows(result)),
         (not len(result.versions[0].windows), "no results yet"),
         (result.predictions_stale, "predictions are stale"),
         (result.labels_stalled, "labels have stalled"),
         (result.rejects_too_many, "too many rows are rejected"),
         (floors["unknown"], some_floors(floors["unknown"], "unknown")),
     )
-    doubt = next((text for applies, text in doubts if applies), None)
+    obstacle = next((text for applies, text in obstacles if applies), None)
     if floors["breach"]:
-        return Verdict("breach", some_floors(floors["breach"], "breached") + (f", and {doubt}" if doubt else ""))
-    if doubt:
-        return Verdict("unknown", f"cannot tell: {doubt}")
+        return Verdict("breach", some_floors(floors["breach"], "breached") + (f", and {obstacle}" if obstacle else ""))
+    if obstacle:
+        return Verdict("unknown", f"cannot tell: {obstacle}")
     if drifts:
         return Verdict("drift", f"no floor is breached, but {plural(drifts, 'other check')} raised a ticket")
     if floors["below"]:
@@ -95,6 +98,13 @@ def verdict(result: ModelResult) -> Verdict:
     if not total:
         return Verdict("no floor", "no floor is set, so nothing can page")
     return Verdict("ok", "the floor holds" if total == 1 else f"all {total:,} floors hold")
+
+
+def lacking_rows(result: ModelResult) -> str:
+    """In a few words, why `ModelResult.lacks_rows`."""
+    if outage := result.quality.outage:
+        return f"the source of {outage.source} has an outage"
+    return f"{plural(result.quality.stranded_windows, 'window')} cannot become final"
 
 
 def notices(result: ModelResult) -> list[str]:
@@ -105,6 +115,16 @@ def notices(result: ModelResult) -> list[str]:
         found.append(f"The source could not be read, so these results may be out of date. {health.error or ''}".strip())
     if not health.state_up:
         found.append("The newest results could not be stored.")
+    if fault := result.quality.row_store_fault:
+        found.append(
+            "The row store cannot be used, so every refresh reads the sources whole, and open windows whose rows have "
+            f"expired take no labels. {fault}"
+        )
+    elif result.row_store_lost_lately:
+        found.append(
+            "Files of the row store were missing or damaged. It is rebuilt from the sources, but without the rows "
+            "that they have expired."
+        )
     if health.audit_ok is False:
         found.append("The last scheduled audit failed.")
     if kept := int(result.versions[0].windows.kept.sum()):
@@ -112,8 +132,19 @@ def notices(result: ModelResult) -> list[str]:
     return found + data_notices(result)
 
 
+def lacking_rows_notices(quality: DataQuality) -> list[str]:
+    found = [quality.outage.message] if quality.outage else []
+    if quality.stranded_windows:
+        found.append(
+            f"{plural(quality.stranded_windows, 'window')} cannot become final: the source lost the rows while no row "
+            "store held them. Keep predictions for longer than `labels_complete_after`, or shorten that."
+        )
+    return found
+
+
 def data_notices(result: ModelResult) -> list[str]:
-    quality, label, found = result.quality, result.config.calendar.label, []
+    quality, label = result.quality, result.config.calendar.label
+    found = lacking_rows_notices(quality)
     if result.predictions_stale and quality.newest_prediction is not None:
         found.append(f"Stale: the newest prediction is from {label(quality.newest_prediction)}.")
     if result.labels_stalled:

@@ -8,6 +8,8 @@ from typer.testing import CliRunner
 
 from monitor.cli import build_app
 from monitor.errors import InputError
+from monitor.prometheus.catalog import CHECKS
+from monitor.prometheus.dashboards.queries import QueryScope
 from monitor.prometheus.rules import rule_file, to_yaml
 from tests.builders import model_config
 from tests.prometheus.results import HOSTILE
@@ -16,14 +18,15 @@ from tests.servers import run
 RULES = rule_file([model_config(refresh="1m")])  # so alerts wait for 2m
 NAMES = [rule["alert"] for rule in RULES["groups"][0]["rules"]]
 RECALL = {"model": "m", "class": "fraud", "metric": "recall"}
+OUTAGE = {"model": "m", "source": "outcomes", "reason": "shrunk"}
 M, JOB = {"model": "m"}, {"job": "recallwatch"}
 
 # A series is a name, its labels and its values, a minute apart.
 HEALTHY = [
     ("up", {}, 1),
     ("config_reload_ok", {}, 1),
-    *((name, M, 1) for name in ("source_up", "state_up", "export_ok", "audit_ok")),
-    *((name, M, 0) for name in ("predictions_stale", "labels_stalled", "dropped_series")),
+    *((name, M, 1) for name in ("source_up", "state_up", "export_ok", "audit_ok", "row_store_ok")),
+    *((name, M, 0) for name in ("predictions_stale", "labels_stalled", "dropped_series", "stranded_windows")),
     ("rejected_ratio", M, 0.01),
     ("outcome_rows", M, 100),
     ("unmatched_outcome_rows", M, 5),
@@ -60,6 +63,13 @@ TROUBLES = {
         M,
         "The last success was at 1970-01-01 00:00:00",
     ),
+    "SourceOutage": (
+        [("source_outage", OUTAGE, 1), ("predictions_stale", M, 1), ("labels_stalled", M, 1)],
+        OUTAGE,
+        "The source of outcomes of m has lost over half of its unexpired rows.",
+    ),
+    "WindowsStranded": ([("stranded_windows", M, 3)], M, "3 of the windows of m lost their rows"),
+    "RowStoreFailed": ([("row_store_ok", M, 0)], M, "row store of m cannot be used"),
     "RefreshStuck": ([("refresh_start_timestamp_seconds", M, 0)], M, "for at least 10m 0s"),
     "PredictionsStale": ([("predictions_stale", M, 1)], M, "The newest is from 1970-01-01 00:01:00"),
     "LabelsStalled": ([("labels_stalled", M, 1)], M, "The newest is from 1970-01-01 00:02:00"),
@@ -87,7 +97,7 @@ def firing(alert, labels, severity="ticket"):
 
 @pytest.fixture
 def promtool(tmp_path):
-    def test(changes, expected, rules=RULES, described=None):
+    def test(changes, expected, rules=RULES, described=None, queries=None):
         """Two replicas export HEALTHY with these changes. `expected` holds, by time, all the alerts there are."""
         series = {
             selector(name if name == "up" else f"recallwatch_{name}", JOB | {"instance": instance} | labels): values
@@ -103,6 +113,10 @@ def promtool(tmp_path):
             ],
             "promql_expr_test": [
                 {"expr": "ALERTS", "eval_time": time, "exp_samples": alerts} for time, alerts in expected.items()
+            ]
+            + [
+                {"expr": query, "eval_time": "1m", "exp_samples": [{"labels": selector("", M), "value": value}]}
+                for query, value in (queries or {}).items()
             ],
             "alert_rule_test": [{"eval_time": "10m", "alertname": described}] if described else [],
         }
@@ -128,6 +142,27 @@ def test_each_alert_fires_once_and_alone_and_says_what_was_seen(promtool, name):
     # promtool compares whole annotations, and shows them when it was told to expect no alert.
     with pytest.raises(AssertionError, match=re.escape(words)):
         promtool(changes, {}, described=name)
+
+
+@pytest.mark.servers
+@pytest.mark.parametrize(("reason", "words"), [("empty", "is empty."), ("went_back", "has gone back in time")])
+def test_an_outage_says_why_and_leaves_a_page_standing(promtool, reason, words):
+    outage = OUTAGE | {"reason": reason}
+    changes = [("source_outage", outage, 1), ("floor_breached", RECALL, 1)]
+    promtool(changes, {"10m": [firing("SourceOutage", outage), firing("FloorBreached", RECALL, "page")]})
+    with pytest.raises(AssertionError, match=words):
+        promtool(changes, {}, described="RecallwatchSourceOutage")
+
+
+@pytest.mark.servers
+@pytest.mark.parametrize(
+    ("changes", "data", "verdict", "state"),
+    [([], 0, 1, 0), ([("stranded_windows", M, 3)], 4, 3, 2), ([("source_outage", OUTAGE, 1)], 5, 3, 2)],
+)
+def test_no_dashboard_is_ok_while_rows_lack(promtool, changes, data, verdict, state):
+    scope = QueryScope('model="m"')
+    values = {scope.data_state(): data, scope.verdict(): verdict, scope.check_state(CHECKS.state, "model"): state}
+    promtool([("check_state", RECALL | {"kind": "floor"}, 0), *changes], {}, queries=values)
 
 
 @pytest.mark.servers

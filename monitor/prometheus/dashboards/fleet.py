@@ -47,7 +47,7 @@ def fleet_dashboard(models: Sequence[Model], span: str | None = None) -> str:
         "Worst first. Choose a name to open the model.",
         [
             PanelColumn("State", verdict, names=VERDICTS),
-            PanelColumn("Drift", versions.now(CHECKS.state, "model", DRIFT), names=STATES),
+            PanelColumn("Drift", versions.check_state(CHECKS.state, "model", DRIFT), names=STATES),
             PanelColumn("Data", together.data_state(), names=DATA_STATES),
             PanelColumn(
                 "Lowest final recall", f"min by (model) ({together.series(WHOLE.classes['recall'], FINAL)})", SHARE
@@ -62,7 +62,7 @@ def fleet_dashboard(models: Sequence[Model], span: str | None = None) -> str:
         "Floors",
         "Each floor, and the value over the stretch of windows that decided its state.",
         [
-            PanelColumn("State", with_version_named(versions.now(CHECKS.state, by, FLOOR)), names=STATES),
+            PanelColumn("State", with_version_named(versions.check_state(CHECKS.state, by, FLOOR)), names=STATES),
             PanelColumn("Seen", with_version_named(versions.now(CHECKS.value, by, FLOOR)), SHARE),
             PanelColumn("Floor", with_version_named(versions.now(CHECKS.limit["floor"], by)), SHARE),
         ],

@@ -66,7 +66,7 @@ def _state(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
         f'label_replace({versions.series(gauge)}, "kind", "{kind}", "", "")' for kind, gauge in CHECKS.limit.items()
     )
     drift = versions.history(CHECKS.breached["drift"], "class, metric")
-    unknown = f"{versions.now(CHECKS.state, 'class, metric', DRIFT)} == 2"
+    unknown = f"{versions.check_state(CHECKS.state, 'class, metric', DRIFT)} == 2"
     breaches = [PanelLine("{{class}} {{metric}} drift", f"({drift})\nunless {unknown}")]
     if any(model.floors for model in models):
         breaches.insert(
@@ -74,7 +74,9 @@ def _state(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
         )
     return [
         panels.value("Floors", "The worst floor, unless the data is bad.", everything.verdict(), names=VERDICTS),
-        panels.value("Drift", "The worst drift check.", everything.now(CHECKS.state, "model", DRIFT), names=STATES),
+        panels.value(
+            "Drift", "The worst drift check.", everything.check_state(CHECKS.state, "model", DRIFT), names=STATES
+        ),
         panels.value("Data", "Whether fresh rows and labels arrive.", scope.data_state(), names=DATA_STATES),
         panels.value(
             "Final up to",
@@ -89,7 +91,7 @@ def _state(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
             "Checks",
             "Seen is the value over the stretch of windows that decided the state.",
             [
-                PanelColumn("State", with_version_named(versions.now(CHECKS.state, by)), names=STATES),
+                PanelColumn("State", with_version_named(versions.check_state(CHECKS.state, by)), names=STATES),
                 PanelColumn("Seen", with_version_named(versions.now(CHECKS.value, by))),
                 PanelColumn("Limit", with_version_named(f"max by ({by}) ({limits})")),
             ],
@@ -198,7 +200,7 @@ def _segments(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
         PanelColumn("Cases", f"{scope.now(SEGMENT.support, by, FINAL)} and {worst}"),
     ]
     floors = [
-        PanelColumn("State", scope.now(SEGMENT_CHECKS.state, f"{by}, metric"), names=STATES),
+        PanelColumn("State", scope.check_state(SEGMENT_CHECKS.state, f"{by}, metric"), names=STATES),
         PanelColumn("Seen", scope.now(SEGMENT_CHECKS.value, f"{by}, metric"), SHARE),
         PanelColumn("Floor", scope.now(SEGMENT_CHECKS.limit["floor"], f"{by}, metric"), SHARE),
     ]

@@ -28,7 +28,12 @@ STATES: Names = (("ok", "green"), ("below", "yellow"), ("unknown", "purple"), ("
 VERDICTS: Names = (("no floor", "text"), *STATES[:2], ("cannot tell", "purple"), STATES[3])
 DATA_STATES: Names = (
     ("fresh", "green"),
-    *((text, "purple") for text in ("rows rejected", "labels stalled", "predictions stale", "source down")),
+    ("rows rejected", "purple"),
+    ("labels stalled", "purple"),
+    ("predictions stale", "purple"),
+    ("windows stranded", "purple"),
+    ("source outage", "purple"),
+    ("source down", "purple"),
 )
 BREACHES: Names = (("no breach", "green"), ("breach", "red"))
 

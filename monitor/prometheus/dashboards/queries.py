@@ -41,10 +41,18 @@ class QueryScope:
     def checks(self, whole: Gauge, of_segments: Gauge, *matchers: str) -> str:
         return f"{self.series(whole, *matchers)} or {self.series(of_segments, *matchers)}"
 
+    def check_state(self, gauge: Gauge, by: str, *matchers: str) -> str:
+        """Like `now`, with unknown in place of ok while the model's results stand still for want of rows."""
+        states = self.series(gauge, *matchers)
+        lacks_rows = f"{self.series(catalog.SOURCE_OUTAGE)} or {self.series(catalog.STRANDED_WINDOWS)} > 0"
+        return f"max by ({by}) (2 + ({states} == 0 and on (model) ({lacks_rows})) or {states})"
+
     def data_state(self) -> str:
-        """0 fresh, 1 rows rejected, 2 labels stalled, 3 predictions stale, 4 source down."""
+        """0 fresh, 1 rows rejected, 2 labels stalled, 3 predictions stale, 4 windows stranded, 5 outage, 6 source down."""
         return (
-            f"max by (model) (4 + ({self.series(catalog.SOURCE_UP)} == 0)"
+            f"max by (model) (6 + ({self.series(catalog.SOURCE_UP)} == 0)"
+            f" or 5 * {self.series(catalog.SOURCE_OUTAGE)}"
+            f" or 4 * sgn({self.series(catalog.STRANDED_WINDOWS)} > 0)"
             f" or 3 * ({self.series(catalog.PREDICTIONS_STALE)} == 1)"
             f" or 2 * ({self.series(catalog.LABELS_STALLED)} == 1)"
             f" or {self.series(catalog.REJECTED_SHARE)} > bool {REJECTED_SHARE_LIMIT})"

@@ -82,6 +82,7 @@ class Chapter:
 
 def chapter_of(evidence: AuditData) -> Chapter:
     result = evidence.result
+    evidence = replace(evidence, analyses=[_unless_rows_lack(result, finding) for finding in evidence.analyses])
     model, whole = result.config, result.versions[0]
     final, incidents = whole.windows.take(whole.windows.final), tables.incidents_of(result.versions)
     pooled = {"this period": pool(final)} if len(final) else {}
@@ -112,16 +113,23 @@ def chapter_of(evidence: AuditData) -> Chapter:
     )
 
 
+def _unless_rows_lack(result: ModelResult, finding: Finding) -> Finding:
+    if finding.status != "fine" or not result.lacks_rows:
+        return finding
+    return replace(finding, status="unknown", verdict=f"Cannot tell: {status.lacking_rows(result)}.", advice=())
+
+
 def _stability(evidence: AuditData, final: Windows, index: int) -> Stability:
     model, whole = evidence.result.config, evidence.result.versions[0]
     name = model.classes[index]
     baseline = one_against_rest(whole.baseline.total, index) if whole.baseline else None
     incidents = [one for one in whole.incidents if (one.kind, one.class_name, one.segment) == ("floor", name, None)]
     found = stability(model, name, one_against_rest(final, index), baseline, incidents)
+    found = replace(found, finding=_unless_rows_lack(evidence.result, found.finding))
     for check in whole.checks:
         # Selected labels, for one, make a recall look steady that nobody has measured.
-        doubted = (check.kind, check.class_name, check.segment, check.state) == ("floor", name, None, "unknown")
-        if doubted and found.finding.status == "fine":
+        is_unknown = (check.kind, check.class_name, check.segment, check.state) == ("floor", name, None, "unknown")
+        if is_unknown and found.finding.status == "fine":
             verdict = f"The {status.describe(check)} is unknown: {check.message}."
             return Stability(replace(found.finding, status="unknown", verdict=verdict))
     if found.finding.status == "fine" and (selected := selection_in(final)):
@@ -148,6 +156,8 @@ def _verdict(evidence: AuditData, stabilities: list[Finding], breaches: list[Inc
         return "act", f"Not stable: the {status.describe(first)} was in breach {when}{more}."
     if failed := sum(finding.status == "act" for finding in stabilities):
         return "act", f"Not stable: recall was too low for a time in {plural(failed, 'class')}, though nothing paged."
+    if result.lacks_rows:
+        return "unknown", f"Cannot tell: {status.lacking_rows(result)}."
     if not windows.final.any():
         return "unknown", f"Cannot tell: the period has no {'final windows yet' if len(windows) else 'predictions'}."
     if unknown := sum(check.kind == "floor" and check.state == "unknown" for check in result.active_checks):
@@ -190,7 +200,8 @@ def _caveats(evidence: AuditData) -> list[str]:
     if not result.health.source_up:
         return [
             f"The source could not be read, so every window comes from the state. {sections} and are left out. "
-            f"{result.health.error}"
+            f"{result.health.error}",
+            *status.lacking_rows_notices(result.quality),
         ]
     caveats = status.data_notices(_at_its_end(evidence))
     if len(kept := windows.take(windows.kept)):
