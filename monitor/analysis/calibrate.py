@@ -11,13 +11,13 @@ from monitor.analysis.finding import Finding, ReportTable, Scope, Status
 from monitor.analysis.measured import plain
 from monitor.analysis.reliability import reliability
 from monitor.analysis.sample import FEWEST_CASES, FOLDS, Sample, class_note, folds, select_scores, split_in_time
-from monitor.analysis.wording import percent
 from monitor.config import Model
 from monitor.refresh.cases import Cases
 from monitor.stats.calibration import OddsBins, OddsComparison, Reliability
 from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import thin
+from monitor.wording import percent
 
 _WORTHWHILE = 0.005  # of the log loss: about what a shift of 0.04 in every probability near a half costs
 _EVIDENCE = 6.0  # log likelihood: two free parameters gain this much by chance once in 400 times

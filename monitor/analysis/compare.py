@@ -10,11 +10,11 @@ from monitor.analysis.differences import Difference, Differences
 from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope, Status
 from monitor.analysis.measured import against_rest, plain
 from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class, select, versions_of
-from monitor.analysis.wording import listing, metric_name, plural
 from monitor.config import Model
 from monitor.refresh.cases import Cases
 from monitor.stats.intervals import Z_95
 from monitor.tables import Rows
+from monitor.wording import listing, metric_name, plural
 
 _COUNTED = ("recall", "precision", "f1", "specificity")
 _SCORED = ("pr_auc", "roc_auc", "brier")

@@ -10,9 +10,9 @@ from monitor.analysis.features import Feature, stacked
 from monitor.analysis.finding import ReportTable
 from monitor.analysis.measured import ClassMetrics, against_rest
 from monitor.analysis.sample import FEWEST_CASES, Sample
-from monitor.analysis.wording import percent
 from monitor.stats.ragged import ratio
 from monitor.tables import Floats, Ints
+from monitor.wording import percent
 
 _MOST_JOINT_CELLS = 2_000
 _ALL_COLUMNS = "(all together)"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from monitor.analysis.finding import Finding, Scope
 from monitor.analysis.inputs import Warn, baseline_sample, read_for_analysis, read_sets, searchable
-from monitor.analysis.label_warnings import doubting_labels
+from monitor.analysis.label_warnings import warn_of_selected_labels
 from monitor.config import Model
 from monitor.errors import InputError
 from monitor.refresh.baseline import Span
@@ -18,7 +18,7 @@ def threshold(model: Model, now: int, scope: Scope, *, warn: Warn = None, cases:
     from monitor.analysis.threshold import threshold
 
     cases = cases or read_cases(model, now, scope.start, scope.end, warn=warn)
-    return doubting_labels(threshold(model, cases, scope), cases, scope)
+    return warn_of_selected_labels(threshold(model, cases, scope), cases, scope)
 
 
 def calibrate(
@@ -27,7 +27,9 @@ def calibrate(
     from monitor.analysis.calibrate import calibrate
 
     cases = cases or read_cases(model, now, warn=warn)
-    return doubting_labels(calibrate(model, cases, scope, baseline_sample(model, cases, scope, span)), cases, scope)
+    return warn_of_selected_labels(
+        calibrate(model, cases, scope, baseline_sample(model, cases, scope, span)), cases, scope
+    )
 
 
 def explain(
@@ -49,7 +51,7 @@ def explain(
         cases = cases or read_for_analysis(model, now, warn)
         named = searchable(model, cases)
     cases = replace(cases, columns={name: cases.columns[name] for name in named})
-    return doubting_labels(
+    return warn_of_selected_labels(
         explain(model, cases, scope, baseline_sample(model, cases, scope, span, named)), cases, scope
     )
 
@@ -68,7 +70,7 @@ def compare(
 
     cases = cases or read_cases(model, now, warn=warn)
     baseline = None if against else baseline_sample(model, cases, scope, span)
-    return doubting_labels(compare(model, cases, scope, baseline, against), cases, scope)
+    return warn_of_selected_labels(compare(model, cases, scope, baseline, against), cases, scope)
 
 
 def leakage(

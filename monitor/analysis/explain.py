@@ -11,12 +11,12 @@ from monitor.analysis.finding import Finding, ReportTable, Scope, Status
 from monitor.analysis.mistakes import confused_classes, wrong_rows
 from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class, classes_by_need, select
 from monitor.analysis.weak_spots import DEPTH, Errors, Where, weak_spots
-from monitor.analysis.wording import listing, metric_name, percent, plural
 from monitor.config import Model
 from monitor.refresh.cases import Cases
 from monitor.stats.metrics import measure
 from monitor.stats.ragged import Runs
 from monitor.stats.summarise import summarise
+from monitor.wording import capitalised, listing, metric_name, percent, plural
 
 _MOST_CLASSES = 10  # searched one by one when none is asked for
 _FEWEST_ROWS = 4 * FEWEST_CASES
@@ -121,7 +121,7 @@ def _missed_floors(sample: Sample) -> dict[tuple[int, str], str]:
         for metric, floor in model.floors.get(name, {}).items():
             if (value := float(values[metric][0, index])) < floor.limit:
                 missed[index, metric] = (
-                    f"{metric_name(metric).capitalize()} of class {name} is {percent(value)}, "
+                    f"{capitalised(metric_name(metric))} of class {name} is {percent(value)}, "
                     f"under its floor of {percent(floor.limit)}."
                 )
     return missed
@@ -167,7 +167,7 @@ def _conclude(
         others = any(spot["kind"] == worst["kind"] and spot["class"] == worst["class"] for spot in segments[1:])
         rest = "outside the segments listed" if others else "elsewhere"
         verdict = (
-            f"{errors[0].upper()}{errors[1:]} gather where {worst['description']}: the rate is "
+            f"{capitalised(errors)} gather where {worst['description']}: the rate is "
             f"{percent(worst['rate'])} there and {percent(worst['rate_elsewhere'])} {rest}."
         )
         local = (

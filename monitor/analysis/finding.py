@@ -80,16 +80,3 @@ class Finding:
             **self.data,
             "notes": list(self.notes),
         }
-
-
-def cell_text(cell: Cell) -> str:
-    """A cell for people. Files and DataFrames keep every digit."""
-    if cell is None:
-        return "-"
-    if isinstance(cell, bool):
-        return "yes" if cell else "no"
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, int) or abs(cell) >= 100:
-        return f"{cell:,.0f}"
-    return f"{cell:.3g}" if 0 < abs(cell) < 0.01 else f"{cell:.3f}"

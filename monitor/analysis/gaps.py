@@ -9,9 +9,9 @@ import numpy as np
 from monitor.analysis.leaks import Result, Sets, the
 from monitor.analysis.measured import ClassMetrics
 from monitor.analysis.sample import Sample
-from monitor.analysis.wording import listing, metric_name, percent
 from monitor.stats.intervals import proportion_interval
 from monitor.tables import Floats
+from monitor.wording import listing, metric_name, percent
 
 _FEWEST_ROWS = 50
 _MIX_ODDS = 1.5

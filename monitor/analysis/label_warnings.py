@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from monitor.analysis.finding import Finding, Scope
 from monitor.checks import selection
-from monitor.checks.wording import REASONS
+from monitor.checks.sentences import REASONS
 from monitor.refresh.cases import Cases
 from monitor.stats.ragged import Runs
 from monitor.stats.summarise import summarise
 from monitor.tables import Windows
 
 
-def doubting_labels(finding: Finding, cases: Cases, scope: Scope) -> Finding:
+def warn_of_selected_labels(finding: Finding, cases: Cases, scope: Scope) -> Finding:
     rows, wanted = replace(cases.rows, scores=(), label_time=None), cases.final.copy()
     if scope.start is not None:
         wanted &= rows.time >= scope.start

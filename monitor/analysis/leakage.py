@@ -6,11 +6,11 @@ from monitor.analysis import gaps, leaks
 from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope, Status
 from monitor.analysis.measured import ClassMetrics, against_rest, plain
 from monitor.analysis.sample import Sample, choose_class, select
-from monitor.analysis.wording import listing, plural
 from monitor.config import Model
 from monitor.engine.time_index import BASELINE_SPAN
 from monitor.errors import InputError
 from monitor.refresh.cases import Cases
+from monitor.wording import listing, plural
 
 _RESPLIT = "Split by entity or by time, then train and test again."
 # By check: what it is called, and what to do when it finds something.

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from monitor.analysis.features import Feature
 from monitor.analysis.overlap import Overlap, Twins, shared_ids
 from monitor.analysis.sample import Sample, classes_by_need
-from monitor.analysis.wording import listing
 from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
 from monitor.tables import Bools, Floats, Ints
 from monitor.windows import DAY, EARLIEST
+from monitor.wording import listing
 
 Sets = dict[str, Sample]  # those that exist of: training set, validation set, test set (or baseline), production
 

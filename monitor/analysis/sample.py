@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.versions import Versions
-from monitor.analysis.wording import plural
 from monitor.config import Model, find_class
 from monitor.errors import InputError
 from monitor.refresh.cases import Cases
@@ -17,6 +16,7 @@ from monitor.stats.ragged import Runs, ratio
 from monitor.stats.scores import ScoreTables
 from monitor.tables import Bools, Ints, Rows, Selection
 from monitor.windows import rfc3339
+from monitor.wording import plural
 
 FOLDS = 5
 FEWEST_CASES = 5  # of a class, and of the rest, on each side of a split

@@ -8,7 +8,6 @@ import numpy as np
 
 from monitor.analysis.measured import ClassMetrics, against_rest, plain
 from monitor.analysis.sample import Sample
-from monitor.analysis.wording import metric_name, percent
 from monitor.config import Floors, Model
 from monitor.config.policy import Costs
 from monitor.stats.counts import PROPORTIONS, ClassCounts, from_share
@@ -16,6 +15,7 @@ from monitor.stats.intervals import proportion_interval
 from monitor.stats.ragged import ratio
 from monitor.stats.scores import ScoreTables
 from monitor.tables import Bools, Floats
+from monitor.wording import metric_name, percent
 
 _SEGMENT_CASES = 20  # fewer would let one odd case set the threshold for all
 # A useful threshold flags the other rows at most this much as often as the class. Flagging at random gives 1.

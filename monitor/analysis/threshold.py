@@ -10,9 +10,10 @@ from monitor.analysis.finding import Cell, Chart, Curve, Finding, ReportTable, S
 from monitor.analysis.measured import ClassMetrics, against_rest, plain
 from monitor.analysis.sample import FOLDS, Sample, class_note, folds, select_scores, split_in_time
 from monitor.analysis.sweep import Goal, Search, Shortfall, Sweep
-from monitor.analysis.wording import listing, metric_name, percent, plural
 from monitor.config import Model
 from monitor.refresh.cases import Cases
+from monitor.stats.registry import METRICS, Needs
+from monitor.wording import listing, metric_name, percent, plural
 
 _SHOWN = ("recall", "precision", "f1", "specificity", "predicted_share", "flagged", "missed", "false_alarms")
 _SMALL_GAIN = 0.02  # of F1 or cost, relative: not worth a change in production
@@ -222,7 +223,7 @@ def _area_advice(later: Search) -> list[str]:
         f"{floor.limit:g}. No threshold changes that: it takes retraining."
         for index, table in sides.items()
         for metric, floor in model.floors.get(model.classes[index], {}).items()
-        if metric in ("pr_auc", "roc_auc") and (area := getattr(table, metric)()[0]) < floor.limit
+        if METRICS[metric].needs is Needs.RANKS and (area := getattr(table, metric)()[0]) < floor.limit
     ]
 
 

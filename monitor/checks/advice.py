@@ -6,7 +6,6 @@ from math import ceil, isnan
 
 import numpy as np
 
-from monitor.checks import wording
 from monitor.checks.batch import Batch, Steps
 from monitor.checks.calibration import ece_with_noise, reliability_terms, surely_over
 from monitor.checks.proportions import ROUNDING
@@ -15,9 +14,11 @@ from monitor.checks.tails import RAISE_LEVEL, too_few
 from monitor.config import Floor, Model
 from monitor.results import Baseline, VersionResult
 from monitor.stats.counts import PROPORTIONS, as_share, effective_size
-from monitor.stats.metrics import area_cases, measure
+from monitor.stats.kernels import area_cases
+from monitor.stats.metrics import measure
 from monitor.tables import Floats, Windows
 from monitor.windows import DAY, NO_TIME, format_duration
+from monitor.wording import metric_name, metric_value, percent, plural
 
 _DROP = 0.10
 _RECENT = 28  # days, or windows if those are longer
@@ -50,10 +51,10 @@ def describe_floors(model: Model, version: VersionResult) -> Iterator[str]:
     for name, floors in model.floors.items():
         index = model.classes.index(name)
         for metric, floor in floors.items():
-            words = f"{wording.name(metric)} floor of class {name} is {wording.amount(metric, floor.limit)}"
+            words = f"{metric_name(metric)} floor of class {name} is {metric_value(metric, floor.limit)}"
             if values and not isnan(value := values[metric][0, index]):
                 words += f"; the baseline {'fails it at' if _under(value, floor) else 'has'} "
-                words += wording.amount(metric, value)
+                words += metric_value(metric, value)
             cases = float(_cases(recent, metric)[:, index].sum()) / max(spanned, 1)
             yield f"{words}. {_speed(model, metric, floor, cases)}"
 
@@ -74,14 +75,14 @@ def _speed(model: Model, metric: str, floor: Floor, cases: float) -> str:
     if floor.plain:
         return "Any one window under it pages."
     truth = floor.limit - _DROP if floor.limit > _DROP else floor.limit / 2
-    drop = f"At {cases:,.{0 if cases >= 10 else 2}f} cases a window, a drop to {wording.amount(metric, truth)}"
+    drop = f"At {cases:,.{0 if cases >= 10 else 2}f} cases a window, a drop to {metric_value(metric, truth)}"
     drop += " (10 points under it)" * (floor.limit > _DROP)
     count = windows_to_page(metric, floor.limit, truth, cases)
     if count is None:
         return f"{drop} would not page. Use longer windows, or `rule: plain`."
     wait = ", once their labels are in" if model.labels_complete_after else ""
     took = format_duration(count * model.window.nominal)
-    return f"{drop} would take about {count:,} window{'s' * (count > 1)} ({took}) to page{wait}."
+    return f"{drop} would take about {plural(count, 'window')} ({took}) to page{wait}."
 
 
 def _cases(windows: Windows, metric: str) -> Floats:
@@ -104,8 +105,8 @@ def _failed_floors(model: Model, baseline: Baseline) -> Iterator[str]:
                 if _under(value := values[metric][row, model.classes.index(name)], floor):
                     where = f" where {segment} = {segment_value}" if row else ""
                     yield (
-                        f"the baseline already fails the {wording.name(metric)} floor of class {name}{where}: "
-                        f"{wording.amount(metric, value)} is below {wording.amount(metric, floor.limit)}. "
+                        f"the baseline already fails the {metric_name(metric)} floor of class {name}{where}: "
+                        f"{metric_value(metric, value)} is below {metric_value(metric, floor.limit)}. "
                         "Expect a page; change the floor or the model."
                     )
 
@@ -117,7 +118,8 @@ def _miscalibration(model: Model, baseline: Baseline) -> Iterator[str]:
         if surely_over(sums, min(_TOLERABLE_ECE, _TOLERABLE_SHARE * min(prevalence, 1 - prevalence)))[0]:
             yield (
                 f"the baseline is itself miscalibrated for class {model.classes[index]}: ECE is "
-                f"{wording.amount('ece', ece_with_noise(sums)[0].item())}, and scores average "
-                f"{values['mean_score'][0, index]:.2%} where {prevalence:.2%} of rows are cases. Calibration drift "
-                "shows only changes from that; see `recallwatch calibrate`, or set a ceiling on ece."
+                f"{metric_value('ece', ece_with_noise(sums)[0].item())}, and scores average "
+                f"{percent(values['mean_score'][0, index])} where {percent(prevalence)} of rows are cases. "
+                "Calibration drift shows only changes from that; see `recallwatch calibrate`, "
+                "or set a ceiling on ece."
             )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.checks import wording
+from monitor.checks import sentences
 from monitor.checks.batch import BINS, SIDES, Part
 from monitor.checks.proportions import ROUNDING
 from monitor.checks.replay import Evidence, Reading
@@ -99,7 +99,7 @@ class AreaEvidence(Evidence):
         value = self._area(first, stop).value
         cases, positives, negatives = self.totals.over(first, stop, slice(3)).tolist()
         prevalence = positives / (positives + negatives) if positives else 0
-        return Reading(value, value < self.limit - ROUNDING, wording.area(self.metric, value, cases, prevalence))
+        return Reading(value, value < self.limit - ROUNDING, sentences.area(self.metric, value, cases, prevalence))
 
     def _area(self, first: int, stop: int) -> _Area:
         if stop - first == 1 and (exact := self._exact[first]):
@@ -167,5 +167,5 @@ class PlainArea(Evidence):
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
         value, cases = self._areas[first], self.totals.over(first, stop).item()
         return Reading(
-            value, self.raises(first, stop), wording.area(self.metric, value, cases, self._prevalences[first])
+            value, self.raises(first, stop), sentences.area(self.metric, value, cases, self._prevalences[first])
         )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from monitor.checks import wording
+from monitor.checks import sentences
 from monitor.checks.batch import BINS, SIDES, Part, Steps
 from monitor.checks.replay import Evidence, Reading
 from monitor.checks.tails import CLEAR_LEVEL, RAISE_LEVEL, any_too_many, normal_score, poisson_excess
@@ -92,7 +92,7 @@ class CalibrationDrift(Evidence):
         strength = poisson_excess(variance + excess, variance) * (np.abs(shift) > self.limit) * (not settled)
         clearest = int(strength.argmax())
         chance = " (perhaps by chance)" if settled and abs(shift[0]) > self.limit else ""
-        return Reading(float(shift[0]), bool(strength.any()), wording.odds(clearest, shift[clearest]) + chance)
+        return Reading(float(shift[0]), bool(strength.any()), sentences.odds(clearest, shift[clearest]) + chance)
 
     def _differs(self, first: int, stop: int, level: float) -> bool:
         if (first, stop, level) not in self._verdicts:  # the next ones of this length are often needed, and cost little
@@ -142,4 +142,4 @@ class EceCeiling(Evidence):
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
         ece, bias, error = (column.item() for column in ece_with_noise(self.totals.over(first, stop)[None]))
-        return Reading(ece, ece - bias - error > self.limit, wording.ece(ece, bias))
+        return Reading(ece, ece - bias - error > self.limit, sentences.ece(ece, bias))

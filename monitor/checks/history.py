@@ -3,19 +3,20 @@
 from bisect import bisect_right
 from math import ceil, isnan
 
-from monitor.checks import wording
+from monitor.checks import sentences
 from monitor.checks.batch import Part
 from monitor.checks.replay import Episode, Evidence, Reading, Replay
 from monitor.config import Model
 from monitor.results import Check, Incident, State, Subject
 from monitor.windows import DAY, NO_TIME
+from monitor.wording import moment
 
 _QUIET = 8  # windows, or days if that is shorter
 _RECENT_CASES = 20
 
 
 def unknown(subject: Subject, limit: float | None, reason: str) -> Check:
-    return Check(**vars(subject), limit=limit, state="unknown", reason=reason, message=wording.REASONS[reason])
+    return Check(**vars(subject), limit=limit, state="unknown", reason=reason, message=sentences.REASONS[reason])
 
 
 class CheckHistory:
@@ -82,5 +83,5 @@ class CheckHistory:
         )
 
     def _sentence(self, words: str, first: int) -> str:
-        since = wording.moment(self._calendar, self.evidence.totals.starts[first])
-        return wording.sentence(self.subject, self.evidence.limit, words, since)
+        since = moment(self._calendar, self.evidence.totals.starts[first])
+        return sentences.sentence(self.subject, self.evidence.limit, words, since)

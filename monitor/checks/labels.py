@@ -35,7 +35,7 @@ class Labels:
         self._assess()
 
     def doubt(self, class_index: int, metric: str, now: int) -> str | None:
-        """A key of `wording.REASONS`, or None."""
+        """A key of `sentences.REASONS`, or None."""
         model, closed = self._model, self._closed
         old = closed.position(now - model.patience - model.window.nominal)
         if model.labels_complete_after is None and closed.over(0, old).item():

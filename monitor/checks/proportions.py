@@ -4,7 +4,7 @@ from math import log, nan
 
 import numpy as np
 
-from monitor.checks import wording
+from monitor.checks import sentences
 from monitor.checks.batch import Batch, Part
 from monitor.checks.replay import Evidence, Reading
 from monitor.checks.tails import CLEAR_LEVEL, RAISE_LEVEL, may_raise, too_few
@@ -88,7 +88,9 @@ class ProportionEvidence(Evidence):
         successes, failures, squares, extra = self.totals.over(first, stop, _SETTLED if settled else _DOUBTED).tolist()
         share = successes / (successes + failures) if successes + failures > 0 else nan
         value = from_share(self.metric, share)
-        words = wording.proportion(self.metric, value, successes, failures, squares, doubted=not settled and extra > 0)
+        words = sentences.proportion(
+            self.metric, value, successes, failures, squares, at_best=not settled and extra > 0
+        )
         return Reading(value, value < self.limit - ROUNDING, words)
 
     def _is_settled(self, position: int) -> bool:

@@ -73,8 +73,8 @@ def analysis_command(analyse: Callable[..., "Finding"]) -> Callable[..., None]:
 
 
 def _one_model(config: Path, name: str | None) -> "Model":
-    from monitor.analysis.wording import listing
     from monitor.config import load_config
+    from monitor.wording import listing
 
     model, *others = chosen_models(load_config(config), name)
     if others:

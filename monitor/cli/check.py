@@ -21,12 +21,12 @@ def command(config: ConfigPath, model: ModelOption = None, as_of: AsOfOption = N
 
     Example: recallwatch check recallwatch.yml
     """
-    from monitor.analysis.wording import plural
     from monitor.config import load_config
     from monitor.errors import InputError
     from monitor.refresh.evaluation import evaluate
     from monitor.report.terminal import printable
     from monitor.windows import clock
+    from monitor.wording import plural
 
     models, failed = chosen_models(load_config(config), model), 0
     for chosen in models:
@@ -52,9 +52,9 @@ def command(config: ConfigPath, model: ModelOption = None, as_of: AsOfOption = N
 
 
 def _found(result: "ModelResult") -> Iterator[str]:
-    from monitor.analysis.wording import plural
     from monitor.checks.advice import describe_floors
     from monitor.report.status import baseline_range
+    from monitor.wording import plural
 
     model, whole, quality = result.config, result.versions[0], result.quality
     windows, label = whole.windows, model.calendar.label

@@ -9,7 +9,6 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from monitor.config.document import Document, Keys
-from monitor.config.policy import FloorMetric
 from monitor.config.root import Config
 from monitor.config.sources import Frame
 from monitor.errors import InputError, suggest
@@ -60,8 +59,6 @@ def _explain(error: ErrorDetails) -> str:
         return f"Unknown key. {suggest(str(error['loc'][-1]), _valid_keys(error['loc'][:-1]))}"
     if error["input"] is None:
         return "This key has no value. Give it one, or remove it."
-    if kind == "literal_error" and error["loc"][-1] == "[key]" and "ceilings" not in error["loc"]:
-        return f"Unknown metric. {suggest(error['input'], get_args(FloorMetric))}"
     if kind == "literal_error":
         return f"Expected {context['expected']}."
     if kind == "too_long":

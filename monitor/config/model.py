@@ -2,13 +2,13 @@
 
 import re
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from monitor import limits
-from monitor.config.policy import Audit, Costs, Floors, Leakage, SegmentFloors, Threshold, TimeRange
+from monitor.config.policy import Audit, CeilingMetric, Costs, Floors, Leakage, SegmentFloors, Threshold, TimeRange
 from monitor.config.sources import Outcomes, Predictions, Table
 from monitor.config.values import (
     Count,
@@ -26,6 +26,7 @@ from monitor.config.values import (
     find_class,
 )
 from monitor.errors import suggest
+from monitor.stats.registry import METRICS, Needs
 from monitor.windows import DAY, MINUTE, Calendar, Width
 
 _OWN_LABELS = (
@@ -83,7 +84,7 @@ class Model(Section):
     max_segment_values: Count = 100
     floors: Floors = Field(default_factory=dict)
     segment_floors: tuple[SegmentFloors, ...] = ()
-    ceilings: dict[Name, dict[Literal["ece"], Share]] = Field(default_factory=dict)
+    ceilings: dict[Name, dict[CeilingMetric, Share]] = Field(default_factory=dict)
     fixes: Annotated[tuple[Instant, ...], BeforeValidator(as_list)] = ()
     costs: Costs | None = None
     labels: dict[Name, Name] = Field(default_factory=dict)  # for routing its alerts
@@ -112,6 +113,10 @@ class Model(Section):
     @property
     def has_scores(self) -> bool:
         return bool(self.predictions.score or self.predictions.scores)
+
+    def supports(self, metric: str) -> bool:
+        """Whether the model's output offers what the metric needs."""
+        return METRICS[metric].needs is Needs.COUNTS or self.has_scores
 
     @property
     def has_label_times(self) -> bool:
@@ -245,12 +250,10 @@ class Model(Section):
             )
         if self.threshold and len(self.classes) > 2:
             raise Misfit("`threshold` is for two classes. Of more, the highest score or `predicted` wins.", "threshold")
-        if self.has_scores:
-            return
         sections: list[tuple[str, dict[str, Any]]] = [("floors", self.floors), ("ceilings", self.ceilings)]
         for key, by_class in sections + [("segment_floors", entry.floors) for entry in self.segment_floors]:
             for name, metrics in by_class.items():
-                if needy := sorted(metrics.keys() & {"pr_auc", "roc_auc", "ece"}):
+                if needy := sorted(metric for metric in metrics if not self.supports(metric)):
                     raise Misfit(f"{needy[0]} needs `score` or `scores` in `predictions`.", key, name, needy[0])
 
     def _check_labels(self) -> None:

@@ -6,8 +6,21 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from monitor.config.sources import Table
 from monitor.config.values import Amount, Instant, Location, Misfit, Name, Names, Period, Section, Share
+from monitor.errors import suggest
+from monitor.stats.registry import CLASS_METRICS
 
-FloorMetric = Literal["recall", "precision", "specificity", "f1", "pr_auc", "roc_auc"]
+
+def _one_of(metrics: list[str]) -> BeforeValidator:
+    def check(name: object) -> object:
+        if name not in metrics:
+            raise ValueError(f"Unknown metric. {suggest(str(name), metrics)}")
+        return name
+
+    return BeforeValidator(check)
+
+
+FloorMetric = Annotated[str, _one_of([metric.name for metric in CLASS_METRICS if metric.can_have_floor])]
+CeilingMetric = Annotated[str, _one_of([metric.name for metric in CLASS_METRICS if metric.can_have_ceiling])]
 
 
 class Floor(Section):

@@ -26,8 +26,8 @@ _OF_WINDOWS = {
     *(WHOLE.classes[name] for name in (*WHOLE.intervals, "prevalence", "ece", "calibration_drift", "calibration_tilt")),
     *WHOLE.intervals["recall"],
     *WHOLE.intervals["pr_auc"],
-    *(WHOLE.overall[name] for name in ("accuracy", "label_coverage")),
-    *(WHOLE.support, WHOLE.rows, catalog.OUTCOMES["false_negative"], catalog.COST, catalog.LABEL_DELAY_MEAN),
+    *(WHOLE.overall[name] for name in ("accuracy", "label_coverage", "cost", "label_delay_mean_seconds")),
+    *(WHOLE.support, WHOLE.rows, catalog.OUTCOMES["false_negative"]),
 }
 
 

@@ -1,8 +1,10 @@
 """Every gauge. The scrape, the backfill, the rules, the dashboards and the reference all take their names from here."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from monitor.results import Kind
+from monitor.stats.registry import CLASS_METRICS, COST_AND_DELAY_METRICS, OVERALL_METRICS, Metric
 from monitor.windows import DAY, HOUR, MINUTE
 
 JOB = "recallwatch"
@@ -37,42 +39,6 @@ class Group:
 
 GROUPS: list[Group] = []
 
-# By the metric's name in `monitor.stats.metrics`: the gauge's name and its meaning.
-_BY_CLASS = {
-    "recall": ("recall_ratio", "Share of the class's cases that the model caught."),
-    "precision": ("precision_ratio", "Share of the rows predicted as the class that belong to it."),
-    "specificity": ("specificity_ratio", "Share of the other classes' rows that were not predicted as the class."),
-    "f1": ("f1_ratio", "Harmonic mean of precision and recall."),
-    "pr_auc": ("pr_auc", "Area under the precision-recall curve, as average precision."),
-    "roc_auc": ("roc_auc", "Area under the ROC curve."),
-    "prevalence": ("prevalence_ratio", "Share of the labelled rows that belong to the class."),
-    "predicted_share": ("predicted_ratio", "Share of all rows, labelled or not, predicted as the class."),
-    "brier": ("brier_score", "Mean squared error of the class's score."),
-    "ece": ("ece", "Expected calibration error, over ten bins of the score."),
-    "mean_score": ("mean_score", "Mean score of the labelled rows. It equals the prevalence if scores are calibrated."),
-    "calibration_drift": ("calibration_drift", "Log odds ratio of the outcome against the baseline, at equal scores."),
-    "calibration_tilt": ("calibration_tilt", "Like the drift, for high scores against low ones."),
-    "unseen_score_share": ("unseen_score_ratio", "Share of the labelled rows scored where the baseline has none."),
-}
-_OVERALL = {
-    "accuracy": ("accuracy_ratio", "Share of the labelled rows predicted correctly."),
-    "majority_accuracy": ("majority_accuracy_ratio", "Accuracy of always predicting the commonest class."),
-    "balanced_accuracy": ("balanced_accuracy_ratio", "Mean recall of the classes that have cases."),
-    "kappa": ("kappa", "Cohen's kappa."),
-    "mcc": ("mcc", "Matthews correlation coefficient."),
-    "log_loss": ("log_loss", "Mean negative log of the score given to the true class."),
-    "label_coverage": ("label_coverage_ratio", "Share of the rows that have a label."),
-} | {
-    f"{metric}_{average}": (f"{metric}_{average}_ratio", f"{metric.capitalize()} {how}.")
-    for metric in ("recall", "precision", "f1")
-    for average, how in (
-        ("macro", "averaged over the classes where it is defined"),
-        ("micro", "of all classes' counts added up"),
-        ("weighted", "averaged over the classes by their cases"),
-    )
-}
-_WITH_INTERVALS = ("recall", "precision", "specificity", "f1", "pr_auc", "roc_auc")
-
 
 @dataclass(frozen=True)
 class SummaryGauges:
@@ -86,27 +52,37 @@ class SummaryGauges:
     labeled: Gauge
 
 
-def _summary_gauges(by_class: Group, whole: Group, prefix: str, only: tuple[str, ...] = ()) -> SummaryGauges:
-    def family(group: Group, metrics: dict[str, tuple[str, str]]) -> dict[str, Gauge]:
-        return {key: group(prefix + name, text) for key, (name, text) in metrics.items() if not only or key in only}
+def _summary_gauges(by_class: Group, whole: Group, *, of_segments: bool) -> SummaryGauges:
+    """Segments multiply series, so they get the gauges of a few metrics, and the interval of recall alone."""
+    prefix = "segment_" if of_segments else ""
 
-    def limit(metric: str, side: str) -> Gauge:
-        name = _BY_CLASS[metric][0].replace(metric, f"{metric}_{side}")
-        return by_class(prefix + name, f"The {side} end of the 95% interval of {metric}.")
+    def family(group: Group, metrics: Iterable[Metric]) -> dict[str, Gauge]:
+        shown = (metric for metric in metrics if metric.gauged_by_segment or not of_segments)
+        return {metric.name: group(prefix + metric.gauge, metric.help) for metric in shown}
 
-    return SummaryGauges(
-        family(by_class, _BY_CLASS),
-        {metric: (limit(metric, "lower"), limit(metric, "upper")) for metric in _WITH_INTERVALS[: 1 if only else None]},
-        by_class(f"{prefix}support_rows", "Labelled rows of the class, unweighted."),
-        family(whole, _OVERALL),
-        whole(f"{prefix}rows", "Accepted predictions, unweighted."),
-        whole(f"{prefix}labeled_rows", "Accepted predictions that have a label, unweighted."),
-    )
+    def limit(metric: Metric, side: str) -> Gauge:
+        name = metric.gauge.replace(metric.name, f"{metric.name}_{side}")
+        return by_class(prefix + name, f"The {side} end of the 95% interval of {metric.name}.")
+
+    classes = family(by_class, CLASS_METRICS)
+    intervals = {
+        metric.name: (limit(metric, "lower"), limit(metric, "upper"))
+        for metric in CLASS_METRICS
+        if metric.interval and (metric.name == "recall" or not of_segments)
+    }
+    support = by_class(f"{prefix}support_rows", "Labelled rows of the class, unweighted.")
+    overall = family(whole, (metric for metric in OVERALL_METRICS if metric.average_of is None))
+    for averaged in CLASS_METRICS:
+        overall |= family(whole, (metric for metric in OVERALL_METRICS if metric.average_of == averaged.name))
+    rows = whole(f"{prefix}rows", "Accepted predictions, unweighted.")
+    labeled = whole(f"{prefix}labeled_rows", "Accepted predictions that have a label, unweighted.")
+    overall |= family(whole, COST_AND_DELAY_METRICS)
+    return SummaryGauges(classes, intervals, support, overall, rows, labeled)
 
 
 _class = Group("Metrics of a class", "model", "version", "window", "class")
 _window = Group("Metrics of a window", "model", "version", "window")
-WHOLE = _summary_gauges(_class, _window, "")
+WHOLE = _summary_gauges(_class, _window, of_segments=False)
 # By the field of `monitor.stats.counts.ClassCounts`.
 OUTCOMES = {
     "true_positive": _class("true_positives", "Weight of the class's cases that the model caught."),
@@ -118,9 +94,6 @@ CONFUSION = _class("confusion_rows", "Weight of the class's cases, by what the m
 RELIABILITY_ROWS = _class("reliability_rows", "Weight of the labelled rows in a tenth of the score's range.", "bin")
 RELIABILITY_EXPECTED = _class("reliability_expected_ratio", "Mean score of those rows.", "bin")
 RELIABILITY_OBSERVED = _class("reliability_observed_ratio", "Share of those rows that belong to the class.", "bin")
-COST = _window("cost", "What the errors among the labelled rows cost, by the model's costs.")
-LABEL_DELAY_MEAN = _window("label_delay_mean_seconds", "Mean time from prediction to label.")
-LABEL_DELAY_MAX = _window("label_delay_max_seconds", "Longest time from prediction to label.")
 WINDOW_START = _window("window_start_timestamp_seconds", "When the window starts.")
 WINDOW_END = _window("window_end_timestamp_seconds", "When the window ends.")
 PROVISIONAL = _window("window_provisional", "1 while labels may still arrive for the window, 0 once it is final.")
@@ -128,9 +101,7 @@ KEPT = _window("window_kept", "1 if the source has since lost rows or labels, so
 
 _segment_class = Group("Metrics of a class in a segment", "model", "version", "window", "segment", "value", "class")
 _segment = Group("Metrics of a segment", "model", "version", "window", "segment", "value")
-SEGMENT = _summary_gauges(
-    _segment_class, _segment, "segment_", (*_WITH_INTERVALS, "calibration_drift", "accuracy", "label_coverage")
-)
+SEGMENT = _summary_gauges(_segment_class, _segment, of_segments=True)
 FOLDED = _window("segment_folded_ratio", "Share of the rows whose segment value is folded into (other).", "segment")
 
 _outlook = Group("Early warning", "model", "version", "class")

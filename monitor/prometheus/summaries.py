@@ -10,7 +10,7 @@ from monitor.prometheus.samples import Block, Labels
 from monitor.results import Baseline
 from monitor.stats.calibration import Reliability
 from monitor.stats.counts import ClassCounts
-from monitor.stats.metrics import cost, matching_segments, measure
+from monitor.stats.metrics import matching_segments, measure
 from monitor.stats.ragged import ratio
 from monitor.stats.sketch import RELIABILITY_BINS, sketches_of
 from monitor.tables import OTHER, Windows
@@ -25,11 +25,6 @@ def metric_blocks(model: Model, windows: Windows, rows: Sequence[Labels], baseli
     outcomes, classes = ClassCounts.of(windows.confusion), [(name,) for name in model.classes]
     for field, gauge in catalog.OUTCOMES.items():
         yield Block.of(gauge, rows, getattr(outcomes, field), classes)
-    if (costs := model.cost_matrix) is not None:
-        yield Block.of(catalog.COST, rows, cost(windows, np.array(costs)))
-    timed = np.where(windows.delay_count > 0, 1 / SECOND, np.nan)
-    yield Block.of(catalog.LABEL_DELAY_MEAN, rows, ratio(windows.delay_sum, windows.delay_count) * timed)
-    yield Block.of(catalog.LABEL_DELAY_MAX, rows, windows.delay_max * timed)
     dated = windows.end > windows.start  # a test set is not
     yield Block.of(catalog.WINDOW_START, rows, np.where(dated, windows.start / SECOND, np.nan))
     yield Block.of(catalog.WINDOW_END, rows, np.where(dated, windows.end / SECOND, np.nan))
@@ -69,7 +64,8 @@ def _measured(
     reference: Windows | None,
     shown: list[int],
 ) -> Iterator[Block]:
-    metrics, classes = measure(windows, reference), [(model.classes[index],) for index in shown]
+    metrics = measure(windows, reference, model.cost_matrix)
+    classes = [(model.classes[index],) for index in shown]
     for metric, gauge in gauges.classes.items():
         yield Block.of(gauge, rows, metrics.classes[metric][:, shown], classes)
     for metric, ends in gauges.intervals.items():

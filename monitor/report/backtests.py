@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from monitor.analysis.wording import plural
 from monitor.refresh.backtest import Backtest
 from monitor.report.encoding import spreadsheet_text
 from monitor.report.json_results import subject_fields
 from monitor.report.status import describe
 from monitor.report.terminal import printable
 from monitor.windows import format_duration, rfc3339
+from monitor.wording import plural
 
 COLUMNS = ("model", "version", "kind", "class", "metric", "segment", "segment_value", "raised", "cleared", "message")
 

@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 
-from monitor.analysis.finding import Finding, ReportTable, cell_text
+from monitor.analysis.finding import Finding, ReportTable
 from monitor.report.encoding import spreadsheet_text
 from monitor.report.terminal import aligned, printable
+from monitor.wording import cell_text
 
 _WIDTH = 80
 _NARROWEST = 24  # a column of long text is wrapped to fit the table in, but to no less than this

@@ -5,9 +5,8 @@ import re
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from monitor.analysis.finding import cell_text
-from monitor.analysis.wording import metric_name, plural
 from monitor.report import status
+from monitor.wording import capitalised, cell_text, date_range, metric_name, number, plural
 
 
 def _prose(text: str) -> Markup:
@@ -25,14 +24,14 @@ _environment = Environment(
 )
 _environment.filters |= {
     "cell": cell_text,
-    "number": status.number,
+    "number": number,
     "plural": plural,
     "metric": metric_name,
-    "sentence": lambda text: text[:1].upper() + text[1:],
+    "sentence": capitalised,
     "prose": _prose,
     "css": lambda level: level.replace(" ", "-"),
 }
-_environment.globals |= {"status": status}
+_environment.globals |= {"status": status, "date_range": date_range}
 
 
 def render_template(name: str, **values: object) -> str:

@@ -3,15 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from monitor.config import Model
 from monitor.results import Baseline
-from monitor.stats.metrics import cost, matching_segments, measure
-from monitor.stats.ragged import ratio
+from monitor.stats.metrics import matching_segments, measure
 from monitor.tables import Floats, Windows
-from monitor.windows import SECOND
 
 Columns = dict[str, NDArray[Any]]
 
@@ -30,10 +27,5 @@ class Measured:
         reference = baseline.total if baseline else None
         if baseline and len(summaries) and summaries.segment[0] is not None:
             reference = matching_segments(summaries, baseline.segments)
-        metrics, costs = measure(summaries, reference), model.cost_matrix
-        overall = metrics.overall | {
-            "cost": cost(summaries, np.array(costs)) if costs else np.full(len(summaries), np.nan),
-            "label_delay_mean_seconds": ratio(summaries.delay_sum, summaries.delay_count) / SECOND,
-            "label_delay_max_seconds": np.where(summaries.delay_count > 0, summaries.delay_max / SECOND, np.nan),
-        }
-        return cls(overall, {"support": summaries.support, **metrics.classes}, metrics.intervals)
+        metrics = measure(summaries, reference, model.cost_matrix)
+        return cls(metrics.overall, {"support": summaries.support, **metrics.classes}, metrics.intervals)

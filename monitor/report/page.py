@@ -7,7 +7,6 @@ from urllib.parse import urlencode
 import numpy as np
 
 from monitor.analysis.finding import ReportTable
-from monitor.analysis.wording import plural
 from monitor.config import Floor
 from monitor.errors import StateError
 from monitor.refresh.snapshot import ModelResult, Snapshot
@@ -19,7 +18,8 @@ from monitor.report.timeline import Timeline
 from monitor.results import VersionResult
 from monitor.stats.counts import ClassCounts
 from monitor.stats.ragged import Runs, ratio
-from monitor.windows import EARLIEST, LATEST, SECOND, format_duration, to_datetime
+from monitor.windows import EARLIEST, LATEST, SECOND, format_duration
+from monitor.wording import plural, wall_clock
 
 _RANGES = ("30", "100", "1000", "10000", "all")  # of the newest windows
 _DEFAULT_RANGE = "1000"
@@ -55,7 +55,7 @@ def render_page(snapshot: Snapshot, query: Mapping[str, str] = {}) -> str:
     if len(shown) == 1:
         return render_template("model.html", **common, **_detail(shown[0], query))
     cards = sorted(map(_card, shown), key=lambda card: status.LEVELS.index(card.verdict.level))
-    return render_template("overview.html", **common, cards=cards, now=to_datetime(snapshot.as_of))
+    return render_template("overview.html", **common, cards=cards, now=f"{wall_clock(snapshot.as_of)} UTC")
 
 
 def _card(result: ModelResult) -> _Card:
@@ -99,7 +99,7 @@ def _detail(result: ModelResult, query: Mapping[str, str]) -> dict[str, object]:
         "result": result,
         "model": model,
         "version": version,
-        "now": to_datetime(result.as_of, model.timezone),
+        "now": f"{wall_clock(result.as_of, model.timezone)} {model.timezone}",
         "levels": levels,
         "names": names,
         "summaries": summaries,

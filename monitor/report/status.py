@@ -1,16 +1,15 @@
 """How a model is doing, in the words that the terminal, the status page and the audit share."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from monitor.analysis.wording import metric_name, plural
 from monitor.config import Model
 from monitor.refresh.snapshot import ModelResult
 from monitor.results import STATES, Check, DataQuality, Subject, VersionResult
 from monitor.tables import Windows
+from monitor.wording import counts_by_name, date_range, metric_name, percent, plural
 
 Level = Literal["breach", "unknown", "drift", "below", "was ok", "no floor", "ok"]
 LEVELS: tuple[Level, ...] = ("breach", "unknown", "drift", "below", "was ok", "no floor", "ok")  # worst first
@@ -20,10 +19,6 @@ LEVELS: tuple[Level, ...] = ("breach", "unknown", "drift", "below", "was ok", "n
 class Verdict:
     level: Level
     text: str
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    return "-" if value is None or math.isnan(value) else f"{value:.{digits}f}"
 
 
 def coverage(summaries: Windows, row: int) -> str:
@@ -152,8 +147,8 @@ def data_notices(result: ModelResult) -> list[str]:
         found.append(
             f"Stale: {'no label has arrived' if newest is None else f'the newest label is from {label(newest)}'}."
         )
-    if rejected := ", ".join(f"{count:,} {reason}" for reason, count in sorted(quality.rejected.items()) if count):
-        found.append(f"Rejected: {rejected} ({quality.rejected_share:.1%} of the newest 28 days' rows).")
+    if rejected := counts_by_name(quality.rejected):
+        found.append(f"Rejected: {rejected} ({percent(quality.rejected_share)} of the newest 28 days' rows).")
     if quality.unmatched_outcomes:
         found.append(f"No prediction matches {plural(quality.unmatched_outcomes, 'outcome')}.")
     return found
@@ -165,7 +160,7 @@ def baseline_range(model: Model, version: VersionResult) -> str:
         return "none yet"
     if baseline.start is None or baseline.end is None:
         return "the test set"
-    return f"{model.calendar.label(baseline.start)} to {model.calendar.label(baseline.end)}"
+    return date_range(model.calendar, baseline.start, baseline.end)
 
 
 def headline_summaries(version: VersionResult, now: int) -> tuple[list[str], Windows]:

@@ -8,13 +8,12 @@ from collections.abc import Container, Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from monitor.analysis.wording import plural
 from monitor.refresh.snapshot import ModelResult, Snapshot
 from monitor.report import status
 from monitor.report.measured import Measured
-from monitor.report.status import Level, number
+from monitor.report.status import Level
 from monitor.results import VersionResult
-from monitor.windows import to_datetime
+from monitor.wording import number, plural, wall_clock
 
 _WIDTH = 80
 _NAME_WIDTH = 14
@@ -66,7 +65,7 @@ def _model(result: ModelResult) -> Iterator[str]:
     yield ""
     yield from wrapped(
         f"{plural(int(whole.windows.rows.sum()), 'row')} in {plural(len(whole.windows), 'window')} of {model.window}, "
-        f"as of {to_datetime(result.as_of, model.timezone):%Y-%m-%d %H:%M} {model.timezone}"
+        f"as of {wall_clock(result.as_of, model.timezone)} {model.timezone}"
     )
     active = [version for version in result.versions[1:] if not version.retired]
     for shown in (whole, *active) if len(result.versions) > 2 else (whole,):

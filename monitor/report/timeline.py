@@ -5,15 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from monitor.analysis.wording import metric_name, plural
 from monitor.config import Model
 from monitor.report.one_class import one_against_rest
 from monitor.report.plots import SHARES, Axis, Line, Plot, Span
-from monitor.report.status import number
 from monitor.results import VersionResult
 from monitor.stats.metrics import measure
 from monitor.stats.pooling import pool
 from monitor.tables import Bools, Floats, Windows
+from monitor.wording import capitalised, date_range, metric_name, number, plural
 
 _MOST_POINTS = 120
 _ENOUGH_POINTS = 40
@@ -50,8 +49,8 @@ class Timeline:
 
     def metrics(self) -> list[str]:
         """Those worth a chart, the ones with floors first."""
-        scored = ("pr_auc", "calibration_drift") if self._model.has_scores else ()
-        return list(dict.fromkeys((*self._model.floors.get(self._class_name, ()), "recall", "precision", *scored)))
+        usual = filter(self._model.supports, ("recall", "precision", "pr_auc", "calibration_drift"))
+        return list(dict.fromkeys((*self._model.floors.get(self._class_name, ()), *usual)))
 
     def plot(self, metric: str) -> Plot:
         values, final = self._metrics.classes[metric][:, 1], self._points.final
@@ -71,8 +70,7 @@ class Timeline:
         ]
         shown = np.concatenate([[0], *(line.y for line in lines)])
         axis = SHARES if metric == "recall" else Axis.around(shown)
-        name = metric_name(metric)
-        title = name[0].upper() + name[1:]
+        title = capitalised(metric_name(metric))
         spans = [*self._incidents(metric), *self._tips(values, band)]
         return Plot(title, self.axis, axis, lines, spans, _NOTES.get(metric, ""))
 
@@ -105,9 +103,9 @@ class Timeline:
                 yield Span(incident.raised, end, incident.message, "breach" if kind == "floor" else "drift")
 
     def _tips(self, values: Floats, band: list[Floats]) -> Iterator[Span]:
-        points, label = self._points, self._model.calendar.label
+        points, calendar = self._points, self._model.calendar
         for row, (start, end) in enumerate(zip(points.start.tolist(), points.end.tolist(), strict=True)):
-            when = label(start) if self.pooled == 1 else f"{label(start)} to {label(end)}"
+            when = calendar.label(start) if self.pooled == 1 else date_range(calendar, start, end)
             interval = f" ({band[0][row]:.2f} to {band[1][row]:.2f})" if band and not np.isnan(values[row]) else ""
             state = "" if points.final[row] else ", provisional"
             cases = plural(int(points.support[row, 1]), "case")

@@ -151,7 +151,7 @@ def test_history_in_each_form(site):
     assert "2,000 rows in 10 windows" in invoke("history", site.path).stdout
     earlier = invoke("history", site.path, "--format", "json", "--as-of", rfc3339(site.today - 7 * DAY))
     assert len(windows_of(json.loads(earlier.stdout)["models"])) == 3
-    assert "config   Monitoring began." in invoke("history", site.path, "--events").stdout
+    assert "config  Monitoring began." in invoke("history", site.path, "--events").stdout
     [entry] = json.loads(invoke("history", site.path, "--events", "--format", "json").stdout)["events"]
     [row] = csv.DictReader(io.StringIO(invoke("history", site.path, "--events", "--format", "csv").stdout))
     assert (entry["kind"], entry["message"]) == (row["kind"], row["message"]) == ("config", "Monitoring began.")

@@ -5,7 +5,7 @@ import pytest
 
 from monitor.stats.counts import ClassCounts
 from monitor.stats.differences import results_differ
-from monitor.stats.metrics import cost
+from monitor.stats.metrics import measure
 from monitor.stats.pooling import pool
 from monitor.stats.ragged import Runs
 from monitor.stats.summarise import summarise
@@ -68,7 +68,8 @@ def test_margins_and_costs(both):
     assert np.array_equal(counts.false_positive, labeled.sum(axis=1) - hits)
     assert np.array_equal(counts.pending_flagged, dense[:, -1])
     costs = np.arange(summaries.classes**2.0).reshape(summaries.classes, -1)
-    assert np.array_equal(np.nan_to_num(cost(summaries, costs)), (labeled * costs).sum(axis=(1, 2)))
+    cost = measure(summaries, costs=costs).overall["cost"]
+    assert np.array_equal(np.nan_to_num(cost), (labeled * costs).sum(axis=(1, 2)))
 
 
 def test_errors_that_move_between_cells_are_a_difference_though_the_margins_stay():

@@ -14,16 +14,17 @@ from monitor.analysis.finding import Finding
 from monitor.analysis.stability.diagnosis import SMALLEST_DROP, diagnose
 from monitor.analysis.stability.figures import Figures, dates, figures_of, periods_table, spread_of, spread_table
 from monitor.analysis.stability.series import change_points, trend
-from monitor.analysis.wording import plural
 from monitor.config import Model
 from monitor.results import Incident
 from monitor.stats.counts import ClassCounts
 from monitor.stats.intervals import proportion_interval
-from monitor.stats.metrics import area_cases, measure
+from monitor.stats.kernels import area_cases
+from monitor.stats.metrics import measure
 from monitor.stats.pooling import pool
 from monitor.stats.ragged import ratio
 from monitor.tables import Floats, Ints, Windows
 from monitor.windows import rfc3339
+from monitor.wording import plural
 
 _SURE_Z = 3.0
 _FEWEST_CASES = 20

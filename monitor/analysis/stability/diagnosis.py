@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from monitor.analysis.stability.figures import Figures, figures_of
 from monitor.config import Model
 from monitor.tables import Windows
+from monitor.wording import percent
 
 SMALLEST_DROP = 0.05  # of recall
 _RANKING_DROP = 0.03  # of ROC-AUC
@@ -41,7 +42,7 @@ def diagnose(model: Model, name: str, failing: Windows, reference: Windows) -> D
         )
     share = (
         f"the share of cases {'changed' if moved['prevalence'] else 'stayed of the same order'} "
-        f"(from {before['prevalence']:.1%} of rows to {now['prevalence']:.1%})"
+        f"(from {percent(before['prevalence'])} of rows to {percent(now['prevalence'])})"
     )
     cause = f"Meanwhile {share}."
     if scored:

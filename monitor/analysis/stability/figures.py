@@ -10,14 +10,12 @@ from monitor.stats.metrics import Metrics, measure
 from monitor.stats.sketch import sketches_of
 from monitor.tables import Windows
 from monitor.windows import rfc3339
+from monitor.wording import date_range, metric_name
 
 Figures = dict[str, Any]
 
 _HEADINGS = {
-    "recall": "recall",
-    "precision": "precision",
-    "pr_auc": "PR-AUC",
-    "roc_auc": "ROC-AUC",
+    **{metric: metric_name(metric) for metric in ("recall", "precision", "pr_auc", "roc_auc")},
     "prevalence": "share of rows",
     "median_case_score": "median score of cases",
 }
@@ -42,7 +40,7 @@ def figures_of(summaries: Windows) -> list[Figures]:
 
 
 def dates(model: Model, summaries: Windows, row: int = 0) -> str:
-    return f"{model.calendar.label(summaries.start[row])} to {model.calendar.label(summaries.end[row])}"
+    return date_range(model.calendar, summaries.start[row], summaries.end[row])
 
 
 def periods_table(model: Model, periods: Windows, baseline: Windows | None) -> ReportTable:
@@ -76,5 +74,5 @@ def spread_of(model: Model, name: str, windows: Windows, metrics: Metrics) -> di
 def spread_table(spread: dict[str, Figures]) -> ReportTable:
     quantiles = ("lowest", "5%", "median", "95%", "highest")
     columns = ("metric", "windows", *quantiles, "floor", "windows under", "share of time under")
-    rows = [(_HEADINGS.get(metric, metric), *figures.values()) for metric, figures in spread.items()]
+    rows = [(metric_name(metric), *figures.values()) for metric, figures in spread.items()]
     return ReportTable("spread", "Spread across windows", columns, rows)

@@ -29,10 +29,12 @@ from monitor.prometheus.dashboards.queries import (
     matcher,
     with_version_named,
 )
+from monitor.wording import capitalised, metric_name
 
 _WORST_SEGMENTS = 15
 _FINALITY = (("final", "green"), ("provisional", "yellow"))
 _COVERAGE = WHOLE.overall["label_coverage"]
+_DELAY = WHOLE.overall["label_delay_mean_seconds"]
 
 
 def model_dashboard(models: Sequence[Model], span: str | None = None) -> str:
@@ -42,8 +44,8 @@ def model_dashboard(models: Sequence[Model], span: str | None = None) -> str:
     scored = any(model.has_scores for model in models)
     rows: dict[str, Sequence[Panel | None]] = {
         "State": _state(scope, models),
-        "Recall": [_by_window(scope, models, "recall", "Recall")],
-        "PR-AUC": [_by_window(scope, models, "pr_auc", "PR-AUC") if scored else None],
+        "Recall": [_by_window(scope, models, "recall")],
+        "PR-AUC": [_by_window(scope, models, "pr_auc") if scored else None],
         "Errors": _errors(scope, models),
         "Calibration": _calibration(scope) if scored else [],
         "Segments": _segments(scope, models),
@@ -120,7 +122,7 @@ def _newest_recall(scope: QueryScope) -> Panel:
     return panels.table("Recall in the newest windows", about, columns, worst_first=False)
 
 
-def _by_window(scope: QueryScope, models: Sequence[Model], metric: str, title: str) -> Panel:
+def _by_window(scope: QueryScope, models: Sequence[Model], metric: str) -> Panel:
     """A chart for each class."""
     gauge, (lower, upper) = WHOLE.classes[metric], WHOLE.intervals[metric]
     lines = [
@@ -134,7 +136,7 @@ def _by_window(scope: QueryScope, models: Sequence[Model], metric: str, title: s
     if any(metric in floors for model in models for floors in model.floors.values()):
         lines.append(PanelLine("floor", scope.history(CHECKS.limit["floor"], "class", f'metric="{metric}"'), "red"))
     about = "The newest final window at each time, with its 95% interval."
-    chart = panels.chart(f"{title} of $class", about, lines, SHARE, 24)
+    chart = panels.chart(f"{capitalised(metric_name(metric))} of $class", about, lines, SHARE, 24)
     return chart.min(0).max(1).repeat("class").repeat_direction("h").max_per_row(2)
 
 
@@ -153,7 +155,9 @@ def _errors(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
         _final(scope, "Precision", "Of the rows predicted as the class.", WHOLE.classes["precision"]),
         _final(scope, "Prevalence", "Precision and PR-AUC move with it.", WHOLE.classes["prevalence"]),
         _final(scope, "Missed cases", "False negatives in a window.", catalog.OUTCOMES["false_negative"], NUMBER),
-        _final(scope, "Cost", "Of a window's errors.", catalog.COST, NUMBER) if any(m.costs for m in models) else None,
+        _final(scope, "Cost", "Of a window's errors.", WHOLE.overall["cost"], NUMBER)
+        if any(m.costs for m in models)
+        else None,
         panels.chart(
             "Recall by version",
             "Final windows. A retired version has no line.",
@@ -237,7 +241,7 @@ def _data(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
         panels.chart("Label coverage", "Share of a window's rows that have a label.", of_windows(_COVERAGE), SHARE),
         panels.chart("Rows", "Predictions in a window.", of_windows(WHOLE.rows)),
         panels.chart("Freshness", "Age of the newest prediction and label.", ages, SECONDS),
-        _final(scope, "Label delay", "Mean time from prediction to label.", catalog.LABEL_DELAY_MEAN, SECONDS)
+        _final(scope, "Label delay", "Mean time from prediction to label.", _DELAY, SECONDS)
         if any(model.has_label_times for model in models)
         else None,
     ]

@@ -48,7 +48,7 @@ class QueryScope:
         return f"max by ({by}) (2 + ({states} == 0 and on (model) ({lacks_rows})) or {states})"
 
     def data_state(self) -> str:
-        """0 fresh, 1 rows rejected, 2 labels stalled, 3 predictions stale, 4 windows stranded, 5 outage, 6 source down."""
+        """0 fresh, 1 rows rejected, 2 labels stalled, 3 predictions stale, 4 stranded, 5 outage, 6 source down."""
         return (
             f"max by (model) (6 + ({self.series(catalog.SOURCE_UP)} == 0)"
             f" or 5 * {self.series(catalog.SOURCE_OUTAGE)}"

@@ -6,8 +6,6 @@ from typing import Any
 from monitor.analysis.finding import Finding, ReportTable, Status
 from monitor.analysis.label_warnings import selection_in
 from monitor.analysis.stability import Stability, stability
-from monitor.analysis.wording import listing, plural
-from monitor.checks.wording import moment
 from monitor.refresh.snapshot import ModelResult
 from monitor.report import status, tables
 from monitor.report.audit.confusion import Matrix, matrices
@@ -23,6 +21,7 @@ from monitor.results import Incident, VersionResult
 from monitor.stats.pooling import pool
 from monitor.tables import Windows
 from monitor.windows import rfc3339
+from monitor.wording import listing, moment, plural
 
 ROW_SECTIONS = ("explain", "threshold", "calibrate", "compare", "leakage")
 _MOST_CHARTED_CLASSES = 5

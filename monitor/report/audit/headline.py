@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.analysis.wording import metric_name
 from monitor.config import Model
 from monitor.report.measured import Measured
 from monitor.stats.ragged import ratio
 from monitor.tables import Windows
+from monitor.wording import metric_name
 
-_LABELS = {"mcc": "MCC", "recall_macro": "macro recall", "f1_macro": "macro F1"}
 _RARE = 0.25  # accuracy says little once a class has less than this share of the rows
 
 
@@ -38,9 +37,7 @@ def headlines(model: Model, summaries: Windows, class_index: int) -> tuple[str, 
     }
     found = []
     for metric in metrics:
-        label = _LABELS.get(metric, metric_name(metric)) + (
-            "" if metric in overall else f" of class {model.classes[class_index]}"
-        )
+        label = metric_name(metric) + ("" if metric in overall else f" of class {model.classes[class_index]}")
         values = overall[metric] if metric in overall else measured.classes[metric][:, class_index]
         value, baseline, *_ = (*(None if np.isnan(value) else value for value in values.tolist()), None)
         if value is not None:

@@ -7,11 +7,11 @@ import numpy as np
 from monitor.analysis.finding import Cell, ReportTable
 from monitor.config import Model
 from monitor.report.audit.data import AuditData
-from monitor.report.status import number
 from monitor.results import Event
 from monitor.stats.counts import ClassCounts
 from monitor.stats.ragged import ratio
-from monitor.windows import LATEST, format_duration, parse_time, to_datetime
+from monitor.windows import LATEST, format_duration, parse_time
+from monitor.wording import date_range, number, wall_clock
 
 _ALERT_KEY = ("version", "kind", "class", "metric", "segment", "segment_value")
 
@@ -24,7 +24,7 @@ def log_tables(evidence: AuditData) -> list[ReportTable]:
     settled = end + (model.labels_complete_after or 0) + model.refresh
 
     def when(time: int | None) -> str | None:
-        return None if time is None else f"{to_datetime(time, model.timezone):%Y-%m-%d %H:%M}"
+        return None if time is None else wall_clock(time, model.timezone)
 
     alerts = [
         (when(raised.time), when(cleared) or "still open", raised.message)
@@ -122,7 +122,7 @@ def versions_table(evidence: AuditData, class_index: int) -> ReportTable:
         rows.append(
             (
                 version.version,
-                f"{model.calendar.label(windows.start[0])} to {model.calendar.label(windows.end[-1])}",
+                date_range(model.calendar, windows.start[0], windows.end[-1]),
                 int(windows.rows.sum()),
                 float(caught / cases) if cases else None,
                 sum(incident.kind == "floor" for incident in version.incidents),

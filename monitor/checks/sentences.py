@@ -3,10 +3,7 @@
 from math import exp
 
 from monitor.results import Subject
-from monitor.stats.counts import PROPORTIONS
-from monitor.windows import DAY, Calendar, to_datetime
-
-NAMES = {"f1": "F1", "pr_auc": "PR-AUC", "roc_auc": "ROC-AUC", "ece": "ECE"}
+from monitor.wording import metric_name, metric_value, percent
 
 # Why a check is unknown, by `Check.reason`.
 REASONS = {
@@ -30,27 +27,19 @@ _COUNTED = {
 _CONTRASTS = ("the same scores", "", "low scores", "middling scores", "high scores")
 
 
-def name(metric: str) -> str:
-    return NAMES.get(metric, metric)
-
-
-def amount(metric: str, value: float) -> str:
-    if metric in PROPORTIONS and metric != "f1":
-        return f"{round(100 * value, 1 if value < 0.99 else 3):g}%"
-    return f"{round(value, 3 if 0.01 < value < 0.99 else 5):g}"
-
-
-def proportion(metric: str, value: float, successes: float, failures: float, squares: float, *, doubted: bool) -> str:
-    trials, shown = successes + failures, amount(metric, value)
+def proportion(metric: str, value: float, successes: float, failures: float, squares: float, *, at_best: bool) -> str:
+    trials, shown = successes + failures, metric_value(metric, value)
     if trials == squares:
         words = _COUNTED[metric].format(successes=successes, failures=failures, trials=trials, value=shown)
     else:
-        words = f"weighted {name(metric)} was {shown} over {trials**2 / max(squares, 1e-300):,.0f} effective cases"
-    return f"at best, with labels still missing, {words}" if doubted else words
+        words = (
+            f"weighted {metric_name(metric)} was {shown} over {trials**2 / max(squares, 1e-300):,.0f} effective cases"
+        )
+    return f"at best, with labels still missing, {words}" if at_best else words
 
 
 def area(metric: str, value: float, cases: float, prevalence: float) -> str:
-    return f"{name(metric)} was {amount(metric, value)} over {cases:,.0f} cases ({100 * prevalence:.3g}% of rows)"
+    return f"{metric_name(metric)} was {metric_value(metric, value)} over {cases:,.0f} cases ({percent(prevalence)} of rows)"
 
 
 def odds(contrast: int, shift: float) -> str:
@@ -60,17 +49,14 @@ def odds(contrast: int, shift: float) -> str:
 
 
 def ece(value: float, bias: float) -> str:
-    return f"ECE was {amount('ece', value)} (up to {amount('ece', min(bias, value))} of it noise)"
-
-
-def moment(calendar: Calendar, time: int) -> str:
-    local = to_datetime(time, calendar.zone)
-    return f"{local.day} {local:%B %Y}" + ("" if calendar.width.nominal >= DAY else f" {local:%H:%M}")
+    return f"ECE was {metric_value('ece', value)} (up to {metric_value('ece', min(bias, value))} of it noise)"
 
 
 def sentence(subject: Subject, limit: float, words: str, since: str) -> str:
     if subject.metric == "calibration":
         bound = f"ordinary days stay within a factor of {exp(limit):.2f}"
     else:
-        bound = f"the {'drift limit' if subject.kind == 'drift' else subject.kind} is {amount(subject.metric, limit)}"
+        bound = (
+            f"the {'drift limit' if subject.kind == 'drift' else subject.kind} is {metric_value(subject.metric, limit)}"
+        )
     return f"{words} since {since}; {bound}"

@@ -1,0 +1,191 @@
+"""How each metric follows from summaries. A kernel gives (N, K) values by class, or (N,) overall ones."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from monitor.stats.calibration import OddsBins, OddsComparison, Reliability
+from monitor.stats.counts import ClassCounts, effective_size, from_share
+from monitor.stats.intervals import area_interval, proportion_interval
+from monitor.stats.ragged import ratio
+from monitor.stats.sketch import sketches_of
+from monitor.tables import Floats, Windows
+from monitor.windows import SECOND
+
+_SUMMARIES_AT_ONCE = 2_000  # bounds the memory that binning takes
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedMetrics:
+    """(N, K) values that come from one pass over the bins of the scores."""
+
+    ece: Floats
+    mean_score: Floats
+    drift: Floats
+    tilt: Floats
+    unseen_share: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class MetricInputs:
+    """What kernels work from. Sums that several of them share are taken once."""
+
+    windows: Windows
+    reference: Windows | None  # what calibration drift compares with: one summary for all, or one for each
+    costs: Floats | None  # of each [true][predicted] pair
+
+    @cached_property
+    def outcomes(self) -> ClassCounts:
+        return ClassCounts.of(self.windows.confusion)
+
+    @cached_property
+    def squares(self) -> ClassCounts:
+        return ClassCounts.of_squares(self.windows.confusion)
+
+    @cached_property
+    def labeled_weight(self) -> Floats:
+        return np.asarray(self.outcomes.positives.sum(axis=1))
+
+    @cached_property
+    def binned(self) -> BinnedMetrics:
+        return _binned(self.windows, self.reference)
+
+
+def proportion(metric: str, inputs: MetricInputs) -> Floats:
+    return inputs.outcomes.value(metric)
+
+
+def proportion_limits(metric: str, inputs: MetricInputs) -> tuple[Floats, Floats]:
+    successes, failures = inputs.outcomes.trials(metric)
+    size = effective_size(successes + failures, np.add(*inputs.squares.trials(metric)))
+    lower, upper = proportion_interval(ratio(successes, successes + failures), size)
+    return from_share(metric, lower), from_share(metric, upper)
+
+
+def pr_auc_limits(inputs: MetricInputs) -> tuple[Floats, Floats]:
+    windows = inputs.windows
+    return area_interval(windows.pr_auc, windows.pr_auc_variance, area_cases(windows, "pr_auc"))
+
+
+def roc_auc_limits(inputs: MetricInputs) -> tuple[Floats, Floats]:
+    windows = inputs.windows
+    return area_interval(windows.roc_auc, windows.roc_auc_variance, area_cases(windows, "roc_auc"))
+
+
+def area_cases(windows: Windows, metric: str) -> Floats:
+    """(N, K) effective cases that limit how well an area is known."""
+    outcomes, squares = ClassCounts.of(windows.confusion), ClassCounts.of_squares(windows.confusion)
+    positives = effective_size(outcomes.positives, squares.positives)
+    if metric == "pr_auc":
+        return positives
+    return np.minimum(positives, effective_size(outcomes.negatives, squares.negatives))
+
+
+def prevalence(inputs: MetricInputs) -> Floats:
+    return ratio(inputs.outcomes.positives, inputs.labeled_weight[:, None])
+
+
+def predicted_share(inputs: MetricInputs) -> Floats:
+    return ratio(inputs.windows.predicted, inputs.windows.predicted.sum(axis=1, keepdims=True))
+
+
+def brier(inputs: MetricInputs) -> Floats:
+    return ratio(inputs.windows.squared_error, inputs.labeled_weight[:, None])
+
+
+def accuracy(inputs: MetricInputs) -> Floats:
+    return ratio(inputs.outcomes.true_positive.sum(axis=1), inputs.labeled_weight)
+
+
+def majority_accuracy(inputs: MetricInputs) -> Floats:
+    return ratio(inputs.outcomes.positives.max(axis=1), inputs.labeled_weight)
+
+
+def macro_average(metric: str, inputs: MetricInputs) -> Floats:
+    values = inputs.outcomes.value(metric)
+    return ratio(np.nansum(values, axis=1), (~np.isnan(values)).sum(axis=1))
+
+
+def weighted_average(metric: str, inputs: MetricInputs) -> Floats:
+    values, cases = inputs.outcomes.value(metric), inputs.outcomes.positives
+    weighted = ratio(np.nansum(values * cases, axis=1), (~np.isnan(values) * cases).sum(axis=1))
+    return np.where(np.isnan(weighted), macro_average(metric, inputs), weighted)
+
+
+def kappa(inputs: MetricInputs) -> Floats:
+    outcomes = inputs.outcomes
+    flagged = outcomes.true_positive + outcomes.false_positive
+    return ratio(_covariance(outcomes), (flagged * outcomes.negatives).sum(axis=1))
+
+
+def mcc(inputs: MetricInputs) -> Floats:
+    outcomes = inputs.outcomes
+    flagged = outcomes.true_positive + outcomes.false_positive
+    unflagged = outcomes.true_negative + outcomes.false_negative
+    spread = np.sqrt((outcomes.positives * outcomes.negatives).sum(axis=1) * (flagged * unflagged).sum(axis=1))
+    # A model that always gives one answer has no correlation; with one true class there is nothing to correlate.
+    correlation = np.where(np.count_nonzero(flagged, axis=1) > 1, ratio(_covariance(outcomes), spread), 0)
+    return np.where(np.count_nonzero(outcomes.positives, axis=1) > 1, correlation, np.nan)
+
+
+def _covariance(outcomes: ClassCounts) -> Floats:
+    """Written in each class's own four cells, which loses no digits when one class has nearly all the weight."""
+    agreement = outcomes.true_positive * outcomes.true_negative - outcomes.false_positive * outcomes.false_negative
+    return np.asarray(agreement.sum(axis=1))
+
+
+def log_loss(inputs: MetricInputs) -> Floats:
+    return ratio(inputs.windows.log_error.sum(axis=1), inputs.labeled_weight)
+
+
+def label_coverage(inputs: MetricInputs) -> Floats:
+    return ratio(inputs.windows.labeled, inputs.windows.rows)
+
+
+def cost(inputs: MetricInputs) -> Floats:
+    windows, cells = inputs.windows, inputs.windows.confusion
+    if inputs.costs is None:
+        return np.full(len(windows), np.nan)
+    unlabeled_is_free = np.vstack((inputs.costs, np.zeros(windows.classes)))
+    total = cells.sum(cells.weight * unlabeled_is_free[cells.true, cells.predicted])
+    return np.where(windows.labeled > 0, total, np.nan)
+
+
+def mean_label_delay(inputs: MetricInputs) -> Floats:
+    return ratio(inputs.windows.delay_sum, inputs.windows.delay_count) / SECOND
+
+
+def longest_label_delay(inputs: MetricInputs) -> Floats:
+    return np.where(inputs.windows.delay_count > 0, inputs.windows.delay_max / SECOND, np.nan)
+
+
+def _binned(windows: Windows, reference: Windows | None) -> BinnedMetrics:
+    found = BinnedMetrics(**{field.name: np.full(windows.support.shape, np.nan) for field in fields(BinnedMetrics)})
+    if np.isnan(windows.log_error).all():  # there are no scores
+        return found
+    for first in range(0, len(windows), _SUMMARIES_AT_ONCE):
+        part = slice(first, first + _SUMMARIES_AT_ONCE)
+        some = windows.take(part)
+        against = reference if reference is None or len(reference) == 1 else reference.take(part)
+        unit, baseline_unit = _row_unit(some), _row_unit(some if against is None else against)
+        for index in range(windows.classes):
+            tables = sketches_of(some.sketch, index)
+            reliability = Reliability.of(tables)
+            found.ece[part, index] = reliability.ece()
+            found.mean_score[part, index] = ratio(reliability.expected.sum(1), reliability.weight.sum(1))
+            if against is not None:
+                bins = OddsBins.of(tables, unit)
+                baseline = OddsBins.of(sketches_of(against.sketch, index), baseline_unit)
+                comparison = OddsComparison.of(bins, baseline)
+                unseen = (bins.rows * (baseline.rows == 0)).sum(axis=1)
+                found.drift[part, index] = comparison.log_odds_ratio()
+                found.tilt[part, index] = comparison.log_odds_ratio(comparison.tilt_contrast())
+                found.unseen_share[part, index] = ratio(unseen, bins.rows.sum(axis=1))
+    return found
+
+
+def _row_unit(windows: Windows) -> Floats:
+    """(N,) the weight of one effective labelled row."""
+    cells = windows.confusion
+    return np.nan_to_num(ratio(cells.sum(cells.squares * cells.is_labeled), cells.labeled_weight()), nan=1)

@@ -1,0 +1,77 @@
+"""Numbers, dates, plurals and names, as people read them. Files and DataFrames keep every digit."""
+
+import math
+from collections.abc import Iterable, Mapping
+from zoneinfo import ZoneInfo
+
+from monitor.stats.registry import METRICS
+from monitor.windows import DAY, Calendar, to_datetime
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    return "-" if value is None or math.isnan(value) else f"{value:.{digits}f}"
+
+
+def cell_text(cell: str | float | bool | None) -> str:
+    """A value of any kind and size, in a table."""
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, str):
+        return cell
+    if cell and abs(cell) < 0.01:
+        return f"{cell:.3g}"
+    return f"{cell:,.0f}" if isinstance(cell, int) or (cell and abs(cell) >= 100) else number(cell)
+
+
+def percent(share: float | None) -> str:
+    """With more digits near 0% and 100%, where they matter."""
+    if share is None:
+        return "undefined"
+    return f"{100 * share:.2g}%" if 0 < share < 0.01 else f"{round(100 * share, 1 if share < 0.99 else 3):g}%"
+
+
+def metric_name(name: str) -> str:
+    """Of a metric, or of a column that is named like one."""
+    return METRICS[name].title if name in METRICS else name.replace("_", " ")
+
+
+def metric_value(metric: str, value: float) -> str:
+    if metric in ("recall", "precision", "specificity"):
+        return percent(value)
+    return f"{round(value, 3 if 0.01 < value < 0.99 else 5):g}"
+
+
+def plural(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def listing(items: Iterable[str], most: int = 4) -> str:
+    """Such as "a, b and c"."""
+    names = list(items)
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def counts_by_name(counts: Mapping[str, int]) -> str:
+    """Such as "1,200 bad_score, 3 bad_time"."""
+    return ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items()) if count)
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves "PR-AUC" as it is."""
+    return text[:1].upper() + text[1:]
+
+
+def moment(calendar: Calendar, time: int) -> str:
+    """Such as "3 April 2026", for a sentence."""
+    local = to_datetime(time, calendar.zone)
+    return f"{local.day} {local:%B %Y}" + ("" if calendar.width.nominal >= DAY else f" {local:%H:%M}")
+
+
+def date_range(calendar: Calendar, start: int, end: int) -> str:
+    return f"{calendar.label(start)} to {calendar.label(end)}"
+
+
+def wall_clock(time: int, zone: ZoneInfo | None = None) -> str:
+    return f"{to_datetime(time, zone):%Y-%m-%d %H:%M}"
