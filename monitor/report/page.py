@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 import numpy as np
 
 from monitor.analysis.finding import ReportTable
-from monitor.analysis.wording import plural
 from monitor.config import Floor
+from monitor.errors import StateError
 from monitor.refresh.snapshot import ModelResult, Snapshot
 from monitor.report import status, tables
 from monitor.report.html import render_template
@@ -18,7 +18,8 @@ from monitor.report.timeline import Timeline
 from monitor.results import VersionResult
 from monitor.stats.counts import ClassCounts
 from monitor.stats.ragged import Runs, ratio
-from monitor.windows import EARLIEST, LATEST, SECOND, format_duration, to_datetime
+from monitor.windows import EARLIEST, LATEST, SECOND, format_duration
+from monitor.wording import plural, wall_clock
 
 _RANGES = ("30", "100", "1000", "10000", "all")  # of the newest windows
 _DEFAULT_RANGE = "1000"
@@ -54,7 +55,7 @@ def render_page(snapshot: Snapshot, query: Mapping[str, str] = {}) -> str:
     if len(shown) == 1:
         return render_template("model.html", **common, **_detail(shown[0], query))
     cards = sorted(map(_card, shown), key=lambda card: status.LEVELS.index(card.verdict.level))
-    return render_template("overview.html", **common, cards=cards, now=to_datetime(snapshot.as_of))
+    return render_template("overview.html", **common, cards=cards, now=f"{wall_clock(snapshot.as_of)} UTC")
 
 
 def _card(result: ModelResult) -> _Card:
@@ -89,12 +90,16 @@ def _detail(result: ModelResult, query: Mapping[str, str]) -> dict[str, object]:
     def age(instant: int | None) -> str:
         return "none yet" if instant is None else f"{format_duration(max(result.as_of - instant, 0))} ago"
 
+    try:
+        segments, segments_failed = _segments(result, version, charted[0]), False
+    except StateError:  # its words may name the state's server, so they stay off the page
+        segments, segments_failed = None, True
     shorter = [size for size in _RANGES[:-1] if int(size) < len(version.windows)]
     return {
         "result": result,
         "model": model,
         "version": version,
-        "now": to_datetime(result.as_of, model.timezone),
+        "now": f"{wall_clock(result.as_of, model.timezone)} {model.timezone}",
         "levels": levels,
         "names": names,
         "summaries": summaries,
@@ -103,7 +108,8 @@ def _detail(result: ModelResult, query: Mapping[str, str]) -> dict[str, object]:
         "ranges": [*shorter, "all"] if shorter else [],
         "chosen_range": chosen_range if chosen_range in shorter else "all",
         "incidents": tables.incidents_of(result.versions if version.version is None else [version]),
-        "segments": _segments(result, version, charted[0]),
+        "segments": segments,
+        "segments_failed": segments_failed,
         "link": link,
         "age": age,
     }
@@ -118,8 +124,7 @@ def _charted_classes(result: ModelResult, levels: dict[int, status.Level], asked
 
 def _segments(result: ModelResult, version: VersionResult, class_index: int) -> ReportTable | None:
     starts = version.windows.start[version.windows.final][-_SEGMENT_WINDOWS:]
-    recent = version.segments.between(starts.min(initial=LATEST), starts.max(initial=EARLIEST) + 1).load()
-    recent = recent.where(recent.final)
+    recent = version.segments.between(starts.min(initial=LATEST), starts.max(initial=EARLIEST) + 1)
     return tables.weakest_segments(
         result.config, recent, class_index, f"the newest {plural(len(starts), 'final window')}"
     )

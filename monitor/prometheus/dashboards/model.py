@@ -29,10 +29,12 @@ from monitor.prometheus.dashboards.queries import (
     matcher,
     with_version_named,
 )
+from monitor.wording import capitalised, metric_name
 
 _WORST_SEGMENTS = 15
 _FINALITY = (("final", "green"), ("provisional", "yellow"))
 _COVERAGE = WHOLE.overall["label_coverage"]
+_DELAY = WHOLE.overall["label_delay_mean_seconds"]
 
 
 def model_dashboard(models: Sequence[Model], span: str | None = None) -> str:
@@ -42,8 +44,8 @@ def model_dashboard(models: Sequence[Model], span: str | None = None) -> str:
     scored = any(model.has_scores for model in models)
     rows: dict[str, Sequence[Panel | None]] = {
         "State": _state(scope, models),
-        "Recall": [_by_window(scope, models, "recall", "Recall")],
-        "PR-AUC": [_by_window(scope, models, "pr_auc", "PR-AUC") if scored else None],
+        "Recall": [_by_window(scope, models, "recall")],
+        "PR-AUC": [_by_window(scope, models, "pr_auc") if scored else None],
         "Errors": _errors(scope, models),
         "Calibration": _calibration(scope) if scored else [],
         "Segments": _segments(scope, models),
@@ -66,7 +68,7 @@ def _state(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
         f'label_replace({versions.series(gauge)}, "kind", "{kind}", "", "")' for kind, gauge in CHECKS.limit.items()
     )
     drift = versions.history(CHECKS.breached["drift"], "class, metric")
-    unknown = f"{versions.now(CHECKS.state, 'class, metric', DRIFT)} == 2"
+    unknown = f"{versions.check_state(CHECKS.state, 'class, metric', DRIFT)} == 2"
     breaches = [PanelLine("{{class}} {{metric}} drift", f"({drift})\nunless {unknown}")]
     if any(model.floors for model in models):
         breaches.insert(
@@ -74,7 +76,9 @@ def _state(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
         )
     return [
         panels.value("Floors", "The worst floor, unless the data is bad.", everything.verdict(), names=VERDICTS),
-        panels.value("Drift", "The worst drift check.", everything.now(CHECKS.state, "model", DRIFT), names=STATES),
+        panels.value(
+            "Drift", "The worst drift check.", everything.check_state(CHECKS.state, "model", DRIFT), names=STATES
+        ),
         panels.value("Data", "Whether fresh rows and labels arrive.", scope.data_state(), names=DATA_STATES),
         panels.value(
             "Final up to",
@@ -89,7 +93,7 @@ def _state(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
             "Checks",
             "Seen is the value over the stretch of windows that decided the state.",
             [
-                PanelColumn("State", with_version_named(versions.now(CHECKS.state, by)), names=STATES),
+                PanelColumn("State", with_version_named(versions.check_state(CHECKS.state, by)), names=STATES),
                 PanelColumn("Seen", with_version_named(versions.now(CHECKS.value, by))),
                 PanelColumn("Limit", with_version_named(f"max by ({by}) ({limits})")),
             ],
@@ -118,7 +122,7 @@ def _newest_recall(scope: QueryScope) -> Panel:
     return panels.table("Recall in the newest windows", about, columns, worst_first=False)
 
 
-def _by_window(scope: QueryScope, models: Sequence[Model], metric: str, title: str) -> Panel:
+def _by_window(scope: QueryScope, models: Sequence[Model], metric: str) -> Panel:
     """A chart for each class."""
     gauge, (lower, upper) = WHOLE.classes[metric], WHOLE.intervals[metric]
     lines = [
@@ -132,7 +136,7 @@ def _by_window(scope: QueryScope, models: Sequence[Model], metric: str, title: s
     if any(metric in floors for model in models for floors in model.floors.values()):
         lines.append(PanelLine("floor", scope.history(CHECKS.limit["floor"], "class", f'metric="{metric}"'), "red"))
     about = "The newest final window at each time, with its 95% interval."
-    chart = panels.chart(f"{title} of $class", about, lines, SHARE, 24)
+    chart = panels.chart(f"{capitalised(metric_name(metric))} of $class", about, lines, SHARE, 24)
     return chart.min(0).max(1).repeat("class").repeat_direction("h").max_per_row(2)
 
 
@@ -151,7 +155,9 @@ def _errors(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
         _final(scope, "Precision", "Of the rows predicted as the class.", WHOLE.classes["precision"]),
         _final(scope, "Prevalence", "Precision and PR-AUC move with it.", WHOLE.classes["prevalence"]),
         _final(scope, "Missed cases", "False negatives in a window.", catalog.OUTCOMES["false_negative"], NUMBER),
-        _final(scope, "Cost", "Of a window's errors.", catalog.COST, NUMBER) if any(m.costs for m in models) else None,
+        _final(scope, "Cost", "Of a window's errors.", WHOLE.overall["cost"], NUMBER)
+        if any(m.costs for m in models)
+        else None,
         panels.chart(
             "Recall by version",
             "Final windows. A retired version has no line.",
@@ -198,7 +204,7 @@ def _segments(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
         PanelColumn("Cases", f"{scope.now(SEGMENT.support, by, FINAL)} and {worst}"),
     ]
     floors = [
-        PanelColumn("State", scope.now(SEGMENT_CHECKS.state, f"{by}, metric"), names=STATES),
+        PanelColumn("State", scope.check_state(SEGMENT_CHECKS.state, f"{by}, metric"), names=STATES),
         PanelColumn("Seen", scope.now(SEGMENT_CHECKS.value, f"{by}, metric"), SHARE),
         PanelColumn("Floor", scope.now(SEGMENT_CHECKS.limit["floor"], f"{by}, metric"), SHARE),
     ]
@@ -235,7 +241,7 @@ def _data(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
         panels.chart("Label coverage", "Share of a window's rows that have a label.", of_windows(_COVERAGE), SHARE),
         panels.chart("Rows", "Predictions in a window.", of_windows(WHOLE.rows)),
         panels.chart("Freshness", "Age of the newest prediction and label.", ages, SECONDS),
-        _final(scope, "Label delay", "Mean time from prediction to label.", catalog.LABEL_DELAY_MEAN, SECONDS)
+        _final(scope, "Label delay", "Mean time from prediction to label.", _DELAY, SECONDS)
         if any(model.has_label_times for model in models)
         else None,
     ]
