@@ -53,3 +53,11 @@ class SourceError(InputError):
 
 class StateError(RecallwatchError):
     """The state could not be opened or written."""
+
+
+class RowStoreError(RecallwatchError):
+    """The row store cannot be used. The message is safe to show over HTTP."""
+
+
+class RowStoreDamaged(RowStoreError):
+    """A file of the row store is missing, or is not as it was written."""

@@ -12,6 +12,7 @@ from monitor.windows import EARLIEST
 Kind = Literal["floor", "drift", "ceiling"]
 State = Literal["breach", "unknown", "below", "ok"]
 STATES: tuple[State, ...] = ("breach", "unknown", "below", "ok")  # worst first
+Side = Literal["predictions", "outcomes"]
 EventKind = Literal["raised", "cleared", "revised", "config", "expiry", "correction", "outage", "row_store"]
 
 REJECTED_SHARE_LIMIT = 0.01
@@ -78,7 +79,7 @@ class VersionResult:
 class Outage:
     """A source has lost rows in a way that is neither expiry nor a correction, so the results stand as they were."""
 
-    source: Literal["predictions", "outcomes"]
+    source: Side
     reason: Literal["empty", "shrunk", "went_back"]
     since: int
     message: str
@@ -139,13 +140,6 @@ class Record:
     basis: str  # a digest of the config that `reference` was read under
     quality: DataQuality
     checkpoint: bytes | None = None  # what has been read of the sources, in a format that belongs to the refresh
-
-    @property
-    def summaries(self) -> Windows:
-        return Windows.concat([self.windows, self.segments.load()]).by_start()
-
-    def with_summaries(self, summaries: Windows) -> "Record":
-        return replace(self, windows=summaries.unsegmented(), segments=Segments.of(summaries.segmented()))
 
     def until(self, end: int) -> "Record":
         """With only the windows that have ended by then."""

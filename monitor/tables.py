@@ -18,6 +18,7 @@ Objects = NDArray[np.object_]
 Selection = Ints | Bools | slice | Sequence[int]
 
 NO_SCORES: Floats = np.empty((3, 0))
+NO_WINDOWS: Ints = np.empty(0, np.int64)
 OTHER = "(other)"  # the segment value that the smallest ones fold into
 MISSING = "(missing)"  # stands for an empty segment value or version
 

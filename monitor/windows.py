@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -37,6 +38,19 @@ def to_datetime(micros: int, zone: ZoneInfo | None = None) -> datetime:
 EARLIEST = to_micros(datetime(1900, 1, 1, tzinfo=UTC))
 LATEST = to_micros(datetime(2200, 1, 1, tzinfo=UTC))
 NO_TIME = -(2**62)  # sorts before every real time
+
+
+class Span(NamedTuple):
+    """From `start` up to, but not at, `end`."""
+
+    start: int
+    end: int
+
+    def holds(self, instants: NDArray[Any]) -> NDArray[np.bool_]:
+        return (instants >= self.start) & (instants < self.end)
+
+
+ALL_TIME = Span(EARLIEST, LATEST)
 
 
 def clock() -> int:
@@ -131,6 +145,33 @@ class Calendar:
                 ends.append(edges[low : high + 1])
                 reached = int(edges[high])
         return np.concatenate(starts), np.concatenate(ends)
+
+    def windows_starting_in(self, span: Span) -> Span:
+        def next_start(instant: int) -> int:
+            return self.window_of(instant - 1)[1] if EARLIEST < instant < LATEST else instant
+
+        return Span(next_start(span.start), next_start(span.end))
+
+    def days_of(self, instants: Times) -> Times:
+        """For each instant, the UTC day since 1970 on which its window starts."""
+        days = instants // DAY
+        if not len(days):
+            return days
+        first = int(days.min())
+        days -= first
+        present = np.flatnonzero(np.bincount(days))
+        # Only the window that holds a midnight can have started on an earlier day.
+        start, end = np.zeros((2, present[-1] + 1), np.int64)
+        start[present], end[present] = zip(
+            *(self.window_of(day * DAY) for day in (present + first).tolist()), strict=True
+        )
+        return np.where(instants < end[days], (start // DAY)[days], days + first)
+
+    def starting_on(self, days: Times) -> tuple[Times, Times]:
+        """Starts and ends, oldest first, of the windows that start on these UTC days."""
+        starts, ends = self.spanning(days * DAY, (days + 1) * DAY - 1)
+        chosen = np.isin(starts // DAY, days)
+        return starts[chosen], ends[chosen]
 
     def label(self, instant: int) -> str:
         """An instant on this wall clock, only as precise as the windows are."""

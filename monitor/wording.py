@@ -75,3 +75,8 @@ def date_range(calendar: Calendar, start: int, end: int) -> str:
 
 def wall_clock(time: int, zone: ZoneInfo | None = None) -> str:
     return f"{to_datetime(time, zone):%Y-%m-%d %H:%M}"
+
+
+def byte_size(size: float) -> str:
+    unit, scale = next((pair for pair in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6)) if size >= pair[1]), ("kB", 1e3))
+    return f"{size / scale:,.{1 if size < 10 * scale else 0}f} {unit}"

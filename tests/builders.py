@@ -9,7 +9,7 @@ from monitor.config import config_from
 from monitor.confusion import Confusion
 from monitor.stats.ragged import Runs
 from monitor.stats.summarise import from_counts, summarise
-from monitor.tables import Rows
+from monitor.tables import Rows, Windows
 from monitor.windows import DAY
 
 START = 1_767_225_600_000_000  # 2026-01-01
@@ -19,6 +19,11 @@ def model_config(folder=Path(), name="m", **settings):
     """A two-class model over `rows.parquet`, with any keys replaced. None removes a key."""
     defaults = {"predictions": {"path": "rows.parquet", "time": "ts", "score": "score", "label": "label"}}
     return config_from({"models": {name: defaults | {"threshold": 0.5} | settings}}, folder).models[name]
+
+
+def all_summaries(record):
+    """Of whole windows and of segments."""
+    return Windows.concat([record.windows, record.segments.load()]).by_start()
 
 
 def daily_summaries(day, label, score, threshold=0.5, weight=None):

@@ -8,8 +8,8 @@ from monitor.analysis.inputs import Warn, baseline_sample, read_for_analysis, re
 from monitor.analysis.label_warnings import warn_of_selected_labels
 from monitor.config import Model
 from monitor.errors import InputError
-from monitor.refresh.baseline import Span
 from monitor.refresh.cases import Cases, read_cases
+from monitor.windows import Span
 
 __all__ = ["calibrate", "compare", "every_finding", "explain", "leakage", "read_for_analysis", "threshold"]
 

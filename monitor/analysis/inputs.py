@@ -11,9 +11,9 @@ from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.sample import Sample, select
 from monitor.config import Model, Table
 from monitor.errors import InputError
-from monitor.refresh.baseline import Span
 from monitor.refresh.cases import Cases, baseline_span, column_names, read_cases, read_set
 from monitor.sources.columns import outcome_request, prediction_request, set_request
+from monitor.windows import Span
 
 Warn = Callable[[str], object] | None
 

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -28,7 +29,8 @@ def command(config: ConfigPath, model: ModelOption = None, as_of: AsOfOption = N
     from monitor.windows import clock
     from monitor.wording import plural
 
-    models, failed = chosen_models(load_config(config), model), 0
+    loaded = load_config(config)
+    models, failed = chosen_models(loaded, model), 0
     for chosen in models:
         now = time_option("--as-of", as_of, chosen.timezone)
         try:
@@ -41,6 +43,7 @@ def command(config: ConfigPath, model: ModelOption = None, as_of: AsOfOption = N
         typer.echo(printable(chosen.name))
         for line in _found(result):
             typer.echo(f"  {printable(line)}")
+        typer.echo(f"  disk      {printable(_disk(result, Path(loaded.row_store)))}")
         warnings = _warnings(result)
         for warning in islice(warnings, _MOST_LISTED):
             warn(printable(f"{chosen.name}: {warning}"))
@@ -75,6 +78,21 @@ def _found(result: "ModelResult") -> Iterator[str]:
     yield f"baseline  {baseline_range(model, whole)}"
     for words in describe_floors(model, whole):
         yield f"floor     {words}"
+
+
+def _disk(result: "ModelResult", folder: Path) -> str:
+    from monitor.engine.opening import is_on_a_cluster
+    from monitor.rowstore.sizing import disk_need, free_bytes
+    from monitor.wording import byte_size
+
+    model, windows, quality = result.config, result.versions[0].windows, result.quality
+    if is_on_a_cluster(model):
+        return "no row store is kept for a cluster"
+    need = disk_need(model, windows, int(windows.rows.sum()), quality.outcomes)
+    return (
+        f"the row store needs about {byte_size(max(need.now, need.open_windows))}, and {byte_size(need.daily)} more "
+        f"for each further day that the sources keep; {folder} has {byte_size(free_bytes(folder))} free"
+    )
 
 
 def _warnings(result: "ModelResult") -> Iterator[str]:

@@ -1,19 +1,29 @@
 """`recallwatch run`."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.options import ConfigPath, Format, FormatOption, ListenOption, ModelOption, chosen_models
+from monitor.cli.options import ConfigPath, Format, FormatOption, ListenOption, ModelOption, chosen_models, time_option
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
-    from monitor.config import Address
+    from monitor.config import Address, Model
+    from monitor.windows import Span
 
 Once = Annotated[bool, typer.Option("--once", help="Refresh the state one time, print the results and exit.")]
 Rebuild = Annotated[
     bool,
-    typer.Option("--rebuild", help="With --once: also replace stored windows whose rows the sources have since lost."),
+    typer.Option("--rebuild", help="With --once: take the sources as they are, and drop what they no longer have."),
+]
+RebuildFrom = Annotated[
+    str | None,
+    typer.Option("--from", metavar="TIME", help="With --rebuild: only windows that start from this time on."),
+]
+RebuildTo = Annotated[
+    str | None, typer.Option("--to", metavar="TIME", help="With --rebuild: only windows that start before this time.")
 ]
 
 
@@ -21,6 +31,8 @@ def command(
     path: ConfigPath,
     once: Once = False,
     rebuild: Rebuild = False,
+    start: RebuildFrom = None,
+    end: RebuildTo = None,
     listen: ListenOption = None,
     model: ModelOption = None,
     format: FormatOption = Format.table,
@@ -33,10 +45,14 @@ def command(
     With --once it suits cron and CI, and takes --model and --format. It then exits 2 if a model could not be read or
     stored, 3 if a floor is breached, 4 if it cannot tell, and else 0.
 
+    --rebuild without --from or --to also drops all the history that the sources have let expire.
+
     Example: recallwatch run recallwatch.yml --listen 127.0.0.1:9000
     """
+    if not rebuild and (start, end) != (None, None):
+        raise InputError("--from and --to go with --rebuild.")
     if once:
-        raise typer.Exit(_once(path, model, rebuild, format))
+        raise typer.Exit(_once(path, model, partial(_range, start, end) if rebuild else None, format))
     if rebuild or model is not None or format != Format.table:
         raise InputError("--rebuild, --model and --format go with --once.")
     from monitor.daemon.signals import Signals, leave
@@ -58,7 +74,18 @@ def address_option(text: str | None) -> "Address | None":
         raise InputError(f"--listen: {error}") from None
 
 
-def _once(path: ConfigPath, model: str | None, rebuild: bool, format: Format) -> int:
+def _range(start: str | None, end: str | None, model: "Model") -> "Span":
+    from monitor.windows import EARLIEST, LATEST, Span
+
+    first, last = time_option("--from", start, model.timezone), time_option("--to", end, model.timezone)
+    span = Span(EARLIEST if first is None else first, LATEST if last is None else last)
+    windows = model.calendar.windows_starting_in(span)
+    if windows.start >= windows.end:
+        raise InputError(f"--from, --to: no window of {model.name} starts in this range. --to is exclusive.")
+    return span
+
+
+def _once(path: ConfigPath, model: str | None, rebuild: "Callable[[Model], Span] | None", format: Format) -> int:
     from monitor.config import load_config
     from monitor.daemon.logs import start_logging
     from monitor.daemon.once import run_once

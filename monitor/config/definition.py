@@ -5,12 +5,16 @@ import json
 from typing import Any
 
 from monitor.config.model import Model
-from monitor.config.sources import Source
+from monitor.config.sources import SourceConfig
 from monitor.config.values import Section
 from monitor.windows import format_duration, rfc3339
 
 _INSTANTS = ("start", "end", "fixes")
 _DURATIONS = ("refresh", "reconcile", "timeout", "stale_after", "labels_complete_after")
+_ONLY_FOR_JUDGING = (
+    *("floors", "segment_floors", "ceilings", "fixes", "costs", "labels", "audit", "leakage"),
+    *("refresh", "reconcile", "timeout"),
+)
 
 
 def shape(model: Model) -> dict[str, Any]:
@@ -38,6 +42,15 @@ def basis(model: Model) -> str:
     return digest(_plain(model.baseline, hidden=("url", "frame")))
 
 
+def recipe(model: Model) -> str:
+    """Changes when the same rows would give other summaries, so that they have to be read again."""
+    used = {key: value for key, value in settings(model).items() if key not in _ONLY_FOR_JUDGING}
+    segment_floors = [
+        (entry.segment, entry.values, sorted(map(list, entry.floors.values()))) for entry in model.segment_floors
+    ]
+    return digest([used, segment_floors, model.labels_complete_after, model.patience])
+
+
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
@@ -50,7 +63,7 @@ def _plain(value: Any, key: str = "", hidden: tuple[str, ...] = ("frame",)) -> A
             for name, field in fields.items()
             if name not in hidden and getattr(value, name) != field.get_default(call_default_factory=True)
         }
-        if isinstance(value, Source):  # a URL or a query may hold a secret that is not in a known place
+        if isinstance(value, SourceConfig):  # a URL or a query may hold a secret that is not in a known place
             given |= {name: f"#{digest(_without_login(given[name]))}" for name in ("url", "query") if name in given}
         return {fields[name].alias or name: _plain(item, name, hidden) for name, item in given.items()}
     if isinstance(value, dict):

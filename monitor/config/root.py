@@ -1,8 +1,8 @@
 """The top level of a config."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from monitor import limits
 from monitor.config.model import Model
@@ -31,6 +31,7 @@ class Auth(Section):
 
 class Config(Section):
     state: Location = Field("state", validate_default=True, repr=False)
+    row_store: Location = Field(None, validate_default=True)
     listen: Listen = DEFAULT_ADDRESS
     log_format: Literal["text", "json"] = "text"
     tls: Tls | None = None
@@ -45,6 +46,14 @@ class Config(Section):
         if "://" in state and not state.startswith(("postgresql://", "postgresql+", "postgres://")):
             raise ValueError("The state is a folder or a postgresql:// URL.")
         return state
+
+    @field_validator("row_store", mode="before")
+    @classmethod
+    def _defaults_to_the_state_folder(cls, folder: Any, info: ValidationInfo) -> Any:
+        if isinstance(folder, str) and "://" in folder:
+            raise ValueError("The row store is a folder on a local disk.")
+        state = info.data.get("state", "")
+        return folder or ("rows" if "://" in state else f"{state}/rows")
 
     @model_validator(mode="after")
     def _names_its_models(self) -> Self:

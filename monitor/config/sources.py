@@ -49,7 +49,7 @@ def _url(url: str, info: ValidationInfo) -> str:
     return normalise_url(url)
 
 
-class Source(Section):
+class SourceConfig(Section):
     path: Location | None = None
     url: Annotated[Name, AfterValidator(_url)] | None = Field(None, repr=False)
     frame: Annotated[Frame, PlainValidator(_frame)] | None = Field(None, repr=False)
@@ -75,7 +75,7 @@ class Source(Section):
         return self
 
 
-class Table(Source):
+class Table(SourceConfig):
     """Rows with a model's output or their labels. In a test, training or validation set, a column that is left out
     has the name that it has in the predictions or outcomes."""
 
@@ -112,7 +112,7 @@ class Predictions(Table):
         return self
 
 
-class Outcomes(Source):
+class Outcomes(SourceConfig):
     id: Names = Field(min_length=1)
     label: Name
     time: Name | None = None

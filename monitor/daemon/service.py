@@ -111,7 +111,7 @@ class Daemon:
         try:
             config = load_config(self._path)
             access = Access(config)
-            for key in ("state",) if self._listen else ("state", "listen"):
+            for key in ("state", "row_store") if self._listen else ("state", "row_store", "listen"):
                 if getattr(config, key) != getattr(self._config, key):
                     raise InputError(f"{self._path}: a change of `{key}` needs a restart.")
         except Exception as error:
@@ -146,7 +146,7 @@ class Daemon:
 
     def _worker(self, config: Config, name: str) -> Worker:
         recorder = self._recorders.setdefault(name, Recorder(self._writer, name))
-        return Worker(config.models[name], recorder, self._clock, self._changed.set)
+        return Worker(config.models[name], recorder, self._clock, self._changed.set, row_store=Path(config.row_store))
 
     def _plan(self, worker: Worker) -> None:
         model = worker.model

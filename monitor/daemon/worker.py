@@ -7,6 +7,7 @@ from concurrent.futures import wait
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from logging import ERROR, INFO, WARNING
+from pathlib import Path
 from typing import Any
 
 from monitor import windows
@@ -16,10 +17,10 @@ from monitor.errors import InputError, StateError
 from monitor.refresh.evaluation import conclude
 from monitor.refresh.refresher import Refresher, Update
 from monitor.refresh.snapshot import ModelResult
-from monitor.results import Event, Health
+from monitor.results import Health
 from monitor.store.recorder import Recorder
 from monitor.store.records import StoredRecord
-from monitor.windows import SECOND, format_duration
+from monitor.windows import SECOND, Span, format_duration
 
 Clock = Callable[[], int]
 
@@ -29,8 +30,8 @@ _REMEMBERED_WARNINGS = 200
 class _Attempt:
     """A refresh under way. It owns the refresher, so that one which never returns can be left behind."""
 
-    def __init__(self, model: Model, refresher: Refresher | None, entry: StoredRecord | None) -> None:
-        self.model, self.refresher, self.entry = model, refresher, entry
+    def __init__(self, model: Model, refresher: Refresher | None, stored: StoredRecord | None) -> None:
+        self.model, self.refresher, self.stored = model, refresher, stored
         self.began: float | None = None  # None while it waits its turn
 
     @property
@@ -45,13 +46,20 @@ class Worker:
     """`clock` is the time that results are judged at. Health and events carry the real time."""
 
     def __init__(
-        self, model: Model, recorder: Recorder, clock: Clock = windows.clock, changed: Callable[[], None] = lambda: None
+        self,
+        model: Model,
+        recorder: Recorder,
+        clock: Clock = windows.clock,
+        changed: Callable[[], None] = lambda: None,
+        *,
+        row_store: Path,
     ) -> None:
-        self.model, self.recorder = model, recorder
+        self.model, self.recorder, self._row_store = model, recorder, row_store
+        self._has_lost_segments = False
         self._clock, self._changed = clock, changed
         self._lock = threading.RLock()
-        self._tracker: Refresher | None = None
-        self._entry: StoredRecord | None = None
+        self._refresher: Refresher | None = None
+        self._stored: StoredRecord | None = None
         self._attempt: _Attempt | None = None
         self._result: ModelResult | None = None
         self._health = Health(source_up=False, error="The first read has not finished.")
@@ -85,12 +93,12 @@ class Worker:
         attempt = _Attempt(self.model, None, None)
         self._attempt = attempt
         self._result = self._load(attempt).result(self._clock())
-        self._tracker, self._entry, self._attempt = attempt.refresher, attempt.entry, None
+        self._refresher, self._stored, self._attempt = attempt.refresher, attempt.stored, None
 
     def reconfigure(self, model: Model) -> None:
         """The results stay on show until those of the new config replace them."""
         with self._lock:
-            self.model, self._tracker, self._attempt = model, None, None
+            self.model, self._refresher, self._attempt = model, None, None
             self.recorder.note_config(model, windows.clock())
             self.report(refreshing_since=None)
             if model.audit is None:
@@ -102,7 +110,11 @@ class Worker:
             self.closed, self._attempt = True, None
 
     def refresh(
-        self, *, rebuild: bool = False, turn: AbstractContextManager[Any] | None = None, patience: float | None = None
+        self,
+        *,
+        rebuild: Span | None = None,
+        turn: AbstractContextManager[Any] | None = None,
+        patience: float | None = None,
     ) -> None:
         """Reads once it is its `turn`, and waits `patience` seconds for the state. Faults go to health and the log."""
         with self._lock:
@@ -111,8 +123,8 @@ class Worker:
             if self._attempt:
                 self._health = self.result().health
                 log(ERROR, "A read that hangs is left behind, and a new one starts.", model=self.model.name)
-            attempt = self._attempt = _Attempt(self.model, self._tracker, self._entry)
-            self._tracker = None
+            attempt = self._attempt = _Attempt(self.model, self._refresher, self._stored)
+            self._refresher = None
         with turn or nullcontext():
             if self._attempt is not attempt:
                 return
@@ -124,7 +136,7 @@ class Worker:
             if self._attempt is not attempt:
                 return
             if isinstance(outcome, Update):
-                self._note(attempt, outcome, rebuild)
+                self._note(attempt, outcome)
             result = outcome.result if isinstance(outcome, Update) else self._result
             if result:
                 self.recorder.note_alerts(result.versions, windows.clock())
@@ -133,34 +145,39 @@ class Worker:
         with self._lock:
             if self._attempt is not attempt:
                 return
-            self._tracker, self._entry, self._attempt = attempt.refresher, attempt.entry, None
+            self._refresher, self._stored, self._attempt = attempt.refresher, attempt.stored, None
             self._result = result
+            if attempt.refresher and self.recorder.is_written:
+                attempt.refresher.remove_litter()
             self.report(
                 source_up=isinstance(outcome, Update),
                 error=None if isinstance(outcome, Update) else _public(outcome),
-                last_success=attempt.entry.last_success if attempt.entry else self._health.last_success,
+                last_success=attempt.stored.last_success if attempt.stored else self._health.last_success,
                 refresh_seconds=seconds,
                 refreshing_since=None,
             )
         self._log(outcome, seconds)
 
     def _load(self, attempt: _Attempt) -> Refresher:
-        entry = attempt.entry = self.recorder.open(attempt.model)
-        attempt.refresher = Refresher(attempt.model, entry.record if entry else None)
-        if entry and self._attempt is attempt:
-            self.report(last_success=entry.last_success)
+        stored = attempt.stored = self.recorder.open(attempt.model)
+        attempt.refresher = Refresher(attempt.model, stored.record if stored else None, self._row_store)
+        if stored and self._attempt is attempt:
+            self.report(last_success=stored.last_success)
         return attempt.refresher
 
-    def _read(self, attempt: _Attempt, rebuild: bool) -> Update | Exception:
+    def _read(self, attempt: _Attempt, rebuild: Span | None) -> Update | Exception:
         try:
             refresher = attempt.refresher or self._load(attempt)
-            if attempt.entry and self._result and self._result.config is not attempt.model:
+            if attempt.stored and self._result and self._result.config is not attempt.model:
                 self._show(attempt, refresher.result(self._clock()))  # a new floor need not wait for the source
+            self._has_lost_segments |= self.recorder.take_lost_segments()
             try:
-                return refresher.refresh(self._clock(), rebuild=rebuild)
+                update = refresher.refresh(self._clock(), rebuild=rebuild, recomputes_all=self._has_lost_segments)
             except InputError as error:
                 self._show(attempt, refresher.result(self._clock()))
                 return error
+            self._has_lost_segments &= update.result.quality.outage is not None
+            return update
         except Exception as error:
             attempt.refresher = None  # it may be half updated
             return error
@@ -171,14 +188,10 @@ class Worker:
                 self._result = result
         self._changed()
 
-    def _note(self, attempt: _Attempt, update: Update, rebuild: bool) -> None:
-        now = windows.clock()
-        if rebuild:
-            self.recorder.note_events(
-                [Event(now, self.model.name, "config", "Rebuilt from the sources.", {"rebuild": True})]
-            )
-        attempt.entry = self.recorder.note_record(
-            attempt.model, attempt.entry, update.record, update.changed, update.revised, now
+    def _note(self, attempt: _Attempt, update: Update) -> None:
+        self.recorder.note_events(update.events)
+        attempt.stored = self.recorder.note_record(
+            attempt.model, attempt.stored, update.record, update.changed, update.revised, windows.clock()
         )
 
     def _log(self, outcome: Update | Exception, seconds: float) -> None:
@@ -187,6 +200,8 @@ class Worker:
         if not isinstance(outcome, Update):
             log_fault("Refresh failed", outcome, **fields)
             return
+        for event in outcome.events:
+            log(WARNING if event.kind in ("outage", "row_store") else INFO, event.message, model=self.model.name)
         for warning in outcome.warnings:
             if warning not in self._warned:
                 log(WARNING, warning, model=self.model.name)

@@ -8,12 +8,11 @@ import numpy as np
 from monitor import limits
 from monitor.engine.blocks import rejections_in, summarise_batches
 from monitor.engine.grouping import Coded
-from monitor.engine.interface import Columns, Rejections, WindowPlan
+from monitor.engine.interface import Columns, Rejections, WindowPlan, refuse_too_many_in_a_day
 from monitor.engine.lookup import looked_up
 from monitor.engine.query import Query
 from monitor.engine.repeats import survey
 from monitor.engine.runner import Runner
-from monitor.errors import InputError
 from monitor.sources.connection import Connection
 from monitor.sources.relation import Relation
 from monitor.stats.ragged import Runs
@@ -24,15 +23,15 @@ _VALUES_AT_ONCE = 48_000_000  # fetched in one slice: at most 400 MB
 
 class EmbeddedEngine:
     def __init__(self, db: Connection, query: Query) -> None:
-        self.query, self._runner = query, Runner(db, query.parameters)
+        self.query, self.runner = query, Runner(db, query.parameters)
 
     def fetch(self, sql: str) -> Columns:
-        return self._runner.fetch(sql)
+        return self.runner.fetch(sql)
 
     def survey_ids(self) -> tuple[int, int]:
         if not self.query.aliases("id_"):
             return 0, 0
-        self.query, outcomes, unmatched = survey(self.query, self._runner)
+        self.query, outcomes, unmatched = survey(self.query, self.runner)
         return outcomes, unmatched
 
     def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
@@ -66,20 +65,15 @@ class EmbeddedEngine:
     @cached_property
     def names(self) -> dict[str, Coded]:
         """For each version and segment column, the value of every code."""
-        query, db, names = self.query, self._runner.db, {}
+        query, db, names = self.query, self.runner.db, {}
         for alias in query.groupings:
             most = limits.VERSIONS if alias == "version" else limits.SEGMENT_VALUES
             written = f"SELECT DISTINCT {alias} FROM ({query.predictions.sql}) AS every"
-            distinct = f"SELECT DISTINCT {query.name(alias)} AS name FROM ({written}) AS written LIMIT {most + 1}"
+            distinct = f"SELECT DISTINCT {query.name(alias)} AS name FROM ({written}) AS written"
             self.fetch(f"CREATE TEMP TABLE {alias}_names AS {distinct}")
+            if self.runner.number(f"SELECT count(*) FROM {alias}_names") > most:
+                refuse_too_many_in_a_day(self, alias, most)
             values = [name for (name,) in db.execute(f"FROM {alias}_names ORDER BY name").fetchall()]
-            if len(values) > most:
-                model = query.model
-                column = model.predictions.version if alias == "version" else model.segments[int(alias[8:])]
-                raise InputError(
-                    f"models.{model.name}: the column {column!r} has more than {most:,} distinct values, "
-                    "which is the limit. Group them with `query`, or choose another column."
-                )
             db.execute(f"CREATE TYPE {alias}_values AS ENUM (FROM {alias}_names ORDER BY name)")
             names[alias] = Coded.of(values)
         return names
@@ -88,7 +82,7 @@ class EmbeddedEngine:
         query, start, end = self.query, int(plan.starts[0]), int(plan.ends[-1])
         if query.outcomes and query.whole_ids and len(query.aliases("id_")) == 1:
             predictions = self.coded(query.counted_predictions(start, end))
-            batches = looked_up(query, self._runner, predictions, int(np.sum(plan.rows)), plan.final_before)
+            batches = looked_up(query, self.runner, predictions, int(np.sum(plan.rows)), plan.final_before)
             if batches is not None:
                 return batches
-        return list(self._runner.batches(self.coded(query.rows(start, end, plan.final_before))))
+        return list(self.runner.batches(self.coded(query.rows(start, end, plan.final_before))))

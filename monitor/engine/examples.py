@@ -24,26 +24,61 @@ _FAULTS = {
 def examples(engine: Engine, rejections: Rejections, files: Sequence[str], has_bad_times: bool) -> dict[str, str]:
     """A sentence by reason. `files` names the predictions' files as they were opened."""
     query = dataclasses.replace(engine.query, detailed=True)
-    scores, ids = query.aliases("score_"), query.aliases("id_")
-
-    def place(row: Columns) -> str:
-        file = f" in {files[int(row['file'][0])]}" if files and not query.model.predictions.query else ""
-        return (f" with id {', '.join(_cell(row, alias) for alias in ids)}" if ids else "") + file
-
-    malformed = query.predictions.example or (query.outcomes and query.outcomes.example)
-    found = {"malformed_row": malformed} if malformed else {}
+    found = _unreadable(engine, query, files, has_bad_times)
     for row in _one_of_each(engine, query, rejections):
-        mark, written = Mark(int(row["mark"][0])), ", ".join(_cell(row, alias) for alias in scores[:10])
-        fault = _FAULTS[mark].format(label=_cell(row, "written_label"), scores=written)
-        found[mark.reason] = f"the prediction of {rfc3339(row['time'][0])}{place(row)} {fault}"
+        found[Mark(int(row["mark"][0])).reason] = _sentence(query, row, files)
+    return found
+
+
+def examples_of_arrivals(
+    engine: Engine, rejections: Rejections, files: Sequence[str], has_bad_times: bool
+) -> dict[str, str]:
+    """The same where only new rows were opened, so that a prediction and its outcome may not both be at hand."""
+    query = dataclasses.replace(engine.query, detailed=True)
+    found, none = _unreadable(engine, query, files, has_bad_times), len(query.model.classes)
+    predictions = query.checked_predictions(query.seen_predictions())
+    labels = query.checked_outcomes(query.outcomes.sql) if query.outcomes else predictions
+    for code, time in dict(zip(rejections.mark.tolist(), rejections.time.tolist(), strict=True)).items():
+        mark = Mark(code)
+        if mark in (Mark.CONFLICTING_LABELS, Mark.REPEATED_ID):
+            found[mark.reason] = f"the prediction of {rfc3339(time)} {_FAULTS[mark]}"
+            continue
+        rows, condition = (
+            (predictions, f"fault = {mark}") if mark >= Mark.BAD_SCORE else (labels, f"label = {none + mark}")
+        )
+        row = engine.fetch(f"SELECT *, {mark} AS mark FROM ({rows}) AS checked WHERE {condition} LIMIT 1")
+        if len(row["mark"]):
+            found[mark.reason] = _sentence(query, row, files)
+    return found
+
+
+def _sentence(query: Query, row: Columns, files: Sequence[str]) -> str:
+    scores = ", ".join(_cell(row, alias) for alias in query.aliases("score_")[:10])
+    fault = _FAULTS[Mark(int(row["mark"][0]))].format(label=_cell(row, "written_label"), scores=scores)
+    when = f" of {rfc3339(row['time'][0])}" if "time" in row else ""
+    return f"the prediction{when}{_place(query, row, files)} {fault}"
+
+
+def _place(query: Query, row: Columns, files: Sequence[str]) -> str:
+    ids, has_file = query.aliases("id_"), files and "file" in row and not query.model.predictions.query
+    file = f" in {files[int(row['file'][0])]}" if has_file else ""
+    return (f" with id {', '.join(_cell(row, alias) for alias in ids)}" if ids else "") + file
+
+
+def _unreadable(engine: Engine, query: Query, files: Sequence[str], has_bad_times: bool) -> dict[str, str]:
+    scores, malformed = (
+        query.aliases("score_"),
+        query.predictions.example or (query.outcomes and query.outcomes.example),
+    )
+    found = {"malformed_row": malformed} if malformed else {}
     if has_bad_times:
         untimed = f'"time" IS NULL OR "time" < {EARLIEST} OR "time" >= {LATEST}'
         row = engine.fetch(f"SELECT * FROM ({query.predictions.sql}) AS every WHERE {untimed} LIMIT 1")
         if len(row["file"]):
             scored = f" that scores {_cell(row, scores[0])}" if scores else ""
             found["bad_time"] = (
-                f"a row{place(row)}{scored} has a value in {query.model.predictions.time!r} that is empty, "
-                "unreadable (see `time_format`) or outside 1900 to 2199"
+                f"a row{_place(query, row, files)}{scored} has a value in {query.model.predictions.time!r} that is "
+                "empty, unreadable (see `time_format`) or outside 1900 to 2199"
             )
     return found
 
@@ -62,7 +97,7 @@ def _one_of_each(engine: Engine, query: Query, rejections: Rejections) -> list[C
 
 
 def _cell(row: Columns, alias: str) -> str:
-    value = row[alias][0]
+    value = row[alias][0] if alias in row else None
     if value is None or value is np.ma.masked:
         return "nothing"
     return "something that is no number" if value != value else str(value)[:80]

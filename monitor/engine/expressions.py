@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 
 from monitor.config.values import label_key
+from monitor.sources.casts.times import ISO_DATE, ISO_OFFSET
 from monitor.tables import MISSING
 
 _WHOLE = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
@@ -34,12 +35,16 @@ def id_text(column: str, kind: str) -> str:
     return f"CASE WHEN {untidy} THEN {tidied} ELSE {text} END"
 
 
-def one_spelling_of_times(text: str, kinds: Collection[str]) -> str:
-    """For a part of an id that one source stores as a time, and the other as text or as another kind of time."""
-    if len(kinds) == 1 or not any(kind.startswith(("DATE", "TIMESTAMP")) for kind in kinds):
-        return text
-    common = "TIMESTAMPTZ" if any("ZONE" in kind or "TZ" in kind for kind in kinds) else "TIMESTAMP"
-    return f"coalesce(CAST(TRY_CAST({text} AS {common}) AS VARCHAR), {text})"
+def id_value(column: str, kind: str) -> str:
+    """Like `id_text`, and a time has one spelling, whether it is stored as a date, a timestamp or ISO text."""
+    text = id_text(column, kind)
+    if kind.startswith(("DATE", "TIMESTAMP")) or kind == "VARCHAR":
+        # Finer fractions would be rounded, and merge ids that differ.
+        is_time = rf"regexp_full_match({text}, '{ISO_DATE}([T ]\d\d:\d\d(:\d\d(\.\d{{1,6}}0*)?)?{ISO_OFFSET}?)?')"
+        time = f"CASE WHEN {is_time} THEN CAST(TRY_CAST({text} AS TIMESTAMPTZ) AS VARCHAR) END"
+        may_be_time = f"{column} LIKE '____-__-__%' OR {column} LIKE ' %'" if kind == "VARCHAR" else "TRUE"
+        return f"CASE WHEN {may_be_time} THEN coalesce({time}, {text}) ELSE {text} END"
+    return text
 
 
 def name_text(column: str, kind: str) -> str:

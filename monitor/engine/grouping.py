@@ -47,7 +47,7 @@ def summarise_groups(
     if version is not None and (version.codes == version.codes[0]).all():
         parts += [part.replace(version=np.full(len(part), version.values[version.codes[0]], object)) for part in parts]
     elif version is not None:
-        order, runs = _runs_of(window * len(version.values) + version.codes)
+        order, runs = runs_of(window * len(version.values) + version.codes)
         firsts, ordered = order[runs.bounds[:-1]], rows.take(order)
         own = _with_outlook(summarise(ordered, runs), ordered, runs, with_outlook[window[firsts]])
         parts.append(own.replace(start=window[firsts], version=version.values[version.codes[firsts]]))
@@ -75,7 +75,7 @@ def _fold(model: Model, column: str, window: Ints, coded: Coded) -> Coded:
     count = len(coded.values)
     if count <= model.max_segment_values:
         return coded
-    order, runs = _runs_of(window * count + coded.codes)
+    order, runs = runs_of(window * count + coded.codes)
     firsts = order[runs.bounds[:-1]]
     small = folded(model, column, window[firsts], coded.values[coded.codes[firsts]], runs.sizes)
     codes = coded.codes.astype(np.int32)
@@ -85,7 +85,7 @@ def _fold(model: Model, column: str, window: Ints, coded: Coded) -> Coded:
 
 def _split(model: Model, rows: Rows, window: Ints, version: Coded | None, column: str, coded: Coded) -> Windows:
     key = window if version is None else window * len(version.values) + version.codes
-    order, runs = _runs_of(key * len(coded.values) + coded.codes)
+    order, runs = runs_of(key * len(coded.values) + coded.codes)
     firsts = order[runs.bounds[:-1]]
     summaries = summarise(rows.take(order), runs, poolable_areas=keeps_areas(model, column))
     return summaries.replace(
@@ -96,7 +96,7 @@ def _split(model: Model, rows: Rows, window: Ints, version: Coded | None, column
     )
 
 
-def _runs_of(key: Ints) -> tuple[Ints, Runs]:
+def runs_of(key: Ints) -> tuple[Ints, Runs]:
     """The order that brings equal keys together, and their runs in it."""
     key = key.astype(np.min_scalar_type(key.max()))  # NumPy radix-sorts keys of up to 16 bits
     order = np.argsort(key, kind="stable")

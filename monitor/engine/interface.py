@@ -1,6 +1,5 @@
-"""What the pipeline asks of whatever runs the query: the embedded engine, or a cluster."""
+"""What a refresh asks of whatever runs the query: the embedded engine, or a cluster."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -8,9 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.engine.query import Mark, Query
-from monitor.tables import Ints, Windows
-from monitor.windows import NO_TIME
+from monitor.engine.query import Query
+from monitor.errors import InputError
+from monitor.tables import Ints, Selection, Windows
+from monitor.windows import DAY, NO_TIME
 
 Columns = Mapping[str, NDArray[Any]]
 
@@ -40,15 +40,8 @@ class Rejections:
         names = ("start", "mark", "rows", "time")
         return cls(*(np.concatenate([np.empty(0, np.int64), *(getattr(p, name) for p in parts)]) for name in names))
 
-    def before(self, instant: int) -> "Rejections":
-        return Rejections(*(column[self.start < instant] for column in vars(self).values()))
-
-    def repeats(self) -> Counter[int]:
-        """How many rows repeat an earlier id, by the start of their window."""
-        found: Counter[int] = Counter()
-        for at in np.flatnonzero(self.mark == int(Mark.REPEATED_ID)):
-            found[int(self.start[at])] += int(self.rows[at])
-        return found
+    def take(self, selection: Selection) -> "Rejections":
+        return Rejections(self.start[selection], self.mark[selection], self.rows[selection], self.time[selection])
 
 
 class Engine(Protocol):
@@ -62,3 +55,17 @@ class Engine(Protocol):
 
     def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
         """Summaries that have rows, of every version and segment value, in any order, none marked final."""
+
+
+def refuse_too_many_in_a_day(engine: Engine, alias: str, most: int) -> None:
+    """The limit on versions and segment values is by day, so that no model reaches it through age alone."""
+    query, model = engine.query, engine.query.model
+    seen = query.seen_predictions()
+    daily = f'SELECT count(DISTINCT {query.name(alias)}) AS n FROM ({seen}) AS seen GROUP BY "time" // {DAY}'
+    if len(engine.fetch(f"SELECT n FROM ({daily}) AS daily WHERE n > {most} LIMIT 1")["n"]):
+        columns = {f"segment_{index}": name for index, name in enumerate(model.segments)}
+        raise InputError(
+            f"models.{model.name}: the column {columns.get(alias, model.predictions.version)!r} has more than "
+            f"{most:,} distinct values in one day, which is the limit. "
+            "Group them with `query`, or choose another column."
+        )

@@ -1,7 +1,10 @@
 """The query's join for ids that are serial numbers. An array indexed by id is far quicker than a hash table."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from monitor.config import Model
 from monitor.engine.interface import Columns
 from monitor.engine.query import Mark, Query
 from monitor.engine.runner import Runner, concat, in_threads, take
@@ -54,20 +57,28 @@ def _labels_by_id(query: Query, runner: Runner, low: int, high: int) -> Columns:
     for batch in runner.batches(f"SELECT id_0, {', '.join(labels)} {outcomes}"):
         repeated.append(take(batch, np.flatnonzero(is_repeated[enter(batch)])))
     if any(len(batch["id_0"]) for batch in repeated):
-        columns = concat(repeated)
-        defaults = {"label_time": np.full(len(columns["id_0"]), NO_TIME), "label_weight": np.ones(len(columns["id_0"]))}
-        rows = runner.table_of("repeated_labels", defaults | dict(columns))
-        for batch in runner.batches(query.latest(rows, ["id_0"], [])):
+        for batch in latest_labels(query, runner, concat(repeated)):
             enter(batch)
     return labels
 
 
 def _join(query: Query, predictions: Columns, labels: Columns, low: int, final_before: int) -> Columns:
-    model, none, ids = query.model, len(query.model.classes), predictions["id_0"]
-    slot = ids - (low - 1)
-    slot[ids == _NO_ID] = 0
-    joined = {name: column for name, column in predictions.items() if name not in ("id_0", "fault")}
-    joined |= take(labels, slot)
+    slot = predictions["id_0"] - (low - 1)
+    slot[predictions["id_0"] == _NO_ID] = 0
+    return with_labels(query.model, predictions, take(labels, slot), final_before)
+
+
+def latest_labels(query: Query, runner: Runner, repeated: Columns) -> Iterator[Columns]:
+    """Of checked outcomes that share their `id_0` with others, the label that counts for each."""
+    count = len(repeated["id_0"])
+    defaults = {"label_time": np.full(count, NO_TIME), "label_weight": np.ones(count)}
+    return runner.batches(query.latest(runner.table_of("repeated_labels", defaults | dict(repeated)), ["id_0"], []))
+
+
+def with_labels(model: Model, predictions: Columns, labels: Columns, final_before: int) -> Columns:
+    """What `Query.rows` gives for counted predictions, given the label of each. It writes into `labels`."""
+    none = len(model.classes)
+    joined = {name: column for name, column in predictions.items() if name not in ("id_0", "fault")} | dict(labels)
     label, mark = joined["label"], predictions["fault"].copy()
     unlabelled = np.flatnonzero(label >= none)
     marks = label[unlabelled] - none

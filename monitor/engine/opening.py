@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
-from monitor.config import Model, Source, Table
+from monitor.config import Model, Table
 from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.interface import Engine
 from monitor.engine.query import Query
 from monitor.errors import SourceError
 from monitor.sources.columns import outcome_request, prediction_request, set_request
-from monitor.sources.connection import Connection, connect
-from monitor.sources.files import changed_under_a_view, list_files, open_files
-from monitor.sources.relation import File, Relation, Request
+from monitor.sources.connection import connect
+from monitor.sources.files import changed_under_a_view
+from monitor.sources.kinds import all_of, source_of
+from monitor.sources.relation import File, Relation
+from monitor.sources.source import Portion
 from monitor.windows import EARLIEST, LATEST
 
 
@@ -20,32 +21,21 @@ class Rewritten(SourceError):
     """Reading again may work."""
 
 
-@dataclass(frozen=True)
-class Portion:
-    """How much of a source to open: some of its files, or a database's rows from a time on."""
-
-    files: Sequence[File] = ()
-    since: int | None = None
-    patient: bool = False  # another read will follow, so a last line that may be cut short can wait
-
-
-def files_of(model: Model, key: str, source: Source | None) -> list[File]:
-    """The files of a source. A database has none."""
-    return [] if source is None or source.url else list_files(source, f"models.{model.name}.{key}", model.timeout)
-
-
 def whole_sources(model: Model) -> tuple[Portion, Portion]:
-    predictions = Portion(files_of(model, "predictions", model.predictions))
-    return predictions, Portion(files_of(model, "outcomes", model.outcomes))
+    return all_of(model, "predictions", model.predictions), all_of(model, "outcomes", model.outcomes)
+
+
+def is_on_a_cluster(model: Model) -> bool:
+    url = model.predictions.url or ""
+    return url.startswith(("trino:", "trino+", "sc:")) and url == (model.outcomes or model.predictions).url
 
 
 @contextmanager
 def open_engine(model: Model, now: int, predictions: Portion, outcomes: Portion) -> Iterator[Engine]:
-    url = model.predictions.url or ""
-    if url.startswith(("trino:", "trino+", "sc:")) and url == (model.outcomes or model.predictions).url:
+    if is_on_a_cluster(model):
         from monitor.engine.cluster.engine import open_cluster
 
-        with open_cluster(model, now, predictions.since, outcomes.since) as cluster:
+        with open_cluster(model, now, predictions, outcomes) as cluster:
             if cluster:
                 yield cluster
                 return
@@ -59,10 +49,12 @@ def open_locally(
 ) -> Iterator[EmbeddedEngine]:
     place = f"models.{model.name}"
     with connect(place, model.timezone, model.timeout) as db:
-        scored = open_source(db, model.predictions, prediction_request(model, extras), predictions)
+        source = source_of(model, "predictions", model.predictions)
+        scored = source.open(db, prediction_request(model, extras), predictions)
         labels, files = None, _settled(predictions, scored)
         if model.outcomes:
-            labels = open_source(db, model.outcomes, outcome_request(model, model.outcomes), outcomes)
+            source = source_of(model, "outcomes", model.outcomes)
+            labels = source.open(db, outcome_request(model, model.outcomes), outcomes)
             files += _settled(outcomes, labels)
         try:
             yield EmbeddedEngine(db, Query(model, scored, labels, now, embedded=True))
@@ -78,7 +70,7 @@ def open_set(model: Model, table: Table, key: str, extras: Sequence[str] = ()) -
     """A test, training or validation set. Rows without a time get the earliest one."""
     request = set_request(model, table, key, extras)
     with connect(request.place, model.timezone, model.timeout) as db:
-        rows = open_source(db, table, request, Portion(files_of(model, key, table)))
+        rows = source_of(model, key, table).open(db, request, all_of(model, key, table))
         kept = ", ".join(alias for alias in rows.types if alias != "time")
         time = (
             f'CASE WHEN "time" BETWEEN {EARLIEST} AND {LATEST - 1} THEN "time" END' if "time" in rows.types else "NULL"
@@ -86,17 +78,9 @@ def open_set(model: Model, table: Table, key: str, extras: Sequence[str] = ()) -
         sql = f'SELECT file, {kept}, coalesce({time}, {EARLIEST}) AS "time" FROM ({rows.sql}) AS set_rows'
         timed = Relation(sql, {**rows.types, "time": "BIGINT"}, rows.parameters, rows.malformed, rows.example)
         own = {"predictions": table, "outcomes": None, "unlabeled_as": None}
-        yield EmbeddedEngine(db, Query(model.model_copy(update=own), timed, None, LATEST))
+        yield EmbeddedEngine(db, Query(model.model_copy(update=own), timed, None, LATEST, embedded=True))
 
 
 def _settled(portion: Portion, relation: Relation) -> list[File]:
     """The others were skipped, or read from a copy."""
     return [file for position, file in enumerate(portion.files) if position not in relation.unsettled]
-
-
-def open_source(db: Connection, source: Source, request: Request, portion: Portion) -> Relation:
-    if not source.url:
-        return open_files(db, source, list(portion.files), request, patient=portion.patient)
-    from monitor.sources.databases import open_table
-
-    return open_table(db, source, request, portion.since)

@@ -53,6 +53,7 @@ class Query:
     whole_ids: bool = False  # every id is known to be a whole number, whatever its type
     embedded: bool = False  # it runs in DuckDB itself, and is not translated
     detailed: bool = False  # also carry ids, files, labels as written and extra columns
+    for_row_store: bool = False  # each source is read by itself, so its ids keep their own type
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
@@ -72,12 +73,18 @@ class Query:
         """SQL for each part of the id, comparable between the sources."""
         return [self._id(alias, source.types[alias]) for alias in self.aliases("id_")]
 
+    def id_types(self, source: Relation) -> list[str]:
+        return ["BIGINT" if self._is_whole(alias, source.types[alias]) else "VARCHAR" for alias in self.aliases("id_")]
+
+    def _is_whole(self, alias: str, kind: str) -> bool:
+        sources = (self.predictions, self.outcomes or self.predictions)
+        kinds = {kind} if self.for_row_store else {source.types[alias] for source in sources}
+        return self.whole_ids or all(map(expressions.is_whole, kinds))
+
     def _id(self, alias: str, kind: str) -> str:
-        kinds = {source.types[alias] for source in (self.predictions, self.outcomes or self.predictions)}
-        if self.whole_ids or all(map(expressions.is_whole, kinds)):
+        if self._is_whole(alias, kind):
             return f"{'' if expressions.is_whole(kind) else 'TRY_'}CAST({alias} AS BIGINT)"
-        text = expressions.id_text(alias, kind)
-        return expressions.one_spelling_of_times(text, kinds) if self.embedded else text
+        return expressions.id_value(alias, kind) if self.embedded else expressions.id_text(alias, kind)
 
     def name(self, alias: str) -> str:
         return expressions.name_text(alias, self.predictions.types[alias])
@@ -112,7 +119,8 @@ class Query:
         labelled = expressions.is_filled("label", source.types["label"])
         if self.model.has_label_times:
             time = '"time"' if self.outcomes else "label_time"
-            return f'SELECT file, {time} AS "time" FROM ({source.sql}) AS labels WHERE {labelled}'
+            to_come = f"{time} >= {self.now} AND {time} < {LATEST}"  # even an empty label will replace an earlier one
+            return f'SELECT file, {time} AS "time" FROM ({source.sql}) AS labels WHERE {labelled} OR ({to_come})'
         if self.outcomes is None:
             return f'SELECT file, "time" FROM ({source.sql}) AS labels WHERE {labelled}'
         labels = f"SELECT {self._id_columns(source)} FROM ({source.sql}) AS source_rows WHERE {labelled}"
@@ -146,8 +154,8 @@ class Query:
         return _union(
             self.prediction_repeats,
             self.predictions.between(start, end),
-            self._checked_predictions,
-            lambda rows: f'SELECT * FROM ({self._earliest(rows)}) AS ranked WHERE "time" >= {start} AND "time" < {end}',
+            self.checked_predictions,
+            lambda rows: f'SELECT * FROM ({self.earliest(rows)}) AS ranked WHERE "time" >= {start} AND "time" < {end}',
         )
 
     def _joined(self, start: int, end: int) -> str:
@@ -166,7 +174,7 @@ class Query:
             f"FROM ({predictions}) AS p LEFT JOIN ({outcomes}) AS o ON {self._same_id}"
         )
 
-    def _checked_predictions(self, rows: str) -> str:
+    def checked_predictions(self, rows: str) -> str:
         types, scores = self.predictions.types, self.aliases("score_")
         faults: list[tuple[str, object]] = []
         if scores:
@@ -207,6 +215,7 @@ class Query:
     def checked_outcomes(self, rows: str) -> str:
         assert self.outcomes
         columns = [self._id_columns(self.outcomes), *self._label_columns(self.outcomes, "time", "weight")]
+        columns += ["file"] * self.for_row_store
         return f"SELECT {', '.join(columns)} FROM ({self.seen_outcomes(rows)}) AS source_rows"
 
     def _label_columns(self, source: Relation, time: str, weight: str | None) -> list[str]:
@@ -247,7 +256,7 @@ class Query:
         dated = f"SELECT *, max(label_time) OVER (PARTITION BY {key}) AS newest FROM ({rows}) AS labels"
         return f"SELECT {', '.join(columns)} FROM ({dated}) AS dated WHERE label_time = newest GROUP BY {key}"
 
-    def _earliest(self, rows: str) -> str:
+    def earliest(self, rows: str) -> str:
         """Identical predictions merge. Of the rest with one id and version, only the earliest sound one counts."""
         ids, details = self.aliases("id_"), self._details
         seen = f'SELECT * FROM ({rows}) AS checked WHERE "time" >= {EARLIEST} AND "time" < {self.now}'
@@ -270,7 +279,7 @@ class Query:
 
     @property
     def _details(self) -> list[str]:
-        return ["file", *self.aliases("extra_")] if self.detailed else []
+        return ["file", *self.aliases("extra_")] if self.detailed or self.for_row_store else []
 
     @property
     def _small_type(self) -> str:

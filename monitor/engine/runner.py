@@ -2,16 +2,20 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.engine.interface import Columns
 from monitor.sources.connection import Connection
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _BATCH_ROWS = 500_000
 _THREADS = min(os.cpu_count() or 1, 8)
@@ -35,13 +39,12 @@ class Runner:
 
     def batches(self, sql: str) -> Iterator[Columns]:
         """Columns of numbers, at half the cost of `fetch`, since nothing is copied. NULL reads as any number."""
+        for batch in self.arrow_batches(sql):
+            yield {name: numbers_in(batch[name]) for name in batch.schema.names}
+
+    def arrow_batches(self, sql: str) -> Iterator["pa.RecordBatch"]:
         try:
-            for batch in self.db.sql(sql, params=self._named_in(sql)).to_arrow_reader(_BATCH_ROWS):
-                # Not through to_numpy, which imports pandas.
-                yield {
-                    name: np.frombuffer(column.buffers()[1], str(column.type), len(column))
-                    for name, column in zip(batch.schema.names, batch.columns, strict=True)
-                }
+            yield from self.db.sql(sql, params=self._named_in(sql)).to_arrow_reader(_BATCH_ROWS)
         except OSError as error:  # how Arrow passes on the engine's errors
             kind = duckdb.InterruptException if "INTERRUPT" in str(error).upper() else duckdb.IOException
             raise kind(str(error)) from None
@@ -56,7 +59,12 @@ class Runner:
         return {name: value for name, value in self.parameters.items() if name in named}
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def numbers_in(column: "pa.Array") -> NDArray[Any]:
+    """Not through to_numpy, which imports pandas."""
+    return np.frombuffer(column.buffers()[1], str(column.type), len(column))
+
+
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Generator[Result, None, None]:
     """Like `map`. NumPy lets go of the interpreter's lock while it works."""
     if len(items) < 2:
         yield from map(work, items)

@@ -1,12 +1,13 @@
-"""When a source's rows happened, coarsely and by file. It plans a read, and tells what a refresh may skip."""
+"""When a source's rows happened, coarsely and by file. It tells which windows there are, and how fresh the data is."""
 
-from collections.abc import Collection
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from monitor import limits
 from monitor.config import Model
+from monitor.engine.day_counts import DayCounts, count_days, count_rows
 from monitor.engine.interface import Engine, WindowPlan
 from monitor.errors import InputError
 from monitor.stats.ragged import Runs
@@ -49,15 +50,18 @@ class TimeIndex:
         file, *rest = (np.asarray(found[name], np.int64) for name in ("file", "bucket", "oldest", "newest", "n"))
         return cls(file if serials is None else serials[file], *rest)
 
+    @classmethod
+    def of_times(cls, file: int, times: Ints, bucket: int) -> "TimeIndex":
+        counts = count_rows((times - EARLIEST) // bucket, times)
+        rows, first, last = np.array(list(counts.values()), np.int64).reshape(-1, 3).T
+        return cls(np.full(len(rows), file), np.array(list(counts), np.int64), first, last, rows)
+
     def take(self, selection: Selection) -> "TimeIndex":
         return TimeIndex(*(column[selection] for column in vars(self).values()))
 
-    def of_files(self, serials: Collection[int]) -> "TimeIndex":
-        return self.take(np.isin(self.file, list(serials)))
-
-    def merged(self, other: "TimeIndex") -> "TimeIndex":
-        """Both together. A bucket in both is the same rows, counted twice."""
-        both = TimeIndex(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+    def merged(self, *others: "TimeIndex") -> "TimeIndex":
+        """All together. A bucket that several have is the same rows, counted again."""
+        both = TimeIndex(*map(np.concatenate, zip(*(vars(index).values() for index in (self, *others)), strict=True)))
         both = both.take(np.lexsort((both.file, both.bucket)))
         firsts = np.flatnonzero((np.diff(both.bucket, prepend=-3) != 0) | (np.diff(both.file, prepend=-1) != 0))
         runs = Runs(np.append(firsts, len(both.file)))
@@ -77,6 +81,22 @@ class TimeIndex:
         """Files with rows that were still to come, and no longer are."""
         return set(self.file[(self.bucket == _UNSEEN) & (self.first < now)].tolist())
 
+    def is_before(self, time: int) -> Bools:
+        return (self.bucket >= 0) & (self.first < time)
+
+    def first_from(self, times: Ints) -> Ints:
+        """For each time, that of the first row from then on, as far as the buckets tell."""
+        firsts = np.append(self.seen().first, LATEST)
+        return firsts[firsts.searchsorted(times)]
+
+    def by_day(self) -> DayCounts:
+        seen = self.take(self.bucket >= 0)
+        return count_days(seen.first // DAY, seen.first, seen.last, seen.rows)
+
+    def rows_by_file(self) -> Counter[int]:
+        counts = np.bincount(self.file, self.rows).astype(np.int64)
+        return Counter({file: int(counts[file]) for file in np.flatnonzero(counts).tolist()})
+
     def count(self) -> int:
         return int(self.rows[self.bucket != _UNSEEN].sum())
 
@@ -91,7 +111,7 @@ class TimeIndex:
         return int((seen.first[settled + 1 :] - reached[settled:-1]).max(initial=0))
 
     def plan(self, model: Model, since: int, final_before: int) -> WindowPlan:
-        """The windows from `since` on that may have rows."""
+        """The windows that start from `since` on and may have rows."""
         seen = self.seen()
         seen = seen.take(seen.last >= since)
         firsts = np.maximum(seen.first, since).astype(np.int64)
@@ -99,12 +119,16 @@ class TimeIndex:
         if len(starts) > limits.WINDOWS:
             raise _too_many_windows(model)
         rows = np.bincount(starts.searchsorted(firsts, "right") - 1, seen.rows, len(starts)).astype(np.int64)
-        if not len(starts):
-            return WindowPlan(starts, ends, rows, final_before)
-        # The newest window may still be open, so the one with rows before it gets an outlook too.
-        earlier = np.concatenate((firsts, seen.last))
-        second_newest = earlier[earlier < starts[-1]].max(initial=starts[0])
-        return WindowPlan(starts, ends, rows, final_before, model.calendar.window_of(int(second_newest))[0])
+        later = starts >= since
+        return WindowPlan(starts[later], ends[later], rows[later], final_before, self.outlook_from(model))
+
+    def outlook_from(self, model: Model) -> int | None:
+        """The start of the second newest window with rows, since the newest may still be open."""
+        if (newest := self.newest()) is None:
+            return None
+        start, times = model.calendar.window_of(newest)[0], np.concatenate((self.first, self.last))
+        earlier = times[np.tile(self.bucket >= 0, 2) & (times < start)]
+        return model.calendar.window_of(int(earlier.max()))[0] if len(earlier) else start
 
 
 def bucket_of(model: Model) -> int:

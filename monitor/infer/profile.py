@@ -8,13 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from monitor import limits
-from monitor.config import Source
+from monitor.config import SourceConfig
 from monitor.config.values import label_key
 from monitor.errors import InputError, suggest
 from monitor.sources.casts.columns import find_column
 from monitor.sources.connection import Connection
 from monitor.sources.files import list_files, open_files
 from monitor.sources.relation import Request, quoted
+from monitor.sources.source import Portion
 from monitor.tables import Floats
 
 _SAMPLE_CELLS = 500_000
@@ -89,9 +90,9 @@ class ColumnProfile:
 
 
 class Profile:
-    def __init__(self, db: Connection, source: Source, request: Request) -> None:
+    def __init__(self, db: Connection, source: SourceConfig, request: Request) -> None:
         self.db, self.place = db, f"{request.place}: {source.path}"
-        relation = open_files(db, source, list_files(source, request.place), request)
+        relation = open_files(db, source, Portion(list_files(source, request.place)), request)
         self.sql = relation.sql
         self.rows = self.count("count(*)")
         if not self.rows:

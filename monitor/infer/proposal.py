@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
-from monitor.config import Source
+from monitor.config import SourceConfig
 from monitor.errors import InputError
 from monitor.infer import classes, columns, tuning
 from monitor.infer.columns import Hints
@@ -40,7 +40,7 @@ def _model_name(path: str) -> str:
 
 def _open(db: Connection, draft: Draft, key: str, path: str, hints: Hints) -> Profile:
     try:
-        source = Source.model_validate({"path": path, **hints.reading}, context={"folder": Path.cwd()})
+        source = SourceConfig.model_validate({"path": path, **hints.reading}, context={"folder": Path.cwd()})
     except ValidationError as invalid:
         raise InputError(f"{key}: {invalid.errors()[0]['msg'].removeprefix('Value error, ')}") from None
     draft.set(key, to={"path": source.path, **hints.reading})

@@ -1,8 +1,9 @@
-"""When a config would have alerted: the pipeline, stepped through the past with each label unseen until it arrived."""
+"""When a config would have alerted: the refresh, stepped through the past with each label unseen until it arrived."""
 
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,11 +14,11 @@ from monitor.engine.time_index import TimeIndex, bucket_of
 from monitor.refresh import finality
 from monitor.refresh.baseline import read_test_set
 from monitor.refresh.merging import merge
-from monitor.refresh.reading import read_pieces
+from monitor.refresh.reading import recompute_from
+from monitor.refresh.refresher import empty_record
 from monitor.refresh.versions import VersionJudge
 from monitor.results import Incident, VersionResult
-from monitor.segments import Segments
-from monitor.tables import Ints, Windows
+from monitor.tables import Ints
 from monitor.windows import DAY, EARLIEST, LATEST, MINUTE, NO_TIME, Calendar, Width
 
 _MOST_STEPS = 750
@@ -57,41 +58,26 @@ def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, 
     # A replay is many reads in one, so `timeout` holds for each step. Only segments with floors can alert.
     floored = tuple(name for name in model.segments if any(entry.segment == name for entry in model.segment_floors))
     model = model.model_copy(update={"timeout": min(model.timeout * _MOST_STEPS, 365 * DAY), "segments": floored})
-    summaries = reference = Windows.blank(0, len(model.classes))
+    record, judge = empty_record(model), VersionJudge(model)
     if isinstance(model.baseline, Table):
-        reference = read_test_set(model, model.baseline)[0]
-    portions, versions = whole_sources(model), VersionJudge(model)
-    with open_locally(model, now, *portions) as engine:
+        record = dataclasses.replace(record, reference=read_test_set(model, model.baseline)[0])
+    with open_locally(model, now, *whole_sources(model)) as engine:
         engine.hold_sources()
         bucket = int(np.gcd(bucket_of(model), _ZONE_GRAIN))
         predictions = TimeIndex.take_of(engine, engine.query.predictions.sql, None, bucket_of(model))
         labels = TimeIndex.take_of(engine, engine.query.label_events(), None, bucket).seen()
         engine.survey_ids()
         arrivals, predicted = _late_labels(engine, bucket)
-        previous = was_open = NO_TIME  # the last look, and the start of the window that was open then
-        for step in _steps(model, now, predictions.merged(labels).seen()).tolist():
+        since: int | None = None
+        for step, following in pairwise([*_steps(model, now, predictions.merged(labels).seen()).tolist(), LATEST]):
             engine.query = dataclasses.replace(engine.query, now=step)
-            revised = predicted[(arrivals >= previous) & (arrivals < step)].min(initial=LATEST)
-            unsettled = summaries.start[~summaries.final].min(initial=min(previous, revised))
-            since = NO_TIME if previous == NO_TIME else model.calendar.window_of(int(unsettled))[0]
             edge = finality.final_before(model, step, labels.take(labels.last < step).newest())
-            plan = predictions.take(predictions.first < step).plan(model, since, edge)
-            fresh = engine.summarise(dataclasses.replace(plan, outlook_from=None))[0]
-            merged = merge(summaries, finality.mark_final(model, fresh, edge), since, rebuild=True)
-            summaries = merged.summaries
-            if not isinstance(model.baseline, Table):
-                reference = merge(reference, read_pieces(engine, since, edge), since, rebuild=True).summaries
-            yield (
-                step,
-                versions.conclude(
-                    summaries.unsegmented(),
-                    Segments.of(summaries.segmented()),
-                    reference,
-                    step,
-                    int(merged.changed.min(initial=was_open)),
-                ),
-            )
-            previous, was_open = step, model.calendar.window_of(step)[0]
+            fresh = recompute_from(engine, predictions.take(predictions.first < step), record.windows, since, edge)
+            merged = merge(model, record, fresh)
+            record, windows = merged.record, merged.record.windows
+            yield step, judge.conclude(record, step, merged.changed)
+            revised = predicted[(arrivals >= step) & (arrivals < following)].min(initial=step)
+            since = model.calendar.window_of(int(windows.start[~windows.final].min(initial=revised)))[0]
 
 
 def _steps(model: Model, now: int, events: TimeIndex) -> Ints:

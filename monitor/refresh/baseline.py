@@ -14,9 +14,7 @@ from monitor.results import Baseline
 from monitor.segments import Segments
 from monitor.stats.pooling import pool
 from monitor.tables import Bools, Ints, Windows
-from monitor.windows import EARLIEST, LATEST
-
-Span = tuple[int, int]
+from monitor.windows import ALL_TIME, EARLIEST, LATEST, Span
 
 
 def partial_windows(model: Model) -> list[Span]:
@@ -25,7 +23,7 @@ def partial_windows(model: Model) -> list[Span]:
         return []
     start, end = model.baseline.start, model.baseline.end
     windows = {model.calendar.window_of(start), model.calendar.window_of(end - 1)}
-    return sorted({(max(first, start), min(last, end)) for first, last in windows} - windows)
+    return sorted({Span(max(first, start), min(last, end)) for first, last in windows} - windows)
 
 
 def default_span(model: Model, starts: Ints, ends: Ints, rows: Ints, final: Bools) -> Span | None:
@@ -35,7 +33,7 @@ def default_span(model: Model, starts: Ints, ends: Ints, rows: Ints, final: Bool
     if not len(usable):
         return None
     reaching = ends[usable][ends[usable] >= starts[usable[0]] + BASELINE_SPAN]
-    return (int(starts[usable[0]]), int(reaching[0])) if len(reaching) else None
+    return Span(int(starts[usable[0]]), int(reaching[0])) if len(reaching) else None
 
 
 def span_of(model: Model, version: str | None, windows: Windows) -> Span | None:
@@ -43,7 +41,7 @@ def span_of(model: Model, version: str | None, windows: Windows) -> Span | None:
     if isinstance(chosen := model.baseline, TimeRange) and (
         version is None or ((windows.end > chosen.start) & (windows.start < chosen.end)).any()
     ):
-        return chosen.start, chosen.end
+        return Span(chosen.start, chosen.end)
     return default_span(model, windows.start, windows.end, windows.rows, windows.final)
 
 
@@ -53,7 +51,7 @@ def build_baseline(
     """From one version's summaries, and its test set or its parts of windows."""
     is_test_set = isinstance(model.baseline, Table) and len(reference) > 0
     if is_test_set:
-        span, windows, segments = (EARLIEST, LATEST), windows.take(slice(0)), Segments(windows.classes)
+        span, windows, segments = ALL_TIME, windows.take(slice(0)), Segments(windows.classes)
     elif span is None:
         return None
     start, end = span

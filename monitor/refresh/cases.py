@@ -9,21 +9,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.config import Model, Source, Table, TimeRange
+from monitor.config import Model, SourceConfig, Table, TimeRange
 from monitor.engine.blocks import rows_of
 from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.grouping import Coded
 from monitor.engine.interface import Columns
-from monitor.engine.opening import Portion, files_of, open_locally, open_set, open_source, whole_sources
+from monitor.engine.opening import open_locally, open_set, whole_sources
 from monitor.engine.query import Mark
 from monitor.engine.time_index import TimeIndex, bucket_of
 from monitor.errors import InputError
 from monitor.refresh import finality
-from monitor.refresh.baseline import Span, default_span
+from monitor.refresh.baseline import default_span
 from monitor.sources.connection import connect
+from monitor.sources.kinds import all_of, source_of
 from monitor.sources.relation import Request
+from monitor.sources.source import Portion
 from monitor.tables import Bools, Ints, Objects, Rows, Selection
-from monitor.windows import EARLIEST, LATEST, NO_TIME
+from monitor.windows import EARLIEST, LATEST, NO_TIME, Span
 
 _NESTED = re.compile(r"\]$|^(STRUCT|MAP|UNION|BLOB|VARIANT|GEOMETRY)")
 
@@ -83,10 +85,9 @@ def read_cases(
         warn(f"{model.name}: {rejected:,} rejected rows or labels are left out. `recallwatch check` says why.")
     cases = _cases(model, fetched, extras)
     time = cases.rows.time
-    final = time < edge
-    if model.labels_complete_after is None:
-        window = _windows(model, time)[2]
-        final &= ~np.isin(window, np.unique(window[cases.rows.label == cases.rows.classes]))
+    starts, ends, window = _windows(model, time)
+    lacks_labels = np.bincount(window[cases.rows.label == cases.rows.classes], minlength=len(starts)) > 0
+    final = finality.are_final(model, starts, ends, lacks_labels, edge)[window]
     bounds = time.searchsorted([EARLIEST if start is None else start, LATEST if end is None else end])
     return dataclasses.replace(cases, final=final).take(slice(*bounds))
 
@@ -102,20 +103,20 @@ def read_set(model: Model, table: Table, place: str, columns: Sequence[str] = ()
     return dataclasses.replace(cases, rows=rows, has_output=has_output)
 
 
-def column_names(model: Model, source: Source, place: str) -> list[str]:
+def column_names(model: Model, source: SourceConfig, place: str) -> list[str]:
     """Those that hold plain values, and not lists, structures or bytes."""
     key = place.removeprefix(f"models.{model.name}.")
     request = Request(f"models.{model.name}.{key}", (), model.timezone, model.timeout)
-    files = files_of(model, key, source)
+    files = all_of(model, key, source).files
     with connect(request.place, model.timezone, model.timeout) as db:
-        types = open_source(db, source, request, Portion(files if source.query else files[:1])).types
+        types = source_of(model, key, source).open(db, request, Portion(files if source.query else files[:1])).types
     return [name for name, kind in types.items() if not _NESTED.search(kind)]
 
 
 def baseline_span(model: Model, cases: Cases) -> Span | None:
     """The baseline's range, given all the model's cases. None for a test set, or while there are too few."""
     if model.baseline is not None:
-        return (model.baseline.start, model.baseline.end) if isinstance(model.baseline, TimeRange) else None
+        return Span(model.baseline.start, model.baseline.end) if isinstance(model.baseline, TimeRange) else None
     starts, ends, window = _windows(model, cases.rows.time)
     filled, firsts, rows = np.unique(window, return_index=True, return_counts=True)
     return default_span(model, starts[filled], ends[filled], rows, cases.final[firsts])

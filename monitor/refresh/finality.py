@@ -4,8 +4,9 @@ import numpy as np
 
 from monitor.config import Model
 from monitor.engine.interface import Engine
+from monitor.refresh.checkpoint import Checkpoint
 from monitor.sources.relation import Relation
-from monitor.tables import Windows
+from monitor.tables import Bools, Ints
 from monitor.windows import EARLIEST, HOUR, NO_TIME
 
 
@@ -18,16 +19,36 @@ def final_before(model: Model, now: int, newest_label: int | None) -> int:
     return model.calendar.window_of(max(EARLIEST, min(newest_label, now) - model.labels_complete_after))[0]
 
 
-def mark_final(model: Model, summaries: Windows, edge: int) -> Windows:
-    """Orders summaries by start, and marks those of each window alike."""
-    summaries = summaries.by_start()
-    final = summaries.end <= edge
+def are_final(model: Model, start: Ints, end: Ints, is_unlabelled: Bools, edge: int) -> Bools:
+    """Of rows or summaries, given the window of each and whether it lacks a label."""
+    final = end <= edge
     if model.labels_complete_after is None:
-        final &= ~np.isin(summaries.start, summaries.start[summaries.labeled < summaries.rows])
-    return summaries.replace(final=final)
+        final &= ~np.isin(start, np.unique(start[is_unlabelled]))
+    return final
 
 
-def still_arriving(engine: Engine, source: Relation) -> int | None:
+def edge_after_reading(engine: Engine, checkpoint: Checkpoint) -> int:
+    """Half-written files hold finality back: to where their rows end or, if that is unknown, to where it stood.
+
+    The checkpoint has the time indexes of this read, and is otherwise that of the read before.
+    """
+    query = engine.query
+    model, now = query.model, query.now
+    edges = [final_before(model, now, checkpoint.label_times.newest())]
+    for source in (query.predictions, query.outcomes):
+        if source is None or not source.unsettled:
+            continue
+        arriving = _still_arriving(engine, source)
+        if arriving is not None and source is query.outcomes:
+            edges.append(final_before(model, now, arriving))
+        elif arriving is not None or checkpoint.now is None:
+            edges.append(model.calendar.window_of(arriving or checkpoint.prediction_times.newest() or now)[0])
+        else:
+            edges.append(checkpoint.final_before)
+    return min(edges)
+
+
+def _still_arriving(engine: Engine, source: Relation) -> int | None:
     """The earliest time that rows still to be written to half-written files may have; None if nothing hints at it."""
     if "time" not in source.types:
         return None

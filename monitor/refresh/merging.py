@@ -1,46 +1,138 @@
-"""Fresh summaries over stored ones. Expiry is not correction: what the source has lost stays as it was stored."""
+"""Recomputed days take the place of the stored ones."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
+from monitor.config import Model, Table
+from monitor.engine.interface import Rejections, WindowPlan
+from monitor.refresh import finality
+from monitor.refresh.baseline import partial_windows
+from monitor.results import Record
+from monitor.segments import SegmentDay, Segments
 from monitor.stats.differences import results_differ
-from monitor.tables import Bools, Ints, Windows
+from monitor.tables import NO_SCORES, NO_WINDOWS, Bools, Ints, Windows
+from monitor.windows import DAY
+
+
+class Summariser(Protocol):
+    def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Recomputed:
+    days: frozenset[int]  # a stored window that starts on one of these, and is not among `windows`, has no rows now
+    windows: Windows  # unsegmented, ordered by start
+    segments: Segments
+    pieces: Windows  # the parts of these windows at the ends of the baseline's range
+    rejections: Rejections
+    outlook_from: int | None
+
+    def covers(self, starts: Ints) -> Bools:
+        return np.isin(starts // DAY, list(self.days))
 
 
 @dataclass(frozen=True, eq=False)
 class Merged:
-    summaries: Windows
+    record: Record
     changed: Ints  # starts of the windows that were added, replaced or removed
     revised: Ints  # those of them that were final, and now have other results
 
 
+def recompute(
+    model: Model, rows: Summariser, plans: Iterable[WindowPlan], days: Collection[int], edge: int
+) -> Recomputed:
+    """Summarises the windows of the plans, which are all that have rows on their days and on `days`."""
+    nothing = Windows.blank(0, len(model.classes))
+    windows, segments, rejections, outlook_from, days = [nothing], dict[int, SegmentDay](), [], None, set(days)
+    for plan in plans:
+        summaries, rejected = rows.summarise(plan)
+        summaries = _marked(model, summaries, edge)
+        windows.append(summaries.unsegmented())
+        segments |= Segments.of(summaries.segmented()).days
+        rejections.append(rejected)
+        days.update((plan.starts // DAY).tolist())
+        outlook_from = plan.outlook_from
+    pieces = [
+        rows.summarise(WindowPlan(np.array([start]), np.array([end]), np.zeros(1, np.int64), edge))[0]
+        for start, end in partial_windows(model)
+        if end <= edge and model.calendar.window_of(start)[0] // DAY in days
+    ]
+    return Recomputed(
+        frozenset(days),
+        Windows.concat(windows),
+        Segments(nothing.classes, segments),
+        _marked(model, Windows.concat([nothing, *pieces]), edge),
+        Rejections.concat(rejections),
+        outlook_from,
+    )
+
+
 def merge(
-    stored: Windows, fresh: Windows, since: int, *, rebuild: bool = False, repeats: Mapping[int, int] | None = None
+    model: Model, record: Record, fresh: Recomputed, standing: Ints = NO_WINDOWS, kept: Ints = NO_WINDOWS
 ) -> Merged:
-    """`fresh` holds what the source has from `since` on. Both are ordered by start."""
-    first = int(stored.start.searchsorted(since))
-    before, old = stored.take(slice(first)), stored.take(slice(first, None))
-    if not rebuild and len(expired := np.intersect1d(shrunk(old, fresh, repeats), old.start[old.final])):
-        kept = old.take(np.isin(old.start, expired))
-        fresh = fresh.take(~np.isin(fresh.start, expired))
-        fresh = Windows.concat([kept.replace(kept=np.ones(len(kept), bool)), fresh]).by_start()
-    other_results, other_marks = _differences(old, fresh)
-    revised = np.intersect1d(other_results, old.start[old.final])
-    return Merged(Windows.concat([before, fresh]), np.union1d(other_results, other_marks), revised)
+    """The stored windows that start at `standing` stay as they are. Those at `kept` are among them, and marked so."""
+    if not fresh.days:
+        return Merged(record, NO_WINDOWS, NO_WINDOWS)
+    newly_kept = np.isin(record.windows.start, kept) & ~record.windows.kept
+    stored = record.windows.replace(kept=record.windows.kept | newly_kept)
+    is_replaced = fresh.covers(stored.start) & ~np.isin(stored.start, standing)
+    old, new = stored.where(is_replaced), fresh.windows.where(~np.isin(fresh.windows.start, standing))
+    windows = Windows.concat([_without_outlook(stored.where(~is_replaced), fresh.outlook_from), new]).by_start()
+    other_results, other_marks = _differences(old, new)
+    segments = _merged_segments(record.segments, fresh, old, new, standing)
+    record = replace(
+        record,
+        windows=windows,
+        segments=replace(segments, kept=np.unique(windows.start[windows.kept])),
+        reference=record.reference
+        if isinstance(model.baseline, Table)
+        else _merged_pieces(model, record, fresh, standing),
+    )
+    changed = np.unique(np.concatenate((other_results, other_marks, stored.start[newly_kept])))
+    return Merged(record, changed, np.intersect1d(other_results, old.start[old.final]))
 
 
-def shrunk(old: Windows, fresh: Windows, repeats: Mapping[int, int] | None = None) -> Ints:
-    """Starts of the windows that now have fewer rows, or fewer labels from the source. `repeats` counts, by start, rows
-    that have turned out to repeat an id: the source still has those."""
-    old = old.totals()
-    fresh = Windows.concat([fresh.totals(), Windows.blank(1, fresh.classes)])
-    position = fresh.start[:-1].searchsorted(old.start)
-    position[fresh.start[position] != old.start] = -1
-    lost = np.maximum(old.rows - fresh.rows[position], old.sourced - fresh.sourced[position])
-    has_shrunk: Bools = lost > ([repeats.get(start, 0) for start in old.start.tolist()] if repeats else 0)
-    return old.start[has_shrunk]
+def _marked(model: Model, summaries: Windows, edge: int) -> Windows:
+    summaries = summaries.by_start()
+    is_unlabelled = summaries.labeled < summaries.rows
+    return summaries.replace(final=finality.are_final(model, summaries.start, summaries.end, is_unlabelled, edge))
+
+
+def _merged_segments(stored: Segments, fresh: Recomputed, old: Windows, new: Windows, standing: Ints) -> Segments:
+    """`old` holds the windows that go, and `new` those that come. A stored day is loaded only if part of it stands."""
+    days, partly_standing = dict(stored.days), set((standing // DAY).tolist())
+    for day in np.unique(np.concatenate((old.start, new.start)) // DAY).tolist():
+        before, after = days.pop(day, None), fresh.segments.days.get(day)
+        if day in partly_standing:
+            parts = [(some.load(), some is before) for some in (before, after) if some]
+            chosen = [part.where(np.isin(part.start, standing) == is_stored) for part, is_stored in parts]
+            after = SegmentDay.holding(Windows.concat(chosen).by_start()) if any(map(len, chosen)) else None
+        if after:
+            days[day] = after
+    return Segments(stored.classes, days)
+
+
+def _merged_pieces(model: Model, record: Record, fresh: Recomputed, standing: Ints) -> Windows:
+    def is_recomputed(pieces: Windows) -> Bools:
+        starts = np.array([model.calendar.window_of(start)[0] for start in pieces.start.tolist()], np.int64)
+        return fresh.covers(starts) & ~np.isin(starts, standing)
+
+    stored = record.reference
+    old, new = stored.where(is_recomputed(stored)), fresh.pieces.where(is_recomputed(fresh.pieces))
+    if not any(map(len, _differences(old, new))):
+        return stored
+    return Windows.concat([stored.where(~is_recomputed(stored)), new]).by_start()
+
+
+def _without_outlook(windows: Windows, before: int | None) -> Windows:
+    if before is None:
+        return windows
+    outlook = windows.outlook.copy()
+    outlook[: windows.start.searchsorted(before)].fill(NO_SCORES)
+    return windows.replace(outlook=outlook)
 
 
 def _differences(old: Windows, fresh: Windows) -> tuple[Ints, Ints]:

@@ -2,50 +2,52 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from monitor.config import Model
-from monitor.engine.interface import Rejections
 from monitor.engine.query import Mark
 from monitor.engine.time_index import TimeIndex
 from monitor.errors import InputError
-from monitor.refresh.listing import Knowledge
-from monitor.refresh.reading import Reading
+from monitor.refresh.checkpoint import Checkpoint
+from monitor.refresh.reading import Read
 from monitor.results import DataQuality
-from monitor.tables import Windows
-from monitor.windows import DAY, NO_TIME
+from monitor.tables import Ints, Windows
+from monitor.windows import DAY, EARLIEST, NO_TIME
 
 _RECENT = 28 * DAY
 
 
-def quality_of(model: Model, reading: Reading, summaries: Windows, before: DataQuality) -> DataQuality:
-    known = reading.knowledge
-    expired = before.newest_label if summaries.kept.any() else None
-    return DataQuality(
-        newest_prediction=int(summaries.newest.max()) if len(summaries) else None,
-        newest_label=known.labels.newest() or expired,
-        longest_label_gap=known.labels.longest_gap(model.window.nominal),
-        rows_read=reading.rows_read,
-        unmatched_outcomes=known.unmatched,
-        outcomes=known.outcomes,
-        rejected=_rejected(known),
-        rejected_share=_rejected_share(model, known),
+def quality_of(model: Model, checkpoint: Checkpoint, windows: Windows, read: Read, before: DataQuality) -> DataQuality:
+    labels, has_expired = checkpoint.label_times, bool(windows.kept.any())
+    return replace(
+        before,
+        newest_prediction=int(windows.newest.max()) if len(windows) else None,
+        newest_label=labels.newest() or (before.newest_label if has_expired else None),
+        longest_label_gap=max(labels.longest_gap(model.window.nominal), before.longest_label_gap * has_expired),
+        rows_read=read.rows_read,
+        unmatched_outcomes=read.unmatched,
+        outcomes=labels.count() if model.outcomes and model.outcomes.time else read.outcomes,
+        rejected=_rejected(checkpoint),
+        rejected_share=_rejected_share(model, checkpoint, windows.totals()),
+        stranded_windows=_stranded(model, checkpoint, windows.totals()),
+        outage=None,
     )
 
 
-def refuse_if_all_rejected(model: Model, reading: Reading) -> None:
+def refuse_if_all_rejected(model: Model, checkpoint: Checkpoint, windows: Windows, examples: Mapping[str, str]) -> None:
     """A source without one usable row, or whose every label is foreign, is misconfigured and not just noisy."""
-    rejected, summaries = _rejected(reading.knowledge), reading.summaries
-    if reading.since != NO_TIME or not rejected:
+    if not (rejected := _rejected(checkpoint)):
         return
     reason = max(rejected, key=rejected.__getitem__)
-    example = f"For example, {reading.examples[reason]}." if reason in reading.examples else ""
-    predictions = reading.knowledge.predictions
+    example = f"For example, {examples[reason]}." if reason in examples else ""
+    predictions = checkpoint.prediction_times
     still_to_come = predictions.rows.sum() - predictions.count()
-    if not len(summaries) and sum(rejected.values()) > still_to_come:
-        raise InputError(f"models.{model.name}.predictions: every row was rejected ({_counts(rejected)}).", example)
-    if len(summaries) and not summaries.sourced.any() and rejected.get("bad_label", 0) >= summaries.totals().rows.sum():
+    if not len(windows) and sum(rejected.values()) > still_to_come:
+        counts = ", ".join(f"{count:,} as {reason}" for reason, count in rejected.items())
+        raise InputError(f"models.{model.name}.predictions: every row was rejected ({counts}).", example)
+    if len(windows) and not windows.sourced.any() and rejected.get("bad_label", 0) >= windows.totals().rows.sum():
         raise InputError(
             f"models.{model.name}.classes: no label is one of {', '.join(model.classes[:20])}. "
             "List the labels that the data uses in `classes`.",
@@ -53,63 +55,70 @@ def refuse_if_all_rejected(model: Model, reading: Reading) -> None:
         )
 
 
-def warnings_of(model: Model, quality: DataQuality, reading: Reading) -> list[str]:
+def warnings_of(model: Model, quality: DataQuality, checkpoint: Checkpoint, examples: Mapping[str, str]) -> list[str]:
     warnings = [
         f"{model.name}: {quality.rejected[reason]:,} rejected as {reason}. For example, {example.rstrip('.')}."
-        for reason, example in reading.examples.items()
+        for reason, example in examples.items()
         if reason in quality.rejected
     ]
-    if quality.unmatched_outcomes:
-        warnings.append(
-            f"{model.name}: {quality.unmatched_outcomes:,} of {quality.outcomes:,} outcomes match no prediction."
-        )
-    for files in (reading.knowledge.prediction_files, reading.knowledge.outcome_files):
-        names = (file.name for file, serial in files.serials.items() if serial in files.unsettled)
+    if unmatched := quality.unmatched_outcomes:
+        warnings.append(f"{model.name}: {unmatched:,} of {quality.outcomes:,} outcomes match no prediction.")
+    for bookmark in (checkpoint.predictions, checkpoint.outcomes):
+        names = (file.name for file, serial in bookmark.serials.items() if serial in bookmark.unsettled)
         warnings += [f"{model.name}: {name} is still being written, so its windows wait for it." for name in names]
     return warnings
 
 
-def _counts(rejected: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} as {reason}" for reason, count in rejected.items())
+def _stranded(model: Model, checkpoint: Checkpoint, totals: Windows) -> int:
+    """The windows after the newest final one that are due to be final too, but whose rows are gone."""
+    if model.labels_complete_after is None:
+        return 0
+    stored = checkpoint.rows.predictions_by_day(expired=True).keys() if checkpoint.rows else set()
+    is_gone = np.isin(totals.start // DAY, list(checkpoint.frozen_days - stored))
+    is_newer = totals.start > totals.start[totals.final].max(initial=NO_TIME)
+    return int(np.count_nonzero(is_gone & is_newer & (totals.end <= checkpoint.final_before)))
 
 
-def _rejected(known: Knowledge) -> dict[str, int]:
+def _rejected(checkpoint: Checkpoint) -> dict[str, int]:
     counts: Counter[str] = Counter()
-    for code, rows in enumerate(np.bincount(known.rejections.mark, known.rejections.rows)):
+    for code, rows in enumerate(np.bincount(checkpoint.rejections.mark, checkpoint.rejections.rows)):
         counts[Mark(code).reason] += int(rows)
-    counts["bad_time"] = int(known.predictions.rows[known.predictions.untimed].sum())
-    counts["malformed_row"] = sum(
-        sum(files.malformed.values()) for files in (known.prediction_files, known.outcome_files)
-    )
+    counts["bad_time"] = int(checkpoint.prediction_times.rows[checkpoint.prediction_times.untimed].sum())
+    counts["malformed_row"] = sum(sum(one.malformed.values()) for one in (checkpoint.predictions, checkpoint.outcomes))
     return dict(sorted((+counts).items()))
 
 
-def _rejected_share(model: Model, known: Knowledge) -> float:
-    newest, predictions = known.predictions.newest(), known.predictions
+def _rejected_share(model: Model, checkpoint: Checkpoint, totals: Windows) -> float:
+    """Of the newest 28 days. Rows are counted by window, so the oldest window counts only in part."""
+    predictions, rejections = checkpoint.prediction_times, checkpoint.rejections
+    newest = predictions.newest()
     since = NO_TIME if newest is None else newest - _RECENT + 1
-    untimed = predictions.take(predictions.untimed)
-    by_file = Counter(dict(zip(untimed.file.tolist(), untimed.rows.tolist(), strict=True)))
-    lost = _recent_part(by_file + Counter(known.prediction_files.malformed), predictions, since)
-    timed_outcomes = known.labels if model.outcomes and model.outcomes.time else TimeIndex()
-    lost += _recent_part(known.outcome_files.malformed, timed_outcomes, since)
+    unreadable = predictions.take(predictions.untimed).rows_by_file() + Counter(checkpoint.predictions.malformed)
+    lost = _recent_part(unreadable, predictions, since)
+    timed_outcomes = checkpoint.label_times if model.outcomes and model.outcomes.time else TimeIndex()
+    lost += _recent_part(checkpoint.outcomes.malformed, timed_outcomes, since)
+    cut, share = (NO_TIME, 0.0) if newest is None else _cut_window(model, predictions, since)
+
+    def recent(starts: Ints, counts: Ints) -> float:
+        return float(counts[starts > cut].sum() + share * counts[starts == cut].sum())
+
+    is_all_older = not (rejections.time[rejections.start == cut] >= since).any()
+    rejected = recent(rejections.start, rejections.rows * ((rejections.start > cut) | (not is_all_older)))
+    left_out = recent(rejections.start, rejections.rows * (rejections.mark >= Mark.BAD_SCORE))
+    rows = lost + recent(totals.start, totals.rows) + left_out
+    return min(1.0, (lost + rejected) / rows) if rows else 0.0
+
+
+def _cut_window(model: Model, predictions: TimeIndex, since: int) -> tuple[int, float]:
+    """The start of the window that holds `since`, and the share of its rows from then on."""
+    start, end = model.calendar.window_of(max(since, EARLIEST))
     seen = predictions.seen()
-    rows = lost + int(seen.rows[seen.last >= since].sum())
-    return min(1.0, (lost + _recent_rejections(model, known.rejections, seen, since)) / rows) if rows else 0.0
-
-
-def _recent_rejections(model: Model, rejections: Rejections, seen: TimeIndex, since: int) -> float:
-    """They are counted by window, so those of the window that `since` cuts are taken to be spread like its rows."""
-    whole, cut = int(rejections.rows[rejections.start >= since].sum()), rejections.start < since
-    if not (rejections.time[cut] >= since).any():
-        return whole
-    start, end = model.calendar.window_of(since)
     window = seen.take((seen.last >= start) & (seen.first < end))
-    share = window.rows[window.last >= since].sum() / window.rows.sum()
-    return float(whole + share * rejections.rows[rejections.start == start].sum())
+    return start, float(window.rows[window.last >= since].sum() / window.rows.sum()) if len(window.rows) else 1.0
 
 
-def _recent_part(by_file: Mapping[int, int], census: TimeIndex, since: int) -> float:
+def _recent_part(by_file: Mapping[int, int], index: TimeIndex, since: int) -> float:
     """Rows without a time are taken to be spread like the other rows of their file."""
-    seen, length = census.seen(), 1 + max(by_file, default=0)
+    seen, length = index.seen(), 1 + max(by_file, default=0)
     rows, recent = (np.bincount(seen.file, part, length) for part in (seen.rows, seen.rows * (seen.last >= since)))
     return float(sum(count * (recent[file] / rows[file] if rows[file] else 1) for file, count in by_file.items()))

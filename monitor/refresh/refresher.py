@@ -1,30 +1,34 @@
-"""Keeps one model's results equal to what its sources, its config and the clock give."""
+"""One model's refresh: ask the sources what changed, plan, execute, and judge. Every command comes through here."""
 
-import dataclasses
-from collections import Counter
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from monitor.config import Model, Table
+from monitor.config import Model, SourceConfig
 from monitor.config.definition import basis
-from monitor.engine.opening import files_of
-from monitor.engine.query import Mark
-from monitor.errors import SourceError
-from monitor.refresh.baseline import partial_windows, read_test_set
-from monitor.refresh.listing import Knowledge, Listing
-from monitor.refresh.merging import merge, shrunk
-from monitor.refresh.quality import quality_of, refuse_if_all_rejected, warnings_of
-from monitor.refresh.reading import Reading, read
+from monitor.engine.opening import Rewritten, is_on_a_cluster
+from monitor.errors import RowStoreDamaged, RowStoreError
+from monitor.refresh import checkpoint_format
+from monitor.refresh.checkpoint import Checkpoint
+from monitor.refresh.events import rebuild_event, trouble_events
+from monitor.refresh.execution import Execution, RowsWentMissing, execute
+from monitor.refresh.merging import Merged
+from monitor.refresh.plan import Occasion, is_reconciliation_due, plan_refresh
+from monitor.refresh.reference import refresh_test_set
 from monitor.refresh.snapshot import ModelResult
-from monitor.refresh.versions import VersionJudge, judged_as_of
-from monitor.results import DataQuality, Record, VersionResult
+from monitor.refresh.versions import VersionJudge
+from monitor.results import DataQuality, Event, Record, Side
 from monitor.segments import Segments
-from monitor.sources.relation import File
-from monitor.tables import Ints, Windows
-from monitor.windows import LATEST, NO_TIME
+from monitor.sources.kinds import source_of
+from monitor.sources.source import Changes
+from monitor.tables import NO_WINDOWS, Ints, Windows
+from monitor.windows import ALL_TIME, NO_TIME, Span
 
-_NO_WINDOWS: Ints = np.empty(0, np.int64)
+if TYPE_CHECKING:
+    from monitor.refresh.remembering import ModelRows
+
+_TRIES = 5  # when files keep being rewritten while they are read
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,123 +37,127 @@ class Update:
     record: Record
     changed: Ints  # starts of the windows that were added, replaced or removed
     revised: Ints  # those of them that were final, and now have other results
+    events: tuple[Event, ...]
     warnings: tuple[str, ...]  # may quote rows, so they are for stderr only
 
 
+def empty_record(model: Model) -> Record:
+    nothing = Windows.blank(0, len(model.classes))
+    return Record(NO_TIME, nothing, Segments(nothing.classes), nothing, basis(model), DataQuality())
+
+
 class Refresher:
-    def __init__(self, model: Model, record: Record | None = None) -> None:
-        nothing = Windows.blank(0, len(model.classes))
-        record = record or Record(NO_TIME, nothing, Segments(nothing.classes), nothing, "", DataQuality())
-        if record.basis != basis(model):
-            record = dataclasses.replace(record, reference=nothing, basis=basis(model))
-        self._model, self._record = model, record
-        self._known = Knowledge()
-        self._reconciled = NO_TIME
-        self._test_files: list[File] | None = None
-        self._versions = VersionJudge(model)
-        self._concluded: tuple[int, tuple[VersionResult, ...]] | None = None  # as of when, and what
+    """Without a `row_store` it reads the sources themselves, and writes nothing."""
+
+    def __init__(self, model: Model, record: Record | None = None, row_store: Path | None = None) -> None:
+        self._model, self._record = model, record or empty_record(model)
+        if self._record.basis != basis(model):
+            self._record = replace(self._record, reference=empty_record(model).reference, basis=basis(model))
+        stored = self._record.checkpoint
+        self._checkpoint = checkpoint_format.decode(stored) if stored else Checkpoint()
+        self._rows: ModelRows | None = None
+        if row_store and not is_on_a_cluster(model):
+            from monitor.refresh import remembering
+
+            self._rows = remembering.ModelRows(model, row_store, self._checkpoint.rows)
+        self._judge = VersionJudge(model)
+        self._is_first, self._may_have_litter = True, True
 
     def result(self, now: int) -> ModelResult:
         """The results of what has been read so far."""
-        return self._conclude(self._record, now, None)
+        return ModelResult(self._model, now, self._judge.conclude(self._record, now), self._record.quality)
 
-    def refresh(self, now: int, *, rebuild: bool = False) -> Update:
-        """Reads what may have changed. If that fails, the refresher stays as it was."""
-        model, record = self._model, self._record
-        reconciles = rebuild or now < self._known.now or now - self._reconciled >= model.reconcile
-        listing = Listing.take(model, now, self._known)
-        test_set, test_files, warnings = self._read_test_set(reconciles, rebuild)
-        has_closed = np.ptp(record.summaries.end.searchsorted((self._known.now, now), "right")) > 0
-        if not (reconciles or has_closed or test_set is not None) and listing.is_unchanged():
-            self._record = dataclasses.replace(
-                record, as_of=now, quality=dataclasses.replace(record.quality, rows_read=0)
-            )
-            return Update(self.result(now), self._record, _NO_WINDOWS, _NO_WINDOWS, tuple(warnings))
-
-        reading = self._read(listing, NO_TIME if reconciles else self._oldest_unsettled())
-        repeats = self._new_repeats(reading)
-        merged = merge(record.summaries, reading.summaries, reading.since, rebuild=rebuild, repeats=repeats)
-        if test_set is not None:
-            reference = merge(record.reference, test_set, NO_TIME, rebuild=rebuild)
-        else:
-            since = LATEST if isinstance(model.baseline, Table) else reading.since
-            of_pieces = {start: repeats[model.calendar.window_of(start)[0]] for start, _ in partial_windows(model)}
-            reference = merge(record.reference, reading.pieces, since, rebuild=rebuild, repeats=of_pieces)
-        quality = quality_of(model, reading, merged.summaries, record.quality)
-        record = dataclasses.replace(
-            record.with_summaries(merged.summaries), as_of=now, reference=reference.summaries, quality=quality
+    def refresh(self, now: int, *, rebuild: Span | None = None, recomputes_all: bool = False) -> Update:
+        """Reads what has changed. If that fails, the refresher stays as it was."""
+        model, before = self._model, self._record
+        occasion = Occasion(
+            now,
+            rebuild=rebuild and model.calendar.windows_starting_in(rebuild),
+            is_first=self._is_first,
+            recomputes_all=recomputes_all,
         )
-        changed_from = NO_TIME if len(reference.changed) else int(merged.changed.min(initial=LATEST))
-        result = self._conclude(record, now, changed_from)
-
-        self._record, self._known, self._test_files = record, reading.knowledge, test_files
-        self._reconciled = now if reading.since == NO_TIME else self._reconciled
+        record, checkpoint, warnings = refresh_test_set(model, before, self._checkpoint, occasion)
+        if rebuild and rebuild != ALL_TIME:  # whether there is an outage decides what happens outside the range
+            trial = self._through_the_row_store(record, checkpoint, replace(occasion, rebuild=None, reconciles=True))
+            occasion = replace(occasion, ends_outage=trial.merged.record.quality.outage is not None)
+        done = self._through_the_row_store(record, checkpoint, occasion)
+        record = done.merged.record
+        if done.checkpoint is not self._checkpoint:
+            record = replace(record, checkpoint=checkpoint_format.encode(done.checkpoint))
+        events = [rebuild_event(model, rebuild)] if rebuild else done.events
+        events += trouble_events(model, before.quality, record.quality)
+        result = ModelResult(model, now, self._judge.conclude(record, now, done.merged.changed), record.quality)
+        self._record, self._checkpoint, self._is_first = record, done.checkpoint, False
         return Update(
-            result, record, merged.changed, merged.revised, (*warnings, *warnings_of(model, record.quality, reading))
+            result, record, done.merged.changed, done.merged.revised, tuple(events), (*warnings, *done.warnings)
         )
 
-    def _read(self, listing: Listing, since: int) -> Reading:
-        reading = read(listing, since)
-        if reading.since != NO_TIME and self._lacks_older_rows(reading):
-            reading = read(listing, NO_TIME)
-        refuse_if_all_rejected(self._model, reading)
-        return reading
+    def remove_litter(self) -> None:
+        """Removes the row store's replaced files. Call it only while the state holds the newest record."""
+        if self._rows and self._may_have_litter:
+            self._rows.remove_unlisted(self._checkpoint)
+            self._may_have_litter = False
 
-    def _lacks_older_rows(self, partial: Reading) -> bool:
-        """What a partial read skips may hold labels dated before their predictions, or the first use of an id."""
-        stored = self._record.summaries
-        lost_repeats = self._known.rejections.repeats() - partial.knowledge.rejections.repeats()
-        reread = stored.take((stored.start >= partial.since) & ~stored.kept)
-        return bool(lost_repeats or len(shrunk(reread, partial.summaries)))
+    def _through_the_row_store(self, record: Record, checkpoint: Checkpoint, occasion: Occasion) -> Execution:
+        """If the row store fails, the results come from the sources alone."""
+        rows, fault = self._rows, None
+        for reads_every_file in (False, True) if rows else ():
+            assert rows
+            try:
+                if (intact := rows.without_lost_files(checkpoint, reads_them=reads_every_file)) is not checkpoint:
+                    checkpoint, record = intact, _with_quality(record, row_store_lost=occasion.now)
+                return self._execute(_with_quality(record, row_store_fault=None), checkpoint, occasion, rows)
+            except RowStoreError as error:
+                fault = str(error)
+                if not isinstance(error, RowStoreDamaged):
+                    break
+        return self._execute(_with_quality(record, row_store_fault=fault), checkpoint, occasion, None)
 
-    def _new_repeats(self, reading: Reading) -> Counter[int]:
-        """By window. After a restart only their earlier total is known."""
-        repeats = reading.knowledge.rejections.repeats()
-        if self._known.now == NO_TIME and repeats.total() <= self._record.quality.rejected.get(
-            Mark.REPEATED_ID.reason, 0
-        ):
-            return Counter()
-        return repeats - self._known.rejections.repeats()
+    def _execute(
+        self, record: Record, checkpoint: Checkpoint, occasion: Occasion, rows: "ModelRows | None"
+    ) -> Execution:
+        """A read that turns out to rest on a false premise is void, and the refresh is planned again."""
+        occasion = replace(occasion, uses_row_store=rows is not None)
+        for _ in range(_TRIES - 1):
+            try:
+                with suppress(Rewritten):
+                    return self._plan_and_execute(record, checkpoint, occasion, rows)
+            except RowsWentMissing:
+                occasion = replace(occasion, reconciles=True)
+        return self._plan_and_execute(record, checkpoint, replace(occasion, reconciles=True), rows)
 
-    def _oldest_unsettled(self) -> int:
-        """The start of the oldest window that is not final, or that has an outlook, or that could still be added."""
-        summaries = self._record.summaries
-        if not len(summaries):
-            return NO_TIME
-        second_newest = summaries.start[max(0, summaries.start.searchsorted(summaries.start[-1]) - 1)]
-        return int(summaries.start[~summaries.final].min(initial=min(second_newest, self._known.final_before)))
+    def _plan_and_execute(
+        self, record: Record, checkpoint: Checkpoint, occasion: Occasion, rows: "ModelRows | None"
+    ) -> Execution:
+        model = self._model
+        plan = plan_refresh(
+            model, checkpoint, _changes(model, checkpoint), _with_late_labels(model, checkpoint, occasion)
+        )
+        if plan is None:
+            record = _with_quality(replace(record, as_of=occasion.now), rows_read=0, outage=None)
+            return Execution(Merged(record, NO_WINDOWS, NO_WINDOWS), checkpoint, [], [])
+        self._may_have_litter = True
+        return execute(model, plan, record, checkpoint, rows)
 
-    def _read_test_set(self, reconciles: bool, rebuild: bool) -> tuple[Windows | None, list[File] | None, list[str]]:
-        """Its summaries (None if it has not changed), its files and warnings."""
-        model, table = self._model, self._model.baseline
-        if not isinstance(table, Table):
-            return None, None, []
-        try:
-            files = files_of(model, "baseline", table)
-            if files == self._test_files and not reconciles:
-                return None, files, []
-            summaries, warnings = read_test_set(model, table)
-        except SourceError as error:
-            if rebuild or not len(self._record.reference):
-                raise
-            gone = None if self._record.reference.kept.all() else Windows.blank(0, len(model.classes))
-            return gone, None, [f"{error} The stored baseline stands."]
-        return summaries, files, warnings
 
-    def _conclude(self, record: Record, now: int, changed_from: int | None) -> ModelResult:
-        """`changed_from` is None if the record is the one that was last concluded."""
-        current, concluded = judged_as_of(self._model, now), self._concluded
-        if concluded is None or changed_from is not None or concluded[0] != current:
-            unchanged = LATEST if changed_from is None else changed_from
-            resumes_at = (
-                NO_TIME
-                if concluded is None
-                else min(unchanged, self._model.calendar.window_of(min(now, concluded[0]))[0])
-            )
-            self._concluded = None
-            concluded = (
-                current,
-                self._versions.conclude(record.windows, record.segments, record.reference, now, resumes_at),
-            )
-        self._concluded = concluded
-        return ModelResult(self._model, now, concluded[1], record.quality)
+def _changes(model: Model, checkpoint: Checkpoint) -> dict[Side, Changes]:
+    configs: dict[Side, SourceConfig | None] = {"predictions": model.predictions, "outcomes": model.outcomes}
+    return {
+        side: source_of(model, side, config).changes(checkpoint.bookmark(side).serials)
+        for side, config in configs.items()
+        if config
+    }
+
+
+def _with_late_labels(model: Model, checkpoint: Checkpoint, occasion: Occasion) -> Occasion:
+    """A cluster has no row store in which to look a new label up, so it is asked how far back they reach."""
+    newest = checkpoint.label_times.newest() if model.has_label_times and is_on_a_cluster(model) else None
+    if newest is None or is_reconciliation_due(model, checkpoint, occasion):
+        return occasion
+    from monitor.engine.cluster.engine import oldest_labelled_since
+
+    return replace(occasion, oldest_labelled=oldest_labelled_since(model, occasion.now, newest))
+
+
+def _with_quality(record: Record, **changes: Any) -> Record:
+    return replace(record, quality=replace(record.quality, **changes))

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from monitor.checks import Memo, judge
 from monitor.config import Model
 from monitor.engine.time_index import first_settled
-from monitor.refresh.baseline import Span, build_baseline, span_of
-from monitor.results import Baseline, VersionResult
-from monitor.segments import Segments
-from monitor.tables import Windows
-from monitor.windows import NO_TIME
+from monitor.refresh.baseline import build_baseline, span_of
+from monitor.results import Baseline, Record, VersionResult
+from monitor.tables import NO_WINDOWS, Ints, Windows
+from monitor.windows import DAY, LATEST, NO_TIME, Span
 
 
 @dataclass
@@ -24,39 +23,49 @@ def judged_as_of(model: Model, now: int) -> int:
     return max([model.calendar.window_of(now)[0], *(fix for fix in model.fixes if fix <= now)])
 
 
+@dataclass(frozen=True, eq=False)
+class _Conclusion:
+    record: Record
+    as_of: int
+    versions: tuple[VersionResult, ...]
+
+
 class VersionJudge:
     """Remembers how far each version's replay has come, so that a refresh pays only for what changed."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
         self._progress: dict[str | None, _Progress] = {}
+        self._last: _Conclusion | None = None
 
-    def conclude(
-        self, windows: Windows, segments: Segments, reference: Windows, now: int, changed_from: int = NO_TIME
-    ) -> tuple[VersionResult, ...]:
-        """Summaries that start before `changed_from`, and the reference, are as they were at the last call."""
-        names = dict.fromkeys([None, *windows.version.tolist()]) if self._model.predictions.version else [None]
+    def conclude(self, record: Record, now: int, changed: Ints = NO_WINDOWS) -> tuple[VersionResult, ...]:
+        """`changed` holds the starts of the windows that differ from those of the last call."""
+        last, as_of = self._last, judged_as_of(self._model, now)
+        is_same = last and last.record.windows is record.windows and last.record.reference is record.reference
+        if last and is_same and last.as_of == as_of:
+            return last.versions
+        changed_from = self._resumes_at(last, record, now, changed) if last else NO_TIME
+        names = dict.fromkeys([None, *record.windows.version.tolist()]) if self._model.predictions.version else [None]
         # A failure part way must leave no half-advanced replay behind.
-        progress, self._progress = self._progress, {}
+        progress, self._progress, self._last = self._progress, {}, None
         progress = {name: progress.get(name) or _Progress() for name in names}
-        results = tuple(
-            self._conclude(name, windows, segments.of_version(name), reference, now, changed_from, progress[name])
-            for name in names
-        )
-        self._progress = progress
-        return results
+        versions = tuple(self._conclude(name, record, now, changed_from, progress[name]) for name in names)
+        self._progress, self._last = progress, _Conclusion(record, as_of, versions)
+        return versions
+
+    def _resumes_at(self, last: _Conclusion, record: Record, now: int, changed: Ints) -> int:
+        if record.reference is not last.record.reference:
+            return NO_TIME
+        old, new = last.record.segments.days, record.segments.days
+        days = [day for day in old.keys() | new.keys() if old.get(day) is not new.get(day)]
+        was_open = self._model.calendar.window_of(min(now, last.as_of))[0]
+        return min(int(changed.min(initial=was_open)), min(days, default=LATEST // DAY) * DAY)
 
     def _conclude(
-        self,
-        name: str | None,
-        summaries: Windows,
-        segments: Segments,
-        reference: Windows,
-        now: int,
-        changed_from: int,
-        progress: _Progress,
+        self, name: str | None, record: Record, now: int, changed_from: int, progress: _Progress
     ) -> VersionResult:
-        model, windows = self._model, summaries.of_version(name)
+        model, summaries, reference = self._model, record.windows, record.reference
+        windows, segments = summaries.of_version(name), record.segments.of_version(name)
         if len(windows):
             segments = segments.between(windows.start[0], windows.end[-1])
         span, before = span_of(model, name, windows), progress.baseline

@@ -18,7 +18,8 @@ from unittest.mock import patch
 from monitor.config import load_config
 from monitor.sources.columns import prediction_request
 from monitor.sources.connection import connect
-from monitor.sources.databases import open_table
+from monitor.sources.databases import DatabaseSource
+from monitor.sources.source import Portion
 from tests import servers
 
 WINDOWS, SECONDS, FIRST = 30, 30 * 86_400, 1_767_225_600
@@ -77,9 +78,9 @@ def create(kind, server, rows, folder):
 def stream(config, rows):
     model = load_config(config).models["m"]
     with connect("benchmark", model.timezone, model.timeout) as db:
-        open_table(db, model.predictions, prediction_request(model), 2**52)  # loads the driver
+        DatabaseSource(model.predictions).open(db, prediction_request(model), Portion(since=2**52))  # loads the driver
         started, processor = time.perf_counter(), time.process_time()
-        relation = open_table(db, model.predictions, prediction_request(model))
+        relation = DatabaseSource(model.predictions).open(db, prediction_request(model), Portion())
         assert db.execute(f'SELECT count("time") FROM ({relation.sql})').fetchall() == [(rows,)]
     seconds, processor = time.perf_counter() - started, time.process_time() - processor
     return f"streams {rows / seconds:,.0f} rows/s ({rows / processor:,.0f} per second of our processor time)"

@@ -5,32 +5,25 @@ from contextlib import ExitStack
 
 import pytest
 
-from monitor.daemon.worker import Worker
-from monitor.refresh import listing
-from monitor.store.recorder import Recorder
-from monitor.store.writer import Writer
 from monitor.windows import DAY, HOUR
 from tests.daemon.site import Site
+from tests.upkeep.workers import running_worker
 
 RELOADS = [{}, {"threshold": 0.7}, {"floors": {"1": {"recall": 0.95}}}, {"window": "2d"}, {"segments": None}]
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_any_order(tmp_path, monkeypatch, seed):
-    if seed % 2:  # as with large sources, refreshes read only some files
-        monkeypatch.setattr(listing, "_SMALL_FILES", 0)
+def test_any_order(tmp_path, seed):
     chance, site = random.Random(seed), Site(tmp_path).fill([-30])
     now, days = site.today - 29 * DAY, [-30]
 
     def start():
         running.close()
-        return Worker(
-            site.config.models["m"], Recorder(running.enter_context(Writer(site.config.state)), "m"), lambda: now
-        )
+        return running.enter_context(running_worker(site.config, "m", lambda: now))
 
     with ExitStack() as running:
         worker = start()
-        for step in range(16):
+        for _ in range(16):
             now += chance.choice([HOUR, DAY, 2 * DAY])
             days.append(day := days[-1] + 1)
             site.predict(day, chance.choice([0.9, 0.5]))
@@ -46,8 +39,5 @@ def test_any_order(tmp_path, monkeypatch, seed):
                 site.configure(**chance.choice(RELOADS))
                 worker.reconfigure(site.config.models["m"])
             worker.refresh()
-            if step % 8 == 7:
-                now += DAY  # the reconciliation, which takes in labels for windows that were final
-                worker.refresh()
-                assert worker.health.error is None
-                assert site.stored(now) == site.evaluated(now)
+            assert worker.health.error is None
+            assert site.stored(now) == site.evaluated(now)

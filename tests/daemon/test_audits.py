@@ -36,7 +36,9 @@ def test_a_failed_audit_shows_and_is_made_up_for_once(tmp_path):
     site.configure(audit={"every": "1mo", "out": "audits"})
     (tmp_path / "audits").write_text("in the way")
     with Writer(site.config.state) as writer:
-        worker = Worker(site.config.models["m"], Recorder(writer, "m"), lambda: site.now)
+        worker = Worker(
+            site.config.models["m"], Recorder(writer, "m"), lambda: site.now, row_store=site.folder / "state/rows"
+        )
         worker.refresh()
         Auditor(site.path).catch_up(worker)
         assert (worker.health.audit_ok, worker.health.audit_due) == (False, site.today - 8 * DAY)
@@ -49,7 +51,7 @@ def test_a_failed_audit_shows_and_is_made_up_for_once(tmp_path):
         assert json.loads((folder / "findings.json").read_text())
         written = (folder / "report.html").stat().st_mtime_ns
 
-        restarted = Worker(worker.model, worker.recorder, lambda: site.now)
+        restarted = Worker(worker.model, worker.recorder, lambda: site.now, row_store=site.folder / "state/rows")
         restarted.refresh()
         Auditor(site.path).catch_up(restarted)
         assert restarted.health.audit_last_success == folder.stat().st_mtime_ns // 1000

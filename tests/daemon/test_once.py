@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from monitor.cli import build_app
 from monitor.errors import InputError
-from monitor.windows import DAY, rfc3339
+from monitor.windows import ALL_TIME, DAY, rfc3339
 from tests.daemon.running import recallwatch
 
 
@@ -88,7 +88,7 @@ def test_expiry_changes_no_final_window_until_a_rebuild(site, expire):
     site.run_once()
     assert windows_of(site.stored()) == [before[0] | {"kept": True}, *before[1:]]
     assert site.events("revised") == []
-    site.run_once(rebuild=True)
+    site.run_once(rebuild=lambda _: ALL_TIME)
     assert site.stored() == site.evaluated()
     assert windows_of(site.stored())[0] != before[0]
 

@@ -24,7 +24,9 @@ def writer(site):
 
 @pytest.fixture
 def worker(site, writer):
-    return Worker(site.config.models["m"], Recorder(writer, "m"), lambda: site.now)
+    return Worker(
+        site.config.models["m"], Recorder(writer, "m"), lambda: site.now, row_store=site.folder / "state/rows"
+    )
 
 
 def raising(error):

@@ -31,7 +31,7 @@ def test_new_outcomes_revise_a_provisional_window_and_history_equals_evaluate(tm
         assert daemon.stop() == 0
         messages = [json.loads(line)["message"] for line in daemon.log().splitlines()]
     assert set(messages[1:]) == {"Refreshed.", "Reloaded.", "Stopped."}
-    assert [file.name for file in (tmp_path / "state").iterdir()] == ["state.sqlite"]
+    assert sorted(file.name for file in (tmp_path / "state").iterdir()) == ["rows", "state.sqlite"]
 
 
 @pytest.mark.servers

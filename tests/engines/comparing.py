@@ -8,6 +8,7 @@ from monitor.stats.calibration import OddsBins, Reliability
 from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import sketches_of
+from tests.builders import all_summaries
 
 
 def _ordered(summaries):
@@ -25,7 +26,7 @@ def _areas(tables):
 
 
 def assert_same_results(found, expected):
-    mine, exact = _ordered(found.record.summaries), _ordered(expected.record.summaries)
+    mine, exact = _ordered(all_summaries(found.record)), _ordered(all_summaries(expected.record))
     assert len(exact)
     for name, column in vars(exact).items():
         if name == "confusion":

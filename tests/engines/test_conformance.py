@@ -17,11 +17,11 @@ from monitor.engine.cluster.grouped import Grouped
 from monitor.engine.cluster.remote import MustStream
 from monitor.engine.embedded import EmbeddedEngine
 from monitor.errors import InputError, SourceError
-from monitor.refresh import listing
+from monitor.refresh import plan
 from monitor.refresh.refresher import Refresher
 from monitor.windows import DAY, HOUR
 from tests import servers
-from tests.builders import model_config
+from tests.builders import all_summaries, model_config
 from tests.engines import logs, systems
 from tests.engines.comparing import assert_same_results
 from tests.engines.logs import FIRST, NOW
@@ -70,9 +70,9 @@ def engines(monkeypatch):
     used = []
     for engine in (EmbeddedEngine, ClusterEngine):
 
-        def summarise(self, plan, original=engine.summarise):
+        def summarise(self, windows, original=engine.summarise):
             used.append(type(self))
-            return original(self, plan)
+            return original(self, windows)
 
         monkeypatch.setattr(engine, "summarise", summarise)
     return used
@@ -89,12 +89,13 @@ def stored_in(log, system, outcome_system=None):
 
 
 @pytest.mark.parametrize("make", [logs.fraud, logs.letters, logs.exported, logs.hard_scores])
-def test_results_equal_those_of_files(system, files, engines, make):
-    expected = Refresher(stored_in(make(), files)).refresh(NOW)
-    found = Refresher(stored_in(make(), system)).refresh(NOW)
-    assert_same_results(found, expected)
-    assert found.record.quality == expected.record.quality
-    assert len(found.warnings) == len(expected.warnings)
+def test_results_equal_those_of_files(system, files, engines, make, tmp_path):
+    expected, model = Refresher(stored_in(make(), files)).refresh(NOW), stored_in(make(), system)
+    for row_store in (None,) if isinstance(system, CLUSTERS) else (tmp_path / "rows", None):
+        found = Refresher(model, row_store=row_store).refresh(NOW)
+        assert_same_results(found, expected)
+        assert found.record.quality == expected.record.quality
+        assert len(found.warnings) == len(expected.warnings)
     assert engines[-1] is (ClusterEngine if isinstance(system, CLUSTERS) else EmbeddedEngine)
 
 
@@ -102,10 +103,10 @@ def test_the_logs_hold_every_kind_of_fault(files):
     record = Refresher(stored_in(logs.fraud(), files)).refresh(NOW).record
     reasons = {"bad_label", "bad_score", "bad_time", "bad_weight", "conflicting_labels", "repeated_id"}
     assert record.quality.rejected.keys() == reasons
-    assert {"(other)", "rare"} <= set(record.summaries.value)
-    assert set(record.summaries.version) == {None, "v1", "V1", "shadow"}
-    assert 25 * HOUR in record.summaries.end - record.summaries.start
-    assert 0 < record.summaries.final.mean() < 1
+    assert {"(other)", "rare"} <= set(all_summaries(record).value)
+    assert set(all_summaries(record).version) == {None, "v1", "V1", "shadow"}
+    assert 25 * HOUR in all_summaries(record).end - all_summaries(record).start
+    assert 0 < all_summaries(record).final.mean() < 1
 
 
 def test_outcomes_may_be_in_another_system(system, files, tmp_path):
@@ -121,13 +122,15 @@ def test_postgresql_joins_mariadb(postgresql, mariadb, files):
     assert_same_results(Refresher(model).refresh(NOW), expected)
 
 
-def test_a_refresh_reads_recent_rows_and_reconciliation_finds_old_ones_updated_in_place(system, files, monkeypatch):
-    monkeypatch.setattr(listing, "_SMALL_ROWS", 0)
+def test_a_refresh_reads_recent_rows_and_reconciliation_finds_old_ones_updated_in_place(
+    system, files, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(plan, "_SMALL_TABLE_ROWS", 0)
     time = FIRST + np.arange(0, 10 * DAY, HOUR // 2)
     rows = pa.table({"at": pa.array(time, systems.ZONED), "score": time % 11 / 10, "label": time // HOUR % 2})
     settings = {"predictions": {"time": "at", "score": "score", "label": "label"}, "labels_complete_after": "1d"}
     source = system.put(rows[:-30])
-    refresher = Refresher(model_of(settings, source))
+    refresher = Refresher(model_of(settings, source), row_store=tmp_path / "rows")
     first = refresher.refresh(NOW - 12 * HOUR)
 
     corrected = rows.set_column(2, "label", pc.if_else(time < FIRST + HOUR, 1, rows["label"]))
@@ -173,7 +176,7 @@ def test_a_cluster_s_own_types_read_the_same_there_and_streamed(system, engines,
     monkeypatch.setattr(cluster, "open_remote", Mock(side_effect=MustStream))
     assert_same_results(there, Refresher(model).refresh(NOW))
     assert engines == [ClusterEngine, EmbeddedEngine]
-    summaries = there.record.summaries
+    summaries = all_summaries(there.record)
     assert (set(summaries.value), set(summaries.version)) == ({None, "a", "A"}, {None, "1.00", "2.00"})
     assert set(summaries.newest) == {FIRST + 6 * DAY + HOUR - 1, FIRST + 6 * DAY + 3 * HOUR // 2}
 
@@ -208,7 +211,7 @@ def test_a_repeat_written_during_a_read_counts_once(system, monkeypatch):
 
     monkeypatch.setattr(ClusterEngine, "survey_ids", survey_then_write)
     settings = {"predictions": {"id": "id", "time": "ts", "predicted": "label", "label": "label"}, "threshold": None}
-    assert Refresher(model_of(settings, source)).refresh(NOW).record.summaries.rows.tolist() == [1]
+    assert Refresher(model_of(settings, source)).refresh(NOW).record.windows.rows.tolist() == [1]
 
 
 @pytest.fixture(scope="module")

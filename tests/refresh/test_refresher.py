@@ -6,19 +6,13 @@ import pytest
 
 from monitor.engine.embedded import EmbeddedEngine
 from monitor.errors import InputError
-from monitor.refresh import listing
 from monitor.refresh.evaluation import evaluate
 from monitor.refresh.refresher import Refresher
-from monitor.windows import DAY, HOUR
+from monitor.windows import ALL_TIME, DAY, HOUR
 from tests.builders import START, model_config
 from tests.oracle import as_json, assert_same
 
 ROWS = 40
-
-
-@pytest.fixture(autouse=True)
-def no_source_is_small(monkeypatch):
-    monkeypatch.setattr(listing, "_SMALL_ROWS", 0)
 
 
 class Logs:
@@ -57,15 +51,12 @@ def tracked(logs, days, **settings):
     for day in range(days):
         logs.add_day(day)
     model = logs.model(**settings)
-    refresher = Refresher(model)
+    refresher = Refresher(model, row_store=logs.folder / "rows")
     return model, refresher, refresher.refresh(START + days * DAY)
 
 
 def assert_fresh(update, model):
-    assert_same(as_json(update.result), [
-        {key: value for key, value in entry.items() if key != "unmatched_outcomes"}
-        for entry in as_json(evaluate(model, update.result.as_of))
-    ])  # fmt: skip
+    assert_same(as_json(update.result), as_json(evaluate(model, update.result.as_of)))
 
 
 @pytest.mark.parametrize(
@@ -117,12 +108,11 @@ def test_a_file_of_corrections_revises_a_final_window_at_once(tmp_path):
     assert_fresh(update, model)
 
 
-def test_reconciliation_finds_a_very_late_label_among_recent_ones(tmp_path):
+def test_a_very_late_label_among_recent_ones_counts_at_once(tmp_path):
     logs = Logs(tmp_path)
-    model, refresher, _ = tracked(logs, 12, reconcile="1h")
+    model, refresher, _ = tracked(logs, 12)
     correct(logs, [0, *range(11 * ROWS, 12 * ROWS)], 12)
-    assert not len(refresher.refresh(START + 12 * DAY + 1).revised)
-    update = refresher.refresh(START + 12 * DAY + HOUR)
+    update = refresher.refresh(START + 12 * DAY + 1)
     assert update.revised.tolist() == [START]
     assert_fresh(update, model)
 
@@ -132,11 +122,11 @@ def test_expiry_keeps_final_windows_and_the_baseline_until_a_rebuild(tmp_path, k
     logs = Logs(tmp_path)
     model, _, before = tracked(logs, 34, unlabeled_as=0)
     logs.remove(kind, 0)
-    refresher = Refresher(model, before.record)
+    refresher = Refresher(model, before.record, logs.folder / "rows")
     [old], [new] = as_json(before.result), as_json(refresher.refresh(before.result.as_of).result)
     assert new["windows"][0] == old["windows"][0] | {"kept": True}
     assert new["baseline"] == old["baseline"] is not None
-    assert_fresh(refresher.refresh(before.result.as_of, rebuild=True), model)
+    assert_fresh(refresher.refresh(before.result.as_of, rebuild=ALL_TIME), model)
 
 
 @pytest.mark.parametrize("stray", [0, START - 20 * DAY, START + 30_000 * DAY])
@@ -174,7 +164,7 @@ def test_a_half_written_file_holds_finality_until_it_is_whole(tmp_path):
     whole = rest.read_bytes()
     rest.write_bytes(whole[:200])
     held = refresher.refresh(START + 16 * DAY)
-    assert held.record.summaries.final.sum() == before.record.summaries.final.sum()
+    assert held.record.windows.final.sum() == before.record.windows.final.sum()
     rest.write_bytes(whole)
     assert_fresh(refresher.refresh(START + 16 * DAY + 1), model)
 
@@ -201,16 +191,16 @@ def test_a_version_retires_when_another_has_newer_rows_and_its_own_are_final(csv
 
 
 def test_a_file_that_is_rewritten_during_a_read_is_read_again(tmp_path, monkeypatch):
-    logs, survey_ids = Logs(tmp_path), EmbeddedEngine.survey_ids
+    logs, coded = Logs(tmp_path), EmbeddedEngine.coded
 
-    def rewrite_once(engine):
-        monkeypatch.setattr(EmbeddedEngine, "survey_ids", survey_ids)
+    def rewrite_once(engine, rows):
+        monkeypatch.setattr(EmbeddedEngine, "coded", coded)
         logs.add_day(5, name="0", first_id=0)
-        return survey_ids(engine)
+        return coded(engine, rows)
 
-    monkeypatch.setattr(EmbeddedEngine, "survey_ids", rewrite_once)
+    monkeypatch.setattr(EmbeddedEngine, "coded", rewrite_once)
     model, _, update = tracked(logs, 8)
-    assert update.record.summaries.rows.tolist() == [ROWS] * 4 + [2 * ROWS] + [ROWS] * 2
+    assert update.record.windows.rows.tolist() == [ROWS] * 4 + [2 * ROWS] + [ROWS] * 2
     assert_fresh(update, model)
 
 
@@ -239,7 +229,12 @@ def test_a_row_that_turns_out_to_be_a_repeat_has_not_expired(tmp_path, restarts)
     model, refresher, before = tracked(logs, 12, reconcile="1h", baseline=baseline)
     originals = pd.DataFrame({"id": 3 * ROWS + np.arange(5), "ts": START, "score": 0.9})
     logs.write("predictions", "originals", originals)
-    assert_fresh((Refresher(model, before.record) if restarts else refresher).refresh(START + 12 * DAY + HOUR), model)
+    assert_fresh(
+        (Refresher(model, before.record, logs.folder / "rows") if restarts else refresher).refresh(
+            START + 12 * DAY + HOUR
+        ),
+        model,
+    )
 
 
 def test_a_stray_time_makes_no_young_model_stale_and_keeps_no_version_alive(csv_model):

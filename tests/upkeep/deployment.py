@@ -75,10 +75,10 @@ class Deployment:
         assert result.health.source_up and result.health.state_up, result.health.error
         return result
 
-    def run_once(self, **options):
+    def run_once(self, rebuild=None):
         self.stop()
         self.now += 2 * SECOND
-        return run_once(self.config, self.config.models.values(), clock=lambda: self.now, **options)
+        return run_once(self.config, self.config.models.values(), clock=lambda: self.now, rebuild=rebuild and (lambda _: rebuild))
 
     def killed_refresh(self, moment):
         """Returns what the process was about to do when it died."""

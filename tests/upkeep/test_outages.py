@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from monitor.windows import EARLIEST, LATEST
+from monitor.windows import ALL_TIME
 from tests.oracle import as_json, assert_same
 from tests.upkeep.days import ROWS, Days, each, rows_of, windows_of
 
@@ -100,7 +100,7 @@ def test_a_rebuild_accepts_an_outage(site):
     site.refresh()
     site.outcomes.replace(REMAINS["shrunk"](site.outcomes.rows))
     assert outage_of(site.refresh()) == ("outcomes", "shrunk")
-    site.run_once(rebuild=(EARLIEST, LATEST))
+    site.run_once(rebuild=ALL_TIME)
     result = site.refresh()
     assert outage_of(result) is None
     assert_same(as_json(result), site.evaluated())

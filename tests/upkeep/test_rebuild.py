@@ -2,7 +2,7 @@
 
 import json
 
-from monitor.windows import EARLIEST, LATEST, rfc3339
+from monitor.windows import ALL_TIME, Span, rfc3339
 from tests.daemon.running import recallwatch
 from tests.oracle import as_json, assert_same
 from tests.upkeep.days import Days, each, start_of, windows_of
@@ -16,7 +16,7 @@ def test_a_rebuild_without_a_range_drops_what_expired(site):
     site.refresh()
     site.expire_before(4)
     site.refresh()
-    [result] = site.run_once(rebuild=(EARLIEST, LATEST)).models
+    [result] = site.run_once(rebuild=ALL_TIME).models
     assert each("start", result) == starts(range(4, 12))
     assert_same(as_json(result), site.evaluated())
     assert_same(as_json(site.refresh()), site.evaluated())
@@ -26,7 +26,7 @@ def test_a_rebuild_leaves_alone_what_is_outside_its_range(site):
     site.refresh()
     site.expire_before(4)
     before = windows_of(site.refresh())
-    [result] = site.run_once(rebuild=(start_of(1), start_of(3))).models
+    [result] = site.run_once(rebuild=Span(start_of(1), start_of(3))).models
     assert_same(windows_of(result), [before[0], *before[3:]])
     assert_same(windows_of(site.refresh()), [before[0], *before[3:]])
 
@@ -41,7 +41,7 @@ def test_a_rebuild_applies_a_deletion_that_looked_like_expiry_and_keeps_the_base
     [before] = as_json(site.refresh())
     assert (before["baseline"]["start"], before["windows"][30]["rows"]) == (rfc3339(start_of(0)), 200)
 
-    [after] = as_json(site.run_once(rebuild=(start_of(30), start_of(31))).models[0])
+    [after] = as_json(site.run_once(rebuild=Span(start_of(30), start_of(31))).models[0])
     assert after["windows"][30]["rows"] == 150
     assert_same(after["windows"][:30], before["windows"][:30])
     assert_same(after["baseline"], before["baseline"])

@@ -4,7 +4,7 @@ import dataclasses
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -17,13 +17,14 @@ from monitor.engine.cluster import collecting
 from monitor.engine.cluster.grouped import Grouped
 from monitor.engine.cluster.portable import translate
 from monitor.engine.cluster.remote import MustStream, Remote, open_remote
-from monitor.engine.interface import Columns, Rejections, WindowPlan
+from monitor.engine.interface import Columns, Rejections, WindowPlan, refuse_too_many_in_a_day
 from monitor.engine.query import Query, Repeats
-from monitor.errors import InputError
 from monitor.sources.columns import outcome_request, prediction_request
 from monitor.sources.databases.database import Database, Fault
 from monitor.sources.databases.session import deadline_of, session
+from monitor.sources.source import Portion
 from monitor.tables import Windows
+from monitor.windows import EARLIEST
 
 _MOST_CLASSES = 40
 _log = logging.getLogger(__name__)
@@ -102,10 +103,7 @@ class ClusterEngine:
         counts = ", ".join(f"count(DISTINCT {query.name(alias)}) AS {alias}" for alias in query.groupings)
         found = self.fetch(f"SELECT {counts} FROM ({query.predictions.sql}) AS every")
         if "version" in found and found["version"][0] > limits.VERSIONS:
-            raise InputError(
-                f"models.{model.name}.predictions.version: {found['version'][0]:,} versions are more than the limit "
-                f"of {limits.VERSIONS:,}. Group them with `query`, or choose another column."
-            )
+            refuse_too_many_in_a_day(self, "version", limits.VERSIONS)
         return [alias for alias in query.aliases("segment_") if found[alias][0] > model.max_segment_values]
 
     def _table(self, sql: str, parameters: Mapping[str, Any] = {}) -> pa.Table | None:
@@ -118,14 +116,12 @@ class ClusterEngine:
 
 
 @contextmanager
-def open_cluster(
-    model: Model, now: int, predictions_since: int | None, outcomes_since: int | None
-) -> Iterator[ClusterEngine | None]:
+def open_cluster(model: Model, now: int, predictions: Portion, outcomes: Portion) -> Iterator[ClusterEngine | None]:
     """None if the rows have to be streamed after all."""
     request = prediction_request(model)
     with session(model.predictions, request, deadline_of(request)) as database:
         try:
-            engine = _engine(database, model, now, predictions_since, outcomes_since)
+            engine = _engine(database, model, now, predictions, outcomes)
         except MustStream as reason:
             _log.warning("%s: every row is fetched from %s, which %s.", model.name, database.product, str(reason))
         else:
@@ -134,16 +130,27 @@ def open_cluster(
     yield None
 
 
-def _engine(
-    database: Database, model: Model, now: int, predictions_since: int | None, outcomes_since: int | None
-) -> ClusterEngine:
+def oldest_labelled_since(model: Model, now: int, since: int) -> int | None:
+    """The time of the oldest prediction that has a label from `since` on. None also if the rows must be streamed."""
+    request = prediction_request(model)
+    with session(model.predictions, request, deadline_of(request)) as database, suppress(MustStream):
+        engine = _engine(database, model, now, Portion(), Portion(since=since))
+        rows = engine.query.rows(EARLIEST, now)
+        [oldest] = engine.fetch(f'SELECT min("time") AS oldest FROM ({rows}) AS labelled WHERE label_time >= {since}')[
+            "oldest"
+        ]
+        return None if oldest is None else int(oldest)
+    return None
+
+
+def _engine(database: Database, model: Model, now: int, predictions: Portion, outcomes: Portion) -> ClusterEngine:
     if database.dialect == "trino" and len(model.classes) > _MOST_CLASSES:
         raise MustStream(f"cannot compile the query for more than {_MOST_CLASSES} classes")
     request = prediction_request(model)
-    sources = [open_remote(database, model.predictions, request, predictions_since, "predictions_as_stored")]
+    sources = [open_remote(database, model.predictions, request, predictions, "predictions_as_stored")]
     if model.outcomes:
         request = outcome_request(model, model.outcomes)
-        sources.append(open_remote(database, model.outcomes, request, outcomes_since, "outcomes_as_stored"))
+        sources.append(open_remote(database, model.outcomes, request, outcomes, "outcomes_as_stored"))
     query = Query(model, sources[0].relation, sources[1].relation if model.outcomes else None, now)
     engine = ClusterEngine(database, sources, query)
     for source in sources:

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from monitor.config import Source
+from monitor.config import SourceConfig
 from monitor.sources.casts import times
 from monitor.sources.databases.database import NUMERAL, Database, ServerColumn
 from monitor.sources.databases.session import describe, from_clause
 from monitor.sources.databases.streaming import find_columns, is_name, where_recent
 from monitor.sources.relation import BAD_TIME, Kind, Relation, Request, Wanted, quoted
+from monitor.sources.source import Portion
 
 _ISO = f"^({times.ISO_DATE}({times.ISO_CLOCK}{times.ISO_OFFSET}?)?)?$"
 _PLAIN_NUMBER = r"^(-?\d+(\.\d+)?([eE][+-]?\d+)?)?$"
@@ -37,7 +38,7 @@ class _Read:
     doubt: str = ""  # holds for values that `value` may misread
 
 
-def open_remote(database: Database, source: Source, request: Request, since: int | None, name: str) -> Remote:
+def open_remote(database: Database, source: SourceConfig, request: Request, portion: Portion, name: str) -> Remote:
     columns = find_columns(describe(database, source, request), source, request)
     stored, reads = [], {}
     for wanted, column in columns.items():
@@ -49,7 +50,7 @@ def open_remote(database: Database, source: Source, request: Request, since: int
         if read is None:
             raise MustStream.for_column(column.name)
         reads[wanted] = read
-    where, values = where_recent(database, source, columns, since)
+    where, values = where_recent(database, source, columns, portion)
     selected = "".join(f", {read.value} AS {quoted(wanted.alias)}" for wanted, read in reads.items())
     return Remote(
         Relation(f"SELECT 0 AS file{selected} FROM {name}", {wanted.alias: reads[wanted].type for wanted in reads}),
@@ -63,7 +64,7 @@ def open_remote(database: Database, source: Source, request: Request, since: int
     )
 
 
-def _time(wanted: Wanted, column: ServerColumn, source: Source) -> _Read | None:
+def _time(wanted: Wanted, column: ServerColumn, source: SourceConfig) -> _Read | None:
     raw, micros = f"raw_{wanted.alias}", f"micros_{wanted.alias}"
     if column.micros and column.type != "VARCHAR":
         return _Read("BIGINT", f"CASE WHEN {raw} IS NOT NULL THEN coalesce({micros}, {BAD_TIME}) END")
@@ -77,7 +78,7 @@ def _time(wanted: Wanted, column: ServerColumn, source: Source) -> _Read | None:
     return _Read("BIGINT", instant, f"{raw} IS NOT NULL AND ({instant}) IS NULL")
 
 
-def _number(wanted: Wanted, column: ServerColumn, source: Source) -> _Read | None:
+def _number(wanted: Wanted, column: ServerColumn, source: SourceConfig) -> _Read | None:
     raw = f"raw_{wanted.alias}"
     if column.type == "FLOAT":
         return _Read("FLOAT", raw)
@@ -88,7 +89,7 @@ def _number(wanted: Wanted, column: ServerColumn, source: Source) -> _Read | Non
     return None
 
 
-def _key(wanted: Wanted, column: ServerColumn, _: Source) -> _Read | None:
+def _key(wanted: Wanted, column: ServerColumn, _: SourceConfig) -> _Read | None:
     """Engines spell floats differently, which matters for a name but not for an id or a label."""
     raw = f"raw_{wanted.alias}"
     if column.type in ("VARCHAR", "BIGINT", "BOOLEAN", "DATE"):

@@ -13,7 +13,7 @@ from monitor.refresh.refresher import Refresher
 from monitor.refresh.snapshot import ModelResult
 from monitor.results import Event, Health, Record, VersionResult
 from monitor.store import ModelState
-from monitor.windows import EARLIEST, LATEST
+from monitor.windows import EARLIEST, LATEST, Span
 
 
 @dataclass(frozen=True)
@@ -66,12 +66,12 @@ def _as_of(model: Model, record: Record, now: int) -> Record:
         newest_prediction=int(record.windows.newest.max()) if len(record.windows) else None,
         newest_label=quality.newest_label and min(quality.newest_label, now),
     )
-    return replace(record, as_of=now, quality=quality)
+    return replace(record, as_of=now, quality=replace(quality, outage=None), checkpoint=None)
 
 
 def _analyses(result: ModelResult, period: AuditPeriod) -> list[Finding]:
     baseline = result.versions[0].baseline
-    span = (baseline.start, baseline.end) if baseline and baseline.start is not None and baseline.end else None
+    span = Span(baseline.start, baseline.end) if baseline and baseline.start is not None and baseline.end else None
     try:
         return every_finding(result.config, period.now, Scope(start=period.start, end=period.end), span)
     except InputError as error:  # the rows could not be read a second time; the windows still tell their part

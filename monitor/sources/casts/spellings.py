@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from monitor.config import Source
+from monitor.config import SourceConfig
 from monitor.errors import InputError
 from monitor.sources.casts import times
 from monitor.sources.casts.columns import NOTHING, among, literal, tidy
@@ -36,7 +36,7 @@ class Spellings:
 
     db: Connection
     table: str
-    source: Source
+    source: SourceConfig
     request: Request
     name_of: Callable[[int], str]
 

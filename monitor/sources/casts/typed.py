@@ -6,7 +6,7 @@ from functools import partial
 
 import duckdb
 
-from monitor.config import Source
+from monitor.config import SourceConfig
 from monitor.errors import InputError
 from monitor.sources.casts import times
 from monitor.sources.casts.columns import describe, is_numeric, literal, match_columns, unique_name
@@ -28,7 +28,7 @@ class Prunable(Relation):
         return Relation(self.roughly(start, end) if self.roughly else self.sql, self.types).between(start, end)
 
 
-def typed_relation(db: Connection, table: str, source: Source, request: Request, holder: str = "") -> Relation:
+def typed_relation(db: Connection, table: str, source: SourceConfig, request: Request, holder: str = "") -> Relation:
     """The wanted columns of `table` (a name, or a SELECT in brackets), whose columns have the source's own names."""
     stored = describe(db, f"SELECT * FROM {table}")
     if not request.columns:
@@ -45,7 +45,7 @@ def cast_columns(
     db: Connection,
     select: str,
     stored: Mapping[Wanted, str],
-    source: Source,
+    source: SourceConfig,
     request: Request,
     name_of: Callable[[int], str],
     *,
@@ -91,7 +91,7 @@ class _Cast:
     leftover: str = ""  # for a column that is read as text: that text, where `value` may not be the last word
 
 
-def _cast(wanted: Wanted, type_name: str, source: Source, request: Request) -> _Cast:
+def _cast(wanted: Wanted, type_name: str, source: SourceConfig, request: Request) -> _Cast:
     column = quoted(wanted.alias)
     if wanted.kind is Kind.KEY:
         return _Cast("VARCHAR", f"{column}::VARCHAR") if type_name.startswith("ENUM") else _Cast(type_name, column)

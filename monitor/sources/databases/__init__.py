@@ -1,5 +1,5 @@
-"""Sources behind a URL: rows streamed from a database, or summaries computed on a cluster."""
+"""Sources behind a URL, whose rows are streamed from a database."""
 
-from monitor.sources.databases.streaming import open_table
+from monitor.sources.databases.streaming import DatabaseSource
 
-__all__ = ["open_table"]
+__all__ = ["DatabaseSource"]

@@ -7,7 +7,7 @@ import re
 from datetime import UTC, date, datetime
 from typing import Any
 
-from monitor.config import Source
+from monitor.config import SourceConfig
 from monitor.sources.casts.times import ISO_DATE, is_pattern
 from monitor.sources.databases.database import NUMERAL, UNTYPED, ZONED, Database, ServerColumn
 from monitor.sources.databases.session import from_clause
@@ -18,18 +18,18 @@ Range = tuple[Any, Any]  # from, and up to but not including
 _OLDEST = datetime(2002, 1, 1)  # epoch counts have had their present number of digits since then
 
 
-def recent_rows(database: Database, source: Source, column: ServerColumn, since: int) -> tuple[str, list[Any]]:
-    """A WHERE clause, or nothing, and the values to bind."""
+def recent_rows(database: Database, source: SourceConfig, column: ServerColumn, since: int) -> tuple[str, list[Any]]:
+    """A condition, or nothing, and the values to bind."""
     name, mark = database.quote(column.name), database.placeholder
     ranges = [(low, high) for low, high in _old_ranges(database, source, column, since) if low < high]
     if not ranges:
         return "", []
     between = [f"({name} >= {mark} AND {name} < {mark})"] * (len(ranges) - 1)
     conditions = [f"{name} IS NULL", f"{name} < {mark}", *between, f"{name} >= {mark}"]
-    return f" WHERE {' OR '.join(conditions)}", [bound for old in ranges for bound in old]
+    return " OR ".join(conditions), [bound for old in ranges for bound in old]
 
 
-def _old_ranges(database: Database, source: Source, column: ServerColumn, since: int) -> list[Range]:
+def _old_ranges(database: Database, source: SourceConfig, column: ServerColumn, since: int) -> list[Range]:
     if column.type == ZONED:
         return [(_OLDEST.replace(tzinfo=UTC), to_datetime(since))]
     # Clocks may have changed nearby, so the wall time is taken at the smaller offset.

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from monitor.config.sources import Source
+from monitor.config.sources import SourceConfig
 from monitor.errors import InputError, SourceError, redact, suggest
 from monitor.sources.connection import interruptible
 from monitor.sources.databases.database import CONNECT_SECONDS, Database, Fault, ServerColumn
@@ -42,7 +42,7 @@ class _Unreachable(SourceError):
     """Worth another try."""
 
 
-def with_session(source: Source, request: Request, work: Callable[[Database], Result]) -> Result:
+def with_session(source: SourceConfig, request: Request, work: Callable[[Database], Result]) -> Result:
     """Does the work, from its start again if the connection is lost, all within the request's time limit."""
     deadline = deadline_of(request)
     for pause in _PAUSES:
@@ -61,7 +61,7 @@ def deadline_of(request: Request) -> float:
     return time.monotonic() + min(request.timeout, _LONGEST) / SECOND
 
 
-def from_clause(database: Database, source: Source) -> str:
+def from_clause(database: Database, source: SourceConfig) -> str:
     """The source's table or query. As a subquery, a statement that writes is a syntax error."""
     if source.table:
         return ".".join(map(database.quote, _name_parts(source.table)))
@@ -69,7 +69,7 @@ def from_clause(database: Database, source: Source) -> str:
     return f"(\n{database.verbatim(query)}\n) AS source"
 
 
-def describe(database: Database, source: Source, request: Request) -> list[ServerColumn]:
+def describe(database: Database, source: SourceConfig, request: Request) -> list[ServerColumn]:
     try:
         return database.describe(f"SELECT * FROM {from_clause(database, source)}")
     except database.errors as error:
@@ -82,7 +82,7 @@ def describe(database: Database, source: Source, request: Request) -> list[Serve
 
 
 @contextmanager
-def session(source: Source, request: Request, deadline: float) -> Iterator[Database]:
+def session(source: SourceConfig, request: Request, deadline: float) -> Iterator[Database]:
     """Its work is stopped at the deadline, and its errors become messages."""
     database = _driver(source.url or "", request.place)(source.url or "", request.zone, deadline - time.monotonic())
     subject = f"{request.place}: {database.product} at {database.address}"
@@ -145,7 +145,7 @@ def _name_parts(table: str) -> list[str]:
     return [double.replace('""', '"') or back or plain for double, back, plain in _NAME_PART.findall(table)]
 
 
-def _nearest_table(source: Source, request: Request) -> str:
+def _nearest_table(source: SourceConfig, request: Request) -> str:
     """In a new session, since an error ends PostgreSQL's transaction."""
     table = source.table or ""
     with suppress(InputError), session(source, request, time.monotonic() + CONNECT_SECONDS) as database:

@@ -1,20 +1,22 @@
 """Streams the needed columns of a table into DuckDB, a batch at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from monitor.config import Source
+from monitor.config import SourceConfig
 from monitor.sources.casts.columns import match_columns, unique_name
 from monitor.sources.casts.typed import cast_columns, typed_relation
 from monitor.sources.connection import Connection
 from monitor.sources.databases.database import NUMERAL, OPAQUE, UNTYPED, Batches, Database, ServerColumn
 from monitor.sources.databases.recent import recent_rows
 from monitor.sources.databases.session import describe, from_clause, with_session
-from monitor.sources.relation import Kind, Relation, Request, Wanted, quoted
+from monitor.sources.relation import File, Kind, Relation, Request, Wanted, quoted
+from monitor.sources.source import Changes, Portion, Unit
 
 _SAMPLE = 1000
 _NUMBERS = {pa.int64(), pa.float64(), pa.large_string()}
@@ -22,24 +24,37 @@ _NUMBERS = {pa.int64(), pa.float64(), pa.large_string()}
 _FROM_JULIAN = "CASE WHEN {0} BETWEEN 2415020.5 AND 2524593.5 THEN round(({0} - 2440587.5) * 86400, 3) ELSE {0} END"
 
 
-def open_table(db: Connection, source: Source, request: Request, since: int | None = None) -> Relation:
-    """The source's rows, as of one moment. With `since`, those whose `time` is earlier may be left out.
+@dataclass(frozen=True)
+class DatabaseSource:
+    config: SourceConfig
 
-    A request that names no column is for learning the columns, so it gets the first rows only.
-    """
-    return with_session(source, request, partial(_stream, db, source, request, since))
+    def changes(self, known: Collection[File]) -> Changes:
+        return Changes(Unit.TIME_RANGE)
+
+    def open(self, db: Connection, request: Request, portion: Portion) -> Relation:
+        """The rows as of one moment. A request that names no column is for learning them, and gets a few rows."""
+        return with_session(self.config, request, partial(_stream, db, self.config, request, portion))
 
 
-def find_columns(columns: Sequence[ServerColumn], source: Source, request: Request) -> dict[Wanted, ServerColumn]:
+def find_columns(columns: Sequence[ServerColumn], source: SourceConfig, request: Request) -> dict[Wanted, ServerColumn]:
     positions = match_columns([column.name for column in columns], request, _holder(source))
     return {wanted: columns[position] for wanted, position in positions.items()}
 
 
 def where_recent(
-    database: Database, source: Source, columns: Mapping[Wanted, ServerColumn], since: int | None
+    database: Database, source: SourceConfig, columns: Mapping[Wanted, ServerColumn], portion: Portion
 ) -> tuple[str, list[Any]]:
-    time = next((column for wanted, column in columns.items() if wanted.alias == "time"), None)
-    return ("", []) if since is None or time is None else recent_rows(database, source, time, since)
+    """A WHERE clause that keeps at least the portion's rows, or nothing, and the values to bind."""
+    by_alias = {wanted.alias: column for wanted, column in columns.items()}
+    if portion.since is None or "time" not in by_alias:
+        return "", []
+    condition, values = recent_rows(database, source, by_alias["time"], portion.since)
+    if condition and portion.labelled_since is not None:
+        label_time = by_alias["label_time"]
+        recent, more = recent_rows(database, source, label_time, portion.labelled_since)
+        condition += f" OR ({database.quote(label_time.name)} IS NOT NULL AND ({recent or '1 = 1'}))"
+        values += more
+    return condition and f" WHERE {condition}", values
 
 
 def is_name(wanted: Wanted) -> bool:
@@ -47,15 +62,15 @@ def is_name(wanted: Wanted) -> bool:
     return wanted.alias.startswith(("version", "segment_"))
 
 
-def _holder(source: Source) -> str:
+def _holder(source: SourceConfig) -> str:
     return f"the table {source.table}" if source.table else "the result of `query`"
 
 
-def _stream(db: Connection, source: Source, request: Request, since: int | None, database: Database) -> Relation:
+def _stream(db: Connection, source: SourceConfig, request: Request, portion: Portion, database: Database) -> Relation:
     described = describe(database, source, request)
     found = find_columns(described, source, request)
     fields = {column: f"f{index}" for index, column in enumerate(dict.fromkeys(found.values() or described))}
-    rest, values = where_recent(database, source, found, since) if request.columns else (f" LIMIT {_SAMPLE}", [])
+    rest, values = where_recent(database, source, found, portion) if request.columns else (f" LIMIT {_SAMPLE}", [])
     exports = ", ".join(f"{column.export.format(database.quote(column.name))} AS {fields[column]}" for column in fields)
     table = unique_name()
     with closing(database.batches(f"SELECT {exports} FROM {from_clause(database, source)}{rest}", values)) as batches:

@@ -2,5 +2,6 @@
 
 from monitor.sources.files.listing import changed_under_a_view, list_files
 from monitor.sources.files.opening import StillWriting, open_files
+from monitor.sources.files.source import FileSource
 
-__all__ = ["StillWriting", "changed_under_a_view", "list_files", "open_files"]
+__all__ = ["FileSource", "StillWriting", "changed_under_a_view", "list_files", "open_files"]

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from monitor.config import Source
+from monitor.config import SourceConfig
 from monitor.errors import InputError, SourceError
 from monitor.sources.casts.columns import find_column, folded, literal, match_columns, unique_name
 from monitor.sources.casts.typed import Prunable, cast_columns
 from monitor.sources.connection import Connection
 from monitor.sources.files.names import partitions
 from monitor.sources.relation import File, Kind, Request, Wanted, quoted
+from monitor.sources.source import Portion
 from monitor.windows import MINUTE, SECOND, clock, format_duration
 
 FRESH = 10 * MINUTE  # a file that was modified within this may still be being written
@@ -29,10 +30,9 @@ class FileColumn(NamedTuple):
 @dataclass
 class FileBatch:
     db: Connection
-    source: Source
+    source: SourceConfig
     request: Request  # without columns, every column is read
-    files: Sequence[File]
-    patient: bool
+    portion: Portion
     paths: dict[int, str] = field(default_factory=dict)  # where each file's content is, by position
     malformed: Counter[int] = field(default_factory=Counter)
     example: str = ""
@@ -41,6 +41,10 @@ class FileBatch:
     growing: set[int] = field(default_factory=set)  # changed since they were listed
     every_column: dict[str, Wanted] = field(default_factory=dict)
     started: float = field(default_factory=time.monotonic)
+
+    @property
+    def files(self) -> Sequence[File]:
+        return self.portion.files
 
     @cached_property
     def folder(self) -> str:

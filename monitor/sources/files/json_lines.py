@@ -46,7 +46,7 @@ def _labels_to_come(batch: FileBatch, layouts: Iterable[Sequence[str]]) -> list[
     if not isinstance(source, Predictions) or source.query:
         return []
     names = filter(None, (source.label, source.label_time))
-    return [name for name in names if batch.patient or any(find_column(name, keys) for keys in layouts)]
+    return [name for name in names if batch.portion.continues or any(find_column(name, keys) for keys in layouts)]
 
 
 def _first_line(batch: FileBatch, position: int) -> bytes:

@@ -45,7 +45,7 @@ def _is_cut(batch: FileBatch, header: Header, earlier: str, last: str) -> bool:
     if len(cells) > len(names) or last.endswith('"') or (wanted and names[-1] not in wanted):
         return False
     value, values = cells[-1], [row[len(names) - 1] for row in rows]
-    if not batch.patient:
+    if not batch.portion.patient:
         return len(values) >= _PATTERN and min(map(len, values)) > len(value) and _is_stem(value, values)
     is_number = any(folded(each.column) == names[-1] and each.kind is Kind.NUMBER for each in batch.request.columns)
     is_whole = value in (*values, "0", "1") or {len(other) for other in values if other} == {len(value)}

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from monitor.config import Source
+from monitor.config import SourceConfig
 from monitor.errors import SourceError
 from monitor.sources.files import s3
 from monitor.sources.files.names import PARQUET, WILDCARD, extensions, is_data, is_hidden, refuse_delta_table
@@ -15,7 +15,11 @@ from monitor.sources.relation import File
 from monitor.windows import MINUTE, SECOND, clock
 
 
-def list_files(source: Source, place: str, timeout: int = 2 * MINUTE) -> list[File]:
+class NoFiles(SourceError):
+    """The folder is there, and holds no data file."""
+
+
+def list_files(source: SourceConfig, place: str, timeout: int = 2 * MINUTE) -> list[File]:
     """Sorted by name, and never empty. `timeout` is for S3."""
     if source.path is None:
         return [File("the DataFrame", 0, 0, str(clock()))]  # it may be changed in place, so it never counts as read
@@ -30,7 +34,9 @@ def list_files(source: Source, place: str, timeout: int = 2 * MINUTE) -> list[Fi
     except ValueError:
         raise SourceError(f"{place}: {source.path!r} is not a valid path.") from None
     if not files:
-        raise SourceError(
+        folder = os.path.dirname(WILDCARD.split(source.path)[0])  # noqa: PTH120 (Path drops a last slash)
+        is_there = is_remote or Path(folder if WILDCARD.search(source.path) else source.path).is_dir()
+        raise (NoFiles if is_there else SourceError)(
             f"{place}: no data files were found at {source.path}. `path` takes a file, a glob, or a folder of "
             "Parquet, CSV, JSON Lines or Excel files, and starts at the config's folder."
         )

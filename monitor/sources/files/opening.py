@@ -1,12 +1,11 @@
 """Sorting files by format, reading each lot, and noticing those that are still being written."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
-from monitor.config import Source
+from monitor.config import SourceConfig
 from monitor.errors import InputError, SourceError
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.connection import Connection
@@ -20,7 +19,8 @@ from monitor.sources.files.parquet import read_parquet
 from monitor.sources.files.union import union
 from monitor.sources.files.user_query import run_query
 from monitor.sources.files.workbooks import convert_workbook
-from monitor.sources.relation import File, Relation, Request, quoted
+from monitor.sources.relation import Relation, Request, quoted
+from monitor.sources.source import Portion
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -29,16 +29,14 @@ class StillWriting(SourceError):
     """None of the files can be read yet."""
 
 
-def open_files(
-    db: Connection, source: Source, files: Sequence[File], request: Request, *, patient: bool = False
-) -> Relation:
-    """A caller that will look again is `patient`: a fresh file's last line then waits whenever it could be cut."""
-    batch = FileBatch(db, source, replace(request, columns=()) if source.query else request, files, patient)
+def open_files(db: Connection, source: SourceConfig, portion: Portion, request: Request) -> Relation:
+    files = portion.files
+    batch = FileBatch(db, source, replace(request, columns=()) if source.query else request, portion)
     if source.frame:
         parts = [read_frame(batch, source.frame.table)]
     else:
         batch, parts = _read_steadily(batch)
-    if len(batch.skipped) == len(files):
+    if len(batch.skipped) == len(files) and not portion.continues:
         raise StillWriting(
             f"{request.place}: {files[0].name} is empty, cut short or still being written. It is read once it is whole."
         )

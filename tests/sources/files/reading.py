@@ -6,10 +6,11 @@ from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from monitor.config import Frame, Predictions, Source
+from monitor.config import Frame, Predictions, SourceConfig
 from monitor.sources.connection import connect
 from monitor.sources.files import list_files, open_files
 from monitor.sources.relation import Kind, Relation, Request, Wanted
+from monitor.sources.source import Portion
 from monitor.windows import MINUTE, to_micros
 
 PLACE = "models.m.predictions"
@@ -37,17 +38,21 @@ class Read:
 
 def source_of(place, **settings):
     key = "frame" if isinstance(place, Frame) else "path"
-    section = Predictions if "time" in settings else Source
+    section = Predictions if "time" in settings else SourceConfig
     return section.model_validate(
         {key: place if key == "frame" else str(place), **settings}, context={"folder": Path()}
     )
 
 
-def read(place, columns=COLUMNS, *, zone="UTC", patient=False, files=None, between=(None, None), **settings):
+def read(
+    place, columns=COLUMNS, *, zone="UTC", continues=False, patient=False, files=None, between=(None, None), **settings
+):
     source = source_of(place, **settings)
     request = Request(PLACE, tuple(columns), ZoneInfo(zone), MINUTE)
     with connect(PLACE, request.zone, request.timeout) as db:
-        relation = open_files(db, source, files or list_files(source, PLACE), request, patient=patient)
+        relation = open_files(
+            db, source, Portion(files or list_files(source, PLACE), continues=continues, patient=patient), request
+        )
         names = ", ".join(f'"{alias}"' for alias in relation.types)
         rows = db.execute(f"SELECT file, {names} FROM ({relation.between(*between)})").fetchall()
     rows.sort(key=lambda row: row[0])

@@ -52,7 +52,7 @@ def test_a_young_json_file_may_have_no_labels_yet(tmp_path):
     young = save(tmp_path / "b.jsonl", '{"id": 8, "ts": 5, "score": 0.5}\n')
     save(tmp_path / "a.jsonl", LINES)
     settings = {"time": "ts", "score": "score", "label": "label"}
-    assert read(tmp_path, **settings).rows == ROWS + read(young, patient=True, **settings).rows
+    assert read(tmp_path, **settings).rows == ROWS + read(young, continues=True, **settings).rows
     with pytest.raises(InputError, match="has no column 'label'"):
         read(young, **settings)
 

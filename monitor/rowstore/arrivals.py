@@ -1,0 +1,182 @@
+"""Rows that were just read from a source, written to the row store under their keys' homes."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.engine.embedded import EmbeddedEngine
+from monitor.engine.grouping import runs_of
+from monitor.engine.runner import in_threads, numbers_in
+from monitor.results import Side
+from monitor.rowstore.folder import RowFolder
+from monitor.rowstore.keys import NO_ID, Keys, key_columns, keys_of
+from monitor.rowstore.listing import FilesByDay, RowFile, RowListing
+from monitor.rowstore.table import RowTable
+from monitor.tables import Bools, Ints
+from monitor.windows import EARLIEST
+
+_VALUES_IN_A_LOT = 24_000_000
+_HOMELESS = np.iinfo(np.int32).min
+
+
+@dataclass(frozen=True, eq=False)
+class Intake:
+    """Which rows of an opened source go into the store, and which stored rows they replace."""
+
+    serials: Ints  # by the relation's `file`
+    replaces: Callable[[RowTable], Bools]  # holds for every row to take, too
+    may_replace: Callable[[RowFile], bool]  # a quick look, before a file is read
+
+
+@dataclass
+class Arrivals:
+    """New files that are not listed yet."""
+
+    predictions: defaultdict[int, list[RowFile]] = field(default_factory=lambda: defaultdict(list))
+    outcomes: defaultdict[int, list[RowFile]] = field(default_factory=lambda: defaultdict(list))
+    unmatched: list[RowFile] = field(default_factory=list)
+
+
+def write_arrivals(
+    engine: EmbeddedEngine,
+    folder: RowFolder,
+    listing: RowListing,
+    frozen_days: Collection[int],
+    intakes: Mapping[Side, Intake],
+) -> Arrivals:
+    arrivals = Arrivals()
+
+    def known() -> FilesByDay:
+        # Where expired predictions were dropped, the keys of their outcomes still mark their home.
+        bare = {home: files for home, files in listing.outcomes.items() if home in frozen_days}
+        parts = (listing.predictions, arrivals.predictions, bare)
+        return {home: [file for part in parts for file in part.get(home, ())] for part in parts for home in part}
+
+    for rows in _lots(engine, folder, "predictions", intakes["predictions"]):
+        homes = folder.model.calendar.days_of(rows["time"])
+        if "key" in rows:
+            _follow_earlier_rows(folder, known(), rows["key"], homes)
+        for home, file in _write_by_home(folder, "predictions", rows, homes):
+            arrivals.predictions[home].append(file)
+    for rows in _lots(engine, folder, "outcomes", intakes["outcomes"]) if "outcomes" in intakes else ():
+        matched, unmatched = write_matched(folder, known(), rows)
+        for home, file in matched:
+            arrivals.outcomes[home].append(file)
+        arrivals.unmatched += folder.write("outcomes", None, unmatched)
+    return arrivals
+
+
+def write_matched(
+    folder: RowFolder, known: FilesByDay, outcomes: RowTable
+) -> tuple[list[tuple[int, RowFile]], RowTable]:
+    """Writes the outcomes whose keys are known. Returns their homes and files, and the other outcomes."""
+    outcomes = outcomes.by_key()
+    homes = _homes_of(folder, known, outcomes["key"])
+    found = homes != _HOMELESS
+    return _write_by_home(folder, "outcomes", outcomes.where(found), homes[found]), outcomes.where(~found)
+
+
+def _lots(engine: EmbeddedEngine, folder: RowFolder, side: Side, intake: Intake) -> Iterator[RowTable]:
+    """The checked rows of a side, as many at a time as memory allows."""
+    query = dataclasses.replace(engine.query, for_row_store=True)
+    source = query.predictions if side == "predictions" else query.outcomes
+    assert source
+    if side == "predictions":
+        rows, names = engine.coded(query.checked_predictions(source.between(EARLIEST, query.now))), engine.names
+    else:
+        rows, names = query.checked_outcomes(source.sql), {}
+    plain = [alias for alias in folder.aliases(side) if alias not in ("key", "origin")]
+    ids = query.id_types(source)
+    columns = ["file", *map(_without_null, plain), *(key_columns(ids) if ids else [])]
+    lot: list[RowTable] = []
+    for batch in engine.runner.arrow_batches(f"SELECT {', '.join(columns)} FROM ({rows}) AS checked"):
+        found = {alias: numbers_in(batch[alias]) for alias in plain}
+        found |= {alias: coded.codes[found[alias]] for alias, coded in names.items()}
+        found["origin"] = intake.serials[numbers_in(batch["file"])]
+        if ids:
+            found["key"] = keys_of(batch, len(ids))
+        table = RowTable(found, {alias: coded.values for alias, coded in names.items()})
+        lot.append(table.where(intake.replaces(table)))
+        if sum(map(len, lot)) * len(found) >= _VALUES_IN_A_LOT:
+            table, lot = RowTable.concat(lot), []
+            yield table
+    if any(map(len, lot)):
+        table, lot = RowTable.concat(lot), []
+        yield table
+
+
+def _without_null(alias: str) -> str:
+    if alias.startswith(("score_", "weight", "label_weight")):
+        return f"coalesce({alias}, 'NaN') AS {alias}"
+    return "CAST(fault AS TINYINT) AS fault" if alias == "fault" else f'"{alias}"'
+
+
+def _follow_earlier_rows(folder: RowFolder, known: FilesByDay, keys: Keys, homes: Ints) -> None:
+    """Changes the `homes` of predictions that repeat a key to the home of that key."""
+    ordered = np.sort(keys)
+    earlier = _homes_of(folder, known, ordered)
+    repeated = np.union1d(ordered[earlier != _HOMELESS], ordered[1:][ordered[1:] == ordered[:-1]])
+    if not len(repeated := repeated[repeated != NO_ID]):
+        return
+    rows, position = _KeySet(repeated).find(keys)
+    first = np.full(len(repeated), homes.max())
+    np.minimum.at(first, position, homes[rows])
+    earlier = earlier[ordered.searchsorted(repeated)]
+    homes[rows] = np.where(earlier == _HOMELESS, first, earlier)[position]
+
+
+def _homes_of(folder: RowFolder, known: FilesByDay, keys: Keys) -> Ints:
+    """The home of each of some sorted keys. The newest days are searched first, and often suffice."""
+    homes = np.full(len(keys), _HOMELESS, np.int32)
+    if not known:
+        return homes
+    is_first = np.append(True, keys[1:] != keys[:-1])
+    wanted, missing = _KeySet(keys), np.count_nonzero(is_first & (keys != NO_ID))
+    files = [(home, file) for home in sorted(known, reverse=True) for file in known[home]]
+
+    def search(place: tuple[int, RowFile]) -> Ints:
+        stored = folder.read_keys(place[1])
+        return wanted.find(stored[stored.searchsorted(np.uint64(NO_ID), "right") :])[1]
+
+    with closing(in_threads(search, files)) as searches:
+        for (home, _), position in zip(files, searches, strict=True):
+            position = position[(homes[position] == _HOMELESS) & (np.diff(position, prepend=-1) != 0)]
+            homes[position] = home
+            if not (missing := missing - len(position)):
+                break
+    return homes if is_first.all() else np.take(homes[is_first], np.cumsum(is_first) - 1)
+
+
+class _KeySet:
+    """Sorted keys, behind a table of their first bits that turns most other keys away without a search."""
+
+    def __init__(self, keys: Keys) -> None:
+        bits = min(len(keys).bit_length() + 6, 25)
+        self._keys, self._shift, self._taken = keys, 64 - bits, np.zeros(2**bits, bool)
+        self._taken[self._first_bits(keys)] = True
+
+    def find(self, keys: Keys) -> tuple[Ints, Ints]:
+        """Which of these keys are in the set, and the first position of each there."""
+        rows = np.flatnonzero(self._taken[self._first_bits(keys)])
+        position = self._keys.searchsorted(candidates := keys[rows])
+        found = self._keys.take(position, mode="clip") == candidates
+        return rows[found], position[found]
+
+    def _first_bits(self, keys: Keys) -> Ints:
+        return (keys >> self._shift).view(np.int64)
+
+
+def _write_by_home(folder: RowFolder, side: Side, rows: RowTable, homes: Ints) -> list[tuple[int, RowFile]]:
+    if not len(rows):
+        return []
+    order, runs = runs_of(homes - homes.min())
+
+    def write(run: slice) -> tuple[int, RowFile]:
+        home = int(homes[order[run.start]])
+        return home, folder.write(side, home, rows.take(order[run]))[0]
+
+    return list(in_threads(write, list(runs.slices())))

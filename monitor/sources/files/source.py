@@ -1,0 +1,37 @@
+"""Files as a Source."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from monitor.config import SourceConfig
+from monitor.sources.connection import Connection
+from monitor.sources.files.listing import NoFiles, list_files
+from monitor.sources.files.opening import open_files
+from monitor.sources.files.union import union
+from monitor.sources.relation import File, Relation, Request
+from monitor.sources.source import Changes, Portion, Unit
+
+
+@dataclass(frozen=True)
+class FileSource:
+    config: SourceConfig
+    place: str
+    timeout: int
+
+    def changes(self, known: Collection[File]) -> Changes:
+        try:
+            files = list_files(self.config, self.place, self.timeout)
+        except NoFiles:
+            if not known:  # more likely a wrong path than an emptied folder
+                raise
+            files = []
+        names = {file.name for file in files}
+        return Changes(
+            Unit.ALL_FILES if self.config.query else Unit.FILE,
+            files,
+            changed=[file for file in files if file not in known],
+            gone=[file for file in known if file.name not in names],
+        )
+
+    def open(self, db: Connection, request: Request, portion: Portion) -> Relation:
+        return open_files(db, self.config, portion, request) if portion.files else union([], request.columns)
