@@ -32,14 +32,14 @@ def proportion(metric: str, value: float, successes: float, failures: float, squ
     if trials == squares:
         words = _COUNTED[metric].format(successes=successes, failures=failures, trials=trials, value=shown)
     else:
-        words = (
-            f"weighted {metric_name(metric)} was {shown} over {trials**2 / max(squares, 1e-300):,.0f} effective cases"
-        )
+        cases = trials**2 / max(squares, 1e-300)
+        words = f"weighted {metric_name(metric)} was {shown} over {cases:,.0f} effective cases"
     return f"at best, with labels still missing, {words}" if at_best else words
 
 
 def area(metric: str, value: float, cases: float, prevalence: float) -> str:
-    return f"{metric_name(metric)} was {metric_value(metric, value)} over {cases:,.0f} cases ({percent(prevalence)} of rows)"
+    shown = metric_value(metric, value)
+    return f"{metric_name(metric)} was {shown} over {cases:,.0f} cases ({percent(prevalence)} of rows)"
 
 
 def odds(contrast: int, shift: float) -> str:

@@ -13,7 +13,7 @@ from monitor.stats.sketch import sketches_of
 from monitor.tables import Floats, Windows
 from monitor.windows import SECOND
 
-_SUMMARIES_AT_ONCE = 2_000  # bounds the memory that binning takes
+_SUMMARIES_AT_ONCE = 500  # their bins then fit the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
