@@ -157,15 +157,16 @@ class Calendar:
         days = instants // DAY
         if not len(days):
             return days
-        first = int(days.min())
-        days -= first
-        present = np.flatnonzero(np.bincount(days))
-        # Only the window that holds a midnight can have started on an earlier day.
-        start, end = np.zeros((2, present[-1] + 1), np.int64)
-        start[present], end[present] = zip(
-            *(self.window_of(day * DAY) for day in (present + first).tolist()), strict=True
+        first, last = int(days.min()), int(days.max())
+        present = (
+            np.arange(first, last + 1) if last - first < 1000 else np.flatnonzero(np.bincount(days - first)) + first
         )
-        return np.where(instants < end[days], (start // DAY)[days], days + first)
+        # Only the window that holds a midnight can have started on an earlier day.
+        start, end = np.array([self.window_of(day * DAY) for day in present.tolist()]).T
+        if (start == present * DAY).all():
+            return days
+        place = present.searchsorted(np.arange(first, last + 1))[days - first]
+        return np.where(instants < end[place], (start // DAY)[place], days)
 
     def starting_on(self, days: Times) -> tuple[Times, Times]:
         """Starts and ends, oldest first, of the windows that start on these UTC days."""

@@ -13,9 +13,11 @@ from monitor.engine.grouping import runs_of
 from monitor.engine.runner import in_threads, numbers_in
 from monitor.results import Side
 from monitor.rowstore.folder import RowFolder
+from monitor.rowstore.key_search import KeySet
 from monitor.rowstore.keys import NO_ID, Keys, key_columns, keys_of
 from monitor.rowstore.listing import FilesByDay, RowFile, RowListing
 from monitor.rowstore.table import RowTable
+from monitor.stats.ragged import Runs
 from monitor.tables import Bools, Ints
 from monitor.windows import EARLIEST
 
@@ -122,7 +124,7 @@ def _follow_earlier_rows(folder: RowFolder, known: FilesByDay, keys: Keys, homes
     repeated = np.union1d(ordered[earlier != _HOMELESS], ordered[1:][ordered[1:] == ordered[:-1]])
     if not len(repeated := repeated[repeated != NO_ID]):
         return
-    rows, position = _KeySet(repeated).find(keys)
+    rows, position = KeySet(repeated).find(keys)
     first = np.full(len(repeated), homes.max())
     np.minimum.at(first, position, homes[rows])
     earlier = earlier[ordered.searchsorted(repeated)]
@@ -135,7 +137,7 @@ def _homes_of(folder: RowFolder, known: FilesByDay, keys: Keys) -> Ints:
     if not known:
         return homes
     is_first = np.append(True, keys[1:] != keys[:-1])
-    wanted, missing = _KeySet(keys), np.count_nonzero(is_first & (keys != NO_ID))
+    wanted, missing = KeySet(keys), np.count_nonzero(is_first & (keys != NO_ID))
     files = [(home, file) for home in sorted(known, reverse=True) for file in known[home]]
 
     def search(place: tuple[int, RowFile]) -> Ints:
@@ -151,32 +153,18 @@ def _homes_of(folder: RowFolder, known: FilesByDay, keys: Keys) -> Ints:
     return homes if is_first.all() else np.take(homes[is_first], np.cumsum(is_first) - 1)
 
 
-class _KeySet:
-    """Sorted keys, behind a table of their first bits that turns most other keys away without a search."""
-
-    def __init__(self, keys: Keys) -> None:
-        bits = min(len(keys).bit_length() + 6, 25)
-        self._keys, self._shift, self._taken = keys, 64 - bits, np.zeros(2**bits, bool)
-        self._taken[self._first_bits(keys)] = True
-
-    def find(self, keys: Keys) -> tuple[Ints, Ints]:
-        """Which of these keys are in the set, and the first position of each there."""
-        rows = np.flatnonzero(self._taken[self._first_bits(keys)])
-        position = self._keys.searchsorted(candidates := keys[rows])
-        found = self._keys.take(position, mode="clip") == candidates
-        return rows[found], position[found]
-
-    def _first_bits(self, keys: Keys) -> Ints:
-        return (keys >> self._shift).view(np.int64)
-
-
 def _write_by_home(folder: RowFolder, side: Side, rows: RowTable, homes: Ints) -> list[tuple[int, RowFile]]:
     if not len(rows):
         return []
-    order, runs = runs_of(homes - homes.min())
+    parts: list[slice | Ints]
+    if (homes[1:] >= homes[:-1]).all():  # as in a log, so nothing has to be moved
+        parts = list(Runs(np.flatnonzero(np.concatenate(([True], homes[1:] != homes[:-1], [True])))).slices())
+    else:
+        order, runs = runs_of(homes - homes.min())
+        parts = [order[run] for run in runs.slices()]
 
-    def write(run: slice) -> tuple[int, RowFile]:
-        home = int(homes[order[run.start]])
-        return home, folder.write(side, home, rows.take(order[run]))[0]
+    def write(part: slice | Ints) -> tuple[int, RowFile]:
+        home = int(homes[part][0])
+        return home, folder.write(side, home, rows.take(part))[0]
 
-    return list(in_threads(write, list(runs.slices())))
+    return list(in_threads(write, parts))

@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date
@@ -41,9 +41,10 @@ class RowFolder:
     def aliases(self, side: Side) -> list[str]:
         return list(self._layouts[side])
 
-    def read(self, side: Side, files: Files) -> RowTable:
+    def read(self, side: Side, files: Files, *, with_origin: bool = True) -> RowTable:
         """The rows of one file or more, in their order."""
-        return RowTable.concat([self._read(side, file) for file in files])
+        layout = {alias: column for alias, column in self._layouts[side].items() if with_origin or alias != "origin"}
+        return RowTable.concat([self._read(layout, file) for file in files])
 
     def read_keys(self, file: RowFile) -> Keys:
         with self._opened(file) as parquet:
@@ -134,13 +135,13 @@ class RowFolder:
                 if listed.isdisjoint(names):
                     (self._path / day).rmdir()
 
-    def _read(self, side: Side, file: RowFile) -> RowTable:
+    def _read(self, layout: Mapping[str, StoredColumn], file: RowFile) -> RowTable:
         with self._opened(file) as parquet:
-            table = parquet.read(use_threads=False)
+            table = parquet.read([column.name for column in layout.values()], use_threads=False)
             values = json.loads(table.schema.metadata[b"values"])
             stored = {name: _numbers(column) for name, column in zip(table.column_names, table.columns, strict=True)}
         columns, names = {}, {}
-        for alias, column in self._layouts[side].items():
+        for alias, column in layout.items():
             if column.is_coded:
                 names[alias] = np.array(values.get(column.name, [MISSING]), object)
             default = np.uint8(0) if column.is_coded else column.default

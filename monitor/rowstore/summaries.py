@@ -13,6 +13,7 @@ from monitor.engine.query import Query
 from monitor.engine.runner import Runner, concat, in_threads, take
 from monitor.engine.time_index import TimeIndex, bucket_of
 from monitor.rowstore.folder import RowFolder
+from monitor.rowstore.key_search import find_sorted
 from monitor.rowstore.keys import NO_ID, Keys
 from monitor.rowstore.listing import RowListing, expired, rows_in
 from monitor.rowstore.table import RowTable, common_names
@@ -80,7 +81,7 @@ class StoredRows:
             [rows] = self._load([home])
             assert rows.outcomes is not None
             labelled = rows.outcomes["key"][rows.outcomes["label"] != len(self._model.classes)]
-            times = rows.predictions["time"][_find(labelled, rows.predictions["key"])[1]]
+            times = rows.predictions["time"][find_sorted(labelled, rows.predictions["key"])[1]]
             return TimeIndex.of_times(home, times, bucket_of(self._model))
 
         joined = [home for home in homes if home in self._listing.predictions and home in self._listing.outcomes]
@@ -91,12 +92,16 @@ class StoredRows:
 
     def _read(self, home: int) -> _Home:
         folder, files, labels = self._folder, self._listing.predictions[home], self._listing.outcomes.get(home, ())
-        predictions = folder.read("predictions", sorted(files, key=lambda file: not file.expired))
+        predictions = folder.read("predictions", sorted(files, key=lambda file: not file.expired), with_origin=False)
         times = [predictions["time"][: rows_in(expired(files))]]
         predictions = predictions.by_key()
         for file in expired(labels):
-            times.append(predictions["time"][_find(folder.read_keys(file), predictions["key"])[1]])
-        return _Home(predictions, folder.read("outcomes", labels).by_key() if labels else None, np.concatenate(times))
+            times.append(predictions["time"][find_sorted(folder.read_keys(file), predictions["key"])[1]])
+        return _Home(
+            predictions,
+            folder.read("outcomes", labels, with_origin=False).by_key() if labels else None,
+            np.concatenate(times),
+        )
 
     def _without_repeats(self, homes: list[RowTable]) -> list[RowTable]:
         """Identical predictions merged, and later ones with the same key and version marked as repeats."""
@@ -109,7 +114,7 @@ class StoredRows:
         count, keys = len(rows["key"]), rows.pop("key")
         defaults = {"label_time": np.full(count, NO_TIME), "label_weight": np.ones(count)}
         table = self._runner.table_of("repeated_predictions", defaults | rows | {"id_0": keys})
-        selected = [f'"{alias}"' for alias in rows if alias not in ("origin", "fault")]
+        selected = [f'"{alias}"' for alias in rows if alias != "fault"]
         settled = f"SELECT id_0 AS key, CAST(fault AS TINYINT) AS fault, {', '.join(selected)}"
         found = concat(list(self._runner.batches(f"{settled} FROM ({self._query.earliest(table)}) AS earliest")))
         kept = [
@@ -118,7 +123,7 @@ class StoredRows:
         ]
         sorted_out = RowTable(found).by_key()
         return [
-            RowTable.concat([others, sorted_out.where(_find(home["key"][own], sorted_out["key"])[1])])
+            RowTable.concat([others, sorted_out.where(find_sorted(home["key"][own], sorted_out["key"])[1])])
             if own.any()
             else others
             for home, own, others in zip(homes, is_repeated, kept, strict=True)
@@ -146,23 +151,17 @@ class StoredRows:
     def _joined(self, predictions: RowTable, outcomes: RowTable | None, final_before: int) -> Columns:
         model, none = self._model, len(self._model.classes)
         aliases = [alias for alias in self._folder.aliases("outcomes") if alias.startswith("label")]
-        own = {alias: column for alias, column in predictions.columns.items() if alias not in ("key", "origin")}
+        own = {alias: column for alias, column in predictions.columns.items() if alias != "key"}
         if not model.outcomes:
             labels = {alias: predictions[alias].copy() for alias in aliases}
         elif outcomes:
-            position, found = _find(outcomes["key"], predictions["key"])
+            position, found = find_sorted(outcomes["key"], predictions["key"])
             labels = {alias: outcomes[alias].take(position, mode="clip") for alias in aliases}
             labels["label"][~found] = none
         else:
             types = {"label": predictions["predicted"].dtype.name, "label_time": "int64", "label_weight": "float64"}
             labels = {alias: np.full(len(predictions), none, types[alias]) for alias in aliases}
         return with_labels(model, own, labels, final_before)
-
-
-def _find(among: Keys, keys: Keys) -> tuple[Ints, Bools]:
-    """Where each key first stands among some sorted ones, and whether it is there at all."""
-    position = among.searchsorted(keys)
-    return position, among.take(position, mode="clip") == keys if len(among) else np.zeros(len(keys), bool)
 
 
 def _shares_key(keys: Keys) -> Bools:

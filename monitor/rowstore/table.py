@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from monitor.engine.interface import Columns
 from monitor.engine.runner import concat, take
+from monitor.rowstore.key_search import key_order
 from monitor.tables import Bools, Objects, Selection
 
 
@@ -42,10 +43,8 @@ class RowTable:
     def by_key(self) -> "RowTable":
         if "key" not in self:
             return self
-        keys = self["key"]
-        descents = np.count_nonzero(keys[1:] < keys[:-1])
-        # The stable sort merges a few sorted runs quickly, and is slow on anything else.
-        return self.take(np.argsort(keys, stable=bool(descents < 16))) if descents else self
+        order = key_order(self["key"])
+        return self if order is None else self.take(order)
 
     def recoded(self, names: Mapping[str, Objects]) -> "RowTable":
         """With the codes of other names, which include those that it uses."""

@@ -84,6 +84,8 @@ def effective_size(weight: Floats, squares: Floats) -> Floats:
 
 def row_units(windows: Windows) -> tuple[Floats, Floats]:
     """(N, K) weights of one effective positive and of one effective negative."""
+    if windows.confusion.squares is windows.confusion.weight:
+        return np.ones(windows.support.shape), np.ones(windows.support.shape)
     weights, squares = ClassCounts.of(windows.confusion), ClassCounts.of_squares(windows.confusion)
     return (
         np.nan_to_num(ratio(squares.positives, weights.positives), nan=1),

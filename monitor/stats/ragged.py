@@ -23,7 +23,8 @@ class Runs:
 
     def __init__(self, bounds: Ints) -> None:
         self.bounds = bounds
-        self.sizes: Ints = np.diff(bounds)
+        self.sizes: Ints = bounds[1:] - bounds[:-1]
+        self._are_all_filled = bool(self.sizes.all())
 
     @classmethod
     def of_sizes(cls, sizes: Ints | list[int]) -> "Runs":
@@ -45,6 +46,8 @@ class Runs:
         return batches + [starts[sizes == size, None] + np.arange(size) for size in short]
 
     def reduce(self, operation: np.ufunc, values: NDArray[Any], empty: float = 0) -> NDArray[Any]:
+        if self._are_all_filled:
+            return operation.reduceat(values, self.bounds[:-1])
         filled = self.sizes > 0
         reduced = operation.reduceat(values, self.bounds[:-1][filled])
         result = np.full((len(self), *values.shape[1:]), empty, reduced.dtype)

@@ -99,12 +99,17 @@ class ScoreTables:
         return np.clip(ratio(self.runs.sum(outranked), self.total_positives * self.total_negatives), 0, 1)
 
     def squared_error(self) -> Floats:
-        return self.runs.sum(self.positives * np.square(1 - self.score) + self.negatives * np.square(self.score))
+        missed, overshot = 1 - self.score, np.square(self.score)
+        missed *= missed
+        missed *= self.positives
+        overshot *= self.negatives
+        missed += overshot
+        return self.runs.sum(missed)
 
     def log_error(self) -> Floats:
         """Minus the log of the score, summed over positives. Scores are clipped as scikit-learn clips them."""
         logs = np.clip(self.score, _EPSILON, 1 - _EPSILON)
-        np.log(logs, out=logs, where=self.positives > 0)
+        np.log(logs, out=logs)
         logs *= self.positives
         return -self.runs.sum(logs)
 

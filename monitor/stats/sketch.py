@@ -86,7 +86,8 @@ def _merge(tables: ScoreTables, opens: Bools) -> ScoreTables:
     mass *= tables.score
     mean = np.add.reduceat(mass, firsts) / (positives + negatives)
     lowest = tables.score[np.append(firsts[1:], len(opens)) - 1]
-    return ScoreTables(tables.runs.keeping(firsts), np.clip(mean, lowest, tables.score[firsts]), positives, negatives)
+    score = np.clip(mean, lowest, tables.score[firsts])
+    return ScoreTables(tables.runs.keeping(firsts), score, positives, negatives, tables.whole)
 
 
 def pack(tables: ScoreTables) -> Objects:

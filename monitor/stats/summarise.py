@@ -11,10 +11,12 @@ from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import bins_only, pack, thin
 from monitor.stats.tally import Tally
-from monitor.tables import Objects, Rows, Windows
+from monitor.tables import Ints, Objects, Rows, Windows
 from monitor.windows import NO_TIME
 
-_SCORE_COLUMNS = ("pr_auc", "roc_auc", "squared_error", "log_error", "pr_auc_variance", "roc_auc_variance", "sketch")
+_SYMMETRIC = ("roc_auc", "squared_error", "roc_auc_variance")  # the same for both of two classes
+_SCORE_COLUMNS = ("pr_auc", "log_error", "pr_auc_variance", "sketch", *_SYMMETRIC)
+_Place = tuple[slice, int]  # summaries and a class
 
 
 def summarise(rows: Rows, runs: Runs, *, poolable_areas: bool = True) -> Windows:
@@ -22,12 +24,14 @@ def summarise(rows: Rows, runs: Runs, *, poolable_areas: bool = True) -> Windows
     counted = _count(rows, runs)
     if not rows.scores:
         return counted
+    labeled: Ints | slice = slice(None)
     if (counted.labeled < counted.rows).any():
         labeled = np.flatnonzero(rows.label < rows.classes)
-        rows, runs = rows.take(labeled), runs.keeping(labeled)
+        runs = runs.keeping(labeled)
+    label, weight = rows.label[labeled], None if rows.weight is None else rows.weight[labeled]
 
     def tables_of(index: int) -> ScoreTables:
-        return ScoreTables.from_rows(runs, rows.score(index), rows.label == index, rows.weight)
+        return ScoreTables.from_rows(runs, rows.score(index)[labeled], label == index, weight)
 
     scored = [index for index, column in enumerate(rows.scores) if column is not None]
     return with_scores(counted, scored, tables_of, poolable_areas=poolable_areas)
@@ -40,23 +44,31 @@ def with_scores(
     columns: dict[str, Any] = {name: getattr(counted, name).copy() for name in _SCORE_COLUMNS}
     positive_unit, negative_unit = row_units(counted)
 
-    def fill(place: tuple[slice, int], tables: ScoreTables, sketches: ScoreTables) -> None:
-        units = positive_unit[place], negative_unit[place]
+    def fill_own(place: _Place, tables: ScoreTables, sketches: ScoreTables) -> None:
         columns["pr_auc"][place] = tables.pr_auc()
+        columns["log_error"][place] = tables.log_error()
+        columns["pr_auc_variance"][place] = sketches.pr_auc_variance(positive_unit[place], negative_unit[place])
+
+    def fill_symmetric(place: _Place, tables: ScoreTables, sketches: ScoreTables) -> None:
         columns["roc_auc"][place] = tables.roc_auc()
         columns["squared_error"][place] = tables.squared_error()
-        columns["log_error"][place] = tables.log_error()
-        columns["pr_auc_variance"][place] = sketches.pr_auc_variance(*units)
-        columns["roc_auc_variance"][place] = sketches.roc_auc_variance(*units)
+        columns["roc_auc_variance"][place] = sketches.roc_auc_variance(positive_unit[place], negative_unit[place])
 
     for index in scored:
         tables = tables_of(index)
         sketches = thin(tables)
-        fill((slice(None), index), tables, sketches)
+        fill_own((slice(None), index), tables, sketches)
+        fill_symmetric((slice(None), index), tables, sketches)
         columns["sketch"][:, index] = pack(sketches if poolable_areas else bins_only(sketches))
         if len(scored) < counted.classes:
-            mirrored = tables.mirrored()
-            fill((slice(None, None, -1), 1 - index), mirrored, mirrored if sketches is tables else sketches.mirrored())
+            mirrored, place = tables.mirrored(), (slice(None, None, -1), 1 - index)
+            mirrored_sketches = mirrored if sketches is tables else sketches.mirrored()
+            fill_own(place, mirrored, mirrored_sketches)
+            if len(mirrored.score) < len(tables.score):  # 1 minus tiny scores rounds them into ties
+                fill_symmetric(place, mirrored, mirrored_sketches)
+            else:
+                for name in _SYMMETRIC:
+                    columns[name][:, 1 - index] = columns[name][:, index]
             columns["sketch"][:, 1 - index] = None
     return counted.replace(**columns)
 

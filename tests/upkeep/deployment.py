@@ -78,7 +78,9 @@ class Deployment:
     def run_once(self, rebuild=None):
         self.stop()
         self.now += 2 * SECOND
-        return run_once(self.config, self.config.models.values(), clock=lambda: self.now, rebuild=rebuild and (lambda _: rebuild))
+        return run_once(
+            self.config, self.config.models.values(), clock=lambda: self.now, rebuild=rebuild and (lambda _: rebuild)
+        )
 
     def killed_refresh(self, moment):
         """Returns what the process was about to do when it died."""
