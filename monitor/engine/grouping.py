@@ -85,7 +85,7 @@ def _fold(model: Model, column: str, window: Ints, coded: Coded) -> Coded:
 
 def _split(model: Model, rows: Rows, window: Ints, version: Coded | None, column: str, coded: Coded) -> Windows:
     key = window if version is None else window * len(version.values) + version.codes
-    order, runs = runs_of(key * len(coded.values) + coded.codes)
+    order, runs = runs_of(coded.codes if not key.any() else key * len(coded.values) + coded.codes)
     firsts = order[runs.bounds[:-1]]
     summaries = summarise(rows.take(order), runs, poolable_areas=keeps_areas(model, column))
     return summaries.replace(

@@ -112,9 +112,10 @@ def _lots(engine: EmbeddedEngine, folder: RowFolder, side: Side, intake: Intake)
 
 
 def _without_null(alias: str) -> str:
+    """NumPy would read a NULL as whatever lies in memory, and identical rows would then differ."""
     if alias.startswith(("score_", "weight", "label_weight")):
         return f"coalesce({alias}, 'NaN') AS {alias}"
-    return "CAST(fault AS TINYINT) AS fault" if alias == "fault" else f'"{alias}"'
+    return "CAST(fault AS TINYINT) AS fault" if alias == "fault" else f'coalesce("{alias}", 0) AS "{alias}"'
 
 
 def _follow_earlier_rows(folder: RowFolder, known: FilesByDay, keys: Keys, homes: Ints) -> None:

@@ -27,13 +27,14 @@ def final_before(predictions, outcomes, settings):
 
 
 def expected(predictions, outcomes, settings):
-    """Results in the shape of `found`. Outcomes that came after their day was frozen are marked `too_late`."""
+    """Results in the shape of `found`. Outcomes are marked `gone` once expired, and `too_late` for a frozen day."""
     rows, rejected = _sound_rows(predictions, settings)
     unmatched = 0
     if outcomes is not None:
         in_time = outcomes[~outcomes.too_late]
         rows = rows.assign(label=rows.id.map(_latest_labels(in_time, settings)))
-        unmatched = (~outcomes.id.isin(predictions.id) | ~outcomes.id.isin(in_time.id)).sum()
+        is_matched = outcomes.id.isin(predictions.id) & outcomes.id.isin(in_time.id)
+        unmatched = (~is_matched & ~outcomes.gone).sum()
     rejected["conflicting_labels"] = (rows.label == CONFLICT).sum()
     rejected["bad_label"] = (rows.label > max(CLASSES)).sum()
 

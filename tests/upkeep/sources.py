@@ -41,7 +41,8 @@ class Source:
         self.rows = rows
 
     def with_expired(self):
-        return pd.concat([self.expired, self.rows], ignore_index=True)
+        rows = pd.concat([self.expired, self.rows], ignore_index=True)
+        return rows.assign(gone=rows.index < len(self.expired))
 
     def _typed(self, rows):
         rows = rows[self.columns]
