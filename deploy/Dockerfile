@@ -17,7 +17,7 @@ ENV PATH=/opt/recallwatch/bin:$PATH \
     PYTHONUNBUFFERED=1
 # A number, so that Kubernetes can verify runAsNonRoot.
 USER 10001:10001
-# The config is mounted into this folder, so its default `state/` lands on the volume.
+# The config is mounted into this folder, so by default the state and the row store land on the volume.
 WORKDIR /var/lib/recallwatch
 VOLUME /var/lib/recallwatch
 EXPOSE 21937

@@ -1,4 +1,4 @@
-"""The Python API: DataFrames in and out, through the same pipeline as the commands."""
+"""The Python API: DataFrames in and out, through the same refresh as the commands."""
 
 import json
 import os

@@ -18,6 +18,7 @@ services:
     stop_grace_period: 60s
     ports: ["127.0.0.1:21937:21937"]
     volumes:
+      # The state and the row store.
       - recallwatch:/var/lib/recallwatch
       # On disk, not a tmpfs: large joins spill here.
       - /tmp

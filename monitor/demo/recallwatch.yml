@@ -17,7 +17,6 @@ models:
     window: 1d
     timezone: America/New_York
     refresh: 1s
-    reconcile: 1y  # on this clock the default, a day, would pass between any two refreshes
     stale_after: 5d
     labels_complete_after: 5d
     segments: [origin, carrier, daypart]

@@ -1,4 +1,4 @@
-"""From files to a config: first the columns, then what the pipeline makes of them."""
+"""From files to a config: first the columns, then what a refresh makes of them."""
 
 import re
 from collections.abc import Callable

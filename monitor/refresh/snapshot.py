@@ -1,4 +1,4 @@
-"""What the pipeline hands on: immutable results, from which gauges, JSON, pages and reports are made."""
+"""What a refresh hands on: immutable results, from which gauges, JSON, pages and reports are made."""
 
 from dataclasses import dataclass, field
 

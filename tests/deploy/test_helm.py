@@ -78,6 +78,14 @@ def test_each_replica_has_its_own_volume(render):
     assert manifests["PodDisruptionBudget"]["spec"]["maxUnavailable"] == 1
 
 
+def test_the_row_store_may_have_a_volume_of_its_own(render):
+    manifests = render(config=CONFIG, persistence={"rowStoreSize": "40Gi"})
+    claims = manifests["StatefulSet"]["spec"]["volumeClaimTemplates"]
+    sizes = {claim["metadata"]["name"]: claim["spec"]["resources"]["requests"]["storage"] for claim in claims}
+    assert sizes == {"state": "5Gi", "rows": "40Gi"}
+    assert yaml.safe_load(manifests["ConfigMap"]["data"]["recallwatch.yml"])["row_store"] == mounts_of(manifests)["rows"]
+
+
 def test_the_pod_is_hardened_and_probed(render):
     manifests = render()
     pod, container = pod_of(manifests)["spec"], container_of(manifests)

@@ -22,7 +22,8 @@ auth:
   secretName: ""  # A Secret with the key `token`. The chart adds `auth` to the config, and to the ServiceMonitor.
 
 persistence:
-  size: 5Gi
+  size: 5Gi  # For the state and the row store. `recallwatch check` says how much the row store needs.
+  rowStoreSize: ""  # Gives the row store a volume of its own. The chart adds `row_store` to the config.
   storageClassName: ""  # Default: the cluster's.
 
 # For sources that are files.

@@ -1,4 +1,4 @@
-"""Reads files as the pipeline does, and returns plain rows."""
+"""Reads files as a refresh does, and returns plain rows."""
 
 import os
 from dataclasses import dataclass

@@ -26,6 +26,9 @@ labels:
 {{- fail "tls and auth need a config: use --set-file config=recallwatch.yml" }}
 {{- end }}
 {{- .Values.config }}
+{{- if and .Values.config .Values.persistence.rowStoreSize }}
+row_store: /var/lib/recallwatch-rows
+{{- end }}
 {{- if .Values.tls.secretName }}
 tls:
   cert: /etc/recallwatch/tls/tls.crt

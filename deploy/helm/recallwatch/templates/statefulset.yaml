@@ -86,6 +86,9 @@ spec:
           securityContext: {{ toJson .Values.securityContext }}
           volumeMounts:
             - {name: state, mountPath: /var/lib/recallwatch}
+            {{- if .Values.persistence.rowStoreSize }}
+            - {name: rows, mountPath: /var/lib/recallwatch-rows}
+            {{- end }}
             - {name: tmp, mountPath: /tmp}
             {{- if .Values.config }}
             # Inside the volume, because relative paths start at the config's folder.
@@ -111,13 +114,17 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
   volumeClaimTemplates:
+    {{- range $name, $size := dict "state" .Values.persistence.size "rows" .Values.persistence.rowStoreSize }}
+    {{- if $size }}
     - metadata:
-        name: state
+        name: {{ $name }}
       spec:
         accessModes: [ReadWriteOnce]
-        {{- with .Values.persistence.storageClassName }}
+        {{- with $.Values.persistence.storageClassName }}
         storageClassName: {{ quote . }}
         {{- end }}
         resources:
           requests:
-            storage: {{ .Values.persistence.size }}
+            storage: {{ $size }}
+    {{- end }}
+    {{- end }}
