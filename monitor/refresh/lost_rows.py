@@ -53,7 +53,7 @@ def settle_lost_rows(
         prediction_edge = old_edge(remaining, by_prediction, has_begun=has_begun)
         if model.has_label_times:
             edge = old_edge(after.label_times.by_day(), added(by_time), has_begun=has_begun)
-    files = _oldest_files(bookmark, after.bookmark(side), oldest_of_file, remaining)
+    files = _oldest_files(side, bookmark, after.bookmark(side), oldest_of_file, remaining)
     expired = removed = superseded = 0
     newest = EARLIEST
 
@@ -79,18 +79,22 @@ def settle_lost_rows(
     return Loss(what, had, expired, removed, superseded, newest + 1 if expired else None)
 
 
-def _oldest_files(before: Bookmark, after: Bookmark, oldest_lost: Mapping[int, int], remaining: DayCounts) -> list[int]:
+def _oldest_files(
+    side: Side, before: Bookmark, after: Bookmark, oldest_lost: Mapping[int, int], remaining: DayCounts
+) -> list[int]:
     """The vanished files that were the source's oldest, and reached back to its oldest day.
 
     Rows that arrive late are spread over many days, so by time alone their expiry would look like a correction.
     """
     present = set(after.serials.values())
     ages = np.sort([file.modified for file, serial in before.serials.items() if serial in present])
-    first_day = first_full_day(remaining)
-    return [
+    oldest = [
         serial
         for file, serial in before.serials.items()
         if serial in oldest_lost and serial not in present and len(ages)
         if ages.searchsorted(file.modified) <= _STRAY_FILES * len(ages) and file.modified < ages[-1]
-        if first_day is None or oldest_lost[serial] // DAY <= first_day
     ]
+    first_day = first_full_day(remaining)
+    reaching = [serial for serial in oldest if first_day is None or oldest_lost[serial] // DAY <= first_day]
+    # Newer files of outcomes may label the oldest day too, so one sign of expiry does for all the oldest ones.
+    return oldest if side == "outcomes" and (reaching or before.expired_until is not None) else reaching

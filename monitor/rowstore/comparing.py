@@ -65,8 +65,9 @@ def _without_returned(folder: RowFolder, side: Side, home: int, stored: Files, a
 
 
 def _identities(side: Side, rows: RowTable) -> Keys:
-    """What makes a row the same row, even if its label or the config has changed."""
-    names = ("key", "time", "score_") if side == "predictions" else ("key", "label_time")
+    """What makes a row the same row, even after a change of config. Outcomes without times differ only by label."""
+    of_outcomes = ("key", "label_time" if "label_time" in rows else "label")
+    names = ("key", "time", "score_") if side == "predictions" else of_outcomes
     return fingerprints(rows[alias] for alias in sorted(rows.columns) if alias.startswith(names))
 
 

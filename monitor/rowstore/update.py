@@ -183,7 +183,8 @@ class RowUpdate:
             return rows["time"]
         if not (files := self._before.predictions.get(home)):
             return np.full(len(rows), home * DAY)
-        predictions = self._folder.read("predictions", files).by_key()
+        predictions = self._folder.read("predictions", files)
+        predictions = predictions.take(np.argsort(predictions["time"])).by_key()  # of a repeated id, the first counts
         position = np.minimum(predictions["key"].searchsorted(rows["key"]), len(predictions) - 1)
         return np.where(predictions["key"][position] == rows["key"], predictions["time"][position], home * DAY)
 

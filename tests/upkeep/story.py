@@ -225,9 +225,6 @@ class Story(Deployment):
         if len(rows):
             labels = self.labels(rows, flip) | {"email": "someone@example.org", "too_late": too_late}
             self.outcomes.add(pd.DataFrame({"id": rows.id.to_numpy(), **labels}))
-            expired = self.outcomes.expired
-            if len(expired) and not (self.timed or too_late):  # without times, it is the expired row come back
-                self.outcomes.expired = expired[~expired.id.isin(rows.id)]
 
     def write_labels(self, rows, *, flip=False):
         """In place, as one table takes them."""
