@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from monitor.tables import Bools, Ints
 from monitor.windows import EARLIEST
 
 _VALUES_IN_A_LOT = 24_000_000
+_KEYS_IN_A_SEARCH = 150_000  # with fewer, the threads mostly wait for each other
 _HOMELESS = np.iinfo(np.int32).min
 
 
@@ -135,18 +137,21 @@ def _follow_earlier_rows(folder: RowFolder, known: FilesByDay, keys: Keys, homes
 def _homes_of(folder: RowFolder, known: FilesByDay, keys: Keys) -> Ints:
     """The home of each of some sorted keys. The newest days are searched first, and often suffice."""
     homes = np.full(len(keys), _HOMELESS, np.int32)
-    if not known:
+    files = [(home, file) for home in sorted(known, reverse=True) for file in known[home]]
+    if not files:
         return homes
     is_first = np.append(True, keys[1:] != keys[:-1])
     wanted, missing = KeySet(keys), np.count_nonzero(is_first & (keys != NO_ID))
-    files = [(home, file) for home in sorted(known, reverse=True) for file in known[home]]
 
-    def search(place: tuple[int, RowFile]) -> Ints:
-        stored = folder.read_keys(place[1])
-        return wanted.find(stored[stored.searchsorted(np.uint64(NO_ID), "right") :])[1]
+    def search(lot: slice) -> list[Ints]:
+        stored = [folder.read_keys(file) for _, file in files[lot]]
+        stored = [own[own.searchsorted(np.uint64(NO_ID), "right") :] for own in stored]
+        rows, position = wanted.find(np.concatenate(stored))
+        return np.split(position, rows.searchsorted(np.cumsum([len(own) for own in stored[:-1]])))
 
-    with closing(in_threads(search, files)) as searches:
-        for (home, _), position in zip(files, searches, strict=True):
+    lots = Runs.of_sizes([file.rows for _, file in files]).blocks(_KEYS_IN_A_SEARCH, len(files))
+    with closing(in_threads(search, lots)) as searches:
+        for (home, _), position in zip(files, chain.from_iterable(searches), strict=True):
             position = position[(homes[position] == _HOMELESS) & (np.diff(position, prepend=-1) != 0)]
             homes[position] = home
             if not (missing := missing - len(position)):

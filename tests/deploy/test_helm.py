@@ -83,7 +83,9 @@ def test_the_row_store_may_have_a_volume_of_its_own(render):
     claims = manifests["StatefulSet"]["spec"]["volumeClaimTemplates"]
     sizes = {claim["metadata"]["name"]: claim["spec"]["resources"]["requests"]["storage"] for claim in claims}
     assert sizes == {"state": "5Gi", "rows": "40Gi"}
-    assert yaml.safe_load(manifests["ConfigMap"]["data"]["recallwatch.yml"])["row_store"] == mounts_of(manifests)["rows"]
+    assert (
+        yaml.safe_load(manifests["ConfigMap"]["data"]["recallwatch.yml"])["row_store"] == mounts_of(manifests)["rows"]
+    )
 
 
 def test_the_pod_is_hardened_and_probed(render):
