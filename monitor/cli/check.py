@@ -57,13 +57,12 @@ def command(config: ConfigPath, model: ModelOption = None, as_of: AsOfOption = N
 def _found(result: "ModelResult") -> Iterator[str]:
     from monitor.checks.advice import describe_floors
     from monitor.report.status import baseline_range
-    from monitor.wording import plural
+    from monitor.wording import counts_by_name, plural
 
     model, whole, quality = result.config, result.versions[0], result.quality
     windows, label = whole.windows, model.calendar.label
-    rejected = ", ".join(f"{count:,} {reason}" for reason, count in sorted(quality.rejected.items()) if count)
     yield f"rows      {windows.rows.sum():,}, of which {windows.labeled.sum():,} labelled"
-    yield f"rejected  {rejected or 'none'}"
+    yield f"rejected  {counts_by_name(quality.rejected) or 'none'}"
     if model.outcomes:
         yield f"outcomes  {quality.outcomes:,}, of which {quality.unmatched_outcomes:,} match no prediction"
     span = f", from {label(windows.start[0])} to {label(windows.end[-1])}" if len(windows) else ""

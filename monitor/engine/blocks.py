@@ -77,8 +77,9 @@ def _partition(columns: Columns, edges: Ints) -> tuple[Columns, Ints]:
     time = columns["time"]
     if len(edges) > 1 and (time[1:] < time[:-1]).any():
         first, last = edges.searchsorted((time.min(), time.max()), "right")
-        stretch = edges[first:last].searchsorted(time, "right").astype(np.min_scalar_type(last - first))
-        if (stretch[1:] < stretch[:-1]).any():
-            columns = take(columns, np.argsort(stretch, kind="stable"))
+        if first < last:
+            stretch = edges[first:last].searchsorted(time, "right").astype(np.min_scalar_type(last - first))
+            if (stretch[1:] < stretch[:-1]).any():
+                columns = take(columns, np.argsort(stretch, kind="stable"))
     # A search for an edge needs only that all earlier rows lie before all later ones.
     return columns, np.array([0, *columns["time"].searchsorted(edges[1:]).tolist(), len(time)])

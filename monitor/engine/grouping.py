@@ -9,7 +9,7 @@ import numpy as np
 from monitor.config import Model
 from monitor.stats.ragged import Runs
 from monitor.stats.summarise import outlook, summarise
-from monitor.tables import OTHER, Bools, Ints, Objects, Rows, Selection, Windows
+from monitor.tables import OTHER, Bools, Ints, Objects, Rows, Windows
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +26,8 @@ class Coded:
         values, codes = np.unique(composed, return_inverse=True)
         return cls(codes.astype(np.int32), values)
 
-    def take(self, selection: Selection) -> "Coded":
-        return Coded(self.codes[selection], self.values)
+    def take(self, positions: Ints) -> "Coded":
+        return Coded(self.codes.take(positions), self.values)
 
 
 def summarise_groups(
@@ -100,7 +100,7 @@ def runs_of(key: Ints) -> tuple[Ints, Runs]:
     """The order that brings equal keys together, and their runs in it."""
     key = key.astype(np.min_scalar_type(key.max()))  # NumPy radix-sorts keys of up to 16 bits
     order = np.argsort(key, kind="stable")
-    ordered = key[order]
+    ordered = key.take(order)
     return order, Runs(np.concatenate(([0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, [len(key)])))
 
 

@@ -68,7 +68,7 @@ class Runs:
             return np.cumsum(values)
         result = np.empty_like(values)
         for batch in self.batches:
-            result[batch] = np.cumsum(values[batch], axis=-1)
+            result[batch] = values[batch].cumsum(axis=-1)
         return result
 
     def spread(self, per_run: NDArray[Any]) -> NDArray[Any]:

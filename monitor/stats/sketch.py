@@ -5,6 +5,7 @@ keep their resolution. No entry straddles a reliability or calibration bin, so t
 """
 
 from collections.abc import Callable
+from itertools import compress
 
 import numpy as np
 
@@ -55,20 +56,19 @@ BIN_EDGES: Floats = np.sort(
 def thin(tables: ScoreTables) -> ScoreTables:
     """Tables of at most about 1,500 entries."""
     runs = tables.runs
-    long = np.flatnonzero(runs.sizes > _WHOLE_TABLE)
-    if not len(long):
+    is_long = runs.sizes > _WHOLE_TABLE
+    if not is_long.any():
         return tables
-    opens = np.ones(len(tables.score) + 1, bool)
-    for run in long:
-        part = slice(runs.bounds[run], runs.bounds[run + 1])
-        cuts = opens[part.start : part.stop + 1]
-        cuts[1:-1] = False
-        caught, false_alarms = tables.caught[part], tables.false_alarms[part]
-        for weight, shares in ((false_alarms, _SHARES), (caught, 1 - _SHARES)):
-            hits = np.minimum(np.searchsorted(weight, shares * weight[-1]), len(weight) - 1)
-            # Cutting in turn before and after the entry keeps merged scores unbiased, and sets a heavy entry apart.
-            cuts[hits[::2]] = cuts[hits[1::2] + 1] = True
-        cuts[len(caught) - np.searchsorted(tables.score[part][::-1], BIN_EDGES)] = True
+    firsts, ends = runs.bounds[:-1][is_long, None], runs.bounds[1:][is_long, None]
+    parts = list(compress(runs.slices(), is_long))
+    opens = np.append(runs.spread(~is_long), True)
+    opens[firsts] = True
+    for weight, shares in ((tables.false_alarms, _SHARES), (tables.caught, 1 - _SHARES)):
+        targets = zip(parts, shares * weight[ends - 1], strict=True)
+        hits: Ints = np.minimum(firsts + np.array([weight[part].searchsorted(own) for part, own in targets]), ends - 1)
+        # Cutting in turn before and after the entry keeps merged scores unbiased, and sets a heavy entry apart.
+        opens[hits[:, ::2]] = opens[hits[:, 1::2] + 1] = True
+    opens[ends - np.array([tables.score[part][::-1].searchsorted(BIN_EDGES) for part in parts])] = True
     return _merge(tables, opens[:-1])
 
 
