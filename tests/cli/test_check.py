@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,8 @@ from typer.testing import CliRunner
 
 from monitor.checks.advice import windows_to_page
 from monitor.cli import build_app
+from monitor.config import load_config
+from monitor.daemon.once import run_once
 
 MODEL = "{{predictions: {{path: {path}, time: ts, score: {score}, label: label}}, threshold: 0.5, {more}}}"
 
@@ -70,3 +74,11 @@ def test_reports_the_problem_of_every_model(check):
 def test_the_estimated_delay():
     assert [windows_to_page("recall", 0.8, 0.7, cases) for cases in (20, 100, 1000)] == [13, 3, 1]
     assert windows_to_page("recall", 0.8, 0.799, 20) is None
+
+
+def test_says_how_much_disk_the_row_store_will_take(check, tmp_path):
+    kilobytes = float(re.search(r"row store needs about ([\d.]+) kB", check(m={}).stdout)[1])
+    config = load_config(tmp_path / "config.yml")
+    run_once(config, config.models.values())
+    taken = sum(file.stat().st_size for file in (tmp_path / "state/rows").rglob("*.parquet"))
+    assert taken / 1000 == pytest.approx(kilobytes, rel=0.2)

@@ -145,6 +145,38 @@ def test_a_refresh_reads_recent_rows_and_reconciliation_finds_old_ones_updated_i
     assert_same_results(reconciled, Refresher(model_of(settings, files.put(corrected))).refresh(NOW + DAY))
 
 
+def test_a_late_label_counts_at_once_and_lost_rows_are_told_apart(system, monkeypatch, tmp_path):
+    monkeypatch.setattr(plan, "_SMALL_TABLE_ROWS", 0)
+    time = FIRST + np.arange(0, 10 * DAY, HOUR // 2)
+    ids = np.arange(len(time))
+    rows = pa.table({"id": ids, "at": pa.array(time, systems.ZONED), "score": time % 11 / 10})
+    labels = pa.table({"id": ids, "label": ids % 2, "known": pa.array(time + 1, systems.ZONED)})
+    late = pa.table({"id": [200], "label": [1], "known": pa.array(time[-1:] + 2, systems.ZONED)})
+    settings = {
+        "predictions": {"id": "id", "time": "at", "score": "score"},
+        "outcomes": {"id": "id", "label": "label", "time": "known"},
+        "labels_complete_after": "1d",
+    }
+    predictions, outcomes = system.put(rows), system.put(labels)
+    refresher = Refresher(model_of(settings, predictions, outcomes), row_store=tmp_path / "rows")
+    refresher.refresh(NOW)
+
+    system.put(pa.concat_tables([labels, late]), outcomes)
+    assert refresher.refresh(NOW + 1).revised.tolist() == [FIRST + 4 * DAY]
+
+    system.put(rows.filter((time >= FIRST + 2 * DAY) & (ids != 300)), predictions)
+    thinned = refresher.refresh(NOW + DAY)
+    assert [event.kind for event in thinned.events] == ["expiry", "correction"]
+    assert thinned.record.windows.rows.tolist() == [48] * 6 + [47] + [48] * 3
+    assert thinned.record.windows.kept.tolist() == [True] * 2 + [False] * 8
+    assert thinned.record.quality.unmatched_outcomes == 1
+
+    system.put(labels[:-150], outcomes)
+    behind = refresher.refresh(NOW + DAY + 1).record
+    assert behind.quality.outage.reason == "went_back"
+    assert behind.windows.labeled.tolist() == thinned.record.windows.labeled.tolist()
+
+
 def test_times_that_a_cluster_cannot_read_are_streamed(system, files, engines):
     rows = pa.table(
         {"at": ["21/10/2025 08:00", "22/10/2025 23:30", "soon"], "score": ["0,9", "10%", "1"], "label": [1, 0, 1]}

@@ -1,4 +1,4 @@
-"""Writes the fixture of the present state format. Run it once per migration, and keep the earlier fixtures.
+"""Writes the fixture of the present state and row store. Run it once per migration, and keep the earlier fixtures.
 
 python -m tests.store.make_fixture
 """
@@ -6,6 +6,7 @@ python -m tests.store.make_fixture
 import contextlib
 import gzip
 import tempfile
+import zipfile
 from pathlib import Path
 
 import yaml
@@ -51,6 +52,9 @@ def main():
         Path("predictions/day-8.parquet").unlink()
         run()
         state = Path("state/state.sqlite").read_bytes()
+        with zipfile.ZipFile(FIXTURES / f"{revisions.REVISION}.rows.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            for file in sorted(Path("state/rows").rglob("*.parquet")):
+                archive.write(file, file.relative_to("state/rows"))
     (FIXTURES / f"{revisions.REVISION}.sqlite.gz").write_bytes(gzip.compress(state, mtime=0))
 
 

@@ -1,6 +1,7 @@
 """States as each release wrote them. If one stops opening, a change to the format lacks its migration."""
 
 import gzip
+import shutil
 
 import pytest
 from sqlalchemy import func, select, update
@@ -9,10 +10,12 @@ from monitor.errors import StateError
 from monitor.store import read_state, revisions
 from monitor.store.location import Location
 from monitor.store.writer import Writer
+from tests.oracle import assert_same
 from tests.store.make_fixture import FIXTURES, SETTINGS, correct, fixture_site
 from tests.store.states import dump, restore, tables_in, transaction
 
 REVISIONS = sorted({revisions.REVISION} | {file.name[:4] for file in FIXTURES.iterdir()})
+RESULTS = ("windows", "baseline", "checks", "incidents")
 
 
 def site_with_fixture(tmp_path, state, revision):
@@ -28,6 +31,8 @@ def site_with_fixture(tmp_path, state, revision):
             last_event = len(rows["recallwatch_events"])
             connection.execute(select(func.setval("recallwatch_events_position_seq", last_event)))
         restore(state, rows)
+    for row_store in FIXTURES.glob(f"{revision}.rows.zip"):
+        shutil.unpack_archive(row_store, site.config.row_store)
     return site
 
 
@@ -57,6 +62,19 @@ def test_reading_a_stored_state_changes_nothing(tmp_path, state, revision):
     before = dump(state)
     assert_whole(site)
     assert dump(state) == before
+
+
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_a_refresh_goes_on_from_a_stored_state_whose_oldest_rows_have_expired(tmp_path, state, revision):
+    site = site_with_fixture(tmp_path, state, revision)
+    stored, events = site.stored(), site.events()
+    (tmp_path / "predictions/day-8.parquet").unlink()
+    for _ in range(2):
+        quality = site.run_once().models[0].quality
+        assert (quality.outage, quality.row_store_lost, quality.unmatched_outcomes) == (None, None, 0)
+        for ours, before in zip(site.stored(), stored, strict=True):
+            assert_same({key: ours[key] for key in RESULTS}, {key: before[key] for key in RESULTS})
+    assert {event.kind for event in site.events()[len(events) :]} <= {"config"}  # its paths were relative
 
 
 def test_the_first_run_after_an_upgrade_repeats_no_alert(tmp_path, state):
