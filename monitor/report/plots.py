@@ -69,8 +69,8 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Span:
-    """A stretch of the x axis: shaded if it has a style, and explained under the pointer."""
+class Stretch:
+    """Part of the x axis: shaded if it has a style, and explained under the pointer."""
 
     start: float
     end: float
@@ -84,7 +84,7 @@ class Plot:
     x: Axis
     y: Axis
     lines: Sequence[Line]
-    spans: Sequence[Span] = ()
+    spans: Sequence[Stretch] = ()
     note: str = ""
 
     def stroke(self, line: Line) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.config import Model
 from monitor.report.one_class import one_against_rest
-from monitor.report.plots import SHARES, Axis, Line, Plot, Span
+from monitor.report.plots import SHARES, Axis, Line, Plot, Stretch
 from monitor.results import VersionResult
 from monitor.stats.metrics import measure
 from monitor.stats.pooling import pool
@@ -93,20 +93,20 @@ class Timeline:
         y, *limits = (np.insert(column[chosen], gaps, np.nan) for column in (values, *band))
         return Line(label, style, x, y, (limits[0], limits[1]) if limits else None, dots=len(start) <= 45)
 
-    def _incidents(self, metric: str) -> Iterator[Span]:
+    def _incidents(self, metric: str) -> Iterator[Stretch]:
         about = self._class_name, metric.removesuffix("_drift"), None
         kind = "floor" if metric in self._model.floors.get(self._class_name, ()) else "drift"
         for incident in self._version.incidents:
             end = incident.cleared or self.axis.high
             mine = (incident.class_name, incident.metric, incident.segment) == about and incident.kind == kind
             if mine and end > self.axis.low and incident.raised <= self.axis.high:
-                yield Span(incident.raised, end, incident.message, "breach" if kind == "floor" else "drift")
+                yield Stretch(incident.raised, end, incident.message, "breach" if kind == "floor" else "drift")
 
-    def _tips(self, values: Floats, band: list[Floats]) -> Iterator[Span]:
+    def _tips(self, values: Floats, band: list[Floats]) -> Iterator[Stretch]:
         points, calendar = self._points, self._model.calendar
         for row, (start, end) in enumerate(zip(points.start.tolist(), points.end.tolist(), strict=True)):
             when = calendar.label(start) if self.pooled == 1 else date_range(calendar, start, end)
             interval = f" ({band[0][row]:.2f} to {band[1][row]:.2f})" if band and not np.isnan(values[row]) else ""
             state = "" if points.final[row] else ", provisional"
             cases = plural(int(points.support[row, 1]), "case")
-            yield Span(start, end, f"{when}: {number(values[row])}{interval}, {cases}{state}")
+            yield Stretch(start, end, f"{when}: {number(values[row])}{interval}, {cases}{state}")

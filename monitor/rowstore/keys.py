@@ -40,7 +40,7 @@ def keys_of(batch: pa.RecordBatch, parts: int) -> Keys:
     keys = np.full(len(batch), _SEED)
     for part in range(parts):
         numbers = numbers_in(batch[f"number_{part}"]).view(np.uint64)
-        text = _Text(batch[f"text_{part}"]) if f"text_{part}" in batch.schema.names else None
+        text = _TextIds(batch[f"text_{part}"]) if f"text_{part}" in batch.schema.names else None
         for rows in _in_cache(len(batch)):
             own = _mix(numbers[rows] + _SEED)
             keys[rows] = _mix(keys[rows] ^ (text.hashed(own, rows) if text else own))
@@ -56,7 +56,7 @@ def fingerprints(columns: Iterable[NDArray[Any]]) -> Keys:
     return np.asarray(hashed)
 
 
-class _Text:
+class _TextIds:
     """Arrow's strings, read eight bytes at a time."""
 
     def __init__(self, column: pa.Array) -> None:
