@@ -121,7 +121,7 @@ def select(model: Model, cases: Cases, scope: Scope, *, each_id_once: bool = Tru
         raise CannotAnalyse(
             f"{model.name} has no labelled row in a final window of this period, and labels that are still arriving "
             "would mislead. A window is final once `labels_complete_after` has passed or, without that key, "
-            "once every row has a label."
+            "once every row has a label. Rows that have expired from the source cannot be analysed."
         )
     if scope.version is not None:
         if cases.version is None:

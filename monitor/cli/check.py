@@ -44,7 +44,7 @@ def command(config: ConfigPath, model: ModelOption = None, as_of: AsOfOption = N
         for line in _found(result):
             typer.echo(f"  {printable(line)}")
         typer.echo(f"  disk      {printable(_disk(result, Path(loaded.row_store)))}")
-        warnings = _warnings(result)
+        warnings = _warnings(result, Path(loaded.row_store))
         for warning in islice(warnings, _MOST_LISTED):
             warn(printable(f"{chosen.name}: {warning}"))
         if more := sum(1 for _ in warnings):
@@ -94,11 +94,15 @@ def _disk(result: "ModelResult", folder: Path) -> str:
     )
 
 
-def _warnings(result: "ModelResult") -> Iterator[str]:
+def _warnings(result: "ModelResult", row_store: Path) -> Iterator[str]:
     from monitor.checks.advice import warnings
+    from monitor.engine.opening import is_on_a_cluster
     from monitor.report.status import describe
+    from monitor.rowstore.sizing import can_be_written
 
     model, whole = result.config, result.versions[0]
+    if not (is_on_a_cluster(model) or can_be_written(row_store)):
+        yield f"this user cannot write the row store {row_store}. Change its permissions, or set `row_store`."
     if result.stale:
         late = "predictions are" if result.predictions_stale else "labels are"
         yield f"the {late} stale, so `evaluate` exits with 4 unless a floor is breached."

@@ -34,7 +34,7 @@ class ResultsApi:
         self._streams = asyncio.Semaphore(_STREAMS)
 
     async def answer(self, request: web.BaseRequest, snapshot: Snapshot) -> web.StreamResponse:
-        if (name := request.query.get("model")) is not None:
+        if name := request.query.get("model"):
             models = {result.name: result for result in snapshot.models}
             if name not in models:
                 return plain(404, f"There is no model named {name!r}. {suggest(name, models)}")
@@ -93,7 +93,7 @@ class ResultsApi:
 
 def _range(query: Mapping[str, str], zone: ZoneInfo) -> WindowRange:
     def time(key: str, default: int) -> int:
-        if key not in query:
+        if not query.get(key):
             return default
         try:
             # A "+" that was not escaped arrives as a space.

@@ -10,9 +10,10 @@ from monitor.config.definition import recipe
 from monitor.engine.interface import Rejections
 from monitor.refresh.checkpoint import Checkpoint
 from monitor.refresh.events import loss_events
-from monitor.refresh.losses import Loss, find_outage, side_of
+from monitor.refresh.losses import Loss, side_of
 from monitor.refresh.lost_counts import Shrinkage, expired_labels, expired_predictions
 from monitor.refresh.merging import Merged, merge
+from monitor.refresh.outages import find_outage
 from monitor.refresh.plan import Plan
 from monitor.refresh.quality import quality_of, refuse_if_all_rejected, warnings_of
 from monitor.refresh.reading import Read, read_sources
@@ -48,7 +49,7 @@ def execute(model: Model, plan: Plan, record: Record, before: Checkpoint, rows: 
         raise RowsWentMissing
 
     is_suspect = read.is_complete and rebuild is None
-    if outage := is_suspect and find_outage(model, before, read.checkpoint, losses, record.quality.outage, now):
+    if outage := is_suspect and find_outage(model, before, read.checkpoint, losses, shrinkage, record.quality, now):
         held = replace(record, as_of=now, quality=replace(record.quality, outage=outage, rows_read=read.rows_read))
         return Execution(Merged(held, NO_WINDOWS, NO_WINDOWS), replace(before, reconciled=None), [], [])
 
@@ -98,6 +99,8 @@ def _advanced(
     ]
     open_starts = windows.start[~windows.final & ~windows.kept]
     bookmarks = {"predictions": checkpoint.predictions, "outcomes": checkpoint.outcomes}
+    if plan.occasion.rebuild and not windows.kept.any():  # so what was taken for expiry was none
+        bookmarks = {side: replace(bookmark, expired_until=None) for side, bookmark in bookmarks.items()}
     for loss in losses:
         if loss.expired_until is not None:
             side = side_of(model, loss.what)

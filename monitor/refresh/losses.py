@@ -1,4 +1,4 @@
-"""A source has lost rows. Is that expiry, a correction or an outage?"""
+"""A source has lost rows. Which of them have expired?"""
 
 from dataclasses import dataclass
 from statistics import median
@@ -6,16 +6,13 @@ from typing import Literal
 
 from monitor.config import Model
 from monitor.engine.day_counts import DayCounts
-from monitor.refresh.checkpoint import Checkpoint
-from monitor.results import Outage, Side
-from monitor.windows import EARLIEST, HOUR
+from monitor.results import Side
 
 Lost = Literal["predictions", "labels"]
 
 _STRAY_SHARE = 0.1  # of a day's rows may outlive the others
 _STRAY_ROWS = 3
 _TYPICAL_DAYS = 14
-_MISSING_SHARE = 0.01  # of the rows may stay away when an outage ends
 
 
 @dataclass(frozen=True)
@@ -51,74 +48,45 @@ def old_edge(remaining: DayCounts, lost: DayCounts, *, has_begun: bool) -> int |
 
     `has_begun` says that this source has let rows expire before.
     """
-
-    def rows(counts: DayCounts, day: int) -> int:
-        return counts[day].rows if day in counts else 0
-
-    def lost_share(day: int) -> float:
-        return rows(lost, day) / (rows(lost, day) + rows(remaining, day))
-
-    days = sorted(day for day in {*remaining, *lost} if rows(remaining, day) or rows(lost, day))
+    days = sorted(day for day in {*remaining, *lost} if _rows(remaining, day) or _rows(lost, day))
     if not days:
         return None
-    strays = few_of(median(rows(remaining, day) + rows(lost, day) for day in days[-_TYPICAL_DAYS:]))
+    strays = few_of(median(_rows(remaining, day) + _rows(lost, day) for day in days[-_TYPICAL_DAYS:]))
     edge = None
     for day, following in zip(days, [*days[1:], None], strict=True):
-        left, gone = rows(remaining, day), rows(lost, day)
+        left, gone = _rows(remaining, day), _rows(lost, day)
         if gone and left <= few_of(left + gone):
             edge = lost[day].last + 1
             continue
         if gone:  # expiry ends inside a day, while a correction may be spread over many, or be a single row
-            ends_here = following is None or lost_share(following) < lost_share(day) / 2
-            is_large = following is not None and lost_share(day) >= _STRAY_SHARE
+            ends_here = (
+                following is None or _lost_share(remaining, lost, following) < _lost_share(remaining, lost, day) / 2
+            )
+            is_large = following is not None and _lost_share(remaining, lost, day) >= _STRAY_SHARE
             if ends_here and (has_begun or edge is not None or is_large):
                 edge = lost[day].last + 1
-            elif lost[day].first < remaining[day].first:
+            elif lost[day].first < remaining[day].first and (ends_here or has_begun or edge is not None):
                 edge = min(remaining[day].first, lost[day].last + 1)
         if left > strays:
             break
     return edge
 
 
-def find_outage(
-    model: Model, before: Checkpoint, after: Checkpoint, losses: list[Loss], ongoing: Outage | None, now: int
-) -> Outage | None:
-    """`before` is the last read that was accepted. During an outage that is the last one before it began."""
-    newest: dict[Lost, tuple[int | None, int | None]] = {
-        "predictions": (before.prediction_times.newest(), after.prediction_times.newest()),
-        "labels": (before.label_times.newest(), after.label_times.newest()),
-    }
-    for what, (was, is_now) in newest.items():
-        side = side_of(model, what)
-        goes_on = ongoing is not None and ongoing.source == side
-        has_newer = was is not None and is_now is not None and is_now > was
-        shrunk = next((loss for loss in losses if loss.what == what and _is_large(loss, goes_on, has_newer)), None)
-        reason: Literal["empty", "shrunk", "went_back"]
-        if (before.bookmark(side).total or shrunk) and not after.bookmark(side).total:
-            reason, fault = "empty", "is empty"
-        elif was is not None and was < now and (EARLIEST if is_now is None else is_now) < was - _longest_window(model):
-            reason, fault = "went_back", f"has lost its newest {what}, which ran until {model.calendar.label(was)}"
-        elif shrunk:
-            reason, fault = "shrunk", f"lacks {shrunk.expired + shrunk.removed:,} of its {shrunk.had:,} {what}"
-        else:
-            continue
-        message = (
-            f"The source of {side} {fault}. Results and pages stand as they were until the rows are back. If they are "
-            "gone on purpose, stop the daemon and use `recallwatch run CONFIG --once --rebuild --from TIME`."
-        )
-        return Outage(side, reason, ongoing.since if ongoing else now, message)
-    return None
+def old_edge_of_labels(remaining: DayCounts, lost: DayCounts, *, has_begun: bool) -> int | None:
+    """Like `old_edge`, but a rare class may have so few labels a day that all the real ones would pass for strays."""
+    if (edge := old_edge(remaining, lost, has_begun=has_begun)) is None:
+        return None
+    days = [day for day in sorted({*remaining, *lost}) if _rows(remaining, day) or _rows(lost, day)]
+    last = max(day for day in days if day in lost and lost[day].first < edge)
+    left, gone = (sum(_rows(counts, day) for day in lost if day < last) for counts in (remaining, lost))
+    following = [day for day in days if day > last][:2]
+    goes_on = len(following) == 2 and all(_lost_share(remaining, lost, day) >= _STRAY_SHARE for day in following)
+    return None if left > few_of(left + gone) or (goes_on and left + _rows(remaining, last) and not has_begun) else edge
 
 
-def _is_large(loss: Loss, outage_goes_on: bool, has_newer_rows: bool) -> bool:
-    """An outage ends only when the rows are back, or newer ones have arrived beside most of the old."""
-    if not outage_goes_on:
-        return 2 * loss.removed > loss.had - loss.expired
-    is_back = loss.removed <= _MISSING_SHARE * loss.had
-    return 2 * (loss.expired + loss.removed) > loss.had or not (is_back or has_newer_rows)
+def _rows(counts: DayCounts, day: int) -> int:
+    return counts[day].rows if day in counts else 0
 
 
-def _longest_window(model: Model) -> int:
-    """A day may have 25 hours, and a month 31 days."""
-    window = model.window
-    return window.nominal + (window.months * 24 + (window.nominal > HOUR)) * HOUR
+def _lost_share(remaining: DayCounts, lost: DayCounts, day: int) -> float:
+    return _rows(lost, day) / (_rows(lost, day) + _rows(remaining, day))

@@ -10,7 +10,7 @@ from monitor.engine.interface import Rejections
 from monitor.engine.query import Mark
 from monitor.engine.time_index import TimeIndex
 from monitor.refresh.checkpoint import Checkpoint
-from monitor.refresh.losses import Loss, Lost, old_edge
+from monitor.refresh.losses import Loss, Lost, old_edge, old_edge_of_labels
 from monitor.refresh.merging import Recomputed
 from monitor.tables import Bools, Ints, Windows
 from monitor.windows import DAY, NO_TIME
@@ -57,7 +57,9 @@ def expired_predictions(
     # Without an earlier index, the oldest rows are taken to be the lost ones.
     was, is_now = before.prediction_times.first_from(stored.start), after.prediction_times.first_from(stored.start)
     oldest = np.where(was < stored.end, was, stored.start - 1)
-    edge = _edge(stored, stored.rows, shrinkage.lost_rows, settled, oldest, is_now)
+    edge = old_edge(
+        *_by_day(stored, stored.rows, shrinkage.lost_rows, settled, oldest, is_now), has_begun=bool(settled.any())
+    )
     return _judged("predictions", stored, stored.rows, shrinkage.lost_rows, settled, edge)
 
 
@@ -65,27 +67,32 @@ def expired_labels(
     model: Model, shrinkage: Shrinkage, settled: Bools, before: Checkpoint, after: Checkpoint
 ) -> tuple[Bools, Loss]:
     stored = shrinkage.stored
-    edges = [_edge(stored, stored.sourced, shrinkage.lost_labels, settled, stored.start, stored.start)]
+    orders = [_by_day(stored, stored.sourced, shrinkage.lost_labels, settled, stored.start, stored.start)]
     if model.has_label_times:  # labels that expired by their own time may belong to any earlier window
-        edges.append(_edge_by_time(before.label_times, after.label_times, bool(settled.any())))
+        orders.append(_by_own_day(before.label_times, after.label_times))
+    edges = [old_edge_of_labels(remaining, lost, has_begun=bool(settled.any())) for remaining, lost in orders]
     edge = max((edge for edge in edges if edge is not None), default=None)
     return _judged("labels", stored, stored.sourced, shrinkage.lost_labels, settled, edge)
 
 
-def _edge(stored: Windows, had: Ints, lost: Ints, settled: Bools, oldest: Ints, oldest_left: Ints) -> int | None:
+def _by_day(
+    stored: Windows, had: Ints, lost: Ints, settled: Bools, oldest: Ints, oldest_left: Ints
+) -> tuple[DayCounts, DayCounts]:
+    """What remains, and what is lost."""
+
     def by_day(counts: Ints, first: Ints) -> DayCounts:
         chosen = ~settled & (counts > 0)
         return count_days(stored.start[chosen] // DAY, first[chosen], stored.end[chosen] - 1, counts[chosen])
 
-    return old_edge(by_day(had - lost, oldest_left), by_day(lost, oldest), has_begun=bool(settled.any()))
+    return by_day(had - lost, oldest_left), by_day(lost, oldest)
 
 
-def _edge_by_time(before: TimeIndex, after: TimeIndex, has_begun: bool) -> int | None:
+def _by_own_day(before: TimeIndex, after: TimeIndex) -> tuple[DayCounts, DayCounts]:
     remaining, lost = after.by_day(), {}
     for day, had in before.by_day().items():
         if (rows := had.rows - (remaining[day].rows if day in remaining else 0)) > 0:
             lost[day] = DayCount(rows, had.first, had.last)
-    return old_edge(remaining, lost, has_begun=has_begun)
+    return remaining, lost
 
 
 def _judged(what: Lost, stored: Windows, had: Ints, lost: Ints, settled: Bools, edge: int | None) -> tuple[Bools, Loss]:

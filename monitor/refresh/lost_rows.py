@@ -8,7 +8,7 @@ import numpy as np
 from monitor.config import Model
 from monitor.engine.day_counts import DayCount, DayCounts, added, count_rows
 from monitor.refresh.checkpoint import Bookmark, Checkpoint
-from monitor.refresh.losses import Loss, Lost, first_full_day, old_edge
+from monitor.refresh.losses import Loss, Lost, first_full_day, old_edge, old_edge_of_labels
 from monitor.refresh.plan import Plan
 from monitor.results import Side
 from monitor.rowstore.listing import current, rows_in
@@ -50,9 +50,9 @@ def settle_lost_rows(
         remaining = after.prediction_times.by_day()
         edge = old_edge(remaining, added(by_time), has_begun=has_begun)
     else:
-        prediction_edge = old_edge(remaining, by_prediction, has_begun=has_begun)
+        prediction_edge = old_edge_of_labels(remaining, by_prediction, has_begun=has_begun)
         if model.has_label_times:
-            edge = old_edge(after.label_times.by_day(), added(by_time), has_begun=has_begun)
+            edge = old_edge_of_labels(after.label_times.by_day(), added(by_time), has_begun=has_begun)
     files = _oldest_files(side, bookmark, after.bookmark(side), oldest_of_file, remaining)
     expired = removed = superseded = 0
     newest = EARLIEST

@@ -70,13 +70,13 @@ def warnings_of(model: Model, quality: DataQuality, checkpoint: Checkpoint, exam
 
 
 def _stranded(model: Model, checkpoint: Checkpoint, totals: Windows) -> int:
-    """The windows after the newest final one that are due to be final too, but whose rows are gone."""
+    """The windows after the newest final one whose rows are gone, so that they cannot become final too."""
     if model.labels_complete_after is None:
         return 0
     stored = checkpoint.rows.predictions_by_day(expired=True).keys() if checkpoint.rows else set()
     is_gone = np.isin(totals.start // DAY, list(checkpoint.frozen_days - stored))
     is_newer = totals.start > totals.start[totals.final].max(initial=NO_TIME)
-    return int(np.count_nonzero(is_gone & is_newer & (totals.end <= checkpoint.final_before)))
+    return int(np.count_nonzero(is_gone & is_newer))
 
 
 def _rejected(checkpoint: Checkpoint) -> dict[str, int]:

@@ -84,7 +84,7 @@ class Refresher:
         record = done.merged.record
         if done.checkpoint is not self._checkpoint:
             record = replace(record, checkpoint=checkpoint_format.encode(done.checkpoint))
-        events = [rebuild_event(model, rebuild)] if rebuild else done.events
+        events = [rebuild_event(model, rebuild, before.windows, record.windows)] if rebuild else done.events
         events += trouble_events(model, before.quality, record.quality)
         result = ModelResult(model, now, self._judge.conclude(record, now, done.merged.changed), record.quality)
         self._record, self._checkpoint, self._is_first = record, done.checkpoint, False

@@ -123,7 +123,7 @@ def notices(result: ModelResult) -> list[str]:
     if health.audit_ok is False:
         found.append("The last scheduled audit failed.")
     if kept := int(result.versions[0].windows.kept.sum()):
-        found.append(f"{plural(kept, 'window')} kept as stored, since the source has lost rows or labels.")
+        found.append(f"Rows of {plural(kept, 'window')} have expired from the source, and still count.")
     return found + data_notices(result)
 
 

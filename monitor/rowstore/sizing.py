@@ -1,5 +1,6 @@
 """How much disk the row store will need."""
 
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,4 +33,13 @@ def disk_need(model: Model, windows: Windows, predictions: int, outcomes: int) -
 
 def free_bytes(folder: Path) -> int:
     """On the disk where a folder is, or will be."""
-    return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+    return shutil.disk_usage(_nearest(folder)).free
+
+
+def can_be_written(folder: Path) -> bool:
+    nearest = _nearest(folder)
+    return nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
+
+
+def _nearest(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))

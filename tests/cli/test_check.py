@@ -76,6 +76,11 @@ def test_the_estimated_delay():
     assert windows_to_page("recall", 0.8, 0.799, 20) is None
 
 
+def test_warns_of_a_row_store_that_cannot_be_written(check, tmp_path):
+    (tmp_path / "state").write_text("a file in the folder's place")
+    assert "cannot write the row store" in check(m={}).stderr
+
+
 def test_says_how_much_disk_the_row_store_will_take(check, tmp_path):
     kilobytes = float(re.search(r"row store needs about ([\d.]+) kB", check(m={}).stdout)[1])
     config = load_config(tmp_path / "config.yml")

@@ -3,6 +3,7 @@
 import gzip
 import shutil
 
+import pyarrow.parquet as pq
 import pytest
 from sqlalchemy import func, select, update
 
@@ -75,6 +76,18 @@ def test_a_refresh_goes_on_from_a_stored_state_whose_oldest_rows_have_expired(tm
         for ours, before in zip(site.stored(), stored, strict=True):
             assert_same({key: ours[key] for key in RESULTS}, {key: before[key] for key in RESULTS})
     assert {event.kind for event in site.events()[len(events) :]} <= {"config"}  # its paths were relative
+
+
+@pytest.mark.parametrize(("first_day", "reason"), [(-3, "went_back"), (-8, "empty")])
+def test_the_first_run_after_an_upgrade_notices_an_outage(tmp_path, state, first_day, reason):
+    site = site_with_fixture(tmp_path, state, "0001")
+    stored = site.stored()
+    for file in (tmp_path / f"predictions/day{day}.parquet" for day in range(first_day, 0)):
+        pq.write_table(pq.read_table(file)[:0], file)
+    [result] = site.run_once().models
+    assert (result.breached, result.quality.outage.reason) == (True, reason)
+    assert [entry["windows"] for entry in site.stored()] == [entry["windows"] for entry in stored]
+    assert not site.events("cleared", "expiry", "correction")
 
 
 def test_the_first_run_after_an_upgrade_repeats_no_alert(tmp_path, state):

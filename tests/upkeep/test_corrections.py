@@ -1,5 +1,6 @@
 """Rows that leave a source anywhere but at its old edge, and labels that come late, count at the next refresh."""
 
+import pandas as pd
 import pytest
 
 from monitor.windows import DAY, HOUR
@@ -117,3 +118,20 @@ def test_a_large_database_is_asked_for_new_rows_and_compared_in_full_when_it_is_
         result = site.refresh()
         assert each("rows", result)[5] == 4_499
         assert_same(as_json(result), site.evaluated())
+
+
+@pytest.mark.parametrize("backdated", [False, True])
+@pytest.mark.parametrize("days", [4, 11])
+def test_deleting_a_bad_import_is_no_expiry_where_real_labels_are_few(empty_site, days, backdated):
+    site = empty_site
+    site.configure(unlabeled_as=0)
+    for day in range(12):
+        site.predict(day)
+        site.label(day, slice(0, 4, 2))
+    before = as_json(site.refresh())
+    wrong = pd.concat(rows_of(day)[11:15:2] for day in range(days)).assign(label=1)
+    batch = site.outcomes.add(wrong if backdated else wrong.assign(known=start_of(11)))
+    site.refresh()
+    site.outcomes.delete(site.outcomes.rows.batch == batch)
+    assert_same(as_json(site.refresh()), before)
+    assert not site.events("expiry")

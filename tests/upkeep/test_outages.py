@@ -1,10 +1,12 @@
 """A source that loses too much is out: results and pages stand until it is back."""
 
+import re
 import shutil
+from zoneinfo import ZoneInfo
 
 import pytest
 
-from monitor.windows import ALL_TIME
+from monitor.windows import ALL_TIME, LATEST, Span, parse_time
 from tests.oracle import as_json, assert_same
 from tests.upkeep.days import ROWS, Days, each, rows_of, windows_of
 
@@ -113,3 +115,25 @@ def test_a_missing_folder_is_a_source_that_is_down(tmp_path):
         result = site.try_refresh()
         assert (result.health.source_up, result.breached, outage_of(result)) == (False, True, None)
         assert_same(as_json(result), before)
+
+
+def test_an_outage_lasts_until_a_replica_has_caught_up(site):
+    site.refresh()
+    rows = site.outcomes.rows
+    for behind in (rows[rows.day < 9], rows[:-2]):
+        site.outcomes.replace(behind)
+        assert outage_of(site.refresh()) == ("outcomes", "went_back")
+
+
+@pytest.mark.parametrize("reason", ["shrunk", "went_back"])
+def test_the_advised_rebuild_accepts_the_loss_and_spares_expired_windows(site, reason):
+    site.refresh()
+    site.expire_before(2)
+    expired = windows_of(site.refresh())[:2]
+    site.outcomes.replace(REMAINS[reason](site.outcomes.rows))
+    first = re.search(r"--from (\S+)`", site.refresh().quality.outage.message)[1]
+    [result] = site.run_once(rebuild=Span(parse_time(first, ZoneInfo("UTC")), LATEST)).models
+    assert outage_of(result) is None
+    assert [window["confusion"] for window in windows_of(result)] == [
+        window["confusion"] for window in (*expired, *site.evaluated()[0]["windows"])
+    ]
