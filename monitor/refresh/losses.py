@@ -73,7 +73,10 @@ def old_edge(remaining: DayCounts, lost: DayCounts, *, has_begun: bool) -> int |
 
 
 def old_edge_of_labels(remaining: DayCounts, lost: DayCounts, *, has_begun: bool) -> int | None:
-    """Like `old_edge`, but a rare class may have so few labels a day that all the real ones would pass for strays."""
+    """Like `old_edge`, but a rare class may have so few labels a day that all the real ones would pass for strays.
+
+    So strays are counted over all days together, and a first expiry must not go on through the days after its edge.
+    """
     if (edge := old_edge(remaining, lost, has_begun=has_begun)) is None:
         return None
     days = [day for day in sorted({*remaining, *lost}) if _rows(remaining, day) or _rows(lost, day)]
@@ -81,7 +84,8 @@ def old_edge_of_labels(remaining: DayCounts, lost: DayCounts, *, has_begun: bool
     left, gone = (sum(_rows(counts, day) for day in lost if day < last) for counts in (remaining, lost))
     following = [day for day in days if day > last][:2]
     goes_on = len(following) == 2 and all(_lost_share(remaining, lost, day) >= _STRAY_SHARE for day in following)
-    return None if left > few_of(left + gone) or (goes_on and left + _rows(remaining, last) and not has_begun) else edge
+    is_one_deletion = goes_on and left + _rows(remaining, last) > 0 and not has_begun
+    return None if is_one_deletion or left > few_of(left + gone) else edge
 
 
 def _rows(counts: DayCounts, day: int) -> int:

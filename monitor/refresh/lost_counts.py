@@ -70,7 +70,8 @@ def expired_labels(
     orders = [_by_day(stored, stored.sourced, shrinkage.lost_labels, settled, stored.start, stored.start)]
     if model.has_label_times:  # labels that expired by their own time may belong to any earlier window
         orders.append(_by_own_day(before.label_times, after.label_times))
-    edges = [old_edge_of_labels(remaining, lost, has_begun=bool(settled.any())) for remaining, lost in orders]
+    edge_of = old_edge_of_labels if model.has_label_times else old_edge
+    edges = [edge_of(remaining, lost, has_begun=bool(settled.any())) for remaining, lost in orders]
     edge = max((edge for edge in edges if edge is not None), default=None)
     return _judged("labels", stored, stored.sourced, shrinkage.lost_labels, settled, edge)
 

@@ -50,7 +50,9 @@ def settle_lost_rows(
         remaining = after.prediction_times.by_day()
         edge = old_edge(remaining, added(by_time), has_begun=has_begun)
     else:
-        prediction_edge = old_edge_of_labels(remaining, by_prediction, has_begun=has_begun)
+        # Without times or files, even true expiry fades out over many days, and nothing else would show it.
+        edge_of = old_edge_of_labels if model.has_label_times or plan.sources[side].is_by_file else old_edge
+        prediction_edge = edge_of(remaining, by_prediction, has_begun=has_begun)
         if model.has_label_times:
             edge = old_edge_of_labels(after.label_times.by_day(), added(by_time), has_begun=has_begun)
     files = _oldest_files(side, bookmark, after.bookmark(side), oldest_of_file, remaining)

@@ -151,3 +151,11 @@ def test_rows_dated_ahead_count_when_their_time_comes(site):
         result = site.refresh()
         assert_same(as_json(result), site.evaluated())
     assert each("labeled", result) == [ROWS] * 13
+
+
+def test_untimed_outcomes_that_leave_a_table_as_they_came_keep_the_days_that_they_empty(tmp_path):
+    with Days(tmp_path, "sqlite", label_times=False) as site:
+        site.fill(range(12)).refresh()
+        rows = site.outcomes.rows
+        site.outcomes.expire(rows.row < rows.day.map({0: ROWS, 1: ROWS - 2, 2: 120, 3: 70, 4: 40, 5: 25}))
+        assert each("labeled", site.refresh())[:2] == [ROWS, ROWS]
