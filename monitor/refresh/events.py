@@ -24,7 +24,7 @@ def loss_events(model: Model, before: Checkpoint, losses: list[Loss]) -> list[Ev
             newest = model.calendar.label(until - 1)
             message = f"Expired from the source: {plural(loss.expired, noun)}, up to {newest}. Results stand."
             if logged is None:
-                message += " If they were wrong and not just old, drop them with `run --once --rebuild --from --to`."
+                message += " If they were wrong and not just old, `--rebuild` this model for just their range."
             details = {"source": side, "rows": loss.expired, "until": rfc3339(until)}
             events["expiry", loss.what] = _event(model, "expiry", message, details)
         if removed := loss.removed + loss.superseded:

@@ -1,5 +1,6 @@
 """Whether a source has lost so much that its read cannot be believed."""
 
+import shlex
 from typing import Literal
 
 from monitor.config import Model
@@ -54,9 +55,10 @@ def _advice(model: Model, shrinkage: Shrinkage, now: int) -> str:
     is_current = stored.start > stored.start[stored.kept].max(initial=NO_TIME)
     starts = [*stored.start[is_current & shrinkage.has_shrunk][:1], *stored.start[is_current][:1], now]
     first = model.calendar.label(int(starts[0])).replace(" ", "T")
+    command = f"recallwatch run CONFIG --once --model {shlex.quote(model.name)} --rebuild --from {first}"
     return (
         "Results and pages stand as they were until the rows are back. If they are gone on purpose, stop the daemon "
-        f"and run `recallwatch run CONFIG --once --rebuild --from {first}`, which drops them from that window on."
+        f"and run `{command}`, which drops them from that window on."
     )
 
 

@@ -131,7 +131,7 @@ def test_the_advised_rebuild_accepts_the_loss_and_spares_expired_windows(site, r
     site.expire_before(2)
     expired = windows_of(site.refresh())[:2]
     site.outcomes.replace(REMAINS[reason](site.outcomes.rows))
-    first = re.search(r"--from (\S+)`", site.refresh().quality.outage.message)[1]
+    first = re.search(r"--model m --rebuild --from (\S+)`", site.refresh().quality.outage.message)[1]
     [result] = site.run_once(rebuild=Span(parse_time(first, ZoneInfo("UTC")), LATEST)).models
     assert outage_of(result) is None
     assert [window["confusion"] for window in windows_of(result)] == [
