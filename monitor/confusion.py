@@ -111,7 +111,7 @@ class Confusion:
 
 
 def bounds_of(sizes: NDArray[Any]) -> NDArray[np.int64]:
-    """`Confusion.bounds`, from the number of cells in each matrix."""
+    """Where each of some stretches that lie end to end begins, and where the last one ends."""
     bounds = np.zeros(len(sizes) + 1, np.int64)
     sizes.cumsum(out=bounds[1:])
     return bounds

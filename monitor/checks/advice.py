@@ -14,7 +14,7 @@ from monitor.checks.tails import RAISE_LEVEL, too_few
 from monitor.config import Floor, Model
 from monitor.results import Baseline, VersionResult
 from monitor.stats.counts import PROPORTIONS, as_share, effective_size
-from monitor.stats.kernels import area_cases
+from monitor.stats.kernels import MetricInputs, area_cases
 from monitor.stats.metrics import measure
 from monitor.tables import Floats, Windows
 from monitor.windows import DAY, NO_TIME, format_duration
@@ -87,7 +87,7 @@ def _speed(model: Model, metric: str, floor: Floor, cases: float) -> str:
 
 def _cases(windows: Windows, metric: str) -> Floats:
     if metric not in PROPORTIONS:
-        return area_cases(windows, metric)
+        return area_cases(MetricInputs(windows), metric)
     batch = Batch(windows)
     return effective_size(np.add(*batch.outcomes.trials(metric)), np.add(*batch.squares.trials(metric)))
 

@@ -16,8 +16,8 @@ from monitor.daemon.memory import release_freed_memory
 from monitor.daemon.responses import BLOCK_BYTES, plain, response_to, takes_gzip
 from monitor.errors import StateError, suggest
 from monitor.refresh.snapshot import Snapshot
-from monitor.report.json_results import WindowRange, json_pieces
-from monitor.windows import EARLIEST, LATEST, parse_time
+from monitor.report.json_results import json_pieces
+from monitor.windows import EARLIEST, LATEST, Span, parse_time
 
 _STREAMS = 8  # each holds a lot of summaries in memory
 _PATIENCE_SECONDS = 2  # with a client that does not read, while all streams are taken
@@ -91,7 +91,7 @@ class ResultsApi:
                 _break_off(stalled)
 
 
-def _range(query: Mapping[str, str], zone: ZoneInfo) -> WindowRange:
+def _range(query: Mapping[str, str], zone: ZoneInfo) -> Span:
     def time(key: str, default: int) -> int:
         if not query.get(key):
             return default
@@ -101,7 +101,7 @@ def _range(query: Mapping[str, str], zone: ZoneInfo) -> WindowRange:
         except ValueError as error:
             raise ValueError(f"`{key}`: {error}") from None
 
-    chosen = WindowRange(time("from", EARLIEST), time("to", LATEST))
+    chosen = Span(time("from", EARLIEST), time("to", LATEST))
     if chosen.end < chosen.start:
         raise ValueError("`to` is earlier than `from`.")
     return chosen

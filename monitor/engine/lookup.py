@@ -70,9 +70,13 @@ def _join(query: Query, predictions: Columns, labels: Columns, low: int, final_b
 
 def latest_labels(query: Query, runner: Runner, repeated: Columns) -> Iterator[Columns]:
     """Of checked outcomes that share their `id_0` with others, the label that counts for each."""
-    count = len(repeated["id_0"])
-    defaults = {"label_time": np.full(count, NO_TIME), "label_weight": np.ones(count)}
-    return runner.batches(query.latest(runner.table_of("repeated_labels", defaults | dict(repeated)), ["id_0"], []))
+    return runner.batches(query.latest(table_of_repeats(runner, "repeated_labels", repeated), ["id_0"], []))
+
+
+def table_of_repeats(runner: Runner, name: str, rows: Columns) -> str:
+    """A SELECT of rows with `id_0`, and with the label columns that the query expects even if the model has none."""
+    count = len(rows["id_0"])
+    return runner.table_of(name, {"label_time": np.full(count, NO_TIME), "label_weight": np.ones(count)} | dict(rows))
 
 
 def with_labels(model: Model, predictions: Columns, labels: Columns, final_before: int) -> Columns:

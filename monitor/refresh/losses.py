@@ -48,7 +48,7 @@ def old_edge(remaining: DayCounts, lost: DayCounts, *, has_begun: bool) -> int |
 
     `has_begun` says that this source has let rows expire before.
     """
-    days = sorted(day for day in {*remaining, *lost} if _rows(remaining, day) or _rows(lost, day))
+    days = _days_with_rows(remaining, lost)
     if not days:
         return None
     strays = few_of(median(_rows(remaining, day) + _rows(lost, day) for day in days[-_TYPICAL_DAYS:]))
@@ -79,13 +79,17 @@ def old_edge_of_labels(remaining: DayCounts, lost: DayCounts, *, has_begun: bool
     """
     if (edge := old_edge(remaining, lost, has_begun=has_begun)) is None:
         return None
-    days = [day for day in sorted({*remaining, *lost}) if _rows(remaining, day) or _rows(lost, day)]
+    days = _days_with_rows(remaining, lost)
     last = max(day for day in days if day in lost and lost[day].first < edge)
     left, gone = (sum(_rows(counts, day) for day in lost if day < last) for counts in (remaining, lost))
     following = [day for day in days if day > last][:2]
     goes_on = len(following) == 2 and all(_lost_share(remaining, lost, day) >= _STRAY_SHARE for day in following)
     is_one_deletion = goes_on and left + _rows(remaining, last) > 0 and not has_begun
     return None if is_one_deletion or left > few_of(left + gone) else edge
+
+
+def _days_with_rows(remaining: DayCounts, lost: DayCounts) -> list[int]:
+    return sorted(day for day in {*remaining, *lost} if _rows(remaining, day) or _rows(lost, day))
 
 
 def _rows(counts: DayCounts, day: int) -> int:

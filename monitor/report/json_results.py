@@ -16,16 +16,9 @@ from monitor.report.lots import in_lots, segments_in_lots
 from monitor.results import Baseline, Check, Health, Incident, Outage, VersionResult
 from monitor.segments import Segments
 from monitor.tables import Windows
-from monitor.windows import EARLIEST, LATEST, rfc3339
+from monitor.windows import ALL_TIME, LATEST, Span, rfc3339
 
 _TIMES = {"since", "raised", "cleared", "last_success", "refreshing_since", "audit_last_success", "audit_due"}
-
-
-class WindowRange(NamedTuple):
-    """The windows that start from `start` on and before `end`."""
-
-    start: int = EARLIEST
-    end: int = LATEST
 
 
 class _EncodedSegment(NamedTuple):
@@ -39,7 +32,7 @@ def to_json(snapshot: Snapshot, *, health: bool = False) -> bytes:
     return b"".join(json_pieces(snapshot, health=health))
 
 
-def json_pieces(snapshot: Snapshot, *, health: bool = False, ranges: Mapping[str, WindowRange] = {}) -> Iterator[bytes]:
+def json_pieces(snapshot: Snapshot, *, health: bool = False, ranges: Mapping[str, Span] = {}) -> Iterator[bytes]:
     """`models` depends on the data, the config and the clock alone. `health` adds how this process is doing.
 
     `ranges` narrows the windows of the models that it names, and nothing else.
@@ -52,7 +45,7 @@ def json_pieces(snapshot: Snapshot, *, health: bool = False, ranges: Mapping[str
     entries = ((model, version) for model in snapshot.models for version in model.versions)
     for number, (model, version) in enumerate(entries):
         yield _comma(number)
-        yield from _entry(model, version, ranges.get(model.name, WindowRange()))
+        yield from _entry(model, version, ranges.get(model.name, ALL_TIME))
     yield b"]}"
 
 
@@ -94,7 +87,7 @@ def _comma(position: int) -> bytes:
     return b"," if position else b""
 
 
-def _entry(result: ModelResult, version: VersionResult, shown: WindowRange) -> Iterator[bytes]:
+def _entry(result: ModelResult, version: VersionResult, shown: Span) -> Iterator[bytes]:
     model, quality = result.config, result.quality
     head = {
         "model": model.name,

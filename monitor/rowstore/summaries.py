@@ -8,7 +8,7 @@ import numpy as np
 from monitor.engine.blocks import rejections_in, summarise_batches
 from monitor.engine.grouping import Coded
 from monitor.engine.interface import Columns, Rejections, WindowPlan
-from monitor.engine.lookup import latest_labels, with_labels
+from monitor.engine.lookup import latest_labels, table_of_repeats, with_labels
 from monitor.engine.query import Query
 from monitor.engine.runner import Runner, concat, in_threads, take
 from monitor.engine.time_index import TimeIndex, bucket_of
@@ -19,7 +19,7 @@ from monitor.rowstore.listing import RowListing, expired, rows_in
 from monitor.rowstore.table import RowTable, common_names
 from monitor.stats.ragged import Runs
 from monitor.tables import Bools, Ints, Windows
-from monitor.windows import DAY, NO_TIME
+from monitor.windows import DAY
 
 _VALUES_AT_ONCE = 12_000_000
 _WINDOWS_AT_ONCE = 200_000
@@ -111,9 +111,8 @@ class StoredRows:
         if not any(repeats.any() for repeats in is_repeated):
             return homes
         rows = dict(RowTable.concat([home.where(own) for home, own in zip(homes, is_repeated, strict=True)]).columns)
-        count, keys = len(rows["key"]), rows.pop("key")
-        defaults = {"label_time": np.full(count, NO_TIME), "label_weight": np.ones(count)}
-        table = self._runner.table_of("repeated_predictions", defaults | rows | {"id_0": keys})
+        keys = rows.pop("key")
+        table = table_of_repeats(self._runner, "repeated_predictions", rows | {"id_0": keys})
         selected = [f'"{alias}"' for alias in rows if alias != "fault"]
         settled = f"SELECT id_0 AS key, CAST(fault AS TINYINT) AS fault, {', '.join(selected)}"
         found = concat(list(self._runner.batches(f"{settled} FROM ({self._query.earliest(table)}) AS earliest")))

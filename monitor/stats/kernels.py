@@ -32,8 +32,8 @@ class MetricInputs:
     """What kernels work from. Sums that several of them share are taken once."""
 
     windows: Windows
-    reference: Windows | None  # what calibration drift compares with: one summary for all, or one for each
-    costs: Floats | None  # of each [true][predicted] pair
+    reference: Windows | None = None  # what calibration drift compares with: one summary for all, or one for each
+    costs: Floats | None = None  # of each [true][predicted] pair
 
     @cached_property
     def outcomes(self) -> ClassCounts:
@@ -65,17 +65,17 @@ def proportion_limits(metric: str, inputs: MetricInputs) -> tuple[Floats, Floats
 
 def pr_auc_limits(inputs: MetricInputs) -> tuple[Floats, Floats]:
     windows = inputs.windows
-    return area_interval(windows.pr_auc, windows.pr_auc_variance, area_cases(windows, "pr_auc"))
+    return area_interval(windows.pr_auc, windows.pr_auc_variance, area_cases(inputs, "pr_auc"))
 
 
 def roc_auc_limits(inputs: MetricInputs) -> tuple[Floats, Floats]:
     windows = inputs.windows
-    return area_interval(windows.roc_auc, windows.roc_auc_variance, area_cases(windows, "roc_auc"))
+    return area_interval(windows.roc_auc, windows.roc_auc_variance, area_cases(inputs, "roc_auc"))
 
 
-def area_cases(windows: Windows, metric: str) -> Floats:
+def area_cases(inputs: MetricInputs, metric: str) -> Floats:
     """(N, K) effective cases that limit how well an area is known."""
-    outcomes, squares = ClassCounts.of(windows.confusion), ClassCounts.of_squares(windows.confusion)
+    outcomes, squares = inputs.outcomes, inputs.squares
     positives = effective_size(outcomes.positives, squares.positives)
     if metric == "pr_auc":
         return positives

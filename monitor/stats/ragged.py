@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.confusion import bounds_of
 from monitor.tables import Bools, Floats, Ints
 
 _LONG_RUN = 500  # from here on, a call per run is cheaper than gathering runs of one length
@@ -28,7 +29,7 @@ class Runs:
 
     @classmethod
     def of_sizes(cls, sizes: Ints | list[int]) -> "Runs":
-        return cls(np.concatenate(([0], np.cumsum(sizes, dtype=np.int64))))
+        return cls(bounds_of(np.asarray(sizes, np.int64)))
 
     def __len__(self) -> int:
         return len(self.sizes)

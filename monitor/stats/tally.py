@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.confusion import Confusion
+from monitor.confusion import Confusion, bounds_of
 from monitor.stats.ragged import Runs
 from monitor.tables import Floats, Ints
 
@@ -35,7 +35,7 @@ class Tally:
         # As if each entry weighed 1.
         self.counts = Confusion(
             classes=classes,
-            bounds=Runs.of_sizes(np.bincount(matrix, minlength=len(runs))).bounds.astype(np.int64, copy=False),
+            bounds=bounds_of(np.bincount(matrix, minlength=len(runs))),
             true=(line - matrix * (classes + 1)).astype(np.int16),
             predicted=(filled - line * classes).astype(np.int16),
             weight=entries,

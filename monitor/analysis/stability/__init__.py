@@ -18,7 +18,7 @@ from monitor.config import Model
 from monitor.results import Incident
 from monitor.stats.counts import ClassCounts
 from monitor.stats.intervals import proportion_interval
-from monitor.stats.kernels import area_cases
+from monitor.stats.kernels import MetricInputs, area_cases
 from monitor.stats.metrics import measure
 from monitor.stats.pooling import pool
 from monitor.stats.ragged import ratio
@@ -112,7 +112,7 @@ def _failed(model: Model, finding: Finding, periods: Windows, stretch: Ints, ref
 
 
 def _cases(summaries: Windows) -> Floats:
-    return area_cases(summaries, "pr_auc")[:, 1]
+    return area_cases(MetricInputs(summaries), "pr_auc")[:, 1]
 
 
 def _limits(summaries: Windows) -> tuple[Floats, Floats]:
