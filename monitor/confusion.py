@@ -20,7 +20,7 @@ class Confusion:
     true: NDArray[np.int16]
     predicted: NDArray[np.int16]
     weight: NDArray[np.float64]  # never 0
-    squares: NDArray[np.float64]  # the sum of squared weights, for effective sample sizes
+    squares: NDArray[np.float64]  # for effective sample sizes: of the rows' weights, or of their clusters'
 
     @classmethod
     def blank(cls, count: int, classes: int) -> "Confusion":

@@ -9,7 +9,7 @@ from monitor.segments import Segments
 from monitor.tables import Windows
 from monitor.windows import EARLIEST
 
-Kind = Literal["floor", "drift", "ceiling"]
+Kind = Literal["floor", "drift", "ceiling", "dips"]
 State = Literal["breach", "unknown", "below", "ok"]
 STATES: tuple[State, ...] = ("breach", "unknown", "below", "ok")  # worst first
 Side = Literal["predictions", "outcomes"]
@@ -51,6 +51,10 @@ class Check(Subject):
     value: float | None = None  # the metric over the stretch that decided the state
     reason: str | None = None  # why it is unknown, as a fixed code such as "no_evidence"
     message: str = ""  # what was seen, in a sentence
+    since: int | None = None  # the start of that stretch
+    until: int | None = None  # its end
+    provisional: bool = False  # some of it still waits for labels
+    pattern: str | None = None  # of dips: when they come, such as "every Monday"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,8 +62,17 @@ class Incident(Subject):
     limit: float | None
     since: int  # the start of the stretch that raised it
     raised: int  # the end of the window that decided it, like `cleared`
+    last_alarm: int
     cleared: int | None
-    message: str
+    message: str  # while it is open, with the present figures
+
+
+@dataclass(frozen=True)
+class LabelStall:
+    """Labels have stopped for the rows predicted as one class, and go on for others."""
+
+    predicted: str
+    newest_label: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +86,7 @@ class VersionResult:
     checks: tuple[Check, ...]
     incidents: tuple[Incident, ...]
     retired: bool = False  # has no gauges, raises no alert and does not count for the exit status
+    stalls: tuple[LabelStall, ...] = ()  # only of all versions together
 
 
 @dataclass(frozen=True)

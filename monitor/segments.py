@@ -33,6 +33,7 @@ class Segments:
     start: int = EARLIEST
     end: int = LATEST
     keep: Callable[[Windows], Windows] = field(default=lambda summaries: summaries)
+    adjust: Callable[[Windows], Windows] = field(default=lambda summaries: summaries)
 
     @classmethod
     def of(cls, summaries: Windows) -> "Segments":
@@ -42,6 +43,10 @@ class Segments:
 
     def of_version(self, version: str | None) -> "Segments":
         return replace(self, keep=lambda summaries: summaries.of_version(version))
+
+    def adjusted(self, adjust: Callable[[Windows], Windows]) -> "Segments":
+        """With a change made to them whenever they are loaded."""
+        return replace(self, adjust=adjust)
 
     def between(self, start: int, end: int) -> "Segments":
         """Those of the windows that start from `start` on and before `end`."""
@@ -68,5 +73,5 @@ class Segments:
 
     def _marked(self, lot: list[Windows]) -> Windows:
         """The mark is set here, so that expiry rewrites no day."""
-        summaries = Windows.concat(lot)
+        summaries = self.adjust(Windows.concat(lot))
         return summaries.replace(kept=np.isin(summaries.start, self.kept))

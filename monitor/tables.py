@@ -19,6 +19,9 @@ Selection = Ints | Bools | slice | Sequence[int]
 
 NO_SCORES: Floats = np.empty((3, 0))
 NO_WINDOWS: Ints = np.empty(0, np.int64)
+NO_CLUSTER = 0
+PROPORTIONS = ("recall", "precision", "specificity", "f1")
+AREAS = ("pr_auc", "roc_auc")
 OTHER = "(other)"  # the segment value that the smallest ones fold into
 MISSING = "(missing)"  # stands for an empty segment value or version
 
@@ -37,6 +40,7 @@ class Rows:
     prediction_weight: Floats | None = None
     assumed: Bools | None = None  # labelled by `unlabeled_as`
     label_time: Ints | None = None  # NO_TIME where there is none
+    cluster: Ints | None = None  # a hash of the `cluster` column; NO_CLUSTER where that is empty
 
     def __len__(self) -> int:
         return len(self.time)
@@ -75,7 +79,13 @@ class Windows:
     confusion: Confusion
     assumed: Floats  # (N, K) by predicted class: the part of `confusion` that `unlabeled_as` labelled
     predicted: Floats  # (N, K) by predicted class: all rows, at the prediction's own weight
+    rejected_cases: Ints  # (N, K) by true class: labelled rows that are left out for their score or weight
+    rejected_labels: Ints  # (N, K) by predicted class: rows that count as unlabelled because their label is unusable
+    # Sums of squared weights that allow for clusters and uneven days. `monitor.stats.variation` reads them.
+    hour_squares: Floats  # (N, K, PROPORTIONS), from how the hours differ; 0 where that was not measured
+    day_squares: Floats  # (N, K, PROPORTIONS and AREAS), from how earlier days differ; never stored
     newest: Ints  # the newest prediction time
+    newest_label: Ints  # (N, K) by predicted class: the newest label time, or NO_TIME
     delay_sum: Floats  # from prediction to label, in microseconds, over `delay_count` rows
     delay_count: Ints
     delay_max: Ints
@@ -97,8 +107,12 @@ class Windows:
         """Summaries of no rows."""
         no_scores = np.empty((count, classes), object)
         no_scores.fill(NO_SCORES)
-        columns: dict[str, Any] = {"support": np.zeros((count, classes), np.int64), "delay_sum": np.zeros(count)}
+        columns: dict[str, Any] = {"delay_sum": np.zeros(count)}
         for names, value in (
+            ("support rejected_cases rejected_labels", np.zeros((count, classes), np.int64)),
+            ("hour_squares", np.zeros((count, classes, len(PROPORTIONS)))),
+            ("day_squares", np.zeros((count, classes, len(PROPORTIONS + AREAS)))),
+            ("newest_label", np.full((count, classes), NO_TIME)),
             ("start end rows labeled sourced delay_count delay_max", np.zeros(count, np.int64)),
             ("newest", np.full(count, NO_TIME)),
             ("final kept", np.zeros(count, bool)),
@@ -129,6 +143,11 @@ class Windows:
     @property
     def classes(self) -> int:
         return int(self.support.shape[1])
+
+    @property
+    def awaits_labels(self) -> Bools:
+        """Whether some row has no label at all, not even a rejected one."""
+        return np.asarray(self.labeled + self.rejected_labels.sum(axis=1) < self.rows)
 
     def take(self, selection: Selection) -> "Windows":
         return Windows(**{name: column[selection] for name, column in vars(self).items()})

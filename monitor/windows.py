@@ -174,6 +174,11 @@ class Calendar:
         chosen = np.isin(starts // DAY, days)
         return starts[chosen], ends[chosen]
 
+    def wall_times(self, instants: Times) -> Times:
+        """Instants as the wall clock shows them. Up to an hour off on a day when the clock changes."""
+        days, place = np.unique(instants // DAY, return_inverse=True)
+        return instants + np.array([_offset(self.zone, day) for day in days.tolist()], np.int64)[place]
+
     def label(self, instant: int) -> str:
         """An instant on this wall clock, only as precise as the windows are."""
         nominal = self.width.nominal
@@ -187,6 +192,11 @@ class Calendar:
         if instant >= edges[-1]:  # the clock was set back across midnight
             return _edges(self, day + timedelta(days=1))
         return edges
+
+
+@lru_cache(maxsize=100_000)
+def _offset(zone: ZoneInfo, day: int) -> int:
+    return (to_datetime(day * DAY + DAY // 2, zone).utcoffset() or timedelta()) // timedelta(microseconds=1)
 
 
 @lru_cache(maxsize=64)

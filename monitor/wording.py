@@ -69,6 +69,16 @@ def moment(calendar: Calendar, time: int) -> str:
     return f"{local.day} {local:%B %Y}" + ("" if calendar.width.nominal >= DAY else f" {local:%H:%M}")
 
 
+def stretch_of_time(calendar: Calendar, start: int, end: int) -> str:
+    """Such as "from 8 April to 11 May 2026". Of whole days it names the last one, and not the one after it."""
+    last = end - 1 if calendar.width.nominal >= DAY else end
+    first_words, last_words = moment(calendar, start), moment(calendar, last)
+    if first_words == last_words:
+        return f"on {first_words}"
+    year = f" {to_datetime(last, calendar.zone).year}"
+    return f"from {first_words.replace(year, '')} to {last_words}"
+
+
 def date_range(calendar: Calendar, start: int, end: int) -> str:
     return f"{calendar.label(start)} to {calendar.label(end)}"
 

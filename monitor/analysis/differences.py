@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.analysis.measured import plain
-from monitor.stats.counts import PROPORTIONS
 from monitor.stats.metrics import Metrics, measure
 from monitor.stats.pooling import pool
 from monitor.stats.ragged import Runs, ratio
 from monitor.stats.summarise import summarise
-from monitor.tables import Floats, Ints, Rows
+from monitor.tables import PROPORTIONS, Floats, Ints, Rows
 
 _GROUPS = 40
 _T_95 = 2.023  # Student's t, for 39 degrees of freedom

@@ -1,10 +1,11 @@
 """The one shape of every analysis's result, so that the terminal, the Python API and the audit each render it once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from monitor.errors import InputError
+from monitor.refresh.verdicts import Verdict
 from monitor.tables import Floats
 
 Cell = str | int | float | bool | None
@@ -68,6 +69,7 @@ class Finding:
     tables: tuple[ReportTable, ...] = ()  # the first is the main one
     charts: tuple[Chart, ...] = ()
     data: Mapping[str, Any] = field(default_factory=dict)  # plain JSON values, never NaN
+    model_verdict: Verdict | None = None
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -76,6 +78,7 @@ class Finding:
             "class": self.class_name,
             "status": self.status,
             "verdict": self.verdict,
+            **({"model_verdict": asdict(self.model_verdict)} if self.model_verdict else {}),
             "advice": list(self.advice),
             **self.data,
             "notes": list(self.notes),

@@ -11,7 +11,7 @@ from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.sample import Sample, select
 from monitor.config import Model, Table
 from monitor.errors import InputError
-from monitor.refresh.cases import Cases, baseline_span, column_names, read_cases, read_set
+from monitor.refresh.cases import Cases, baseline_span, column_names, read_set
 from monitor.sources.columns import outcome_request, prediction_request, set_request
 from monitor.windows import Span
 
@@ -22,10 +22,9 @@ _MOST_SEARCHED = 20  # searched unasked
 _GLANCE = 20_000  # rows that decide what kind of column it is
 
 
-def read_for_analysis(model: Model, now: int, warn: Warn = None) -> Cases:
-    """Every row, with the columns that have no other role."""
-    names = column_names(model, model.predictions, "predictions")
-    return read_cases(model, now, columns=_features(model, names), warn=warn)
+def feature_columns(model: Model) -> list[str]:
+    """The columns of the predictions that have no other role."""
+    return _features(model, column_names(model, model.predictions, "predictions"))
 
 
 def read_sets(model: Model) -> dict[str, Sample]:

@@ -10,11 +10,11 @@ from monitor.analysis.measured import ClassMetrics, against_rest, plain
 from monitor.analysis.sample import Sample
 from monitor.config import Floors, Model
 from monitor.config.policy import Costs
-from monitor.stats.counts import PROPORTIONS, ClassCounts, from_share
+from monitor.stats.counts import ClassCounts, from_share
 from monitor.stats.intervals import proportion_interval
 from monitor.stats.ragged import ratio
 from monitor.stats.scores import ScoreTables
-from monitor.tables import Bools, Floats
+from monitor.tables import PROPORTIONS, Bools, Floats
 from monitor.wording import metric_name, percent
 
 _SEGMENT_CASES = 20  # fewer would let one odd case set the threshold for all

@@ -2,29 +2,64 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from dataclasses import dataclass
 from math import ceil, isnan
 
 import numpy as np
 
-from monitor.checks.batch import Batch, Steps
+from monitor.checks.batch import Steps
 from monitor.checks.calibration import ece_with_noise, reliability_terms, surely_over
-from monitor.checks.proportions import ROUNDING
-from monitor.checks.replay import Evidence
+from monitor.checks.evidence import ROUNDING, Evidence
+from monitor.checks.standing import FEWEST_CASES
 from monitor.checks.tails import RAISE_LEVEL, too_few
 from monitor.config import Floor, Model
 from monitor.results import Baseline, VersionResult
-from monitor.stats.counts import PROPORTIONS, as_share, effective_size
-from monitor.stats.kernels import MetricInputs, area_cases
+from monitor.stats.counts import as_share
+from monitor.stats.kernels import MetricInputs, effective_trials, variance_factors
 from monitor.stats.metrics import measure
-from monitor.tables import Floats, Windows
+from monitor.stats.variation import inflation
+from monitor.tables import Windows
 from monitor.windows import DAY, NO_TIME, format_duration
 from monitor.wording import metric_name, metric_value, percent, plural
 
 _DROP = 0.10
 _RECENT = 28  # days, or windows if those are longer
-_FEWEST_CASES = 20
+_NEWEST = 7  # likewise; these have the newest estimate of how days vary
 _TOLERABLE_ECE = 0.02
 _TOLERABLE_SHARE = 0.2  # of a rare class's prevalence, since its ECE is small however wrong the scores are
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How fast evidence on one floor comes in."""
+
+    width: int  # of a window
+    cases: float  # in a window
+    by_day: float = 1.0
+    by_hour: float = 1.0
+
+    @classmethod
+    def of(cls, model: Model, recent: Windows, class_index: int, metric: str, floor: Floor) -> "Pace":
+        """From summaries that are widened."""
+        inputs, width = MetricInputs(recent), model.window.nominal
+        trials = effective_trials(inputs, metric)[:, class_index]
+        if not trials.any():
+            return cls(width, 0)
+        cases = float(trials.sum()) / max(1, round((recent.end[-1] - recent.start[0]) / width))
+        if floor.rule == "independent":
+            return cls(width, cases)
+        newest = recent.start >= recent.start[trials > 0][-1] - _NEWEST * max(DAY, width)
+        by_day, by_hour = (factors[:, class_index] for factors in variance_factors(inputs, metric))
+        return cls(width, cases, np.average(by_day, weights=trials * newest), np.average(by_hour, weights=trials))
+
+    def size(self, windows: int) -> float:
+        """How many independent cases so many windows are worth."""
+        duration = np.array(windows * self.width)
+        return (
+            windows
+            * self.cases
+            / float(inflation(np.array(self.by_day), duration / DAY, np.array(self.by_hour), duration))
+        )
 
 
 def warnings(model: Model, version: VersionResult) -> Iterator[str]:
@@ -36,7 +71,7 @@ def warnings(model: Model, version: VersionResult) -> Iterator[str]:
         return
     yield from _failed_floors(model, version.baseline)
     cases, name = min(zip(version.baseline.total.support[0].tolist(), model.classes, strict=True))
-    if cases < _FEWEST_CASES:
+    if cases < FEWEST_CASES:
         yield f"the baseline has few cases of class {name} ({cases}), so it says little. Set a longer `baseline`."
     if model.has_scores:
         yield from _miscalibration(model, version.baseline)
@@ -47,7 +82,6 @@ def describe_floors(model: Model, version: VersionResult) -> Iterator[str]:
     values = measure(version.baseline.total).classes if version.baseline else {}
     final = version.windows.take(version.windows.final)
     recent = final.take(final.start >= final.start.max(initial=NO_TIME) - _RECENT * max(DAY, model.window.nominal))
-    spanned = round((recent.end[-1] - recent.start[0]) / model.window.nominal) if len(recent) else 0
     for name, floors in model.floors.items():
         index = model.classes.index(name)
         for metric, floor in floors.items():
@@ -55,41 +89,51 @@ def describe_floors(model: Model, version: VersionResult) -> Iterator[str]:
             if values and not isnan(value := values[metric][0, index]):
                 words += f"; the baseline {'fails it at' if _under(value, floor) else 'has'} "
                 words += metric_value(metric, value)
-            cases = float(_cases(recent, metric)[:, index].sum()) / max(spanned, 1)
-            yield f"{words}. {_speed(model, metric, floor, cases)}"
+            yield f"{words}. {_speed(model, metric, floor, Pace.of(model, recent, index, metric, floor))}"
 
 
-def windows_to_page(metric: str, limit: float, truth: float, cases: float) -> int | None:
+def windows_to_page(metric: str, limit: float, truth: float, pace: Pace) -> int | None:
     """The windows until the expected count raises, which is close to the median delay. None if it never does."""
     share, seen = as_share(metric, limit), as_share(metric, truth)
-    counts = range(1, ceil(Evidence.longest / min(cases, 1)) + 1)
-    found = bisect_left(
-        counts, True, key=lambda count: too_few(seen * cases * count, cases * count, share, RAISE_LEVEL)
-    )
+    counts = range(1, ceil(Evidence.longest / min(pace.cases, 1)) + 1)
+    found = bisect_left(counts, True, key=lambda count: _pages(seen, pace.size(count), share))
     return counts[found] if found < len(counts) else None
 
 
-def _speed(model: Model, metric: str, floor: Floor, cases: float) -> str:
-    if not cases:
+def value_that_pages_at_once(metric: str, limit: float, pace: Pace) -> float | None:
+    """The highest value, in whole points, at which one usual window raises. None if not even 0 does."""
+    share, size = as_share(metric, limit), pace.size(1)
+    values = (points / 100 for points in range(100, -1, -1))
+    return next((value for value in values if _pages(as_share(metric, value), size, share)), None)
+
+
+def _pages(seen: float, size: float, share: float) -> bool:
+    return too_few(seen * size, size, share, RAISE_LEVEL)
+
+
+def _speed(model: Model, metric: str, floor: Floor, pace: Pace) -> str:
+    if not pace.cases:
         return "No recent final window has a case, so there is no telling how soon a drop would page."
     if floor.plain:
         return "Any one window under it pages."
+    words = [f"A window has {pace.cases:,.{0 if pace.cases >= 10 else 2}f} cases"]
+    if (size := pace.size(1)) < 0.8 * pace.cases:
+        words[0] += f", worth {size:,.{0 if size >= 10 else 2}f} independent ones, since cases cluster or days differ"
+    at_once = value_that_pages_at_once(metric, floor.limit, pace)
+    if at_once is None:
+        words.append("No drop would page after one window")
+    else:
+        words.append(f"A drop to {metric_value(metric, at_once)} would page after one window")
     truth = floor.limit - _DROP if floor.limit > _DROP else floor.limit / 2
-    drop = f"At {cases:,.{0 if cases >= 10 else 2}f} cases a window, a drop to {metric_value(metric, truth)}"
-    drop += " (10 points under it)" * (floor.limit > _DROP)
-    count = windows_to_page(metric, floor.limit, truth, cases)
+    drop = f"A drop to {metric_value(metric, truth)}" + " (10 points under it)" * (floor.limit > _DROP)
+    count = windows_to_page(metric, floor.limit, truth, pace)
     if count is None:
-        return f"{drop} would not page. Use longer windows, or `rule: plain`."
-    wait = ", once their labels are in" if model.labels_complete_after else ""
-    took = format_duration(count * model.window.nominal)
-    return f"{drop} would take about {plural(count, 'window')} ({took}) to page{wait}."
-
-
-def _cases(windows: Windows, metric: str) -> Floats:
-    if metric not in PROPORTIONS:
-        return area_cases(MetricInputs(windows), metric)
-    batch = Batch(windows)
-    return effective_size(np.add(*batch.outcomes.trials(metric)), np.add(*batch.squares.trials(metric)))
+        words.append(f"{drop} would not page. Use longer windows, or `rule: plain`")
+    else:
+        wait = ", once their labels are in" if model.labels_complete_after else ""
+        took = format_duration(count * model.window.nominal)
+        words.append(f"{drop} would take about {plural(count, 'window')} ({took}) to page{wait}")
+    return ". ".join(words) + "."
 
 
 def _under(value: float, floor: Floor) -> bool:

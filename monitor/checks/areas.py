@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.checks import sentences
-from monitor.checks.batch import BINS, SIDES, Part
-from monitor.checks.proportions import ROUNDING
-from monitor.checks.replay import Evidence, Reading
+from monitor.checks.batch import BINS, SIDES, Part, Steps
+from monitor.checks.entries import Entries
+from monitor.checks.evidence import ROUNDING, Evidence, Reading, Target
+from monitor.checks.left_out import entries_of
 from monitor.checks.tails import RAISE_LEVEL, may_raise, normal_score, shortfall
 from monitor.stats.counts import effective_size
 from monitor.stats.intervals import area_interval, area_size
@@ -50,9 +51,9 @@ def _due(first: int, stop: int) -> bool:
 
 
 class AreaEvidence(Evidence):
-    def __init__(self, class_index: int, limit: float, metric: str) -> None:
-        super().__init__(class_index, limit, _LOSS + 1)
-        self.metric = metric
+    def __init__(self, target: Target) -> None:
+        super().__init__(target, _LOSS + 1)
+        self.metric, self.class_index, self.share = target.metric, target.class_index, target.limit
         self._sketches: list[Objects] = []
         self._exact: list[_Area | None] = []  # of steps that are one window
         self._blocks: dict[tuple[int, int], ScoreTables] = {}
@@ -65,41 +66,60 @@ class AreaEvidence(Evidence):
         self._blocks = {key: block for key, block in self._blocks.items() if kept - self.longest < key[1] <= kept}
         self._areas = {key: area for key, area in self._areas.items() if kept - _BLOCKS[1] < key[1] <= kept}
 
-    def extend(self, part: Part) -> None:
-        steps, windows = part.steps, part.batch.windows
+    def measure(self, part: Part) -> tuple[Entries, Floats]:
+        steps, windows = self._steps(part), part.batch.windows
         place, alone = (steps.members[steps.runs.bounds[:-1]], self.class_index), steps.runs.sizes == 1
         value, variance = getattr(windows, self.metric)[place], getattr(windows, f"{self.metric}_variance")[place]
         sums = steps.binned(self.class_index)
-        # One case less, since an area reads high on few cases and the estimate must not.
-        loss = np.nan_to_num(value - _binned_area(self.metric, sums)) * sums[:, 0] * alone
-        self.totals.extend(steps.start, steps.end, np.column_stack((sums, loss - np.clip(loss, 0, 1))))
+        binned, cases = _binned_area(self.metric, sums), _cases(self.metric, sums)
+        size = area_size(value, variance, cases)
         self._sketches += steps.sketches
-        exact = np.column_stack((value, variance, area_size(value, variance, _cases(self.metric, sums)))).tolist()
+        exact = np.column_stack((value, variance, size)).tolist()
         self._exact += [_Area(*area) if one else None for area, one in zip(exact, alone.tolist(), strict=True)]
+        # An area is biased upwards on few cases. Take one case off, so that the screen errs low.
+        loss = np.nan_to_num(value - binned) * sums[:, 0] * alone
+        area = np.where(alone, value, binned)
+        size = np.where(alone, size, cases) * ~np.isnan(area)
+        entries = entries_of(steps, self.class_index, np.nan_to_num(area) * size, size)
+        return entries, np.column_stack((sums, loss - np.clip(loss, 0, 1)))
 
     def suspects(self, first: Ints, stop: Ints) -> Bools:
         suspect = np.fromiter(map(_due, first.tolist(), stop.tolist()), bool, len(first))
-        sums = self.totals.over(first[suspect], stop[suspect])
-        area, cases = _binned_area(self.metric, sums) + ratio(sums[:, _LOSS], sums[:, 0]), _cases(self.metric, sums)
-        suspect[suspect] = may_raise(area * cases, cases, self.limit)
+        suspect[suspect] = super().suspects(first[suspect], stop[suspect])
         return suspect
+
+    def screen(self, sums: Floats, inflation: Floats) -> Bools:
+        area, cases = _binned_area(self.metric, sums) + ratio(sums[:, _LOSS], sums[:, 0]), _cases(self.metric, sums)
+        return may_raise(area * cases / inflation, cases / inflation, self.limit)
 
     def raises(self, first: int, stop: int) -> bool:
         if not _due(first, stop):
             return False
         value, _, size = self._area(first, stop)
-        return value < self.limit and shortfall(value * size, size, self.limit) >= normal_score(RAISE_LEVEL) ** 2 / 2
+        if not value < self.limit:
+            return False
+        size /= float(self.allowance.of(first, stop))
+        return shortfall(value * size, size, self.limit) >= normal_score(RAISE_LEVEL) ** 2 / 2
 
-    def clears(self, firsts: list[int], stop: int, incident_first: int, quiet: int) -> bool:
-        areas = [self._area(first, stop) for first in firsts if stop - first >= quiet and _due(first, stop)]
-        better = [area for area in areas if area.value > self.limit]
-        return bool(better and (area_interval(*np.transpose(better))[0] > self.limit).any())
+    def clears(self, first: int, stop: int, incident_first: int, quiet: int) -> bool:
+        if not _due(first, stop) or not (area := self._area(first, stop)).value > self.limit:
+            return False
+        size = np.array([area.size / self.allowance.of(first, stop)])
+        return bool(area_interval(np.array([self._at_worst(first, stop)]), size)[0] > self.limit)
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
         value = self._area(first, stop).value
         cases, positives, negatives = self.totals.over(first, stop, slice(3)).tolist()
         prevalence = positives / (positives + negatives) if positives else 0
         return Reading(value, value < self.limit - ROUNDING, sentences.area(self.metric, value, cases, prevalence))
+
+    def _steps(self, part: Part) -> Steps:
+        return part.steps
+
+    def _at_worst(self, first: int, stop: int) -> float:
+        """The area if the cases that may have been left out had the lowest scores."""
+        cases, hidden = self.entries.cases[first:stop].sum(), sum(self.entries.hidden_failures(first, stop).values())
+        return float(self._area(first, stop).value * cases / (cases + hidden))
 
     def _area(self, first: int, stop: int) -> _Area:
         if stop - first == 1 and (exact := self._exact[first]):
@@ -132,40 +152,21 @@ class AreaEvidence(Evidence):
         return self._blocks[first, stop]
 
 
-class PlainArea(Evidence):
+class PlainArea(AreaEvidence):
     """Each final window's own area against the limit."""
 
     longest = 1
-
-    def __init__(self, class_index: int, limit: float, metric: str) -> None:
-        super().__init__(class_index, limit, 1)
-        self.metric = metric
-        self._areas: list[float] = []
-        self._prevalences: list[float] = []
-
-    def rewind(self, time: int) -> None:
-        super().rewind(time)
-        del self._areas[len(self.totals) :], self._prevalences[len(self.totals) :]
-
-    def extend(self, part: Part) -> None:
-        areas = getattr(part.batch.windows, self.metric)[:, self.class_index]
-        defined = part.final.where(~np.isnan(areas[part.final.positions]))
-        sides = part.batch.sides[defined.positions, self.class_index]
-        self.totals.extend(defined.start, defined.end, sides[:, :1])
-        self._areas += areas[defined.positions].tolist()
-        self._prevalences += (sides[:, 1] / (sides[:, 1] + sides[:, 2])).tolist()
 
     def suspects(self, first: Ints, stop: Ints) -> Bools:
         return np.ones(len(first), bool)
 
     def raises(self, first: int, stop: int) -> bool:
-        return self._areas[first] < self.limit - ROUNDING
+        return self._area(first, stop).value < self.limit - ROUNDING
 
-    def clears(self, firsts: list[int], stop: int, incident_first: int, quiet: int) -> bool:
-        return True
+    def clears(self, first: int, stop: int, incident_first: int, quiet: int) -> bool:
+        return self._at_worst(first, stop) >= self.limit - ROUNDING
 
-    def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
-        value, cases = self._areas[first], self.totals.over(first, stop).item()
-        return Reading(
-            value, self.raises(first, stop), sentences.area(self.metric, value, cases, self._prevalences[first])
-        )
+    def _steps(self, part: Part) -> Steps:
+        areas = getattr(part.batch.windows, self.metric)[part.final.positions, self.class_index]
+        members = part.final.positions[~np.isnan(areas)]
+        return Steps(part.batch, members, Runs(np.arange(len(members) + 1)))

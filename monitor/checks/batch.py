@@ -9,10 +9,10 @@ import numpy as np
 
 from monitor.checks.selection import coverage_terms, unevenly_labeled
 from monitor.stats.counts import ClassCounts
-from monitor.stats.ragged import Runs
+from monitor.stats.ragged import Runs, ratio
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import CALIBRATION_EDGES, bin_sums, calibration_bin, sketches_of
-from monitor.tables import Bools, Floats, Ints, Objects, Windows
+from monitor.tables import PROPORTIONS, Bools, Floats, Ints, Objects, Windows
 from monitor.windows import HOUR
 
 BINS = len(CALIBRATION_EDGES) + 1
@@ -62,6 +62,25 @@ class Batch:
         partial = np.flatnonzero(self.windows.final & (self.windows.labeled < self.windows.rows))
         result[partial] = ~unevenly_labeled(self.coverage[partial])
         return result
+
+    @cached_property
+    def shows_misses(self) -> Bools:
+        """(N, K): false where every row that was not predicted as the class has its label from `unlabeled_as`."""
+        assumed = self.windows.assumed.sum(axis=1, keepdims=True) - self.windows.assumed
+        labeled = self.outcomes.true_negative + self.outcomes.false_negative
+        return np.asarray((assumed == 0) | (labeled > assumed * (1 + 1e-9)))
+
+    @cached_property
+    def row_weight(self) -> Floats:
+        """(N,) the mean weight of a labelled row."""
+        return np.fmax(
+            np.nan_to_num(ratio(self.windows.confusion.labeled_weight(), self.windows.labeled), nan=1), 1e-300
+        )
+
+    def by_hour(self, metric: str) -> Floats:
+        """(N, K) `Trials.by_hour` of one of PROPORTIONS."""
+        squares = np.add(*self.squares.trials(metric))
+        return np.nan_to_num(ratio(self.windows.hour_squares[..., PROPORTIONS.index(metric)], squares))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,16 +143,9 @@ class Part:
 
     batch: Batch
     positions: Ints
-    _later: dict[int, "Part"] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.positions)
-
-    def since(self, time: int) -> "Part":
-        """The same object for all who ask, so that they share its steps."""
-        if time not in self._later:
-            self._later[time] = self.where(self.start >= time)
-        return self._later[time]
 
     def where(self, condition: Bools) -> "Part":
         return self if condition.all() else Part(self.batch, self.positions[condition])
@@ -160,4 +172,4 @@ class Part:
             alone = hour < batch.hourly_from
             whole = alone | (hour + HOUR <= batch.final_until)
             members, keys = members[whole], np.where(alone, keys, hour)[whole]
-        return Steps(batch, members, Runs(np.append(np.unique(keys, return_index=True)[1], len(keys))))
+        return Steps(batch, members, Runs.of_equal(keys))

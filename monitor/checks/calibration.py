@@ -4,21 +4,28 @@ import numpy as np
 
 from monitor.checks import sentences
 from monitor.checks.batch import BINS, SIDES, Part, Steps
-from monitor.checks.replay import Evidence, Reading
+from monitor.checks.entries import Entries
+from monitor.checks.evidence import Evidence, Reading, Target
+from monitor.checks.left_out import entries_of
 from monitor.checks.tails import CLEAR_LEVEL, RAISE_LEVEL, any_too_many, normal_score, poisson_excess
 from monitor.stats.calibration import OddsBins, OddsComparison, Reliability, log_ratio
 from monitor.stats.ragged import ratio
-from monitor.stats.sketch import RELIABILITY_BINS
+from monitor.stats.sketch import RELIABILITY_BINS, bin_sums, calibration_bin
+from monitor.stats.variation import Variation
 from monitor.tables import Bools, Floats, Ints
+from monitor.windows import DAY, HOUR
 
 # The share of the level that each direction of each contrast gets: most to a shift at all scores, the usual kind.
 _SHARES = (0.1, 0.04, 0.01, 0.01, 0.01)
-_QUIET_LEVEL = 0.25  # with the shares above, a shift at all scores must no longer be significant at 5%
+_SCREEN_LEVEL = 0.05  # with the shares above, 0.5% for a shift at all scores
+_QUIET_LEVEL = 0.25  # likewise, a shift at all scores must no longer be significant at 5%
+_LONGEST_DAYS = 64
+_ALL, _TILT, _UPPER_HALF, _LOWER_HALF = 0, 1, 1, -1  # contrasts, and groups of bins
 
 
 def compare_odds(sums: Floats, reference: Floats) -> OddsComparison:
     """Of rows of `Steps.binned`, at their effective sizes."""
-    shared = np.flatnonzero(reference[:, SIDES:].reshape(-1, BINS).any(axis=0))  # other bins compare nothing
+    shared = _filled_bins(reference)  # other bins compare nothing
     bins = [(side[:, SIDES + shared], side[:, SIDES + BINS + shared]) for side in (sums, reference)]
     positives, negatives = (one + other for one, other in zip(*bins, strict=True))
     rate = positives / np.maximum(positives + negatives, 1e-300)
@@ -27,6 +34,10 @@ def compare_odds(sums: Floats, reference: Floats) -> OddsComparison:
     own[:, 0] = np.maximum(own[:, 0], own[:, 1] * usual[:, 0] / usual[:, 1])
     units = _blend(own, rate), _blend(usual, rate)
     return OddsComparison.of(*(OddsBins((a + c) / unit, a / unit) for (a, c), unit in zip(bins, units, strict=True)))
+
+
+def _filled_bins(sums: Floats) -> Ints:
+    return np.flatnonzero(sums[:, SIDES:].reshape(-1, BINS).any(axis=0))
 
 
 def _units(sums: Floats) -> Floats:
@@ -45,101 +56,157 @@ def reliability_terms(steps: Steps, class_index: int) -> Floats:
     return np.hstack((steps.sides[:, class_index], bins.weight, bins.expected, bins.observed))
 
 
-def ece_with_noise(sums: Floats) -> tuple[Floats, Floats, Floats]:
+def ece_with_noise(sums: Floats, inflation: Floats | float = 1.0) -> tuple[Floats, Floats, Floats]:
     """From rows of `reliability_terms`: ECE, the most that noise adds to it on average, and its standard error."""
     weight, expected, observed = np.split(sums[:, SIDES:], 3, axis=1)
     rates = np.clip(np.stack((expected, observed)) / np.maximum(weight, 1e-300), 0, 1)
     # Whichever of the promised and the seen rate is noisier.
     variance = (weight * rates * (1 - rates) * _blend(_units(sums), rates)).max(axis=0)
+    variance *= np.reshape(inflation, (-1, 1))
     total = weight.sum(axis=1)
     bias = ratio(np.sqrt(2 / np.pi * variance).sum(axis=1), total)
     return Reliability(weight, expected, observed).ece(), bias, ratio(np.sqrt(variance.sum(axis=1)), total)
 
 
-def surely_over(sums: Floats, limit: float) -> Bools:
-    ece, bias, error = ece_with_noise(sums)
+def surely_over(sums: Floats, limit: float, inflation: Floats | float = 1.0) -> Bools:
+    ece, bias, error = ece_with_noise(sums, inflation)
     return ece - bias - normal_score(RAISE_LEVEL) * error > limit
+
+
+def _excess_entries(steps: Steps, class_index: int, rows: Floats, expected: Floats, observed: Floats) -> Entries:
+    """Cases above expectation, as the heads above one half of as many fair coins as vary that much."""
+    rate = np.clip(np.nan_to_num(ratio(expected + observed, 2 * rows)), 0, 1)
+    unit = _blend(_units(steps.sides[:, class_index]), rate[:, None])[:, 0]
+    size = 4 * rows * rate * (1 - rate) / unit
+    return entries_of(steps, class_index, size / 2 + (observed - expected) / unit, size)
 
 
 class CalibrationDrift(Evidence):
     """At the same score, are the odds of the outcome what they were? The limit is on the log odds ratio."""
 
-    longest = 32
+    def __init__(self, target: Target, total: Steps, windows: Steps) -> None:
+        """`total` is the pooled baseline, and `windows` are its windows."""
+        index, width = target.class_index, target.model.window.nominal
+        self._reference = reference = total.binned(index)
+        super().__init__(target, reference.shape[1])
+        self.longest = 2 ** (_LONGEST_DAYS * max(1, DAY // max(width, HOUR)) - 1).bit_length()
+        self._bins, tables = _filled_bins(reference), total.tables(index)
+        positives, rows = (side[0] for side in self._by_bin(reference))
+        scores = bin_sums(
+            tables, calibration_bin(tables.score), BINS, tables.score * (tables.positives + tables.negatives)
+        )
+        self._usual_rate, self._usual_score = positives / rows, scores[0, self._bins] / rows
+        own, _ = self._measure(windows)
+        variation = Variation(target.model.calendar, own)
+        factors = np.maximum(variation.by_day(own.settled, with_hindsight=True), variation.by_hour)
+        self._baseline_inflation = (
+            max(1.0, float(factors @ own.size / max(own.size.sum(), 1e-300))) if len(own) > 1 else 1.0
+        )
 
-    def __init__(self, class_index: int, limit: float, reference: Floats) -> None:
-        super().__init__(class_index, limit, reference.shape[1])
-        self._reference = reference
-        self._verdicts: dict[tuple[int, int, float], bool] = {}
+    def measure(self, part: Part) -> tuple[Entries, Floats]:
+        return self._measure(part.steps)
 
-    def rewind(self, time: int) -> None:
-        super().rewind(time)
-        self._verdicts.clear()
-
-    def extend(self, part: Part) -> None:
-        self.totals.extend(part.steps.start, part.steps.end, part.steps.binned(self.class_index))
-
-    def suspects(self, first: Ints, stop: Ints) -> Bools:
-        return self._differ(first, stop, RAISE_LEVEL)
+    def screen(self, sums: Floats, inflation: Floats) -> Bools:
+        return self._differ(sums, inflation, _SCREEN_LEVEL, self.limit)
 
     def raises(self, first: int, stop: int) -> bool:
-        return self._differs(first, stop, RAISE_LEVEL)
+        return self._differs(first, stop, RAISE_LEVEL, self.limit)
 
-    def clears(self, firsts: list[int], stop: int, incident_first: int, quiet: int) -> bool:
-        return not self._differs(firsts[-1], stop, _QUIET_LEVEL)
+    def clears(self, first: int, stop: int, incident_first: int, quiet: int) -> bool:
+        """Half the limit keeps an incident open, so that a shift close to the limit is one ticket."""
+        if abs(self._contrasts(*self._stretch(first, stop))[2][0, _ALL]) > self.limit:
+            return False
+        return not self._differs(first, stop, _QUIET_LEVEL, self.limit / 2)
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
-        excess, variance, shift = (row[0] for row in self._contrasts(np.array([first]), np.array([stop])))
+        sums, inflation = self._stretch(first, stop)
+        excess, variance, shift = (row[0] for row in self._contrasts(sums, inflation))
         strength = poisson_excess(variance + excess, variance) * (np.abs(shift) > self.limit) * (not settled)
         clearest = int(strength.argmax())
-        chance = " (perhaps by chance)" if settled and abs(shift[0]) > self.limit else ""
-        return Reading(float(shift[0]), bool(strength.any()), sentences.odds(clearest, shift[clearest]) + chance)
+        groups, (positives, rows) = (
+            _groups(compare_odds(sums, self._reference))[0],
+            (side[0] for side in self._by_bin(sums)),
+        )
+        chosen = groups[clearest]
+        if clearest == _TILT:
+            chosen = max(
+                groups[[_UPPER_HALF, _LOWER_HALF]], key=lambda half: abs(half @ (positives - rows * self._usual_rate))
+            )
+        scored, seen, usual = ratio(
+            np.array([rows * self._usual_score, positives, rows * self._usual_rate]) @ chosen, rows @ chosen
+        )
+        words = sentences.odds(scored, seen, usual, tilt=shift[_TILT] if clearest == _TILT else None)
+        chance = " (perhaps by chance)" if settled and abs(shift[_ALL]) > self.limit else ""
+        return Reading(float(shift[_ALL]), bool(strength.any()), words + chance)
 
-    def _differs(self, first: int, stop: int, level: float) -> bool:
-        if (first, stop, level) not in self._verdicts:  # the next ones of this length are often needed, and cost little
-            stops = np.arange(stop, min(stop + self.longest, len(self.totals) + 1))
-            verdicts = self._differ(stops - (stop - first), stops, level).tolist()
-            self._verdicts.update({(first + ahead, stop + ahead, level): one for ahead, one in enumerate(verdicts)})
-        return self._verdicts[first, stop, level]
+    def _measure(self, steps: Steps) -> tuple[Entries, Floats]:
+        sums = steps.binned(self.target.class_index)
+        positives, rows = self._by_bin(sums)
+        totals = (values.sum(axis=1) for values in (rows, rows * self._usual_rate, positives))
+        return _excess_entries(steps, self.target.class_index, *totals), sums
 
-    def _differ(self, first: Ints, stop: Ints, level: float) -> Bools:
-        excess, variance, shift = self._contrasts(first, stop)
-        # Half the limit keeps an incident open, so that a shift close to the limit is one ticket.
-        large = np.abs(shift) > (self.limit / 2 if level == _QUIET_LEVEL else self.limit)
-        return any_too_many(variance + excess * large, variance, [level * share for share in _SHARES])
+    def _by_bin(self, sums: Floats) -> tuple[Floats, Floats]:
+        """The weights of the positives and of all rows, in the bins that the baseline has."""
+        positives = sums[:, SIDES + self._bins]
+        return positives, positives + sums[:, SIDES + BINS + self._bins]
 
-    def _contrasts(self, first: Ints, stop: Ints) -> tuple[Floats, Floats, Floats]:
+    def _stretch(self, first: int, stop: int) -> tuple[Floats, Floats]:
+        return self.totals.over(first, stop)[None], self.allowance.of(first, stop)[None]
+
+    def _differs(self, first: int, stop: int, level: float, limit: float) -> bool:
+        return bool(self._differ(*self._stretch(first, stop), level, limit)[0])
+
+    def _differ(self, sums: Floats, inflation: Floats, level: float, limit: float) -> Bools:
+        excess, variance, shift = self._contrasts(sums, inflation)
+        return any_too_many(variance + excess * (np.abs(shift) > limit), variance, [level * share for share in _SHARES])
+
+    def _contrasts(self, sums: Floats, inflation: Floats) -> tuple[Floats, Floats, Floats]:
         """(N, 5) excesses, their variances and log odds ratios: over all scores, the tilt, and the three thirds."""
-        comparison = compare_odds(self.totals.over(first, stop), self._reference)
-        position = comparison.position()
-        low, high, upper = position < 1 / 3, position >= 2 / 3, position >= 0.5
-        groups = np.stack((np.ones_like(low), upper, low, ~(low | high), high, ~upper), axis=1, dtype=float)
+        comparison = compare_odds(sums, self._reference)
         terms = np.stack((comparison.excess, comparison.variance, comparison.higher, comparison.lower), axis=-1)
-        totals = groups @ terms
-        totals[:, 1] += totals[:, -1, [0, 1, 3, 2]] * [-1, 1, 1, 1]  # the tilt is the upper half against the lower
+        totals = _groups(comparison) @ terms
+        totals[:, _TILT] += totals[:, _LOWER_HALF, [0, 1, 3, 2]] * [-1, 1, 1, 1]  # the upper half against the lower
         excess, variance, higher, lower = np.moveaxis(totals[:, :-1], -1, 0)
-        return np.abs(excess), variance, log_ratio(higher, lower)
+        # The smaller side makes most of the noise. The baseline's few days may by luck have been calmer than most.
+        own, usual = sums[:, 1:3].sum(axis=1), self._reference[0, 1:3].sum()
+        both = ((usual * inflation + own * np.maximum(inflation, self._baseline_inflation)) / (own + usual))[:, None]
+        return np.abs(excess) / both, variance / both, log_ratio(higher, lower)
+
+
+def _groups(comparison: OddsComparison) -> Floats:
+    """(N, 6, bins): all bins, the upper half, the three thirds and the lower half, by the information in them."""
+    position = comparison.position()
+    low, high, upper = position < 1 / 3, position >= 2 / 3, position >= 0.5
+    return np.stack((np.ones_like(low), upper, low, ~(low | high), high, ~upper), axis=1, dtype=float)
 
 
 class EceCeiling(Evidence):
     """ECE adds up the sizes of ten noisy gaps, so it reads high on few rows. That bias is taken off first."""
 
-    def __init__(self, class_index: int, limit: float) -> None:
-        super().__init__(class_index, limit, SIDES + 3 * RELIABILITY_BINS)
+    def __init__(self, target: Target) -> None:
+        super().__init__(target, SIDES + 3 * RELIABILITY_BINS)
 
-    def extend(self, part: Part) -> None:
-        self.totals.extend(part.steps.start, part.steps.end, reliability_terms(part.steps, self.class_index))
+    def measure(self, part: Part) -> tuple[Entries, Floats]:
+        sums = reliability_terms(part.steps, self.target.class_index)
+        totals = (values.sum(axis=1) for values in np.split(sums[:, SIDES:], 3, axis=1))
+        return _excess_entries(part.steps, self.target.class_index, *totals), sums
 
-    def suspects(self, first: Ints, stop: Ints) -> Bools:
-        return surely_over(self.totals.over(first, stop), self.limit)
+    def screen(self, sums: Floats, inflation: Floats) -> Bools:
+        return surely_over(sums, self.limit, inflation)
 
     def raises(self, first: int, stop: int) -> bool:
         return bool(self.suspects(np.array([first]), np.array([stop]))[0])
 
-    def clears(self, firsts: list[int], stop: int, incident_first: int, quiet: int) -> bool:
-        long = np.array([first for first in firsts if stop - first >= quiet])
-        ece, _, error = ece_with_noise(self.totals.over(long, stop))
-        return bool((ece + normal_score(CLEAR_LEVEL) * error < self.limit).any())
+    def clears(self, first: int, stop: int, incident_first: int, quiet: int) -> bool:
+        ece, _, error = self._ece(first, stop)
+        return ece + normal_score(CLEAR_LEVEL) * error < self.limit
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
-        ece, bias, error = (column.item() for column in ece_with_noise(self.totals.over(first, stop)[None]))
+        ece, bias, error = self._ece(first, stop)
         return Reading(ece, ece - bias - error > self.limit, sentences.ece(ece, bias))
+
+    def _ece(self, first: int, stop: int) -> list[float]:
+        return [
+            column.item()
+            for column in ece_with_noise(self.totals.over(first, stop)[None], self.allowance.of(first, stop))
+        ]

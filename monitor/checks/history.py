@@ -1,18 +1,17 @@
 """One check over time: its evidence, its incidents and its present state."""
 
 from bisect import bisect_right
-from math import ceil, isnan
+from dataclasses import replace
 
 from monitor.checks import sentences
 from monitor.checks.batch import Part
-from monitor.checks.replay import Episode, Evidence, Reading, Replay
-from monitor.config import Model
+from monitor.checks.dips import recurring_dips
+from monitor.checks.evidence import Evidence, Reading
+from monitor.checks.replay import Episode, Replay
+from monitor.checks.standing import Recency, standing_of
 from monitor.results import Check, Incident, State, Subject
-from monitor.windows import DAY, NO_TIME
-from monitor.wording import moment
-
-_QUIET = 8  # windows, or days if that is shorter
-_RECENT_CASES = 20
+from monitor.windows import NO_TIME
+from monitor.wording import stretch_of_time
 
 
 def unknown(subject: Subject, limit: float | None, reason: str) -> Check:
@@ -20,54 +19,84 @@ def unknown(subject: Subject, limit: float | None, reason: str) -> Check:
 
 
 class CheckHistory:
-    def __init__(self, model: Model, subject: Subject, evidence: Evidence, since: int = NO_TIME) -> None:
-        """Windows that start before `since` are no evidence."""
+    def __init__(
+        self, subject: Subject, evidence: Evidence, since: int = NO_TIME, baseline: float | None = None
+    ) -> None:
+        """Windows that start before `since` are no evidence. `baseline` is the value that drift is measured from."""
         self.subject, self.evidence, self._since = subject, evidence, since
+        model = evidence.target.model
         self._calendar, self._fixes = model.calendar, sorted(model.fixes)
-        quiet = min(_QUIET, ceil(_QUIET * DAY / model.window.nominal), evidence.longest)
-        self._replay = Replay(evidence, quiet, self._fixes)
+        self._bound = sentences.bound(subject, evidence.limit, baseline)
+        self._replay = Replay(evidence, since, is_drift=subject.kind == "drift")
         self._closed: list[Incident] = []  # of all episodes but the last, which alone can still change
 
     def update(self, changed_from: int, part: Part) -> None:
         """Replaces the windows from a time on."""
         self.evidence.rewind(changed_from)
         done = len(self.evidence.totals)
-        if len(part := part.since(self._since)):
+        if len(part):
             self.evidence.extend(part)
         episodes = self._replay.episodes
         del self._closed[max(bisect_right(episodes, done - 1, key=lambda episode: episode.raises[0]) - 1, 0) :]
         self._replay.advance(done)
 
-    def incidents(self, now: int) -> list[Incident]:
+    def conclude(self, now: int, doubt: str | None, recency: Recency) -> tuple[list[Check], list[Incident]]:
+        """Its own check comes first. `doubt` is a reason not to trust the labels."""
         episodes = self._replay.episodes
         self._closed += [self._incident(episode, now) for episode in episodes[len(self._closed) : -1]]
-        return self._closed + [self._incident(episode, now) for episode in episodes[-1:]]
+        incidents = self._closed + [self._incident(episode, now) for episode in episodes[-1:]]
+        fresh = self.evidence.totals.position(max([self._since, *(fix for fix in self._fixes if fix <= now)]))
+        last = episodes[-1] if episodes and episodes[-1].first >= fresh else None
+        if last and last.recovery is None:
+            check = self._breach(last)
+            incidents[-1] = replace(incidents[-1], message=check.message)
+        elif doubt:
+            check = unknown(self.subject, self.evidence.limit, doubt)
+        else:
+            check = self._standing(fresh, last.recovery.start if last and last.recovery else fresh, recency)
+        if self.subject.kind != "floor" or self.evidence.allowance.is_blind:
+            return [check], incidents
+        tickets, dips = recurring_dips(self.subject, self.evidence, self._replay.spans(), now)
+        return [check, *tickets], incidents + dips
 
-    def check(self, now: int, doubt: str | None) -> Check:
-        """`doubt` is a reason not to trust the labels."""
-        evidence, totals = self.evidence, self.evidence.totals
-        fresh = totals.position(max((fix for fix in self._fixes if fix <= now), default=NO_TIME))
-        last = self._replay.episodes[-1] if self._replay.episodes else None
-        if last and last.cleared is None and last.first >= fresh:
-            stop = last.raises[-1] + 1
-            first = max(last.first, stop - evidence.longest)
-            if not (reading := evidence.read(first, stop)).failing:  # swings both ways can cancel out
-                reading = evidence.read(first := self._replay.latest_alarm(last), stop)
-            return self._check("breach", reading, first)
-        newest = totals.newest_with(0)
-        if doubt or newest < fresh:
-            return unknown(self.subject, evidence.limit, doubt or "no_evidence")
-        first, stop = max(totals.newest_holding(0, _RECENT_CASES), fresh), len(totals)
-        if evidence.longest == 1:
-            first, stop = newest, newest + 1
-        reading = evidence.read(first, stop, settled=True)
-        if isnan(reading.value):
-            return unknown(self.subject, evidence.limit, "no_evidence")
-        return self._check("below" if reading.failing else "ok", reading, first)
+    def _breach(self, episode: Episode) -> Check:
+        """With the figures up to the newest window, beside those that raised it."""
+        evidence, stop = self.evidence, len(self.evidence.totals)
+        present, quiet = range(max(episode.first, stop - evidence.longest), stop), range(episode.raises[-1] + 1, stop)
+        reading = evidence.read(present.start, stop)
+        check = self._check("breach", reading, present)
+        notes = [check.message]
+        if present != range(episode.first, episode.raises[0] + 1):
+            notes.append(
+                f"When it was raised: {self._seen(episode.words, range(episode.first, episode.raises[0] + 1))}"
+            )
+        if quiet and self.subject.kind == "floor" and not (lately := evidence.read(quiet.start, stop)).failing:
+            notes.append(f"Lately: {self._seen(lately.words, quiet)}, {sentences.NOT_YET_CLEARED}")
+        return replace(check, message=". ".join(notes))
 
-    def _check(self, state: State, reading: Reading, first: int) -> Check:
-        message = self._sentence(reading.words, first)
-        return Check(**vars(self.subject), limit=self.evidence.limit, state=state, value=reading.value, message=message)
+    def _standing(self, fresh: int, cut: int, recency: Recency) -> Check:
+        shows_dips = self.subject.kind == "floor"
+        found = standing_of(self.evidence, fresh, cut, recency, shows_dips=shows_dips)
+        if found.reading is None or found.stretch is None:
+            return unknown(self.subject, self.evidence.limit, found.reason or "no_evidence")
+        check = self._check(found.state, found.reading, found.stretch)
+        if found.reason is None:
+            return check
+        message = sentences.doubted(self.subject.metric, found.reason, check.message, found.at_worst)
+        return replace(check, value=None, reason=found.reason, message=message)
+
+    def _check(self, state: State, reading: Reading, stretch: range) -> Check:
+        entries = self.evidence.entries
+        return Check(
+            **vars(self.subject),
+            limit=self.evidence.limit,
+            state=state,
+            value=reading.value,
+            message=self._seen(reading.words, stretch) + self._bound,
+            since=int(entries.start[stretch.start]),
+            until=int(entries.end[stretch.stop - 1]),
+            provisional=self._is_provisional(stretch),
+        )
 
     def _incident(self, episode: Episode, now: int) -> Incident:
         totals = self.evidence.totals
@@ -78,10 +107,15 @@ class CheckHistory:
             limit=self.evidence.limit,
             since=since,
             raised=totals.ends[episode.raises[0]],
-            cleared=fixed if episode.cleared is None else totals.ends[episode.cleared],
-            message=self._sentence(episode.words, episode.first),
+            last_alarm=totals.ends[episode.raises[-1]],
+            cleared=totals.ends[episode.recovery.stop - 1] if episode.recovery else fixed,
+            message=self._seen(episode.words, range(episode.first, episode.raises[0] + 1)) + self._bound,
         )
 
-    def _sentence(self, words: str, first: int) -> str:
-        since = moment(self._calendar, self.evidence.totals.starts[first])
-        return sentences.sentence(self.subject, self.evidence.limit, words, since)
+    def _seen(self, words: str, stretch: range) -> str:
+        totals = self.evidence.totals
+        when = stretch_of_time(self._calendar, totals.starts[stretch.start], totals.ends[stretch.stop - 1])
+        return f"{words} {when}{' (provisional)' * self._is_provisional(stretch)}"
+
+    def _is_provisional(self, stretch: range) -> bool:
+        return not self.evidence.entries.final[stretch.start : stretch.stop].all()

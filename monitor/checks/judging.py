@@ -10,6 +10,7 @@ from monitor.checks.series import SeriesChecks
 from monitor.config import Model
 from monitor.results import Baseline, Check, Incident
 from monitor.segments import Segments
+from monitor.stats.widening import widened, widened_like
 from monitor.tables import Floats, Windows
 from monitor.windows import DAY, HOUR, LATEST, NO_TIME
 
@@ -76,8 +77,9 @@ def judge(
     series[None].update(since, Part(whole, np.arange(len(whole.windows))))
     if model.segment_floors:
         _update_segments(model, series, batch_of(closed.take(slice(0))), baseline, since)
+        all_rows = widened(model.calendar, closed)
         for chunk in segments.between(max(since, first_start), closed_until).chunks():
-            _update_segments(model, series, batch_of(chunk), baseline, int(chunk.start[0]))
+            _update_segments(model, series, batch_of(widened_like(all_rows, chunk)), baseline, int(chunk.start[0]))
     memo.now, memo.results = now, _results(model, series, now, final_until)
     memo.series, memo.first_start, memo.closed_until, memo.final_until = series, first_start, closed_until, final_until
     return memo.results
@@ -118,13 +120,14 @@ def _update_segments(model: Model, series: _Series, batch: Batch, baseline: Base
 
 
 def _results(model: Model, series: _Series, now: int, final_until: int) -> Results:
-    checks, incidents, named = series[None].checks(now), series[None].incidents(now), _named_segments(model)
+    (checks, incidents), named = series[None].conclude(now, final_until), _named_segments(model)
     for key in sorted(filter(None, series)):
         one = series[key]
+        own, raised = one.conclude(now, final_until)
         gone = (one.labels.newest_end or NO_TIME) + max(_SEGMENT_GONE_AFTER, model.patience)
         if key in named or (one.labels.newest_end is not None and gone > final_until):
-            checks += one.checks(now)
-            incidents += one.incidents(now)
+            checks += own
+            incidents += raised
         else:  # a value that no longer occurs could never clear
-            incidents += [old if old.cleared else replace(old, cleared=gone) for old in one.incidents(now)]
+            incidents += [old if old.cleared else replace(old, cleared=gone) for old in raised]
     return tuple(checks), tuple(sorted(incidents, key=lambda incident: incident.raised))

@@ -1,100 +1,153 @@
 """Evidence on recall, precision, specificity and F1: successes out of trials."""
 
 from math import log, nan
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from monitor.checks import sentences
 from monitor.checks.batch import Batch, Part
-from monitor.checks.replay import Evidence, Reading
+from monitor.checks.entries import Entries
+from monitor.checks.evidence import ROUNDING, Evidence, Reading, Target
+from monitor.checks.left_out import left_out
 from monitor.checks.tails import CLEAR_LEVEL, RAISE_LEVEL, may_raise, too_few
 from monitor.stats.counts import as_share, effective_size, from_share
-from monitor.tables import Bools, Floats, Ints
+from monitor.stats.ragged import ratio
+from monitor.tables import Bools, Floats
 
-ROUNDING = 1e-12  # a value this close to its limit is on it
 _RECOVERY = 7  # the log likelihood ratio of "at the floor" to "as bad as in the incident" that clears
 
-# After the settled cases: successes, failures and squared weights, then one more column each.
-_HOPEFUL = slice(1, 4)
-_DOUBTED = slice(1, 5)  # and the weight counted in the model's favour
-_SETTLED = slice(5, 9)  # and the number of windows
 
-
-def _terms(batch: Batch, metric: str) -> Floats:
-    """(N, K, 9) totals terms. Unless a window is settled, each unlabelled row that could be a success is one.
+class _Terms(NamedTuple):
+    """Weights, as numbers or arrays. Unless a window is settled, each unlabelled row that could be a success is one.
 
     That bounds the metric whatever arrives later, and so also whatever `unlabeled_as` makes of the rest.
     """
-    weights, squares = batch.outcomes, batch.squares
+
+    successes: Any
+    failures: Any
+    squares: Any
+    hoped_for: Any  # the successes that are only unlabelled
+    settled_successes: Any
+    settled_failures: Any
+    settled_squares: Any
+    settled_windows: Any
+    rejected: Any  # with `unreviewed`, the failures that may hide among rows that were left out
+    unreviewed: Any
+    vouching_windows: Any  # settled ones in which a failure would have been seen
+
+    def at_best(self, inflation: Any) -> tuple[Any, Any]:
+        """Successes and trials at their effective size. Failures that were reviewed more often count for less."""
+        trials = self.successes + self.failures
+        size = trials * trials / (self.squares * inflation + 1e-300)
+        spared = (self.unreviewed - abs(self.unreviewed)) / 2
+        return size * self.successes / (trials + spared + 1e-300), size
+
+    def at_worst(self, inflation: float) -> tuple[float, float]:
+        """The same of the settled windows, with every hidden failure."""
+        trials = self.settled_successes + self.settled_failures
+        size = trials * trials / (self.settled_squares * inflation + 1e-300)
+        return size * self.settled_successes / (trials + self.rejected + max(self.unreviewed, 0) + 1e-300), size
+
+
+def _terms(batch: Batch, metric: str) -> Floats:
+    """(N, K, _Terms)"""
+    weights, squares, hidden = batch.outcomes, batch.squares, batch.shared(left_out, metric)
     successes, failures = weights.trials(metric)
     spread = np.add(*squares.trials(metric))
     settled = batch.windows.final[:, None] if metric == "precision" else batch.representative
     side = "pending_unflagged" if metric == "specificity" else "pending_flagged"
     pending, pending_spread = getattr(weights, side) * ~settled, getattr(squares, side) * ~settled
-    hopeful = [successes + pending, failures, spread + pending_spread, pending]
-    if batch.outcome_weights:  # a row of unknown weight could outweigh any failures
-        hopeful = [term * (pending == 0) for term in hopeful]
-    cases = effective_size(successes + failures, spread)
-    certain = [term * settled for term in (cases, successes, failures, spread, cases > 0)]
-    return np.stack([certain[0], *hopeful, *certain[1:]], axis=-1)
-
-
-def _effective(successes: float, failures: float, squares: float) -> tuple[float, float]:
-    """Successes and trials at Kish's effective sample size."""
-    scale = (successes + failures) / squares if squares > 0 else 0.0
-    return successes * scale, (successes + failures) * scale
+    is_bounded = (pending == 0) | (not batch.outcome_weights)  # a row of unknown weight could outweigh any failures
+    has_trials = settled & (successes + failures > 0)
+    terms = _Terms(
+        successes=(successes + pending) * is_bounded,
+        failures=failures * is_bounded,
+        squares=(spread + pending_spread) * is_bounded,
+        hoped_for=pending * is_bounded,
+        settled_successes=successes * settled,
+        settled_failures=failures * settled,
+        settled_squares=spread * settled,
+        settled_windows=has_trials,
+        rejected=(hidden.rejected_cases + hidden.rejected_labels) * is_bounded,
+        unreviewed=hidden.unreviewed,
+        vouching_windows=has_trials & (batch.shows_misses | (metric in ("precision", "specificity"))),
+    )
+    return np.stack(terms, axis=-1)
 
 
 class ProportionEvidence(Evidence):
     """Only windows with trials are entries, so a rare class reaches as far back as it needs to."""
 
-    def __init__(self, class_index: int, limit: float, metric: str) -> None:
-        super().__init__(class_index, limit, _SETTLED.stop)
-        self.metric = metric
-        self.share = as_share(metric, limit)
+    share: float
 
-    def extend(self, part: Part) -> None:
-        terms = part.batch.shared(_terms, self.metric)[part.positions, self.class_index]
-        tried = terms[:, 1] + terms[:, 2] > 0
-        self.totals.extend(part.start[tried], part.end[tried], terms[tried])
+    def __init__(self, target: Target) -> None:
+        super().__init__(target, len(_Terms._fields))
+        self.share = as_share(target.metric, target.limit)
 
-    def suspects(self, first: Ints, stop: Ints) -> Bools:
-        successes, failures, squares = self.totals.over(first, stop, _HOPEFUL).T
-        scale = (successes + failures) / np.maximum(squares, 1e-300)
-        return may_raise(successes * scale, (successes + failures) * scale, self.share)
+    def measure(self, part: Part) -> tuple[Entries, Floats]:
+        batch, metric, index = part.batch, self.target.metric, self.target.class_index
+        every = _Terms(*batch.shared(_terms, metric)[part.positions, index].T)
+        positions = part.positions[every.successes + every.failures + every.rejected > 0]
+        at = positions, index
+        terms, hidden = _Terms(*batch.shared(_terms, metric)[at].T), batch.shared(left_out, metric)
+        trials = terms.successes + terms.failures
+        scale = np.where(
+            trials > 0, ratio(trials, terms.squares), ratio(np.ones(len(trials)), batch.row_weight[positions])
+        )
+        entries = Entries(
+            start=batch.windows.start[positions],
+            end=batch.windows.end[positions],
+            successes=terms.successes * scale,
+            size=trials * scale,
+            settled=terms.settled_windows > 0,
+            by_hour=batch.shared(Batch.by_hour, metric)[at],
+            cases=effective_size(terms.settled_successes + terms.settled_failures, terms.settled_squares),
+            final=batch.windows.final[positions],
+            rejected_cases=hidden.rejected_cases[at] * scale,
+            rejected_labels=hidden.rejected_labels[at] * scale,
+            unreviewed=hidden.unreviewed[at] * scale,
+        )
+        return entries, np.column_stack(terms)
+
+    def screen(self, sums: Floats, inflation: Floats) -> Bools:
+        return may_raise(*_Terms(*sums.T).at_best(inflation), self.share)
 
     def raises(self, first: int, stop: int) -> bool:
-        return too_few(*_effective(*self.totals.over(first, stop, _HOPEFUL).tolist()), self.share, RAISE_LEVEL)
-
-    def clears(self, firsts: list[int], stop: int, incident_first: int, quiet: int) -> bool:
-        if not self._is_settled(stop - 1):
+        terms = self._over(first, stop)
+        if not too_few(*terms.at_best(1), self.share, RAISE_LEVEL):  # most stop here, before the costlier allowance
             return False
-        for first in firsts:
-            if stop - first < quiet:
-                continue
-            *sums, windows = self.totals.over(first, stop, _SETTLED).tolist()
-            successes, size = _effective(*sums)
-            if windows < quiet or successes <= size * self.share:
-                continue
-            before, tried = _effective(*self.totals.over(incident_first, first, _HOPEFUL).tolist())
-            bad, failures = min(self.share, (before + 0.5) / (tried + 1)), size - successes
-            gain = successes * log(successes / (size * bad))
-            gain += failures * log(failures / (size * (1 - bad))) if failures > 0 else 0
-            if gain >= _RECOVERY and too_few(failures, size, 1 - self.share, CLEAR_LEVEL):
-                return True
-        return False
+        return too_few(*terms.at_best(float(self.allowance.of(first, stop))), self.share, RAISE_LEVEL)
+
+    def clears(self, first: int, stop: int, incident_first: int, quiet: int) -> bool:
+        terms = self._over(first, stop)
+        if terms.settled_windows < quiet or not self._over(stop - 1, stop).vouching_windows:
+            return False
+        successes, size = terms.at_worst(float(self.allowance.of(first, stop)))
+        if successes <= size * self.share:
+            return False
+        before, tried = self._over(incident_first, first).at_best(1)
+        bad, failures = min(self.share, (before + 0.5) / (tried + 1)), size - successes
+        gain = successes * log(successes / (size * bad))
+        gain += failures * log(failures / (size * (1 - bad))) if failures > 0 else 0
+        return gain >= _RECOVERY and too_few(failures, size, 1 - self.share, CLEAR_LEVEL)
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
-        successes, failures, squares, extra = self.totals.over(first, stop, _SETTLED if settled else _DOUBTED).tolist()
-        share = successes / (successes + failures) if successes + failures > 0 else nan
-        value = from_share(self.metric, share)
-        words = sentences.proportion(
-            self.metric, value, successes, failures, squares, at_best=not settled and extra > 0
+        terms, target = self._over(first, stop), self.target
+        successes, failures, squares = terms.successes, terms.failures, terms.squares
+        if settled:
+            successes, failures, squares = terms.settled_successes, terms.settled_failures, terms.settled_squares
+        value = from_share(target.metric, successes / (successes + failures) if successes + failures > 0 else nan)
+        if target.model.has_weights:
+            words = sentences.weighted(target.metric, value, (successes + failures) ** 2 / max(squares, 1e-300))
+        else:
+            words = sentences.counted(target.metric, value, target.limit, successes, failures)
+        return Reading(
+            value, value < self.limit - ROUNDING, sentences.AT_BEST * (not settled and terms.hoped_for > 0) + words
         )
-        return Reading(value, value < self.limit - ROUNDING, words)
 
-    def _is_settled(self, position: int) -> bool:
-        return bool(self.totals.over(position, position + 1, _SETTLED)[-1])
+    def _over(self, first: int, stop: int) -> _Terms:
+        return _Terms(*self.totals.over(first, stop).tolist())
 
 
 class PlainProportion(ProportionEvidence):
@@ -102,12 +155,14 @@ class PlainProportion(ProportionEvidence):
 
     longest = 1
 
-    def suspects(self, first: Ints, stop: Ints) -> Bools:
-        successes, failures, _ = self.totals.over(first, stop, _HOPEFUL).T
-        return successes < self.share * (successes + failures)  # type: ignore[no-any-return]
+    def screen(self, sums: Floats, inflation: Floats) -> Bools:
+        terms = _Terms(*sums.T)
+        return np.asarray(terms.successes < self.share * (terms.successes + terms.failures))
 
     def raises(self, first: int, stop: int) -> bool:
         return self.read(first, stop).failing
 
-    def clears(self, firsts: list[int], stop: int, incident_first: int, quiet: int) -> bool:
-        return self._is_settled(stop - 1)
+    def clears(self, first: int, stop: int, incident_first: int, quiet: int) -> bool:
+        terms = self._over(first, stop)
+        successes, size = terms.at_worst(1)
+        return terms.vouching_windows > 0 and successes >= (self.share - ROUNDING) * size

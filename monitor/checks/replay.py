@@ -1,101 +1,74 @@
 """The evidence rule: look back over 1, 2, 4 ... entries, oldest to newest, and raise and clear incidents."""
 
-from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from math import ceil
 
 import numpy as np
 
-from monitor.checks.batch import Part
-from monitor.checks.running_totals import RunningTotals
-from monitor.tables import Bools, Ints
+from monitor.checks.evidence import Evidence
+from monitor.windows import DAY, HOUR, NO_TIME
 
 _SCREENED_AT_ONCE = 256
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What a stretch showed."""
-
-    value: float  # NaN where undefined
-    failing: bool  # on the wrong side of the limit, by chance or not
-    words: str
-
-
-class Evidence(ABC):
-    """One metric of one class over time, against its limit. Column 0 of its totals counts the settled cases."""
-
-    longest = 2048  # entries in a stretch
-
-    def __init__(self, class_index: int, limit: float, width: int) -> None:
-        self.class_index, self.limit = class_index, limit
-        self.totals = RunningTotals(width)
-
-    def rewind(self, time: int) -> None:
-        self.totals.rewind(time)
-
-    @abstractmethod
-    def extend(self, part: Part) -> None: ...
-
-    @abstractmethod
-    def suspects(self, first: Ints, stop: Ints) -> Bools:
-        """A quick screen of many stretches, which lets through those that raise."""
-
-    @abstractmethod
-    def raises(self, first: int, stop: int) -> bool: ...
-
-    @abstractmethod
-    def clears(self, firsts: list[int], stop: int, incident_first: int, quiet: int) -> bool:
-        """Whether one of these stretches, shortest first, shows a recovery. It needs `quiet` entries."""
-
-    @abstractmethod
-    def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
-        """`settled` leaves out the windows that get the benefit of the doubt."""
+_QUIET = 8  # windows, or days if that is shorter
+_QUIET_AFTER_DRIFT = 14 * DAY
 
 
 @dataclass
 class Episode:
-    """An incident, as positions in a totals."""
+    """An incident, as positions among the entries."""
 
     first: int
     raises: list[int]  # every entry that raised it, first or again
-    cleared: int | None = None
-    words: str = ""
+    words: str  # what the stretch that first raised it showed
+    recovery: range | None = None  # the stretch that cleared it
+
+
+def look_backs(cut: int, stop: int, longest: int) -> list[int]:
+    """The firsts of the stretches that end at `stop` and reach back no further than `cut`, shortest first."""
+    powers = min((stop - cut - 1).bit_length() + 1, longest.bit_length())
+    return [max(stop - 2**power, cut) for power in range(powers)]
 
 
 class Replay:
-    def __init__(self, evidence: Evidence, quiet: int, fixes: Sequence[int]) -> None:
-        self.evidence, self.quiet, self.fixes = evidence, quiet, fixes
+    def __init__(self, evidence: Evidence, since: int = NO_TIME, *, is_drift: bool = False) -> None:
+        """Entries that start before `since` only show how days vary. Drift must outlast a day, and so must its end."""
+        model = evidence.target.model
+        self.evidence, self._since, self._is_drift, self._fixes = evidence, since, is_drift, sorted(model.fixes)
         self.episodes: list[Episode] = []
-        self._lengths = [2**power for power in range(evidence.longest.bit_length())]
+        self._quiet = min(_QUIET, ceil(_QUIET * DAY / model.window.nominal), evidence.longest)
+        self._excuses_a_day = is_drift and model.window.nominal <= DAY
 
     def advance(self, done: int) -> None:
         """Decides the entries from `done` on, forgetting what was decided about them before."""
         self._forget(done)
+        self._learn(done)
         totals = self.evidence.totals
-        for low, high in pairwise([0, *map(totals.position, self.fixes), len(totals)]):
+        starts = [self._since, *(fix for fix in self._fixes if fix > self._since)]
+        for low, high in pairwise([*map(totals.position, starts), len(totals)]):
             position = max(low, done)
             while position < high:
                 last = self.episodes[-1] if self.episodes and self.episodes[-1].first >= low else None
                 if last is None:
                     position = self._search(low, position, high)
-                elif last.cleared is None:
+                elif last.recovery is None:
                     position = self._follow(last, position, high)
                 else:
-                    position = self._search(last.cleared + 1, position, high)
+                    position = self._search(last.recovery.stop, position, high)
 
-    def latest_alarm(self, episode: Episode) -> int:
-        """The first entry of the stretch that last raised an incident."""
-        if len(episode.raises) == 1:
-            return episode.first
-        cut, stop = (position + 1 for position in episode.raises[-2:])
-        return next(first for first in self._firsts(cut, stop) if self.evidence.raises(first, stop))
+    def spans(self) -> list[slice]:
+        """The entries of each incident, up to its clearing or a fix."""
+        totals = self.evidence.totals
+        ends = [*map(totals.position, self._fixes), len(totals)]
+        return [
+            slice(one.first, one.recovery.stop if one.recovery else next(end for end in ends if end > one.first))
+            for one in self.episodes
+        ]
 
-    def _firsts(self, cut: int, stop: int) -> list[int]:
-        """Of the stretches that end at `stop` and reach back no further than `cut`, shortest first."""
-        return [max(stop - length, cut) for length in self._lengths[: (stop - cut - 1).bit_length() + 1]]
+    def _learn(self, decided: int) -> None:
+        if not self.evidence.allowance.is_blind:
+            self.evidence.allowance.learn(self.evidence.entries, self.spans(), decided)
 
     def _forget(self, done: int) -> None:
         while self.episodes and self.episodes[-1].raises[0] >= done:
@@ -103,32 +76,61 @@ class Replay:
         if self.episodes:
             last = self.episodes[-1]
             del last.raises[bisect_left(last.raises, done) :]
-            if last.cleared is not None and last.cleared >= done:
-                last.cleared = None
+            if last.recovery and last.recovery.stop > done:
+                last.recovery = None
 
     def _search(self, cut: int, position: int, high: int) -> int:
         """Looks for the next incident, and returns the next entry to decide."""
+        evidence = self.evidence
         stops = np.arange(position, min(position + _SCREENED_AT_ONCE, high)) + 1
-        lengths = np.array(self._lengths)
+        lengths = 2 ** np.arange(evidence.longest.bit_length())
         rows, columns = np.nonzero(lengths // 2 < (stops - cut)[:, None])  # longer ones are all cut to the same
         stop = stops[rows]
         first = np.maximum(stop - lengths[columns], cut)
-        suspect = self.evidence.suspects(first, stop)
+        if self._excuses_a_day:
+            is_long = evidence.entries.end[stop - 1] - evidence.entries.start[first] > DAY + HOUR
+            first, stop = first[is_long], stop[is_long]
+        suspect = evidence.suspects(first, stop)
         for begin, end in zip(first[suspect].tolist(), stop[suspect].tolist(), strict=True):
-            if self.evidence.raises(begin, end):
-                self.episodes.append(Episode(begin, [end - 1], words=self.evidence.read(begin, end).words))
+            if (not self._excuses_a_day or self._outlasts_a_day(begin, end)) and evidence.raises(begin, end):
+                self.episodes.append(Episode(begin, [end - 1], evidence.read(begin, end).words))
+                self._learn(end)
                 return int(end)
         return int(stops[-1])
+
+    def _outlasts_a_day(self, first: int, stop: int) -> bool:
+        """Whether a stretch is still suspect without its worst 24 hours."""
+        evidence, some = self.evidence, slice(first, stop)
+        entries, share = evidence.entries, evidence.share
+        missing = np.append(
+            0, np.cumsum((0.5 if share is None else share) * entries.size[some] - entries.successes[some])
+        )
+        middles = (entries.start[some] + entries.end[some]) // 2
+        day_stops = middles.searchsorted(entries.start[some] + DAY)
+        in_a_day = missing[day_stops] - missing[:-1]
+        worst = int((np.abs(in_a_day) if share is None else in_a_day).argmax())
+        if day_stops[worst] - worst == stop - first:
+            return False
+        rest = evidence.totals.over(first, first + worst) + evidence.totals.over(first + int(day_stops[worst]), stop)
+        return bool(evidence.screen(rest[None], evidence.allowance.of(first, stop)[None])[0])
 
     def _follow(self, episode: Episode, position: int, high: int) -> int:
         """Follows an open incident until it clears, and returns the next entry to decide."""
         evidence = self.evidence
         for stop in range(position + 1, high + 1):
-            cut = episode.raises[-1] + 1
-            firsts = self._firsts(cut, stop)
+            firsts = look_backs(episode.raises[-1] + 1, stop, evidence.longest)
             if any(evidence.raises(first, stop) for first in firsts):
                 episode.raises.append(stop - 1)
-            elif stop - cut >= self.quiet and evidence.clears(firsts, stop, episode.first, self.quiet):
-                episode.cleared = stop - 1
-                return stop
+                continue
+            for first in firsts:
+                if self._is_long_enough(first, stop) and evidence.clears(first, stop, episode.first, self._quiet):
+                    episode.recovery = range(first, stop)
+                    self._learn(stop)
+                    return stop
         return high
+
+    def _is_long_enough(self, first: int, stop: int) -> bool:
+        totals = self.evidence.totals
+        if self._is_drift and stop - first < self.evidence.longest:
+            return stop - first >= self._quiet and totals.ends[stop - 1] - totals.starts[first] >= _QUIET_AFTER_DRIFT
+        return stop - first >= self._quiet

@@ -45,8 +45,3 @@ class RunningTotals:
         """The newest entry whose term is not 0, or -1."""
         totals = self._totals[: len(self) + 1, column]
         return bisect_left(totals, totals[-1]) - 1
-
-    def newest_holding(self, column: int, amount: float) -> int:
-        """The first entry of the shortest newest stretch whose sum reaches an amount, or -1 if none does."""
-        totals = self._totals[: len(self) + 1, column]
-        return bisect_left(totals, totals[-1] - amount + 1e-6) - 1

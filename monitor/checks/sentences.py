@@ -1,9 +1,7 @@
 """The sentences of checks and incidents."""
 
-from math import exp
-
 from monitor.results import Subject
-from monitor.wording import metric_name, metric_value, percent
+from monitor.wording import listing, metric_name, metric_value, percent
 
 # Why a check is unknown, by `Check.reason`.
 REASONS = {
@@ -14,27 +12,43 @@ REASONS = {
     "only_flagged_labeled": "the source has only ever labelled rows of one predicted class, so errors in the others "
     "cannot be seen; label a sample of those too",
     "one_class_labeled": "only one class has ever been labelled; if no label means the other, set `unlabeled_as`",
-    "uneven_labels": "rows of one predicted class are labelled at least twice as often as another's; "
+    "too_few_cases": "fewer than 20 cases are final, which is too few to judge",
+    "old_evidence": "the newest 20 final cases are too old for a class that is usually this frequent; "
+    "check that its rows and labels still arrive",
+    "rejected_cases": "labelled cases were rejected for their score, weight or prediction; mend those rows",
+    "rejected_labels": "labels were rejected and may hide errors; if they mean one of `classes`, "
+    "rename them at the source or with `query`",
+    "stale": "the predictions or labels have stopped, so nothing recent vouches for it",
+    "lacks_rows": "the source has lost rows, so nothing recent vouches for it",
+    "too_many_rejected": "over 1% of the newest 28 days' rows were rejected",
+    "uneven_labels": "rows of one predicted class are labelled more often than another's; "
     "give the outcomes a `weight` of 1 over their chance of review",
 }
 
+AT_BEST = "at best, with labels still missing, "
+NOT_YET_CLEARED = "which is too little to clear it. If a fix is live, add its time to `fixes` to end the page"
+
 _COUNTED = {
-    "recall": "caught {successes:,.0f} of {trials:,.0f}",
-    "precision": "was right on {successes:,.0f} of {trials:,.0f} flagged",
-    "specificity": "left {successes:,.0f} of {trials:,.0f} other cases unflagged",
+    "recall": "caught {successes:,.0f} of {trials:,.0f} ({share})",
+    "precision": "was right on {successes:,.0f} of {trials:,.0f} flagged ({share})",
+    "specificity": "left {successes:,.0f} of {trials:,.0f} other cases unflagged ({share})",
     "f1": "F1 was {value} ({successes:,.0f} caught, {failures:,.0f} missed or wrongly flagged)",
 }
-_CONTRASTS = ("the same scores", "", "low scores", "middling scores", "high scores")
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_WEEKEND = [5, 6]
+_NIGHT = {*range(20, 24), *range(8)}
 
 
-def proportion(metric: str, value: float, successes: float, failures: float, squares: float, *, at_best: bool) -> str:
-    trials, shown = successes + failures, metric_value(metric, value)
-    if trials == squares:
-        words = _COUNTED[metric].format(successes=successes, failures=failures, trials=trials, value=shown)
-    else:
-        cases = trials**2 / max(squares, 1e-300)
-        words = f"weighted {metric_name(metric)} was {shown} over {cases:,.0f} effective cases"
-    return f"at best, with labels still missing, {words}" if at_best else words
+def counted(metric: str, value: float, limit: float, successes: float, failures: float) -> str:
+    shown = metric_value(metric, value)
+    share = f"{value:.0%}" if 0.1 <= value < 0.99 and abs(value - limit) >= 0.01 else shown
+    return _COUNTED[metric].format(
+        successes=successes, failures=failures, trials=successes + failures, value=shown, share=share
+    )
+
+
+def weighted(metric: str, value: float, cases: float) -> str:
+    return f"weighted {metric_name(metric)} was {metric_value(metric, value)} over {cases:,.0f} effective cases"
 
 
 def area(metric: str, value: float, cases: float, prevalence: float) -> str:
@@ -42,21 +56,45 @@ def area(metric: str, value: float, cases: float, prevalence: float) -> str:
     return f"{metric_name(metric)} was {shown} over {cases:,.0f} cases ({percent(prevalence)} of rows)"
 
 
-def odds(contrast: int, shift: float) -> str:
-    if contrast == 1:
-        return f"scores have been {'less' if shift > 0 else 'more'} confident for their outcomes than in the baseline"
-    return f"at {_CONTRASTS[contrast]}, the outcome had {exp(shift):.2f} times the baseline's odds"
+def odds(scored: float, seen: float, usual: float, *, tilt: float | None) -> str:
+    """The mean score of some rows, the share of them that were cases, and that share at such scores in the baseline."""
+    words = f"rows scored {percent(scored)} turned out {percent(seen)} (in the baseline {percent(usual)})"
+    return words if tilt is None else f"scores were {'less' if tilt > 0 else 'more'} confident than before: {words}"
 
 
 def ece(value: float, bias: float) -> str:
     return f"ECE was {metric_value('ece', value)} (up to {metric_value('ece', min(bias, value))} of it noise)"
 
 
-def sentence(subject: Subject, limit: float, words: str, since: str) -> str:
-    if subject.metric == "calibration":
-        bound = f"ordinary days stay within a factor of {exp(limit):.2f}"
-    else:
-        bound = (
-            f"the {'drift limit' if subject.kind == 'drift' else subject.kind} is {metric_value(subject.metric, limit)}"
-        )
-    return f"{words} since {since}; {bound}"
+def bound(subject: Subject, limit: float, baseline: float | None = None) -> str:
+    """The end of a sentence: what its figure is held against."""
+    if subject.kind != "drift":
+        return f"; the {subject.kind} is {metric_value(subject.metric, limit)}"
+    return "" if baseline is None else f"; the baseline had {metric_value(subject.metric, baseline)}"
+
+
+def doubted(metric: str, reason: str, seen: str, at_worst: float | None) -> str:
+    worst = (
+        "" if at_worst is None else f"{metric_name(metric)} could be as low as {metric_value(metric, at_worst)}, since "
+    )
+    return f"{worst}{REASONS[reason]}. Seen: {seen}"
+
+
+def dips(metric: str, when: str, value: float, elsewhere: float) -> str:
+    shown, other = metric_value(metric, value), metric_value(metric, elsewhere)
+    return f"{metric_name(metric)} dips {when}: {shown} then and {other} at other times"
+
+
+def on_weekdays(days: list[int]) -> str:
+    """Monday is 0."""
+    names = listing((_WEEKDAYS[day] for day in days), most=7)
+    return f"every weekend, on {names}" if days == _WEEKEND else f"every {names}"
+
+
+def at_hours(firsts: list[int], length: int) -> str:
+    """Of windows that start at these hours and last `length` hours."""
+    hours = {(first + step) % 24 for first in firsts for step in range(length)}
+    starts = sorted(hour for hour in hours if (hour - 1) % 24 not in hours)
+    ends = (next(end % 24 for end in range(start, start + 24) if end % 24 not in hours) for start in starts)
+    spans = listing(f"from {start:02}:00 to {end:02}:00" for start, end in zip(starts, ends, strict=True))
+    return f"every {'night' if 3 * len(hours & _NIGHT) >= 2 * len(hours) else 'day'} {spans}"

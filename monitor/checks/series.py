@@ -1,27 +1,28 @@
 """The checks on one series of windows: all rows of a version, or one segment value."""
 
 from dataclasses import replace
-from math import isnan
+
+import numpy as np
 
 from monitor.checks.areas import AreaEvidence, PlainArea
-from monitor.checks.batch import Part
+from monitor.checks.batch import SIDES, Part, Steps
 from monitor.checks.calibration import CalibrationDrift, EceCeiling
-from monitor.checks.drift_limits import DriftLimits
+from monitor.checks.drift_limits import SMALLEST_ODDS_SHIFT, drift_floors
+from monitor.checks.evidence import Evidence, Target
 from monitor.checks.history import CheckHistory, unknown
 from monitor.checks.labels import Labels
 from monitor.checks.proportions import PlainProportion, ProportionEvidence
-from monitor.checks.replay import Evidence
+from monitor.checks.standing import Recency
 from monitor.config import Model
 from monitor.results import Baseline, Check, Incident, Subject
-from monitor.stats.counts import PROPORTIONS
-from monitor.tables import Floats
+from monitor.tables import PROPORTIONS, Floats
 from monitor.windows import NO_TIME
 
 
-def _floor_evidence(class_index: int, limit: float, metric: str, *, plain: bool = False) -> Evidence:
-    if metric in PROPORTIONS:
-        return (PlainProportion if plain else ProportionEvidence)(class_index, limit, metric)
-    return (PlainArea if plain else AreaEvidence)(class_index, limit, metric)
+def _floor_evidence(target: Target, *, plain: bool = False) -> Evidence:
+    if target.metric in PROPORTIONS:
+        return (PlainProportion if plain else ProportionEvidence)(target)
+    return (PlainArea if plain else AreaEvidence)(target)
 
 
 class SeriesChecks:
@@ -32,35 +33,37 @@ class SeriesChecks:
         for name, floors in (model.floors_for(*segment) if segment else model.floors).items():
             for metric, floor in floors.items():
                 subject = Subject(kind="floor", class_name=name, metric=metric, segment=segment)
-                evidence = _floor_evidence(model.classes.index(name), floor.limit, metric, plain=floor.plain)
-                self._histories.append(CheckHistory(model, subject, evidence))
+                is_blind = floor.plain or floor.rule == "independent"
+                target = Target(model, model.classes.index(name), metric, floor.limit, is_blind)
+                self._histories.append(CheckHistory(subject, _floor_evidence(target, plain=floor.plain)))
 
     def watch_ceilings(self) -> None:
         model = self._model
         for name, ceilings in model.ceilings.items():
             for metric, limit in ceilings.items():
-                subject = Subject(kind="ceiling", class_name=name, metric=metric)
-                self._histories.append(CheckHistory(model, subject, EceCeiling(model.classes.index(name), limit)))
+                evidence = EceCeiling(Target(model, model.classes.index(name), metric, limit))
+                self._histories.append(CheckHistory(Subject(kind="ceiling", class_name=name, metric=metric), evidence))
 
     def watch_drift(self, baseline: Baseline | None) -> None:
         model = self._model
-        limits = DriftLimits(baseline) if baseline and len(baseline.total) else None
         since = NO_TIME if baseline is None or baseline.end is None else baseline.end
+        steps = (Steps.each_of(baseline.total), Steps.each_of(baseline.windows)) if baseline else None
         for metric in ("recall", "pr_auc", "calibration") if model.has_scores else ("recall",):
-            floors = limits.floors(metric).tolist() if limits and metric != "calibration" else None
+            values = limits = np.full(len(model.classes), np.nan)
+            if baseline and metric != "calibration":
+                values, limits = drift_floors(baseline.total, metric)
             for index, name in enumerate(model.classes):
-                evidence: Evidence | None = None
-                if floors:
-                    evidence = _floor_evidence(index, floors[index], metric)
-                elif model.positive_index not in (None, index) and metric == "calibration":
-                    continue  # `checks` mirrors it
-                elif limits:
-                    evidence = CalibrationDrift(index, *limits.odds(index))
                 subject = Subject(kind="drift", class_name=name, metric=metric)
-                usable = evidence is not None and not isnan(evidence.limit)
-                self._histories.append(
-                    CheckHistory(model, subject, evidence, since) if evidence and usable else subject
-                )
+                if metric == "calibration" and model.positive_index not in (None, index):
+                    continue  # `conclude` mirrors it
+                if not np.isnan(limits[index]):
+                    evidence = _floor_evidence(Target(model, index, metric, float(limits[index])))
+                    self._histories.append(CheckHistory(subject, evidence, since, float(values[index])))
+                elif metric == "calibration" and steps and _has_both_sides(steps[0], index):
+                    evidence = CalibrationDrift(Target(model, index, metric, SMALLEST_ODDS_SHIFT), *steps)
+                    self._histories.append(CheckHistory(subject, evidence, since))
+                else:
+                    self._histories.append(subject)
 
     def update(self, changed_from: int, part: Part) -> None:
         if not len(part) and (self.labels.newest_end or NO_TIME) <= changed_from:
@@ -72,27 +75,31 @@ class SeriesChecks:
             if isinstance(history, CheckHistory):
                 history.update(changed_from, part)
 
-    def incidents(self, now: int) -> list[Incident]:
-        return [
-            incident
-            for history in self._histories
-            if isinstance(history, CheckHistory)
-            for incident in history.incidents(now)
-        ]
-
-    def checks(self, now: int) -> list[Check]:
-        checks = []
+    def conclude(self, now: int, final_until: int) -> tuple[list[Check], list[Incident]]:
+        """`final_until` is the end of the newest final window of all rows."""
+        model, checks, incidents = self._model, [], []
+        # Labels take up to `labels_complete_after`, and so may the label that makes a window final.
+        final_by = max(final_until, now - 2 * (model.labels_complete_after or 0))
+        recency = Recency(now - (self.labels.newest_end or now), final_by)
         for history in self._histories:
             if isinstance(history, CheckHistory):
-                check = history.check(now, self.labels.doubt(history.evidence.class_index, history.subject.metric, now))
+                doubt = self.labels.doubt(history.evidence.target.class_index, history.subject.metric, now)
+                own, raised = history.conclude(now, doubt, recency)
+                incidents += raised
             else:
-                check = unknown(history, None, "no_baseline")
-            checks.append(check)
-            if check.metric == "calibration" and (positive := self._model.positive_index) is not None:
-                # Of two classes, one's odds rise as the other's fall: one fact, so two checks but one incident.
-                value = None if check.value is None else 0 - check.value
-                message = f"as for {check.class_name}: {check.message}"
-                checks.append(
-                    replace(check, class_name=self._model.classes[1 - positive], value=value, message=message)
-                )
-        return checks
+                own = [unknown(history, None, "no_baseline")]
+            checks += own
+            if own[0].metric == "calibration" and model.positive_index is not None:
+                checks.append(_mirrored(own[0], model.classes[1 - model.positive_index]))
+        return checks, incidents
+
+
+def _has_both_sides(total: Steps, class_index: int) -> bool:
+    [sums] = total.binned(class_index)
+    return bool(sums[1:3].all() and sums[SIDES:].any())
+
+
+def _mirrored(check: Check, other_class: str) -> Check:
+    """Of two classes, one's odds rise as the other's fall: one fact, so two checks but one incident."""
+    value = None if check.value is None else 0 - check.value
+    return replace(check, class_name=other_class, value=value, message=f"as for {check.class_name}: {check.message}")

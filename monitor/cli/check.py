@@ -17,8 +17,10 @@ _MOST_LISTED = 20
 def command(config: ConfigPath, model: ModelOption = None, as_of: AsOfOption = None) -> None:
     """Validate the config, read each source, and say what the floors will do. Touches no state.
 
-    Warns when the baseline already fails a floor or is itself miscalibrated, and says how many windows a 10-point
-    drop would take to page. Exits with 2 if the config or any model's input is bad, and otherwise with 0.
+    Warns when the baseline already fails a floor or is itself miscalibrated. Says how large a drop would page
+    after one window, and how soon a 10-point drop would.
+
+    Exits with 2 if the config or any model's input is bad, and otherwise with 0.
 
     Example: recallwatch check recallwatch.yml
     """
@@ -56,6 +58,7 @@ def command(config: ConfigPath, model: ModelOption = None, as_of: AsOfOption = N
 
 def _found(result: "ModelResult") -> Iterator[str]:
     from monitor.checks.advice import describe_floors
+    from monitor.refresh.verdicts import verdict
     from monitor.report.status import baseline_range
     from monitor.wording import counts_by_name, plural
 
@@ -77,6 +80,8 @@ def _found(result: "ModelResult") -> Iterator[str]:
     yield f"baseline  {baseline_range(model, whole)}"
     for words in describe_floors(model, whole):
         yield f"floor     {words}"
+    found = verdict(result)
+    yield f"verdict   {found.level.upper()}. {found}"
 
 
 def _disk(result: "ModelResult", folder: Path) -> str:
@@ -97,7 +102,7 @@ def _disk(result: "ModelResult", folder: Path) -> str:
 def _warnings(result: "ModelResult", row_store: Path) -> Iterator[str]:
     from monitor.checks.advice import warnings
     from monitor.engine.opening import is_on_a_cluster
-    from monitor.report.status import describe
+    from monitor.refresh.verdicts import describe
     from monitor.rowstore.sizing import can_be_written
 
     model, whole = result.config, result.versions[0]

@@ -123,6 +123,10 @@ class Model(Section):
         return bool(self.outcomes.time if self.outcomes else self.predictions.label_time)
 
     @property
+    def has_weights(self) -> bool:
+        return bool(self.predictions.weight or (self.outcomes and self.outcomes.weight))
+
+    @property
     def patience(self) -> int:
         """`stale_after`, or its default."""
         return self.stale_after or 3 * self.window.nominal

@@ -25,7 +25,7 @@ CeilingMetric = Annotated[str, _one_of([metric.name for metric in CLASS_METRICS 
 
 class Floor(Section):
     limit: Share
-    rule: Literal["evidence", "plain"] = "evidence"
+    rule: Literal["evidence", "independent", "plain"] = "evidence"
 
     @property
     def plain(self) -> bool:

@@ -86,6 +86,7 @@ class Table(SourceConfig):
     predicted: Name | None = None
     version: Name | None = None
     weight: Name | None = None
+    cluster: Name | None = None
     label: Name | None = None
     label_time: Name | None = None
 

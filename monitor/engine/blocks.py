@@ -1,12 +1,13 @@
 """From the query's rows, in any order, to summaries: in blocks of windows small enough for one core's cache."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
 from monitor.config import Model
 from monitor.engine.grouping import Coded, summarise_groups
 from monitor.engine.interface import Columns, Rejections, WindowPlan
+from monitor.engine.left_out import is_left_out, with_left_out_rows
 from monitor.engine.query import Mark
 from monitor.engine.runner import concat, in_threads, take
 from monitor.stats.ragged import Runs
@@ -16,17 +17,19 @@ _ROWS_IN_A_BLOCK = 100_000
 _CELLS_IN_A_BLOCK = 10_000_000
 
 
-def summarise_batches(
-    model: Model, batches: list[Columns], plan: WindowPlan, names: Mapping[str, Coded]
-) -> Iterator[Windows]:
+def summarise_batches(model: Model, batches: list[Columns], plan: WindowPlan, names: Mapping[str, Coded]) -> Windows:
     """`names` gives the meaning of each code in the version and segment columns."""
     cells = len(model.classes) ** 2 * (1 + 100 * len(names))
     blocks = Runs.of_sizes(plan.rows).blocks(_ROWS_IN_A_BLOCK, max(1, _CELLS_IN_A_BLOCK // cells))
     edges = plan.starts[[block.start for block in blocks]]
+    left_out: list[Columns] = []
 
     def split(index: int) -> Ints:
         batch = batches[index]
-        if batch["mark"].max() >= int(Mark.BAD_SCORE):
+        worst = batch["mark"].max()
+        if worst > int(Mark.ASSUMED):
+            left_out.append(take(batch, is_left_out(batch["mark"])))
+        if worst >= int(Mark.BAD_SCORE):
             batch = take(batch, batch["mark"] < int(Mark.BAD_SCORE))
         batches[index], bounds = _partition(batch, edges)
         return bounds
@@ -44,7 +47,9 @@ def summarise_batches(
         found = summarise_groups(model, rows_of(model, columns), Runs(np.unique(by_window)), groupings, with_outlook)
         return found.replace(start=starts[filled][found.start], end=ends[filled][found.start])
 
-    return in_threads(summarise, np.flatnonzero(np.diff(bounds).any(axis=0)).tolist())
+    filled = np.flatnonzero(np.diff(bounds).any(axis=0)).tolist()
+    summaries = Windows.concat([Windows.blank(0, len(model.classes)), *in_threads(summarise, filled)])
+    return with_left_out_rows(model, summaries, concat(left_out), plan.starts, names) if left_out else summaries
 
 
 def rows_of(model: Model, columns: Columns) -> Rows:
@@ -60,6 +65,7 @@ def rows_of(model: Model, columns: Columns) -> Rows:
         prediction_weight=weight,
         assumed=None if model.unlabeled_as is None else columns["mark"] == int(Mark.ASSUMED),
         label_time=columns.get("label_time"),
+        cluster=columns.get("cluster_key"),
     )
 
 

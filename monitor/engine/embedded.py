@@ -37,12 +37,12 @@ class EmbeddedEngine:
     def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
         query = self.query
         summaries, rejections = [Windows.blank(0, len(query.model.classes))], []
-        width = 3 + len(query.aliases("score_")) + len(query.aliases("weight"))
+        width = 3 + len(query.aliases("score_")) + len(query.aliases("weight")) + len(query.aliases("cluster_key"))
         for part in Runs.of_sizes(plan.rows).blocks(_VALUES_AT_ONCE // width, limits.WINDOWS):
             some = WindowPlan(plan.starts[part], plan.ends[part], plan.rows[part], plan.final_before, plan.outlook_from)
             batches = self._batches(some)
             rejections += [rejections_in(batch, some.starts) for batch in batches]
-            summaries += summarise_batches(query.model, batches, some, self.names)
+            summaries.append(summarise_batches(query.model, batches, some, self.names))
             del batches
         return Windows.concat(summaries), Rejections.concat(rejections)
 

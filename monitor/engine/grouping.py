@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.config import Model
+from monitor.stats.bursts import squares_by_period
 from monitor.stats.ragged import Runs
-from monitor.stats.summarise import outlook, summarise
+from monitor.stats.summarise import newest_labels, outlook, summarise
 from monitor.tables import OTHER, Bools, Ints, Objects, Rows, Windows
+from monitor.windows import HOUR
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ def summarise_groups(
 ) -> Windows:
     """`columns` holds `version` and `segment_N`. Each summary's `start` is the position of its window."""
     window = windows.spread(np.arange(len(windows))) if columns else np.empty(0, np.int64)
-    totals = _with_outlook(summarise(rows, windows), rows, windows, with_outlook)
+    totals = _whole(model, rows, windows, with_outlook)
     parts = [totals.replace(start=np.arange(len(windows)))]
     segments = {
         column: _fold(model, column, window, columns[f"segment_{index}"])
@@ -49,7 +51,7 @@ def summarise_groups(
     elif version is not None:
         order, runs = runs_of(window * len(version.values) + version.codes)
         firsts, ordered = order[runs.bounds[:-1]], rows.take(order)
-        own = _with_outlook(summarise(ordered, runs), ordered, runs, with_outlook[window[firsts]])
+        own = _whole(model, ordered, runs, with_outlook[window[firsts]])
         parts.append(own.replace(start=window[firsts], version=version.values[version.codes[firsts]]))
         parts += [_split(model, rows, window, version, column, coded) for column, coded in segments.items()]
     return Windows.concat(parts)
@@ -59,6 +61,12 @@ def keeps_areas(model: Model, column: str) -> bool:
     """Sketches fine enough to pool areas are large, so a segment has them only if a floor needs them."""
     floors = [entry.floors for entry in model.segment_floors if entry.segment == column]
     return any(metric.endswith("_auc") for by_class in floors for metrics in by_class.values() for metric in metrics)
+
+
+def measures_hours(model: Model, column: str | None) -> bool:
+    """Whether summaries get `hour_squares`. A segment without floors makes do with those of all rows."""
+    has_floors = column is None or any(entry.segment == column for entry in model.segment_floors)
+    return has_floors and model.window.nominal > HOUR
 
 
 def folded(model: Model, column: str, window: Ints, value: Objects, rows: Ints) -> Bools:
@@ -87,7 +95,8 @@ def _split(model: Model, rows: Rows, window: Ints, version: Coded | None, column
     key = window if version is None else window * len(version.values) + version.codes
     order, runs = runs_of(coded.codes if not key.any() else key * len(coded.values) + coded.codes)
     firsts = order[runs.bounds[:-1]]
-    summaries = summarise(rows.take(order), runs, poolable_areas=keeps_areas(model, column))
+    rows = rows.take(order)
+    summaries = _with_hours(model, column, summarise(rows, runs, poolable_areas=keeps_areas(model, column)), rows, runs)
     return summaries.replace(
         start=window[firsts],
         version=summaries.version if version is None else version.values[version.codes[firsts]],
@@ -102,6 +111,21 @@ def runs_of(key: Ints) -> tuple[Ints, Runs]:
     order = np.argsort(key, kind="stable")
     ordered = key.take(order)
     return order, Runs(np.concatenate(([0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, [len(key)])))
+
+
+def _whole(model: Model, rows: Rows, runs: Runs, with_outlook: Bools) -> Windows:
+    """Summaries of all segment values together."""
+    summaries = _with_hours(model, None, summarise(rows, runs), rows, runs)
+    if rows.label_time is not None:
+        summaries = summaries.replace(newest_label=newest_labels(runs, rows.classes, rows.predicted, rows.label_time))
+    return _with_outlook(summaries, rows, runs, with_outlook)
+
+
+def _with_hours(model: Model, column: str | None, summaries: Windows, rows: Rows, runs: Runs) -> Windows:
+    if not measures_hours(model, column):
+        return summaries
+    squares = squares_by_period(runs, rows.classes, rows.time // HOUR, rows.label, rows.predicted, rows.weight)
+    return summaries.replace(hour_squares=squares)
 
 
 def _with_outlook(summaries: Windows, rows: Rows, runs: Runs, wanted: Bools) -> Windows:

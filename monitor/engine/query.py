@@ -10,7 +10,7 @@ from monitor.config import Model
 from monitor.engine import expressions
 from monitor.engine.expressions import choice
 from monitor.sources.relation import Relation
-from monitor.tables import Ints
+from monitor.tables import NO_CLUSTER, Ints
 from monitor.windows import EARLIEST, LATEST, NO_TIME
 
 
@@ -91,7 +91,7 @@ class Query:
 
     def rows(self, start: int, end: int, final_before: int = NO_TIME) -> str:
         """One row per prediction in a range: time, score_N, predicted, label (the number of classes if it has none) and
-        mark; and where the model has them, version, segment_N, weight, label_weight and label_time."""
+        mark; and where the model has them, version, segment_N, weight, cluster_key, label_weight and label_time."""
         classes, rows = len(self.model.classes), self._joined(start, end)
         label = [(f"label < {classes}", "label")]
         mark: list[tuple[str, object]] = [("fault > 0", "fault"), (f"label > {classes}", f"label - {classes}")]
@@ -189,12 +189,18 @@ class Query:
             '"time"',
             *(f"CAST({alias} AS DOUBLE) AS {alias}" for alias in scores + self.aliases("weight")),
             *(f"{self.name(alias)} AS {alias}" for alias in self.groupings),
+            *(f"{self._cluster(alias)} AS {alias}" for alias in self.aliases("cluster_key")),
             f"CAST({predicted} AS {self._small_type}) AS predicted",
             f"{choice(faults, Mark.NONE)} AS fault",
             *self._details,
             *([] if self.outcomes else self._label_columns(self.predictions, "label_time", None)),
         ]
         return f"SELECT {', '.join(columns)} FROM (SELECT *, {pick} AS pick FROM ({rows}) AS source_rows) AS picked"
+
+    def _cluster(self, alias: str) -> str:
+        """Only one window's rows are ever compared by it, so its hash need not outlast an upgrade of DuckDB."""
+        text = expressions.id_text(alias, self.predictions.types[alias])
+        return f"CASE WHEN {text} IS NULL THEN {NO_CLUSTER} ELSE hash({text}) END::UBIGINT" if self.embedded else text
 
     def _prediction(self) -> tuple[str, str]:
         """SQL for a helper column `pick`, and for the predicted class given that."""
@@ -275,7 +281,14 @@ class Query:
 
     @property
     def _values(self) -> list[str]:
-        return ['"time"', *self.aliases("score_"), *self.aliases("weight"), *self.groupings, "predicted"]
+        return [
+            '"time"',
+            *self.aliases("score_"),
+            *self.aliases("weight"),
+            *self.groupings,
+            "predicted",
+            *self.aliases("cluster_key"),
+        ]
 
     @property
     def _details(self) -> list[str]:

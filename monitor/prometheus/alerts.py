@@ -11,7 +11,8 @@ UNMATCHED_SHARE_LIMIT = 0.05
 AUDIT_GRACE_SECONDS = 3600
 HOLD = "6h"  # how long a breach outlasts a daemon that is down
 
-_CHECK = ("model", "version", "class", "metric")
+_CLASS_OF_MODEL = ("model", "version", "class")
+_CHECK = (*_CLASS_OF_MODEL, "metric")
 _SEGMENT_CHECK = (*_CHECK, "segment", "value")
 
 
@@ -62,6 +63,18 @@ def _breach(name: str, series: str, labels: tuple[str, ...], summary: str, text:
     return Alert(name, expression, summary, text, severity, waits=False)
 
 
+def _unless_silenced(family: gauges.CheckGauges, kind: Kind) -> str:
+    silenced = _of(family.silenced, f'kind="{kind}"')
+    return f"({_of(family.breached[kind])} unless ignoring (kind) {silenced})"
+
+
+def _for_each(series: str, labels: tuple[str, ...], text: str) -> str:
+    """Template text for each of the series that share these labels with the alert, which `$same` matches."""
+    query = json.dumps(series.replace("$same", ",".join(f"{label}=%[{at}]q" for at, label in enumerate(labels, 1))))
+    values = " ".join(f"$labels.{name}" for name in labels)
+    return f"{{{{ range query (printf {query} {values}) }}}}{text}{{{{ end }}}}"
+
+
 def _while_readable(series: str) -> str:
     """A source that is down has its own alert, and explains these."""
     return f"{series} unless on (job, instance, model) {_of(gauges.SOURCE_UP)} == 0"
@@ -78,8 +91,9 @@ _SUBJECT = (
 )
 _WHERE = "{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }}"
 _FLOOR = 'kind="floor"'
-_DRIFT = _of(CHECKS.breached["drift"])
-_CALIBRATION_INCIDENT = _of(CHECKS.since, 'metric="calibration"')
+_CLASS = _MODEL + "{{ with $labels.version }} version {{ . }}{{ end }}: class {{ $labels.class }}"
+# These reasons come from trouble with all of the model's data, which has an alert of its own.
+_OWN_REASON = 'reason!~"stale|lacks_rows|too_many_rejected"'
 _SINCE_START = f"time() - {_of(gauges.REFRESH_STARTED)} > {_of(gauges.REFRESH_TIMEOUT)}"
 _SINCE_SUCCESS = (
     f"time() - {_of(gauges.LAST_SUCCESS)} > 2 * {_of(gauges.REFRESH_INTERVAL)} + {_of(gauges.REFRESH_TIMEOUT)}"
@@ -88,38 +102,56 @@ _SINCE_SUCCESS = (
 MODEL_ALERTS = (
     _breach(
         "RecallwatchFloorBreached",
-        f"{_of(CHECKS.breached['floor'])} or {_of(SEGMENT_CHECKS.breached['floor'])}",
+        f"{_unless_silenced(CHECKS, 'floor')} or {_unless_silenced(SEGMENT_CHECKS, 'floor')}",
         _SEGMENT_CHECK,
         f"{_SUBJECT}{_WHERE} is under its floor",
         f"{_SUBJECT}{_WHERE} is under its floor."
         f"{{{{ if $labels.segment }}}}{_evidence(SEGMENT_CHECKS, 'floor', 'floor')}"
         f"{{{{ else }}}}{_evidence(CHECKS, 'floor', 'floor')}{{{{ end }}}}"
-        " Run `recallwatch explain` to see where it fails.",
+        " Run `recallwatch explain` to see where it fails."
+        " Clearing takes many good cases: once a fix is live, add its time to `fixes` to end this page.",
         "page",
     ),
     _breach(
         "RecallwatchDriftDetected",
-        # Two classes share one calibration, and its incident belongs to the positive class.
-        f"{_DRIFT} unless ({_DRIFT} and on (model, version, metric) {_CALIBRATION_INCIDENT}"
-        f" unless on ({', '.join(_CHECK)}) {_CALIBRATION_INCIDENT})",
-        _CHECK,
-        f"{_SUBJECT} has drifted from the baseline",
-        f"{_SUBJECT} differs from the baseline by more than its days ordinarily do."
-        + _evidence(CHECKS, "drift", "limit"),
+        _unless_silenced(CHECKS, "drift"),
+        _CLASS_OF_MODEL,
+        f"{_CLASS} has drifted from the baseline",
+        f"{_CLASS} has differed from the baseline for longer than its days ordinarily do."
+        + _for_each(
+            f'min by (metric) ({CHECKS.since}{{$same,kind="drift"}})',
+            _CLASS_OF_MODEL,
+            " In {{ .Labels.metric }} since {{ .Value | humanizeTimestamp }}.",
+        )
+        + " The status page says by how much.",
         "ticket",
     ),
     _breach(
         "RecallwatchCeilingBreached",
-        _of(CHECKS.breached["ceiling"]),
+        _unless_silenced(CHECKS, "ceiling"),
         _CHECK,
         f"{_SUBJECT} is over its ceiling",
         f"{_SUBJECT} is over its ceiling.{_evidence(CHECKS, 'ceiling', 'ceiling')} Run `recallwatch calibrate`.",
         "ticket",
     ),
     Alert(
+        "RecallwatchDipsRecur",
+        f"max by ({', '.join(_SEGMENT_CHECK)}) ({_of(CHECKS.dips)} or {_of(SEGMENT_CHECKS.dips)})",
+        f"{_SUBJECT}{_WHERE} keeps dipping under its floor",
+        f"{_SUBJECT}{_WHERE} dips under its floor"
+        + _for_each(
+            f"topk(1, {CHECKS.dips}{{$same}} or {SEGMENT_CHECKS.dips}{{$same}})",
+            _SEGMENT_CHECK,
+            " {{ .Labels.pattern }}",
+        )
+        + ". Its level holds overall, so this does not page.",
+    ),
+    Alert(
         "RecallwatchFloorUnknown",
         f"count by ({', '.join(_CHECK)}, segment, reason) (max by ({', '.join(_SEGMENT_CHECK)}, reason) (\n  "
-        + _while_readable(f"({_of(CHECKS.unknown, _FLOOR)} or {_of(SEGMENT_CHECKS.unknown, _FLOOR)})")
+        + _while_readable(
+            f"({_of(CHECKS.unknown, _FLOOR, _OWN_REASON)} or {_of(SEGMENT_CHECKS.unknown, _FLOOR, _OWN_REASON)})"
+        )
         + "\n))",
         f"{_SUBJECT} cannot be judged",
         _SUBJECT + " cannot be compared with its floor"
@@ -169,7 +201,7 @@ MODEL_ALERTS = (
         "RecallwatchLabelsStalled",
         f"max by (model) ({_outside_outages(_of(gauges.LABELS_STALLED))}) == 1",
         f"{_MODEL}: labels have stopped",
-        f"{_MODEL} gets no new labels, so no window becomes final."
+        f"{_MODEL} gets no new labels, or none for one predicted class, so no window becomes final."
         + _look_up(gauges.NEWEST_LABEL, " The newest is from {{ .Value | humanizeTimestamp }}."),
     ),
     Alert(

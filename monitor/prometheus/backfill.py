@@ -87,7 +87,7 @@ def _histories(result: ModelResult, version: VersionResult, start: int, end: int
             if block.gauge in _OF_BASELINE:
                 yield _History(block, step, np.zeros(len(times), np.intp), stamps)
     for check in version.checks:
-        if check.segment is None:
+        if check.segment is None and check.kind != "dips":
             for block in _check_blocks(model, version, check, labels, times):
                 yield _History(block, step, np.arange(len(times)), stamps)
 

@@ -125,6 +125,8 @@ class CheckGauges:
     value: Gauge
     unknown: Gauge
     since: Gauge
+    silenced: Gauge
+    dips: Gauge
 
 
 def _check_gauges(group: Group, prefix: str, *, floors_only: bool = False) -> CheckGauges:
@@ -146,6 +148,12 @@ def _check_gauges(group: Group, prefix: str, *, floors_only: bool = False) -> Ch
         group(f"{prefix}check_value", "The metric over the stretch of windows that decided the state.", "kind"),
         group(f"{prefix}check_unknown", "1, with the reason, while the state is unknown.", "kind", "reason"),
         group(f"{prefix}breach_start_timestamp_seconds", "Start of the stretch that raised the open incident.", "kind"),
+        group(f"{prefix}check_silenced", "1 while another alert tells of this breach. Otherwise absent.", "kind"),
+        group(
+            f"{prefix}recurring_dips",
+            "1 while dips keep coming in a pattern and nothing pages. Otherwise absent.",
+            "pattern",
+        ),
     )
 
 
@@ -177,7 +185,7 @@ REFRESH_TIMEOUT = _model("refresh_timeout_seconds", "The model's timeout setting
 AS_OF = _model("as_of_timestamp_seconds", "The time that the results take as now.")
 STALE = _model("stale", "1 if predictions are stale or labels have stalled, else 0.")
 PREDICTIONS_STALE = _model("predictions_stale", "1 if there is no prediction within stale_after, else 0.")
-LABELS_STALLED = _model("labels_stalled", "1 if labels have stopped arriving, else 0.")
+LABELS_STALLED = _model("labels_stalled", "1 if all labels have stopped, or those of one predicted class, else 0.")
 NEWEST_PREDICTION = _model("newest_prediction_timestamp_seconds", "Time of the newest prediction.")
 NEWEST_LABEL = _model("newest_label_timestamp_seconds", "Time of the newest label, or else of its prediction.")
 ROWS_READ = _model("refresh_read_rows", "Rows that the last refresh read.")

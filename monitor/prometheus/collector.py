@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from monitor.checks.early_warning import early_warning
+from monitor.checks.notifications import Notification, notified
 from monitor.prometheus import catalog
 from monitor.prometheus.samples import Block, Labels
 from monitor.prometheus.summaries import detail_blocks, metric_blocks, segment_blocks
@@ -54,7 +55,7 @@ def health_blocks(result: ModelResult) -> Iterator[Block]:
 
 
 def _active_versions(result: ModelResult) -> Iterator[tuple[Labels, VersionResult]]:
-    return (((result.name, version.version or ""), version) for version in result.versions if not version.retired)
+    return (((result.name, version.version or ""), version) for version in result.active_versions)
 
 
 def closed_count(windows: Windows, now: int) -> int:
@@ -87,8 +88,25 @@ def _subject_labels(subject: Subject) -> Labels:
 
 
 def _check_blocks(
-    gauges: catalog.CheckGauges, labels: Labels, version: VersionResult, all_checks: list[Check]
+    gauges: catalog.CheckGauges,
+    labels: Labels,
+    version: VersionResult,
+    all_checks: list[Check],
+    told: list[Notification],
 ) -> Iterator[Block]:
+    alerting = {(one.incident.kind, _subject_labels(one.incident)) for one in told if one.version == version.version}
+    silenced = [
+        (*labels, *_subject_labels(c), c.kind)
+        for c in all_checks
+        if c.state == "breach" and (c.kind, _subject_labels(c)) not in alerting
+    ]
+    yield Block.of(gauges.silenced, silenced, [1] * len(silenced))
+    dips = [
+        (*labels, *_subject_labels(c), c.pattern)
+        for c in all_checks
+        if c.pattern and (c.kind, _subject_labels(c)) in alerting
+    ]
+    yield Block.of(gauges.dips, dips, [1] * len(dips))
     since = {(i.kind, _subject_labels(i)): i.since for i in version.incidents if i.cleared is None}
     for kind, limit in gauges.limit.items():
         checks = [check for check in all_checks if check.kind == kind]
@@ -104,13 +122,17 @@ def _check_blocks(
 
 
 def _checks(result: ModelResult) -> Iterator[Block]:
+    told = notified(result.config, result.active_versions)
     for labels, version in _active_versions(result):
-        yield from _check_blocks(catalog.CHECKS, labels, version, [c for c in version.checks if not c.segment])
+        yield from _check_blocks(catalog.CHECKS, labels, version, [c for c in version.checks if not c.segment], told)
 
 
 def _segment_checks(result: ModelResult) -> Iterator[Block]:
+    told = notified(result.config, result.active_versions)
     for labels, version in _active_versions(result):
-        yield from _check_blocks(catalog.SEGMENT_CHECKS, labels, version, [c for c in version.checks if c.segment])
+        yield from _check_blocks(
+            catalog.SEGMENT_CHECKS, labels, version, [c for c in version.checks if c.segment], told
+        )
 
 
 def _metrics(result: ModelResult) -> Iterator[Block]:

@@ -3,34 +3,28 @@
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
+from monitor.checks.notifications import AlertLog, Notification
 from monitor.config import Model, Table
 from monitor.engine.interface import Engine
 from monitor.engine.opening import open_locally, whole_sources
 from monitor.engine.time_index import TimeIndex, bucket_of
 from monitor.refresh import finality
 from monitor.refresh.baseline import read_test_set
-from monitor.refresh.merging import merge
+from monitor.refresh.merging import Recomputed, merge, recompute_up_to_stalls
 from monitor.refresh.reading import recompute_from
 from monitor.refresh.refresher import empty_record
 from monitor.refresh.versions import VersionJudge
-from monitor.results import Incident, VersionResult
-from monitor.tables import Ints
-from monitor.windows import DAY, EARLIEST, LATEST, MINUTE, NO_TIME, Calendar, Width
+from monitor.results import VersionResult
+from monitor.tables import Ints, Windows
+from monitor.windows import DAY, EARLIEST, LATEST, MINUTE, Calendar, Width
 
 _MOST_STEPS = 750
 _ZONE_GRAIN = 15 * MINUTE  # every zone's midnight is a multiple of this
-
-
-@dataclass(frozen=True)
-class PastAlert:
-    """An incident as it would have been seen: `raised` and `cleared` are the times of the looks that showed it."""
-
-    version: str | None
-    incident: Incident
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,26 +33,25 @@ class Backtest:
     as_of: int
     steps: Ints  # the times at which it looked
     versions: tuple[str | None, ...]
-    alerts: tuple[PastAlert, ...]
+    alerts: tuple[Notification, ...]  # raised and cleared at the looks that showed it
 
 
 def backtest(model: Model, now: int) -> Backtest:
-    log = _Log()
+    log = AlertLog(model)
     names: dict[str | None, None] = {None: None}
     steps: list[int] = []
     for step, versions in _replay(model, now):
-        log.observe(versions, steps[-1] if steps else NO_TIME, step)
+        log.look(versions, step)
         names |= dict.fromkeys(version.version for version in versions)
         steps.append(step)
-    alerts = sorted([*log.closed, *log.open.values()], key=lambda alert: alert.incident.raised)
-    return Backtest(model, now, np.array(steps, np.int64), tuple(names), tuple(alerts))
+    return Backtest(model, now, np.array(steps, np.int64), tuple(names), tuple(log.alerts))
 
 
 def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, ...]]]:
     # A replay is many reads in one, so `timeout` holds for each step. Only segments with floors can alert.
     floored = tuple(name for name in model.segments if any(entry.segment == name for entry in model.segment_floors))
     model = model.model_copy(update={"timeout": min(model.timeout * _MOST_STEPS, 365 * DAY), "segments": floored})
-    record, judge = empty_record(model), VersionJudge(model)
+    record, judge = empty_record(model), VersionJudge(model, widens_intervals=False)
     if isinstance(model.baseline, Table):
         record = dataclasses.replace(record, reference=read_test_set(model, model.baseline)[0])
     with open_locally(model, now, *whole_sources(model)) as engine:
@@ -72,12 +65,21 @@ def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, 
         for step, following in pairwise([*_steps(model, now, predictions.merged(labels).seen()).tolist(), LATEST]):
             engine.query = dataclasses.replace(engine.query, now=step)
             edge = finality.final_before(model, step, labels.take(labels.last < step).newest())
-            fresh = recompute_from(engine, predictions.take(predictions.first < step), record.windows, since, edge)
+            recompute_to = partial(
+                _recompute, engine, predictions.take(predictions.first < step), record.windows, since
+            )
+            fresh, _ = recompute_up_to_stalls(model, record.windows, edge, recompute_to)
             merged = merge(model, record, fresh)
             record, windows = merged.record, merged.record.windows
             yield step, judge.conclude(record, step, merged.changed)
             revised = predicted[(arrivals >= step) & (arrivals < following)].min(initial=step)
             since = model.calendar.window_of(int(windows.start[~windows.final].min(initial=revised)))[0]
+
+
+def _recompute(engine: Engine, predictions: TimeIndex, stored: Windows, since: int | None, edge: int) -> Recomputed:
+    """From `since` on, or from the first window that a stall makes provisional again."""
+    reopened = stored.start[stored.final & (stored.end > edge)]
+    return recompute_from(engine, predictions, stored, since and int(reopened.min(initial=since)), edge)
 
 
 def _steps(model: Model, now: int, events: TimeIndex) -> Ints:
@@ -100,32 +102,3 @@ def _late_labels(engine: Engine, bucket: int) -> tuple[Ints, Ints]:
         f'WHERE label_time > "time" + {query.model.labels_complete_after} GROUP BY label_time // {bucket}'
     )
     return np.asarray(late["arrived"], np.int64), np.asarray(late["predicted"], np.int64)
-
-
-class _Log:
-    def __init__(self) -> None:
-        self.open: dict[tuple[object, ...], PastAlert] = {}
-        self.closed: list[PastAlert] = []
-
-    def observe(self, versions: tuple[VersionResult, ...], previous: int, now: int) -> None:
-        """An incident decided by a window that ended between two looks is dated by that window."""
-        firing = set()
-        for version in versions:
-            for incident in version.incidents:
-                key = (version.version, incident.kind, incident.class_name, incident.metric, incident.segment)
-                is_open = incident.cleared is None and not version.retired
-                if key not in self.open and (is_open or incident.raised > previous):
-                    raised = incident.raised if incident.raised > previous else now
-                    self.open[key] = PastAlert(
-                        version.version, dataclasses.replace(incident, raised=raised, cleared=None)
-                    )
-                if is_open:
-                    firing.add(key)
-                elif key in self.open and incident.cleared is not None and incident.cleared > previous:
-                    self._close(key, incident.cleared)
-        for quiet in [key for key in self.open if key not in firing]:
-            self._close(quiet, now)
-
-    def _close(self, key: tuple[object, ...], time: int) -> None:
-        alert = self.open.pop(key)
-        self.closed.append(PastAlert(alert.version, dataclasses.replace(alert.incident, cleared=time)))

@@ -13,6 +13,7 @@ from monitor.errors import InputError
 from monitor.results import Baseline
 from monitor.segments import Segments
 from monitor.stats.pooling import pool
+from monitor.stats.widening import widened
 from monitor.tables import Bools, Ints, Windows
 from monitor.windows import ALL_TIME, EARLIEST, LATEST, Span
 
@@ -67,7 +68,9 @@ def build_baseline(
     windows = Windows.concat([members(windows), members(reference.unsegmented())]).by_start()
     if not windows.labeled.any():
         return None
-    return Baseline(None if is_test_set else start, None if is_test_set else end, windows, pool(windows), pool_segments)
+    if is_test_set:
+        return Baseline(None, None, windows, pool(windows), pool_segments)
+    return Baseline(start, end, windows, pool(widened(model.calendar, windows, with_hindsight=True)), pool_segments)
 
 
 def _pool_by_value(model: Model, segments: Windows) -> Windows:

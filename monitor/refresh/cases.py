@@ -20,6 +20,7 @@ from monitor.engine.time_index import TimeIndex, bucket_of
 from monitor.errors import InputError
 from monitor.refresh import finality
 from monitor.refresh.baseline import default_span
+from monitor.results import LabelStall
 from monitor.sources.connection import connect
 from monitor.sources.kinds import all_of, source_of
 from monitor.sources.relation import Request
@@ -67,13 +68,14 @@ def read_cases(
     end: int | None = None,
     columns: Sequence[str] = (),
     warn: Callable[[str], object] | None = None,
+    stalls: Sequence[LabelStall] = (),
 ) -> Cases:
     """The accepted predictions of a range, with their labels as of `now`."""
     extras = [column for column in columns if column not in model.segments]
     with open_locally(model, now, *whole_sources(model), extras) as engine:
         _refuse_nested(model, engine, extras)
         labels = TimeIndex.take_of(engine, engine.query.label_events(), None, bucket_of(model))
-        edge = finality.final_before(model, now, labels.newest())
+        edge = finality.held_back(model, finality.final_before(model, now, labels.newest()), stalls)
         # Whole windows, since one unlabelled row anywhere in a window may keep it from being final.
         first = EARLIEST if start is None else model.calendar.window_of(start)[0]
         engine.survey_ids()
@@ -86,7 +88,8 @@ def read_cases(
     cases = _cases(model, fetched, extras)
     time = cases.rows.time
     starts, ends, window = _windows(model, time)
-    lacks_labels = np.bincount(window[cases.rows.label == cases.rows.classes], minlength=len(starts)) > 0
+    waiting = fetched.rows.time[(fetched.rows.label == fetched.rows.classes) & (fetched.mark == int(Mark.NONE))]
+    lacks_labels = np.bincount(starts.searchsorted(waiting, "right") - 1, minlength=len(starts)) > 0
     final = finality.are_final(model, starts, ends, lacks_labels, edge)[window]
     bounds = time.searchsorted([EARLIEST if start is None else start, LATEST if end is None else end])
     return dataclasses.replace(cases, final=final).take(slice(*bounds))

@@ -1,10 +1,13 @@
 """Which windows are final."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from monitor.config import Model
 from monitor.engine.interface import Engine
 from monitor.refresh.checkpoint import Checkpoint
+from monitor.results import LabelStall
 from monitor.sources.relation import Relation
 from monitor.tables import Bools, Ints
 from monitor.windows import EARLIEST, HOUR, NO_TIME
@@ -17,6 +20,11 @@ def final_before(model: Model, now: int, newest_label: int | None) -> int:
     if newest_label is None:
         return NO_TIME
     return model.calendar.window_of(max(EARLIEST, min(newest_label, now) - model.labels_complete_after))[0]
+
+
+def held_back(model: Model, edge: int, stalls: Sequence[LabelStall]) -> int:
+    """A feed that has stalled finalises nothing, even if the labels of other rows go on."""
+    return min([edge, *(final_before(model, stall.newest_label, stall.newest_label) for stall in stalls)])
 
 
 def are_final(model: Model, start: Ints, end: Ints, is_unlabelled: Bools, edge: int) -> Bools:

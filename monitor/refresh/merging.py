@@ -1,18 +1,19 @@
 """Recomputed days take the place of the stored ones."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
+from monitor.checks.stalls import label_stalls
 from monitor.config import Model, Table
 from monitor.engine.interface import Rejections, WindowPlan
 from monitor.refresh import finality
 from monitor.refresh.baseline import partial_windows
 from monitor.results import Record
 from monitor.segments import SegmentDay, Segments
-from monitor.stats.differences import results_differ
+from monitor.stats.differences import qualifiers_differ, results_differ
 from monitor.tables import NO_SCORES, NO_WINDOWS, Bools, Ints, Windows
 from monitor.windows import DAY
 
@@ -70,6 +71,18 @@ def recompute(
     )
 
 
+def recompute_up_to_stalls(
+    model: Model, stored: Windows, edge: int, recompute_to: Callable[[int], Recomputed]
+) -> tuple[Recomputed, int]:
+    """With the edge of finality that it used. Only summaries show a stall, so its start and end take two goes."""
+    stored = stored.totals()
+    expected = finality.held_back(model, edge, label_stalls(model, stored))
+    fresh = recompute_to(expected)
+    totals = Windows.concat([stored.where(~np.isin(stored.start, fresh.windows.start)), fresh.windows.totals()])
+    found = finality.held_back(model, edge, label_stalls(model, totals.by_start()))
+    return fresh if found == expected else recompute_to(found), found
+
+
 def merge(
     model: Model, record: Record, fresh: Recomputed, standing: Ints = NO_WINDOWS, kept: Ints = NO_WINDOWS
 ) -> Merged:
@@ -97,8 +110,8 @@ def merge(
 
 def _marked(model: Model, summaries: Windows, edge: int) -> Windows:
     summaries = summaries.by_start()
-    is_unlabelled = summaries.labeled < summaries.rows
-    return summaries.replace(final=finality.are_final(model, summaries.start, summaries.end, is_unlabelled, edge))
+    final = finality.are_final(model, summaries.start, summaries.end, summaries.awaits_labels, edge)
+    return summaries.replace(final=final)
 
 
 def _merged_segments(stored: Segments, fresh: Recomputed, old: Windows, new: Windows, standing: Ints) -> Segments:
@@ -143,5 +156,5 @@ def _differences(old: Windows, fresh: Windows) -> tuple[Ints, Ints]:
     old, fresh = (side.take(~np.isin(side.start, resized)) for side in (old, fresh))
     length = np.frompyfunc(np.size, 1, 1)
     resketched = np.any(length(old.sketch) != length(fresh.sketch), axis=1)
-    marks = (old.kept != fresh.kept) | (old.final != fresh.final) | resketched
+    marks = (old.kept != fresh.kept) | (old.final != fresh.final) | resketched | qualifiers_differ(old, fresh)
     return np.union1d(resized, old.start[results_differ(old, fresh)]), np.unique(old.start[marks])

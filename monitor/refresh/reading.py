@@ -1,6 +1,7 @@
 """Carrying out a plan straight on the sources, as `evaluate` does, and as clusters must."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from monitor.config import Model
 from monitor.engine.examples import examples
@@ -10,7 +11,7 @@ from monitor.engine.time_index import TimeIndex
 from monitor.refresh import finality
 from monitor.refresh.checkpoint import Checkpoint
 from monitor.refresh.losses import Loss
-from monitor.refresh.merging import Recomputed, recompute
+from monitor.refresh.merging import Recomputed, recompute, recompute_up_to_stalls
 from monitor.refresh.plan import Plan
 from monitor.refresh.survey import survey
 from monitor.results import Record
@@ -43,7 +44,8 @@ def read_sources(model: Model, plan: Plan, record: Record, before: Checkpoint) -
         found = survey(engine, plan, before)
         edge = finality.edge_after_reading(engine, found.checkpoint)
         outcomes, unmatched = engine.survey_ids()
-        recomputed = recompute_from(engine, found.checkpoint.prediction_times, record.windows, plan.since, edge)
+        recompute_to = partial(recompute_from, engine, found.checkpoint.prediction_times, record.windows, plan.since)
+        recomputed, edge = recompute_up_to_stalls(model, record.windows, edge, recompute_to)
         names = [file.name for file in plan.sources["predictions"].portion.files]
         described = examples(engine, recomputed.rejections, names, found.has_bad_times)
         if plan.is_partial:  # any older prediction might match

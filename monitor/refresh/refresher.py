@@ -11,6 +11,7 @@ from monitor.engine.opening import Rewritten, is_on_a_cluster
 from monitor.errors import RowStoreDamaged, RowStoreError
 from monitor.refresh import checkpoint_format
 from monitor.refresh.checkpoint import Checkpoint
+from monitor.refresh.distrust import Distrust
 from monitor.refresh.events import rebuild_event, trouble_events
 from monitor.refresh.execution import Execution, RowsWentMissing, execute
 from monitor.refresh.merging import Merged
@@ -60,12 +61,12 @@ class Refresher:
             from monitor.refresh import remembering
 
             self._rows = remembering.ModelRows(model, row_store, self._checkpoint.rows)
-        self._judge = VersionJudge(model)
+        self._judge, self._distrust = VersionJudge(model), Distrust()
         self._is_first, self._may_have_litter = True, True
 
     def result(self, now: int) -> ModelResult:
         """The results of what has been read so far."""
-        return ModelResult(self._model, now, self._judge.conclude(self._record, now), self._record.quality)
+        return self._conclude(self._record, now)
 
     def refresh(self, now: int, *, rebuild: Span | None = None, recomputes_all: bool = False) -> Update:
         """Reads what has changed. If that fails, the refresher stays as it was."""
@@ -86,7 +87,7 @@ class Refresher:
             record = replace(record, checkpoint=checkpoint_format.encode(done.checkpoint))
         events = [rebuild_event(model, rebuild, before.windows, record.windows)] if rebuild else done.events
         events += trouble_events(model, before.quality, record.quality)
-        result = ModelResult(model, now, self._judge.conclude(record, now, done.merged.changed), record.quality)
+        result = self._conclude(record, now, done.merged.changed)
         self._record, self._checkpoint, self._is_first = record, done.checkpoint, False
         return Update(
             result, record, done.merged.changed, done.merged.revised, tuple(events), (*warnings, *done.warnings)
@@ -97,6 +98,10 @@ class Refresher:
         if self._rows and self._may_have_litter:
             self._rows.remove_unlisted(self._checkpoint)
             self._may_have_litter = False
+
+    def _conclude(self, record: Record, now: int, changed: Ints = NO_WINDOWS) -> ModelResult:
+        versions = self._judge.conclude(record, now, changed)
+        return self._distrust.apply(ModelResult(self._model, now, versions, record.quality))
 
     def _through_the_row_store(self, record: Record, checkpoint: Checkpoint, occasion: Occasion) -> Execution:
         """If the row store fails, the results come from the sources alone."""

@@ -14,7 +14,7 @@ from monitor.refresh import finality
 from monitor.refresh.checkpoint import Checkpoint
 from monitor.refresh.losses import few_of
 from monitor.refresh.lost_rows import settle_lost_rows
-from monitor.refresh.merging import recompute
+from monitor.refresh.merging import Recomputed, recompute, recompute_up_to_stalls
 from monitor.refresh.plan import Plan
 from monitor.refresh.reading import Read, portions_of
 from monitor.refresh.survey import Opened, survey
@@ -72,8 +72,12 @@ class ModelRows:
                 after = replace(after, label_times=others.merged(rows.labelled_predictions(homes)))
             edge = finality.edge_after_reading(engine, after)
             outlook_from = after.prediction_times.outlook_from(model)
-            days = _days_to_recompute(model, plan, update, record, (before.final_before, edge), outlook_from)
-            recomputed = recompute(model, rows, rows.plans(days, edge, outlook_from), days, edge)
+
+            def recompute_to(edge: int) -> Recomputed:
+                days = _days_to_recompute(model, plan, update, record, (before.final_before, edge), outlook_from)
+                return recompute(model, rows, rows.plans(days, edge, outlook_from), days, edge)
+
+            recomputed, edge = recompute_up_to_stalls(model, record.windows, edge, recompute_to)
             names = [file.name for file in plan.sources["predictions"].portion.files]
             described = examples_of_arrivals(engine, recomputed.rejections, names, found.has_bad_times)
         return Read(

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 from monitor.config import Model
 from monitor.engine.time_index import first_settled
-from monitor.results import REJECTED_SHARE_LIMIT, Check, DataQuality, Health, VersionResult
+from monitor.results import REJECTED_SHARE_LIMIT, Check, DataQuality, Health, LabelStall, VersionResult
 from monitor.windows import HOUR
+from monitor.wording import plural
 
 _LOSS_SHOWS_FOR = 6 * HOUR  # a lost row store is rebuilt at once, and its ticket must outlast that
 
@@ -25,8 +26,12 @@ class ModelResult:
         return self.config.name
 
     @property
+    def active_versions(self) -> list[VersionResult]:
+        return [version for version in self.versions if not version.retired]
+
+    @property
     def active_checks(self) -> list[Check]:
-        return [check for version in self.versions if not version.retired for check in version.checks]
+        return [check for version in self.active_versions for check in version.checks]
 
     @property
     def predictions_stale(self) -> bool:
@@ -35,6 +40,14 @@ class ModelResult:
 
     @property
     def labels_stalled(self) -> bool:
+        return self.all_labels_stalled or bool(self.stalled_classes)
+
+    @property
+    def stalled_classes(self) -> list[LabelStall]:
+        return [stall for stall in self.versions[0].stalls if self.as_of - stall.newest_label > self.config.patience]
+
+    @property
+    def all_labels_stalled(self) -> bool:
         """No new label for twice the longest gap so far, within `stale_after` and `labels_complete_after`."""
         config, quality = self.config, self.quality
         complete_after = config.labels_complete_after or 0
@@ -80,7 +93,22 @@ class ModelResult:
     @property
     def cannot_tell(self) -> bool:
         unknown = any(check.kind == "floor" and check.state == "unknown" for check in self.active_checks)
-        return unknown or self.stale or self.rejects_too_many or self.lacks_rows or not self.health.source_up
+        return unknown or self.obstacle is not None
+
+    @property
+    def obstacle(self) -> str | None:
+        """In a few words, what is wrong with the data as a whole, so that no check can vouch for the model."""
+        outage, stranded = self.quality.outage, self.quality.stranded_windows
+        obstacles = (
+            (not self.health.source_up, "the source is down"),
+            (outage, f"the source of {outage and outage.source} has an outage"),
+            (stranded, f"{plural(stranded, 'window')} cannot become final"),
+            (not len(self.versions[0].windows), "no results yet"),
+            (self.predictions_stale, "predictions are stale"),
+            (self.labels_stalled, "labels have stalled"),
+            (self.rejects_too_many, "too many rows are rejected"),
+        )
+        return next((text for applies, text in obstacles if applies), None)
 
 
 @dataclass(frozen=True, eq=False)

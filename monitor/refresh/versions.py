@@ -1,13 +1,18 @@
 """From a model's summaries to each version's baseline, checks and incidents."""
 
 from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
 
 from monitor.checks import Memo, judge
+from monitor.checks.stalls import label_stalls
 from monitor.config import Model
 from monitor.engine.time_index import first_settled
 from monitor.refresh.baseline import build_baseline, span_of
-from monitor.results import Baseline, Record, VersionResult
-from monitor.tables import NO_WINDOWS, Ints, Windows
+from monitor.results import Baseline, Incident, Record, VersionResult
+from monitor.stats.widening import widened, widened_like
+from monitor.tables import NO_WINDOWS, Bools, Ints, Windows
 from monitor.windows import DAY, LATEST, NO_TIME, Span
 
 
@@ -33,8 +38,9 @@ class _Conclusion:
 class VersionJudge:
     """Remembers how far each version's replay has come, so that a refresh pays only for what changed."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model, *, widens_intervals: bool = True) -> None:
+        """Widening intervals for clusters and uneven days takes time, and no check depends on it."""
+        self._model, self._widens_intervals = model, widens_intervals
         self._progress: dict[str | None, _Progress] = {}
         self._last: _Conclusion | None = None
 
@@ -86,7 +92,21 @@ class VersionJudge:
             changed_from=changed_from if resumes else None,
         )
         retired = name is not None and windows.newest.max() < summaries.newest.max() and _is_done(model, windows)
-        return VersionResult(name, windows, segments, progress.baseline, checks, incidents, bool(retired))
+        stalls = label_stalls(model, windows) if name is None else ()
+        if self._widens_intervals:
+            windows = widened(model.calendar, windows, _calm(model, windows, incidents))
+            segments = segments.adjusted(partial(widened_like, windows))
+        return VersionResult(name, windows, segments, progress.baseline, checks, incidents, bool(retired), stalls)
+
+
+def _calm(model: Model, windows: Windows, incidents: tuple[Incident, ...]) -> Bools:
+    """(N, K): outside the incidents of the class."""
+    calm = np.ones(windows.support.shape, bool)
+    for incident in incidents:
+        if incident.segment is None and incident.kind in ("floor", "drift"):
+            first, stop = windows.start.searchsorted((incident.since, incident.cleared or LATEST))
+            calm[first:stop, model.classes.index(incident.class_name)] = False
+    return calm
 
 
 def _is_done(model: Model, windows: Windows) -> bool:

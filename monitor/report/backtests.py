@@ -8,9 +8,9 @@ from typing import Any
 from pydantic_core import to_json
 
 from monitor.refresh.backtest import Backtest
+from monitor.refresh.verdicts import describe
 from monitor.report.encoding import spreadsheet_text
 from monitor.report.json_results import subject_fields
-from monitor.report.status import describe
 from monitor.report.terminal import printable
 from monitor.windows import format_duration, rfc3339
 from monitor.wording import plural

@@ -47,6 +47,8 @@ def _lines(finding: Finding) -> Iterator[str]:
     yield from _paragraph(f"{finding.model}: {finding.title}")
     yield ""
     yield from _paragraph(finding.verdict, f"{finding.status.upper()}  ")
+    if model := finding.model_verdict:
+        yield from ("", *_paragraph(str(model), f"The model: {model.level.upper()}  "))
     for table in finding.tables:
         if table.rows and table.name != "wrong_rows":
             yield from ("", table.title, *_grid(table))

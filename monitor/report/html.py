@@ -5,6 +5,7 @@ import re
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from monitor.refresh import verdicts
 from monitor.report import status
 from monitor.wording import capitalised, cell_text, date_range, metric_name, number, plural
 
@@ -31,7 +32,7 @@ _environment.filters |= {
     "prose": _prose,
     "css": lambda level: level.replace(" ", "-"),
 }
-_environment.globals |= {"status": status, "date_range": date_range}
+_environment.globals |= {"status": status, "verdicts": verdicts, "date_range": date_range}
 
 
 def render_template(name: str, **values: object) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 import pydantic_core
 
 from monitor.refresh.snapshot import ModelResult, Snapshot
+from monitor.refresh.verdicts import verdict
 from monitor.report.encoding import json_rows
 from monitor.report.json_summaries import SummaryEncoder
 from monitor.report.lots import in_lots, segments_in_lots
@@ -18,7 +19,17 @@ from monitor.segments import Segments
 from monitor.tables import Windows
 from monitor.windows import ALL_TIME, LATEST, Span, rfc3339
 
-_TIMES = {"since", "raised", "cleared", "last_success", "refreshing_since", "audit_last_success", "audit_due"}
+_TIMES = {
+    "since",
+    "until",
+    "raised",
+    "last_alarm",
+    "cleared",
+    "last_success",
+    "refreshing_since",
+    "audit_last_success",
+    "audit_due",
+}
 
 
 class _EncodedSegment(NamedTuple):
@@ -38,6 +49,7 @@ def json_pieces(snapshot: Snapshot, *, health: bool = False, ranges: Mapping[str
     `ranges` narrows the windows of the models that it names, and nothing else.
     """
     head: dict[str, Any] = {"as_of": rfc3339(snapshot.as_of)}
+    head["verdicts"] = {model.name: asdict(verdict(model)) for model in snapshot.models}
     if health:
         head["reload_ok"] = snapshot.reload_ok
         head["health"] = {model.name: _health(model) for model in snapshot.models}
@@ -53,6 +65,8 @@ def subject_fields(subject: Check | Incident) -> dict[str, Any]:
     """A check or an incident as plain data."""
     fields = _fields(subject)
     segment = fields.pop("segment")
+    if subject.kind != "dips":
+        fields.pop("pattern", None)
     named = {"kind": fields.pop("kind"), "class": fields.pop("class_name")} | fields
     return named | {"segment": dict([segment])} if segment else named
 

@@ -7,6 +7,7 @@ from monitor.stats.counts import ClassCounts
 from monitor.tables import Floats, Windows
 
 _SCORE_COLUMNS = ("pr_auc", "pr_auc_variance", "roc_auc", "roc_auc_variance", "squared_error", "log_error")
+_OWN_COLUMNS = (*_SCORE_COLUMNS, "hour_squares", "day_squares", "newest_label")
 
 
 def one_against_rest(windows: Windows, index: int) -> Windows:
@@ -35,6 +36,9 @@ def one_against_rest(windows: Windows, index: int) -> Windows:
         confusion=Confusion.from_dense(
             matrix(ClassCounts.of(windows.confusion)), matrix(ClassCounts.of_squares(windows.confusion))
         ),
-        **{name: split(getattr(windows, name)) for name in ("support", "assumed", "predicted")},
-        **{name: getattr(windows, name)[:, order] for name in _SCORE_COLUMNS},
+        **{
+            name: split(getattr(windows, name))
+            for name in ("support", "assumed", "predicted", "rejected_cases", "rejected_labels")
+        },
+        **{name: getattr(windows, name)[:, order] for name in _OWN_COLUMNS},
     )

@@ -9,6 +9,7 @@ import numpy as np
 from monitor.analysis.finding import ReportTable
 from monitor.config import Floor
 from monitor.errors import StateError
+from monitor.refresh import verdicts
 from monitor.refresh.snapshot import ModelResult, Snapshot
 from monitor.report import status, tables
 from monitor.report.html import render_template
@@ -34,8 +35,8 @@ class _Card:
     """A model in the overview, with the recall of its class of most concern."""
 
     result: ModelResult
-    verdict: status.Verdict
-    levels: dict[int, status.Level]
+    verdict: verdicts.Verdict
+    levels: dict[int, verdicts.Level]
     class_name: str
     recall: float  # over the last point of `spark`
     floor: Floor | None
@@ -54,7 +55,7 @@ def render_page(snapshot: Snapshot, query: Mapping[str, str] = {}) -> str:
     }
     if len(shown) == 1:
         return render_template("model.html", **common, **_detail(shown[0], query))
-    cards = sorted(map(_card, shown), key=lambda card: status.LEVELS.index(card.verdict.level))
+    cards = sorted(map(_card, shown), key=lambda card: verdicts.LEVELS.index(card.verdict.level))
     return render_template("overview.html", **common, cards=cards, now=f"{wall_clock(snapshot.as_of)} UTC")
 
 
@@ -71,7 +72,7 @@ def _card(result: ModelResult) -> _Card:
     lines.append(Line("", "series-0", np.linspace(0, 1, len(recall)), recall))
     spark = Plot("Recall in the newest final windows", Axis(0, 1, ()), SHARES, lines)
     newest = float(recall[-1]) if count else np.nan
-    return _Card(result, status.verdict(result), levels, model.classes[index], newest, floor, spark)
+    return _Card(result, verdicts.verdict(result), levels, model.classes[index], newest, floor, spark)
 
 
 def _detail(result: ModelResult, query: Mapping[str, str]) -> dict[str, object]:
@@ -115,7 +116,7 @@ def _detail(result: ModelResult, query: Mapping[str, str]) -> dict[str, object]:
     }
 
 
-def _charted_classes(result: ModelResult, levels: dict[int, status.Level], asked: str | None) -> list[int]:
+def _charted_classes(result: ModelResult, levels: dict[int, verdicts.Level], asked: str | None) -> list[int]:
     model = result.config
     if asked is not None and asked in model.classes:
         return [model.classes.index(asked)]

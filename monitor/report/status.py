@@ -1,105 +1,18 @@
-"""How a model is doing, in the words that the terminal, the status page and the audit share."""
-
-from dataclasses import dataclass
-from typing import Literal
+"""What the terminal, the status page and the audit all show beside the verdict."""
 
 import numpy as np
 
 from monitor.config import Model
 from monitor.refresh.snapshot import ModelResult
-from monitor.results import STATES, Check, DataQuality, Subject, VersionResult
+from monitor.refresh.verdicts import LEVELS, Level, is_mirror, level_of
+from monitor.results import DataQuality, VersionResult
 from monitor.tables import Windows
-from monitor.wording import counts_by_name, date_range, metric_name, percent, plural
-
-Level = Literal["breach", "unknown", "drift", "below", "was ok", "no floor", "ok"]
-LEVELS: tuple[Level, ...] = ("breach", "unknown", "drift", "below", "was ok", "no floor", "ok")  # worst first
-
-
-@dataclass(frozen=True)
-class Verdict:
-    level: Level
-    text: str
+from monitor.wording import counts_by_name, date_range, percent, plural
 
 
 def coverage(summaries: Windows, row: int) -> str:
     """Rounded down, so that 100% means every row."""
     return f"{100 * summaries.labeled[row] // max(summaries.rows[row], 1)}%"
-
-
-def level_of(check: Check, result: ModelResult) -> Level:
-    """Only a floor is said to be breached: the rest open tickets. Nothing is ok on data that cannot be trusted."""
-    if check.state == "ok" and result.lacks_rows:
-        return "unknown"
-    if check.state == "ok" and (result.stale or result.rejects_too_many or not result.health.source_up):
-        return "was ok"
-    return "drift" if check.state == "breach" and check.kind != "floor" else check.state
-
-
-def describe(subject: Subject, version: str | None = None) -> str:
-    """Such as "recall floor of class fraud, region = eu, version 3"."""
-    parts = [f"{metric_name(subject.metric)} {subject.kind} of class {subject.class_name}"]
-    if subject.segment:
-        parts.append(" = ".join(subject.segment))
-    if version is not None:
-        parts.append(f"version {version}")
-    return ", ".join(parts)
-
-
-def notable_checks(result: ModelResult) -> list[tuple[str | None, Check]]:
-    """With their versions and worst first: the model's own floors, and whatever else is not in order."""
-    checks = [
-        (version.version, check)
-        for version in result.versions
-        if not version.retired
-        for check in version.checks
-        if (check.state == "breach" and not _mirrors(result.config, check))
-        or (check.kind == "floor" and (check.state != "ok" or (version.version is None and not check.segment)))
-    ]
-    return sorted(checks, key=lambda pair: (LEVELS.index(level_of(pair[1], result)), pair[1].segment is not None))
-
-
-def _mirrors(model: Model, check: Check) -> bool:
-    """Of two classes, the calibration of one is that of the other."""
-    positive = model.positive_index
-    return check.metric == "calibration" and positive is not None and check.class_name != model.classes[positive]
-
-
-def verdict(result: ModelResult) -> Verdict:
-    checks = result.active_checks
-    floors = {state: sum(check.kind == "floor" and check.state == state for check in checks) for state in STATES}
-    total, drifts = sum(floors.values()), sum(level_of(check, result) == "drift" for _, check in notable_checks(result))
-
-    def some_floors(count: int, what: str) -> str:
-        return f"the floor is {what}" if total == 1 else f"{count:,} of {total:,} floors {what}"
-
-    obstacles = (
-        (not result.health.source_up, "the source is down"),
-        (result.lacks_rows, lacking_rows(result)),
-        (not len(result.versions[0].windows), "no results yet"),
-        (result.predictions_stale, "predictions are stale"),
-        (result.labels_stalled, "labels have stalled"),
-        (result.rejects_too_many, "too many rows are rejected"),
-        (floors["unknown"], some_floors(floors["unknown"], "unknown")),
-    )
-    obstacle = next((text for applies, text in obstacles if applies), None)
-    if floors["breach"]:
-        return Verdict("breach", some_floors(floors["breach"], "breached") + (f", and {obstacle}" if obstacle else ""))
-    if obstacle:
-        return Verdict("unknown", f"cannot tell: {obstacle}")
-    if drifts:
-        return Verdict("drift", f"no floor is breached, but {plural(drifts, 'other check')} raised a ticket")
-    if floors["below"]:
-        return Verdict("below", f"under {plural(floors['below'], 'floor')}, which could still be chance")
-    if not total:
-        return Verdict("no floor", "no floor is set, so nothing can page")
-    return Verdict("ok", "the floor holds" if total == 1 else f"all {total:,} floors hold")
-
-
-def lacking_rows(result: ModelResult) -> str:
-    """In a few words, why `ModelResult.lacks_rows`."""
-    if outage := result.quality.outage:
-        return f"the source of {outage.source} has an outage"
-    return f"{plural(result.quality.stranded_windows, 'window')} cannot become final"
 
 
 def notices(result: ModelResult) -> list[str]:
@@ -142,10 +55,15 @@ def data_notices(result: ModelResult) -> list[str]:
     found = lacking_rows_notices(quality)
     if result.predictions_stale and quality.newest_prediction is not None:
         found.append(f"Stale: the newest prediction is from {label(quality.newest_prediction)}.")
-    if result.labels_stalled:
+    if result.all_labels_stalled:
         newest = quality.newest_label
         found.append(
             f"Stale: {'no label has arrived' if newest is None else f'the newest label is from {label(newest)}'}."
+        )
+    for stall in () if result.all_labels_stalled else result.stalled_classes:
+        found.append(
+            f"Stale: rows predicted as {stall.predicted} have had no label since {label(stall.newest_label)}, while "
+            "other rows have. No window becomes final until their labels are back."
         )
     if rejected := counts_by_name(quality.rejected):
         found.append(f"Rejected: {rejected} ({percent(quality.rejected_share)} of the newest 28 days' rows).")
@@ -179,7 +97,7 @@ def class_levels(result: ModelResult, version: VersionResult) -> dict[int, Level
     """By index, those in trouble first, then those with floors, the positive one, and the rest."""
     model, worst = result.config, dict[str, Level]()
     for check in result.active_checks if version.version is None else version.checks:
-        if check.kind == "floor" or (check.state == "breach" and not _mirrors(model, check)):
+        if check.kind == "floor" or (check.state == "breach" and not is_mirror(model, check)):
             worst[check.class_name] = min(worst.get(check.class_name, "ok"), level_of(check, result), key=LEVELS.index)
 
     for name in model.floors:

@@ -8,10 +8,11 @@ from collections.abc import Container, Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
+from monitor.refresh import verdicts
 from monitor.refresh.snapshot import ModelResult, Snapshot
+from monitor.refresh.verdicts import Level
 from monitor.report import status
 from monitor.report.measured import Measured
-from monitor.report.status import Level
 from monitor.results import VersionResult
 from monitor.wording import number, plural, wall_clock
 
@@ -24,7 +25,7 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def print_table(snapshot: Snapshot) -> None:
-    results = sorted(snapshot.models, key=lambda result: status.LEVELS.index(status.verdict(result).level))
+    results = sorted(snapshot.models, key=lambda result: verdicts.LEVELS.index(verdicts.verdict(result).level))
     lines = [line for result in results for line in _verdict(result)] if len(results) > 1 else []
     for result in results:
         lines += ["", *_model(result)]
@@ -49,15 +50,15 @@ def wrapped(text: str, level: Level | None = None, indent: int = 2) -> Iterator[
 
 
 def _verdict(result: ModelResult) -> Iterator[str]:
-    verdict = status.verdict(result)
+    verdict = verdicts.verdict(result)
     return wrapped(f"{result.name}: {verdict.text}", verdict.level, indent=0)
 
 
 def _model(result: ModelResult) -> Iterator[str]:
-    model, whole, checks = result.config, result.versions[0], status.notable_checks(result)
+    model, whole, checks = result.config, result.versions[0], verdicts.notable_checks(result)
     yield from _verdict(result)
     for version, check in checks[:_MOST_LISTED]:
-        yield from wrapped(f"{status.describe(check, version)}: {check.message}", status.level_of(check, result))
+        yield from wrapped(f"{verdicts.describe(check, version)}: {check.message}", verdicts.level_of(check, result))
     if checks[_MOST_LISTED:]:
         yield f"  ... and {plural(len(checks) - _MOST_LISTED, 'more check')}, in --format json"
     for notice in status.notices(result):

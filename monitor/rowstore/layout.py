@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from monitor.config import Model
 from monitor.results import Side
+from monitor.tables import NO_CLUSTER
 from monitor.windows import NO_TIME
 
-_WIDE = ("key", "time", "score_", "weight", "label_time", "label_weight")
+_WIDE = ("key", "time", "score_", "weight", "cluster_key", "label_time", "label_weight")
 
 
 @dataclass(frozen=True)
 class StoredColumn:
     name: str
-    default: float | None = None  # for expired rows that were stored before the config named the column
+    default: float | np.uint64 | None = None  # for expired rows that were stored before the config named the column
     is_coded: bool = False
 
 
@@ -30,6 +33,8 @@ def layout_of(model: Model, side: Side) -> dict[str, StoredColumn]:
             layout["version"] = StoredColumn("version", is_coded=True)
         if predictions.weight:
             layout["weight"] = StoredColumn("weight", default=1.0)
+        if predictions.cluster:
+            layout["cluster_key"] = StoredColumn(f"cluster {predictions.cluster}", default=np.uint64(NO_CLUSTER))
     if side == "outcomes" or outcomes is None:
         plain.append("label")
         if model.has_label_times:

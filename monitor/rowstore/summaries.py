@@ -55,9 +55,8 @@ class StoredRows:
     def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
         days = set(self._model.calendar.days_of(plan.starts.astype(np.int64)).tolist())
         homes = self._load([home for home in self._listing.predictions if self._listing.days_of(home) & days])
-        summaries = [Windows.blank(0, len(self._model.classes))]
         if not homes:
-            return summaries[0], Rejections.concat([])
+            return Windows.blank(0, len(self._model.classes)), Rejections.concat([])
         names = common_names([home.predictions for home in homes])
         counted = self._without_repeats([home.predictions.recoded(names) for home in homes])
         labels = self._latest_labels([home.outcomes for home in homes])
@@ -69,7 +68,7 @@ class StoredRows:
         batches = [batch for batch in in_threads(join, range(len(homes))) if len(batch["time"])]
         rejections = Rejections.concat([rejections_in(batch, plan.starts) for batch in batches])
         coded = {alias: Coded(np.arange(len(values), dtype=np.int32), values) for alias, values in names.items()}
-        found = Windows.concat([*summaries, *summarise_batches(self._model, batches, plan, coded)])
+        found = summarise_batches(self._model, batches, plan, coded)
         times = np.concatenate([home.expired_times for home in homes])
         kept = plan.starts[np.unique(plan.starts.searchsorted(times[_is_in(plan, times)], "right") - 1)]
         return found.replace(kept=np.isin(found.start, kept)), rejections

@@ -60,6 +60,8 @@ def _named(model: Model, source: Table | Outcomes) -> Iterator[Wanted]:
         if column := getattr(source, key, None):
             yield Wanted(key, column, kind, key)
     if isinstance(source, Table):
+        if source.cluster:
+            yield Wanted("cluster_key", source.cluster, Kind.KEY, "cluster")
         if source.score:
             yield Wanted(f"score_{model.positive_index}", source.score, Kind.NUMBER, "score")
         for name, column in source.scores.items():

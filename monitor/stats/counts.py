@@ -9,7 +9,6 @@ from monitor.confusion import Confusion
 from monitor.stats.ragged import ratio
 from monitor.tables import Floats, Windows
 
-PROPORTIONS = ("recall", "precision", "specificity", "f1")
 _Share = TypeVar("_Share", float, Floats)
 
 

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from monitor.confusion import Confusion
 from monitor.tables import Bools, Windows
 
-_NOT_RESULTS = ("kept", "final", "sketch", "outlook")
+# These only weigh the results, and the windows of an older release lack them.
+_QUALIFIERS = ("rejected_cases", "rejected_labels", "hour_squares", "newest_label")
+_NOT_RESULTS = ("kept", "final", "sketch", "outlook", *_QUALIFIERS)
 
 
 def results_differ(old: Windows, new: Windows) -> Bools:
@@ -17,6 +19,10 @@ def results_differ(old: Windows, new: Windows) -> Bools:
     for name in vars(old).keys() - {"confusion", *_NOT_RESULTS}:
         differs |= _values_differ(getattr(old, name), getattr(new, name))
     return differs
+
+
+def qualifiers_differ(old: Windows, new: Windows) -> Bools:
+    return np.asarray(np.any([_values_differ(getattr(old, name), getattr(new, name)) for name in _QUALIFIERS], axis=0))
 
 
 def _matrices_differ(old: Confusion, new: Confusion) -> Bools:

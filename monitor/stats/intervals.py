@@ -25,9 +25,8 @@ def area_size(area: Floats, variance: Floats, cases: Floats) -> Floats:
     return np.fmin(cases, ratio(spread, variance * (spread > 1e-12)))
 
 
-def area_interval(area: Floats, variance: Floats, cases: Floats, z: float = Z_95) -> tuple[Floats, Floats]:
+def area_interval(area: Floats, size: Floats, z: float = Z_95) -> tuple[Floats, Floats]:
     """Wilson's interval, a quarter of a case wider on each side because an area reads high on few cases."""
-    size = area_size(area, variance, cases)
     slack = ratio(np.full_like(size, 0.25), size)
     lower = proportion_interval(np.maximum(area - slack, 0), size, z)[0]
     return lower, proportion_interval(np.minimum(area + slack, 1), size, z)[1]

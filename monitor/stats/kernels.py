@@ -7,11 +7,12 @@ import numpy as np
 
 from monitor.stats.calibration import OddsBins, OddsComparison, Reliability
 from monitor.stats.counts import ClassCounts, effective_size, from_share
-from monitor.stats.intervals import area_interval, proportion_interval
+from monitor.stats.intervals import area_interval, area_size, proportion_interval
 from monitor.stats.ragged import ratio
 from monitor.stats.sketch import sketches_of
-from monitor.tables import Floats, Windows
-from monitor.windows import SECOND
+from monitor.stats.variation import inflation
+from monitor.tables import AREAS, PROPORTIONS, Floats, Windows
+from monitor.windows import DAY, HOUR, SECOND
 
 _SUMMARIES_AT_ONCE = 500  # their bins then fit the processor's cache
 
@@ -58,19 +59,39 @@ def proportion(metric: str, inputs: MetricInputs) -> Floats:
 
 def proportion_limits(metric: str, inputs: MetricInputs) -> tuple[Floats, Floats]:
     successes, failures = inputs.outcomes.trials(metric)
-    size = effective_size(successes + failures, np.add(*inputs.squares.trials(metric)))
-    lower, upper = proportion_interval(ratio(successes, successes + failures), size)
+    lower, upper = proportion_interval(ratio(successes, successes + failures), independent_cases(inputs, metric))
     return from_share(metric, lower), from_share(metric, upper)
 
 
-def pr_auc_limits(inputs: MetricInputs) -> tuple[Floats, Floats]:
-    windows = inputs.windows
-    return area_interval(windows.pr_auc, windows.pr_auc_variance, area_cases(inputs, "pr_auc"))
+def area_limits(metric: str, inputs: MetricInputs) -> tuple[Floats, Floats]:
+    return area_interval(getattr(inputs.windows, metric), independent_cases(inputs, metric))
 
 
-def roc_auc_limits(inputs: MetricInputs) -> tuple[Floats, Floats]:
+def independent_cases(inputs: MetricInputs, metric: str) -> Floats:
+    """(N, K) how many independent trials would know one of PROPORTIONS or AREAS as well as each summary does."""
     windows = inputs.windows
-    return area_interval(windows.roc_auc, windows.roc_auc_variance, area_cases(inputs, "roc_auc"))
+    duration = (windows.end - windows.start)[:, None]
+    by_day, by_hour = variance_factors(inputs, metric)
+    return effective_trials(inputs, metric) / inflation(by_day, duration / (DAY - HOUR), by_hour, duration)
+
+
+def effective_trials(inputs: MetricInputs, metric: str) -> Floats:
+    """(N, K) like `independent_cases`, but allowing for weights and `cluster` alone."""
+    if metric in PROPORTIONS:
+        return effective_size(np.add(*inputs.outcomes.trials(metric)), np.add(*inputs.squares.trials(metric)))
+    area = getattr(inputs.windows, metric)
+    size = area_size(area, getattr(inputs.windows, f"{metric}_variance"), area_cases(inputs, metric))
+    return np.asarray(size * ~np.isnan(area))
+
+
+def variance_factors(inputs: MetricInputs, metric: str) -> tuple[Floats, Floats]:
+    """(N, K) by day and by hour; 0 where unknown. The cases of an area cluster as those of recall do."""
+    windows, counted = inputs.windows, metric if metric in PROPORTIONS else "recall"
+    squares = np.maximum(np.add(*inputs.squares.trials(counted)), 1e-300)
+    return (
+        windows.day_squares[..., (PROPORTIONS + AREAS).index(metric)] / squares,
+        windows.hour_squares[..., PROPORTIONS.index(counted)] / squares,
+    )
 
 
 def area_cases(inputs: MetricInputs, metric: str) -> Floats:

@@ -31,6 +31,11 @@ class Runs:
     def of_sizes(cls, sizes: Ints | list[int]) -> "Runs":
         return cls(bounds_of(np.asarray(sizes, np.int64)))
 
+    @classmethod
+    def of_equal(cls, values: NDArray[Any]) -> "Runs":
+        """The stretches of equal neighbours."""
+        return cls(np.append(np.flatnonzero(cls.of_sizes([len(values)]).changes(values)), len(values)))
+
     def __len__(self) -> int:
         return len(self.sizes)
 
@@ -74,7 +79,7 @@ class Runs:
 
     def spread(self, per_run: NDArray[Any]) -> NDArray[Any]:
         """Each run's value at each of its elements."""
-        return np.repeat(per_run, self.sizes)
+        return np.repeat(per_run, self.sizes, axis=0)
 
     def keeping(self, positions: Ints) -> "Runs":
         """The runs that remain when only these ascending positions are kept."""

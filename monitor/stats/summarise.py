@@ -83,6 +83,13 @@ def outlook(rows: Rows, runs: Runs) -> Objects:
     return column
 
 
+def newest_labels(runs: Runs, classes: int, predicted: Ints, label_time: Ints) -> Ints:
+    """`Windows.newest_label` for each run of entries."""
+    newest = np.full(len(runs) * classes, NO_TIME)
+    np.maximum.at(newest, runs.spread(np.arange(len(runs)) * classes) + predicted, label_time)
+    return newest.reshape(-1, classes)
+
+
 def from_counts(counts: Confusion, confusion: Confusion) -> Windows:
     """Summaries from the matrices of rows and of their weights."""
     support = counts.sum_by_true(counts.weight).astype(np.int64)
@@ -100,7 +107,11 @@ def from_counts(counts: Confusion, confusion: Confusion) -> Windows:
 def _count(rows: Rows, runs: Runs) -> Windows:
     tally = Tally(runs, rows.classes, rows.label, rows.predicted)
     counts = tally.counts
-    confusion = counts if rows.weight is None else tally.weighted(rows.weight, np.square(rows.weight))
+    if rows.cluster is None:
+        confusion = counts if rows.weight is None else tally.weighted(rows.weight, np.square(rows.weight))
+    else:
+        weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+        confusion = tally.weighted(weight, tally.squares_of_clusters(rows.cluster, weight))
     counted = from_counts(counts, confusion)
     columns: dict[str, Any] = {"newest": runs.reduce(np.maximum, rows.time, NO_TIME)}
     if rows.prediction_weight is not rows.weight:

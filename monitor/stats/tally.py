@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from monitor.confusion import Confusion, bounds_of
 from monitor.stats.ragged import Runs
-from monitor.tables import Floats, Ints
+from monitor.tables import NO_CLUSTER, Floats, Ints
 
 _CELLS_PER_ENTRY = 8  # up to here, counting into every possible cell is quicker than sorting the entries
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that one cluster gets another number in every cell
 
 
 class Tally:
@@ -49,6 +50,12 @@ class Tally:
     def by_predicted(self, values: NDArray[Any]) -> Floats:
         """(N, K) sums of a value per entry."""
         return self.counts.sum_by_predicted(self.by_cell(values))
+
+    def squares_of_clusters(self, cluster: Ints, weight: Floats) -> Floats:
+        """Each entry's part of the squared weight of its cluster. A cluster's entries in one cell count as one row."""
+        mixed = cluster.astype(np.uint64) + self._slots.astype(np.uint64) * _MIXER
+        _, group = np.unique(mixed, return_inverse=True)
+        return weight * np.where(cluster == NO_CLUSTER, weight, np.bincount(group, weight)[group])
 
     def weighted(self, weight: NDArray[Any], squares: NDArray[Any]) -> Confusion:
         """The matrices, given each entry's weight and its sum of squared weights."""

@@ -95,7 +95,7 @@ def alert_events(
     breached = [
         key
         for key, check in checks.items()
-        if check.state == "breach" and (key.metric != "calibration" or (key.version, key.class_name) in drifting)
+        if _is_raised(check) and (key.metric != "calibration" or (key.version, key.class_name) in drifting)
     ]
     cleared, raised = set(standing).difference(breached), set(breached).difference(standing)
     events = [_alert_event(time, name, key, checks.get(key)) for key in standing if key in cleared]
@@ -103,15 +103,20 @@ def alert_events(
     return events, breached
 
 
+def _is_raised(check: Check) -> bool:
+    return check.state == "breach" or check.kind == "dips"
+
+
 def _alert_event(time: int, name: str, key: AlertKey, check: Check | None) -> Event:
     subject = f"{key.kind.capitalize()} on {key.metric} of {key.class_name}"
     subject += f" where {key.segment} is {key.segment_value}" if key.segment else ""
     subject += f", version {key.version}" if key.version is not None else ""
     if check is None:
-        return Event(time, name, "cleared", f"{subject}: no longer checked.", key.as_json())
+        ending = "they have stopped" if key.kind == "dips" else "no longer checked"
+        return Event(time, name, "cleared", f"{subject}: {ending}.", key.as_json())
     details = key.as_json() | {"limit": check.limit, "value": check.value, "state": check.state}
     message = f"{subject}: {check.state}. {check.message}".rstrip()
-    return Event(time, name, "raised" if check.state == "breach" else "cleared", message, details)
+    return Event(time, name, "raised" if _is_raised(check) else "cleared", message, details)
 
 
 def revision_event(time: int, model: Model, starts: Ints, before: Windows, after: Windows) -> Event:

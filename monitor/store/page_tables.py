@@ -44,6 +44,7 @@ def insert_page(connection: Connection, table: Table, page: Page, **keys: str | 
         "numbers": page.numbers,
         "cells": page.cells,
         "sketches": page.sketches,
+        "additions": page.additions,
     }
     connection.execute(insert(table), keys | content)
 
@@ -55,4 +56,11 @@ def delete_days(connection: Connection, table: Table, key: str, days: Collection
 
 
 def _page_of(row: Row[Any]) -> Page:
-    return Page(checksum=row.checksum, header=row.header, numbers=row.numbers, cells=row.cells, sketches=row.sketches)
+    return Page(
+        checksum=row.checksum,
+        header=row.header,
+        numbers=row.numbers,
+        cells=row.cells,
+        sketches=row.sketches,
+        additions=row.additions or b"",
+    )

@@ -1,9 +1,10 @@
-"""The stored format of summaries: pages of bytes, exact to the bit. `Windows.outlook` is not stored."""
+"""The stored format of summaries: pages of bytes, exact to the bit. `outlook` and `day_squares` are not stored."""
 
 import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,9 @@ _COLUMNS_BY_CLASS = {
     "squared_error": "<f8",
     "log_error": "<f8",
 }
+_ADDITIONS = np.dtype(
+    [("rejected_cases", "<i8"), ("rejected_labels", "<i8"), ("newest_label", "<i8"), ("hour_squares", "<f8", (4,))]
+)
 _CELL_COLUMNS = {"true": "<i2", "predicted": "<i2", "weight": "<f8", "squares": "<f8"}
 _CELL = np.dtype(list(_CELL_COLUMNS.items()))
 _MIRROR = -1  # the length of a sketch that is the mirror image of the other class's
@@ -51,13 +55,15 @@ class Page:
     numbers: bytes  # a `_summary_type` per summary
     cells: bytes  # a _CELL per filled cell of their confusion matrices
     sketches: bytes  # (3, n) float64: all their sketches, end to end
+    additions: bytes  # an _ADDITIONS per summary and class; empty if they all are as in a blank summary
 
     @property
     def size(self) -> int:
-        return len(self.header) + len(self.numbers) + len(self.cells) + len(self.sketches)
+        return len(self.header) + len(self.numbers) + len(self.cells) + len(self.sketches) + len(self.additions)
 
     def verify(self) -> None:
-        if self.checksum != checksum_of(self.header.encode(errors="replace"), self.numbers, self.cells, self.sketches):
+        blobs = self.numbers, self.cells, self.sketches, self.additions
+        if self.checksum != checksum_of(self.header.encode(errors="replace"), *blobs):
             raise DamagedState("a stored page does not match its checksum")
 
 
@@ -88,6 +94,8 @@ def encode(summaries: Windows) -> Page:
     entries = np.concatenate([NO_SCORES, *(sketch for sketch in sketches if sketch is not None)], axis=1, dtype="<f8")
     header = json.dumps([{"version": version, "segment": column, "value": value} for version, column, value in groups])
     blobs = {"numbers": numbers.tobytes(), "cells": cells.tobytes(), "sketches": entries.tobytes()}
+    additions = _additions_of(summaries)
+    blobs["additions"] = b"" if additions == _blank_additions(summaries.classes) * len(summaries) else additions
     return Page(checksum=checksum_of(header.encode(), *blobs.values()), header=header, **blobs)
 
 
@@ -96,15 +104,19 @@ def decode(pages: Sequence[Page], classes: int) -> Windows:
     summary_type = _summary_type(classes)
     groups: list[dict[str, str | None]] = []
     sketches: list[Floats | None] = []
+    added = []
     for page in pages:
         page.verify()
         own = np.frombuffer(page.numbers, summary_type)
+        added.append(page.additions or _blank_additions(classes) * len(own))
         distinct = json.loads(page.header)
         groups += [distinct[group] for group in own["group"].tolist()]
         sketches += _split_sketches(page.sketches, own["sketch_length"].ravel().tolist())
     numbers = np.frombuffer(b"".join(page.numbers for page in pages), summary_type)
     cells = np.frombuffer(b"".join(page.cells for page in pages), _CELL)
+    additions = np.frombuffer(b"".join(added), _ADDITIONS).reshape(-1, classes)
     return Windows.blank(len(numbers), classes).replace(
+        **{name: additions[name].copy() for name in _ADDITIONS.names or ()},
         **{name: numbers[name].copy() for name in _COLUMNS | _COLUMNS_BY_CLASS},
         **{name: np.array([group[name] for group in groups], object) for name in ("version", "segment", "value")},
         confusion=Confusion(
@@ -112,6 +124,18 @@ def decode(pages: Sequence[Page], classes: int) -> Windows:
         ),
         sketch=np.fromiter(sketches, object, len(sketches)).reshape(-1, classes),
     )
+
+
+def _additions_of(summaries: Windows) -> bytes:
+    additions = np.empty(summaries.support.shape, _ADDITIONS)
+    for name in _ADDITIONS.names or ():
+        additions[name] = getattr(summaries, name)
+    return additions.tobytes()
+
+
+@cache
+def _blank_additions(classes: int) -> bytes:
+    return _additions_of(Windows.blank(1, classes))
 
 
 def _summary_type(classes: int) -> np.dtype[np.void]:

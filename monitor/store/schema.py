@@ -16,6 +16,7 @@ def _page_table(name: str, *keys: Column[int]) -> Table:
         Column("numbers", LargeBinary, nullable=False),
         Column("cells", LargeBinary, nullable=False),
         Column("sketches", LargeBinary, nullable=False),
+        Column("additions", LargeBinary),
     )
 
 

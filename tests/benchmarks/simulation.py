@@ -5,12 +5,18 @@ import os
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+from tests.benchmarks import simulation_clusters as clusters
 from tests.benchmarks import simulation_counts as counts
+from tests.benchmarks import simulation_real as real
 from tests.benchmarks import simulation_scores as scores
 
 TABLES = {
     "floors": counts.floors_table,
     "flights": counts.flights_table,
+    "clusters": clusters.clusters_table,
+    "second": clusters.second_incident_table,
+    "states": clusters.states_table,
+    "flights-drift": real.drift_table,
     "late": counts.late_labels_table,
     "recall-drift": counts.recall_drift_table,
     "pr-auc": scores.pr_auc_table,

@@ -13,6 +13,7 @@ FLOOR = 0.8
 HEALTHY = 0.85
 REFERENCE = 28  # windows
 MODEL = model_config(floors={"1": {"recall": str(FLOOR)}}, labels_complete_after="90d")
+BLIND_MODEL = model_config(floors={"1": {"recall": {"limit": str(FLOOR), "rule": "independent"}}})
 
 
 def positions(incidents):
@@ -26,8 +27,12 @@ def spells(firing):
     return list(zip(changes[::2], [*changes[1::2], None], strict=False))
 
 
-def evidence_rule(caught, cases):
-    return positions(judged(MODEL, recalls(caught, cases)).incidents)
+def evidence_rule(caught, cases, model=MODEL):
+    return positions(judged(model, recalls(caught, cases)).incidents_of("floor", "recall"))
+
+
+def independent_rule(caught, cases):
+    return evidence_rule(caught, cases, BLIND_MODEL)
 
 
 def plain_comparison(caught, cases):
@@ -47,6 +52,7 @@ RULES = {
     "recall under the floor": plain_comparison,
     "three in a row": three_in_a_row,
     "reference mean less 3 sd": mean_less_three_sd,
+    "recallwatch, `independent`": independent_rule,
     "recallwatch": evidence_rule,
 }
 
@@ -94,7 +100,7 @@ def floors_table(runs):
 
 
 def flights():
-    """The floor's incidents on the bundled flights, and the daily catches and cases."""
+    """The results of the bundled flights."""
     path = str(files("monitor.demo") / "flights_cancelled.parquet")
     model = model_config(
         predictions={"path": path, "time": "ts", "score": "score", "label": "label"},
@@ -102,19 +108,18 @@ def flights():
         timezone="America/New_York",
         floors={"1": {"recall": str(FLOOR)}},
     )
-    result = evaluate(model, LATEST - 400 * DAY).versions[0]
-    days = result.windows.take(result.windows.support[:, 1] > 0)
-    return [one for one in result.incidents if one.kind == "floor"], days
+    return evaluate(model, LATEST - 400 * DAY)
 
 
 def flights_table(runs):
-    incidents, days = flights()
+    whole = flights().versions[0]
+    days = whole.windows.take(whole.windows.support[:, 1] > 0)
     yield ["Rule", "Pages", "First raised", "Last cleared"]
     for name, rule in RULES.items():
         found = rule(days.confusion.dense()[:, 1, 1], days.support[:, 1])
         times = [[index is not None and days.end[index] for index in pair] for pair in found]
         if rule is evidence_rule:
-            times = [(one.raised, one.cleared) for one in incidents]
+            times = [(one.raised, one.cleared) for one in whole.incidents if one.kind == "floor"]
         ends = (f"{to_datetime(time):%-d %B}" if time else "open" for time in (times[0][0], times[-1][1]))
         yield [name, str(len(times)), *ends]
 

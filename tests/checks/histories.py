@@ -1,6 +1,7 @@
 """Made-up daily histories of a two-class model, and a short way to judge them."""
 
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -8,7 +9,8 @@ from monitor.checks import judge
 from monitor.results import Baseline
 from monitor.segments import Segments
 from monitor.stats.pooling import pool
-from monitor.windows import DAY
+from monitor.stats.widening import widened
+from monitor.windows import DAY, Calendar, Width
 from tests.builders import START, daily_summaries, from_matrices
 
 
@@ -47,7 +49,14 @@ def calibrated(random, rows, *periods):
 
 def baseline_of(windows, count=28):
     first = windows.take(slice(count))
-    return Baseline(int(first.start[0]), int(first.end[-1]), first, pool(first), lambda: first.take(slice(0)))
+    calendar = Calendar(Width(int(first.end[0] - first.start[0]) or DAY), ZoneInfo("UTC"))
+    return Baseline(
+        int(first.start[0]),
+        int(first.end[-1]),
+        first,
+        pool(widened(calendar, first, with_hindsight=True)),
+        lambda: first.take(slice(0)),
+    )
 
 
 class Judged(NamedTuple):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from monitor.refresh import verdicts
 from monitor.report import status
 from monitor.tables import Windows
 from monitor.windows import DAY
@@ -27,26 +28,26 @@ DOUBTS = [
     ],
 )
 def test_the_worst_check_decides(checks, level):
-    assert status.verdict(result(checks=checks)).level == level
+    assert verdicts.verdict(result(checks=checks)).level == level
 
 
 @pytest.mark.parametrize(("trouble", "words"), DOUBTS)
 def test_nothing_is_ok_on_doubtful_data(trouble, words):
     one = result(**trouble)
-    assert status.verdict(one) == status.Verdict("unknown", f"cannot tell: {words}")
+    assert verdicts.verdict(one) == verdicts.Verdict("unknown", f"cannot tell: {words}")
     assert status.class_levels(one, one.versions[0])[1] == "was ok"
     assert len(status.notices(one)) == 1
 
 
 @pytest.mark.parametrize(("trouble", "words"), DOUBTS)
 def test_a_breach_stays_a_breach_and_the_doubt_shows(trouble, words):
-    found = status.verdict(result(checks=(check("breach"),), **trouble))
-    assert found == status.Verdict("breach", f"the floor is breached, and {words}")
+    found = verdicts.verdict(result(checks=(check("breach"),), **trouble))
+    assert found == verdicts.Verdict("breach", f"the floor is breached, and {words}")
 
 
 def test_a_floor_is_unknown_before_the_first_results():
     one = result(Windows.blank(0, 2), checks=(), floors={"1": {"recall": 0.8}})
-    assert status.verdict(one).level == "unknown"
+    assert verdicts.verdict(one).level == "unknown"
     assert status.class_levels(one, one.versions[0]) == {1: "unknown", 0: "no floor"}
 
 

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 from monitor.engine.cluster.grouped import KEYS, Grouped
 from monitor.engine.grouping import keeps_areas
 from monitor.engine.interface import Rejections
+from monitor.engine.left_out import is_left_out, with_left_out
 from monitor.engine.query import Mark
+from monitor.stats.bursts import squares_by_period
 from monitor.stats.ragged import Runs, ratio
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import bins_only, pack, sketches_of, thin
-from monitor.stats.summarise import from_counts, with_scores
+from monitor.stats.summarise import from_counts, newest_labels, with_scores
 from monitor.stats.tally import Tally
 from monitor.tables import Floats, Windows
 from monitor.windows import NO_TIME
@@ -46,9 +48,14 @@ def counted(grouped: Grouped, groups: pa.Table, counts: pa.Table) -> Windows:
     start, split = groups["window_start"].to_numpy(), groups["split"].to_numpy()
     by_version, segment = (np.array(column, object)[split] for column in zip(*grouped.splits, strict=True))
     if "delay_sum" in found:
+        newest = newest_labels(runs, classes, found["predicted"], found["newest_label"])
+        summaries = summaries.replace(newest_label=np.where(segment.astype(bool)[:, None], NO_TIME, newest))
         delays = {name: runs.sum(found[name]) for name in ("delay_sum", "delay_count")}
         summaries = summaries.replace(**delays, delay_max=runs.reduce(np.maximum, found["delay_max"]))
-    return summaries.replace(
+    left_out = _by_group(counts.filter(is_left_out(counts["mark"].to_numpy())), groups)
+    hour, label, predicted = (found[name].astype(np.int64) for name in ("hour_number", "label", "predicted"))
+    return with_left_out(summaries, left_out["group"], left_out).replace(
+        hour_squares=squares_by_period(runs, classes, hour, label, predicted, found["weight"]),
         start=start,
         end=grouped.plan.ends[grouped.plan.starts.searchsorted(start)],
         version=np.where(by_version, groups["version"].to_numpy(), np.array(None)),

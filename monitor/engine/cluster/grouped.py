@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from monitor.engine.expressions import double
-from monitor.engine.grouping import keeps_areas
+from monitor.engine.grouping import keeps_areas, measures_hours
 from monitor.engine.interface import WindowPlan
 from monitor.engine.query import Mark, Query
 from monitor.stats.sketch import BIN_EDGES
 from monitor.tables import OTHER
-from monitor.windows import LATEST, NO_TIME
+from monitor.windows import EARLIEST, HOUR, LATEST, NO_TIME
 
 KEYS = ("window_start", "split", "version", "segment_value")
 
@@ -59,12 +59,19 @@ class Grouped:
         return [dataclasses.replace(self, share=(first, 2 * shares)) for first in (remainder, remainder + shares)]
 
     def counts(self) -> str:
-        """By group, label, predicted class and mark. Rejected rows are in the unsplit windows only."""
+        """By group, hour, label, predicted class and mark. The hour is 0 where it does not matter."""
+        query, weight = self.query, "both_weights"
+        if query.aliases("cluster_key"):
+            of_cluster = f"sum(both_weights) OVER (PARTITION BY {_KEYS}, cluster_key, label, predicted)"
+            weight = f"CASE WHEN cluster_key IS NULL THEN both_weights ELSE {of_cluster} END"
+        hourly = [index for index, (_, name) in enumerate(self.splits) if measures_hours(query.model, name)]
+        hour = f'CASE WHEN {_among("split", hourly)} THEN ("time" - ({EARLIEST})) // {HOUR} ELSE 0 END'
+        rows = f"SELECT *, {hour} AS hour_number, {weight} AS cluster_weight FROM ({self._members()}) AS members"
         columns = [
             "count(*) AS n",
             'max("time") AS newest',
             "sum(both_weights) AS weight",
-            "sum(both_weights * both_weights) AS squares",
+            "sum(both_weights * cluster_weight) AS squares",
             "sum(own_weight) AS own_weight",
         ]
         if self.query.model.has_label_times:
@@ -73,9 +80,10 @@ class Grouped:
                 f"sum(CAST({delay} // 1000 AS DOUBLE)) * 1000 AS delay_sum",
                 f"count(nullif(label_time, {NO_TIME})) AS delay_count",
                 f"max({delay}) AS delay_max",
+                "max(label_time) AS newest_label",
             ]
-        cell = f"{_KEYS}, label, predicted, mark"
-        return f"SELECT {cell}, {', '.join(columns)} FROM ({self._members()}) AS members GROUP BY {cell}"
+        cell = f"{_KEYS}, hour_number, label, predicted, mark"
+        return f"SELECT {cell}, {', '.join(columns)} FROM ({rows}) AS weighed GROUP BY {cell}"
 
     def scores(self) -> str:
         """By group, `subject` and bucket of neighbouring scores. The areas' and errors' terms are taken before that."""
@@ -158,11 +166,12 @@ class Grouped:
             f"CASE WHEN {_ACCEPTED} THEN {own} ELSE 0 END AS own_weight",
             f"CASE WHEN {_ACCEPTED} THEN {own}{of_label} ELSE 0 END AS both_weights",
             *query.aliases("score_"),
+            *query.aliases("cluster_key"),
             *["label_time"] * query.model.has_label_times,
         ]
         splits = _numbers("split", range(len(self.splits)))
         rows = f"({self._placed()}) AS placed CROSS JOIN {splits}"
-        return f"SELECT {', '.join(columns)} FROM {rows} WHERE split = 0 OR {_ACCEPTED}"
+        return f"SELECT {', '.join(columns)} FROM {rows}"
 
     def _folded(self, alias: str) -> str:
         if alias not in self.crowded:

@@ -42,10 +42,10 @@ class QueryScope:
         return f"{self.series(whole, *matchers)} or {self.series(of_segments, *matchers)}"
 
     def check_state(self, gauge: Gauge, by: str, *matchers: str) -> str:
-        """Like `now`, with unknown in place of ok while the model's results stand still for want of rows."""
+        """Like `now`, with unknown in place of ok while the model's source cannot be read."""
         states = self.series(gauge, *matchers)
-        lacks_rows = f"{self.series(catalog.SOURCE_OUTAGE)} or {self.series(catalog.STRANDED_WINDOWS)} > 0"
-        return f"max by ({by}) (2 + ({states} == 0 and on (model) ({lacks_rows})) or {states})"
+        is_down = f"{self.series(catalog.SOURCE_UP)} == 0"
+        return f"max by ({by}) (2 + ({states} == 0 and on (model) ({is_down})) or {states})"
 
     def data_state(self) -> str:
         """0 fresh, 1 rows rejected, 2 labels stalled, 3 predictions stale, 4 stranded, 5 outage, 6 source down."""

@@ -3,9 +3,12 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from monitor.analysis.caveats import selection_in, under_verdict
 from monitor.analysis.finding import Finding, ReportTable, Status
-from monitor.analysis.label_warnings import selection_in
 from monitor.analysis.stability import Stability, stability
+from monitor.checks.notifications import alerts_of
+from monitor.refresh import verdicts
+from monitor.refresh.period import at_the_end_of
 from monitor.refresh.snapshot import ModelResult
 from monitor.report import status, tables
 from monitor.report.audit.confusion import Matrix, matrices
@@ -81,7 +84,10 @@ class Chapter:
 
 def chapter_of(evidence: AuditData) -> Chapter:
     result = evidence.result
-    evidence = replace(evidence, analyses=[_unless_rows_lack(result, finding) for finding in evidence.analyses])
+    analyses, is_past = evidence.analyses, evidence.period.bounds.end < result.as_of
+    evidence = replace(
+        evidence, analyses=[under_verdict(one, _at_its_end(evidence), is_past=is_past) for one in analyses]
+    )
     model, whole = result.config, result.versions[0]
     final, incidents = whole.windows.take(whole.windows.final), tables.incidents_of(result.versions)
     pooled = {"this period": pool(final)} if len(final) else {}
@@ -92,14 +98,14 @@ def chapter_of(evidence: AuditData) -> Chapter:
     order = sorted(leading, key=lambda index: found[index].finding.status != "act")
     stabilities = [found[index].finding for index in order]
     case, figures = headlines(model, Windows.concat(list(pooled.values())), order[0]) if pooled else (None, [])
-    outcome, verdict = _verdict(evidence, stabilities, [one for _, one in incidents if one.kind == "floor"])
+    outcome, verdict = _verdict(evidence, stabilities)
     segments = tables.weakest_segments(model, whole.segments, order[0], "the period")
     others = segments, versions_table(evidence, order[0]), quality_table(evidence)
     return Chapter(
         evidence,
         outcome,
         verdict,
-        _advice(stabilities, evidence.analyses),
+        _advice(stabilities, analyses),
         _caveats(evidence),
         case,
         figures,
@@ -115,7 +121,7 @@ def chapter_of(evidence: AuditData) -> Chapter:
 def _unless_rows_lack(result: ModelResult, finding: Finding) -> Finding:
     if finding.status != "fine" or not result.lacks_rows:
         return finding
-    return replace(finding, status="unknown", verdict=f"Cannot tell: {status.lacking_rows(result)}.", advice=())
+    return replace(finding, status="unknown", verdict=f"Cannot tell: {result.obstacle}.", advice=())
 
 
 def _stability(evidence: AuditData, final: Windows, index: int) -> Stability:
@@ -129,7 +135,7 @@ def _stability(evidence: AuditData, final: Windows, index: int) -> Stability:
         # Selected labels, for one, make a recall look steady that nobody has measured.
         is_unknown = (check.kind, check.class_name, check.segment, check.state) == ("floor", name, None, "unknown")
         if is_unknown and found.finding.status == "fine":
-            verdict = f"The {status.describe(check)} is unknown: {check.message}."
+            verdict = f"The {verdicts.describe(check)} is unknown: {check.message}."
             return Stability(replace(found.finding, status="unknown", verdict=verdict))
     if found.finding.status == "fine" and (selected := selection_in(final)):
         return Stability(replace(found.finding, status="unknown", verdict=f"Cannot tell: {selected}."))
@@ -144,19 +150,20 @@ def _section(evidence: AuditData, index: int, found: Stability, pooled: dict[str
     return ClassSection(found.finding, Timeline(model, whole, whole.windows, index), curves(summaries))
 
 
-def _verdict(evidence: AuditData, stabilities: list[Finding], breaches: list[Incident]) -> tuple[Status, str]:
+def _verdict(evidence: AuditData, stabilities: list[Finding]) -> tuple[Status, str]:
     result = evidence.result
     windows = result.versions[0].windows
-    if breaches:
+    alerts = alerts_of(result.config, result.versions)
+    if breaches := [alert.incident for alert in alerts if alert.incident.kind == "floor"]:
         first, calendar = min(breaches, key=lambda incident: incident.raised), result.config.calendar
         until = f"to {moment(calendar, first.cleared)}" if first.cleared else "on"
         more = f", with {plural(len(breaches) - 1, 'more floor incident')} after it" if breaches[1:] else ""
         when = f"from {moment(calendar, first.raised)} {until}"
-        return "act", f"Not stable: the {status.describe(first)} was in breach {when}{more}."
+        return "act", f"Not stable: the {verdicts.describe(first)} was in breach {when}{more}."
     if failed := sum(finding.status == "act" for finding in stabilities):
         return "act", f"Not stable: recall was too low for a time in {plural(failed, 'class')}, though nothing paged."
     if result.lacks_rows:
-        return "unknown", f"Cannot tell: {status.lacking_rows(result)}."
+        return "unknown", f"Cannot tell: {result.obstacle}."
     if not windows.final.any():
         return "unknown", f"Cannot tell: the period has no {'final windows yet' if len(windows) else 'predictions'}."
     if unknown := sum(check.kind == "floor" and check.state == "unknown" for check in result.active_checks):
@@ -171,15 +178,14 @@ def _verdict(evidence: AuditData, stabilities: list[Finding], breaches: list[Inc
         until = moment(result.config.calendar, windows.end[windows.final][-1])
         return "unknown", f"Stable until {until}; after that the data is stale."
     held = "no floor was breached" if result.active_checks and result.config.floors else "recall held"
-    tickets = sum(len(version.incidents) for version in result.versions)
+    tickets = len(alerts)
     return "fine", f"Stable: {held}" + (
-        f", though drift or calibration raised {plural(tickets, 'ticket')}." if tickets else "."
+        f", though drift or dips raised {plural(tickets, 'ticket')}." if tickets else "."
     )
 
 
 def _at_its_end(evidence: AuditData) -> ModelResult:
-    """Data that went stale after the period is no fault of the period."""
-    return replace(evidence.result, as_of=min(evidence.period.now, evidence.period.bounds[1]))
+    return at_the_end_of(evidence.result, evidence.period.bounds)
 
 
 def _advice(stabilities: list[Finding], analyses: list[Finding]) -> list[str]:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from monitor.analysis.entries import every_finding
 from monitor.analysis.finding import Finding, Scope
-from monitor.checks import judge
 from monitor.config import Model
 from monitor.errors import InputError
 from monitor.refresh.evaluation import conclude
+from monitor.refresh.period import within
 from monitor.refresh.refresher import Refresher
 from monitor.refresh.snapshot import ModelResult
-from monitor.results import Event, Health, Record, VersionResult
+from monitor.results import Event, Health, Record
 from monitor.store import ModelState
 from monitor.windows import EARLIEST, LATEST, Span
 
@@ -23,8 +23,8 @@ class AuditPeriod:
     now: int
 
     @property
-    def bounds(self) -> tuple[int, int]:
-        return EARLIEST if self.start is None else self.start, LATEST if self.end is None else self.end
+    def bounds(self) -> Span:
+        return Span(EARLIEST if self.start is None else self.start, LATEST if self.end is None else self.end)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +49,7 @@ def gather(model: Model, stored: ModelState | None, period: AuditPeriod, warn: C
         for warning in update.warnings:
             warn(warning)
         result, analyses = update.result, _analyses(update.result, period)
-    versions = [_cut(model, version, period) for version in result.versions]
-    result = replace(result, versions=(versions[0], *(version for version in versions[1:] if len(version.windows))))
+    result = within(result, period.bounds)
     events = [event for event in stored.events if event.time <= now] if stored and stored.events else None
     return AuditData(period, result, events, analyses)
 
@@ -70,24 +69,8 @@ def _as_of(model: Model, record: Record, now: int) -> Record:
 
 
 def _analyses(result: ModelResult, period: AuditPeriod) -> list[Finding]:
-    baseline = result.versions[0].baseline
-    span = Span(baseline.start, baseline.end) if baseline and baseline.start is not None and baseline.end else None
     try:
-        return every_finding(result.config, period.now, Scope(start=period.start, end=period.end), span)
+        return every_finding(result, Scope(start=period.start, end=period.end))
     except InputError as error:  # the rows could not be read a second time; the windows still tell their part
         title = "The sections that need rows"
         return [Finding(kind="rows", model=result.name, title=title, status="unknown", verdict=error.summary)]
-
-
-def _cut(model: Model, version: VersionResult, period: AuditPeriod) -> VersionResult:
-    start, end = period.bounds
-
-    windows, checks = version.windows.starting_between(start, end), version.checks
-    if len(windows) and windows.end[-1] < version.windows.end[-1]:
-        earlier = version.windows.starting_between(EARLIEST, end)
-        checks, _ = judge(model, earlier, version.segments, version.baseline, int(windows.end[-1]))
-    # An incident is dated by the ends of the windows that raised and cleared it.
-    last = int(windows.end.max(initial=EARLIEST))
-    incidents = tuple(one for one in version.incidents if one.raised <= last and (one.cleared or LATEST) > start)
-    segments = version.segments.between(start, end)
-    return replace(version, windows=windows, segments=segments, checks=checks, incidents=incidents)

@@ -1,4 +1,4 @@
-"""Labels that were selected flatter every figure, so an analysis of them says so first and is never `fine`."""
+"""What keeps an analysis from being `fine`, whatever it found: the verdict on the model, and selected labels."""
 
 from dataclasses import replace
 
@@ -6,12 +6,36 @@ from monitor.analysis.finding import Finding, Scope
 from monitor.checks import selection
 from monitor.checks.sentences import REASONS
 from monitor.refresh.cases import Cases
+from monitor.refresh.snapshot import ModelResult
+from monitor.refresh.verdicts import verdict
 from monitor.stats.ragged import Runs
 from monitor.stats.summarise import summarise
 from monitor.tables import Windows
+from monitor.wording import capitalised
+
+_ON_A_BREACH = (
+    "Start from the breach, which these rows as a whole do not show. `recallwatch evaluate` says where and since when; "
+    "give that time as --from."
+)
+_ON_A_DOUBT = "First mend the data: `recallwatch evaluate` says what is wrong. To ask about the past alone, give --to."
+
+
+def under_verdict(finding: Finding, result: ModelResult, *, is_past: bool = False) -> Finding:
+    """With the verdict on the model, now or at the end of a past period."""
+    found = verdict(result)
+    found = replace(found, text="at the end of this period, " * is_past + found.text)
+    finding = replace(finding, model_verdict=found)
+    words = f"{capitalised(found.text)}. Apart from that: {finding.verdict}"
+    if result.breached and finding.status != "act":
+        advice = finding.advice if finding.status == "unknown" else ()  # what is fine advises to change nothing
+        return replace(finding, status="act", verdict=words, advice=(_ON_A_BREACH, *advice))
+    if result.cannot_tell and finding.status == "fine":
+        return replace(finding, status="unknown", verdict=words, advice=(_ON_A_DOUBT,))
+    return finding
 
 
 def warn_of_selected_labels(finding: Finding, cases: Cases, scope: Scope) -> Finding:
+    """Labels that were selected flatter every figure, so an analysis of them says so first."""
     rows, wanted = replace(cases.rows, scores=(), label_time=None), cases.final.copy()
     if scope.start is not None:
         wanted &= rows.time >= scope.start

@@ -1,0 +1,76 @@
+"""What the replay asks of each kind of metric."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from monitor.checks.allowance import Allowance
+from monitor.checks.batch import Part
+from monitor.checks.entries import Entries
+from monitor.checks.running_totals import RunningTotals
+from monitor.config import Model
+from monitor.tables import Bools, Floats, Ints
+
+ROUNDING = 1e-12  # a value this close to its limit is on it
+
+
+@dataclass(frozen=True)
+class Target:
+    """What one check holds a model to."""
+
+    model: Model
+    class_index: int
+    metric: str
+    limit: float
+    is_blind: bool = False  # to clusters and uneven days
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a stretch showed."""
+
+    value: float  # NaN where undefined
+    failing: bool  # on the wrong side of the limit, by chance or not
+    words: str
+
+
+class Evidence(ABC):
+    """One metric of one class over time, against its limit. A stretch is the entries `first:stop`."""
+
+    longest = 2048  # entries in a stretch
+    share: float | None = None  # of successes that the limit asks for, if it is a lower limit
+
+    def __init__(self, target: Target, width: int) -> None:
+        self.target, self.limit = target, target.limit
+        self.totals, self.entries = RunningTotals(width), Entries.none()
+        self.allowance = Allowance(target.model.calendar, is_blind=target.is_blind)
+
+    def rewind(self, time: int) -> None:
+        self.totals.rewind(time)
+        self.entries = self.entries.take(slice(len(self.totals)))
+
+    def extend(self, part: Part) -> None:
+        entries, terms = self.measure(part)
+        self.totals.extend(entries.start, entries.end, terms)
+        self.entries = self.entries.followed_by(entries)
+
+    def suspects(self, first: Ints, stop: Ints) -> Bools:
+        return self.screen(self.totals.over(first, stop), self.allowance.of(first, stop))
+
+    @abstractmethod
+    def measure(self, part: Part) -> tuple[Entries, Floats]:
+        """The part's entries, and a row of `totals` for each."""
+
+    @abstractmethod
+    def screen(self, sums: Floats, inflation: Floats) -> Bools:
+        """A quick test of many stretches at about the 1% level, which lets through all those that raise."""
+
+    @abstractmethod
+    def raises(self, first: int, stop: int) -> bool: ...
+
+    @abstractmethod
+    def clears(self, first: int, stop: int, incident_first: int, quiet: int) -> bool:
+        """Whether a stretch since the last alarm shows a recovery. It needs `quiet` settled entries."""
+
+    @abstractmethod
+    def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
+        """`settled` leaves out the windows that get the benefit of the doubt."""

@@ -1,0 +1,77 @@
+"""How many failures may hide among the rows that a summary leaves out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.checks.batch import Batch, Steps
+from monitor.checks.entries import Entries
+from monitor.stats.counts import effective_size
+from monitor.stats.ragged import ratio
+from monitor.tables import Floats
+
+
+class LeftOut(NamedTuple):
+    """(N, K) weights of failures."""
+
+    rejected_cases: Floats  # cases whose score was rejected, as if all were missed
+    rejected_labels: Floats  # rows whose label was rejected, as if it proved the model wrong
+    unreviewed: Floats  # how many more there would be if rows were labelled evenly; under 0 for fewer
+
+
+def left_out(batch: Batch, metric: str) -> LeftOut:
+    """For one of PROPORTIONS."""
+    windows, nothing = batch.windows, np.zeros(batch.windows.support.shape)
+    if (windows.labeled == windows.rows).all() and not windows.rejected_cases.any():
+        return LeftOut(nothing, nothing, nothing)
+    flagged = windows.rejected_labels
+    unflagged = flagged.sum(axis=1, keepdims=True) - flagged
+    hides_misses, hides_false_alarms = metric in ("recall", "f1"), metric != "recall"
+    # A rejected row's own weight is unknown, so it gets the mean weight of its like.
+    of_a_row = batch.row_weight[:, None]
+    of_a_case = np.where(windows.support > 0, ratio(batch.outcomes.positives, windows.support), of_a_row)
+    return LeftOut(
+        rejected_cases=of_a_case * windows.rejected_cases.astype(float) * hides_misses,
+        rejected_labels=unflagged * of_a_case * hides_misses + flagged * of_a_row * hides_false_alarms,
+        unreviewed=_unreviewed(batch, metric) * batch.representative,
+    )
+
+
+def entries_of(steps: Steps, class_index: int, successes: Floats, size: Floats) -> Entries:
+    """For a metric that needs scores. Its cases are those of recall, and cluster and hide as those do."""
+    batch, at, sides = steps.batch, (steps.members, class_index), steps.sides[:, class_index]
+    hidden, weight = batch.shared(left_out, "recall"), batch.outcomes.positives[at]
+    cases = effective_size(sides[:, 1], sides[:, 3])
+    scale = np.where(
+        cases > 0, ratio(cases, sides[:, 1]), 1 / steps.runs.reduce(np.maximum, batch.row_weight[steps.members])
+    )
+    by_hour = ratio(steps.runs.sum(batch.shared(Batch.by_hour, "recall")[at] * weight), sides[:, 1])
+    everywhere = np.ones(len(cases), bool)
+    return Entries(
+        start=steps.start,
+        end=steps.end,
+        successes=successes,
+        size=size,
+        settled=everywhere,
+        by_hour=np.nan_to_num(by_hour),
+        cases=cases,
+        final=everywhere,
+        **{name: steps.runs.sum(column[at]) * scale for name, column in hidden._asdict().items()},
+    )
+
+
+def _unreviewed(batch: Batch, metric: str) -> Floats:
+    outcomes, predicted = batch.outcomes, batch.windows.predicted
+    if metric == "precision":
+        return np.zeros(predicted.shape)
+    others = predicted.sum(axis=1, keepdims=True) - predicted
+    by_rows = ratio(1 - ratio(outcomes.pending_flagged, predicted), 1 - ratio(outcomes.pending_unflagged, others))
+    by_weight = ratio(
+        ratio(outcomes.true_positive + outcomes.false_positive, predicted),
+        ratio(outcomes.true_negative + outcomes.false_negative, others),
+    )
+    # How much likelier a flagged row is to be labelled. Weights on outcomes may even that out, but never add to it.
+    lean = np.nan_to_num(np.median((by_rows, by_weight, np.ones(predicted.shape)), axis=0), nan=1)
+    if metric == "specificity":
+        return outcomes.false_positive * np.nan_to_num(ratio(1 - lean, lean))
+    return np.asarray(outcomes.false_negative * (lean - 1))

@@ -1,0 +1,122 @@
+"""The state of a check that has no open incident: `ok` if recent evidence earns it, else `below` or `unknown`."""
+
+from dataclasses import dataclass
+from math import isnan
+
+import numpy as np
+
+from monitor.checks.entries import Entries
+from monitor.checks.evidence import ROUNDING, Evidence, Reading
+from monitor.checks.replay import look_backs
+from monitor.checks.tails import RAISE_LEVEL, too_few
+from monitor.results import State
+from monitor.stats.counts import as_share, from_share
+from monitor.windows import DAY
+
+FEWEST_CASES = 20
+_STEADY_CASES = 600  # at a recall of 0.85 their standard error is 1.5 points
+_STEADY_WITHIN = 91 * DAY
+_CASES_AT_ANY_AGE = 100
+_SUSPECT_LEVEL = 0.01
+_MATERIAL = 0.1  # of the failures that the limit allows; fewer hidden ones are strays
+_RHYTHM = 28 * DAY  # shows how long a class is usually silent
+_SILENCES = 10  # times the mean one: by chance, once in 20,000
+
+
+@dataclass(frozen=True)
+class Standing:
+    state: State
+    reason: str | None = None
+    stretch: range | None = None  # the entries that `reading` is of
+    reading: Reading | None = None
+    at_worst: float | None = None  # the value if the rows that were left out were all failures
+
+
+@dataclass(frozen=True)
+class Recency:
+    """How far the clock is ahead of a series of windows."""
+
+    without_rows: int  # the time since its newest closed window ended
+    final_by: int  # windows up to here should be final by now
+
+
+def standing_of(evidence: Evidence, fresh: int, cut: int, recency: Recency, *, shows_dips: bool) -> Standing:
+    """Entries count from `fresh` on, and those from `cut` on are not part of an incident that has cleared."""
+    entries = evidence.entries
+    if not len(measured := fresh + np.flatnonzero(entries.cases[fresh:])):
+        return Standing("unknown", "no_evidence")
+    stop = int(measured[-1]) + 1
+    steady = range(stop - 1 if evidence.longest == 1 else _steady_first(evidence, min(cut, stop - 1), stop), stop)
+    reading = evidence.read(steady.start, stop, settled=True)
+    if isnan(reading.value):
+        return Standing("unknown", "no_evidence")
+    firsts = look_backs(cut, len(entries), evidence.longest) if shows_dips and evidence.longest > 1 else []
+    newest = [range(first, len(entries)) for first in firsts]
+    if doubt := _doubt(evidence, steady, reading, newest):
+        return doubt
+    if entries.cases[fresh:].sum() < FEWEST_CASES - 1e-6:
+        return Standing("unknown", "too_few_cases", steady, reading)
+    if _is_old(entries.take(measured), recency, evidence.target.model.patience):
+        return Standing("unknown", "old_evidence", steady, reading)
+    if reading.failing:
+        return Standing("below", None, steady, reading)
+    for stretch in newest:
+        if _dips(evidence, stretch) and (dip := evidence.read(stretch.start, stretch.stop)).failing:
+            return Standing("below", None, stretch, dip)
+    return Standing("ok", None, steady, reading)
+
+
+def _steady_first(evidence: Evidence, cut: int, stop: int) -> int:
+    """Where the newest stretch begins that is large enough not to flicker, if that need not reach far back."""
+    entries = evidence.entries
+    cases = np.cumsum((entries.cases / evidence.allowance.of_each())[cut:stop][::-1])
+    enough, least = stop - 1 - cases.searchsorted([_STEADY_CASES - 1e-6, _CASES_AT_ANY_AGE - 1e-6])
+    lately = entries.start.searchsorted(entries.end[stop - 1] - _STEADY_WITHIN)
+    return int(max(enough, min(least, lately), cut))
+
+
+def _dips(evidence: Evidence, stretch: range, hidden: float = 0) -> bool:
+    """Whether it would page if its rows were independent, or is well on the way to a page."""
+    assert evidence.share is not None
+    some = slice(stretch.start, stretch.stop)
+    successes, size = float(evidence.entries.successes[some].sum()), float(evidence.entries.size[some].sum()) + hidden
+    if not too_few(successes, size, evidence.share, _SUSPECT_LEVEL):
+        return False
+    inflation = float(evidence.allowance.of(stretch.start, stretch.stop))
+    return too_few(successes, size, evidence.share, RAISE_LEVEL) or too_few(
+        successes / inflation, size / inflation, evidence.share, _SUSPECT_LEVEL
+    )
+
+
+def _doubt(evidence: Evidence, steady: range, reading: Reading, newest: list[range]) -> Standing | None:
+    """Whether the rows that were left out are enough to put the metric on the wrong side of its limit."""
+    entries, metric, share = evidence.entries, evidence.target.metric, evidence.share
+    oldest = min(stretch.start for stretch in (steady, *newest))
+    if not any(entries.hidden_failures(oldest, len(entries)).values()) and not entries.unreviewed[oldest:].any():
+        return None
+    for stretch in (steady, *newest):
+        by_reason, some = entries.hidden_failures(stretch.start, stretch.stop), slice(stretch.start, stretch.stop)
+        hidden, reason = sum(by_reason.values()), max(by_reason, key=by_reason.__getitem__)
+        size = float((entries.cases if stretch is steady else entries.size)[some].sum())
+        if hidden <= _MATERIAL * size * (1 if share is None else 1 - share):
+            continue
+        if share is None:
+            return Standing("unknown", reason, steady, reading)
+        seen = as_share(metric, reading.value) * size if stretch is steady else float(entries.successes[some].sum())
+        at_worst = seen / (size + hidden)
+        if at_worst < share - ROUNDING if stretch is steady else _dips(evidence, stretch, hidden):
+            shown = reading if stretch is steady or not size else evidence.read(stretch.start, stretch.stop)
+            return Standing("unknown", reason, stretch if size else steady, shown, from_share(metric, at_worst))
+    return None
+
+
+def _is_old(measured: Entries, recency: Recency, patience: int) -> bool:
+    """Whether the newest 20 cases are broken up or followed by a silence that this class does not usually have."""
+    count = len(measured)
+    needed = count - 1 - int(np.cumsum(measured.cases[::-1]).searchsorted(FEWEST_CASES - 1e-6))
+    first = max(min(int(measured.start.searchsorted(measured.end[-1] - _RHYTHM)), count - FEWEST_CASES, needed), 0)
+    silences = np.append(measured.start[first + 1 :], max(recency.final_by, measured.end[-1])) - measured.end[first:]
+    longest = needed - first + int(silences[needed - first :].argmax())
+    usual = np.delete(silences, longest) if len(silences) > 1 else np.zeros(1)
+    allowed = max(patience, 2 * usual.max(), _SILENCES * usual.mean())
+    return bool(max(silences[longest], recency.without_rows) > allowed)

@@ -1,0 +1,60 @@
+"""Rejected rows, counted beside the summaries that they are missing from, so that a check can tell what they hide."""
+
+from collections.abc import Mapping
+from itertools import product
+
+import numpy as np
+
+from monitor.config import Model
+from monitor.engine.grouping import Coded
+from monitor.engine.interface import Columns
+from monitor.engine.query import Mark
+from monitor.tables import Bools, Ints, Windows
+
+
+def is_left_out(mark: Ints) -> Bools:
+    """A repeat hides nothing, since the prediction that it repeats counts."""
+    return (mark > int(Mark.ASSUMED)) & (mark < int(Mark.REPEATED_ID))
+
+
+def with_left_out(summaries: Windows, summary: Ints, entries: Columns) -> Windows:
+    """`entries` have `mark`, `label`, `predicted` and their number of rows `n`. `summary` says whose each one is."""
+    classes, has_no_output = summaries.classes, entries["mark"] >= int(Mark.BAD_SCORE)
+
+    def by_class(chosen: Bools, class_index: Ints) -> Ints:
+        cells = summary[chosen] * classes + class_index[chosen]
+        return np.bincount(cells, entries["n"][chosen], len(summaries) * classes).astype(np.int64).reshape(-1, classes)
+
+    return summaries.replace(
+        rejected_cases=by_class(has_no_output & (entries["label"] < classes), entries["label"]),
+        rejected_labels=by_class(~has_no_output, entries["predicted"]),
+    )
+
+
+def with_left_out_rows(
+    model: Model, summaries: Windows, rows: Columns, starts: Ints, names: Mapping[str, Coded]
+) -> Windows:
+    """`starts` are those of the windows, and `names` give the meaning of the codes in the rows."""
+    known = {key: found[0] for key, found in summaries.indexes_by("start", "version", "segment", "value").items()}
+    window = starts.searchsorted(rows["time"], "right") - 1
+    whole = Coded(np.zeros(len(window), np.int64), np.array([None]))
+    coded = {alias: values.take(rows[alias]) for alias, values in names.items()}
+    segments = {
+        name: coded[alias] for index, name in enumerate(model.segments) if (alias := f"segment_{index}") in coded
+    }
+    versions = [whole, coded["version"]] if "version" in coded else [whole]
+    owners = []
+    for version, (column, segment) in product(versions, [(None, whole), *segments.items()]):
+        key = (window * len(version.values) + version.codes) * len(segment.values) + segment.codes
+        _, firsts, group = np.unique(key, return_index=True, return_inverse=True)
+        keys = zip(
+            starts[window[firsts]].tolist(),
+            version.values[version.codes[firsts]],
+            [column] * len(firsts),
+            segment.values[segment.codes[firsts]],
+            strict=True,
+        )
+        owners.append(np.array([known.get(key, -1) for key in keys], np.int64)[group])
+    owner = np.concatenate(owners)
+    entries = {name: np.tile(rows[name], len(owners))[owner >= 0] for name in ("mark", "label", "predicted")}
+    return with_left_out(summaries, owner[owner >= 0], entries | {"n": np.ones(len(entries["mark"]))})

@@ -1,0 +1,33 @@
+"""Results cut to a period."""
+
+from dataclasses import replace
+
+from monitor.checks import judge
+from monitor.config import Model
+from monitor.refresh.snapshot import ModelResult
+from monitor.results import VersionResult
+from monitor.windows import EARLIEST, LATEST, Span
+
+
+def within(result: ModelResult, period: Span) -> ModelResult:
+    """The period's windows and incidents, and the checks as they stood at its end."""
+    whole, *versions = (_cut(result.config, version, period) for version in result.versions)
+    return replace(result, versions=(whole, *(version for version in versions if len(version.windows))))
+
+
+def at_the_end_of(result: ModelResult, period: Span) -> ModelResult:
+    """Data that went stale after a period is no fault of the period."""
+    return replace(result, as_of=min(result.as_of, period.end))
+
+
+def _cut(model: Model, version: VersionResult, period: Span) -> VersionResult:
+    windows, checks = version.windows.starting_between(*period), version.checks
+    went_stale = any(check.reason in ("stale", "old_evidence") for check in checks)
+    if len(windows) and (went_stale or windows.end[-1] < version.windows.end[-1]):
+        earlier = version.windows.starting_between(EARLIEST, period.end)
+        checks, _ = judge(model, earlier, version.segments, version.baseline, int(windows.end[-1]))
+    # An incident is dated by the ends of the windows that raised and cleared it.
+    last = int(windows.end.max(initial=EARLIEST))
+    incidents = tuple(one for one in version.incidents if one.raised <= last and (one.cleared or LATEST) > period.start)
+    segments = version.segments.between(*period)
+    return replace(version, windows=windows, segments=segments, checks=checks, incidents=incidents)

@@ -1,0 +1,110 @@
+"""How much more a metric varies than it would over independent rows: from day to day, and from hour to hour.
+
+The result is a factor on the variance. At a factor of 3, sixty cases say as much as twenty independent ones.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from monitor.stats.bursts import scatter
+from monitor.stats.ragged import Runs, ratio
+from monitor.tables import Bools, Floats, Ints
+from monitor.windows import DAY, HOUR, Calendar
+
+_MEMORY = 91  # days, or pairs of days
+_LAG = 3  # days between the two of a pair: a weekend meets a weekday, and a slow trend hardly shows
+_FEWEST_PAIRS = 14
+_CASES_IN_AN_UNKNOWN_DAY = 100  # until there are enough pairs, no day says more than this many independent cases
+_HOURS_ALIKE = 3  # a weak hour, as at night, seldom comes alone
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """Successes out of trials by window, oldest first and at Kish's effective size. Other axes hold more series."""
+
+    start: Ints  # (N,), like `end`
+    end: Ints
+    successes: Floats
+    size: Floats
+    settled: Bools  # no label to come, or missing, bends the window
+    by_hour: Floats  # the factor that the window's own hours show; 0 if that is unknown
+
+
+def inflation(by_day: Floats, days: Floats, by_hour: Floats, duration: Ints) -> Floats:
+    """The factor for a stretch that holds `days` of usual days' trials, given the means of its windows' factors."""
+    alike = np.where(duration < DAY - HOUR, np.clip(duration / HOUR, 1, _HOURS_ALIKE), 1)
+    return np.asarray(1 + np.maximum(np.maximum((by_day - 1) * np.minimum(days, 1), (by_hour - 1) * alike), 0))
+
+
+class Variation:
+    """Each window's factors, learnt from the days before it. A window of a day or longer counts as one day."""
+
+    def __init__(self, calendar: Calendar, trials: Trials) -> None:
+        self._trials, self._width = trials, calendar.width.nominal
+        wall = calendar.wall_times(trials.start.astype(np.int64)) if self._width < DAY else trials.start
+        self._wall, self._days = wall, Runs.of_equal(wall // DAY if self._width < DAY else wall)
+        self._day = self._days.spread(np.arange(len(self._days)))
+        self._day_size = self._days.sum(trials.size)
+        self._teaches = self._days.reduce(np.minimum, trials.settled | (trials.size == 0)) & (self._day_size > 0)
+        usual, days = _earlier_mean(self._day_size, self._day_size > 0)
+        self._so_far = trials.size if self._width >= DAY else _running_sums(self._days, trials.size)
+        # Nothing says how large the first day will be. On average it is half over.
+        first_day = self._so_far * (1 if self._width >= DAY else 2)
+        self._usual = np.maximum(np.where(days[self._day] > 0, usual[self._day], first_day), 1e-300)
+
+    @property
+    def days(self) -> Floats:
+        """How much of a usual day each window is."""
+        return np.ones(self._usual.shape) if self._width >= DAY else self._trials.size / self._usual
+
+    def by_day(self, calm: Bools, *, with_hindsight: bool = False) -> Floats:
+        """Only windows that are `calm` teach, since otherwise one incident would hide the next for months."""
+        size, teaches = self._day_size, self._teaches & self._days.reduce(np.minimum, calm)
+        angle = np.arcsin(np.sqrt(np.clip((self._days.sum(self._trials.successes) + 3 / 8) / (size + 3 / 4), 0, 1)))
+        variance = 1 / (4 * size + 2)
+        gaps, is_pair = np.zeros(size.shape), np.zeros(size.shape, bool)
+        gaps[_LAG:] = np.square(angle[_LAG:] - angle[:-_LAG]) / (variance[_LAG:] + variance[:-_LAG])
+        is_pair[_LAG:] = teaches[_LAG:] & teaches[:-_LAG]
+        day = np.full(len(self._day), len(self._days)) if with_hindsight else self._day
+        seen, pairs = (column[day] for column in _earlier_mean(gaps, is_pair))
+        assumed = self._usual / (_CASES_IN_AN_UNKNOWN_DAY * max(1, self._width / DAY))
+        excess = np.maximum(seen - 1, assumed * (pairs < _FEWEST_PAIRS))
+        factor = 1 + excess * np.maximum(1, self._so_far / self._usual)  # a large day is still one day
+        return np.asarray(factor if self._width < DAY else np.minimum(factor, np.maximum(self._trials.size, 1)))
+
+    @cached_property
+    def by_hour(self) -> Floats:
+        """A window under a day has too few hours of its own, so it goes by those of earlier days."""
+        trials = self._trials
+        if self._width >= DAY:
+            return trials.by_hour
+        hours = Runs.of_equal(self._wall // HOUR)
+        days, size = Runs(hours.bounds.searchsorted(self._days.bounds)), hours.sum(trials.size)
+        scattered, day_size, busy_hours = (
+            _earlier_mean(values, self._teaches)[0][self._day]
+            for values in (scatter(hours.sum(trials.successes), size, days), self._day_size, days.sum(size > 0))
+        )
+        usual = np.fmax(ratio(scattered, day_size), 1)
+        crowded = 1 + (usual - 1) * np.fmax(ratio(trials.size * busy_hours, day_size), 1)
+        return np.asarray(np.maximum(trials.by_hour, np.minimum(crowded, np.maximum(trials.size, usual))))
+
+
+def _running_sums(runs: Runs, values: Floats) -> Floats:
+    sums = np.cumsum(values, axis=0)
+    return np.asarray(sums - runs.spread((sums - values)[runs.bounds[:-1]]))
+
+
+def _earlier_mean(values: Floats, counts: Bools) -> tuple[Floats, Ints]:
+    """Before each day and after the last: the mean of the newest values that count, and their number."""
+    shape, series = (len(values) + 1, *values.shape[1:]), int(np.prod(values.shape[1:]))
+    sums, seen = np.zeros((shape[0], series)), np.zeros((shape[0], series), np.int64)
+    np.cumsum((values * counts).reshape(-1, series), axis=0, out=sums[1:])
+    np.cumsum(counts.reshape(-1, series), axis=0, out=seen[1:])
+    number = np.minimum(seen, _MEMORY)
+    if len(values) > _MEMORY:
+        apart = np.arange(series) * shape[0]  # so that one search serves every series
+        first = np.searchsorted((seen + apart).T.ravel(), (seen - number + apart).T).T - apart
+        sums = sums - np.take_along_axis(sums, first, axis=0)
+    return (sums / np.maximum(number, 1)).reshape(shape), number.reshape(shape)
