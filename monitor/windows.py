@@ -179,6 +179,11 @@ class Calendar:
         days, place = np.unique(instants // DAY, return_inverse=True)
         return instants + np.array([_offset(self.zone, day) for day in days.tolist()], np.int64)[place]
 
+    def day_numbers(self, starts: NDArray[Any]) -> Times:
+        """A number that the windows of one day share. A window of a day or longer has one of its own."""
+        starts = starts.astype(np.int64)
+        return starts if self.width.nominal >= DAY else self.wall_times(starts) // DAY
+
     def label(self, instant: int) -> str:
         """An instant on this wall clock, only as precise as the windows are."""
         nominal = self.width.nominal

@@ -35,7 +35,7 @@ def _cases(metric: str, sides: Floats) -> Floats:
     return positives if metric == "pr_auc" else np.minimum(positives, effective_size(sides[..., 2], sides[..., 4]))
 
 
-def _binned_area(metric: str, sums: Floats) -> Floats:
+def binned_area(metric: str, sums: Floats) -> Floats:
     """The area if all scores in a bin were tied."""
     negatives, positives = np.split(sums[:, _LOSS - 1 : SIDES - 1 : -1], 2, axis=1)  # highest scores first
     caught = np.cumsum(positives, axis=1)
@@ -71,7 +71,7 @@ class AreaEvidence(Evidence):
         place, alone = (steps.members[steps.runs.bounds[:-1]], self.class_index), steps.runs.sizes == 1
         value, variance = getattr(windows, self.metric)[place], getattr(windows, f"{self.metric}_variance")[place]
         sums = steps.binned(self.class_index)
-        binned, cases = _binned_area(self.metric, sums), _cases(self.metric, sums)
+        binned, cases = binned_area(self.metric, sums), _cases(self.metric, sums)
         size = area_size(value, variance, cases)
         self._sketches += steps.sketches
         exact = np.column_stack((value, variance, size)).tolist()
@@ -89,7 +89,7 @@ class AreaEvidence(Evidence):
         return suspect
 
     def screen(self, sums: Floats, inflation: Floats) -> Bools:
-        area, cases = _binned_area(self.metric, sums) + ratio(sums[:, _LOSS], sums[:, 0]), _cases(self.metric, sums)
+        area, cases = binned_area(self.metric, sums) + ratio(sums[:, _LOSS], sums[:, 0]), _cases(self.metric, sums)
         return may_raise(area * cases / inflation, cases / inflation, self.limit)
 
     def raises(self, first: int, stop: int) -> bool:

@@ -50,8 +50,8 @@ class SeriesChecks:
         steps = (Steps.each_of(baseline.total), Steps.each_of(baseline.windows)) if baseline else None
         for metric in ("recall", "pr_auc", "calibration") if model.has_scores else ("recall",):
             values = limits = np.full(len(model.classes), np.nan)
-            if baseline and metric != "calibration":
-                values, limits = drift_floors(baseline.total, metric)
+            if steps and metric != "calibration":
+                values, limits = drift_floors(model.calendar, *steps, metric)
             for index, name in enumerate(model.classes):
                 subject = Subject(kind="drift", class_name=name, metric=metric)
                 if metric == "calibration" and model.positive_index not in (None, index):

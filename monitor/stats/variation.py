@@ -43,8 +43,7 @@ class Variation:
 
     def __init__(self, calendar: Calendar, trials: Trials) -> None:
         self._trials, self._width = trials, calendar.width.nominal
-        wall = calendar.wall_times(trials.start.astype(np.int64)) if self._width < DAY else trials.start
-        self._wall, self._days = wall, Runs.of_equal(wall // DAY if self._width < DAY else wall)
+        self._days = Runs.of_equal(calendar.day_numbers(trials.start))
         self._day = self._days.spread(np.arange(len(self._days)))
         self._day_size = self._days.sum(trials.size)
         self._teaches = self._days.reduce(np.minimum, trials.settled | (trials.size == 0)) & (self._day_size > 0)
@@ -80,7 +79,7 @@ class Variation:
         trials = self._trials
         if self._width >= DAY:
             return trials.by_hour
-        hours = Runs.of_equal(self._wall // HOUR)
+        hours = Runs(np.union1d(Runs.of_equal(trials.start // HOUR).bounds, self._days.bounds))
         days, size = Runs(hours.bounds.searchsorted(self._days.bounds)), hours.sum(trials.size)
         scattered, day_size, busy_hours = (
             _earlier_mean(values, self._teaches)[0][self._day]
