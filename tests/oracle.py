@@ -37,6 +37,13 @@ def assert_same(found, expected, path=""):
         assert found == expected, path
 
 
+def without_intervals(value):
+    """Intervals depend on earlier windows too, and on hourly counts that older states lack."""
+    if isinstance(value, dict):
+        return {key: without_intervals(item) for key, item in value.items() if not key.endswith("_interval")}
+    return [without_intervals(item) for item in value] if isinstance(value, list) else value
+
+
 def sklearn_summary(classes, truth, predicted, scores, weight=None):
     """The contract's summary of labelled rows. Classes are indexes, and `scores` has a column for each."""
     with warnings.catch_warnings():

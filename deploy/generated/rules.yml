@@ -4,12 +4,12 @@ groups:
   rules:
   - alert: RecallwatchFloorBreached
     expr: |-
-      max by (model, version, class, metric, segment, value) (recallwatch_floor_breached{model!=""} or recallwatch_segment_floor_breached{model!=""}) == 1
+      max by (model, version, class, metric, segment, value) ((recallwatch_floor_breached{model!=""} unless ignoring (kind) recallwatch_check_silenced{model!="", kind="floor"}) or (recallwatch_segment_floor_breached{model!=""} unless ignoring (kind) recallwatch_segment_check_silenced{model!="", kind="floor"})) == 1
       or
       max by (model, version, class, metric, segment, value) (ALERTS{model!="", alertname="RecallwatchFloorBreached"})
         and on (model) (recallwatch_source_up{model!=""} or last_over_time(recallwatch_source_up{model!=""}[6h]) unless on (job, instance) recallwatch_config_reload_ok)
         unless on (model) recallwatch_source_up{model!=""} == 1
-        unless on (model, version, class, metric, segment, value) (recallwatch_floor_breached{model!=""} or recallwatch_segment_floor_breached{model!=""})
+        unless on (model, version, class, metric, segment, value) ((recallwatch_floor_breached{model!=""} unless ignoring (kind) recallwatch_check_silenced{model!="", kind="floor"}) or (recallwatch_segment_floor_breached{model!=""} unless ignoring (kind) recallwatch_segment_check_silenced{model!="", kind="floor"}))
     labels:
       severity: "page"
     annotations:
@@ -31,40 +31,37 @@ groups:
         $labels.class $labels.metric) }}{{ with first . }} The floor is {{ .Value | printf "%.3g" }}.{{ end }}{{ end }}{{
         with query (printf "recallwatch_breach_start_timestamp_seconds{model=%q,version=%q,class=%q,metric=%q,kind=\"floor\"}"
         $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} The evidence starts at {{ .Value
-        | humanizeTimestamp }}.{{ end }}{{ end }}{{ end }} Run `recallwatch explain` to see where it fails.
+        | humanizeTimestamp }}.{{ end }}{{ end }}{{ end }} Run `recallwatch explain` to see where it fails. Clearing takes
+        many good cases: once a fix is live, add its time to `fixes` to end this page.
       runbook_url: docs/runbook.md#recallwatchfloorbreached
   - alert: RecallwatchDriftDetected
     expr: |-
-      max by (model, version, class, metric) (recallwatch_drift_detected{model!=""} unless (recallwatch_drift_detected{model!=""} and on (model, version, metric) recallwatch_breach_start_timestamp_seconds{model!="", metric="calibration"} unless on (model, version, class, metric) recallwatch_breach_start_timestamp_seconds{model!="", metric="calibration"})) == 1
+      max by (model, version, class) ((recallwatch_drift_detected{model!=""} unless ignoring (kind) recallwatch_check_silenced{model!="", kind="drift"})) == 1
       or
-      max by (model, version, class, metric) (ALERTS{model!="", alertname="RecallwatchDriftDetected"})
+      max by (model, version, class) (ALERTS{model!="", alertname="RecallwatchDriftDetected"})
         and on (model) (recallwatch_source_up{model!=""} or last_over_time(recallwatch_source_up{model!=""}[6h]) unless on (job, instance) recallwatch_config_reload_ok)
         unless on (model) recallwatch_source_up{model!=""} == 1
-        unless on (model, version, class, metric) (recallwatch_drift_detected{model!=""} unless (recallwatch_drift_detected{model!=""} and on (model, version, metric) recallwatch_breach_start_timestamp_seconds{model!="", metric="calibration"} unless on (model, version, class, metric) recallwatch_breach_start_timestamp_seconds{model!="", metric="calibration"}))
+        unless on (model, version, class) ((recallwatch_drift_detected{model!=""} unless ignoring (kind) recallwatch_check_silenced{model!="", kind="drift"}))
     labels:
       severity: "ticket"
     annotations:
       summary: >-
-        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
-        }} has drifted from the baseline
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: class {{ $labels.class }} has drifted from
+        the baseline
       description: >-
-        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
-        }} differs from the baseline by more than its days ordinarily do.{{ with query (printf "recallwatch_check_value{model=%q,version=%q,class=%q,metric=%q,kind=\"drift\"}"
-        $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} Seen: {{ .Value | printf "%.3g" }}.{{
-        end }}{{ end }}{{ with query (printf "recallwatch_drift_limit{model=%q,version=%q,class=%q,metric=%q}" $labels.model
-        $labels.version $labels.class $labels.metric) }}{{ with first . }} The limit is {{ .Value | printf "%.3g" }}.{{ end
-        }}{{ end }}{{ with query (printf "recallwatch_breach_start_timestamp_seconds{model=%q,version=%q,class=%q,metric=%q,kind=\"drift\"}"
-        $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} The evidence starts at {{ .Value
-        | humanizeTimestamp }}.{{ end }}{{ end }}
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: class {{ $labels.class }} has differed from
+        the baseline for longer than its days ordinarily do.{{ range query (printf "min by (metric) (recallwatch_breach_start_timestamp_seconds{model=%[1]q,version=%[2]q,class=%[3]q,kind=\"drift\"})"
+        $labels.model $labels.version $labels.class) }} In {{ .Labels.metric }} since {{ .Value | humanizeTimestamp }}.{{
+        end }} The status page says by how much.
       runbook_url: docs/runbook.md#recallwatchdriftdetected
   - alert: RecallwatchCeilingBreached
     expr: |-
-      max by (model, version, class, metric) (recallwatch_ceiling_breached{model!=""}) == 1
+      max by (model, version, class, metric) ((recallwatch_ceiling_breached{model!=""} unless ignoring (kind) recallwatch_check_silenced{model!="", kind="ceiling"})) == 1
       or
       max by (model, version, class, metric) (ALERTS{model!="", alertname="RecallwatchCeilingBreached"})
         and on (model) (recallwatch_source_up{model!=""} or last_over_time(recallwatch_source_up{model!=""}[6h]) unless on (job, instance) recallwatch_config_reload_ok)
         unless on (model) recallwatch_source_up{model!=""} == 1
-        unless on (model, version, class, metric) (recallwatch_ceiling_breached{model!=""})
+        unless on (model, version, class, metric) ((recallwatch_ceiling_breached{model!=""} unless ignoring (kind) recallwatch_check_silenced{model!="", kind="ceiling"}))
     labels:
       severity: "ticket"
     annotations:
@@ -81,10 +78,28 @@ groups:
         $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} The evidence starts at {{ .Value
         | humanizeTimestamp }}.{{ end }}{{ end }} Run `recallwatch calibrate`.
       runbook_url: docs/runbook.md#recallwatchceilingbreached
+  - alert: RecallwatchDipsRecur
+    expr: >-
+      max by (model, version, class, metric, segment, value) (recallwatch_recurring_dips{model!=""} or recallwatch_segment_recurring_dips{model!=""})
+    for: 10s
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: >-
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
+        }}{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }} keeps dipping under its floor
+      description: >-
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
+        }}{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }} dips under its floor{{ range query (printf
+        "topk(1, recallwatch_recurring_dips{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,segment=%[5]q,value=%[6]q}
+        or recallwatch_segment_recurring_dips{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,segment=%[5]q,value=%[6]q})"
+        $labels.model $labels.version $labels.class $labels.metric $labels.segment $labels.value) }} {{ .Labels.pattern }}{{
+        end }}. Its level holds overall, so this does not page.
+      runbook_url: docs/runbook.md#recallwatchdipsrecur
   - alert: RecallwatchFloorUnknown
     expr: |-
       count by (model, version, class, metric, segment, reason) (max by (model, version, class, metric, segment, value, reason) (
-        (recallwatch_check_unknown{model!="", kind="floor"} or recallwatch_segment_check_unknown{model!="", kind="floor"}) unless on (job, instance, model) recallwatch_source_up{model!=""} == 0
+        (recallwatch_check_unknown{model!="", kind="floor", reason!~"stale|lacks_rows|too_many_rejected"} or recallwatch_segment_check_unknown{model!="", kind="floor", reason!~"stale|lacks_rows|too_many_rejected"}) unless on (job, instance, model) recallwatch_source_up{model!=""} == 0
       ))
     for: 10s
     labels:
@@ -169,8 +184,9 @@ groups:
     annotations:
       summary: '{{ $labels.model }}: labels have stopped'
       description: >-
-        {{ $labels.model }} gets no new labels, so no window becomes final.{{ with query (printf "recallwatch_newest_label_timestamp_seconds{model=%q}"
-        $labels.model) }}{{ with first . }} The newest is from {{ .Value | humanizeTimestamp }}.{{ end }}{{ end }}
+        {{ $labels.model }} gets no new labels, or none for one predicted class, so no window becomes final.{{ with query
+        (printf "recallwatch_newest_label_timestamp_seconds{model=%q}" $labels.model) }}{{ with first . }} The newest is from
+        {{ .Value | humanizeTimestamp }}.{{ end }}{{ end }}
       runbook_url: docs/runbook.md#recallwatchlabelsstalled
   - alert: RecallwatchRowsRejected
     expr: max by (model) (recallwatch_rejected_ratio{model!=""}) > 0.01

@@ -27,10 +27,9 @@ def under_verdict(finding: Finding, result: ModelResult, *, is_past: bool = Fals
     finding = replace(finding, model_verdict=found)
     words = f"{capitalised(found.text)}. Apart from that: {finding.verdict}"
     if result.breached and finding.status != "act":
-        advice = finding.advice if finding.status == "unknown" else ()  # what is fine advises to change nothing
-        return replace(finding, status="act", verdict=words, advice=(_ON_A_BREACH, *advice))
+        return replace(finding, status="act", verdict=words, advice=(_ON_A_BREACH, *finding.advice))
     if result.cannot_tell and finding.status == "fine":
-        return replace(finding, status="unknown", verdict=words, advice=(_ON_A_DOUBT,))
+        return replace(finding, status="unknown", verdict=words, advice=(_ON_A_DOUBT, *finding.advice))
     return finding
 
 

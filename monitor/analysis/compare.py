@@ -62,7 +62,7 @@ def compare(
         status=status,
         verdict=verdict,
         advice=tuple(advice),
-        notes=(pairing, *after.notes, "Intervals take rows as independent; real days differ by more than that."),
+        notes=(pairing, *after.notes),
         tables=(
             ReportTable("differences", "Differences", columns, rows, f"Before is {names[0]}; after is {names[1]}."),
         ),

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.analysis.measured import plain
+from monitor.analysis.measured import plain, summary_of
 from monitor.stats.metrics import Metrics, measure
 from monitor.stats.pooling import pool
 from monitor.stats.ragged import Runs, ratio
 from monitor.stats.summarise import summarise
-from monitor.tables import PROPORTIONS, Floats, Ints, Rows
+from monitor.tables import NO_CLUSTER, PROPORTIONS, Floats, Ints, Rows
+from monitor.windows import DAY
 
 _GROUPS = 40
-_T_95 = 2.023  # Student's t, for 39 degrees of freedom
+_FEWEST_DAYS = 20  # to leave out whole days
+_T_95 = 2.09  # Student's t for the fewest groups that there can be
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,21 @@ class Difference:
 class Differences:
     """If `paired`, row i of each side is the same case.
 
-    A jackknife that leaves out one of 40 random groups at a time gives each metric's error, and how the two sides move
-    together. Proportions join their Wilson intervals by Newcombe's method, which also holds with few cases.
+    A jackknife that leaves out one of up to 40 groups at a time gives each metric's error, and how the two sides move
+    together. Whatever a day does to paired sides, it does to both, so only unpaired ones are grouped by day.
+
+    Proportions join their Wilson intervals by Newcombe's method, which also holds with few cases.
     """
 
     def __init__(self, before: Rows, after: Rows, *, paired: bool) -> None:
         self._paired = paired
-        self._whole = [measure(summarise(rows, Runs.of_sizes([len(rows)]))) for rows in (before, after)]
-        self._left_out = [_jackknife(rows) for rows in (before, after)]
+        self._whole = [
+            measure(summarise(rows, Runs.of_sizes([len(rows)])) if paired else summary_of(rows))
+            for rows in (before, after)
+        ]
+        self._left_out = [
+            _jackknife(rows, _groups(before if paired else rows, by_day=not paired)) for rows in (before, after)
+        ]
 
     def of(self, metric: str, class_index: int | None) -> Difference:
         def values(metrics: Metrics) -> Floats:
@@ -63,7 +72,7 @@ class Differences:
         together = old @ new if self._paired else 0.0
         change = after - before
         if metric not in PROPORTIONS:
-            half = _T_95 * np.sqrt(max(old @ old + new @ new - 2 * together, 0) * (_GROUPS - 1) / _GROUPS)
+            half = _T_95 * np.sqrt(max(old @ old + new @ new - 2 * together, 0) * (1 - 1 / _GROUPS))
             return Difference(before, after, float(change - half), float(change + half))
         correlation = np.nan_to_num(ratio(np.asarray(together), np.sqrt((old @ old) * (new @ new))))
         (old_low, old_high), (new_low, new_high) = (
@@ -77,10 +86,20 @@ class Differences:
         return Difference(before, after, change - low, change + high)
 
 
-def _jackknife(rows: Rows) -> Metrics:
+def _groups(rows: Rows, *, by_day: bool) -> Ints:
+    """Of rows that are ordered by time: whole days if there are enough, or else whole clusters at random."""
+    if by_day and len(days := Runs.of_equal(rows.time // DAY)) >= _FEWEST_DAYS:
+        return days.spread((np.arange(len(days)) % _GROUPS).astype(np.uint8))
     group = np.random.default_rng(0).integers(0, _GROUPS, len(rows), np.uint8)
-    summaries = summarise(
-        rows.take(np.argsort(group, kind="stable")), Runs.of_sizes(np.bincount(group, minlength=_GROUPS))
+    return (
+        group
+        if rows.cluster is None
+        else np.where(rows.cluster == NO_CLUSTER, group, rows.cluster % _GROUPS).astype(np.uint8)
     )
-    others: list[Ints] = [np.delete(np.arange(_GROUPS), left_out) for left_out in range(_GROUPS)]
+
+
+def _jackknife(rows: Rows, group: Ints) -> Metrics:
+    sizes = np.bincount(group, minlength=_FEWEST_DAYS)
+    summaries = summarise(rows.take(np.argsort(group, kind="stable")), Runs.of_sizes(sizes))
+    others: list[Ints] = [np.delete(np.arange(len(sizes)), left_out) for left_out in range(len(sizes))]
     return measure(pool(summaries, others))

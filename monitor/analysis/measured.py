@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.stats.bursts import squares_by_period
 from monitor.stats.counts import ClassCounts
 from monitor.stats.metrics import measure
 from monitor.stats.ragged import Runs
 from monitor.stats.summarise import summarise
-from monitor.tables import Bools, Rows
+from monitor.tables import Bools, Rows, Windows
+from monitor.windows import DAY, HOUR
 
 
 def plain(value: float) -> float | None:
@@ -21,7 +23,17 @@ def against_rest(rows: Rows, class_index: int, flagged: Bools | None = None, *, 
     flagged = rows.predicted == class_index if flagged is None else flagged
     columns = (None, np.ascontiguousarray(rows.score(class_index))) if scores and rows.scores else ()
     label = (rows.label == class_index).view(np.int8)
-    return Rows(2, rows.time, label, flagged.view(np.int8), columns, rows.weight, rows.weight)
+    return Rows(2, rows.time, label, flagged.view(np.int8), columns, rows.weight, rows.weight, cluster=rows.cluster)
+
+
+def summary_of(rows: Rows) -> Windows:
+    """One summary, whose intervals allow for how its hours and its days differ."""
+    runs = Runs.of_sizes([len(rows)])
+    squares = [
+        squares_by_period(runs, rows.classes, rows.time // period, rows.label, rows.predicted, rows.weight)
+        for period in (HOUR, DAY)
+    ]
+    return summarise(rows, runs).replace(hour_squares=np.maximum(*squares))
 
 
 @dataclass(frozen=True)
@@ -31,7 +43,7 @@ class ClassMetrics:
 
     @classmethod
     def of(cls, rows: Rows, class_index: int = 1) -> "ClassMetrics":
-        summary = summarise(rows, Runs.of_sizes([len(rows)]))
+        summary = summary_of(rows)
         metrics, outcomes, at = measure(summary), ClassCounts.of(summary.confusion), (0, class_index)
         counts = {
             "flagged": outcomes.true_positive + outcomes.false_positive,

@@ -62,10 +62,11 @@ def ece_with_noise(sums: Floats, inflation: Floats | float = 1.0) -> tuple[Float
     rates = np.clip(np.stack((expected, observed)) / np.maximum(weight, 1e-300), 0, 1)
     # Whichever of the promised and the seen rate is noisier.
     variance = (weight * rates * (1 - rates) * _blend(_units(sums), rates)).max(axis=0)
-    variance *= np.reshape(inflation, (-1, 1))
-    total = weight.sum(axis=1)
+    total, overall = weight.sum(axis=1), variance.sum(axis=1)
+    # An odd day moves all bins alike, which matters less in each beside its own noise.
+    variance *= 1 + np.reshape(inflation - 1, (-1, 1)) * variance / np.maximum(overall, 1e-300)[:, None]
     bias = ratio(np.sqrt(2 / np.pi * variance).sum(axis=1), total)
-    return Reliability(weight, expected, observed).ece(), bias, ratio(np.sqrt(variance.sum(axis=1)), total)
+    return Reliability(weight, expected, observed).ece(), bias, ratio(np.sqrt(overall * inflation), total)
 
 
 def surely_over(sums: Floats, limit: float, inflation: Floats | float = 1.0) -> Bools:
@@ -198,15 +199,12 @@ class EceCeiling(Evidence):
         return bool(self.suspects(np.array([first]), np.array([stop]))[0])
 
     def clears(self, first: int, stop: int, incident_first: int, quiet: int) -> bool:
-        ece, _, error = self._ece(first, stop)
+        ece, _, error = self._ece(first, stop, self.allowance.of(first, stop))
         return ece + normal_score(CLEAR_LEVEL) * error < self.limit
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
-        ece, bias, error = self._ece(first, stop)
+        ece, bias, error = self._ece(first, stop, 1.0)  # what uneven days may explain still shows as below
         return Reading(ece, ece - bias - error > self.limit, sentences.ece(ece, bias))
 
-    def _ece(self, first: int, stop: int) -> list[float]:
-        return [
-            column.item()
-            for column in ece_with_noise(self.totals.over(first, stop)[None], self.allowance.of(first, stop))
-        ]
+    def _ece(self, first: int, stop: int, inflation: Floats | float) -> list[float]:
+        return [column.item() for column in ece_with_noise(self.totals.over(first, stop)[None], inflation)]

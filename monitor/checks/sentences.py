@@ -26,7 +26,7 @@ REASONS = {
 }
 
 AT_BEST = "at best, with labels still missing, "
-NOT_YET_CLEARED = "which is too little to clear it. If a fix is live, add its time to `fixes` to end the page"
+NOT_YET_CLEARED = "which is not yet enough to clear it. If a fix is live, add its time to `fixes` to end the page"
 
 _COUNTED = {
     "recall": "caught {successes:,.0f} of {trials:,.0f} ({share})",

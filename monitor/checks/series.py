@@ -30,6 +30,7 @@ class SeriesChecks:
         """`usual` holds the baseline's `coverage_terms`."""
         self._model, self.labels = model, Labels(model, usual)
         self._histories: list[CheckHistory | Subject] = []  # a bare subject lacks a baseline
+        self._baseline_start = NO_TIME
         for name, floors in (model.floors_for(*segment) if segment else model.floors).items():
             for metric, floor in floors.items():
                 subject = Subject(kind="floor", class_name=name, metric=metric, segment=segment)
@@ -46,7 +47,9 @@ class SeriesChecks:
 
     def watch_drift(self, baseline: Baseline | None) -> None:
         model = self._model
-        since = NO_TIME if baseline is None or baseline.end is None else baseline.end
+        since = NO_TIME
+        if baseline and baseline.start is not None and baseline.end is not None:
+            self._baseline_start, since = baseline.start, baseline.end
         steps = (Steps.each_of(baseline.total), Steps.each_of(baseline.windows)) if baseline else None
         for metric in ("recall", "pr_auc", "calibration") if model.has_scores else ("recall",):
             values = limits = np.full(len(model.classes), np.nan)
@@ -71,9 +74,10 @@ class SeriesChecks:
         self.labels.update(changed_from, part)
         for fix in self._model.fixes:  # a window that holds a fix is evidence of neither side of it
             part = part.where((part.start >= fix) | (part.end <= fix))
+        for_drift = part.where(part.start >= self._baseline_start)  # earlier days may be of another model altogether
         for history in self._histories:
             if isinstance(history, CheckHistory):
-                history.update(changed_from, part)
+                history.update(changed_from, for_drift if history.subject.kind == "drift" else part)
 
     def conclude(self, now: int, final_until: int) -> tuple[list[Check], list[Incident]]:
         """`final_until` is the end of the newest final window of all rows."""

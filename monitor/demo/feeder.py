@@ -10,7 +10,7 @@ from monitor.windows import to_micros
 
 _DATA = Path(__file__).with_name("flights_cancelled.parquet")
 _ZONE = ZoneInfo("America/New_York")
-_FIRST_DAY = datetime(2013, 3, 30, tzinfo=_ZONE)  # the weeks before arrive at once
+_FIRST_DAY = datetime(2013, 4, 12, tzinfo=_ZONE)  # the weeks before arrive at once
 _LAST_DAY = datetime(2014, 1, 1, tzinfo=_ZONE)
 
 # The delays are simulated: from two hours to four days, most of them short.

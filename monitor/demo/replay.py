@@ -16,7 +16,7 @@ from monitor.windows import DAY
 _WELCOME = """\
 Replaying real flights from New York in 2013, scored for cancellation by a model that has only seen winter.
 The outcomes are real; the delays with which they arrive are simulated.
-Recall of cancelled flights has a floor of 0.80. Watch it give way in April, in about 20 seconds.
+Recall of cancelled flights has a floor of 0.80. It dips in April, and gives way in May, in about 25 seconds.
 
   Status page  {url}/
   Gauges       {url}/metrics
@@ -24,7 +24,7 @@ Recall of cancelled flights has a floor of 0.80. Watch it give way in April, in 
 
 Ctrl-C stops the demo and removes its files.
 """
-_SLOWER_FROM_MONTH = 5  # a day a second up to the breach, then half that, which leaves time to look around
+_SLOWER_FROM_MONTH = 6  # a day a second up to the breach, then half that, which leaves time to look around
 _LEAD = 3 * DAY  # on a busy machine the clock waits for the daemon, or the data would look stale
 
 

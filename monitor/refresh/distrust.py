@@ -34,4 +34,4 @@ def _doubted(check: Check, reason: str) -> Check:
     if check.state in ("breach", "unknown") or check.kind == "dips":
         return check
     message = doubted(check.metric, reason, check.message, None)
-    return replace(check, state="unknown", reason=reason, value=None, message=message)
+    return replace(check, state="unknown", reason=reason, message=message)

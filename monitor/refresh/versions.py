@@ -12,7 +12,7 @@ from monitor.engine.time_index import first_settled
 from monitor.refresh.baseline import build_baseline, span_of
 from monitor.results import Baseline, Incident, Record, VersionResult
 from monitor.stats.widening import widened, widened_like
-from monitor.tables import NO_WINDOWS, Bools, Ints, Windows
+from monitor.tables import NO_WINDOWS, Ints, Windows
 from monitor.windows import DAY, LATEST, NO_TIME, Span
 
 
@@ -91,22 +91,24 @@ class VersionJudge:
             memo=progress.memo,
             changed_from=changed_from if resumes else None,
         )
-        retired = name is not None and windows.newest.max() < summaries.newest.max() and _is_done(model, windows)
+        retired = name is not None and windows.start[-1] < summaries.start[-1] and _is_done(model, windows)
         stalls = label_stalls(model, windows) if name is None else ()
         if self._widens_intervals:
-            windows = widened(model.calendar, windows, _calm(model, windows, incidents))
+            windows = _widened(model, windows, incidents)
             segments = segments.adjusted(partial(widened_like, windows))
         return VersionResult(name, windows, segments, progress.baseline, checks, incidents, bool(retired), stalls)
 
 
-def _calm(model: Model, windows: Windows, incidents: tuple[Incident, ...]) -> Bools:
-    """(N, K): outside the incidents of the class."""
+def _widened(model: Model, windows: Windows, incidents: tuple[Incident, ...]) -> Windows:
+    """Neither strays nor a class's incidents show how its days vary."""
+    settled = first_settled(windows.start, windows.end, windows.rows, model.window.nominal)
+    strays, windows = windows.take(slice(settled)), windows.take(slice(settled, None))
     calm = np.ones(windows.support.shape, bool)
     for incident in incidents:
         if incident.segment is None and incident.kind in ("floor", "drift"):
             first, stop = windows.start.searchsorted((incident.since, incident.cleared or LATEST))
             calm[first:stop, model.classes.index(incident.class_name)] = False
-    return calm
+    return Windows.concat([strays, widened(model.calendar, windows, calm)])
 
 
 def _is_done(model: Model, windows: Windows) -> bool:

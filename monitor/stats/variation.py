@@ -69,7 +69,9 @@ class Variation:
         day = np.full(len(self._day), len(self._days)) if with_hindsight else self._day
         seen, pairs = (column[day] for column in _earlier_mean(gaps, is_pair))
         assumed = self._usual / (_CASES_IN_AN_UNKNOWN_DAY * max(1, self._width / DAY))
-        excess = np.maximum(seen - 1, assumed * (pairs < _FEWEST_PAIRS))
+        # The assumption stands in for the missing pairs, or the first fall would be taken for the usual variation.
+        missing = np.maximum(1 - pairs / _FEWEST_PAIRS, 0)
+        excess = np.maximum((1 - missing) * (seen - 1) + missing * assumed, assumed * (missing > 0))
         factor = 1 + excess * np.maximum(1, self._so_far / self._usual)  # a large day is still one day
         return np.asarray(factor if self._width < DAY else np.minimum(factor, np.maximum(self._trials.size, 1)))
 

@@ -15,6 +15,7 @@ from monitor.analysis.finding import Scope
 from monitor.cli import build_app
 from monitor.config import load_config
 from monitor.errors import InputError
+from monitor.refresh.evaluation import evaluate
 from monitor.windows import DAY, clock
 from tests.analysis.synthetic import leak_sets, log, plant, spoiled
 
@@ -134,7 +135,7 @@ def test_without_scores_the_rest_still_runs(site, faulty, tmp_path):
     predictions = {"path": "rows.csv", "time": "ts", "predicted": "said", "label": "label"}
     site(faulty.assign(said=(faulty.score >= 0.3) * 1).drop(columns="score"), predictions=predictions, threshold=None)
     model = load_config(tmp_path / "config.yml").models["m"]
-    findings = {finding.kind: finding for finding in every_finding(model, clock(), Scope())}
+    findings = {finding.kind: finding for finding in every_finding(evaluate(model, clock()), Scope())}
     assert [kind for kind in COMMANDS if "needs scores" in findings[kind].verdict] == ["threshold", "calibrate"]
     assert findings["explain"].data["segments"][0]["where"] == {"region": HOSTILE}
 
@@ -153,20 +154,20 @@ def test_late_outcomes_wait_for_their_window_to_be_final(site, tmp_path):
 
 @pytest.mark.parametrize(
     ("reviewed", "settings", "advice"),
-    [(0, {}, "only ever labelled"), (0, {"unlabeled_as": 0}, "only ever labelled"), (0.2, {}, "twice as often")],
+    [(0, {}, "only ever labelled"), (0, {"unlabeled_as": 0}, "only ever labelled"), (0.2, {}, "more often")],
 )
 def test_selected_labels_are_never_fine(site, tmp_path, reviewed, settings, advice):
     frame = log(0, 6_000)
     labeled = (frame.score >= 0.3) | (np.random.default_rng(1).random(len(frame)) < reviewed)
     site(frame.assign(label=frame.label.where(labeled)), labels_complete_after="1d", **settings)
-    for finding in every_finding(load_config(tmp_path / "config.yml").models["m"], clock(), Scope())[:4]:
+    for finding in every_finding(evaluate(load_config(tmp_path / "config.yml").models["m"], clock()), Scope())[:4]:
         assert finding.status != "fine"
         assert advice in finding.advice[0]
 
 
 @pytest.mark.parametrize("floors", [{0: {"recall": 0.9999}}, {1: {"precision": 0.999}}])
 def test_explain_is_not_fine_while_any_floor_is_missed(site, floors):
-    assert site(log(0, 6_000))("explain", "--format", "json")["status"] == "fine"
+    assert site(log(0, 6_000), stale_after="1y")("explain", "--format", "json")["status"] == "fine"
     found = site(log(0, 6_000), floors=floors)("explain", "--format", "json")
     assert (found["status"], "under its floor" in found["verdict"]) == ("act", True)
 
@@ -178,7 +179,7 @@ def test_leakage_clears_nothing_that_it_could_not_check(site):
 
 def test_an_unreadable_set_costs_only_its_own_finding(site, faulty, tmp_path):
     site(faulty, leakage={"train": {"path": "gone.csv"}})
-    findings = every_finding(load_config(tmp_path / "config.yml").models["m"], clock(), Scope())
+    findings = every_finding(evaluate(load_config(tmp_path / "config.yml").models["m"], clock()), Scope())
     assert [finding.kind for finding in findings if "gone.csv" in finding.verdict] == ["leakage"]
 
 

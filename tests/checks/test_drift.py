@@ -23,16 +23,16 @@ def test_without_a_baseline_drift_is_unknown():
 
 
 def test_drift_starts_after_the_baseline():
-    windows = recalls([0] * 5 + [900] * 28 + [500], 1000)
+    windows = recalls([0] * 5 + [900] * 28 + [500] * 2, 1000)
     result = judged(MODEL, windows, baseline_of(windows.take(slice(5, None))))
-    assert [one.raised for one in result.incidents] == [START + 34 * DAY]
+    assert [one.raised for one in result.incidents] == [START + 35 * DAY]
     assert result.check("drift").limit == pytest.approx(0.88)
 
 
 def test_a_test_set_is_a_baseline_for_every_window():
     test_set = replace(baseline_of(recalls([20], 20)), start=None, end=None)
     assert not judged(MODEL, recalls([900] * 30, 1000), test_set).incidents  # 20 of 20 promise no more than this
-    assert judged(MODEL, recalls([300], 1000), test_set).check("drift").state == "breach"
+    assert judged(MODEL, recalls([300] * 2, 1000), test_set).check("drift").state == "breach"
 
 
 def test_a_baseline_day_without_cases_gives_finite_limits():
@@ -57,7 +57,7 @@ def test_calibration_of_two_classes_is_one_incident_and_two_checks():
     assert positive.state == negative.state == "breach"
     assert positive.value == -negative.value == pytest.approx(0.7, abs=0.1)
     (incident,) = (one for one in judged(MODEL, windows, baseline_of(windows)).incidents if one.metric == "calibration")
-    assert (incident.class_name, incident.raised, incident.cleared) == ("1", START + 31 * DAY, START + 43 * DAY)
+    assert (incident.class_name, incident.raised, incident.cleared) == ("1", START + 32 * DAY, START + 49 * DAY)
 
 
 @pytest.mark.parametrize(("before", "after", "words"), [(0.7, 1.4, "less confident"), (1.4, 0.7, "more confident")])
@@ -77,11 +77,11 @@ def test_heavy_cases_are_no_calibration_drift():
     assert not judged(MODEL, windows, replace(test_set, windows=test_set.total)).incidents_of("drift", "calibration")
 
 
-def test_a_ceiling_raises_from_the_first_day_and_clears():
+def test_a_ceiling_raises_without_a_baseline_and_clears():
     model = model_config(ceilings={"1": {"ece": "0.05"}})
     windows = calibrated(np.random.default_rng(0), 2000, (3, {"slope": 0.3}), (12, {}))
     (incident,) = judged(model, windows).incidents
-    assert (incident.kind, incident.raised, incident.cleared) == ("ceiling", START + DAY, START + 11 * DAY)
+    assert (incident.kind, incident.raised, incident.cleared) == ("ceiling", START + 3 * DAY, START + 11 * DAY)
 
 
 def scored(random, centre, count=100_000):

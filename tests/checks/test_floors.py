@@ -34,17 +34,26 @@ def test_tails_are_those_of_scipy():
 def test_an_incident_is_raised_once_says_what_was_seen_and_clears():
     result = judged(floor(), recalls([18] * 10 + [7] * 10 + [19] * 10))
     assert days(result.incidents) == [(11, 28)]
-    assert result.incidents[0].message == "caught 7 of 20 since 11 January 2026; the floor is 80%"
+    assert result.incidents[0].message == "caught 7 of 20 (35%) on 11 January 2026; the floor is 80%"
     assert (result.check().state, result.check().value) == ("ok", 0.95)
 
 
 def test_a_breach_describes_the_whole_incident():
     check = judged(floor(), recalls([18] * 10 + [0] * 5)).check()
     assert (check.state, check.value) == ("breach", 0)
-    assert check.message.startswith("caught 0 of 100 since 11 January")
+    assert check.message == (
+        "caught 0 of 100 (0%) from 11 January to 15 January 2026; the floor is 80%. "
+        "When it was raised: caught 0 of 20 (0%) on 11 January 2026"
+    )
 
 
-@pytest.mark.parametrize(("caught", "state"), [(16, "ok"), (15, "below"), (7, "breach")])
+def test_an_open_incident_has_the_present_figures_and_says_what_ends_it():
+    [incident] = judged(floor(), recalls([18] * 10 + [0] * 5 + [20] * 3, final=np.arange(18) < 17)).incidents
+    assert incident.message.startswith("caught 60 of 160 (38%) from 11 January to 18 January 2026 (provisional);")
+    assert "Lately: caught 60 of 60 (100%)" in incident.message and "`fixes`" in incident.message
+
+
+@pytest.mark.parametrize(("caught", "state"), [(13, "ok"), (11, "below"), (6, "breach")])
 def test_states(caught, state):
     assert judged(floor(), recalls([18, 18, caught])).check().state == state
 
@@ -53,7 +62,7 @@ def test_states(caught, state):
     ("metric", "value"), [("recall", 0.5), ("precision", 0.25), ("specificity", 0.7), ("f1", 1 / 3)]
 )
 def test_each_proportion(metric, value):
-    windows = counted([[[700, 300], [100, 100], [0, 0]]])
+    windows = counted([[[700, 300], [100, 100], [0, 0]]] * 4)
     check = judged(floor(metric), windows).check(metric=metric)
     assert (check.state, check.value) == ("breach", pytest.approx(value))
     assert judged(floor(metric, str(value)), windows).check(metric=metric).state == "ok"
@@ -94,7 +103,7 @@ def test_the_plain_rule_and_a_floor_of_one():
 def test_weights_count_as_their_effective_size():
     label, score = np.repeat([1, 1, 0], [1, 50, 50]), np.repeat([0.1, 0.9, 0.1], [1, 50, 50])
     one_heavy_miss = daily_summaries(np.zeros(101, int), label, score, weight=np.repeat([500.0, 1], [1, 100]))
-    assert judged(floor(), one_heavy_miss).check().state == "below"
+    assert judged(floor(), one_heavy_miss).check().reason == "too_few_cases"
     for scale in (1e-6, 1e6):
         windows = recalls([18] * 3 + [7] * 3 + [19] * 9)
         weighted = windows.replace(confusion=scaled(windows.confusion, scale), predicted=windows.predicted * scale)
@@ -121,7 +130,7 @@ def test_area_floors_raise_and_clear(metric, limit):
     result = judged(floor(metric, limit), windows)
     ((raised, cleared),) = days(result.incidents)
     assert 20 < raised <= 23 and 47 <= cleared <= 56
-    assert result.check(metric=metric).value == getattr(windows, metric)[-1, 1]
+    assert result.check(metric=metric).state == "ok"
     assert not judged(floor(metric, limit), windows.replace(final=np.zeros(60, bool))).incidents
     assert days(judged(floor(metric, {"limit": limit, "rule": "plain"}), windows).incidents) == [(21, 41)]
 

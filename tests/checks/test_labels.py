@@ -71,8 +71,8 @@ def test_selected_labels_do_not_clear_an_incident():
 def test_old_windows_that_cannot_become_final():
     windows = counted([[[900, 2], [1, 30], [0, 0]], [[900, 2], [1, 30], [5, 0]]], final=[True, False])
     assert outcomes(windows, model_config(floors=FLOORS))["recall"] == "ok"
-    assert outcomes(windows, model_config(floors=FLOORS), now=START + 9 * DAY)["recall"] == "never_final"
-    assert outcomes(windows, now=START + 9 * DAY)["recall"] == "ok"
+    assert outcomes(windows, model_config(floors=FLOORS), now=START + 6 * DAY)["recall"] == "never_final"
+    assert outcomes(windows, now=START + 5 * DAY)["recall"] == "ok"
 
 
 @pytest.mark.parametrize(("empty", "expected"), [(2, "ok"), (3, "no_cases")])

@@ -58,7 +58,7 @@ def test_resuming_equals_a_fresh_call(seed, window, width, monkeypatch):
         fresh = judged(*inputs)
         assert judged(*inputs, memo=memo, changed_from=changed_from) == fresh
         kinds |= {(one.kind, one.metric) for one in fresh.incidents}
-    assert len(kinds) >= 7
+    assert len(kinds) >= (7 if width == DAY else 4)  # forty hours are too short for drift
 
 
 def test_resuming_looks_only_at_what_changed(monkeypatch):

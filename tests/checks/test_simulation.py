@@ -24,8 +24,8 @@ def test_an_incident_pages_once_and_clears():
 
 
 def test_the_failing_season_of_the_flights_is_one_incident():
-    (incident,), _ = counts.flights()
-    assert (rfc3339(incident.raised)[:10], rfc3339(incident.cleared)[:10]) == ("2013-04-09", "2013-11-28")
+    (incident,) = (one for one in counts.flights().versions[0].incidents if one.kind == "floor")
+    assert (rfc3339(incident.raised)[:10], rfc3339(incident.cleared)[:10]) == ("2013-05-03", "2013-12-19")
 
 
 def test_late_labels():

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from monitor.checks.advice import windows_to_page
+from monitor.checks.advice import Pace, value_that_pages_at_once, windows_to_page
 from monitor.cli import build_app
 from monitor.config import load_config
 from monitor.daemon.once import run_once
+from monitor.windows import DAY
 
 MODEL = "{{predictions: {{path: {path}, time: ts, score: {score}, label: label}}, threshold: 0.5, {more}}}"
 
@@ -40,7 +41,7 @@ def check(tmp_path):
 def test_says_what_it_found_and_touches_no_state(check, tmp_path):
     result = check(m={"more": "floors: {1: {recall: 0.4}}"})
     assert result.exit_code == 0
-    for words in ("19,999", "1 bad_score", "40 of 1d", "2026-01-01 to 2026-01-29", "a drop to 30%", "about 2 windows"):
+    for words in ("19,999", "1 bad_score", "40 of 1d", "2026-01-01 to 2026-01-29", "A drop to 30%", "about 3 windows"):
         assert words in result.stdout
     assert "baseline" not in result.stderr and "floor" not in result.stderr
     assert not (tmp_path / "state").exists()
@@ -72,8 +73,13 @@ def test_reports_the_problem_of_every_model(check):
 
 
 def test_the_estimated_delay():
-    assert [windows_to_page("recall", 0.8, 0.7, cases) for cases in (20, 100, 1000)] == [13, 3, 1]
-    assert windows_to_page("recall", 0.8, 0.799, 20) is None
+    assert [windows_to_page("recall", 0.8, 0.7, Pace(DAY, cases)) for cases in (20, 100, 1000)] == [13, 3, 1]
+    assert windows_to_page("recall", 0.8, 0.799, Pace(DAY, 20)) is None
+    assert windows_to_page("recall", 0.8, 0.7, Pace(DAY, 1000, by_day=50)) == 13
+
+
+def test_the_drop_that_pages_at_once():
+    assert [value_that_pages_at_once("recall", 0.8, Pace(DAY, cases)) for cases in (3, 20, 2000)] == [None, 0.39, 0.76]
 
 
 def test_warns_of_a_row_store_that_cannot_be_written(check, tmp_path):

@@ -57,8 +57,8 @@ def test_an_alert_is_logged_once_however_often_the_process_starts(site):
 
 
 def test_calibration_drift_of_two_classes_is_one_event(site):
-    site.configure(baseline={"from": rfc3339(site.today - 30 * DAY), "to": rfc3339(site.today - 20 * DAY)})
-    site.fill(range(-30, -20)).fill(range(-20, -4), recall=0.2).run_once()
+    site.configure(baseline={"from": rfc3339(site.today - 48 * DAY), "to": rfc3339(site.today - 20 * DAY)})
+    site.fill(range(-48, -20)).fill(range(-20, -4), recall=0.2).run_once()
     assert [e.details["class"] for e in site.events("raised") if e.details["metric"] == "calibration"] == ["1"]
 
 

@@ -10,10 +10,10 @@ from monitor.demo.feeder import Feeder
 from monitor.refresh.refresher import Refresher
 
 
-def test_the_floor_holds_in_march_fails_from_april_and_recovers_in_winter(tmp_path):
+def test_the_floor_holds_at_first_fails_from_may_and_recovers_in_winter(tmp_path):
     model = load_config(Path(shutil.copy(Path(demo.__file__).with_name("recallwatch.yml"), tmp_path))).models["flights"]
     feeder, refresher, seen = Feeder(tmp_path), Refresher(model), []
-    for day in (None, (2013, 4, 20), (2013, 11, 15), (2014, 1, 1)):
+    for day in (None, (2013, 5, 10), (2013, 11, 15), (2014, 1, 1)):
         if day:
             feeder.deliver_until(datetime(*day, tzinfo=model.timezone))
         result = refresher.refresh(feeder.clock()).result

@@ -41,7 +41,9 @@ def test_samples_lie_no_further_apart_than_their_label_says(width, length, step,
 @pytest.mark.parametrize(("state", "expected"), [("ok", {1: 0, 2: 1, 3: 1, 4: 0}), ("unknown", {2: 1, 3: 1})])
 def test_breaches_follow_incidents(state, expected):
     subject = {"kind": "floor", "class_name": "1", "metric": "recall", "limit": 0.8, "message": ""}
-    incident = Incident(**subject, since=START, raised=START + 2 * DAY, cleared=START + 4 * DAY)
+    incident = Incident(
+        **subject, since=START, raised=START + 2 * DAY, last_alarm=START + 2 * DAY, cleared=START + 4 * DAY
+    )
     assert history(result(version(checks=(floor(state),), incidents=(incident,))), "floor_breached") == expected
 
 

@@ -92,7 +92,9 @@ def test_unknown_drift_is_not_detected_and_its_state_says_so():
 def test_only_an_open_incident_has_a_start():
     def incident(metric, cleared):
         subject = {"kind": "floor", "class_name": "1", "metric": metric}
-        return Incident(**subject, limit=0.8, since=START, raised=START + DAY, cleared=cleared, message="")
+        return Incident(
+            **subject, limit=0.8, since=START, raised=START + DAY, last_alarm=START + DAY, cleared=cleared, message=""
+        )
 
     checks, incidents = (floor("breach"), floor(metric="f1")), (incident("recall", None), incident("f1", NOW))
     seen = scrape(result(version(checks=checks, incidents=incidents)))

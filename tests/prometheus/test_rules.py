@@ -17,7 +17,8 @@ from tests.servers import run
 
 RULES = rule_file([model_config(refresh="1m")])  # so alerts wait for 2m
 NAMES = [rule["alert"] for rule in RULES["groups"][0]["rules"]]
-RECALL = {"model": "m", "class": "fraud", "metric": "recall"}
+FRAUD = {"model": "m", "class": "fraud"}
+RECALL = FRAUD | {"metric": "recall"}
 OUTAGE = {"model": "m", "source": "outcomes", "reason": "shrunk"}
 M, JOB = {"model": "m"}, {"job": "recallwatch"}
 
@@ -51,7 +52,12 @@ TROUBLES = {
         RECALL,
         "is under its floor. Seen: 0.427. The floor is 0.8. The evidence starts at 1970-01-02 00:00:00 +0000 UTC.",
     ),
-    "DriftDetected": ([("drift_detected", RECALL, 1)], RECALL, "Seen: 0.427. The limit is 0.8."),
+    "DriftDetected": (
+        [("drift_detected", RECALL, 1), ("breach_start_timestamp_seconds", RECALL | {"kind": "drift"}, 86400)],
+        FRAUD,
+        "In recall since 1970-01-02",
+    ),
+    "DipsRecur": ([("recurring_dips", RECALL | {"pattern": "every Monday"}, 1)], RECALL, "its floor every Monday."),
     "CeilingBreached": ([("ceiling_breached", RECALL, 1)], RECALL, "Seen: 0.427. The ceiling is 0.8."),
     "FloorUnknown": (
         [("check_unknown", RECALL | {"kind": "floor", "reason": "no_cases"}, 1)],
@@ -157,7 +163,12 @@ def test_an_outage_says_why_and_leaves_a_page_standing(promtool, reason, words):
 @pytest.mark.servers
 @pytest.mark.parametrize(
     ("changes", "data", "verdict", "state"),
-    [([], 0, 1, 0), ([("stranded_windows", M, 3)], 4, 3, 2), ([("source_outage", OUTAGE, 1)], 5, 3, 2)],
+    [
+        ([], 0, 1, 0),
+        ([("stranded_windows", M, 3), ("check_state", RECALL | {"kind": "floor"}, 2)], 4, 3, 2),
+        ([("source_outage", OUTAGE, 1), ("check_state", RECALL | {"kind": "floor"}, 2)], 5, 3, 2),
+        ([("source_up", M, 0)], 6, 3, 2),
+    ],
 )
 def test_no_dashboard_is_ok_while_rows_lack(promtool, changes, data, verdict, state):
     scope = QueryScope('model="m"')
@@ -191,11 +202,23 @@ def test_a_breach_outlasts_a_restart_and_ends_with_a_fresh_result(promtool):
 
 
 @pytest.mark.servers
-def test_two_classes_open_one_calibration_ticket(promtool):
-    fraud, legit = ({"model": "m", "class": name, "metric": "calibration"} for name in ("fraud", "legit"))
-    incident = ("breach_start_timestamp_seconds", fraud | {"kind": "drift"}, 0)
-    changes = [("drift_detected", fraud, 1), ("drift_detected", legit, 1), incident]
-    promtool(changes, {"1m": [firing("DriftDetected", fraud)]})
+def test_all_drift_of_a_class_is_one_ticket(promtool):
+    changes = [("drift_detected", FRAUD | {"metric": metric}, 1) for metric in ("recall", "pr_auc", "calibration")]
+    promtool(changes, {"1m": [firing("DriftDetected", FRAUD)]})
+
+
+@pytest.mark.servers
+def test_a_silenced_breach_raises_no_alert(promtool):
+    only_version = RECALL | {"version": "v1"}
+    changes = [("floor_breached", RECALL, 1), ("floor_breached", only_version, 1), ("drift_detected", RECALL, 1)]
+    changes += [("check_silenced", RECALL | {"kind": kind}, 1) for kind in ("floor", "drift")]
+    promtool(changes, {"1m": [firing("FloorBreached", only_version, "page")]})
+
+
+@pytest.mark.servers
+def test_stale_data_is_one_ticket(promtool):
+    changes = [("predictions_stale", M, 1), ("check_unknown", RECALL | {"kind": "floor", "reason": "stale"}, 1)]
+    promtool(changes, {"10m": [firing("PredictionsStale", M)]})
 
 
 @pytest.mark.servers
@@ -209,7 +232,7 @@ def test_routing_labels_stay_text_and_severity_is_for_pages_only(promtool):
         firing("FloorBreached", RECALL, "page"),
         firing("FloorBreached", unlisted, "page"),
         firing("FloorBreached", routed | team, "critical"),
-        firing("DriftDetected", routed | team),
+        firing("DriftDetected", FRAUD | {"model": name} | team),
     ]
     promtool(changes, {"15m": expected}, rules)
 

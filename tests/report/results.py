@@ -30,7 +30,11 @@ def check(state="ok", **fields):
 
 def incident(**fields):
     defaults = {"kind": "floor", "class_name": "1", "metric": "recall", "limit": 0.8, "message": "caught 8 of 20"}
-    return Incident(**defaults | {"since": START + DAY, "raised": START + 2 * DAY, "cleared": None} | fields)
+    return Incident(
+        **defaults
+        | {"since": START + DAY, "raised": START + 2 * DAY, "last_alarm": START + 2 * DAY, "cleared": None}
+        | fields
+    )
 
 
 def result(windows=None, checks=None, incidents=(), segment=None, quality=None, health=None, **settings):

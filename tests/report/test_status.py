@@ -42,7 +42,7 @@ def test_nothing_is_ok_on_doubtful_data(trouble, words):
 @pytest.mark.parametrize(("trouble", "words"), DOUBTS)
 def test_a_breach_stays_a_breach_and_the_doubt_shows(trouble, words):
     found = verdicts.verdict(result(checks=(check("breach"),), **trouble))
-    assert found == verdicts.Verdict("breach", f"the floor is breached, and {words}")
+    assert (found.level, found.text) == ("breach", f"the floor is breached, and {words}")
 
 
 def test_a_floor_is_unknown_before_the_first_results():

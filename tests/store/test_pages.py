@@ -8,6 +8,8 @@ from monitor.tables import Windows
 from monitor.windows import DAY, HOUR
 from tests.builders import daily_summaries, from_matrices
 
+UNCOMPARED = ("sketch", "outlook", "day_squares")  # the last two are not stored
+
 
 @pytest.fixture
 def summaries():
@@ -25,7 +27,7 @@ def summaries():
 
 
 def plain_columns(summaries):
-    columns = {name: column for name, column in vars(summaries).items() if name not in ("sketch", "outlook")}
+    columns = {name: column for name, column in vars(summaries).items() if name not in UNCOMPARED}
     cells = vars(columns.pop("confusion"))
     return columns | {f"confusion.{name}": np.asarray(column) for name, column in cells.items()}
 

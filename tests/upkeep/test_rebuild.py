@@ -4,7 +4,7 @@ import json
 
 from monitor.windows import ALL_TIME, Span, rfc3339
 from tests.daemon.running import recallwatch
-from tests.oracle import as_json, assert_same
+from tests.oracle import as_json, assert_same, without_intervals
 from tests.upkeep.days import Days, each, start_of, windows_of
 
 
@@ -25,7 +25,7 @@ def test_a_rebuild_without_a_range_drops_what_expired(site):
 def test_a_rebuild_leaves_alone_what_is_outside_its_range(site):
     site.refresh()
     site.expire_before(4)
-    before = windows_of(site.refresh())
+    before = without_intervals(windows_of(site.refresh()))
     [result] = site.run_once(rebuild=Span(start_of(1), start_of(3))).models
     assert_same(windows_of(result), [before[0], *before[3:]])
     assert_same(windows_of(site.refresh()), [before[0], *before[3:]])

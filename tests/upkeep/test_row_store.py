@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from monitor.windows import DAY
-from tests.oracle import as_json, assert_same
+from tests.oracle import as_json, assert_same, without_intervals
 from tests.upkeep.days import ROWS, apart_from_kept, each, rows_of, windows_of
 
 for_files = pytest.mark.parametrize("storage", ["parquet", "csv"])
@@ -143,7 +143,7 @@ def test_expired_windows_stand_as_stored_when_the_store_is_lost(site, complete_a
     for _ in range(2):
         windows = windows_of(site.refresh())
         assert_same(windows[:3], before[:3])
-        assert_same(windows[3:], site.evaluated()[0]["windows"])
+        assert_same(windows[3:], without_intervals(site.evaluated()[0]["windows"]))
 
 
 def test_results_come_from_the_sources_while_the_store_cannot_be_written(site):

@@ -18,7 +18,7 @@ from monitor.config import Model
 from monitor.results import Incident
 from monitor.stats.counts import ClassCounts
 from monitor.stats.intervals import proportion_interval
-from monitor.stats.kernels import MetricInputs, area_cases
+from monitor.stats.kernels import MetricInputs, area_cases, independent_cases
 from monitor.stats.metrics import measure
 from monitor.stats.pooling import pool
 from monitor.stats.ragged import ratio
@@ -117,7 +117,11 @@ def _cases(summaries: Windows) -> Floats:
 
 def _limits(summaries: Windows) -> tuple[Floats, Floats]:
     outcomes = ClassCounts.of(summaries.confusion)
-    return proportion_interval(ratio(outcomes.true_positive, outcomes.positives)[:, 1], _cases(summaries), _SURE_Z)
+    return proportion_interval(
+        ratio(outcomes.true_positive, outcomes.positives)[:, 1],
+        independent_cases(MetricInputs(summaries), "recall")[:, 1],
+        _SURE_Z,
+    )
 
 
 def _worst_stretch(periods: Windows, limit: float) -> Ints:
