@@ -77,10 +77,12 @@ class Variation:
 
     @cached_property
     def by_hour(self) -> Floats:
-        """A window under a day has too few hours of its own, so it goes by those of earlier days."""
+        """Earlier days speak for a window that is under a day, or whose trials all went one way."""
         trials = self._trials
         if self._width >= DAY:
-            return trials.by_hour
+            is_known = trials.by_hour > 0
+            earlier = _earlier_mean(trials.by_hour, is_known & self._teaches)[0][:-1]
+            return np.where(is_known, trials.by_hour, np.minimum(earlier, trials.size))
         hours = Runs(np.union1d(Runs.of_equal(trials.start // HOUR).bounds, self._days.bounds))
         days, size = Runs(hours.bounds.searchsorted(self._days.bounds)), hours.sum(trials.size)
         scattered, day_size, busy_hours = (

@@ -14,6 +14,7 @@ TABLES = {
     "floors": counts.floors_table,
     "flights": counts.flights_table,
     "clusters": clusters.clusters_table,
+    "independent": clusters.independent_table,
     "second": clusters.second_incident_table,
     "states": clusters.states_table,
     "flights-drift": real.drift_table,

@@ -19,13 +19,15 @@ RULES = ("independent", "evidence")
 SCENARIOS = {
     "20 independent cases a day": (uneven.independent, "1d"),
     "20 cases a day, from cards with three each": (uneven.cards, "1d"),
-    "20 cases a day, and weekly a ring of 50": (uneven.rings, "1d"),
+    "2 cases a day, from such cards": (partial(uneven.independent, cases=2, size=3), "1d"),
+    "20 cases a day, and weekly a ring of 50 in one hour": (uneven.rings, "1d"),
+    "The same, with the ring over three hours": (partial(uneven.rings, hours=3), "1d"),
     "20,000 cases a day; daily sd 0.04": (partial(uneven.uneven_days, deviation=0.04), "1d"),
     "20,000 cases a day; daily sd 0.08": (partial(uneven.uneven_days, deviation=0.08), "1d"),
     "Hourly windows, 2,000 cases a day; nights at 0.70": (uneven.weak_nights, "1h"),
     "The same; weekends at 0.74": (uneven.weak_weekends, "1h"),
-    "Hourly windows, with the cards": (uneven.cards, "1h"),
-    "Hourly windows, with the rings": (uneven.rings, "1h"),
+    "Hourly windows, 20 cases a day from the cards": (uneven.cards, "1h"),
+    "Hourly windows, with the ring in one hour": (uneven.rings, "1h"),
 }
 
 
@@ -95,6 +97,18 @@ def clusters_table(runs):
     yield ["100 segment values", *(f"{segments(runs(20), rule):.3g}" for rule in RULES), "-", "-"]
 
 
+def independent_table(runs):
+    """Like `floors`, but a day's cases vary in number and lie in random hours, as the engine would see them."""
+    name, truths = next(iter(SCENARIOS)), (0.7, 0.6, 0.4)
+    yield ["Rule", "False pages a year", *(f"Days to page at {truth:.2f}" for truth in truths)]
+    for rule in RULES:
+        yield [
+            rule,
+            f"{yearly(name, runs(3000), rule):.2g}",
+            *(f"{delay(name, truth, runs(1001), rule):g}" for truth in truths),
+        ]
+
+
 def two_incidents(scenario, truth, runs):
     """The median delays of a drop of 20 days on day 100, and of another a month after its end."""
     make, random = SCENARIOS[scenario][0], np.random.default_rng(16)
@@ -106,7 +120,7 @@ def two_incidents(scenario, truth, runs):
 def second_incident_table(runs):
     yield ["Healthy at 0.85", "Drop to", "Days to the first page", "to the second"]
     names = list(SCENARIOS)
-    for name, truth in ((names[0], 0.6), (names[0], 0.4), (names[3], 0.7), (names[3], 0.5)):
+    for name, truth in ((names[0], 0.6), (names[0], 0.4), (names[5], 0.7), (names[5], 0.5)):
         yield [name, f"{truth:.2f}", *(f"{days:g}" for days in two_incidents(name, truth, runs(301)))]
 
 

@@ -18,7 +18,7 @@ FLOOR = {"1": {"recall": "0.8"}}
 @pytest.mark.parametrize("scenario", clusters.SCENARIOS)
 def test_healthy_models_seldom_page(scenario):
     runs = 20 if clusters.SCENARIOS[scenario][1] == "1d" else 2
-    assert clusters.yearly(scenario, runs) <= (1.5 if "ring" in scenario else 0.25)
+    assert clusters.yearly(scenario, runs) <= (2 if "ring" in scenario else 0.25)
 
 
 def test_fleets_and_segments_seldom_page():

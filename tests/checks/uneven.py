@@ -43,12 +43,13 @@ def cards(random, truth):
     return independent(random, truth, size=3)
 
 
-def rings(random, truth):
-    """Once a week, 50 more cases in one hour are caught or missed as one."""
+def rings(random, truth, hours=1):
+    """Once a week, 50 more cases within some hours are caught or missed as one."""
     days = len(truth)
     cases = np.zeros((days, 24), int)
-    weeks = np.arange(days // 7)
-    cases[7 * weeks + random.integers(7, size=len(weeks)), random.integers(24, size=len(weeks))] = 50
+    for week in range(days // 7):
+        first = random.integers(25 - hours)
+        cases[7 * week + random.integers(7), first : first + hours] = random.multinomial(50, [1 / hours] * hours)
     return independent(random, truth).plus(Hours(cases * (random.random(days) < truth)[:, None], cases))
 
 
