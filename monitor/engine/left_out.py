@@ -9,7 +9,7 @@ from monitor.config import Model
 from monitor.engine.grouping import Coded
 from monitor.engine.interface import Columns
 from monitor.engine.query import Mark
-from monitor.tables import Bools, Ints, Windows
+from monitor.tables import OTHER, Bools, Ints, Windows
 
 
 def is_left_out(mark: Ints) -> Bools:
@@ -36,6 +36,13 @@ def with_left_out_rows(
 ) -> Windows:
     """`starts` are those of the windows, and `names` give the meaning of the codes in the rows."""
     known = {key: found[0] for key, found in summaries.indexes_by("start", "version", "segment", "value").items()}
+    named = {(entry.segment, value) for entry in model.segment_floors for value in entry.values}
+
+    def summary_of(start: int, version: str | None, column: str | None, value: str | None) -> int:
+        """-1 where all the rows were rejected."""
+        is_folded = column is not None and (start, None, column, value) not in known and (column, value) not in named
+        return int(known.get((start, version, column, OTHER if is_folded else value), -1))
+
     window = starts.searchsorted(rows["time"], "right") - 1
     whole = Coded(np.zeros(len(window), np.int64), np.array([None]))
     coded = {alias: values.take(rows[alias]) for alias, values in names.items()}
@@ -47,14 +54,15 @@ def with_left_out_rows(
     for version, (column, segment) in product(versions, [(None, whole), *segments.items()]):
         key = (window * len(version.values) + version.codes) * len(segment.values) + segment.codes
         _, firsts, group = np.unique(key, return_index=True, return_inverse=True)
-        keys = zip(
+        groups = zip(
             starts[window[firsts]].tolist(),
             version.values[version.codes[firsts]],
-            [column] * len(firsts),
             segment.values[segment.codes[firsts]],
             strict=True,
         )
-        owners.append(np.array([known.get(key, -1) for key in keys], np.int64)[group])
+        owners.append(
+            np.array([summary_of(start, name, column, value) for start, name, value in groups], np.int64)[group]
+        )
     owner = np.concatenate(owners)
     entries = {name: np.tile(rows[name], len(owners))[owner >= 0] for name in ("mark", "label", "predicted")}
     return with_left_out(summaries, owner[owner >= 0], entries | {"n": np.ones(len(entries["mark"]))})

@@ -281,14 +281,9 @@ class Query:
 
     @property
     def _values(self) -> list[str]:
-        return [
-            '"time"',
-            *self.aliases("score_"),
-            *self.aliases("weight"),
-            *self.groupings,
-            "predicted",
-            *self.aliases("cluster_key"),
-        ]
+        """In the order of `checked_predictions`, since a UNION goes by position."""
+        columns = [*self.aliases("score_"), *self.aliases("weight"), *self.groupings, *self.aliases("cluster_key")]
+        return ['"time"', *columns, "predicted"]
 
     @property
     def _details(self) -> list[str]:

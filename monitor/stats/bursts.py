@@ -7,7 +7,7 @@ from monitor.stats.ragged import Runs, ratio
 from monitor.tables import PROPORTIONS, Bools, Floats, Ints
 from monitor.windows import DAY, HOUR
 
-_BUSY = 3  # times the trials of a mean hour
+_BUSY = 3 + 1e-9  # times the trials of a mean hour; the rounding of sums must not decide a tie
 _LONGEST_BURST = 6  # hours
 
 

@@ -38,6 +38,7 @@ def fraud(rows=2000):
             "version": np.where(time + random.integers(0, 2 * DAY, rows) < FIRST + 6 * DAY, "v1", "V1"),
             "region": _spoilt(random, random.choice(["eu", "EU", "eu ", "欺诈", "it's"], rows), None, "", "rare"),
             "shop": random.integers(0, 3, rows),
+            "card": [None if row % 5 == 0 else f"card {row // 9}" for row in range(rows)],
         }
     )
     rescored = predictions[100:150].set_column(2, "p%:fraud", pa.array(random.random(50)))
@@ -59,7 +60,14 @@ def fraud(rows=2000):
     strays = labels[:20].set_column(0, "id", pa.array([None, *range(19)], pa.int64()))
     later = [outcomes(corrected, ~truth[corrected], DAY), outcomes(disputed, ~truth[disputed], 5 * HOUR)]
     settings = {
-        "predictions": {"id": "id", "time": "scored at", "score": "p%:fraud", "weight": "weight", "version": "version"},
+        "predictions": {
+            "id": "id",
+            "time": "scored at",
+            "score": "p%:fraud",
+            "weight": "weight",
+            "version": "version",
+            "cluster": "card",
+        },
         "outcomes": {"id": "id", "label": "verdict", "time": "resolved", "weight": "cost"},
         "classes": ["legit", "fraud"],
         "positive": "fraud",
