@@ -143,6 +143,35 @@ def test_the_only_version_pages_once_and_its_drift_is_silent(tmp_path):
     assert case.run("evaluate").stdout.count("recall floor of class 1") == 1
 
 
+def pages_of(case):
+    found = json.loads(case.run("backtest", "--format", "json").stdout)["models"]
+    return [(entry["version"], one["kind"], one.get("segment")) for entry in found for one in entry["incidents"]]
+
+
+def test_a_release_during_a_fault_is_no_new_page(tmp_path):
+    rows = rows_of(np.repeat([0.93, 0.3], [35, 10]))
+    case = Case(tmp_path, rows.assign(version=np.where(rows.day < 40, "v1", "v2")), {})
+    assert pages_of(case) == [("v1", "floor", None)]
+    assert case.alerts()[0] == {("floor", "v1", "1")}
+
+
+def test_a_fault_of_all_versions_and_segments_is_one_page_and_no_ticket_follows(tmp_path):
+    rows = rows_of(np.repeat([0.93, 0.1, 0.93], [35, 10, 30]), days=75)
+    settings = {"segment_floors": [{"segment": "region", "floors": RECALL}]}
+    case = Case(tmp_path, rows.assign(version=np.where(rows.luck < 0.5, "a", "b")), settings)
+    assert pages_of(case) == [(None, "floor", None)]
+
+
+def test_an_outgoing_version_is_not_too_old(tmp_path):
+    rows = rows_of()
+    rows["version"] = np.where(rows.day < 25, "v1", "v2")
+    assert Case(tmp_path, rows, {"labels_complete_after": "10d"}).run("evaluate").exit_code == 0
+    rows["version"] = np.where(rows.day < 33, "v1", "v2")
+    rows["label"] = rows.label.mask((rows.day == 32) & (rows.luck < 0.1))
+    case = Case(tmp_path, rows, {"labels_complete_after": "13d"})
+    assert {check.reason for check in case.snapshot().models[0].versions[1].checks if check.kind == "floor"} == {None}
+
+
 def test_versions_too_short_to_page_still_page_together(tmp_path):
     rows = rows_of(0.68)
     case = Case(tmp_path, rows.assign(version=rows.day.astype(str)), {})

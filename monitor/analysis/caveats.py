@@ -13,11 +13,16 @@ from monitor.stats.summarise import summarise
 from monitor.tables import Windows
 from monitor.wording import capitalised
 
+# These bend the very rows that an analysis goes by.
+_SKEWING = ("rejected_cases", "rejected_labels", "uneven_labels", "unreported_misses")
 _ON_A_BREACH = (
     "Start from the breach, which these rows as a whole do not show. `recallwatch evaluate` says where and since when; "
     "give that time as --from."
 )
-_ON_A_DOUBT = "First mend the data: `recallwatch evaluate` says what is wrong. To ask about the past alone, give --to."
+_ON_A_DOUBT = (
+    "First mend the data, and trust no other advice until then: `recallwatch evaluate` says what is wrong. "
+    "To ask about the past alone, give --to."
+)
 
 
 def under_verdict(finding: Finding, result: ModelResult, *, is_past: bool = False) -> Finding:
@@ -28,8 +33,14 @@ def under_verdict(finding: Finding, result: ModelResult, *, is_past: bool = Fals
     words = f"{capitalised(found.text)}. Apart from that: {finding.verdict}"
     if result.breached and finding.status != "act":
         return replace(finding, status="act", verdict=words, advice=(_ON_A_BREACH, *finding.advice))
-    if result.cannot_tell and finding.status == "fine":
-        return replace(finding, status="unknown", verdict=words, advice=(_ON_A_DOUBT, *finding.advice))
+    is_skewed = any(check.kind == "floor" and check.reason in _SKEWING for check in result.active_checks)
+    if is_skewed or (result.cannot_tell and finding.status == "fine"):
+        return replace(
+            finding,
+            status="unknown" if finding.status == "fine" else finding.status,
+            verdict=words,
+            advice=(_ON_A_DOUBT, *finding.advice),
+        )
     return finding
 
 

@@ -18,7 +18,7 @@ from monitor.stats.counts import as_share
 from monitor.stats.kernels import MetricInputs, effective_trials, variance_factors
 from monitor.stats.metrics import measure
 from monitor.stats.variation import inflation
-from monitor.tables import Windows
+from monitor.tables import AREAS, Windows
 from monitor.windows import DAY, NO_TIME, format_duration
 from monitor.wording import metric_name, metric_value, percent, plural
 
@@ -34,7 +34,7 @@ class Pace:
     """How fast evidence on one floor comes in."""
 
     width: int  # of a window
-    cases: float  # in a window
+    cases: float  # in a window, at the effective size that weights and `cluster` leave
     by_day: float = 1.0
     by_hour: float = 1.0
 
@@ -89,7 +89,8 @@ def describe_floors(model: Model, version: VersionResult) -> Iterator[str]:
             if values and not isnan(value := values[metric][0, index]):
                 words += f"; the baseline {'fails it at' if _under(value, floor) else 'has'} "
                 words += metric_value(metric, value)
-            yield f"{words}. {_speed(model, metric, floor, Pace.of(model, recent, index, metric, floor))}"
+            pace = Pace.of(model, recent, index, metric, floor)
+            yield f"{words}. {_speed(model, metric, floor, pace, _rows_per_case(recent, index) * pace.cases)}"
 
 
 def windows_to_page(metric: str, limit: float, truth: float, pace: Pace) -> int | None:
@@ -107,18 +108,28 @@ def value_that_pages_at_once(metric: str, limit: float, pace: Pace) -> float | N
     return next((value for value in values if _pages(as_share(metric, value), size, share)), None)
 
 
+def _rows_per_case(recent: Windows, class_index: int) -> float:
+    """How many rows it takes to make one effective case."""
+    inputs = MetricInputs(recent)
+    effective = effective_trials(inputs, "recall")[:, class_index].sum()
+    return float(recent.support[:, class_index].sum() / effective) if effective else 1.0
+
+
 def _pages(seen: float, size: float, share: float) -> bool:
     return too_few(seen * size, size, share, RAISE_LEVEL)
 
 
-def _speed(model: Model, metric: str, floor: Floor, pace: Pace) -> str:
+def _speed(model: Model, metric: str, floor: Floor, pace: Pace, rows: float) -> str:
     if not pace.cases:
         return "No recent final window has a case, so there is no telling how soon a drop would page."
     if floor.plain:
         return "Any one window under it pages."
-    words = [f"A window has {pace.cases:,.{0 if pace.cases >= 10 else 2}f} cases"]
-    if (size := pace.size(1)) < 0.8 * pace.cases:
-        words[0] += f", worth {size:,.{0 if size >= 10 else 2}f} independent ones, since cases cluster or days differ"
+    noun = "cases" if metric in ("recall", *AREAS) else "rows that bear on it"
+    words = [f"A window has {rows:,.{0 if rows >= 10 else 2}f} {noun}"]
+    if (size := pace.size(1)) < 0.8 * rows:
+        words[0] += (
+            f", worth {size:,.{0 if size >= 10 else 2}f} independent ones, for clusters, weights and uneven days"
+        )
     at_once = value_that_pages_at_once(metric, floor.limit, pace)
     if at_once is None:
         words.append("No drop would page after one window")
@@ -130,7 +141,7 @@ def _speed(model: Model, metric: str, floor: Floor, pace: Pace) -> str:
     if count is None:
         words.append(f"{drop} would not page. Use longer windows, or `rule: plain`")
     else:
-        wait = ", once their labels are in" if model.labels_complete_after else ""
+        wait = f", plus up to {format_duration(late)} for labels" if (late := model.labels_complete_after) else ""
         took = format_duration(count * model.window.nominal)
         words.append(f"{drop} would take about {plural(count, 'window')} ({took}) to page{wait}")
     return ". ".join(words) + "."

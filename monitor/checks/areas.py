@@ -118,7 +118,7 @@ class AreaEvidence(Evidence):
 
     def _at_worst(self, first: int, stop: int) -> float:
         """The area if the cases that may have been left out had the lowest scores."""
-        cases, hidden = self.entries.cases[first:stop].sum(), sum(self.entries.hidden_failures(first, stop).values())
+        cases, hidden = self.entries.cases[first:stop].sum(), sum(self.hidden_failures(first, stop).values())
         return float(self._area(first, stop).value * cases / (cases + hidden))
 
     def _area(self, first: int, stop: int) -> _Area:

@@ -11,7 +11,7 @@ from monitor.checks.tails import CLEAR_LEVEL, RAISE_LEVEL, any_too_many, normal_
 from monitor.stats.calibration import OddsBins, OddsComparison, Reliability, log_ratio
 from monitor.stats.ragged import ratio
 from monitor.stats.sketch import RELIABILITY_BINS, bin_sums, calibration_bin
-from monitor.stats.variation import Variation
+from monitor.stats.variation import Trials, Variation
 from monitor.tables import Bools, Floats, Ints
 from monitor.windows import DAY, HOUR
 
@@ -20,7 +20,7 @@ _SHARES = (0.1, 0.04, 0.01, 0.01, 0.01)
 _SCREEN_LEVEL = 0.05  # with the shares above, 0.5% for a shift at all scores
 _QUIET_LEVEL = 0.25  # likewise, a shift at all scores must no longer be significant at 5%
 _LONGEST_DAYS = 64
-_ALL, _TILT, _UPPER_HALF, _LOWER_HALF = 0, 1, 1, -1  # contrasts, and groups of bins
+_ALL, _TILT, _THIRDS, _LOWER_HALF = 0, 1, slice(2, 5), 5  # among the contrasts, and the groups of bins
 
 
 def compare_odds(sums: Floats, reference: Floats) -> OddsComparison:
@@ -74,12 +74,12 @@ def surely_over(sums: Floats, limit: float, inflation: Floats | float = 1.0) -> 
     return ece - bias - normal_score(RAISE_LEVEL) * error > limit
 
 
-def _excess_entries(steps: Steps, class_index: int, rows: Floats, expected: Floats, observed: Floats) -> Entries:
-    """Cases above expectation, as the heads above one half of as many fair coins as vary that much."""
+def _as_coin_tosses(sums: Floats, rows: Floats, expected: Floats, observed: Floats) -> tuple[Floats, Floats]:
+    """Cases above expectation, as the heads among as many fair tosses as vary that much; by group of bins."""
     rate = np.clip(np.nan_to_num(ratio(expected + observed, 2 * rows)), 0, 1)
-    unit = _blend(_units(steps.sides[:, class_index]), rate[:, None])[:, 0]
-    size = 4 * rows * rate * (1 - rate) / unit
-    return entries_of(steps, class_index, size / 2 + (observed - expected) / unit, size)
+    unit = _blend(_units(sums), rate)
+    tosses = 4 * rows * rate * (1 - rate) / unit
+    return tosses / 2 + (observed - expected) / unit, tosses
 
 
 class CalibrationDrift(Evidence):
@@ -97,12 +97,16 @@ class CalibrationDrift(Evidence):
             tables, calibration_bin(tables.score), BINS, tables.score * (tables.positives + tables.negatives)
         )
         self._usual_rate, self._usual_score = positives / rows, scores[0, self._bins] / rows
-        own, _ = self._measure(windows)
-        variation = Variation(target.model.calendar, own)
-        factors = np.maximum(variation.by_day(own.settled, with_hindsight=True), variation.by_hour)
-        self._baseline_inflation = (
-            max(1.0, float(factors @ own.size / max(own.size.sum(), 1e-300))) if len(own) > 1 else 1.0
-        )
+        self._usual_groups = _groups(compare_odds(reference, reference))[0]
+        self._baseline_inflation = self._inflation_of(windows) if len(windows.runs) > 1 else 1.0
+        self._by_contrast: Trials | None = None
+
+    def trials(self) -> Trials:
+        """A day can move the high scores against the low ones, and leave the total as it was."""
+        if self._by_contrast is None or self._by_contrast.start is not self.entries.start:
+            each = np.arange(len(self.totals))
+            self._by_contrast = self._contrasted(self.entries, self.totals.over(each, each + 1))
+        return self._by_contrast
 
     def measure(self, part: Part) -> tuple[Entries, Floats]:
         return self._measure(part.steps)
@@ -124,15 +128,10 @@ class CalibrationDrift(Evidence):
         excess, variance, shift = (row[0] for row in self._contrasts(sums, inflation))
         strength = poisson_excess(variance + excess, variance) * (np.abs(shift) > self.limit) * (not settled)
         clearest = int(strength.argmax())
-        groups, (positives, rows) = (
-            _groups(compare_odds(sums, self._reference))[0],
-            (side[0] for side in self._by_bin(sums)),
-        )
-        chosen = groups[clearest]
-        if clearest == _TILT:
-            chosen = max(
-                groups[[_UPPER_HALF, _LOWER_HALF]], key=lambda half: abs(half @ (positives - rows * self._usual_rate))
-            )
+        positives, rows = (side[0] for side in self._by_bin(sums))
+        extra = positives - rows * self._usual_rate
+        # Over all scores, a change would drown among the many rows whose outcome is nearly sure.
+        chosen = max(self._usual_groups[_THIRDS], key=lambda third: (abs(third @ extra), third @ rows))
         scored, seen, usual = ratio(
             np.array([rows * self._usual_score, positives, rows * self._usual_rate]) @ chosen, rows @ chosen
         )
@@ -142,9 +141,29 @@ class CalibrationDrift(Evidence):
 
     def _measure(self, steps: Steps) -> tuple[Entries, Floats]:
         sums = steps.binned(self.target.class_index)
+        heads, tosses = self._tosses(sums)
+        return entries_of(steps, self.target.class_index, heads[:, _ALL], tosses[:, _ALL]), sums
+
+    def _tosses(self, sums: Floats) -> tuple[Floats, Floats]:
+        """(N, 5) by contrast, as in `_contrasts`."""
         positives, rows = self._by_bin(sums)
-        totals = (values.sum(axis=1) for values in (rows, rows * self._usual_rate, positives))
-        return _excess_entries(steps, self.target.class_index, *totals), sums
+        heads, tosses = _as_coin_tosses(
+            sums, *(by_bin @ self._usual_groups.T for by_bin in (rows, rows * self._usual_rate, positives))
+        )
+        heads[:, _TILT] += tosses[:, _LOWER_HALF] - heads[:, _LOWER_HALF]
+        tosses[:, _TILT] += tosses[:, _LOWER_HALF]
+        return heads[:, :-1], tosses[:, :-1]
+
+    def _contrasted(self, entries: Entries, sums: Floats) -> Trials:
+        heads, tosses = self._tosses(np.maximum(sums, 0))
+        by_hour = np.broadcast_to(entries.by_hour[:, None], tosses.shape)
+        return Trials(entries.start, entries.end, heads, tosses, np.ones(tosses.shape, bool), by_hour)
+
+    def _inflation_of(self, baseline: Steps) -> float:
+        trials = self._contrasted(*self._measure(baseline))
+        variation, size = Variation(self.target.model.calendar, trials), trials.size[:, _ALL]
+        factors = np.maximum(variation.by_day(trials.settled, with_hindsight=True), variation.by_hour).max(axis=1)
+        return max(1.0, float(factors @ size / max(size.sum(), 1e-300)))
 
     def _by_bin(self, sums: Floats) -> tuple[Floats, Floats]:
         """The weights of the positives and of all rows, in the bins that the baseline has."""
@@ -189,8 +208,10 @@ class EceCeiling(Evidence):
 
     def measure(self, part: Part) -> tuple[Entries, Floats]:
         sums = reliability_terms(part.steps, self.target.class_index)
-        totals = (values.sum(axis=1) for values in np.split(sums[:, SIDES:], 3, axis=1))
-        return _excess_entries(part.steps, self.target.class_index, *totals), sums
+        heads, tosses = _as_coin_tosses(
+            sums, *(bins.sum(axis=1, keepdims=True) for bins in np.split(sums[:, SIDES:], 3, axis=1))
+        )
+        return entries_of(part.steps, self.target.class_index, heads[:, 0], tosses[:, 0]), sums
 
     def screen(self, sums: Floats, inflation: Floats) -> Bools:
         return surely_over(sums, self.limit, inflation)

@@ -89,6 +89,9 @@ def _spells(cycle: _Cycle, calendar: Calendar, entries: Entries, share: float) -
     )
     is_low = (dips >= _FEWEST_DIPS) & (successes < share * size)
     weak, still_weak = is_low & (dips >= _OPENS_AT * seen), is_low & (dips >= _STAYS_AT * seen)
+    named = (successes < share * size) & (
+        dips >= _STAYS_AT * seen
+    )  # at first, not all weak slots have dipped each time
     stands_out = _stand_out(dips, seen, weak)
     is_last_turn_over = (wall[-1] - shift + calendar.width.nominal + HOUR // 2) // cycle.length > wall[
         -1
@@ -100,7 +103,7 @@ def _spells(cycle: _Cycle, calendar: Calendar, entries: Entries, share: float) -
         if stands_out[turn] and too_few(inside[0], inside[1], share, RAISE_LEVEL):
             span = Span(int(entries.start[first]), end)
             pattern = _Pattern(
-                cycle, np.flatnonzero(weak[turn]).tolist(), span, np.divide(*inside), np.divide(*outside)
+                cycle, np.flatnonzero(named[turn]).tolist(), span, np.divide(*inside), np.divide(*outside)
             )
             spell = replace(spell, pattern=pattern) if spell else _Spell(span.start, end, None, pattern)
         elif spell and not still_weak[turn, spell.pattern.slots].any():

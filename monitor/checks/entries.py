@@ -32,11 +32,3 @@ class Entries(Trials):
 
     def followed_by(self, later: "Entries") -> "Entries":
         return Entries(**{name: np.concatenate((column, getattr(later, name))) for name, column in vars(self).items()})
-
-    def hidden_failures(self, first: int, stop: int) -> dict[str, float]:
-        """In a stretch, by the reason that they give a check to be unknown."""
-        return {
-            "rejected_cases": float(self.rejected_cases[first:stop].sum()),
-            "rejected_labels": float(self.rejected_labels[first:stop].sum()),
-            "uneven_labels": max(float(self.unreviewed[first:stop].sum()), 0),
-        }

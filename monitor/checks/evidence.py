@@ -8,9 +8,18 @@ from monitor.checks.batch import Part
 from monitor.checks.entries import Entries
 from monitor.checks.running_totals import RunningTotals
 from monitor.config import Model
+from monitor.stats.variation import Trials
 from monitor.tables import Bools, Floats, Ints
 
 ROUNDING = 1e-12  # a value this close to its limit is on it
+
+
+@dataclass(frozen=True)
+class UsualCases:
+    """A class in the baseline."""
+
+    per_row: float
+    missed: float  # their share
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,7 @@ class Target:
     metric: str
     limit: float
     is_blind: bool = False  # to clusters and uneven days
+    usual: UsualCases | None = None
 
 
 @dataclass(frozen=True)
@@ -42,7 +52,7 @@ class Evidence(ABC):
     def __init__(self, target: Target, width: int) -> None:
         self.target, self.limit = target, target.limit
         self.totals, self.entries = RunningTotals(width), Entries.none()
-        self.allowance = Allowance(target.model.calendar, is_blind=target.is_blind)
+        self.allowance = Allowance(target.model, is_blind=target.is_blind)
 
     def rewind(self, time: int) -> None:
         self.totals.rewind(time)
@@ -55,6 +65,19 @@ class Evidence(ABC):
 
     def suspects(self, first: Ints, stop: Ints) -> Bools:
         return self.screen(self.totals.over(first, stop), self.allowance.of(first, stop))
+
+    def trials(self) -> Trials:
+        """What shows how days vary. With several series, the one that varies most counts."""
+        return self.entries
+
+    def hidden_failures(self, first: int, stop: int) -> dict[str, float]:
+        """How many a stretch may hide, by the reason that they give its check to be unknown."""
+        entries = self.entries
+        return {
+            "rejected_cases": float(entries.rejected_cases[first:stop].sum()),
+            "rejected_labels": float(entries.rejected_labels[first:stop].sum()),
+            "uneven_labels": max(float(entries.unreviewed[first:stop].sum()), 0),
+        }
 
     @abstractmethod
     def measure(self, part: Part) -> tuple[Entries, Floats]:

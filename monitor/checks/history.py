@@ -8,7 +8,7 @@ from monitor.checks.batch import Part
 from monitor.checks.dips import recurring_dips
 from monitor.checks.evidence import Evidence, Reading
 from monitor.checks.replay import Episode, Replay
-from monitor.checks.standing import Recency, standing_of
+from monitor.checks.standing import FEWEST_CASES, Recency, standing_of
 from monitor.results import Check, Incident, State, Subject
 from monitor.windows import NO_TIME
 from monitor.wording import stretch_of_time
@@ -40,7 +40,7 @@ class CheckHistory:
         del self._closed[max(bisect_right(episodes, done - 1, key=lambda episode: episode.raises[0]) - 1, 0) :]
         self._replay.advance(done)
 
-    def conclude(self, now: int, doubt: str | None, recency: Recency) -> tuple[list[Check], list[Incident]]:
+    def conclude(self, now: int, doubt: str | None, recency: Recency | None) -> tuple[list[Check], list[Incident]]:
         """Its own check comes first. `doubt` is a reason not to trust the labels."""
         episodes = self._replay.episodes
         self._closed += [self._incident(episode, now) for episode in episodes[len(self._closed) : -1]]
@@ -50,31 +50,38 @@ class CheckHistory:
         if last and last.recovery is None:
             check = self._breach(last)
             incidents[-1] = replace(incidents[-1], message=check.message)
-        elif doubt:
-            check = unknown(self.subject, self.evidence.limit, doubt)
         else:
             check = self._standing(fresh, last.recovery.start if last and last.recovery else fresh, recency)
+            if doubt and (doubt, check.reason) not in (("no_cases", "rejected_cases"), ("no_cases", "rejected_labels")):
+                check = unknown(self.subject, self.evidence.limit, doubt)
         if self.subject.kind != "floor" or self.evidence.allowance.is_blind:
             return [check], incidents
         tickets, dips = recurring_dips(self.subject, self.evidence, self._replay.spans(), now)
         return [check, *tickets], incidents + dips
 
     def _breach(self, episode: Episode) -> Check:
-        """With the figures up to the newest window, beside those that raised it."""
-        evidence, stop = self.evidence, len(self.evidence.totals)
-        present, quiet = range(max(episode.first, stop - evidence.longest), stop), range(episode.raises[-1] + 1, stop)
-        reading = evidence.read(present.start, stop)
-        check = self._check("breach", reading, present)
+        """With the newest figures that show the fault, beside those that raised it.
+
+        Unlabelled rows, or a recovery, may lift the figures up to the newest window over the limit.
+        """
+        evidence, count = self.evidence, len(self.evidence.totals)
+        raising, quiet = range(episode.first, episode.raises[0] + 1), range(episode.raises[-1] + 1, count)
+        stretches = [range(max(episode.first, stop - evidence.longest), stop) for stop in (count, quiet.start)]
+        for shown in (*stretches, raising):
+            if (reading := evidence.read(shown.start, shown.stop)).failing:
+                break
+        check = self._check("breach", reading, shown)
         notes = [check.message]
-        if present != range(episode.first, episode.raises[0] + 1):
-            notes.append(
-                f"When it was raised: {self._seen(episode.words, range(episode.first, episode.raises[0] + 1))}"
-            )
-        if quiet and self.subject.kind == "floor" and not (lately := evidence.read(quiet.start, stop)).failing:
-            notes.append(f"Lately: {self._seen(lately.words, quiet)}, {sentences.NOT_YET_CLEARED}")
+        if shown != raising:
+            notes.append(f"When it was raised: {self._seen(episode.words, raising)}")
+        if self.subject.kind == "floor" and evidence.entries.cases[quiet.start :].sum() >= FEWEST_CASES:
+            final = range(quiet.start, int(evidence.entries.cases.nonzero()[0][-1]) + 1)
+            lately = evidence.read(final.start, final.stop, settled=True)
+            if not lately.failing and sum(evidence.hidden_failures(final.start, final.stop).values()) < 1:
+                notes.append(f"Lately: {self._seen(lately.words, final)}, {sentences.NOT_YET_CLEARED}")
         return replace(check, message=". ".join(notes))
 
-    def _standing(self, fresh: int, cut: int, recency: Recency) -> Check:
+    def _standing(self, fresh: int, cut: int, recency: Recency | None) -> Check:
         shows_dips = self.subject.kind == "floor"
         found = standing_of(self.evidence, fresh, cut, recency, shows_dips=shows_dips)
         if found.reading is None or found.stretch is None:

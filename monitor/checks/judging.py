@@ -80,7 +80,8 @@ def judge(
         all_rows = widened(model.calendar, closed)
         for chunk in segments.between(max(since, first_start), closed_until).chunks():
             _update_segments(model, series, batch_of(widened_like(all_rows, chunk)), baseline, int(chunk.start[0]))
-    memo.now, memo.results = now, _results(model, series, now, final_until)
+    is_one_version = len(closed) > 0 and closed.version[0] is not None
+    memo.now, memo.results = now, _results(model, series, now, final_until, is_one_version)
     memo.series, memo.first_start, memo.closed_until, memo.final_until = series, first_start, closed_until, final_until
     return memo.results
 
@@ -119,11 +120,11 @@ def _update_segments(model: Model, series: _Series, batch: Batch, baseline: Base
             one.update(since, Part(batch, positions.get(key, _NOWHERE)))
 
 
-def _results(model: Model, series: _Series, now: int, final_until: int) -> Results:
-    (checks, incidents), named = series[None].conclude(now, final_until), _named_segments(model)
+def _results(model: Model, series: _Series, now: int, final_until: int, is_one_version: bool) -> Results:
+    (checks, incidents), named = series[None].conclude(now, final_until, may_end=is_one_version), _named_segments(model)
     for key in sorted(filter(None, series)):
         one = series[key]
-        own, raised = one.conclude(now, final_until)
+        own, raised = one.conclude(now, final_until, may_end=is_one_version)
         gone = (one.labels.newest_end or NO_TIME) + max(_SEGMENT_GONE_AFTER, model.patience)
         if key in named or (one.labels.newest_end is not None and gone > final_until):
             checks += own

@@ -1,10 +1,11 @@
 """Which incidents reach a person: one fault is one page, and one drift is one ticket."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from monitor.config import Model
-from monitor.results import Incident, Kind, VersionResult
+from monitor.results import Incident, VersionResult
 from monitor.windows import LATEST, NO_TIME
 
 
@@ -24,40 +25,67 @@ class Notification:
 
 
 def notified(model: Model, versions: Sequence[VersionResult], time: int = LATEST - 1) -> list[Notification]:
-    """The incidents that are open at a time, less those that another alert already tells of. Oldest first."""
-    every = [Notification(version.version, one) for version in versions for one in version.incidents]
-    open_ones = sorted((one for one in every if one.is_open_at(time)), key=_precedence)
-    troubled = {(one.incident.class_name, one.incident.kind) for one in open_ones}
-    found = [one for one in open_ones if not _is_explained(model, one.incident, troubled)]
-    return (
-        [one for one in found if not any(_stands_for(other, one, time) for other in every)] if versions[1:] else found
+    """The incidents that are open at a time, less those that another alert tells of. Oldest first."""
+    every = _in_speaking_order(versions)
+    return [
+        one
+        for position, one in enumerate(every)
+        if one.is_open_at(time)
+        and not any(_hides(other, one, time) for other in every[:position] if _is_same_fault(other, one))
+        and not any(_hides(other, one, time) for other in every if _outweighs(model, other.incident, one.incident))
+    ]
+
+
+def speaks_for_all(version: VersionResult, whole: VersionResult) -> bool:
+    """Whether an alert that names this version also tells of an open incident of all versions together."""
+    every = [one for one in _in_speaking_order([whole, version]) if one.incident.cleared is None]
+    return any(
+        one.version is None and other.version is not None and _is_same_fault(other, one)
+        for position, one in enumerate(every)
+        for other in every[:position]
     )
 
 
-def _precedence(one: Notification) -> tuple[int, bool]:
-    """The earlier one speaks. Of two at once, the one that names a version."""
-    return one.incident.raised, one.version is None
+def _in_speaking_order(versions: Sequence[VersionResult]) -> list[Notification]:
+    """The earlier one speaks. At one moment a version does, unless there are several; and all rows before a segment."""
+    every = [Notification(version.version, one) for version in versions for one in version.incidents]
+    at_once = Counter((one.incident.raised, one.key[1:]) for one in every if one.version is not None)
+
+    def order(one: Notification) -> tuple[int, bool, bool]:
+        is_shared = at_once[one.incident.raised, one.key[1:]] > 1
+        return one.incident.raised, one.incident.segment is not None, (one.version is None) != is_shared
+
+    return sorted(every, key=order)
 
 
-def _is_explained(model: Model, incident: Incident, troubled: set[tuple[str, Kind]]) -> bool:
-    if incident.kind not in ("drift", "dips"):
+def _is_same_fault(earlier: Notification, later: Notification) -> bool:
+    """Two versions under a floor are two faults. All versions together, or all rows, see the same one as a part."""
+    first, second = earlier.incident, later.incident
+    return (
+        (first.kind, first.class_name) == (second.kind, second.class_name)
+        and (first.metric == second.metric or first.kind == "drift")
+        and first.segment in (None, second.segment)
+        and (earlier.version, first.segment) != (later.version, second.segment)
+        and (earlier.version == later.version or None in (earlier.version, later.version) or first.kind != "floor")
+        and earlier.is_open_at(second.raised)
+    )
+
+
+def _outweighs(model: Model, other: Incident, ticket: Incident) -> bool:
+    """A page says more than a ticket. Of two classes, the other one's drift mirrors the positive one's."""
+    if ticket.kind not in ("drift", "dips"):
         return False
-    name, positive = incident.class_name, model.positive_index
-    leading = name if positive is None else model.classes[positive]
-    # Of two classes, the other one's drift is the same change seen from its side.
-    if incident.kind == "drift" and name != leading and troubled & {(leading, "floor"), (leading, "drift")}:
-        return True
-    return (name, "floor") in troubled
+    if other.class_name == ticket.class_name:
+        return other.kind == "floor"
+    positive = None if model.positive_index is None else model.classes[model.positive_index]
+    return ticket.kind == "drift" and other.class_name == positive and other.kind in ("floor", "drift")
 
 
-def _stands_for(other: Notification, one: Notification, time: int) -> bool:
-    """A version and all versions together see the same fault."""
-    if (other.version is None) == (one.version is None) or other.key[1:] != one.key[1:]:
-        return False
-    if _precedence(other) > _precedence(one) or not other.is_open_at(one.incident.raised):
-        return False
-    # All versions together may take a few windows longer to clear, which is no news.
-    return other.is_open_at(time) or (one.version is None and other.is_open_at(one.incident.last_alarm))
+def _hides(other: Notification, one: Notification, time: int) -> bool:
+    """An incident that merely takes longer to clear is no news, until it has another alarm."""
+    return other.is_open_at(time) or (
+        other.incident.raised <= time and one.incident.last_alarm <= (other.incident.cleared or 0)
+    )
 
 
 def alerts_of(model: Model, versions: Sequence[VersionResult]) -> list[Notification]:

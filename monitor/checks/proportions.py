@@ -16,6 +16,8 @@ from monitor.stats.ragged import ratio
 from monitor.tables import Bools, Floats
 
 _RECOVERY = 7  # the log likelihood ratio of "at the floor" to "as bad as in the incident" that clears
+_VANISHED = 1 / 3  # of the baseline's share of misses
+_UNREPORTED_LEVEL = 1e-3
 
 
 class _Terms(NamedTuple):
@@ -35,6 +37,7 @@ class _Terms(NamedTuple):
     rejected: Any  # with `unreviewed`, the failures that may hide among rows that were left out
     unreviewed: Any
     vouching_windows: Any  # settled ones in which a failure would have been seen
+    settled_rows: Any  # labelled or not
 
     def at_best(self, inflation: Any) -> tuple[Any, Any]:
         """Successes and trials at their effective size. Failures that were reviewed more often count for less."""
@@ -43,11 +46,13 @@ class _Terms(NamedTuple):
         spared = (self.unreviewed - abs(self.unreviewed)) / 2
         return size * self.successes / (trials + spared + 1e-300), size
 
-    def at_worst(self, inflation: float) -> tuple[float, float]:
+    def at_worst(self, inflation: float, unreported: float) -> tuple[float, float]:
         """The same of the settled windows, with every hidden failure."""
         trials = self.settled_successes + self.settled_failures
         size = trials * trials / (self.settled_squares * inflation + 1e-300)
-        return size * self.settled_successes / (trials + self.rejected + max(self.unreviewed, 0) + 1e-300), size
+        return size * self.settled_successes / (
+            trials + self.rejected + max(self.unreviewed, 0) + unreported + 1e-300
+        ), size
 
 
 def _terms(batch: Batch, metric: str) -> Floats:
@@ -72,6 +77,7 @@ def _terms(batch: Batch, metric: str) -> Floats:
         rejected=(hidden.rejected_cases + hidden.rejected_labels) * is_bounded,
         unreviewed=hidden.unreviewed,
         vouching_windows=has_trials & (batch.shows_misses | (metric in ("precision", "specificity"))),
+        settled_rows=batch.windows.predicted.sum(axis=1, keepdims=True) * has_trials,
     )
     return np.stack(terms, axis=-1)
 
@@ -123,7 +129,7 @@ class ProportionEvidence(Evidence):
         terms = self._over(first, stop)
         if terms.settled_windows < quiet or not self._over(stop - 1, stop).vouching_windows:
             return False
-        successes, size = terms.at_worst(float(self.allowance.of(first, stop)))
+        successes, size = terms.at_worst(float(self.allowance.of(first, stop)), self._unreported(terms))
         if successes <= size * self.share:
             return False
         before, tried = self._over(incident_first, first).at_best(1)
@@ -146,6 +152,25 @@ class ProportionEvidence(Evidence):
             value, value < self.limit - ROUNDING, sentences.AT_BEST * (not settled and terms.hoped_for > 0) + words
         )
 
+    def hidden_failures(self, first: int, stop: int) -> dict[str, float]:
+        terms, usual, unreported = self._over(first, stop), self.target.usual, 0.0
+        if usual and (weight := self._unreported(terms)):
+            trials = terms.settled_successes + terms.settled_failures
+            scale, inflation = trials / terms.settled_squares, float(self.allowance.of(first, stop))
+            if too_few(
+                terms.settled_failures * scale / inflation, trials * scale / inflation, usual.missed, _UNREPORTED_LEVEL
+            ):
+                unreported = weight * scale
+        return super().hidden_failures(first, stop) | {"unreported_misses": unreported}
+
+    def _unreported(self, terms: _Terms) -> float:
+        """Misses that vanish may now be caught. If the cases are gone too, they have gone unreported."""
+        usual, cases = self.target.usual, terms.settled_successes + terms.settled_failures
+        if self.target.metric != "recall" or usual is None or not 0 < usual.missed < 1:
+            return 0.0
+        have_vanished = terms.settled_failures < _VANISHED * usual.missed * cases
+        return float(max(terms.settled_rows * usual.per_row - cases, 0) * have_vanished)
+
     def _over(self, first: int, stop: int) -> _Terms:
         return _Terms(*self.totals.over(first, stop).tolist())
 
@@ -164,5 +189,5 @@ class PlainProportion(ProportionEvidence):
 
     def clears(self, first: int, stop: int, incident_first: int, quiet: int) -> bool:
         terms = self._over(first, stop)
-        successes, size = terms.at_worst(1)
+        successes, size = terms.at_worst(1, self._unreported(terms))
         return terms.vouching_windows > 0 and successes >= (self.share - ROUNDING) * size

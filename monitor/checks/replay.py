@@ -68,7 +68,7 @@ class Replay:
 
     def _learn(self, decided: int) -> None:
         if not self.evidence.allowance.is_blind:
-            self.evidence.allowance.learn(self.evidence.entries, self.spans(), decided)
+            self.evidence.allowance.learn(self.evidence.trials(), self.spans(), decided)
 
     def _forget(self, done: int) -> None:
         while self.episodes and self.episodes[-1].raises[0] >= done:
@@ -101,14 +101,12 @@ class Replay:
     def _outlasts_a_day(self, first: int, stop: int) -> bool:
         """Whether a stretch is still suspect without its worst 24 hours."""
         evidence, some = self.evidence, slice(first, stop)
-        entries, share = evidence.entries, evidence.share
-        missing = np.append(
-            0, np.cumsum((0.5 if share is None else share) * entries.size[some] - entries.successes[some])
-        )
-        middles = (entries.start[some] + entries.end[some]) // 2
-        day_stops = middles.searchsorted(entries.start[some] + DAY)
-        in_a_day = missing[day_stops] - missing[:-1]
-        worst = int((np.abs(in_a_day) if share is None else in_a_day).argmax())
+        trials, share = evidence.trials(), evidence.share
+        size, successes = (column[some].reshape(stop - first, -1) for column in (trials.size, trials.successes))
+        missing = np.cumsum(np.vstack((size[:1] * 0, (0.5 if share is None else share) * size - successes)), axis=0)
+        day_stops = ((trials.start[some] + trials.end[some]) // 2).searchsorted(trials.start[some] + DAY)
+        in_a_day = (missing[day_stops] - missing[:-1]) / np.sqrt(np.maximum(size.sum(axis=0), 1e-300))
+        worst = int((np.abs(in_a_day) if share is None else in_a_day).max(axis=1).argmax())
         if day_stops[worst] - worst == stop - first:
             return False
         rest = evidence.totals.over(first, first + worst) + evidence.totals.over(first + int(day_stops[worst]), stop)

@@ -7,20 +7,21 @@ from monitor.stats.intervals import proportion_interval
 from monitor.stats.ragged import ratio
 from monitor.tables import Bools, Floats, Windows
 
-TERMS = 6
-SUPPORT, PREDICTED, LABELED, PENDING, ASSUMED, SQUARES = range(TERMS)
+TERMS = 8
+SUPPORT, CASES, MISSED, PREDICTED, LABELED, PENDING, ASSUMED, SQUARES = range(TERMS)
 _APART = 2
 _PAIRS_AT_ONCE = 4_000_000
 _Z = 2.5  # two intervals this wide fail to overlap by chance less than once in 1,000 times
 
 
 def coverage_terms(windows: Windows) -> Floats:
-    """(N, K, TERMS) sums. All but the support are by predicted class."""
+    """(N, K, TERMS) sums. The first three are by true class, and the others by predicted class."""
     cells = windows.confusion
     labeled = cells.sum_by_predicted(cells.weight * cells.is_labeled)
     pending = cells.sum_by_predicted(cells.weight * ~cells.is_labeled)
     squares = cells.sum_by_predicted(cells.squares)
-    terms = (windows.support, windows.predicted, labeled, pending, windows.assumed, squares)
+    cases, missed = cells.sum_by_true(cells.weight), cells.sum_by_true(cells.weight * (cells.true != cells.predicted))
+    terms = (windows.support, cases, missed, windows.predicted, labeled, pending, windows.assumed, squares)
     return np.stack(terms, axis=-1)
 
 
@@ -46,9 +47,14 @@ def unevenly_labeled(terms: Floats) -> Bools:
 
 
 def only_flagged_labeled(terms: Floats) -> bool:
-    """Whether several classes were predicted, but the source has labelled the rows of only one."""
+    """Whether several classes were predicted, but the source has labelled the rows of only one.
+
+    Or it has labelled none of the commonest, which is where misses go, and `unlabeled_as` stands in for them.
+    """
     sourced = terms[:, LABELED] - terms[:, ASSUMED] > 1e-12 * terms[:, LABELED]
-    return bool(np.count_nonzero(sourced) == 1 and np.count_nonzero(terms[:, PREDICTED]) > 1)
+    commonest = terms[:, PREDICTED].argmax()
+    is_blind = sourced.any() and not sourced[commonest] and terms[commonest, ASSUMED] > 0
+    return bool((np.count_nonzero(sourced) == 1 or is_blind) and np.count_nonzero(terms[:, PREDICTED]) > 1)
 
 
 def only_one_class_labeled(terms: Floats) -> bool:

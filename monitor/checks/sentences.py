@@ -18,6 +18,8 @@ REASONS = {
     "rejected_cases": "labelled cases were rejected for their score, weight or prediction; mend those rows",
     "rejected_labels": "labels were rejected and may hide errors; if they mean one of `classes`, "
     "rename them at the source or with `query`",
+    "unreported_misses": "misses have all but vanished, and as many cases with them; "
+    "check that the labels of unflagged rows still arrive",
     "stale": "the predictions or labels have stopped, so nothing recent vouches for it",
     "lacks_rows": "the source has lost rows, so nothing recent vouches for it",
     "too_many_rejected": "over 1% of the newest 28 days' rows were rejected",
@@ -58,7 +60,9 @@ def area(metric: str, value: float, cases: float, prevalence: float) -> str:
 
 def odds(scored: float, seen: float, usual: float, *, tilt: float | None) -> str:
     """The mean score of some rows, the share of them that were cases, and that share at such scores in the baseline."""
-    words = f"rows scored {percent(scored)} turned out {percent(seen)} (in the baseline {percent(usual)})"
+    words = (
+        f"rows scored {percent(scored)} turned out {percent(seen)} (in the baseline they turned out {percent(usual)})"
+    )
     return words if tilt is None else f"scores were {'less' if tilt > 0 else 'more'} confident than before: {words}"
 
 

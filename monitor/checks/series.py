@@ -8,10 +8,11 @@ from monitor.checks.areas import AreaEvidence, PlainArea
 from monitor.checks.batch import SIDES, Part, Steps
 from monitor.checks.calibration import CalibrationDrift, EceCeiling
 from monitor.checks.drift_limits import SMALLEST_ODDS_SHIFT, drift_floors
-from monitor.checks.evidence import Evidence, Target
+from monitor.checks.evidence import Evidence, Target, UsualCases
 from monitor.checks.history import CheckHistory, unknown
 from monitor.checks.labels import Labels
 from monitor.checks.proportions import PlainProportion, ProportionEvidence
+from monitor.checks.selection import CASES, MISSED, PREDICTED
 from monitor.checks.standing import Recency
 from monitor.config import Model
 from monitor.results import Baseline, Check, Incident, Subject
@@ -35,7 +36,8 @@ class SeriesChecks:
             for metric, floor in floors.items():
                 subject = Subject(kind="floor", class_name=name, metric=metric, segment=segment)
                 is_blind = floor.plain or floor.rule == "independent"
-                target = Target(model, model.classes.index(name), metric, floor.limit, is_blind)
+                index = model.classes.index(name)
+                target = Target(model, index, metric, floor.limit, is_blind, _usual_cases(model, usual, index))
                 self._histories.append(CheckHistory(subject, _floor_evidence(target, plain=floor.plain)))
 
     def watch_ceilings(self) -> None:
@@ -79,12 +81,12 @@ class SeriesChecks:
             if isinstance(history, CheckHistory):
                 history.update(changed_from, for_drift if history.subject.kind == "drift" else part)
 
-    def conclude(self, now: int, final_until: int) -> tuple[list[Check], list[Incident]]:
-        """`final_until` is the end of the newest final window of all rows."""
+    def conclude(self, now: int, final_until: int, *, may_end: bool) -> tuple[list[Check], list[Incident]]:
+        """`final_until` ends the newest final window of all rows. Old evidence is no fault if it `may_end`."""
         model, checks, incidents = self._model, [], []
         # Labels take up to `labels_complete_after`, and so may the label that makes a window final.
         final_by = max(final_until, now - 2 * (model.labels_complete_after or 0))
-        recency = Recency(now - (self.labels.newest_end or now), final_by)
+        recency = None if may_end else Recency(now - (self.labels.newest_end or now), final_by)
         for history in self._histories:
             if isinstance(history, CheckHistory):
                 doubt = self.labels.doubt(history.evidence.target.class_index, history.subject.metric, now)
@@ -96,6 +98,14 @@ class SeriesChecks:
             if own[0].metric == "calibration" and model.positive_index is not None:
                 checks.append(_mirrored(own[0], model.classes[1 - model.positive_index]))
         return checks, incidents
+
+
+def _usual_cases(model: Model, terms: Floats | None, class_index: int) -> UsualCases | None:
+    """Only where a miss that is never reported passes for a correct answer."""
+    if terms is None or model.unlabeled_as in (None, model.classes[class_index]) or not terms[class_index, CASES]:
+        return None
+    cases = terms[class_index, CASES]
+    return UsualCases(per_row=cases / terms[:, PREDICTED].sum(), missed=terms[class_index, MISSED] / cases)
 
 
 def _has_both_sides(total: Steps, class_index: int) -> bool:

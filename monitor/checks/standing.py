@@ -40,7 +40,7 @@ class Recency:
     final_by: int  # windows up to here should be final by now
 
 
-def standing_of(evidence: Evidence, fresh: int, cut: int, recency: Recency, *, shows_dips: bool) -> Standing:
+def standing_of(evidence: Evidence, fresh: int, cut: int, recency: Recency | None, *, shows_dips: bool) -> Standing:
     """Entries count from `fresh` on, and those from `cut` on are not part of an incident that has cleared."""
     entries = evidence.entries
     if not len(measured := fresh + np.flatnonzero(entries.cases[fresh:])):
@@ -56,7 +56,7 @@ def standing_of(evidence: Evidence, fresh: int, cut: int, recency: Recency, *, s
         return doubt
     if entries.cases[fresh:].sum() < FEWEST_CASES - 1e-6:
         return Standing("unknown", "too_few_cases", steady, reading)
-    if _is_old(entries.take(measured), recency, evidence.target.model.patience):
+    if recency and _is_old(entries.take(measured), recency, evidence.target.model.patience):
         return Standing("unknown", "old_evidence", steady, reading)
     if reading.failing:
         return Standing("below", None, steady, reading)
@@ -91,11 +91,8 @@ def _dips(evidence: Evidence, stretch: range, hidden: float = 0) -> bool:
 def _doubt(evidence: Evidence, steady: range, reading: Reading, newest: list[range]) -> Standing | None:
     """Whether the rows that were left out are enough to put the metric on the wrong side of its limit."""
     entries, metric, share = evidence.entries, evidence.target.metric, evidence.share
-    oldest = min(stretch.start for stretch in (steady, *newest))
-    if not any(entries.hidden_failures(oldest, len(entries)).values()) and not entries.unreviewed[oldest:].any():
-        return None
     for stretch in (steady, *newest):
-        by_reason, some = entries.hidden_failures(stretch.start, stretch.stop), slice(stretch.start, stretch.stop)
+        by_reason, some = evidence.hidden_failures(stretch.start, stretch.stop), slice(stretch.start, stretch.stop)
         hidden, reason = sum(by_reason.values()), max(by_reason, key=by_reason.__getitem__)
         size = float((entries.cases if stretch is steady else entries.size)[some].sum())
         if hidden <= _MATERIAL * size * (1 if share is None else 1 - share):

@@ -22,7 +22,7 @@ def with_left_out(summaries: Windows, summary: Ints, entries: Columns) -> Window
     classes, has_no_output = summaries.classes, entries["mark"] >= int(Mark.BAD_SCORE)
 
     def by_class(chosen: Bools, class_index: Ints) -> Ints:
-        cells = summary[chosen] * classes + class_index[chosen]
+        cells = (summary[chosen] * classes + class_index[chosen]).astype(np.int64)
         return np.bincount(cells, entries["n"][chosen], len(summaries) * classes).astype(np.int64).reshape(-1, classes)
 
     return summaries.replace(

@@ -1,11 +1,12 @@
 """From a model's summaries to each version's baseline, checks and incidents."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from monitor.checks import Memo, judge
+from monitor.checks.notifications import speaks_for_all
 from monitor.checks.stalls import label_stalls
 from monitor.config import Model
 from monitor.engine.time_index import first_settled
@@ -56,6 +57,10 @@ class VersionJudge:
         progress, self._progress, self._last = self._progress, {}, None
         progress = {name: progress.get(name) or _Progress() for name in names}
         versions = tuple(self._conclude(name, record, now, changed_from, progress[name]) for name in names)
+        # Retiring a version in the middle of its alert would resolve that, and open another for the same fault.
+        versions = tuple(
+            replace(one, retired=False) if one.retired and speaks_for_all(one, versions[0]) else one for one in versions
+        )
         self._progress, self._last = progress, _Conclusion(record, as_of, versions)
         return versions
 

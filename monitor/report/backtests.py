@@ -67,7 +67,7 @@ def _lines(backtest: Backtest) -> list[str]:
         incident = alert.incident
         until = "still open"
         if incident.cleared is not None:
-            until = f"cleared {label(incident.cleared)}, after {format_duration(incident.cleared - incident.raised)}"
+            until = f"ended {label(incident.cleared)}, after {format_duration(incident.cleared - incident.raised)}"
         kind = "PAGE  " if incident.kind == "floor" else "ticket"
         lines += [
             "",

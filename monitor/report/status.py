@@ -63,7 +63,8 @@ def data_notices(result: ModelResult) -> list[str]:
     for stall in () if result.all_labels_stalled else result.stalled_classes:
         found.append(
             f"Stale: rows predicted as {stall.predicted} have had no label since {label(stall.newest_label)}, while "
-            "other rows have. No window becomes final until their labels are back."
+            "other rows have. No window becomes final until their labels are back. If none of them is an error, "
+            "label a sample of them."
         )
     if rejected := counts_by_name(quality.rejected):
         found.append(f"Rejected: {rejected} ({percent(quality.rejected_share)} of the newest 28 days' rows).")

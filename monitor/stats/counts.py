@@ -1,6 +1,6 @@
 """Confusion matrices seen one class against the rest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -9,6 +9,7 @@ from monitor.confusion import Confusion
 from monitor.stats.ragged import ratio
 from monitor.tables import Floats, Windows
 
+_SAMPLED = 3  # weights that are amounts differ by less than this between flagged and unflagged rows
 _Share = TypeVar("_Share", float, Floats)
 
 
@@ -28,8 +29,29 @@ class ClassCounts:
         return cls._summing(confusion, confusion.weight)
 
     @classmethod
-    def of_squares(cls, confusion: Confusion) -> "ClassCounts":
-        return cls._summing(confusion, confusion.squares)
+    def of_squares(cls, windows: Windows) -> "ClassCounts":
+        """Where unflagged rows are a heavily weighted sample, it allows for the misses that the sample may lack."""
+        cells = windows.confusion
+        squares = cls._summing(cells, cells.squares)
+        if cells.squares is cells.weight or np.array_equal(cells.squares, cells.weight):
+            return squares
+        weights = cls.of(cells)
+        of_a_hit = np.nan_to_num(ratio(squares.true_positive, weights.true_positive))
+        flagged = np.where(weights.false_positive > 0, ratio(squares.false_positive, weights.false_positive), of_a_hit)
+        # How much heavier a miss would be than a hit. Mean weights bound it, since squares also grow with clusters.
+        heavier = np.fmin(
+            ratio(ratio(squares.true_negative, weights.true_negative), flagged),
+            ratio(
+                ratio(weights.negatives, windows.labeled[:, None] - windows.support),
+                ratio(weights.positives, windows.support),
+            ),
+        )
+        is_sample = np.nan_to_num(heavier) >= _SAMPLED
+        expected = of_a_hit * (weights.true_positive * (heavier - 1) + weights.false_negative)
+        return replace(
+            squares,
+            false_negative=np.where(is_sample, np.maximum(squares.false_negative, expected), squares.false_negative),
+        )
 
     @classmethod
     def _summing(cls, confusion: Confusion, values: Floats) -> "ClassCounts":
@@ -85,7 +107,7 @@ def row_units(windows: Windows) -> tuple[Floats, Floats]:
     """(N, K) weights of one effective positive and of one effective negative."""
     if windows.confusion.squares is windows.confusion.weight:
         return np.ones(windows.support.shape), np.ones(windows.support.shape)
-    weights, squares = ClassCounts.of(windows.confusion), ClassCounts.of_squares(windows.confusion)
+    weights, squares = ClassCounts.of(windows.confusion), ClassCounts.of_squares(windows)
     return (
         np.nan_to_num(ratio(squares.positives, weights.positives), nan=1),
         np.nan_to_num(ratio(squares.negatives, weights.negatives), nan=1),

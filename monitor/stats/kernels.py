@@ -42,7 +42,7 @@ class MetricInputs:
 
     @cached_property
     def squares(self) -> ClassCounts:
-        return ClassCounts.of_squares(self.windows.confusion)
+        return ClassCounts.of_squares(self.windows)
 
     @cached_property
     def labeled_weight(self) -> Floats:

@@ -17,6 +17,7 @@ _MEMORY = 91  # days, or pairs of days
 _LAG = 3  # days between the two of a pair: a weekend meets a weekday, and a slow trend hardly shows
 _FEWEST_PAIRS = 14
 _CASES_IN_AN_UNKNOWN_DAY = 100  # until there are enough pairs, no day says more than this many independent cases
+_FEWEST_CLUSTERS = 5  # for a window's hours to speak for themselves
 _HOURS_ALIKE = 3  # a weak hour, as at night, seldom comes alone
 
 
@@ -41,10 +42,13 @@ def inflation(by_day: Floats, days: Floats, by_hour: Floats, duration: Ints) -> 
 class Variation:
     """Each window's factors, learnt from the days before it. A window of a day or longer counts as one day."""
 
-    def __init__(self, calendar: Calendar, trials: Trials) -> None:
+    def __init__(self, calendar: Calendar, trials: Trials, wait: int = 0) -> None:
+        """A day teaches only those that start at least `wait` after its end."""
         self._trials, self._width = trials, calendar.width.nominal
         self._days = Runs.of_equal(calendar.day_numbers(trials.start))
         self._day = self._days.spread(np.arange(len(self._days)))
+        day_ends = trials.end[self._days.bounds[1:] - 1]
+        self._taught_by = self._days.spread(day_ends.searchsorted(trials.start[self._days.bounds[:-1]] - wait, "right"))
         self._day_size = self._days.sum(trials.size)
         self._teaches = self._days.reduce(np.minimum, trials.settled | (trials.size == 0)) & (self._day_size > 0)
         usual, days = _earlier_mean(self._day_size, self._day_size > 0)
@@ -66,7 +70,7 @@ class Variation:
         gaps, is_pair = np.zeros(size.shape), np.zeros(size.shape, bool)
         gaps[_LAG:] = np.square(angle[_LAG:] - angle[:-_LAG]) / (variance[_LAG:] + variance[:-_LAG])
         is_pair[_LAG:] = teaches[_LAG:] & teaches[:-_LAG]
-        day = np.full(len(self._day), len(self._days)) if with_hindsight else self._day
+        day = np.full(len(self._day), len(self._days)) if with_hindsight else self._taught_by
         seen, pairs = (column[day] for column in _earlier_mean(gaps, is_pair))
         assumed = self._usual / (_CASES_IN_AN_UNKNOWN_DAY * max(1, self._width / DAY))
         # The assumption stands in for the missing pairs, or the first fall would be taken for the usual variation.
@@ -77,16 +81,21 @@ class Variation:
 
     @cached_property
     def by_hour(self) -> Floats:
-        """Earlier days speak for a window that is under a day, or whose trials all went one way."""
+        """Earlier days speak for a window that is under a day, has few clusters, or went all one way."""
         trials = self._trials
         if self._width >= DAY:
-            is_known = trials.by_hour > 0
-            earlier = _earlier_mean(trials.by_hour, is_known & self._teaches)[0][:-1]
-            return np.where(is_known, trials.by_hour, np.minimum(earlier, trials.size))
+            teaches = self._teaches & (trials.by_hour > 0)
+            squares, size = (
+                _earlier_mean(values, teaches)[0][self._taught_by]
+                for values in (trials.by_hour * trials.size, trials.size)
+            )
+            is_known = (trials.by_hour > 0) & (trials.size >= _FEWEST_CLUSTERS * np.fmax(trials.by_hour, 1))
+            earlier = np.minimum(np.nan_to_num(ratio(squares, size)), trials.size)
+            return np.where(is_known, trials.by_hour, np.maximum(trials.by_hour, earlier))
         hours = Runs(np.union1d(Runs.of_equal(trials.start // HOUR).bounds, self._days.bounds))
         days, size = Runs(hours.bounds.searchsorted(self._days.bounds)), hours.sum(trials.size)
         scattered, day_size, busy_hours = (
-            _earlier_mean(values, self._teaches)[0][self._day]
+            _earlier_mean(values, self._teaches)[0][self._taught_by]
             for values in (scatter(hours.sum(trials.successes), size, days), self._day_size, days.sum(size > 0))
         )
         usual = np.fmax(ratio(scattered, day_size), 1)

@@ -46,8 +46,8 @@ def widened_like(whole: Windows, segments: Windows) -> Windows:
         np.minimum(whole.start.searchsorted(segments.start), len(whole) - 1), return_inverse=True
     )
     whole = whole.take(positions)
-    all_squares = _by_proportion(ClassCounts.of_squares(whole.confusion))[parent]
-    squares = _by_proportion(ClassCounts.of_squares(segments.confusion))
+    all_squares = _by_proportion(ClassCounts.of_squares(whole))[parent]
+    squares = _by_proportion(ClassCounts.of_squares(segments))
     part = np.nan_to_num(ratio(squares, all_squares))
     # Days differ by as many points in a part as in the whole, and that matters less beside the part's own noise.
     of_days = np.maximum(whole.day_squares[parent] - all_squares[..., _TRIALS_OF], 0) * np.square(part[..., _TRIALS_OF])

@@ -91,7 +91,7 @@ def test_misses_under_another_name_do_not_clear_a_page():
     assert outcome(evaluated(frame.assign(label=renamed))) == ("breach", 3)
 
 
-def with_two_feeds(frame, chargebacks_until=np.inf, *, timed=True):
+def with_two_feeds(frame, chargebacks_until=np.inf, *, timed=True, **settings):
     """Flagged rows are reviewed in a day. Misses are charged back within four, and the rest stay unlabelled."""
     known = frame.day + np.where(frame.score >= 0.5, 1.1, 1 + 3 * frame.luck)
     arrives = (frame.score >= 0.5) | (is_miss(frame) & (known < chargebacks_until))
@@ -105,6 +105,7 @@ def with_two_feeds(frame, chargebacks_until=np.inf, *, timed=True):
         outcomes={"frame": outcomes, **keys},
         labels_complete_after="5d",
         unlabeled_as=0,
+        **settings,
     )
 
 
@@ -119,6 +120,27 @@ def test_a_stall_of_one_feed_finalises_nothing(timed):
     assert outcome(with_two_feeds(log(0.87, days=90), timed=timed)) == ("ok", 0)
     recovered = log(np.repeat([0.87, 0.5, 0.9], [40, 20, 30]), days=90)
     assert outcome(with_two_feeds(recovered, timed=timed)) == ("ok", 0)
+
+
+def test_a_trickle_of_labels_does_not_hide_a_stall():
+    incident = log(np.repeat([0.87, 0.5], [40, 50]), days=90)
+    assert outcome(with_two_feeds(incident, np.where(incident.luck < 0.03, np.inf, 55))) == ("breach", 3)
+    assert outcome(with_two_feeds(incident, np.where(incident.luck < 0.03, np.inf, 40))) == ("unreported_misses", 4)
+
+
+def test_a_feed_that_stalls_in_one_segment():
+    frame = log(0.87, days=90, prevalence=0.02).assign(region=lambda rows: np.where(rows.id % 2, "eu", "us"))
+    has_fallen = (frame.region == "eu") & (frame.day >= 60) & (frame.label == 1) & (frame.luck < 0.3)
+    keys = {"floors": {}, "segments": "region", "segment_floors": [{"segment": "region", "floors": FLOOR}]}
+    until = np.where(frame.region == "eu", 60, np.inf)
+    found = with_two_feeds(frame.assign(score=frame.score.mask(has_fallen, 0.1)), until, **keys)
+    assert [outcome(found, segment_value=name)[0] for name in ("eu", "us")] == ["unreported_misses", "ok"]
+
+
+def test_neither_a_better_model_nor_fewer_cases_are_unreported_misses():
+    assert outcome(with_two_feeds(log(np.repeat([0.85, 0.97], [50, 40]), days=90))) == ("ok", 0)
+    frame = log(0.87, days=90, prevalence=0.02)
+    assert outcome(with_two_feeds(frame[(frame.label == 0) | (frame.day < 50) | (frame.id % 3 == 0)])) == ("ok", 0)
 
 
 def test_a_rare_class_keeps_its_page_before_the_stall_can_be_told():
@@ -140,6 +162,13 @@ def test_uneven_review(seed):
     assert outcome(reviewed(log(0.9, seed=seed), unflagged=0.6)) == ("ok", 0)
     assert outcome(reviewed(log(0.87, seed=seed), unflagged=0.6, weight="weight")) == ("ok", 0)
     assert outcome(reviewed(log(0.87, seed=seed), unflagged=0.6, flagged=0.6)) == ("ok", 0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sample_too_thin_to_hold_a_miss_earns_no_ok(seed):
+    assert reviewed(log(0.65, seed=seed), unflagged=0.003, weight="weight").exit_status in (3, 4)
+    healthy = reviewed(log(0.92, seed=seed, prevalence=0.05), unflagged=0.1, weight="weight")
+    assert outcome(healthy) == ("ok", 0)
 
 
 def test_fewer_reviews_of_flagged_rows_are_no_page():

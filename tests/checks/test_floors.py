@@ -50,7 +50,13 @@ def test_a_breach_describes_the_whole_incident():
 def test_an_open_incident_has_the_present_figures_and_says_what_ends_it():
     [incident] = judged(floor(), recalls([18] * 10 + [0] * 5 + [20] * 3, final=np.arange(18) < 17)).incidents
     assert incident.message.startswith("caught 60 of 160 (38%) from 11 January to 18 January 2026 (provisional);")
-    assert "Lately: caught 60 of 60 (100%)" in incident.message and "`fixes`" in incident.message
+    assert "Lately: caught 40 of 40 (100%)" in incident.message and "`fixes`" in incident.message
+
+
+def test_unlabelled_rows_do_not_pass_for_a_recovery():
+    bad, waiting = [[500, 10], [12, 8], [0, 0]], [[0, 0], [0, 0], [500, 30]]
+    check = judged(floor(), counted([bad] * 5 + [waiting] * 20, final=np.arange(25) < 5)).check()
+    assert check.value == 0.4 and "Lately" not in check.message
 
 
 @pytest.mark.parametrize(("caught", "state"), [(13, "ok"), (11, "below"), (6, "breach")])

@@ -107,6 +107,19 @@ def test_one_stormy_day_is_no_drift(bad_days, tickets):
     assert len(judged(model_config(), windows, baseline_of(windows)).incidents_of("drift", "calibration")) == tickets
 
 
+def test_days_that_tilt_the_scores_are_no_calibration_drift():
+    random = np.random.default_rng(0)
+    windows = calibrated(random, 5000, *((1, {"centre": 0, "slope": slope}) for slope in random.normal(1, 0.15, 200)))
+    assert not judged(model_config(), windows, baseline_of(windows)).incidents_of("drift", "calibration")
+
+
+def test_a_page_does_not_end_as_the_first_days_of_its_fall_become_final():
+    model, windows = model_config(floors=FLOOR, labels_complete_after="2d"), recalls([90] * 20 + [72] * 8, 100)
+    looks = [windows.take(slice(days)).replace(final=np.arange(days) < days - 2) for days in range(21, 29)]
+    raised = {one.raised for seen in looks for one in judged(model, seen).incidents}
+    assert len(raised) == 1
+
+
 def test_a_small_lasting_shift_is_found_among_uneven_days():
     windows = uneven.uneven_days(np.random.default_rng(0), np.repeat([0.9, 0.84], [60, 90]), 0.04).daily()
     [incident] = judged(model_config(), windows, baseline_of(windows)).incidents_of("drift", "recall")
@@ -118,4 +131,6 @@ def test_calibration_drift_in_plain_words():
     label = np.tile(np.arange(1000), 34) < np.where(day < 30, 20, 90)
     windows = daily_summaries(day, label * 1, np.full(len(day), 0.02))
     check = judged(model_config(), windows, baseline_of(windows)).check("drift", "calibration")
-    assert check.message.startswith("rows scored 2% turned out 9% (in the baseline 2%) from 31 January to 3 February")
+    assert check.message.startswith(
+        "rows scored 2% turned out 9% (in the baseline they turned out 2%) from 31 January to 3 February"
+    )
