@@ -125,7 +125,8 @@ class _Choice:
         cost = f" The cost would have been {new['cost']:,.0f}, against {old['cost']:,.0f}." if self.goal.costs else ""
         return (
             f"On the later windows it flags {abs(more):,.0f} {'more' if more >= 0 else 'fewer'} rows than production "
-            f"did ({percent(new['predicted_share'])} of all rows in total) and still misses {plural(new['missed'], 'case')} "
+            f"did ({percent(new['predicted_share'])} of all rows in total) and still misses "
+            f"{plural(new['missed'], 'case')} "
             f"(production: {old['missed']:,.0f}).{cost}"
         )
 

@@ -98,7 +98,7 @@ class CalibrationDrift(Evidence):
         )
         self._usual_rate, self._usual_score = positives / rows, scores[0, self._bins] / rows
         self._usual_groups = _groups(compare_odds(reference, reference))[0]
-        self._baseline_inflation = self._inflation_of(windows) if len(windows.runs) > 1 else 1.0
+        self._baseline_inflation = self._inflation_of(windows) if len(windows.runs) > 1 else np.ones(len(_SHARES))
         self._by_contrast: Trials | None = None
 
     def trials(self) -> Trials:
@@ -159,11 +159,11 @@ class CalibrationDrift(Evidence):
         by_hour = np.broadcast_to(entries.by_hour[:, None], tosses.shape)
         return Trials(entries.start, entries.end, heads, tosses, np.ones(tosses.shape, bool), by_hour)
 
-    def _inflation_of(self, baseline: Steps) -> float:
+    def _inflation_of(self, baseline: Steps) -> Floats:
         trials = self._contrasted(*self._measure(baseline))
-        variation, size = Variation(self.target.model.calendar, trials), trials.size[:, _ALL]
-        factors = np.maximum(variation.by_day(trials.settled, with_hindsight=True), variation.by_hour).max(axis=1)
-        return max(1.0, float(factors @ size / max(size.sum(), 1e-300)))
+        variation, size = Variation(self.target.model.calendar, trials), trials.size
+        factors = np.maximum(variation.by_day(trials.settled, with_hindsight=True), variation.by_hour)
+        return np.fmax(ratio((factors * size).sum(axis=0), size.sum(axis=0)), 1)
 
     def _by_bin(self, sums: Floats) -> tuple[Floats, Floats]:
         """The weights of the positives and of all rows, in the bins that the baseline has."""
@@ -188,8 +188,8 @@ class CalibrationDrift(Evidence):
         totals[:, _TILT] += totals[:, _LOWER_HALF, [0, 1, 3, 2]] * [-1, 1, 1, 1]  # the upper half against the lower
         excess, variance, higher, lower = np.moveaxis(totals[:, :-1], -1, 0)
         # The smaller side makes most of the noise. The baseline's few days may by luck have been calmer than most.
-        own, usual = sums[:, 1:3].sum(axis=1), self._reference[0, 1:3].sum()
-        both = ((usual * inflation + own * np.maximum(inflation, self._baseline_inflation)) / (own + usual))[:, None]
+        own, usual = sums[:, 1:3].sum(axis=1, keepdims=True), self._reference[0, 1:3].sum()
+        both = (usual * inflation + own * np.maximum(inflation, self._baseline_inflation)) / (own + usual)
         return np.abs(excess) / both, variance / both, log_ratio(higher, lower)
 
 

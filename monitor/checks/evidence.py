@@ -67,7 +67,7 @@ class Evidence(ABC):
         return self.screen(self.totals.over(first, stop), self.allowance.of(first, stop))
 
     def trials(self) -> Trials:
-        """What shows how days vary. With several series, the one that varies most counts."""
+        """What shows how days vary. A metric that is tested in several ways has a series for each."""
         return self.entries
 
     def hidden_failures(self, first: int, stop: int) -> dict[str, float]:

@@ -16,7 +16,8 @@ from monitor.stats.ragged import ratio
 from monitor.tables import Bools, Floats
 
 _RECOVERY = 7  # the log likelihood ratio of "at the floor" to "as bad as in the incident" that clears
-_VANISHED = 1 / 3  # of the baseline's share of misses
+# Of the baseline's share of misses: too few to say ok, and too few to clear, unless all the usual cases are there.
+_VANISHED, _THIN = 1 / 3, 2 / 3
 _UNREPORTED_LEVEL = 1e-3
 
 
@@ -129,7 +130,8 @@ class ProportionEvidence(Evidence):
         terms = self._over(first, stop)
         if terms.settled_windows < quiet or not self._over(stop - 1, stop).vouching_windows:
             return False
-        successes, size = terms.at_worst(float(self.allowance.of(first, stop)), self._unreported(terms))
+        is_thin = self._has_few_misses(self._over(stop - quiet, stop), _THIN)
+        successes, size = terms.at_worst(float(self.allowance.of(first, stop)), self._absent(terms) * is_thin)
         if successes <= size * self.share:
             return False
         before, tried = self._over(incident_first, first).at_best(1)
@@ -153,23 +155,25 @@ class ProportionEvidence(Evidence):
         )
 
     def hidden_failures(self, first: int, stop: int) -> dict[str, float]:
+        """Misses that vanish may now be caught. If the cases are gone too, they have gone unreported."""
         terms, usual, unreported = self._over(first, stop), self.target.usual, 0.0
-        if usual and (weight := self._unreported(terms)):
+        if usual and self._has_few_misses(terms, _VANISHED):
             trials = terms.settled_successes + terms.settled_failures
             scale, inflation = trials / terms.settled_squares, float(self.allowance.of(first, stop))
             if too_few(
                 terms.settled_failures * scale / inflation, trials * scale / inflation, usual.missed, _UNREPORTED_LEVEL
             ):
-                unreported = weight * scale
+                unreported = self._absent(terms) * scale
         return super().hidden_failures(first, stop) | {"unreported_misses": unreported}
 
-    def _unreported(self, terms: _Terms) -> float:
-        """Misses that vanish may now be caught. If the cases are gone too, they have gone unreported."""
+    def _has_few_misses(self, terms: _Terms, part: float) -> bool:
         usual, cases = self.target.usual, terms.settled_successes + terms.settled_failures
-        if self.target.metric != "recall" or usual is None or not 0 < usual.missed < 1:
-            return 0.0
-        have_vanished = terms.settled_failures < _VANISHED * usual.missed * cases
-        return float(max(terms.settled_rows * usual.per_row - cases, 0) * have_vanished)
+        return usual is not None and bool(terms.settled_failures < part * usual.missed * cases)
+
+    def _absent(self, terms: _Terms) -> float:
+        """The weight of the cases that the baseline would have had on top of these."""
+        expected = terms.settled_rows * self.target.usual.per_row if self.target.usual else 0
+        return float(max(expected - terms.settled_successes - terms.settled_failures, 0))
 
     def _over(self, first: int, stop: int) -> _Terms:
         return _Terms(*self.totals.over(first, stop).tolist())
@@ -189,5 +193,5 @@ class PlainProportion(ProportionEvidence):
 
     def clears(self, first: int, stop: int, incident_first: int, quiet: int) -> bool:
         terms = self._over(first, stop)
-        successes, size = terms.at_worst(1, self._unreported(terms))
+        successes, size = terms.at_worst(1, self._absent(terms) * self._has_few_misses(terms, _VANISHED))
         return terms.vouching_windows > 0 and successes >= (self.share - ROUNDING) * size

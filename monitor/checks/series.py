@@ -37,7 +37,14 @@ class SeriesChecks:
                 subject = Subject(kind="floor", class_name=name, metric=metric, segment=segment)
                 is_blind = floor.plain or floor.rule == "independent"
                 index = model.classes.index(name)
-                target = Target(model, index, metric, floor.limit, is_blind, _usual_cases(model, usual, index))
+                target = Target(
+                    model,
+                    index,
+                    metric,
+                    floor.limit,
+                    is_blind,
+                    _usual_cases(model, usual, index) if metric == "recall" else None,
+                )
                 self._histories.append(CheckHistory(subject, _floor_evidence(target, plain=floor.plain)))
 
     def watch_ceilings(self) -> None:
@@ -102,7 +109,11 @@ class SeriesChecks:
 
 def _usual_cases(model: Model, terms: Floats | None, class_index: int) -> UsualCases | None:
     """Only where a miss that is never reported passes for a correct answer."""
-    if terms is None or model.unlabeled_as in (None, model.classes[class_index]) or not terms[class_index, CASES]:
+    if (
+        terms is None
+        or model.unlabeled_as in (None, model.classes[class_index])
+        or not 0 < terms[class_index, MISSED] < terms[class_index, CASES]
+    ):
         return None
     cases = terms[class_index, CASES]
     return UsualCases(per_row=cases / terms[:, PREDICTED].sum(), missed=terms[class_index, MISSED] / cases)

@@ -44,7 +44,7 @@ class Variation:
 
     def __init__(self, calendar: Calendar, trials: Trials, wait: int = 0) -> None:
         """A day teaches only those that start at least `wait` after its end."""
-        self._trials, self._width = trials, calendar.width.nominal
+        self.trials, self._width = trials, calendar.width.nominal
         self._days = Runs.of_equal(calendar.day_numbers(trials.start))
         self._day = self._days.spread(np.arange(len(self._days)))
         day_ends = trials.end[self._days.bounds[1:] - 1]
@@ -60,12 +60,12 @@ class Variation:
     @property
     def days(self) -> Floats:
         """How much of a usual day each window is."""
-        return np.ones(self._usual.shape) if self._width >= DAY else self._trials.size / self._usual
+        return np.ones(self._usual.shape) if self._width >= DAY else self.trials.size / self._usual
 
     def by_day(self, calm: Bools, *, with_hindsight: bool = False) -> Floats:
         """Only windows that are `calm` teach, since otherwise one incident would hide the next for months."""
         size, teaches = self._day_size, self._teaches & self._days.reduce(np.minimum, calm)
-        angle = np.arcsin(np.sqrt(np.clip((self._days.sum(self._trials.successes) + 3 / 8) / (size + 3 / 4), 0, 1)))
+        angle = np.arcsin(np.sqrt(np.clip((self._days.sum(self.trials.successes) + 3 / 8) / (size + 3 / 4), 0, 1)))
         variance = 1 / (4 * size + 2)
         gaps, is_pair = np.zeros(size.shape), np.zeros(size.shape, bool)
         gaps[_LAG:] = np.square(angle[_LAG:] - angle[:-_LAG]) / (variance[_LAG:] + variance[:-_LAG])
@@ -77,20 +77,22 @@ class Variation:
         missing = np.maximum(1 - pairs / _FEWEST_PAIRS, 0)
         excess = np.maximum((1 - missing) * (seen - 1) + missing * assumed, assumed * (missing > 0))
         factor = 1 + excess * np.maximum(1, self._so_far / self._usual)  # a large day is still one day
-        return np.asarray(factor if self._width < DAY else np.minimum(factor, np.maximum(self._trials.size, 1)))
+        return np.asarray(factor if self._width < DAY else np.minimum(factor, np.maximum(self.trials.size, 1)))
 
     @cached_property
     def by_hour(self) -> Floats:
-        """Earlier days speak for a window that is under a day, has few clusters, or went all one way."""
-        trials = self._trials
+        """Earlier days speak for a window that is under a day, has few clusters, or went nearly all one way."""
+        trials = self.trials
         if self._width >= DAY:
             teaches = self._teaches & (trials.by_hour > 0)
             squares, size = (
                 _earlier_mean(values, teaches)[0][self._taught_by]
                 for values in (trials.by_hour * trials.size, trials.size)
             )
-            is_known = (trials.by_hour > 0) & (trials.size >= _FEWEST_CLUSTERS * np.fmax(trials.by_hour, 1))
-            earlier = np.minimum(np.nan_to_num(ratio(squares, size)), trials.size)
+            has_enough = np.minimum(trials.size / _FEWEST_CLUSTERS, trials.successes / 2) >= np.fmax(trials.by_hour, 1)
+            is_known = has_enough & (trials.by_hour > 0)
+            excess = np.fmax(ratio(squares, size) - 1, 0) * np.maximum(1, trials.size / self._usual)
+            earlier = np.minimum(1 + excess, trials.size)
             return np.where(is_known, trials.by_hour, np.maximum(trials.by_hour, earlier))
         hours = Runs(np.union1d(Runs.of_equal(trials.start // HOUR).bounds, self._days.bounds))
         days, size = Runs(hours.bounds.searchsorted(self._days.bounds)), hours.sum(trials.size)

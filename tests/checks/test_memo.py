@@ -17,7 +17,7 @@ def history(seed, width, weighted):
     day = np.repeat(np.arange(COUNT), 150)
     bad = (day // 20 % 2 == 1) & (day > 15)
     label = (random.random(len(day)) < 0.25) * 1
-    score = 1 / (1 + np.exp(2 - 2 * random.normal(label * np.where(bad, 0.5, 2.5))))
+    score = 1 / (1 + np.exp(2 - 2 * random.normal(label * np.where(bad, -0.5, 2.5))))
     label[random.random(len(day)) < 0.05] = 2
     windows = daily_summaries(day, label, score, weight=random.uniform(0.5, 2, len(day)) if weighted else None)
     start = START + np.arange(COUNT) * width
