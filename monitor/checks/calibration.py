@@ -75,7 +75,7 @@ def surely_over(sums: Floats, limit: float, inflation: Floats | float = 1.0) -> 
 
 
 def _as_coin_tosses(sums: Floats, rows: Floats, expected: Floats, observed: Floats) -> tuple[Floats, Floats]:
-    """Cases above expectation, as the heads among as many fair tosses as vary that much; by group of bins."""
+    """Cases above expectation, as the heads among as many fair tosses as vary that much; by bin."""
     rate = np.clip(np.nan_to_num(ratio(expected + observed, 2 * rows)), 0, 1)
     unit = _blend(_units(sums), rate)
     tosses = 4 * rows * rate * (1 - rate) / unit
@@ -97,7 +97,7 @@ class CalibrationDrift(Evidence):
             tables, calibration_bin(tables.score), BINS, tables.score * (tables.positives + tables.negatives)
         )
         self._usual_rate, self._usual_score = positives / rows, scores[0, self._bins] / rows
-        self._usual_groups = _groups(compare_odds(reference, reference))[0]
+        self._usual_groups = _groups(compare_odds(reference, reference))
         self._baseline_inflation = self._inflation_of(windows) if len(windows.runs) > 1 else np.ones(len(_SHARES))
         self._by_contrast: Trials | None = None
 
@@ -147,9 +147,8 @@ class CalibrationDrift(Evidence):
     def _tosses(self, sums: Floats) -> tuple[Floats, Floats]:
         """(N, 5) by contrast, as in `_contrasts`."""
         positives, rows = self._by_bin(sums)
-        heads, tosses = _as_coin_tosses(
-            sums, *(by_bin @ self._usual_groups.T for by_bin in (rows, rows * self._usual_rate, positives))
-        )
+        by_bin = _as_coin_tosses(sums, rows, rows * self._usual_rate, positives)
+        heads, tosses = (column @ self._usual_groups.T for column in by_bin)
         heads[:, _TILT] += tosses[:, _LOWER_HALF] - heads[:, _LOWER_HALF]
         tosses[:, _TILT] += tosses[:, _LOWER_HALF]
         return heads[:, :-1], tosses[:, :-1]
@@ -184,7 +183,7 @@ class CalibrationDrift(Evidence):
         """(N, 5) excesses, their variances and log odds ratios: over all scores, the tilt, and the three thirds."""
         comparison = compare_odds(sums, self._reference)
         terms = np.stack((comparison.excess, comparison.variance, comparison.higher, comparison.lower), axis=-1)
-        totals = _groups(comparison) @ terms
+        totals = self._usual_groups @ terms
         totals[:, _TILT] += totals[:, _LOWER_HALF, [0, 1, 3, 2]] * [-1, 1, 1, 1]  # the upper half against the lower
         excess, variance, higher, lower = np.moveaxis(totals[:, :-1], -1, 0)
         # The smaller side makes most of the noise. The baseline's few days may by luck have been calmer than most.
@@ -194,10 +193,10 @@ class CalibrationDrift(Evidence):
 
 
 def _groups(comparison: OddsComparison) -> Floats:
-    """(N, 6, bins): all bins, the upper half, the three thirds and the lower half, by the information in them."""
-    position = comparison.position()
+    """(6, bins): all bins, the upper half, the three thirds and the lower half, by the information in them."""
+    [position] = comparison.position()
     low, high, upper = position < 1 / 3, position >= 2 / 3, position >= 0.5
-    return np.stack((np.ones_like(low), upper, low, ~(low | high), high, ~upper), axis=1, dtype=float)
+    return np.stack((np.ones_like(low), upper, low, ~(low | high), high, ~upper), dtype=float)
 
 
 class EceCeiling(Evidence):
@@ -208,10 +207,8 @@ class EceCeiling(Evidence):
 
     def measure(self, part: Part) -> tuple[Entries, Floats]:
         sums = reliability_terms(part.steps, self.target.class_index)
-        heads, tosses = _as_coin_tosses(
-            sums, *(bins.sum(axis=1, keepdims=True) for bins in np.split(sums[:, SIDES:], 3, axis=1))
-        )
-        return entries_of(part.steps, self.target.class_index, heads[:, 0], tosses[:, 0]), sums
+        heads, tosses = _as_coin_tosses(sums, *np.split(sums[:, SIDES:], 3, axis=1))
+        return entries_of(part.steps, self.target.class_index, heads.sum(axis=1), tosses.sum(axis=1)), sums
 
     def screen(self, sums: Floats, inflation: Floats) -> Bools:
         return surely_over(sums, self.limit, inflation)

@@ -17,7 +17,6 @@ from monitor.tables import Bools, Floats, Ints
 from monitor.windows import DAY, EARLIEST, HOUR, LATEST, WEEK, Calendar, Span
 from monitor.wording import stretch_of_time
 
-_FEWEST_DIPS = 3  # of each weak slot
 _OPENS_AT, _STAYS_AT = 0.6, 0.4  # the share of its turns in which a weak slot dips
 _ELSEWHERE = 1 / 3  # other slots dip less often than this
 _CONTRAST = 12  # a log likelihood ratio; three weak weekends in three weeks reach it
@@ -29,9 +28,13 @@ class _Cycle:
     slot: int
     length: int
     turns: int  # the newest ones, which are looked at together
+    fewest_dips: int  # of a weak slot
 
 
-_CYCLES = (_Cycle(slot=HOUR, length=DAY, turns=14), _Cycle(slot=DAY, length=WEEK, turns=8))
+_CYCLES = (
+    _Cycle(slot=HOUR, length=DAY, turns=14, fewest_dips=5),
+    _Cycle(slot=DAY, length=WEEK, turns=8, fewest_dips=3),
+)
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,9 @@ def recurring_dips(
     counts = entries.settled.copy()
     for incident in paging:
         counts[incident] = False
-    if np.count_nonzero(counts & (entries.successes < (share - ROUNDING) * entries.size)) < _FEWEST_DIPS:
+    if np.count_nonzero(counts & (entries.successes < (share - ROUNDING) * entries.size)) < min(
+        cycle.fewest_dips for cycle in _CYCLES
+    ):
         return [], []
     spells = []
     for start, end in pairwise([EARLIEST, *sorted(fix for fix in model.fixes if fix <= now), LATEST]):
@@ -87,7 +92,7 @@ def _spells(cycle: _Cycle, calendar: Calendar, entries: Entries, share: float) -
     dips, seen, successes, size = (
         _trailing(values, cycle.turns) for values in (successes < (share - ROUNDING) * size, size > 0, successes, size)
     )
-    is_low = (dips >= _FEWEST_DIPS) & (successes < share * size)
+    is_low = (dips >= cycle.fewest_dips) & (successes < share * size)
     weak, still_weak = is_low & (dips >= _OPENS_AT * seen), is_low & (dips >= _STAYS_AT * seen)
     named = (successes < share * size) & (
         dips >= _STAYS_AT * seen

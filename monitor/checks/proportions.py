@@ -130,7 +130,7 @@ class ProportionEvidence(Evidence):
         terms = self._over(first, stop)
         if terms.settled_windows < quiet or not self._over(stop - 1, stop).vouching_windows:
             return False
-        is_thin = self._has_few_misses(self._over(stop - quiet, stop), _THIN)
+        is_thin = any(self._has_few_misses(some, _THIN) for some in (terms, self._over(stop - quiet, stop)))
         successes, size = terms.at_worst(float(self.allowance.of(first, stop)), self._absent(terms) * is_thin)
         if successes <= size * self.share:
             return False
