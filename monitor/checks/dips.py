@@ -65,9 +65,7 @@ def recurring_dips(
     counts = entries.settled.copy()
     for incident in paging:
         counts[incident] = False
-    if np.count_nonzero(counts & (entries.successes < (share - ROUNDING) * entries.size)) < min(
-        cycle.fewest_dips for cycle in _CYCLES
-    ):
+    if not (counts & (entries.successes < (share - ROUNDING) * entries.size)).any():
         return [], []
     spells = []
     for start, end in pairwise([EARLIEST, *sorted(fix for fix in model.fixes if fix <= now), LATEST]):
@@ -79,40 +77,49 @@ def recurring_dips(
     return _results(replace(floor, kind="dips"), evidence, _joined(spells))
 
 
+class _Slots:
+    """(turns, slots) sums of some entries. Each row is over the newest turns up to that one."""
+
+    def __init__(self, cycle: _Cycle, calendar: Calendar, entries: Entries, share: float) -> None:
+        width, slots = calendar.width.nominal, cycle.length // cycle.slot
+        starts = calendar.wall_times(entries.start.astype(np.int64)) - _MONDAY
+        # The middle of a window that fills a day is on that day, whatever the clock does.
+        turn, offset = np.divmod(starts + (width // 2 if cycle.slot == DAY else 0), cycle.length)
+        self.turns = Runs.of_equal(turn)
+        is_last_over = (starts[-1] + width + HOUR // 2) // cycle.length > turn[-1]
+        self.whole_turns = len(self.turns) - (not is_last_over)
+        cell = self.turns.spread(np.arange(len(self.turns)) * slots) + offset // cycle.slot
+        successes, size = (
+            np.bincount(cell, part, len(self.turns) * slots).astype(float).reshape(-1, slots)
+            for part in (entries.successes, entries.size)
+        )
+        self.successes, self.size = _trailing(successes, cycle.turns), _trailing(size, cycle.turns)
+        self.dips = _trailing(successes < (share - ROUNDING) * size, cycle.turns)
+        self.seen = _trailing(size > 0, cycle.turns)
+        self._is_under = self.successes < share * self.size
+
+    def weak(self, how_often: float, fewest_dips: int = 0) -> Bools:
+        return self._is_under & (self.dips >= np.maximum(how_often * self.seen, fewest_dips))
+
+    def pooled(self, turn: int, chosen: Bools) -> tuple[float, float]:
+        """Successes and trials."""
+        return float(self.successes[turn] @ chosen), float(self.size[turn] @ chosen)
+
+
 def _spells(cycle: _Cycle, calendar: Calendar, entries: Entries, share: float) -> Iterator[_Spell]:
-    # The middle of a window that fills a day is on that day, whatever the clock does.
-    shift = calendar.width.nominal // 2 if cycle.slot == DAY else 0
-    wall = calendar.wall_times(entries.start.astype(np.int64)) + shift - _MONDAY
-    turns, slots = Runs.of_equal(wall // cycle.length), cycle.length // cycle.slot
-    cell = turns.spread(np.arange(len(turns)) * slots) + wall % cycle.length // cycle.slot
-    successes, size = (
-        np.bincount(cell, part, len(turns) * slots).astype(float).reshape(-1, slots)
-        for part in (entries.successes, entries.size)
-    )
-    dips, seen, successes, size = (
-        _trailing(values, cycle.turns) for values in (successes < (share - ROUNDING) * size, size > 0, successes, size)
-    )
-    is_low = (dips >= cycle.fewest_dips) & (successes < share * size)
-    weak, still_weak = is_low & (dips >= _OPENS_AT * seen), is_low & (dips >= _STAYS_AT * seen)
-    named = (successes < share * size) & (
-        dips >= _STAYS_AT * seen
-    )  # at first, not all weak slots have dipped each time
-    stands_out = _stand_out(dips, seen, weak)
-    is_last_turn_over = (wall[-1] - shift + calendar.width.nominal + HOUR // 2) // cycle.length > wall[
-        -1
-    ] // cycle.length
-    spell = None
-    for turn in range(int(stands_out.argmax()), len(turns) - (not is_last_turn_over)) if stands_out.any() else ():
-        first, end = turns.bounds[max(turn + 1 - cycle.turns, 0)], int(entries.end[turns.bounds[turn + 1] - 1])
-        inside, outside = (np.array([successes[turn] @ part, size[turn] @ part]) for part in (weak[turn], ~weak[turn]))
-        if stands_out[turn] and too_few(inside[0], inside[1], share, RAISE_LEVEL):
-            span = Span(int(entries.start[first]), end)
-            pattern = _Pattern(
-                cycle, np.flatnonzero(named[turn]).tolist(), span, np.divide(*inside), np.divide(*outside)
-            )
-            spell = replace(spell, pattern=pattern) if spell else _Spell(span.start, end, None, pattern)
+    slots = _Slots(cycle, calendar, entries, share)
+    weak, still_weak = slots.weak(_OPENS_AT, cycle.fewest_dips), slots.weak(_STAYS_AT, cycle.fewest_dips)
+    named = slots.weak(_OPENS_AT)  # at first, not all weak slots have dipped often enough
+    stands_out, spell = _stand_out(slots.dips, slots.seen, weak), None
+    for turn in range(int(stands_out.argmax()), slots.whole_turns) if stands_out.any() else ():
+        first, stop = slots.turns.bounds[[max(turn + 1 - cycle.turns, 0), turn + 1]]
+        span = Span(int(entries.start[first]), int(entries.end[stop - 1]))
+        if stands_out[turn] and too_few(*slots.pooled(turn, weak[turn]), share, RAISE_LEVEL):
+            then, elsewhere = (np.divide(*slots.pooled(turn, part)) for part in (named[turn], ~named[turn]))
+            pattern = _Pattern(cycle, np.flatnonzero(named[turn]).tolist(), span, then, elsewhere)
+            spell = replace(spell, pattern=pattern) if spell else _Spell(span.start, span.end, None, pattern)
         elif spell and not still_weak[turn, spell.pattern.slots].any():
-            yield replace(spell, cleared=end)
+            yield replace(spell, cleared=span.end)
             spell = None
     if spell:
         yield spell

@@ -1,6 +1,6 @@
 """Which incidents reach a person: one fault is one page, and one drift is one ticket."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -15,77 +15,105 @@ class Notification:
     incident: Incident
 
     @property
-    def key(self) -> tuple[object, ...]:
-        """Incidents with one key that overlap in time are one alert. All drift of a class has the same."""
+    def check(self) -> tuple[str, str, str | None]:
+        """Its kind, class and metric. All drift of a class counts as one check."""
         one = self.incident
-        return self.version, one.kind, one.class_name, None if one.kind == "drift" else one.metric, one.segment
+        return one.kind, one.class_name, None if one.kind == "drift" else one.metric
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Incidents with one key that overlap in time are one alert."""
+        return self.version, self.check, self.incident.segment
 
     def is_open_at(self, time: int) -> bool:
         return self.incident.raised <= time < (self.incident.cleared or LATEST)
 
 
-def notified(model: Model, versions: Sequence[VersionResult], time: int = LATEST - 1) -> list[Notification]:
-    """The incidents that are open at a time, less those that another alert tells of. Oldest first."""
-    every = _in_speaking_order(versions)
-    return [
-        one
-        for position, one in enumerate(every)
-        if one.is_open_at(time)
-        and not any(_hides(other, one, time) for other in every[:position] if _is_same_fault(other, one))
-        and not any(_hides(other, one, time) for other in every if _outweighs(model, other.incident, one.incident))
-    ]
+class _Voice:
+    """An incident, with the earlier ones that were telling of the same fault when it was raised."""
+
+    def __init__(self, notification: Notification, earlier: list["_Voice"]) -> None:
+        self.notification, self.earlier = notification, earlier
+        self.covered_until: int = max((other.tells_until for other in earlier), default=NO_TIME)
+        # When its fault stops reaching a person, through its own alert or an earlier one's.
+        self.tells_until: int = notification.incident.cleared or LATEST
+        if notification.incident.last_alarm <= self.covered_until:
+            self.tells_until = min(self.tells_until, self.covered_until)
+
+
+def notified(model: Model, versions: Sequence[VersionResult]) -> list[Notification]:
+    """The open incidents, less those that another alert tells of. Oldest first."""
+    return _speaking(model, _voices(versions), LATEST - 1)
 
 
 def speaks_for_all(version: VersionResult, whole: VersionResult) -> bool:
     """Whether an alert that names this version also tells of an open incident of all versions together."""
-    every = [one for one in _in_speaking_order([whole, version]) if one.incident.cleared is None]
     return any(
-        one.version is None and other.version is not None and _is_same_fault(other, one)
-        for position, one in enumerate(every)
-        for other in every[:position]
+        voice.notification.version is None and other.notification.version is not None and other.tells_until == LATEST
+        for voice in _voices([whole, version])
+        if voice.notification.incident.cleared is None
+        for other in voice.earlier
     )
+
+
+def _voices(versions: Sequence[VersionResult]) -> list[_Voice]:
+    voices = []
+    telling: defaultdict[tuple[object, ...], list[_Voice]] = defaultdict(list)  # by check and segment
+    for one in _in_speaking_order(versions):
+        segment, raised = one.incident.segment, one.incident.raised
+        telling[one.check, segment] = [other for other in telling[one.check, segment] if other.tells_until > raised]
+        candidates = (other for part in {None, segment} for other in telling[one.check, part])
+        voice = _Voice(
+            one, [other for other in candidates if other.tells_until > raised and _covers(other.notification, one)]
+        )
+        voices.append(voice)
+        telling[one.check, segment].append(voice)
+    return voices
+
+
+def _speaking(model: Model, voices: list[_Voice], time: int) -> list[Notification]:
+    """An incident that merely takes longer to clear than the alert that told of it is no news, until its next alarm."""
+    begun = [voice for voice in voices if voice.notification.incident.raised <= time]
+    speaking = []
+    for voice in (voice for voice in begun if voice.notification.is_open_at(time)):
+        incident, until = voice.notification.incident, voice.covered_until
+        if incident.kind in ("drift", "dips"):
+            louder = (other for other in begun if _outweighs(model, other.notification.incident, incident))
+            until = max([until, *(other.tells_until for other in louder)])
+        if min(time, incident.last_alarm - 1) >= until:
+            speaking.append(voice.notification)
+    return speaking
 
 
 def _in_speaking_order(versions: Sequence[VersionResult]) -> list[Notification]:
     """The earlier one speaks. At one moment a version does, unless there are several; and all rows before a segment."""
     every = [Notification(version.version, one) for version in versions for one in version.incidents]
-    at_once = Counter((one.incident.raised, one.key[1:]) for one in every if one.version is not None)
+    at_once = Counter(
+        (one.incident.raised, one.check, one.incident.segment) for one in every if one.version is not None
+    )
 
     def order(one: Notification) -> tuple[int, bool, bool]:
-        is_shared = at_once[one.incident.raised, one.key[1:]] > 1
+        is_shared = at_once[one.incident.raised, one.check, one.incident.segment] > 1
         return one.incident.raised, one.incident.segment is not None, (one.version is None) != is_shared
 
     return sorted(every, key=order)
 
 
-def _is_same_fault(earlier: Notification, later: Notification) -> bool:
-    """Two versions under a floor are two faults. All versions together, or all rows, see the same one as a part."""
-    first, second = earlier.incident, later.incident
+def _covers(earlier: Notification, later: Notification) -> bool:
+    """Of one check, on the same segment or with the earlier on all rows. Two versions under a floor are two faults."""
+    if earlier.key == later.key:
+        return False
     return (
-        (first.kind, first.class_name) == (second.kind, second.class_name)
-        and (first.metric == second.metric or first.kind == "drift")
-        and first.segment in (None, second.segment)
-        and (earlier.version, first.segment) != (later.version, second.segment)
-        and (earlier.version == later.version or None in (earlier.version, later.version) or first.kind != "floor")
-        and earlier.is_open_at(second.raised)
+        earlier.version == later.version or None in (earlier.version, later.version) or later.incident.kind != "floor"
     )
 
 
 def _outweighs(model: Model, other: Incident, ticket: Incident) -> bool:
     """A page says more than a ticket. Of two classes, the other one's drift mirrors the positive one's."""
-    if ticket.kind not in ("drift", "dips"):
-        return False
     if other.class_name == ticket.class_name:
         return other.kind == "floor"
     positive = None if model.positive_index is None else model.classes[model.positive_index]
     return ticket.kind == "drift" and other.class_name == positive and other.kind in ("floor", "drift")
-
-
-def _hides(other: Notification, one: Notification, time: int) -> bool:
-    """An incident that merely takes longer to clear is no news, until it has another alarm."""
-    return other.is_open_at(time) or (
-        other.incident.raised <= time and one.incident.last_alarm <= (other.incident.cleared or 0)
-    )
 
 
 def alerts_of(model: Model, versions: Sequence[VersionResult]) -> list[Notification]:
@@ -111,8 +139,10 @@ class AlertLog:
     def look(self, versions: Sequence[VersionResult], now: int) -> None:
         """An incident decided by a window that ended since the last look is dated by that window."""
         times = {time for version in versions for one in version.incidents for time in (one.raised, one.cleared)}
-        for time in sorted(time for time in times if time and self._last_look < time < now):
-            self._observe(notified(self._model, versions, time), time)
+        between = sorted(time for time in times if time and self._last_look < time < now)
+        voices = _voices(versions) if between else []
+        for time in between:
+            self._observe(_speaking(self._model, voices, time), time)
         self._observe(notified(self._model, [version for version in versions if not version.retired]), now)
         self._last_look = now
 

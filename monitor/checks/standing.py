@@ -40,6 +40,12 @@ class Recency:
     final_by: int  # windows up to here should be final by now
 
 
+@dataclass(frozen=True)
+class _Hidden:
+    failures: float
+    reason: str  # of most of them
+
+
 def standing_of(evidence: Evidence, fresh: int, cut: int, recency: Recency | None, *, shows_dips: bool) -> Standing:
     """Entries count from `fresh` on, and those from `cut` on are not part of an incident that has cleared."""
     entries = evidence.entries
@@ -78,8 +84,8 @@ def _steady_first(evidence: Evidence, cut: int, stop: int) -> int:
 def _dips(evidence: Evidence, stretch: range, hidden: float = 0) -> bool:
     """Whether it would page if its rows were independent, or is well on the way to a page."""
     assert evidence.share is not None
-    some = slice(stretch.start, stretch.stop)
-    successes, size = float(evidence.entries.successes[some].sum()), float(evidence.entries.size[some].sum()) + hidden
+    successes, size = _totals(evidence.entries, stretch)
+    size += hidden
     if not too_few(successes, size, evidence.share, _SUSPECT_LEVEL):
         return False
     inflation = float(evidence.allowance.of(stretch.start, stretch.stop))
@@ -91,20 +97,32 @@ def _dips(evidence: Evidence, stretch: range, hidden: float = 0) -> bool:
 def _doubt(evidence: Evidence, steady: range, reading: Reading, newest: list[range]) -> Standing | None:
     """Whether the rows that were left out are enough to put the metric on the wrong side of its limit."""
     entries, metric, share = evidence.entries, evidence.target.metric, evidence.share
-    for stretch in (steady, *newest):
-        by_reason, some = evidence.hidden_failures(stretch.start, stretch.stop), slice(stretch.start, stretch.stop)
-        hidden, reason = sum(by_reason.values()), max(by_reason, key=by_reason.__getitem__)
-        size = float((entries.cases if stretch is steady else entries.size)[some].sum())
-        if hidden <= _MATERIAL * size * (1 if share is None else 1 - share):
-            continue
+    cases = float(entries.cases[steady.start : steady.stop].sum())
+    if hidden := _hidden(evidence, steady, cases):
         if share is None:
-            return Standing("unknown", reason, steady, reading)
-        seen = as_share(metric, reading.value) * size if stretch is steady else float(entries.successes[some].sum())
-        at_worst = seen / (size + hidden)
-        if at_worst < share - ROUNDING if stretch is steady else _dips(evidence, stretch, hidden):
-            shown = reading if stretch is steady or not size else evidence.read(stretch.start, stretch.stop)
-            return Standing("unknown", reason, stretch if size else steady, shown, from_share(metric, at_worst))
+            return Standing("unknown", hidden.reason, steady, reading)
+        at_worst = as_share(metric, reading.value) * cases / (cases + hidden.failures)
+        if at_worst < share - ROUNDING:
+            return Standing("unknown", hidden.reason, steady, reading, from_share(metric, at_worst))
+    for stretch in newest:
+        successes, size = _totals(entries, stretch)
+        if (hidden := _hidden(evidence, stretch, size)) and _dips(evidence, stretch, hidden.failures):
+            at_worst = from_share(metric, successes / (size + hidden.failures))
+            shown = (stretch, evidence.read(stretch.start, stretch.stop)) if size else (steady, reading)
+            return Standing("unknown", hidden.reason, *shown, at_worst)
     return None
+
+
+def _hidden(evidence: Evidence, stretch: range, size: float) -> _Hidden | None:
+    """None if they are mere strays beside so many trials."""
+    by_reason = evidence.hidden_failures(stretch.start, stretch.stop)
+    failures, allowed = sum(by_reason.values()), size * (1 - (evidence.share or 0))
+    return _Hidden(failures, max(by_reason, key=by_reason.__getitem__)) if failures > _MATERIAL * allowed else None
+
+
+def _totals(entries: Entries, stretch: range) -> tuple[float, float]:
+    some = slice(stretch.start, stretch.stop)
+    return float(entries.successes[some].sum()), float(entries.size[some].sum())
 
 
 def _is_old(measured: Entries, recency: Recency, patience: int) -> bool:

@@ -67,7 +67,8 @@ def _lines(backtest: Backtest) -> list[str]:
         incident = alert.incident
         until = "still open"
         if incident.cleared is not None:
-            until = f"ended {label(incident.cleared)}, after {format_duration(incident.cleared - incident.raised)}"
+            ended = "cleared" if incident.kind == "floor" else "ended"  # a ticket may only have given way to a page
+            until = f"{ended} {label(incident.cleared)}, after {format_duration(incident.cleared - incident.raised)}"
         kind = "PAGE  " if incident.kind == "floor" else "ticket"
         lines += [
             "",

@@ -81,7 +81,7 @@ def test_a_ceiling_raises_without_a_baseline_and_clears():
     model = model_config(ceilings={"1": {"ece": "0.05"}})
     windows = calibrated(np.random.default_rng(0), 2000, (3, {"slope": 0.3}), (12, {}))
     (incident,) = judged(model, windows).incidents
-    assert (incident.kind, incident.raised, incident.cleared) == ("ceiling", START + 3 * DAY, START + 11 * DAY)
+    assert (incident.kind, incident.raised, incident.cleared) == ("ceiling", START + 2 * DAY, START + 10 * DAY)
 
 
 def scored(random, centre, count=100_000):

@@ -59,7 +59,7 @@ def test_calibration_is_quiet(name):
 
 @pytest.mark.parametrize("name", scores.CHANGED)
 def test_calibration_drift_is_found(name):
-    assert scores.calibration_delay(scores.CHANGED[name], 7, 10)[0] <= 5
+    assert scores.calibration_delay(scores.CHANGED[name], 7, 10)[0] <= 4
 
 
 def test_a_ceiling_ignores_the_bias_of_few_rows():
