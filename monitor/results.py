@@ -87,6 +87,7 @@ class VersionResult:
     incidents: tuple[Incident, ...]
     retired: bool = False  # has no gauges, raises no alert and does not count for the exit status
     stalls: tuple[LabelStall, ...] = ()  # only of all versions together
+    unwidened: "VersionResult | None" = None  # with the summaries as they were judged, before intervals were widened
 
 
 @dataclass(frozen=True)

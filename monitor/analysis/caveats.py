@@ -31,7 +31,7 @@ def under_verdict(finding: Finding, result: ModelResult, *, is_past: bool = Fals
     found = replace(found, text="at the end of this period, " * is_past + found.text)
     finding = replace(finding, model_verdict=found)
     words = f"{capitalised(found.text)}. Apart from that: {finding.verdict}"
-    if result.breached and finding.status != "act":
+    if result.breached and finding.status == "fine":
         return replace(finding, status="act", verdict=words, advice=(_ON_A_BREACH, *finding.advice))
     is_skewed = any(check.kind == "floor" and check.reason in _SKEWING for check in result.active_checks)
     if is_skewed or (result.cannot_tell and finding.status == "fine"):

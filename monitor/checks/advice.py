@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, isnan
 
 import numpy as np
@@ -18,7 +18,7 @@ from monitor.stats.counts import as_share
 from monitor.stats.kernels import MetricInputs, effective_trials, variance_factors
 from monitor.stats.metrics import measure
 from monitor.stats.variation import inflation
-from monitor.tables import AREAS, Windows
+from monitor.tables import Windows
 from monitor.windows import DAY, NO_TIME, format_duration
 from monitor.wording import metric_name, metric_value, percent, plural
 
@@ -34,9 +34,10 @@ class Pace:
     """How fast evidence on one floor comes in."""
 
     width: int  # of a window
-    cases: float  # in a window, at the effective size that weights and `cluster` leave
+    trials: float  # in a window, at the effective size that weights and `cluster` leave
     by_day: float = 1.0
     by_hour: float = 1.0
+    cases: float = 0.0  # of the class in a window, as rows
 
     @classmethod
     def of(cls, model: Model, recent: Windows, class_index: int, metric: str, floor: Floor) -> "Pace":
@@ -45,21 +46,21 @@ class Pace:
         trials = effective_trials(inputs, metric)[:, class_index]
         if not trials.any():
             return cls(width, 0)
-        cases = float(trials.sum()) / max(1, round((recent.end[-1] - recent.start[0]) / width))
+        spanned = max(1, round((recent.end[-1] - recent.start[0]) / width))
+        pace = cls(width, trials.sum() / spanned, cases=recent.support[:, class_index].sum() / spanned)
         if floor.rule == "independent":
-            return cls(width, cases)
+            return pace
         newest = recent.start >= recent.start[trials > 0][-1] - _NEWEST * max(DAY, width)
         by_day, by_hour = (factors[:, class_index] for factors in variance_factors(inputs, metric))
-        return cls(width, cases, np.average(by_day, weights=trials * newest), np.average(by_hour, weights=trials))
+        return replace(
+            pace, by_day=np.average(by_day, weights=trials * newest), by_hour=np.average(by_hour, weights=trials)
+        )
 
     def size(self, windows: int) -> float:
-        """How many independent cases so many windows are worth."""
+        """How many independent trials so many windows are worth."""
         duration = np.array(windows * self.width)
-        return (
-            windows
-            * self.cases
-            / float(inflation(np.array(self.by_day), duration / DAY, np.array(self.by_hour), duration))
-        )
+        factor = inflation(np.array(self.by_day), duration / DAY, np.array(self.by_hour), duration)
+        return windows * self.trials / float(factor)
 
 
 def warnings(model: Model, version: VersionResult) -> Iterator[str]:
@@ -89,14 +90,13 @@ def describe_floors(model: Model, version: VersionResult) -> Iterator[str]:
             if values and not isnan(value := values[metric][0, index]):
                 words += f"; the baseline {'fails it at' if _under(value, floor) else 'has'} "
                 words += metric_value(metric, value)
-            pace = Pace.of(model, recent, index, metric, floor)
-            yield f"{words}. {_speed(model, metric, floor, pace, _rows_per_case(recent, index) * pace.cases)}"
+            yield f"{words}. {_speed(model, metric, floor, Pace.of(model, recent, index, metric, floor))}"
 
 
 def windows_to_page(metric: str, limit: float, truth: float, pace: Pace) -> int | None:
     """The windows until the expected count raises, which is close to the median delay. None if it never does."""
     share, seen = as_share(metric, limit), as_share(metric, truth)
-    counts = range(1, ceil(Evidence.longest / min(pace.cases, 1)) + 1)
+    counts = range(1, ceil(Evidence.longest / min(pace.trials, 1)) + 1)
     found = bisect_left(counts, True, key=lambda count: _pages(seen, pace.size(count), share))
     return counts[found] if found < len(counts) else None
 
@@ -108,28 +108,18 @@ def value_that_pages_at_once(metric: str, limit: float, pace: Pace) -> float | N
     return next((value for value in values if _pages(as_share(metric, value), size, share)), None)
 
 
-def _rows_per_case(recent: Windows, class_index: int) -> float:
-    """How many rows it takes to make one effective case."""
-    inputs = MetricInputs(recent)
-    effective = effective_trials(inputs, "recall")[:, class_index].sum()
-    return float(recent.support[:, class_index].sum() / effective) if effective else 1.0
-
-
 def _pages(seen: float, size: float, share: float) -> bool:
     return too_few(seen * size, size, share, RAISE_LEVEL)
 
 
-def _speed(model: Model, metric: str, floor: Floor, pace: Pace, rows: float) -> str:
-    if not pace.cases:
+def _speed(model: Model, metric: str, floor: Floor, pace: Pace) -> str:
+    if not pace.trials:
         return "No recent final window has a case, so there is no telling how soon a drop would page."
     if floor.plain:
         return "Any one window under it pages."
-    noun = "cases" if metric in ("recall", *AREAS) else "rows that bear on it"
-    words = [f"A window has {rows:,.{0 if rows >= 10 else 2}f} {noun}"]
-    if (size := pace.size(1)) < 0.8 * rows:
-        words[0] += (
-            f", worth {size:,.{0 if size >= 10 else 2}f} independent ones, for clusters, weights and uneven days"
-        )
+    words, size = [f"A window has {_count(pace.cases)} cases"], pace.size(1)
+    if metric == "recall" and size < 0.8 * pace.cases:
+        words[0] += f", worth {_count(size)} independent ones after clusters, weights and uneven days"
     at_once = value_that_pages_at_once(metric, floor.limit, pace)
     if at_once is None:
         words.append("No drop would page after one window")
@@ -145,6 +135,10 @@ def _speed(model: Model, metric: str, floor: Floor, pace: Pace, rows: float) -> 
         took = format_duration(count * model.window.nominal)
         words.append(f"{drop} would take about {plural(count, 'window')} ({took}) to page{wait}")
     return ". ".join(words) + "."
+
+
+def _count(cases: float) -> str:
+    return f"{cases:,.{0 if cases >= 10 else 2}f}"
 
 
 def _under(value: float, floor: Floor) -> bool:

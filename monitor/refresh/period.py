@@ -24,8 +24,9 @@ def _cut(model: Model, version: VersionResult, period: Span) -> VersionResult:
     windows, checks = version.windows.starting_between(*period), version.checks
     went_stale = any(check.reason in ("stale", "old_evidence") for check in checks)
     if len(windows) and (went_stale or windows.end[-1] < version.windows.end[-1]):
-        earlier = version.windows.starting_between(EARLIEST, period.end)
-        checks, _ = judge(model, earlier, version.segments, version.baseline, int(windows.end[-1]))
+        judged = version.unwidened or version
+        earlier = judged.windows.starting_between(EARLIEST, period.end)
+        checks, _ = judge(model, earlier, judged.segments, version.baseline, int(windows.end[-1]))
     # An incident is dated by the ends of the windows that raised and cleared it.
     last = int(windows.end.max(initial=EARLIEST))
     incidents = tuple(one for one in version.incidents if one.raised <= last and (one.cleared or LATEST) > period.start)

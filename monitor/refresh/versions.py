@@ -98,10 +98,13 @@ class VersionJudge:
         )
         retired = name is not None and windows.start[-1] < summaries.start[-1] and _is_done(model, windows)
         stalls = label_stalls(model, windows) if name is None else ()
-        if self._widens_intervals:
-            windows = _widened(model, windows, incidents)
-            segments = segments.adjusted(partial(widened_like, windows))
-        return VersionResult(name, windows, segments, progress.baseline, checks, incidents, bool(retired), stalls)
+        result = VersionResult(name, windows, segments, progress.baseline, checks, incidents, bool(retired), stalls)
+        if not self._widens_intervals:
+            return result
+        windows = _widened(model, windows, incidents)
+        return replace(
+            result, windows=windows, segments=segments.adjusted(partial(widened_like, windows)), unwidened=result
+        )
 
 
 def _widened(model: Model, windows: Windows, incidents: tuple[Incident, ...]) -> Windows:

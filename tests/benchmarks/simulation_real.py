@@ -30,7 +30,7 @@ def drift_of(model, windows):
 
 def shuffled_drift(runs):
     result, random = flights(), np.random.default_rng(19)
-    model, days = result.config.model_copy(update={"floors": {}}), result.versions[0].windows
+    model, days = result.config.model_copy(update={"floors": {}}), result.versions[0].unwidened.windows
     orders = (random.permutation(len(days)) for _ in range(runs))
     return np.array([drift_of(model, days.take(order).replace(start=days.start, end=days.end)) for order in orders])
 
@@ -38,7 +38,7 @@ def shuffled_drift(runs):
 def drift_table(runs):
     result = flights()
     yield ["Flights", "Drift episodes of cancellations", "of the other class", "Tickets"]
-    yield ["as they were", *map(str, drift_of(result.config, result.versions[0].windows))]
+    yield ["as they were", *map(str, drift_of(result.config, result.versions[0].unwidened.windows))]
     found = shuffled_drift(runs(100))
     yield ["days shuffled, no floor: mean", *(f"{mean:.2f}" for mean in found.mean(axis=0))]
     yield ["runs with over one", *(f"{share:.0%}" for share in (found > 1).mean(axis=0))]

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+from monitor.refresh.period import within
 from monitor.stats.metrics import measure
 from monitor.stats.widening import widened
-from monitor.windows import DAY, rfc3339
+from monitor.windows import ALL_TIME, DAY, rfc3339
 from tests.benchmarks import simulation_clusters as clusters
 from tests.benchmarks import simulation_real as real
 from tests.builders import START, daily_summaries, model_config
@@ -36,8 +37,14 @@ def test_ok_and_below_do_not_flicker():
 
 def test_the_flights_drift_once_and_not_when_shuffled():
     result = real.flights()
-    assert real.drift_of(result.config, result.versions[0].windows) == (1, 0, 1)
+    assert real.drift_of(result.config, result.versions[0].unwidened.windows) == (1, 0, 1)
     assert real.shuffled_drift(5).max() <= 1
+
+
+def test_a_period_is_judged_as_the_whole_was():
+    result = real.flights()
+    [floor] = (check for check in within(result, ALL_TIME).active_checks if check.kind == "floor")
+    assert (result.breached, result.stale, floor.state) == (False, True, "ok")
 
 
 @pytest.mark.parametrize("make", [uneven.cards, lambda *given: uneven.uneven_days(*given, 0.04)], ids=["cards", "days"])

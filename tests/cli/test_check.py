@@ -41,7 +41,15 @@ def check(tmp_path):
 def test_says_what_it_found_and_touches_no_state(check, tmp_path):
     result = check(m={"more": "floors: {1: {recall: 0.4}}"})
     assert result.exit_code == 0
-    for words in ("19,999", "1 bad_score", "40 of 1d", "2026-01-01 to 2026-01-29", "A drop to 30%", "about 3 windows"):
+    for words in (
+        "19,999",
+        "1 bad_score",
+        "40 of 1d",
+        "2026-01-01 to 2026-01-29",
+        "A window has 169 cases",
+        "A drop to 30%",
+        "about 3 windows",
+    ):
         assert words in result.stdout
     assert "baseline" not in result.stderr and "floor" not in result.stderr
     assert not (tmp_path / "state").exists()
