@@ -60,20 +60,22 @@ class CheckHistory:
         return [check, *tickets], incidents + dips
 
     def _breach(self, episode: Episode) -> Check:
-        """With the newest figures that show the fault, beside those that raised it.
+        """With the present figures, and those that raised it.
 
-        Unlabelled rows, or a recovery, may lift the figures up to the newest window over the limit.
+        Unlabelled rows or a recovery may lift the present ones over the limit. Then older ones lead.
         """
         evidence, count = self.evidence, len(self.evidence.totals)
         raising, quiet = range(episode.first, episode.raises[0] + 1), range(episode.raises[-1] + 1, count)
-        stretches = [range(max(episode.first, stop - evidence.longest), stop) for stop in (count, quiet.start)]
-        for shown in (*stretches, raising):
+        present, alarming = (range(max(episode.first, stop - evidence.longest), stop) for stop in (count, quiet.start))
+        for shown in (present, alarming, raising):
             if (reading := evidence.read(shown.start, shown.stop)).failing:
                 break
         check = self._check("breach", reading, shown)
         notes = [check.message]
         if shown != raising:
             notes.append(f"When it was raised: {self._seen(episode.words, raising)}")
+        if shown != present:
+            notes.append(f"Up to now: {self._seen(evidence.read(present.start, present.stop).words, present)}")
         if self.subject.kind == "floor" and evidence.entries.cases[quiet.start :].sum() >= FEWEST_CASES:
             final = range(quiet.start, int(evidence.entries.cases.nonzero()[0][-1]) + 1)
             lately = evidence.read(final.start, final.stop, settled=True)

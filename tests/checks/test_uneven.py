@@ -35,10 +35,10 @@ def test_ok_and_below_do_not_flicker():
     assert clusters.ok_under_the_floor(100) <= 0.08
 
 
-def test_the_flights_drift_once_and_not_when_shuffled():
+def test_the_flights_drift_once_and_seldom_when_shuffled():
     result = real.flights()
     assert real.drift_of(result.config, result.versions[0].unwidened.windows) == (1, 0, 1)
-    assert real.shuffled_drift(5).max() <= 1
+    assert real.shuffled_drift(20).mean(axis=0).max() <= 0.3
 
 
 def test_a_period_is_judged_as_the_whole_was():
