@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from dataclasses import replace
+from math import isnan
 
 from monitor.checks import sentences
 from monitor.checks.batch import Part
@@ -74,8 +75,8 @@ class CheckHistory:
         notes = [check.message]
         if shown != raising:
             notes.append(f"When it was raised: {self._seen(episode.words, raising)}")
-        if shown != present:
-            notes.append(f"Up to now: {self._seen(evidence.read(present.start, present.stop).words, present)}")
+        if shown != present and not isnan((newest := evidence.read(present.start, present.stop)).value):
+            notes.append(f"Up to now: {self._seen(newest.words, present)}")
         if self.subject.kind == "floor" and evidence.entries.cases[quiet.start :].sum() >= FEWEST_CASES:
             final = range(quiet.start, int(evidence.entries.cases.nonzero()[0][-1]) + 1)
             lately = evidence.read(final.start, final.stop, settled=True)

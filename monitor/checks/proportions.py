@@ -43,17 +43,22 @@ class _Terms(NamedTuple):
     def at_best(self, inflation: Any) -> tuple[Any, Any]:
         """Successes and trials at their effective size. Failures that were reviewed more often count for less."""
         trials = self.successes + self.failures
-        size = trials * trials / (self.squares * inflation + 1e-300)
+        size = _size(trials, self.squares * inflation)
         spared = (self.unreviewed - abs(self.unreviewed)) / 2
         return size * self.successes / (trials + spared + 1e-300), size
 
     def at_worst(self, inflation: float, unreported: float) -> tuple[float, float]:
         """The same of the settled windows, with every hidden failure."""
         trials = self.settled_successes + self.settled_failures
-        size = trials * trials / (self.settled_squares * inflation + 1e-300)
+        size = _size(trials, self.settled_squares * inflation)
         return size * self.settled_successes / (
             trials + self.rejected + max(self.unreviewed, 0) + unreported + 1e-300
         ), size
+
+
+def _size(weight: Any, squares: Any) -> Any:
+    """`effective_size`, but quick on plain numbers too."""
+    return weight * weight * (squares > 0) / (squares + 1e-300)
 
 
 def _terms(batch: Batch, metric: str) -> Floats:
@@ -159,7 +164,7 @@ class ProportionEvidence(Evidence):
         terms, usual, unreported = self._over(first, stop), self.target.usual, 0.0
         if usual and self._has_few_misses(terms, _VANISHED):
             trials = terms.settled_successes + terms.settled_failures
-            scale, inflation = trials / terms.settled_squares, float(self.allowance.of(first, stop))
+            scale, inflation = trials / max(terms.settled_squares, 1e-300), float(self.allowance.of(first, stop))
             if too_few(
                 terms.settled_failures * scale / inflation, trials * scale / inflation, usual.missed, _UNREPORTED_LEVEL
             ):
