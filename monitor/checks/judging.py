@@ -103,13 +103,9 @@ def _whole(model: Model, baseline: Baseline | None) -> SeriesChecks:
     return one
 
 
-def _named_segments(model: Model) -> set[tuple[str, str]]:
-    return {(entry.segment, value) for entry in model.segment_floors for value in entry.values}
-
-
 def _update_segments(model: Model, series: _Series, batch: Batch, baseline: Baseline | None, since: int) -> None:
     positions = batch.windows.indexes_by("segment", "value")
-    if new := [key for key in {*positions, *_named_segments(model)} if key not in series and model.floors_for(*key)]:
+    if new := [key for key in {*positions, *model.named_segments} if key not in series and model.floors_for(*key)]:
         usual: dict[tuple[str, str], Floats] = {}
         if baseline:
             keys = zip(baseline.segments.segment, baseline.segments.value, strict=True)
@@ -121,7 +117,10 @@ def _update_segments(model: Model, series: _Series, batch: Batch, baseline: Base
 
 
 def _results(model: Model, series: _Series, now: int, final_until: int, is_one_version: bool) -> Results:
-    (checks, incidents), named = series[None].conclude(now, final_until, may_end=is_one_version), _named_segments(model)
+    (checks, incidents), named = (
+        series[None].conclude(now, final_until, may_end=is_one_version),
+        set(model.named_segments),
+    )
     for key in sorted(filter(None, series)):
         one = series[key]
         own, raised = one.conclude(now, final_until, may_end=is_one_version)

@@ -141,6 +141,11 @@ class Model(Section):
         wrong = [miss + alarm if positive is None else miss if true == positive else alarm for true in indexes]
         return [[0.0 if predicted == true else wrong[true] for predicted in indexes] for true in indexes]
 
+    @property
+    def named_segments(self) -> list[tuple[str, str]]:
+        """Each column and value that a floor names. They are judged even without rows, and never fold."""
+        return [(entry.segment, value) for entry in self.segment_floors for value in entry.values]
+
     def floors_for(self, segment: str, value: str) -> Floors:
         """The floors of one segment value. An entry that names the value wins over one for the whole column."""
         floors: Floors = {}

@@ -71,7 +71,7 @@ def measures_hours(model: Model, column: str | None) -> bool:
 
 def folded(model: Model, column: str, window: Ints, value: Objects, rows: Ints) -> Bools:
     """Which of these counts, ordered by window and value, fold into OTHER: the smallest that no floor names."""
-    named = {name for entry in model.segment_floors if entry.segment == column for name in entry.values}
+    named = {name for segment, name in model.named_segments if segment == column}
     order = np.lexsort((-rows, window))
     rank = np.empty(len(order), np.int64)
     rank[order] = np.arange(len(order)) - np.searchsorted(window, window)
@@ -109,8 +109,7 @@ def runs_of(key: Ints) -> tuple[Ints, Runs]:
     """The order that brings equal keys together, and their runs in it."""
     key = key.astype(np.min_scalar_type(key.max()))  # NumPy radix-sorts keys of up to 16 bits
     order = np.argsort(key, kind="stable")
-    ordered = key.take(order)
-    return order, Runs(np.concatenate(([0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, [len(key)])))
+    return order, Runs.of_equal(key.take(order))
 
 
 def _whole(model: Model, rows: Rows, runs: Runs, with_outlook: Bools) -> Windows:

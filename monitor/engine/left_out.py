@@ -36,7 +36,7 @@ def with_left_out_rows(
 ) -> Windows:
     """`starts` are those of the windows, and `names` give the meaning of the codes in the rows."""
     known = {key: found[0] for key, found in summaries.indexes_by("start", "version", "segment", "value").items()}
-    named = {(entry.segment, value) for entry in model.segment_floors for value in entry.values}
+    named = set(model.named_segments)
 
     def summary_of(start: int, version: str | None, column: str | None, value: str | None) -> int:
         """-1 where all the rows were rejected."""

@@ -44,7 +44,7 @@ class Grouped:
     def parameters(self) -> dict[str, str]:
         """The segment values that a floor names, which never fold."""
         model = self.query.model
-        named = [(entry.segment, value) for entry in model.segment_floors for value in entry.values]
+        named = model.named_segments
         return {f"segment_{model.segments.index(column)}_{n}": value for n, (column, value) in enumerate(named)}
 
     def halves(self) -> list["Grouped"]:
