@@ -4,7 +4,8 @@ from monitor.config.loader import config_from, load_config
 from monitor.config.model import Model
 from monitor.config.policy import Floor, Floors, TimeRange
 from monitor.config.root import Config
-from monitor.config.sources import Frame, Outcomes, Predictions, SourceConfig, Table
+from monitor.config.sources import Frame, SourceConfig
+from monitor.config.tables import Outcomes, Predictions, Table
 from monitor.config.values import Address, find_class
 
 __all__ = [

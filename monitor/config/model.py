@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 
 from monitor import limits
 from monitor.config.policy import Audit, CeilingMetric, Costs, Floors, Leakage, SegmentFloors, Threshold, TimeRange
-from monitor.config.sources import Outcomes, Predictions, Table
+from monitor.config.tables import Outcomes, Predictions, Table
 from monitor.config.values import (
     Count,
     Duration,

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from monitor.config.sources import Table
+from monitor.config.tables import Table
 from monitor.config.values import Amount, Instant, Location, Misfit, Name, Names, Period, Section, Share
 from monitor.errors import suggest
 from monitor.stats.registry import CLASS_METRICS

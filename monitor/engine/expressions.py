@@ -47,8 +47,11 @@ def id_value(column: str, kind: str) -> str:
     return text
 
 
-def name_text(column: str, kind: str) -> str:
-    """A version or a segment value."""
+def segment_text(column: str, kind: str) -> str:
+    return version_text(column, kind)
+
+
+def version_text(column: str, kind: str) -> str:
     if kind != "VARCHAR":
         return f"coalesce({id_text(column, kind)}, '{MISSING}')"
     untidy = f"{column} IS NULL OR {column} = '' OR {column} LIKE ' %' OR {column} LIKE '% '"

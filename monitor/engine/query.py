@@ -87,7 +87,8 @@ class Query:
         return expressions.id_value(alias, kind) if self.embedded else expressions.id_text(alias, kind)
 
     def name(self, alias: str) -> str:
-        return expressions.name_text(alias, self.predictions.types[alias])
+        spell = expressions.version_text if alias == "version" else expressions.segment_text
+        return spell(alias, self.predictions.types[alias])
 
     def rows(self, start: int, end: int, final_before: int = NO_TIME) -> str:
         """One row per prediction in a range: time, score_N, predicted, label (the number of classes if it has none) and

@@ -15,6 +15,16 @@ class Kind(Enum):
     TIME = "time"  # BIGINT microseconds since 1970 UTC. NULL if empty; outside 1900 to 2199 (BAD_TIME) if unreadable.
     NUMBER = "number"  # DOUBLE, or FLOAT if stored so. NULL if empty; NaN if unreadable.
     KEY = "key"  # ids, labels, versions and segment values: in the source's own type, text left as it is
+    NAMES = "names"  # VARCHAR[], from a list or from text that spells one. NULL if empty, which [] is not.
+
+
+@dataclass(frozen=True)
+class ClassSlot:
+    """Which class's part is wanted, of a column that holds all of a row's scores."""
+
+    name: str
+    index: int  # in `classes`
+    count: int  # of `classes`
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,7 @@ class Wanted:
     kind: Kind
     key: str  # the config key that names it, for messages
     optional: bool = False  # if the source lacks it, it is left out of `Relation.types`
+    slot: ClassSlot | None = None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import duckdb
 from monitor.config import SourceConfig
 from monitor.errors import InputError
 from monitor.sources.casts import times
-from monitor.sources.casts.columns import describe, is_numeric, literal, match_columns, unique_name
+from monitor.sources.casts.columns import is_numeric, literal, unique_name
 from monitor.sources.casts.spellings import Spellings, leftover
 from monitor.sources.casts.zones import instant
 from monitor.sources.connection import Connection
@@ -26,19 +26,6 @@ class Prunable(Relation):
 
     def between(self, start: int | None, end: int | None) -> str:
         return Relation(self.roughly(start, end) if self.roughly else self.sql, self.types).between(start, end)
-
-
-def typed_relation(db: Connection, table: str, source: SourceConfig, request: Request, holder: str = "") -> Relation:
-    """The wanted columns of `table` (a name, or a SELECT in brackets), whose columns have the source's own names."""
-    stored = describe(db, f"SELECT * FROM {table}")
-    if not request.columns:
-        return Relation(f"SELECT *{'' if 'file' in map(str.lower, stored) else ', 0 AS file'} FROM {table}", stored)
-    holder = holder or (f"the table {source.table}" if source.table else "the result of `query`")
-    names = list(stored)
-    found = {wanted: names[position] for wanted, position in match_columns(names, request, holder).items()}
-    columns = "".join(f", {quoted(name)} AS {quoted(wanted.alias)}" for wanted, name in found.items())
-    types = {wanted: stored[name] for wanted, name in found.items()}
-    return cast_columns(db, f"SELECT 0 AS file{columns} FROM {table}", types, source, request, lambda _: holder)
 
 
 def cast_columns(

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from monitor.config import SourceConfig
 from monitor.sources.casts.columns import match_columns, unique_name
-from monitor.sources.casts.typed import cast_columns, typed_relation
+from monitor.sources.casts.tables import typed_relation
+from monitor.sources.casts.typed import cast_columns
 from monitor.sources.connection import Connection
 from monitor.sources.databases.database import NUMERAL, OPAQUE, UNTYPED, Batches, Database, ServerColumn
 from monitor.sources.databases.recent import recent_rows

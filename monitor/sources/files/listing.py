@@ -9,8 +9,9 @@ from pathlib import Path
 
 from monitor.config import SourceConfig
 from monitor.errors import SourceError
-from monitor.sources.files import s3
-from monitor.sources.files.names import PARQUET, WILDCARD, extensions, is_data, is_hidden, refuse_delta_table
+from monitor.sources.files import objects
+from monitor.sources.files.names import PARQUET, WILDCARD, extensions, is_data, is_hidden
+from monitor.sources.files.table_folders import refuse_delta_table
 from monitor.sources.relation import File
 from monitor.windows import MINUTE, SECOND, clock
 
@@ -27,7 +28,7 @@ def list_files(source: SourceConfig, place: str, timeout: int = 2 * MINUTE) -> l
         if Path(source.path, "_delta_log").is_dir():
             refuse_delta_table(source.path, place)
         is_remote = source.path.startswith("s3://")
-        found = s3.list_objects(source.path, place, timeout / SECOND) if is_remote else _local(Path(source.path))
+        found = objects.list_objects(source.path, place, timeout / SECOND) if is_remote else _local(Path(source.path))
         files = {file.name: file for file in found}
     except OSError as error:
         raise SourceError(f"{place}: {error.filename or source.path} cannot be read: {error.strerror}.") from None

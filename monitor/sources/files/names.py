@@ -1,10 +1,7 @@
 """What a file's name says: whether it holds data, in which format, and in which partition."""
 
 import re
-from typing import NoReturn
 from urllib.parse import unquote
-
-from monitor.errors import InputError
 
 PARQUET = ("parquet", "parq", "pq")
 WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
@@ -48,11 +45,8 @@ def is_unsupported(name: str) -> bool:
     return is_packed_data or extension in ("feather", "arrow", "orc", "avro")
 
 
-def refuse_delta_table(path: str, place: str) -> NoReturn:
-    raise InputError(
-        f"{place}: {path} is a Delta table, whose folder also holds rows that were replaced. Read it through Trino or "
-        "Spark. If it is only ever appended to, end `path` with /**/*.parquet."
-    )
+def is_remote(name: str) -> bool:
+    return name.startswith("s3://")
 
 
 def partitions(name: str) -> dict[str, str | None]:

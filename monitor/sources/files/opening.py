@@ -9,7 +9,7 @@ from monitor.config import SourceConfig
 from monitor.errors import InputError, SourceError
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.connection import Connection
-from monitor.sources.files import names, s3, text
+from monitor.sources.files import names, objects, text
 from monitor.sources.files.batch import FRESH, FileBatch
 from monitor.sources.files.delimited import read_delimited
 from monitor.sources.files.frames import read_frame
@@ -57,7 +57,7 @@ def open_files(db: Connection, source: SourceConfig, portion: Portion, request: 
 
 def _read_steadily(batch: FileBatch) -> tuple[FileBatch, list[Prunable]]:
     """Starts again if a file changes during the read, now from a copy of that file."""
-    is_local = not batch.files[0].name.startswith("s3://")
+    is_local = not names.is_remote(batch.files[0].name)
 
     def changed() -> set[int]:
         return {position for position, file in enumerate(batch.files) if is_local and has_changed(file)}
@@ -80,7 +80,7 @@ def _read(batch: FileBatch, is_local: bool) -> list[Prunable]:
     batch.paths = {position: file.name if is_local else batch.new_path() for position, file in enumerate(batch.files)}
     if not is_local:
         copies = list(batch.paths.values())
-        s3.download(str(batch.source.path), batch.files, copies, batch.request.place, batch.seconds_left())
+        objects.download(str(batch.source.path), batch.files, copies, batch.request.place, batch.seconds_left())
     lots: dict[str, list[int]] = {"parquet": [], "json": [], "delimited": []}
     for position in range(len(batch.files)):
         batch.seconds_left()

@@ -8,7 +8,8 @@ from typing import Any
 
 from monitor.errors import InputError, SourceError, keep_secret
 from monitor.sources.connection import interruptible
-from monitor.sources.files.names import WILDCARD, is_data, is_hidden, refuse_delta_table
+from monitor.sources.files.names import WILDCARD, is_data, is_hidden
+from monitor.sources.files.table_folders import refuse_delta_table
 from monitor.sources.relation import File
 from monitor.windows import to_micros
 
