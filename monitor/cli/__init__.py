@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import sys
+from typing import Annotated
 
 import typer
 
@@ -19,6 +20,22 @@ _PANELS = {
 }
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"recallwatch {version('recallwatch')}")
+        raise typer.Exit
+
+
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version and exit.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Typer takes the options that come before a command from this signature."""
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
         name="recallwatch",
@@ -29,6 +46,7 @@ def build_app() -> typer.Typer:
         rich_markup_mode="markdown",
         pretty_exceptions_enable=False,
     )
+    app.callback()(_common_options)
     for panel, names in _PANELS.items():
         for name in names:
             app.command(name, rich_help_panel=panel)(importlib.import_module(f"monitor.cli.{name}").command)

@@ -18,7 +18,9 @@ def test_the_demo_runs_from_a_wheel_in_another_folder(tmp_path):
     # The dependencies are borrowed. A path in a .pth file brings no .pth files of its own, so the checkout stays out.
     [packages] = (tmp_path / "venv/lib").glob("python*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    assert str(packages) in run(python, "-c", "import monitor; print(monitor.__file__)", cwd=tmp_path)
+    for package in ("monitor", "recallwatch"):
+        assert str(packages) in run(python, "-c", f"import {package}; print({package}.__file__)", cwd=tmp_path)
+        assert (packages / package / "py.typed").exists()
 
     (temporary := tmp_path / "temporary").mkdir()
     options = {"command": [tmp_path / "venv/bin/recallwatch"], "env": {"TMPDIR": str(temporary)}, "cwd": tmp_path}
