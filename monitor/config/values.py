@@ -1,6 +1,7 @@
 """The kinds of single value that a config holds. YAML scalars arrive as text, and are read here."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
@@ -18,9 +19,22 @@ from pydantic import (
 )
 
 from monitor.errors import keep_secret, suggest
+from monitor.tables import MISSING
 from monitor.windows import SECOND, Width, parse_duration, parse_time
 
 PLAIN_NUMBER = r"[+-]?(?:[0-9]{1,18}(?:\.[0-9]{0,18})?|\.[0-9]{1,18})"
+# As programs print floats: 1e+05 or 1.0E7, within 20 digits before the point and 18 after. A bare 1E5 may be a code.
+SCIENTIFIC = r"^-?[1-9](?:(?:\.[0-9]{1,18}[eE]\+?|[eE]\+)[01]?[0-9]|(?:\.[0-9]{1,9})?[eE]-0?[0-9])$"
+ZERO_PADDED = r"^-?(?:0|[1-9][0-9]*)\.[0-9]*0$"  # 007.0 is not a number
+NEGATIVE_ZERO = r"^-0\.0+$"
+BOOLEANS = ("True", "TRUE", "False", "FALSE")  # beside true and false
+
+# How programs write "no value", to the letter. Nobody means these as an id or a segment value.
+NO_NAME = ("", "\\N", "NULL", "null", "NaN", "nan", "NaT", "<NA>", "#N/A")
+# The same for a label, a time or a number, in any letter case. As a name, NA may be Namibia and None a price plan.
+NO_VALUE = tuple(
+    sorted({text.upper() for text in NO_NAME} | {"NA", "N/A", "NONE", "-NAN", "(NULL)", "<NULL>", "[NULL]"})
+)
 
 
 class Misfit(ValueError):
@@ -64,6 +78,30 @@ def label_key(text: str) -> Decimal | str:
     folded = text.strip().lower()
     folded = {"true": "1", "false": "0"}.get(folded, folded)
     return Decimal(folded) if re.fullmatch(PLAIN_NUMBER, folded) else folded
+
+
+def is_no_value(text: str) -> bool:
+    return text.strip().upper() in NO_VALUE
+
+
+def no_label_spellings(classes: Sequence[str]) -> list[str]:
+    """Those of NO_VALUE that do not name a class."""
+    names = {name.strip().upper() for name in classes}
+    return [text for text in NO_VALUE if text not in names]
+
+
+def segment_value(text: str) -> str:
+    """The one spelling of a segment value. `engine.expressions.segment_text` does the same to the rows."""
+    text = unicodedata.normalize("NFC", text).strip(" ")
+    if text in NO_NAME:
+        return MISSING
+    if text in BOOLEANS:
+        return text.lower()
+    if re.fullmatch(SCIENTIFIC, text):
+        text = f"{Decimal(text):f}"
+    if re.fullmatch(NEGATIVE_ZERO, text):
+        return "0"
+    return text.rstrip("0").rstrip(".") if re.fullmatch(ZERO_PADDED, text) else text
 
 
 def find_class(name: str, classes: Sequence[str]) -> int:
@@ -162,6 +200,9 @@ def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
 
 Name = Annotated[str, PlainValidator(_name)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(as_list), AfterValidator(_distinct)]
+SegmentValue = Annotated[Name, AfterValidator(segment_value)]
+# A config may list both 1 and 1.0, from when they were two values.
+SegmentValues = Annotated[Names, AfterValidator(lambda names: tuple(dict.fromkeys(map(segment_value, names))))]
 Secret = Annotated[str, PlainValidator(_secret)]
 Amount = Annotated[float, PlainValidator(_number)]
 Share = Annotated[float, PlainValidator(_share)]

@@ -6,13 +6,16 @@ from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 
-from monitor.config.values import label_key
-from monitor.sources.casts.times import ISO_DATE, ISO_OFFSET
+import numpy as np
+
+from monitor.config.values import label_key, no_label_spellings
+from monitor.engine import plain_text
 from monitor.tables import MISSING
 
 _WHOLE = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
 _FLOATING = ("FLOAT", "DOUBLE")
 _HEAVIEST = 1e30  # squares of sums of weights must stay finite
+_ROUNDING = 0.008  # the step after 1 in bfloat16, the coarsest type in which models give scores
 
 
 def is_whole(kind: str) -> bool:
@@ -20,42 +23,38 @@ def is_whole(kind: str) -> bool:
 
 
 def id_text(column: str, kind: str) -> str:
-    """An id as text in which 7, "7" and 7.0 agree and 007 stays itself; NULL if there is none."""
+    """An id as text in which 7, "7" and 7.0 agree, as do the spellings of a UUID; NULL if there is none."""
     if kind in _FLOATING:
-        whole = f"CAST(TRY_CAST({column} AS DECIMAL(38, 0)) AS VARCHAR)"
-        return (
-            f"CASE WHEN isnan({column}) THEN NULL WHEN {column} = floor({column}) THEN {whole} "
-            f"ELSE CAST({column} AS VARCHAR) END"
-        )
+        return plain_text.of_float(column)
     text = f"CAST({column} AS VARCHAR)"
-    if is_whole(kind):
-        return text
-    tidied = rf"nullif(regexp_replace(trim({text}), '^(0|-?[1-9][0-9]*)[.]0+$', '\1'), '')"
-    untidy = f"{text} = '' OR {text} LIKE ' %' OR {text} LIKE '% ' OR {text} LIKE '%.0%'"
-    return f"CASE WHEN {untidy} THEN {tidied} ELSE {text} END"
+    return text if is_whole(kind) or kind == "UUID" else plain_text.of_id(text)
 
 
 def id_value(column: str, kind: str) -> str:
-    """Like `id_text`, and a time has one spelling, whether it is stored as a date, a timestamp or ISO text."""
-    text = id_text(column, kind)
-    if kind.startswith(("DATE", "TIMESTAMP")) or kind == "VARCHAR":
-        # Finer fractions would be rounded, and merge ids that differ.
-        is_time = rf"regexp_full_match({text}, '{ISO_DATE}([T ]\d\d:\d\d(:\d\d(\.\d{{1,6}}0*)?)?{ISO_OFFSET}?)?')"
-        time = f"CASE WHEN {is_time} THEN CAST(TRY_CAST({text} AS TIMESTAMPTZ) AS VARCHAR) END"
-        may_be_time = f"{column} LIKE '____-__-__%' OR {column} LIKE ' %'" if kind == "VARCHAR" else "TRUE"
-        return f"CASE WHEN {may_be_time} THEN coalesce({time}, {text}) ELSE {text} END"
-    return text
+    """Like `id_text`, for DuckDB alone: a time has one spelling however it is stored, and 16 bytes are a UUID."""
+    if kind in ("VARCHAR", "BLOB") or kind.startswith(("DATE", "TIMESTAMP")):
+        return plain_text.of_id_or_time(f"CAST({column} AS VARCHAR)")
+    return id_text(column, kind)
 
 
 def segment_text(column: str, kind: str) -> str:
-    return version_text(column, kind)
+    """Agrees with `config.values.segment_value`, but for accents, which `grouping.Coded` composes."""
+    if kind in _FLOATING or is_whole(kind):
+        return f"coalesce({id_text(column, kind)}, '{MISSING}')"
+    return plain_text.of_segment(f"CAST({column} AS VARCHAR)")
 
 
 def version_text(column: str, kind: str) -> str:
-    if kind != "VARCHAR":
-        return f"coalesce({id_text(column, kind)}, '{MISSING}')"
-    untidy = f"{column} IS NULL OR {column} = '' OR {column} LIKE ' %' OR {column} LIKE '% '"
-    return f"CASE WHEN {untidy} THEN coalesce(nullif(trim({column}), ''), '{MISSING}') ELSE {column} END"
+    """Text stays as it is written, since 1.10 is not 1.1."""
+    text = f"CAST({column} AS VARCHAR)"
+    if kind in _FLOATING:
+        return f"coalesce({plain_text.whole_or(column, text)}, '{MISSING}')"
+    if is_whole(kind):
+        return f"coalesce({text}, '{MISSING}')"
+    if kind.startswith("DECIMAL"):
+        return f"coalesce(regexp_replace({text}, '[.]0+$', ''), '{MISSING}')"
+    untidy = f"{text} IS NULL OR {text} = '' OR {text} LIKE ' %' OR {text} LIKE '% '"
+    return f"CASE WHEN {untidy} THEN coalesce(nullif(trim({text}), ''), '{MISSING}') ELSE {text} END"
 
 
 def class_parameters(classes: Sequence[str]) -> dict[str, str]:
@@ -95,18 +94,21 @@ def class_index(column: str, kind: str, classes: Sequence[str], *, empty: int, u
         cases.append((f"TRY_CAST(replace({trimmed}, ',0', '.0') AS DOUBLE) = {double(float(number))}", index))
         if number in (0, 1):
             cases.append((f"lower({trimmed}) = '{str(bool(number)).lower()}'", index))
+    cases.append((plain_text.is_among(f"upper({trimmed})", no_label_spellings(classes)), empty))
     return choice(cases, unknown)
 
 
-def is_filled(column: str, kind: str) -> str:
+def is_filled(column: str, kind: str, classes: Sequence[str] = ()) -> str:
     """Whether there is a label, of a class or not; false or NULL where `class_index` is `empty`."""
     if is_whole(kind) or kind == "BOOLEAN":
         return f"{column} IS NOT NULL"
     if kind in _FLOATING:
         return f"NOT isnan({column})"
     text = f"CAST({column} AS VARCHAR)"
-    # Every space sorts outside this range, so most labels need no trimming.
-    return f"CASE WHEN {text} BETWEEN '!' AND '~' THEN TRUE ELSE trim({text}, $spaces) <> '' END"
+    is_empty = plain_text.is_among(f"upper(trim({text}, $spaces))", no_label_spellings(classes))
+    # No space and no spelling of "no value" starts in these ranges, so most labels need no closer look.
+    is_plain = " OR ".join(f"{text} BETWEEN '{low}' AND '{high}'" for low, high in ("0;", "AN", "OZ", "an", "o~"))
+    return f"CASE WHEN {is_plain} THEN TRUE ELSE NOT ({is_empty}) END"
 
 
 def choice(cases: Sequence[tuple[str, object]], otherwise: object) -> str:
@@ -121,11 +123,39 @@ def double(number: float) -> str:
 
 
 def are_probabilities(columns: Sequence[str]) -> str:
-    """True, or else false or NULL."""
-    conditions = [f"{column} BETWEEN 0 AND 1" for column in columns]
+    """True, or else false or NULL. Rounding may have carried a score just past 0 or 1."""
+    conditions = [f"{column} BETWEEN {double(-_ROUNDING)} AND {double(1 + _ROUNDING)}" for column in columns]
     if len(columns) > 1:
         conditions.append(f"abs({_balanced('+', columns)} - 1) <= {double(0.05 + 1e-7)}")
     return _balanced("AND", conditions)
+
+
+def probability(column: str) -> str:
+    """A score in its own type, back at 0 or 1 if rounding carried it past. One that is further out stays as it is."""
+    return (
+        f"CASE WHEN {column} > 1 AND {column} <= {double(1 + _ROUNDING)} THEN 1 "
+        f"WHEN {column} < 0 AND {column} >= {double(-_ROUNDING)} THEN 0 ELSE {column} END"
+    )
+
+
+def reaches(score: str, kind: str, threshold: float, *, from_above: bool = False) -> str:
+    """Whether a score is at least the threshold, or at most `from_above`, at the precision that it was made with."""
+    sign = "<=" if from_above else ">="
+    if kind == "FLOAT":
+        return f"{score} {sign} CAST({double(threshold)} AS FLOAT)"
+    short = [value for value in _as_32_bits(threshold) if (value > threshold if from_above else value < threshold)]
+    conditions = [f"{score} {sign} {double(threshold)}", *(f"{score} = {double(value)}" for value in short)]
+    return f"({' OR '.join(conditions)})"
+
+
+def _as_32_bits(number: float) -> list[float]:
+    """What becomes of the 32-bit float with this number's digits when it is widened or printed: 0.7 is 0.699999988."""
+    with np.errstate(over="ignore"):
+        single = np.float32(number)
+    widened, shortest = float(single), float(str(single))
+    if number not in (widened, shortest):
+        return []
+    return sorted({shortest, *(float(f"{widened:.{digits}g}") for digits in (9, 15, 16, 17))})
 
 
 def is_weight(column: str) -> str:
