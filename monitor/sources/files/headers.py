@@ -1,43 +1,56 @@
-"""Finding the header of a table, under any title, and its delimiter."""
+"""Finding the header of a table, under any title, and its delimiter.
+
+The engine's sniffer cannot be told which columns are wanted, and takes a title that has commas for the header.
+"""
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice, pairwise
+from dataclasses import dataclass, field
+from itertools import islice
 
+from monitor import limits
+from monitor.errors import suggest
 from monitor.sources.casts.columns import folded
+from monitor.sources.files import text
+from monitor.sources.files.batch import FileBatch
 
 DELIMITERS = ",;\t|"
 _SEARCHED_ROWS = 50
+_NUMBER_OR_TIME = re.compile(r"\s*[+-]?\d[\d.,:/TZEe +-]*")
+_CLASS_NUMBER = re.compile(r"\d{1,3}(\.0)?")  # may well be the name of a column of scores
 
 
 @dataclass(frozen=True)
 class Header:
     names: tuple[str, ...]
     delimiter: str
-    last_line: int  # counted from 0
+    lines: int  # from the start of the file to the end of the header
+    below: list[list[str]] = field(compare=False)  # the first rows
+
+    def has(self, wanted: frozenset[str]) -> bool:
+        return bool(wanted) and wanted <= set(map(folded, self.names))
 
 
-def split(text: str, delimiter: str, most: int | None = None) -> list[tuple[list[str], int]]:
-    """Each row, with the number of lines read by its end."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
-    rows = []
-    with suppress(csv.Error):  # a huge field, under the wrong delimiter or far below the header
-        for row in islice(reader, most):
-            rows.append(([_unquoted(cell) for cell in row], reader.line_num))
-    return rows
+def read_header(batch: FileBatch, position: int) -> Header | None:
+    """None if the file is blank."""
+    start = text.start_of(batch, position, text.GLANCE)
+    if len(start.splitlines()) < 3:  # the lines are long, or the file is short
+        text.refuse_long_lines(batch, position)
+        start = text.start_of(batch, position, limits.LINE_BYTES + text.GLANCE)
+    return find_header(start, batch.source.delimiter or DELIMITERS, batch.wanted_names)
 
 
-def _unquoted(cell: str) -> str:
-    """A quote after the space that follows a delimiter is no quote to the csv module."""
-    return " " + cell[2:-1] if len(cell) > 2 and cell.startswith(' "') and cell.endswith('"') else cell
-
-
-def find_header(text: str, delimiters: str, wanted: frozenset[str]) -> Header | None:
-    """The first of the rows that look most like one. None if the text is blank."""
-    candidates = [header for delimiter in delimiters for header in _candidates(text, delimiter)]
+def find_header(start: str, delimiters: str, wanted: frozenset[str]) -> Header | None:
+    """The first of the rows that look most like one."""
+    candidates = []
+    for delimiter in delimiters:
+        for header in _candidates(start, delimiter):
+            if header.has(wanted) and len(header.names) > 1:
+                return header
+            candidates.append(header)
     return max(candidates, key=lambda header: likeness(header, wanted), default=None)
 
 
@@ -47,8 +60,59 @@ def likeness(header: Header, wanted: frozenset[str]) -> tuple[int, int]:
     return len(wanted.intersection(cells)), sum(cell[0] not in "0123456789+-." for cell in cells[1:] if cell)
 
 
-def _candidates(text: str, delimiter: str) -> Iterator[Header]:
-    for (row, end), (below, _) in pairwise([*split(text, delimiter, _SEARCHED_ROWS), ([], 0)]):
-        if any(cell.strip() for cell in row):
-            width = max(index for index, cell in enumerate(row, 1) if cell.strip())
-            yield Header(tuple(row[: max(width, len(below))]), delimiter, end - 1)
+def check_header(batch: FileBatch, position: int, header: Header) -> None:
+    """Names the cause where a missing column, or a rejection of every line, would hide it."""
+    names, wanted = header.names, batch.wanted_names
+    if len(names) > limits.CSV_COLUMNS:
+        raise batch.refusal(position, f"has over {limits.CSV_COLUMNS:,} columns, which is the limit.")
+    has_none = len(wanted) > 1 and wanted.isdisjoint(map(folded, names))
+    if has_none or (not header.has(wanted) and "\ufffd" in "".join(names)):
+        text.refuse_other_encodings(batch, position)
+    no_header = "Does it lack a header row? Spark writes one only with the option header=true."
+    if has_none:
+        first = batch.request.columns[0]
+        cause = no_header if len(names) > 1 else "Set `delimiter` to what separates them, or set `encoding`."
+        fault = f"has no column {first.column!r} (`{first.key}`), nor any other that is needed. {cause}"
+        raise batch.refusal(position, fault, suggest(first.column, names))
+    if not wanted and _is_a_row(header):
+        raise batch.refusal(position, f"starts with values, where the names of columns should be. {no_header}")
+    if _lacks_a_name(header):
+        raise batch.refusal(
+            position,
+            "has one field more in its rows than in its header. If these are row names, write it with R's write.csv "
+            "or row.names = FALSE. If a number has a decimal comma, put it in quotes.",
+        )
+
+
+def _is_a_row(header: Header) -> bool:
+    """Whether it has numbers or times, and has them wherever the row below does."""
+    has_values = any(_NUMBER_OR_TIME.fullmatch(name) and not _CLASS_NUMBER.fullmatch(name) for name in header.names)
+    pairs = zip(header.names, header.below[0] if header.below else (), strict=False)
+    return has_values and all(
+        not name or _NUMBER_OR_TIME.fullmatch(name) for name, value in pairs if _NUMBER_OR_TIME.fullmatch(value)
+    )
+
+
+def _lacks_a_name(header: Header) -> bool:
+    widths = {len(row) for row in header.below}
+    return len(header.below) > 2 and widths == {len(header.names) + 1} and any(row[-1].strip() for row in header.below)
+
+
+def _candidates(start: str, delimiter: str) -> Iterator[Header]:
+    reader = csv.reader(io.StringIO(start, newline=None), delimiter=delimiter)
+    rows, ends = [], []
+    with suppress(csv.Error):  # a huge field, under the wrong delimiter or far below the header
+        for row in islice(reader, _SEARCHED_ROWS):
+            if "".join(row).strip():
+                rows.append(row)
+                ends.append(reader.line_num)
+    for index, row in enumerate(rows):
+        below = rows[index + 1 :]
+        named = max(number for number, cell in enumerate(row, 1) if cell.strip())
+        names = row[: max(named, len(below[0]) if below else 0)]  # without a delimiter that ends the header alone
+        yield Header(tuple(map(_unquoted, names)), delimiter, ends[index], below)
+
+
+def _unquoted(cell: str) -> str:
+    """A quote after the space that follows a delimiter is no quote to the csv module."""
+    return " " + cell[2:-1] if len(cell) > 2 and cell.startswith(' "') and cell.endswith('"') else cell

@@ -1,5 +1,6 @@
 """Sorting files by format, reading each lot, and noticing those that are still being written."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,18 +12,19 @@ from monitor.sources.casts.typed import Prunable
 from monitor.sources.connection import Connection
 from monitor.sources.files import names, objects, text
 from monitor.sources.files.batch import FRESH, FileBatch
+from monitor.sources.files.compression import decompress
 from monitor.sources.files.delimited import read_delimited
 from monitor.sources.files.frames import read_frame
 from monitor.sources.files.json_lines import read_json
 from monitor.sources.files.listing import has_changed
-from monitor.sources.files.parquet import read_parquet
+from monitor.sources.files.parquet import is_parquet, read_parquet
 from monitor.sources.files.union import union
 from monitor.sources.files.user_query import run_query
 from monitor.sources.files.workbooks import convert_workbook
 from monitor.sources.relation import Relation, Request, quoted
 from monitor.sources.source import Portion
 
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_Reader = Callable[[FileBatch, Sequence[int]], Iterator[Prunable]]
 
 
 class StillWriting(SourceError):
@@ -81,17 +83,16 @@ def _read(batch: FileBatch, is_local: bool) -> list[Prunable]:
     if not is_local:
         copies = list(batch.paths.values())
         objects.download(str(batch.source.path), batch.files, copies, batch.request.place, batch.seconds_left())
-    lots: dict[str, list[int]] = {"parquet": [], "json": [], "delimited": []}
+    lots: dict[_Reader, list[int]] = {read_parquet: [], read_json: [], read_delimited: []}
     for position in range(len(batch.files)):
         batch.seconds_left()
-        if (lot := _prepare(batch, position)) and position not in batch.skipped:
-            lots[lot].append(position)
-    readers = {"parquet": read_parquet, "json": read_json, "delimited": read_delimited}
-    return [part for lot, positions in lots.items() if positions for part in readers[lot](batch, positions)]
+        if (reader := _prepare(batch, position)) and position not in batch.skipped:
+            lots[reader].append(position)
+    return [part for reader, positions in lots.items() if positions for part in reader(batch, positions)]
 
 
-def _prepare(batch: FileBatch, position: int) -> str | None:
-    """Makes the file readable by the engine, and returns the lot that it is read with."""
+def _prepare(batch: FileBatch, position: int) -> _Reader | None:
+    """Makes the file readable by the engine, and returns its reader."""
     path = batch.paths[position]
     extension, compression = names.extensions(batch.files[position].name)
     if names.is_unsupported(batch.files[position].name):
@@ -103,28 +104,25 @@ def _prepare(batch: FileBatch, position: int) -> str | None:
     if names.WILDCARD.search(path) or not path.isascii() or "\\" in path:  # the engine would take it for a glob
         batch.paths[position] = batch.new_path()
         Path(batch.paths[position]).symlink_to(path)
-    if extension in names.PARQUET and not compression:
-        return "parquet"
-    start = _start(batch, position)
-    if compression and not start.startswith(b"PAR1"):  # x.parquet.gzip is compressed inside
-        text.decompress(batch, position, compression)
-        start = _start(batch, position)
-    if position in batch.skipped or start.startswith(b"PAR1") or extension in names.PARQUET:
-        return "parquet"
-    if extension in names.WORKBOOKS or start.startswith(_WORKBOOK_STARTS):
+    # x.parquet.snappy is compressed inside, but x.parquet.gz may be either.
+    may_be_parquet = extension not in names.JSON + names.DELIMITED + names.WORKBOOKS
+    if compression and not (may_be_parquet and is_parquet(batch, position)):
+        decompress(batch, position, compression)
+    if position in batch.skipped:
+        return None
+    if extension in names.PARQUET or (may_be_parquet and is_parquet(batch, position)):
+        return read_parquet
+    if extension in names.WORKBOOKS:
         convert_workbook(batch, position)
-        return "delimited"
+        return read_delimited
     if batch.source.encoding not in (None, "utf-8"):
         text.rewrite(batch, position, encoding=batch.source.encoding)
-        start = _start(batch, position)
+    start = text.start_of(batch, position)
+    if may_be_parquet and "\0" in start:  # so it is not text either
+        batch.skip_unreadable(position, "Parquet or UTF-8 text")
     if not start and batch.age(position) < FRESH:
         batch.skip(position)
-    return "json" if extension in names.JSON or start.lstrip(b"\xef\xbb\xbf").startswith(b'{"') else "delimited"
-
-
-def _start(batch: FileBatch, position: int) -> bytes:
-    with Path(batch.paths[position]).open("rb", buffering=0) as file:
-        return file.read(8)
+    return read_json if extension in names.JSON or start.lstrip().startswith('{"') else read_delimited
 
 
 def _under_own_names(batch: FileBatch, rows: Relation) -> Relation:

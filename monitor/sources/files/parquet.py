@@ -1,14 +1,30 @@
 """Parquet files stay views, one for each schema."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import duckdb
 
-from monitor.sources.casts.columns import describe, unique_name
+from monitor.sources.casts.columns import describe, folded, unique_name
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files.batch import FileBatch, FileColumn
 from monitor.sources.relation import quoted
+
+_ENCRYPTED_END = b"PARE"
+_ENCRYPTED = "is encrypted, so it cannot be read. Write a copy without encryption."
+
+
+def is_parquet(batch: FileBatch, position: int) -> bool:
+    """For a file whose name does not say."""
+    try:
+        batch.db.execute(f"SELECT count(*) FROM parquet_schema({batch.path_list([position])})")
+    except duckdb.InterruptException:
+        raise
+    except (duckdb.Error, UnicodeError):
+        _refuse_if_encrypted(batch, position)
+        return False
+    return True
 
 
 def read_parquet(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunable]:
@@ -19,12 +35,11 @@ def read_parquet(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunabl
             stored = describe(batch.db, f"FROM read_parquet({batch.path_list(group[:1])}, hive_partitioning = false)")
         except duckdb.InterruptException:
             raise
-        except (duckdb.Error, UnicodeError) as error:
-            if "at least one non-root column" in str(error):  # as pandas saves an empty DataFrame
-                continue
+        except (duckdb.Error, UnicodeError):
             for position in group:
-                Path(batch.paths[position]).open("rb").close()  # a file that may not be read is not damaged
-                batch.skip_unreadable(position, "a Parquet file")
+                _refuse_if_encrypted(batch, position)
+                if not _has_no_columns(batch.paths[position]):
+                    batch.skip_unreadable(position, "a Parquet file")
             continue
         # Writers leave NaN out of a column's statistics, from which DuckDB would conclude that every score is sound.
         scan, index = f"read_parquet({paths}, hive_partitioning = false, can_have_nan = true)", "file_index"
@@ -34,7 +49,47 @@ def read_parquet(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunabl
         columns = [FileColumn(name, f"scan.{quoted(name)}", type_name) for name, type_name in stored.items()]
         if batch.request.zone.key != "UTC" and "TIMESTAMP" in stored.values():
             columns = _with_spark_times(batch, group[0], columns)
+        if _is_partly_encrypted(batch, group):
+            _refuse_encrypted_columns(batch, columns, group)
         yield batch.relation(scan, columns, group, index=index)
+
+
+def _refuse_if_encrypted(batch: FileBatch, position: int) -> None:
+    """The engine fails on it as on a file that is half written, but no wait would help."""
+    with Path(batch.paths[position]).open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - len(_ENCRYPTED_END), 0))
+        if file.read() == _ENCRYPTED_END:
+            raise batch.refusal(position, _ENCRYPTED)
+
+
+def _is_partly_encrypted(batch: FileBatch, positions: Sequence[int]) -> bool:
+    """Whether a footer, plain itself, tells of encrypted columns."""
+    select = f"SELECT count(encryption_algorithm) FROM parquet_file_metadata({batch.path_list(positions)})"
+    try:
+        return bool(batch.db.execute(select).fetchall()[0][0])
+    except duckdb.InvalidInputException:  # the algorithm's random bytes are seldom text
+        return True
+
+
+def _refuse_encrypted_columns(batch: FileBatch, columns: Sequence[FileColumn], positions: Sequence[int]) -> None:
+    used = ", ".join(quoted(name) for name, *_ in columns if folded(name) in batch.wanted_names) or "*"
+    for position in positions:
+        scan = f"read_parquet({batch.path_list([position])})"
+        try:
+            batch.db.execute(f"SELECT hash(rows) FROM (SELECT {used} FROM {scan} LIMIT 1) AS rows").fetchall()
+        except duckdb.InvalidInputException:
+            raise batch.refusal(position, _ENCRYPTED) from None
+
+
+def _has_no_columns(path: str) -> bool:
+    """As pandas saves an empty DataFrame. The engine refuses such a file."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        return not pq.read_metadata(path).num_columns
+    except (pa.ArrowException, OSError, UnicodeError):
+        return False
 
 
 def _with_spark_times(batch: FileBatch, position: int, columns: Sequence[FileColumn]) -> list[FileColumn]:

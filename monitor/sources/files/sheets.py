@@ -1,4 +1,4 @@
-"""A program: saves each sheet of the workbook WORKBOOK as FOLDER/N, and prints the sheets' names as JSON.
+"""A program: prints the names of the sheets of WORKBOOK as JSON, and then saves each sheet as FOLDER/N.
 
 It has a process of its own because one stray cell in a far corner makes the reader ask for gigabytes, or abort.
 It imports nothing from this package, so that it starts quickly.
@@ -31,11 +31,11 @@ def main(workbook_path: str, folder: str, delimiter: str) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
     with Path(workbook_path).open("rb") as file:
         workbook = CalamineWorkbook.from_filelike(file)
+    print(json.dumps(workbook.sheet_names), flush=True)
     for index in range(len(workbook.sheet_names)):
         rows = workbook.get_sheet_by_index(index).to_python(skip_empty_area=False)
         with Path(folder, str(index)).open("w", encoding="utf-8", newline="") as copy:
             csv.writer(copy, delimiter=delimiter, lineterminator="\n").writerows(map(_text, row) for row in rows)
-    print(json.dumps(workbook.sheet_names))
 
 
 if __name__ == "__main__":

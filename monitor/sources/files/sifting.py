@@ -1,75 +1,129 @@
-"""Takes the lines that are no rows out of a delimited file. The engine's way costs kilobytes for each bad field."""
+"""Finds the lines of a delimited file that are rows, and counts all the others.
 
-import re
-from collections import deque
-from collections.abc import Iterator
+The engine's own table of rejects is not used. It misses the lines after an open quote, and takes gigabytes for a line
+with many fields. Instead the lines are numbered, and the engine says which numbers it could read.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import compress, islice
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple
+
+import duckdb
+import numpy as np
 
 from monitor import limits
+from monitor.sources.casts.columns import literal
 from monitor.sources.files import text
-from monitor.sources.files.batch import FileBatch
+from monitor.sources.files.batch import FileBatch, FileColumn
 from monitor.sources.files.headers import Header
+from monitor.tables import Bools
 
-TOTAL = (
-    r"\W*((grand |sub-?)?totals?|totale|totaal|sum|summe|suma|somme|gesamt(summe|ergebnis)?|average|mean|count"
-    r"|合计|总计|合計|總計|итого|всего|합계)([^\w-]|$)"
-)
-_NO_LOSS = re.compile(rf"""[\s,;|"'\x1a\ufeff-]*$|```|#|\(\d+ rows?( affected)?\)$|{TOTAL}""", re.IGNORECASE)
-_QUOTED_LINES = 1000  # after this many, a quote is taken to be left open by mistake
+FAULTS = (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.NotImplementedException, UnicodeError)
+DOUBLED, BACKSLASH = '"', "\\"  # what may come before a quote inside quotes
 
 
-class _Lines(Iterator[tuple[int, str]]):
-    """Numbered lines of a bounded length. Those in `again` come first."""
+class _Reading(NamedTuple):
+    """What became of each line. One that is neither unread nor a row is blank or a header."""
 
-    def __init__(self, batch: FileBatch, position: int, file: TextIO) -> None:
-        self.batch, self.position, self.file, self.number = batch, position, file, 0
-        self.again: deque[tuple[int, str]] = deque()
-
-    def __next__(self) -> tuple[int, str]:
-        if self.again:
-            return self.again.popleft()
-        if not (line := self.file.readline(limits.LINE_BYTES + 1)):
-            raise StopIteration
-        if len(line) > limits.LINE_BYTES:
-            raise text.too_long(self.batch, self.position)
-        self.number += 1
-        if not self.number % 10_000:
-            self.batch.seconds_left()
-        return self.number, line
+    escape: str
+    is_unread: Bools
+    is_row: Bools
 
 
-def sift(batch: FileBatch, position: int, header: Header) -> None:
-    """Replaces the file by a copy of its header and rows, with one kind of line end, and counts what is lost."""
-    delimiter, marks, copy = header.delimiter, len(header.names) - 1, batch.new_path()
-    mark, inside = re.escape(delimiter), r' ?"(?:[^"]++|"")*+'
-    field = rf'(?:{inside}" *+|(?! ?")[^{mark}\n]*+)'
-    row = re.compile(rf"({field}(?:{mark}{field}){{{marks}}}){mark}*+\n?")
-    is_open = re.compile(rf"(?:{field}{mark})*+{inside}").fullmatch
-    with (
-        Path(batch.paths[position]).open(encoding="utf-8", errors="surrogateescape") as original,
-        Path(copy).open("w", encoding="utf-8", errors="surrogateescape", newline="\n") as rows,
-    ):
-        lines = _Lines(batch, position, original)
-        next(lines, None)
-        rows.write("header\n")
-        for number, line in lines:
-            if '"' not in line and line.count(delimiter) == marks:
-                rows.write(line)
-                continue
-            record = line
-            further: list[tuple[int, str]] = []
-            goes_on = is_open(record)
-            while goes_on and len(further) < _QUOTED_LINES and len(record) < limits.LINE_BYTES:
-                if (following := next(lines, None)) is None:
-                    break
-                further.append(following)
-                record += following[1]
-                goes_on = is_open(record) if '"' in following[1] else goes_on
-            if found := row.fullmatch(record):
-                rows.write(found[1] + "\n")
-                continue
-            lines.again.extendleft(reversed(further))
-            if not _NO_LOSS.match(line):
-                batch.count_malformed(position, 1, number + header.last_line, line)
-    batch.paths[position] = copy
+def scan(paths: str, columns: Sequence[FileColumn], delimiter: str, escape: str, options: str) -> str:
+    """Every column is text, since the engine's guesses at types lose data."""
+    types = ", ".join(f"{column.sql}: 'VARCHAR'" for column in columns)
+    return (
+        f"read_csv({paths}, columns = {{{types}}}, delim = {literal(delimiter)}, quote = '\"', "
+        f"escape = {literal(escape)}, auto_detect = false, header = false, compression = 'none', "
+        f"hive_partitioning = false, max_line_size = {limits.LINE_BYTES}, {options})"
+    )
+
+
+def cells_of(header: Header) -> list[FileColumn]:
+    return [FileColumn(name, f"c{index}") for index, name in enumerate(header.names)]
+
+
+def is_a_row(cells: Sequence[FileColumn]) -> str:
+    """SQL that is not true where these cells are all blank, or repeat the header."""
+    is_filled = " OR ".join(f"trim({cell.sql}) <> ''" for cell in cells)
+    is_no_header = " OR ".join(
+        f"trim(coalesce({cell.sql}, ''), ' \"\ufeff') <> {literal(cell.name.strip())}" for cell in cells
+    )
+    return f"({is_filled}) AND ({is_no_header})"
+
+
+def sift(batch: FileBatch, position: int, header: Header) -> str:
+    """Leaves the file with nothing but a header and rows. Returns the escape with which to read it."""
+    text.refuse_long_lines(batch, position)
+    if _is_clean(batch, position, header):
+        return DOUBLED
+    text.rewrite(batch, position)
+    path = Path(batch.paths[position])
+    with path.open("rb") as file:
+        is_below = np.arange(sum(1 for _ in file)) >= header.lines
+    readings = [_reading(batch, path, header, is_below, DOUBLED)]
+    if any(b'\\"' in line for _, line in _lines(path, readings[0].is_unread)):  # as Spark and R write
+        readings.append(_reading(batch, path, header, is_below, BACKSLASH))
+    best = min(readings, key=lambda reading: int(reading.is_unread.sum()))
+    blanks = f' \t\n"\x1a{header.delimiter}'.encode()
+    for index, line in _lines(path, best.is_unread):
+        if line.strip(blanks):
+            batch.count_malformed(position, 1, index + 1, line.decode(errors="replace"))
+    batch.paths[position] = batch.new_path()
+    with path.open("rb") as file, Path(batch.paths[position]).open("wb") as copy:
+        copy.write(b"header\n")
+        copy.writelines(compress(file, best.is_row.tobytes()))
+    path.unlink()
+    return best.escape
+
+
+def _is_clean(batch: FileBatch, position: int, header: Header) -> bool:
+    """Whether the rows account for every line but the first, with those that line breaks in quotes add."""
+    cells = cells_of(header)
+    rows = scan(batch.path_list([position]), cells, header.delimiter, DOUBLED, "skip = 1, parallel = false")
+    breaks = r"len(regexp_extract_all(concat_ws(',', *COLUMNS(*)), '[\r\n]+'))"
+    with suppress(*FAULTS):
+        if header.lines == 1:
+            [(lines,)] = batch.db.execute(f"SELECT sum(1 + {breaks}) FROM {rows} WHERE {is_a_row(cells)}").fetchall()
+            return bool(lines == text.count_lines(batch.paths[position]) - 1)
+    return False
+
+
+def _reading(batch: FileBatch, path: Path, header: Header, is_below: Bools, escape: str) -> _Reading:
+    is_unread, is_row = is_below.copy(), np.zeros_like(is_below)
+
+    def read(lines: Iterator[tuple[int, bytes]], condition: str = "true") -> None:
+        found = batch.db.execute(
+            f"SELECT unnest(range(first, first + breaks + 1)) AS line, is_row "
+            f"FROM ({_records(batch, lines, header, escape)}) WHERE {condition}"
+        ).fetchnumpy()
+        is_unread[found["line"]], is_row[found["line"]] = False, found["is_row"]
+
+    read(_lines(path, is_below))
+    if any(line.count(b'"') % 2 for _, line in _lines(path, is_unread)):
+        # A quote that is left open takes the next lines along, so each of them gets a turn by itself.
+        read((numbered for numbered in _lines(path, is_unread) if not numbered[1].count(b'"') % 2), "breaks = 0")
+    return _Reading(escape, is_unread, is_row)
+
+
+def _records(batch: FileBatch, lines: Iterator[tuple[int, bytes]], header: Header, escape: str) -> str:
+    """SQL for the records in these lines: the index of the first line of each, and the line breaks inside it."""
+    numbered, cells = batch.new_path(), cells_of(header)
+    pattern = b"%d" + header.delimiter.replace("%", "%%").encode() + b"%b"
+    with Path(numbered).open("wb") as file:
+        while batch.seconds_left() and (block := b"".join(map(pattern.__mod__, islice(lines, 10_000)))):
+            file.write(block.decode(errors="replace").encode())  # other bytes matter only in a column that is used
+    columns = [FileColumn("line", "line"), *cells]
+    records = scan(literal(numbered), columns, header.delimiter, escape, "ignore_errors = true, parallel = false")
+    return (
+        "SELECT line::BIGINT AS first, len(string_split(concat(*COLUMNS(*)), chr(10))) - 1 AS breaks, "
+        f"({is_a_row(cells)}) IS TRUE AS is_row FROM {records}"
+    )
+
+
+def _lines(path: Path, is_chosen: Bools) -> Iterator[tuple[int, bytes]]:
+    with path.open("rb") as file:
+        yield from compress(enumerate(file), is_chosen.tobytes())

@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks: the sheet with the data becomes a CSV file."""
 
 import json
-import re
 import subprocess
 import sys
 import tempfile
@@ -22,11 +21,12 @@ def convert_workbook(batch: FileBatch, position: int) -> None:
         saved = subprocess.run([*command, folder, delimiter], capture_output=True, timeout=batch.seconds_left())
     except subprocess.TimeoutExpired:
         raise batch.too_slow() from None
-    if re.search(rb"(?i)memory|cell limit", saved.stderr):
-        raise batch.refusal(position, "needs over 2 GB to open. Clear any stray cells far from the table, or save CSV.")
-    if saved.returncode or not (names := json.loads(saved.stdout)):
+    if not (names := json.loads(saved.stdout or "[]")):
         batch.skip_unreadable(position, "a workbook without a password")
         return
+    if saved.returncode:
+        fix = "Clear any stray cells far from the table, or save CSV."
+        raise batch.refusal(position, f"has a sheet that is damaged or needs over 2 GB to open. {fix}")
     sheets = {name: Path(folder, str(index)) for index, name in enumerate(names)}
     batch.paths[position] = str(sheets[_data_sheet(batch, position, sheets, delimiter)])
 
@@ -44,7 +44,7 @@ def _data_sheet(batch: FileBatch, position: int, sheets: Mapping[str, Path], del
             start = file.read(GLANCE)
         if header := find_header(start, delimiter, batch.wanted_names):
             headers[name] = header
-            filled += [name] if start.count("\n") > header.last_line + 1 else []
+            filled += [name] if start.count("\n") > header.lines else []
     if not headers:
         return names[0]
     best = max(headers, key=lambda name: likeness(headers[name], batch.wanted_names))

@@ -1,12 +1,10 @@
-import bz2
-import gzip
 from dataclasses import replace
 
 import pytest
 
 from monitor import limits
 from monitor.errors import InputError
-from tests.sources.files.reading import CLEAN, COLUMNS, ID, LABEL, ROWS, SCORE, read, save
+from tests.sources.files.reading import CLEAN, COLUMNS, ID, LABEL, ROWS, SCORE, TIME, read, save
 
 HEADER, FIRST, SECOND = CLEAN.splitlines()
 SAVED = {
@@ -26,10 +24,6 @@ SAVED = {
     "title": 'Fraud scores, weekly, for "ops"\n\nExported,2026-02-02,,\n' + CLEAN,
     "excel's separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "blank rows": f"\n{HEADER}\n\n{FIRST}\n,,,\n  \n{SECOND}\n,,\n\n",
-    "total": CLEAN + "Total,,1.075,\n",
-    "short total": CLEAN + "Grand total: 2\n",
-    "total in another column": CLEAN + ",Summe,1.075,\n",
-    "footer": CLEAN + "(2 rows)\n",
     "two files in one": f"{HEADER}\n{FIRST}\n{HEADER}\n{SECOND}\n",
     "header case and padding": CLEAN.replace(HEADER, "ID , Ts,SCORE ,Label"),
     "spaces after commas": CLEAN.replace(",", ", "),
@@ -37,6 +31,8 @@ SAVED = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separator in the header alone": CLEAN.replace("label", "label,"),
     "notes in an unnamed column": f'{HEADER},\n{FIRST},"see\nabove"\n{SECOND},\n',
+    "as R's write.csv": f'"","id","ts","score","label"\n"1",{FIRST}\n"2",{SECOND}\n',
+    "title of 49 rows": "Scores, by day\n" * 49 + CLEAN,
     "index column": f",{HEADER}\n0,{FIRST}\n1,{SECOND}\n",
     "percentages": CLEAN.replace("0.95", "95%").replace("0.125", "12.5 %"),
 }
@@ -49,16 +45,11 @@ def test_files_as_people_save_them_read_like_the_clean_one(tmp_path, content):
     assert not result.relation.malformed and not result.relation.unsettled
 
 
-@pytest.mark.parametrize("name", ["clean", "title", "semicolons and decimal commas", "index column", "total"])
+@pytest.mark.parametrize("name", ["clean", "title", "semicolons and decimal commas"])
 def test_the_header_is_found_without_knowing_any_name(tmp_path, name):
     result = read(save(tmp_path / "a.csv", SAVED[name]), ())
     assert list(result.relation.types) == ["id", "ts", "score", "label"]
     assert [row[0] for row in result.rows] == ["007", "9007199254740993"]
-
-
-@pytest.mark.parametrize(("name", "pack"), [("a.csv.gz", gzip.compress), ("a.tsv.bz2", bz2.compress)])
-def test_compressed(tmp_path, name, pack):
-    assert read(save(tmp_path / name, pack(SAVED["title"].encode()))).rows == ROWS
 
 
 def test_all_those_files_in_one_folder(tmp_path):
@@ -68,14 +59,71 @@ def test_all_those_files_in_one_folder(tmp_path):
     assert result.rows == ROWS * len(SAVED) and not result.relation.malformed
 
 
-def test_a_real_row_may_start_with_total(tmp_path):
-    path = save(tmp_path / "a.csv", CLEAN.replace("007,", "Total,"))
-    assert [row[0] for row in read(path).rows] == ["Total", "9007199254740993"]
+def test_no_row_is_dropped_for_its_looks(tmp_path):
+    ids = ["suma", "mean.joe", "count@x.org", "#0", "Total", "id"]
+    path = save(tmp_path / "a.csv", "id,label\n" + "".join(f"{name},1\n" for name in ids))
+    assert read(path, [ID, LABEL]).rows == [(name, "1") for name in ids]
 
 
-def test_a_total_is_left_out_of_outcomes_too(tmp_path):
-    path = save(tmp_path / "a.csv", "id,label\na,1\nb,\nTotal,1\n")
-    assert read(path, [ID, LABEL]).rows == [("a", "1"), ("b", None)]
+@pytest.mark.parametrize("line", ["Grand total: 2", "(2 rows)", "# a comment", "#0,2026-01-01,0.5,no,extra"])
+def test_a_footer_or_a_comment_is_counted(tmp_path, line):
+    result = read(save(tmp_path / "a.csv", f"{CLEAN}{line}\n"))
+    assert (result.rows, result.relation.malformed) == (ROWS, {0: 1})
+
+
+def test_a_row_whose_wanted_cells_are_empty_is_still_a_row(tmp_path):
+    path = save(tmp_path / "a.csv", "id,label,note\n1,a,\n,,\n,,see above\n")
+    assert read(path, [ID, LABEL]).rows == [("1", "a"), (None, None)]
+
+
+def test_a_bad_line_where_two_threads_meet_takes_no_other_along(tmp_path):
+    row = "1," + "x" * 97 + "\n"  # the engine gives each thread 8,000,000 bytes
+    result = read(save(tmp_path / "a.csv", "id,label\n" + row * 80_000 + "2,x,extra\n" + row * 1000), [ID, LABEL])
+    assert (len(result.rows), result.relation.malformed) == (81_000, {0: 1})
+
+
+def test_an_unnamed_index_goes_by_the_name_that_pandas_gives_it(tmp_path):
+    path = save(tmp_path / "a.csv", ",score\n2026-01-31 08:00:00,0.5\n")
+    assert read(path, [replace(TIME, column="Unnamed: 0"), SCORE]).rows == [(ROWS[0][1], 0.5)]
+    assert list(read(path, ()).relation.types) == ["Unnamed: 0", "score"]
+    with pytest.raises(InputError, match=r"has no column 'ts'.*Unnamed: 0"):
+        read(path, [TIME, SCORE])
+
+
+@pytest.mark.parametrize("extra", ["", "bad line\n"])
+def test_quotes_may_be_escaped_as_spark_does(tmp_path, extra):
+    lines = [r'1,"a \"b\" c"', r'2,"{\"x\":1,\"y\":2}"', r'3,"5\""', r"4,c:\d", r'5,"e\\f, g"']
+    save(tmp_path / "a.csv", "id,label\n" + "\n".join(lines) + "\n" + extra)
+    save(tmp_path / "b.csv", 'id,label\n6,"c:\\"\n7,"a ""b"""\n' + extra)
+    result = read(tmp_path, [ID, LABEL])
+    labels = ['a "b" c', '{"x":1,"y":2}', '5"', r"c:\d", r"e\f, g", "c:\\", 'a "b"']
+    assert [label for _, label in result.rows] == labels
+    assert result.relation.malformed == ({0: 1, 1: 1} if extra else {})
+
+
+@pytest.mark.parametrize("columns", [COLUMNS, ()])
+def test_a_file_without_a_header_is_named_as_such(tmp_path, columns):
+    with pytest.raises(InputError, match=r"part-00000\.csv .* lack a header row\? Spark") as refusal:
+        read(save(tmp_path / "part-00000.csv", f"{FIRST}\n{SECOND}\n"), columns)
+    assert "007" not in refusal.value.summary
+
+
+def test_columns_may_be_named_after_classes(tmp_path):
+    assert list(read(save(tmp_path / "a.csv", "id,0,1.0\na,0.25,0.75\n"), ()).relation.types) == ["id", "0", "1.0"]
+
+
+def test_the_default_of_rs_write_table_is_explained_step_by_step(tmp_path):
+    path = save(tmp_path / "a.txt", '"id" "label"\n"1" "a" "no"\n"2" "b" "no"\n"3" "c" "yes"\n')
+    with pytest.raises(InputError, match="Set `delimiter`"):
+        read(path, [ID, LABEL])
+    with pytest.raises(InputError, match=r"one field more in its rows than in its header\. If these are row names"):
+        read(path, [ID, LABEL], delimiter=" ")
+
+
+@pytest.mark.parametrize("extra", ["", "bad line\n"])
+def test_another_encoding_does_not_matter_in_a_column_that_is_not_used(tmp_path, extra):
+    path = save(tmp_path / "a.csv", (CLEAN.replace("\n", ",é\n") + extra).encode("latin-1"))
+    assert read(path).rows == ROWS
 
 
 def test_lines_that_are_no_rows_are_counted_by_file_with_an_example(tmp_path):
@@ -87,7 +135,7 @@ def test_lines_that_are_no_rows_are_counted_by_file_with_an_example(tmp_path):
     assert result.relation.example == f"{tmp_path}/b.csv, line 4: '8,2026-01-01'"
 
 
-@pytest.mark.parametrize("rows", [3, 3000])
+@pytest.mark.parametrize("rows", [3, 3000, 70_000])
 def test_an_open_quote_costs_only_its_own_line(tmp_path, rows):
     result = read(save(tmp_path / "a.csv", f'{CLEAN}8,2026-01-01,0.5,"oops\n' + f"{FIRST}\n" * rows))
     assert (len(result.rows), result.relation.malformed) == (rows + 2, {0: 1})
@@ -119,10 +167,13 @@ def test_the_exact_spelling_wins_and_a_repeated_name_is_refused(tmp_path):
         read(save(tmp_path / "a.csv", "score,score\n0.1,0.2\n"), [SCORE])
 
 
-@pytest.mark.parametrize("before", ["", CLEAN])
-def test_a_line_past_the_limit_is_refused(tmp_path, before):
-    with pytest.raises(InputError, match="has a line of over 2,000,000 bytes"):
-        read(save(tmp_path / "a.csv", before + "1,2,3," + "x" * limits.LINE_BYTES + "\n"))
+@pytest.mark.parametrize("size", [limits.LINE_BYTES, 40_000_000])
+@pytest.mark.parametrize(
+    ("before", "after", "age"), [("", "\n", 3600), (CLEAN, "\n" + FIRST, 3600), (CLEAN, "", 3600), (CLEAN, "", 5)]
+)
+def test_a_line_past_the_limit_is_refused(tmp_path, before, after, age, size):
+    with pytest.raises(InputError, match=r"a\.csv has a line of over 2,000,000 bytes"):
+        read(save(tmp_path / "a.csv", before + "1,2,3," + "x" * size + after, age=age))
 
 
 def test_a_header_past_the_limit_is_refused(tmp_path):

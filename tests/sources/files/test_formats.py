@@ -93,7 +93,7 @@ def test_columns_that_differ_only_by_case_stay_apart(tmp_path, name):
 
 
 def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(tmp_path):
-    content = workbook(notes=[["Read me"]], data=[["Weekly scores"], [], *SHEET, ["Total", None, 1.075]], blank=[])
+    content = workbook(notes=[["Read me"]], data=[["Weekly scores"], [], *SHEET], blank=[])
     result = read(save(tmp_path / "a.xlsx", content))
     assert result.rows == ROWS and not result.relation.malformed
 

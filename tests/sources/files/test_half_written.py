@@ -3,11 +3,12 @@ import gzip
 import pytest
 
 from monitor.errors import InputError, SourceError
-from monitor.sources.files import StillWriting, last_line, list_files
+from monitor.sources.files import StillWriting, list_files
 from tests.sources.files.reading import CLEAN, ID, LABEL, PLACE, ROWS, SCORE, parquet, read, save, source_of, workbook
 
 WHOLE = {
     "b.parquet": lambda: parquet("SELECT 1 AS id, now() AS ts, 0.5 AS score, 1 AS label"),
+    "b-00000": lambda: WHOLE["b.parquet"](),
     "b.csv.gz": lambda: gzip.compress(CLEAN.encode()),
     "b.xlsx": lambda: workbook(data=[["id"], [1]]),
     "b.json": lambda: b'[{"id": 1, "ts": 2, "score": 0.5, "label": 1}, {"id": 2}]',
@@ -57,18 +58,18 @@ def test_a_patient_reader_never_misreads_a_row_wherever_the_writer_pauses(tmp_pa
         assert result.relation.unsettled or content[size] in "\r\n" or content[size - 1] in "\r\n"
 
 
-@pytest.mark.parametrize("patient", [False, True])
-@pytest.mark.parametrize("content", [CLEAN.rstrip(), CLEAN + "Total", CLEAN.replace("\n", ",x\n").rstrip()])
-def test_a_fresh_file_whose_last_line_is_plainly_whole_is_read_whole(tmp_path, content, patient):
-    result = read(save(tmp_path / "a.csv", content, age=5), patient=patient)
-    assert (result.rows, result.relation.unsettled) == (ROWS, set())
+@pytest.mark.parametrize("rows", [1, 60])
+@pytest.mark.parametrize(("patient", "age", "waits"), [(True, 5, True), (True, 61, False), (False, 5, False)])
+def test_a_last_line_that_looks_whole_waits_only_for_a_reader_that_will_come_again(tmp_path, rows, patient, age, waits):
+    result = read(save(tmp_path / "a.csv", "id,score\n" + "1,0.95\n" * rows + "2,0", age=age), [SCORE], patient=patient)
+    assert result.rows == [(0.95,)] * rows + ([] if waits else [(0.0,)])
+    assert bool(result.relation.unsettled) == waits
 
 
-def test_a_single_look_holds_a_last_value_only_on_strong_evidence(tmp_path):
-    likely = read(save(tmp_path / "a.csv", "id,score\n1,0.95\n2,0.9", age=5), [SCORE])
-    assert (likely.rows, likely.relation.unsettled) == ([(0.95,), (0.9,)], set())
-    cut = read(save(tmp_path / "a.csv", "id,score\n" + "1,0.95\n" * 60 + "2,0.9", age=5), [SCORE])
-    assert (cut.rows, cut.relation.unsettled) == ([(0.95,)] * 60, {0})
+@pytest.mark.parametrize("last", ["8,2026-02-02", '8,2026-02-02,0.5,"n'])
+def test_a_last_line_that_is_plainly_cut_waits_for_any_reader(tmp_path, last):
+    result = read(save(tmp_path / "a.csv", CLEAN + last, age=300))
+    assert (result.rows, result.relation.unsettled, result.relation.malformed) == (ROWS, {0}, {})
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gbk"])
@@ -83,13 +84,6 @@ def test_an_old_file_is_taken_as_it_is(tmp_path):
     path = save(tmp_path / "a.csv", "id,score\n" + "1,0.95\n" * 60 + "2,0.9", age=601)
     assert read(path, [SCORE], patient=True).rows[-1] == (0.9,)
     assert read(save(path, "id,score\n1,0.95\n2", age=601), [SCORE]).relation.malformed == {0: 1}
-
-
-def test_a_file_that_grows_while_it_is_watched_is_unsettled(tmp_path, monkeypatch):
-    path = save(tmp_path / "a.csv", "id,score\n1,0.5\n2,0.9", age=0)
-    monkeypatch.setattr(last_line.time, "sleep", lambda _: save(path, "id,score\n1,0.5\n2,0.95\n3,0.", age=0))
-    result = read(path, [SCORE])
-    assert (result.rows, result.relation.unsettled) == ([(0.5,), (0.95,)], {0})
 
 
 def test_files_that_change_or_vanish_after_the_listing_are_unsettled(tmp_path):

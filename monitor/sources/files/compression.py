@@ -1,0 +1,55 @@
+"""Compressed files, unpacked to a copy. The engine would take a stream that is cut short for a whole one."""
+
+import lzma
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+from monitor.sources.files.batch import FileBatch
+from monitor.sources.files.names import CODECS
+from monitor.sources.files.text import BLOCK
+
+_HADOOP_CODECS = {"snappy": "snappy", "lz4": "lz4_raw"}  # Spark writes these two in blocks of Hadoop's own
+_HADOOP_SIZES = struct.Struct(">II")
+_LARGEST_HADOOP_BLOCK = 1 << 26
+
+
+def decompress(batch: FileBatch, position: int, extension: str) -> None:
+    import pyarrow as pa
+
+    path, copy, codec = batch.paths[position], batch.new_path(), CODECS[extension]
+    layouts = [_stream(path, codec)]
+    if codec in _HADOOP_CODECS:
+        layouts.append(_hadoop_blocks(path, _HADOOP_CODECS[codec]))
+    for blocks in layouts:
+        with Path(copy).open("wb") as plain:
+            try:
+                while batch.seconds_left() and (block := next(blocks, None)):
+                    plain.write(block)
+            except (OSError, EOFError, lzma.LZMAError, struct.error, pa.ArrowException) as error:
+                if isinstance(error, OSError) and error.errno:  # the fault of the disk, and not of the content
+                    raise
+                continue
+        batch.paths[position] = copy
+        return
+    batch.skip_unreadable(position, f"a .{extension} file")
+
+
+def _stream(path: str, codec: str) -> Iterator[bytes]:
+    import pyarrow as pa
+
+    with lzma.open(path) if codec == "xz" else pa.input_stream(path, compression=codec) as stream:
+        yield from iter(lambda: stream.read(BLOCK), b"")
+
+
+def _hadoop_blocks(path: str, codec: str) -> Iterator[bytes]:
+    import pyarrow as pa
+
+    with Path(path).open("rb") as file:
+        while (sizes := file.read(_HADOOP_SIZES.size)).strip(b"\0"):  # an empty file is one size of 0
+            plain_size, packed_size = _HADOOP_SIZES.unpack(sizes)
+            if max(plain_size, packed_size) > _LARGEST_HADOOP_BLOCK:
+                raise EOFError
+            if len(packed := file.read(packed_size)) < packed_size:
+                raise EOFError
+            yield pa.decompress(packed, plain_size, codec, asbytes=True)
