@@ -7,27 +7,45 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any, Self
+from textwrap import shorten
+from typing import Any, Protocol, Self
 
 import pandas as pd
+import pyarrow as pa
 
 from monitor.analysis import entries
 from monitor.analysis.finding import Finding, Scope
 from monitor.config import Config, Frame, Predictions, config_from, load_config
+from monitor.config.loader import version_name
 from monitor.errors import InputError, RecallwatchError, suggest
 from monitor.refresh.backtest import backtest
 from monitor.refresh.evaluation import evaluate
 from monitor.refresh.snapshot import Snapshot
-from monitor.report import backtests, frames
+from monitor.refresh.verdicts import verdict
+from monitor.report import frames
 from monitor.report.json_results import to_json
+from monitor.report.terminal import printable
+from monitor.sources.files.frame_kinds import is_polars
 from monitor.windows import clock, parse_time
+from monitor.wording import listing, plural
 
 __all__ = ["Advice", "Evaluation", "InputError", "Monitor", "RecallwatchError"]
 
 Time = str | date | None  # one without an offset is in the model's time zone
+Version = str | float | None  # a number or a boolean, if the column holds those
 
 
-@dataclass(frozen=True)
+class ArrowStream(Protocol):
+    """A Polars DataFrame, or an Arrow table, record batch or reader."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+class LazyFrame(Protocol):
+    def collect_schema(self) -> Any: ...
+
+
+@dataclass(frozen=True, repr=False)
 class Evaluation:
     _snapshot: Snapshot
 
@@ -53,33 +71,56 @@ class Evaluation:
         """What `evaluate --format json` prints."""
         return dict(json.loads(to_json(self._snapshot)))
 
+    def __repr__(self) -> str:
+        [result] = self._snapshot.models
+        found, windows = verdict(result), result.versions[0].windows
+        size = f"{plural(int(windows.rows.sum()), 'row')} in {plural(len(windows), 'window')}"
+        return _one_line(f"Evaluation of {result.name}, {size}. {found.level.upper()}: {found.text}")
 
-@dataclass(frozen=True, eq=False)
+    def _repr_html_(self) -> str:
+        from monitor.report.notebook import evaluation_html
+
+        return evaluation_html(self._snapshot.models[0])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Advice:
     verdict: str
     advice: tuple[str, ...]
     data: dict[str, Any]  # what the command prints as JSON
     tables: dict[str, pd.DataFrame]
+    _finding: Finding
 
     @classmethod
     def of(cls, finding: Finding) -> Self:
-        tables = {table.name: pd.DataFrame(table.rows, columns=table.columns) for table in finding.tables}
-        return cls(finding.verdict, finding.advice, finding.as_json(), tables)
+        tables = {table.name: frames.table_frame(table) for table in finding.tables}
+        return cls(finding.verdict, finding.advice, finding.as_json(), tables, finding)
+
+    def __repr__(self) -> str:
+        finding = self._finding
+        return _one_line(f"Advice on {finding.model}, from {finding.kind}. {finding.status.upper()}: {self.verdict}")
+
+    def _repr_html_(self) -> str:
+        from monitor.report.notebook import finding_html
+
+        return finding_html(self._finding)
 
 
 class Monitor:
     """One model. Keywords are the config's: those of `predictions` (time, score, label, id...) and those of a model
-    (threshold, window, floors...). A DataFrame may stand wherever the config has a source; one that needs keys of its
-    own goes under `frame`, as in `outcomes={"frame": verdicts, "id": "txn", "label": "verdict"}`."""
+    (threshold, window, floors...). A pandas, Polars or Arrow frame may stand wherever the config has a source. One that
+    needs keys of its own goes under `frame`, as in `outcomes={"frame": verdicts, "id": "txn", "label": "verdict"}`."""
 
-    def __init__(self, predictions: pd.DataFrame, *, name: str = "model", **keys: Any) -> None:
-        if not isinstance(predictions, pd.DataFrame):
+    def __init__(
+        self, predictions: pd.DataFrame | ArrowStream | LazyFrame, *, name: str = "model", **keys: Any
+    ) -> None:
+        if not _is_frame(predictions):
             raise InputError(
-                "predictions: expected a pandas DataFrame. Convert other tables with `to_pandas()`, and read files "
-                "and databases with `Monitor.from_config`."
+                "predictions: expected a pandas DataFrame, a Polars frame, or an Arrow table, record batch or reader, "
+                f"and not {type(predictions).__name__}. Read files and databases with `Monitor.from_config`."
             )
         columns = {key: keys.pop(key) for key in list(keys) if key in Predictions.model_fields}
-        if isinstance(keys.get("outcomes"), pd.DataFrame):
+        if _is_frame(keys.get("outcomes")):
             named = {"label": columns.pop("label", None), "time": columns.pop("label_time", None)}
             keys["outcomes"] = {"frame": keys["outcomes"], "id": columns.get("id"), **named}
         settings = _with_frames({"predictions": {"frame": predictions, **columns}, **keys})
@@ -102,28 +143,24 @@ class Monitor:
 
     def backtest(self, as_of: Time = None) -> pd.DataFrame:
         """A row per alert that would have been raised."""
-        rows = backtests.alert_rows([backtest(self._model, self._now(as_of))])
-        alerts = pd.DataFrame(rows, columns=backtests.COLUMNS)
-        return alerts.assign(
-            **{name: pd.to_datetime(alerts[name], format="ISO8601", utc=True) for name in ("raised", "cleared")}
-        )
+        return frames.alerts_frame(backtest(self._model, self._now(as_of)))
 
     def threshold(
-        self, *, class_name: object = None, start: Time = None, end: Time = None, version: str | None = None
+        self, *, class_name: object = None, start: Time = None, end: Time = None, version: Version = None
     ) -> Advice:
         return Advice.of(
             entries.threshold(self._model, clock(), self._scope(class_name, start, end, version), warn=_warn)
         )
 
     def calibrate(
-        self, *, class_name: object = None, start: Time = None, end: Time = None, version: str | None = None
+        self, *, class_name: object = None, start: Time = None, end: Time = None, version: Version = None
     ) -> Advice:
         return Advice.of(
             entries.calibrate(self._model, clock(), self._scope(class_name, start, end, version), warn=_warn)
         )
 
     def leakage(
-        self, *, class_name: object = None, start: Time = None, end: Time = None, version: str | None = None
+        self, *, class_name: object = None, start: Time = None, end: Time = None, version: Version = None
     ) -> Advice:
         return Advice.of(
             entries.leakage(self._model, clock(), self._scope(class_name, start, end, version), warn=_warn)
@@ -136,7 +173,7 @@ class Monitor:
         class_name: object = None,
         start: Time = None,
         end: Time = None,
-        version: str | None = None,
+        version: Version = None,
     ) -> Advice:
         """Searches the model's segments, and `columns`."""
         scope = self._scope(class_name, start, end, version)
@@ -148,10 +185,10 @@ class Monitor:
         class_name: object = None,
         start: Time = None,
         end: Time = None,
-        version: str | None = None,
+        version: Version = None,
         against_start: Time = None,
         against_end: Time = None,
-        against_version: str | None = None,
+        against_version: Version = None,
     ) -> Advice:
         """With nothing to compare against: the two newest versions, or else the period and the baseline."""
         scope, against = self._scope(class_name, start, end, version), None
@@ -167,12 +204,17 @@ class Monitor:
         [chapter] = write_audit(self._config, Path(out), self._now(as_of), model=self._model.name, warn=_warn, **period)
         return chapter.as_json()
 
+    def __repr__(self) -> str:
+        model = self._model
+        return _one_line(f"Monitor of {model.name}: classes {listing(model.classes)}, windows of {model.window}")
+
     def _use(self, config: Config, name: str) -> None:
         self._config, self._model = config, config.models[name]
 
-    def _scope(self, class_name: object, start: Time, end: Time, version: str | None) -> Scope:
+    def _scope(self, class_name: object, start: Time, end: Time, version: Version) -> Scope:
         name = None if class_name is None else str(class_name)
-        return Scope(class_name=name, start=self._time(start), end=self._time(end), version=version)
+        named_version = None if version is None else version_name(version)
+        return Scope(class_name=name, start=self._time(start), end=self._time(end), version=named_version)
 
     def _now(self, as_of: Time) -> int:
         now = self._time(as_of)
@@ -185,12 +227,37 @@ class Monitor:
             raise InputError(str(error)) from None
 
 
+def _is_frame(value: object) -> bool:
+    """A single column is an Arrow stream too, but has neither a schema nor columns."""
+    if isinstance(value, pd.DataFrame) or is_polars(value):
+        return True
+    kind = type(value)
+    return hasattr(kind, "__arrow_c_stream__") and (hasattr(kind, "schema") or hasattr(kind, "columns"))
+
+
+def _rereadable(frame: Any) -> Frame:
+    """Every method reads the frame anew, and a stream gives its rows only once."""
+    if isinstance(frame, pd.DataFrame) or is_polars(frame):
+        return Frame(frame)
+    try:
+        table = pa.RecordBatchReader.from_stream(frame).read_all()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError("An Arrow stream cannot be read.", str(error)[:500]) from error
+    if isinstance(frame, pa.RecordBatchReader) and not table.num_rows:
+        raise InputError("An Arrow reader gave no rows. It can be read only once: to reuse it, pass `read_all()`.")
+    return Frame(table)
+
+
 def _with_frames(value: Any, key: str = "") -> Any:
-    if isinstance(value, pd.DataFrame):
-        return Frame(value) if key == "frame" else {"frame": Frame(value)}
+    if _is_frame(value):
+        return _rereadable(value) if key == "frame" else {"frame": _rereadable(value)}
     if isinstance(value, Mapping):
         return {name: _with_frames(item, name) for name, item in value.items()}
     return value
+
+
+def _one_line(text: str) -> str:
+    return f"<{shorten(printable(text), 160, placeholder='...')}>"
 
 
 def _warn(message: str) -> None:

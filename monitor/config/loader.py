@@ -1,6 +1,6 @@
 """From a file or a mapping to a valid config, or to one message that names the mistake."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, get_args
@@ -33,14 +33,21 @@ def config_from(settings: Mapping[str, Any], folder: Path) -> Config:
     return _validate(_as_text(settings), folder, lambda _: "config")
 
 
-def _as_text(value: Any) -> Any:
+def version_name(value: object) -> str:
+    """What a version is called whose column holds this value: 2.0 is "2", and True is "true". Text stays as it is."""
+    return value if isinstance(value, str) else str(value).lower().removesuffix(".0")
+
+
+def _as_text(value: Any, key: str = "") -> Any:
     if isinstance(value, Mapping):
-        return {str(key): _as_text(item) for key, item in value.items() if item is not None}
-    if isinstance(value, Collection) and not isinstance(value, str | bytes):  # such as a classifier's `classes_`
-        return [_as_text(item) for item in value]
+        return {str(name): _as_text(item, name) for name, item in value.items() if item is not None}
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):  # such as a classifier's `classes_`
+        return [_as_text(item, key) for item in value]
     if isinstance(value, timedelta):
         return f"{value.total_seconds():f}s"
-    return value if isinstance(value, Frame) else str(value)
+    if isinstance(value, Frame):
+        return value
+    return version_name(value) if key in ("version", "shadow") else str(value)
 
 
 def _validate(data: Any, folder: Path, place: Callable[[Keys], str]) -> Config:

@@ -1,18 +1,23 @@
 """Results as DataFrames. Times are in UTC, and undefined metrics are NaN."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from monitor.analysis.finding import ReportTable
+from monitor.refresh.backtest import Backtest
 from monitor.refresh.snapshot import Snapshot
+from monitor.report import backtests
+from monitor.report.text_columns import with_text_columns
 from monitor.report.window_table import window_tables
 
 
 def windows_frame(snapshot: Snapshot) -> pd.DataFrame:
     """A row per window, segment value and class, with the columns of the CSV."""
     parts = list(window_tables(snapshot))
-    frame = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+    frame = with_text_columns(pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]}))
     return frame.assign(start=frame["start"].dt.tz_localize("UTC"), end=frame["end"].dt.tz_localize("UTC"))
 
 
@@ -27,6 +32,16 @@ def incidents_frame(snapshot: Snapshot) -> pd.DataFrame:
     return frame.assign(**{name: pd.to_datetime(frame[name].astype("Int64"), unit="us", utc=True) for name in times})
 
 
+def alerts_frame(backtest: Backtest) -> pd.DataFrame:
+    frame = _frame(backtests.alert_rows([backtest]), backtests.COLUMNS)
+    times = {name: pd.to_datetime(frame[name], format="ISO8601", utc=True) for name in ("raised", "cleared")}
+    return frame.assign(**times)
+
+
+def table_frame(table: ReportTable) -> pd.DataFrame:
+    return _frame(table.rows, table.columns)
+
+
 def _subjects(snapshot: Snapshot, of: Literal["checks", "incidents"], fields: tuple[str, ...]) -> pd.DataFrame:
     rows = [
         (
@@ -39,4 +54,8 @@ def _subjects(snapshot: Snapshot, of: Literal["checks", "incidents"], fields: tu
         for subject in getattr(version, of)
     ]
     names = ["model", "version", "kind", "class", "metric", "segment", "segment_value", *fields]
-    return pd.DataFrame(rows, columns=names)
+    return _frame(rows, names)
+
+
+def _frame(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> pd.DataFrame:
+    return with_text_columns(pd.DataFrame(rows, columns=columns))

@@ -3,21 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import recall_score
 
-from monitor.api import InputError, Monitor
-
-
-@pytest.fixture(scope="module")
-def log():
-    """Forty days, in the last ten of which the model misses most cases in the north."""
-    random, rows = np.random.default_rng(0), 12_000
-    time = pd.Timestamp("2026-01-01") + pd.to_timedelta(np.sort(random.random(rows) * 40), "D")
-    label, region = (random.random(rows) < 0.2).astype(int), random.choice(["north", "south"], rows)
-    broken = (time >= "2026-01-31") & (region == "north")
-    score = 1 / (1 + np.exp(2 - 4 * label * ~broken - random.normal(size=rows)))
-    return pd.DataFrame({"txn": np.arange(rows), "at": time, "p": score, "y": label, "region": region})
-
-
-KEYS = {"time": "at", "score": "p", "label": "y", "threshold": 0.5, "floors": {1: {"recall": 0.8}}}
+from recallwatch import InputError, Monitor
+from tests.api.logs import KEYS
 
 
 def test_frames_in_and_frames_out(log):

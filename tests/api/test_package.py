@@ -9,7 +9,7 @@ import monitor.api
 import recallwatch
 from monitor.cli import build_app
 
-PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
 
 
 def test_the_package_gives_the_whole_api():
