@@ -8,6 +8,7 @@ from monitor.sources.casts import times
 from monitor.sources.databases.database import NUMERAL, Database, ServerColumn
 from monitor.sources.databases.session import describe, from_clause
 from monitor.sources.databases.streaming import find_columns, is_name, where_recent
+from monitor.sources.nested import is_nested
 from monitor.sources.relation import BAD_TIME, Kind, Relation, Request, Wanted, quoted
 from monitor.sources.source import Portion
 
@@ -42,6 +43,8 @@ def open_remote(database: Database, source: SourceConfig, request: Request, port
     columns = find_columns(describe(database, source, request), source, request)
     stored, reads = [], {}
     for wanted, column in columns.items():
+        if is_nested(wanted, column.name):
+            raise MustStream.for_column(column.name)
         native = database.quote(column.name)
         stored.append(f"{column.export.format(native)} AS raw_{wanted.alias}")
         if wanted.kind is Kind.TIME and column.micros:

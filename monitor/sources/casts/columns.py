@@ -3,18 +3,21 @@
 import itertools
 import unicodedata
 from collections.abc import Sequence
+from difflib import get_close_matches
 from functools import lru_cache
 
+from monitor.config.values import NO_VALUE
 from monitor.errors import InputError, suggest
 from monitor.sources.connection import Connection
-from monitor.sources.relation import Request, Wanted
+from monitor.sources.paths import Steps, readings, spelled
+from monitor.sources.relation import Kind, Request, Wanted
 
 INTEGERS = frozenset(sign + size + "INT" for sign in ("", "U") for size in ("TINY", "SMALL", "BIG", "HUGE")) | {
     "INTEGER",
     "UINTEGER",
 }
 FLOATS = frozenset({"FLOAT", "DOUBLE"})
-NOTHING = "('', 'NA', 'N/A', 'NAT', 'NAN', 'NULL', 'NONE', '\\N', '<NA>')"  # how exports spell an empty time or number
+EMPTY_TYPES = {Kind.TIME: "BIGINT", Kind.NUMBER: "DOUBLE", Kind.KEY: "VARCHAR", Kind.NAMES: "VARCHAR[]"}
 
 _serial = itertools.count()
 
@@ -25,6 +28,9 @@ def unique_name() -> str:
 
 def literal(text: str | None) -> str:
     return "NULL::VARCHAR" if text is None else "'" + text.replace("'", "''").replace("\0", "") + "'"
+
+
+NOTHING = f"({', '.join(map(literal, NO_VALUE))})"  # how exports spell an empty time or number
 
 
 def tidy(text: str) -> str:
@@ -58,11 +64,19 @@ def find_column(column: str, names: Sequence[str]) -> list[int]:
     return exact or alike
 
 
+def find_path(path: str, names: Sequence[str]) -> tuple[list[int], Steps]:
+    """The positions of the column that a path starts at, and the steps from there. A column of that very name wins."""
+    for column, steps in readings(path):
+        if found := find_column(column, names):
+            return found, steps
+    return [], ()
+
+
 def match_columns(names: Sequence[str], request: Request, holder: str) -> dict[Wanted, int]:
-    """The position of each wanted column. `holder` is the file or table, for messages."""
+    """The position of each wanted column, or of the one that its path starts at. `holder` names the file or table."""
     positions = {}
     for wanted in request.columns:
-        found = find_column(wanted.column, names)
+        found, _ = find_path(wanted.column, names)
         if len(found) > 1:
             raise InputError(
                 f"{request.place}: {holder} has {len(found)} columns called {wanted.column!r} (`{wanted.key}`). "
@@ -73,5 +87,13 @@ def match_columns(names: Sequence[str], request: Request, holder: str) -> dict[W
         elif not wanted.optional:
             message = f"{request.place}: {holder} has no column {wanted.column!r} (`{wanted.key}`)."
             # Without a header, the names are a row's values, so they count as an example.
-            raise InputError(message, suggest(wanted.column, [name.strip() for name in names if name.strip()]))
+            raise InputError(message, _nearest(wanted.column, [name.strip() for name in names if name.strip()]))
     return positions
+
+
+def _nearest(path: str, names: Sequence[str]) -> str:
+    """A misspelt column at the start of a path is looked for by itself."""
+    column, steps = readings(path)[-1]
+    if steps and not get_close_matches(path, names, cutoff=0.8) and (close := get_close_matches(column, names, n=1)):
+        return f"Did you mean {spelled(close[0], steps)!r}?"
+    return suggest(path, names)

@@ -80,7 +80,7 @@ class _Cast:
 
 def _cast(wanted: Wanted, type_name: str, source: SourceConfig, request: Request) -> _Cast:
     column = quoted(wanted.alias)
-    if wanted.kind is Kind.KEY:
+    if wanted.kind in (Kind.KEY, Kind.NAMES):
         return _Cast("VARCHAR", f"{column}::VARCHAR") if type_name.startswith("ENUM") else _Cast(type_name, column)
     text = f"{column}::VARCHAR"
     if wanted.kind is Kind.TIME:

@@ -1,5 +1,6 @@
 """What every kind of database offers: the columns of a query, and its rows in Arrow batches."""
 
+import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
@@ -115,4 +116,8 @@ def _array(values: list[Any]) -> pa.Array:
         return pa.array(values)
     # The wider type of text marks a batch that holds only numbers.
     text = pa.large_string() if types == {int, float} else pa.string()
-    return pa.array([None if value is None else str(value) for value in values], text)
+    return pa.array([None if value is None else _text(value) for value in values], text)
+
+
+def _text(value: Any) -> str:
+    return json.dumps(value, default=str) if isinstance(value, dict | list | tuple) else str(value)

@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from monitor.config import SourceConfig
 from monitor.sources.casts.columns import match_columns, unique_name
-from monitor.sources.casts.tables import typed_relation
-from monitor.sources.casts.typed import cast_columns
+from monitor.sources.casts.tables import relation_of, typed_relation
 from monitor.sources.connection import Connection
 from monitor.sources.databases.database import NUMERAL, OPAQUE, UNTYPED, Batches, Database, ServerColumn
 from monitor.sources.databases.recent import recent_rows
 from monitor.sources.databases.session import describe, from_clause, with_session
+from monitor.sources.nested import Column, is_nested
 from monitor.sources.relation import File, Kind, Relation, Request, Wanted, quoted
 from monitor.sources.source import Changes, Portion, Unit
 
@@ -46,8 +46,8 @@ def where_recent(
     database: Database, source: SourceConfig, columns: Mapping[Wanted, ServerColumn], portion: Portion
 ) -> tuple[str, list[Any]]:
     """A WHERE clause that keeps at least the portion's rows, or nothing, and the values to bind."""
-    by_alias = {wanted.alias: column for wanted, column in columns.items()}
-    if portion.since is None or "time" not in by_alias:
+    by_alias = {wanted.alias: column for wanted, column in columns.items() if not is_nested(wanted, column.name)}
+    if portion.since is None or "time" not in by_alias or (portion.labelled_since and "label_time" not in by_alias):
         return "", []
     condition, values = recent_rows(database, source, by_alias["time"], portion.since)
     if condition and portion.labelled_since is not None:
@@ -84,13 +84,12 @@ def _stream(db: Connection, source: SourceConfig, request: Request, portion: Por
         named = ", ".join(f"{field} AS {quoted(column.name)}" for column, field in fields.items())
         return typed_relation(db, f"(SELECT {named} FROM {table})", source, request)
 
-    def aliased(wanted: Wanted, column: ServerColumn) -> str:
+    def stored(wanted: Wanted, column: ServerColumn) -> Column:
         may_be_julian = wanted.kind is Kind.TIME and (column.type, types[column]) == (UNTYPED, "DOUBLE")
-        return f", {(_FROM_JULIAN if may_be_julian else '{}').format(fields[column])} AS {quoted(wanted.alias)}"
+        return Column(column.name, (_FROM_JULIAN if may_be_julian else "{}").format(fields[column]), types[column])
 
-    select = f"SELECT 0 AS file{''.join(aliased(*pair) for pair in found.items())} FROM {table}"
-    stored = {wanted: types[column] for wanted, column in found.items()}
-    return cast_columns(db, select, stored, source, request, lambda _: _holder(source))
+    columns = {wanted: stored(wanted, column) for wanted, column in found.items()}
+    return relation_of(db, table, columns, source, request, _holder(source), continues=portion.continues)
 
 
 def _load(db: Connection, table: str, fields: Mapping[ServerColumn, str], batches: Batches) -> set[ServerColumn]:

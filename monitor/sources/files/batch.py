@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 from monitor.config import SourceConfig
 from monitor.errors import InputError, SourceError
@@ -14,17 +13,16 @@ from monitor.sources.casts.columns import find_column, folded, literal, match_co
 from monitor.sources.casts.typed import Prunable, cast_columns
 from monitor.sources.connection import Connection
 from monitor.sources.files.names import partitions
-from monitor.sources.relation import File, Kind, Request, Wanted, quoted
+from monitor.sources.nested import Column, PathSearch, unpack
+from monitor.sources.paths import readings
+from monitor.sources.relation import File, Kind, Request, Wanted
 from monitor.sources.source import Portion
 from monitor.windows import MINUTE, SECOND, clock, format_duration
 
 FRESH = 10 * MINUTE  # a file that was modified within this may still be being written
 
 
-class FileColumn(NamedTuple):
-    name: str
-    sql: str
-    type: str = "VARCHAR"
+FileColumn = Column
 
 
 @dataclass
@@ -40,6 +38,7 @@ class FileBatch:
     skipped: set[int] = field(default_factory=set)  # the unsettled files of which nothing was read
     growing: set[int] = field(default_factory=set)  # changed since they were listed
     every_column: dict[str, Wanted] = field(default_factory=dict)
+    path_search: PathSearch = field(default_factory=PathSearch)
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -54,7 +53,8 @@ class FileBatch:
 
     @cached_property
     def wanted_names(self) -> frozenset[str]:
-        return frozenset(folded(wanted.column) for wanted in self.request.columns)
+        """The names that a wanted column may have. A path may start at one of several."""
+        return frozenset(folded(path.column) for wanted in self.request.columns for path in readings(wanted.column))
 
     def new_path(self) -> str:
         return f"{self.folder}/{unique_name()}"
@@ -111,19 +111,24 @@ class FileBatch:
     ) -> Prunable:
         """The wanted columns of files that share a layout. A scan with rows to `keep` is run now, and only once."""
         found = self._match(columns, positions, index)
-        values = "".join(f", {column.sql} AS {quoted(wanted.alias)}" for wanted, column in found.items())
-        select = f"SELECT {self.file_column(positions, index)} AS file{values} FROM {scan} AS scan"
         own = {wanted: column for wanted, column in found.items() if column in columns}
-        return cast_columns(
+        rows = f"{scan} AS scan WHERE {keep(own)}" if keep else f"{scan} AS scan"
+        file, holder = self.file_column(positions, index), self.files[positions[0]].name
+        flat = unpack(self.db, rows, file, found, self.request, holder, once=keep is not None)
+        self.path_search.add(flat.paths)
+        relation = cast_columns(
             self.db,
-            f"{select} WHERE {keep(own)}" if keep else select,
-            {wanted: column.type for wanted, column in found.items()},
+            flat.select,
+            flat.types,
             self.source,
             self.request,
             lambda position: self.files[position].name,
-            once=keep is not None,
+            once=keep is not None or flat.parses_text,
             regional=positions if regional else (),
         )
+        if flat.copy:
+            self.db.execute(f"DROP TABLE {flat.copy}")
+        return relation
 
     def _match(self, columns: Sequence[FileColumn], positions: Sequence[int], index: str) -> dict[Wanted, FileColumn]:
         names = [column.name for column in columns]
@@ -157,5 +162,12 @@ class FileBatch:
     def again(self, growing: set[int]) -> "FileBatch":
         """A fresh start, knowing that these files are being written."""
         return replace(
-            self, malformed=Counter(), example="", unsettled=set(), skipped=set(), every_column={}, growing=growing
+            self,
+            malformed=Counter(),
+            example="",
+            unsettled=set(),
+            skipped=set(),
+            every_column={},
+            path_search=PathSearch(),
+            growing=growing,
         )

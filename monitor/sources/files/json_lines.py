@@ -2,18 +2,20 @@
 
 import codecs
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import duckdb
 
 from monitor import limits
 from monitor.config import Predictions
-from monitor.sources.casts.columns import find_column, literal, unique_name
+from monitor.sources.casts.columns import find_path, literal, unique_name
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files import text
 from monitor.sources.files.batch import FileBatch, FileColumn
 from monitor.sources.files.last_line import hold_cut_record
+from monitor.sources.nested.json_text import pointer
+from monitor.sources.paths import readings
 
 _OPTIONS = f"compression = 'uncompressed', hive_partitioning = false, maximum_object_size = {limits.LINE_BYTES}"
 _LINES = f"format = 'newline_delimited', ignore_errors = true, {_OPTIONS}"
@@ -22,22 +24,30 @@ _ARRAY = f"format = 'array', {_OPTIONS}"
 
 def read_json(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunable]:
     groups: dict[tuple[str, ...], list[int]] = {}
-    names = tuple(dict.fromkeys(wanted.column for wanted in batch.request.columns))
     unknown = []
     for position in positions:
         first = _first_line(batch, position)
         if first.startswith(b"["):
             yield from _read_array(batch, position)
         elif hold_cut_record(batch, position):
-            if names and (_record(first) or {}).keys() >= set(names):
+            if names := _wanted_keys(batch, _record(first) or {}):
                 groups.setdefault(names, []).append(position)
             else:
                 unknown.append(position)
     for position, keys in _keys(batch, unknown, _LINES).items():
         groups.setdefault(keys, []).append(position)
     for keys, group in groups.items():
-        absent = [label for label in _labels_to_come(batch, groups) if not find_column(label, keys)]
+        absent = [label for label in _labels_to_come(batch, groups) if not find_path(label, keys)[0]]
         yield _read(batch, sorted(group), [*keys, *absent], _LINES)
+
+
+def _wanted_keys(batch: FileBatch, record: Collection[str]) -> tuple[str, ...]:
+    """The keys to read, if this record has them all, which spares a search through the whole file."""
+    keys = [
+        next((path.column for path in readings(wanted.column) if path.column in record), None)
+        for wanted in batch.request.columns
+    ]
+    return () if None in keys else tuple(dict.fromkeys(filter(None, keys)))
 
 
 def _labels_to_come(batch: FileBatch, layouts: Iterable[Sequence[str]]) -> list[str]:
@@ -46,7 +56,7 @@ def _labels_to_come(batch: FileBatch, layouts: Iterable[Sequence[str]]) -> list[
     if not isinstance(source, Predictions) or source.query:
         return []
     names = filter(None, (source.label, source.label_time))
-    return [name for name in names if batch.portion.continues or any(find_column(name, keys) for keys in layouts)]
+    return [name for name in names if batch.portion.continues or any(find_path(name, keys)[0] for keys in layouts)]
 
 
 def _first_line(batch: FileBatch, position: int) -> bytes:
@@ -96,7 +106,7 @@ def _read_array(batch: FileBatch, position: int) -> Iterator[Prunable]:
 
 
 def _read(batch: FileBatch, positions: Sequence[int], keys: Sequence[str], options: str) -> Prunable:
-    found = {keys[index]: None for wanted in batch.request.columns for index in find_column(wanted.column, keys)}
+    found = {keys[index]: None for wanted in batch.request.columns for index in find_path(wanted.column, keys)[0]}
     used = [key for key in (found if batch.request.columns else keys) if key and "\0" not in key] or ["-"]
     table, paths = unique_name(), batch.path_list(positions)
     names = [f"c{index}" for index in range(len(used))]
@@ -104,8 +114,7 @@ def _read(batch: FileBatch, positions: Sequence[int], keys: Sequence[str], optio
         types = ", ".join(f"{literal(key)}: 'VARCHAR'" for key in used)
         scan = f"SELECT file_index, * FROM read_json({paths}, columns = {{{types}}}, records = true, {options})"
     else:  # names that the engine cannot keep apart
-        pointers = (literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in used)
-        values = ", ".join(f"json ->> {pointer}" for pointer in pointers)
+        values = ", ".join(f"json ->> {pointer(key)}" for key in used)
         scan = f"SELECT file_index, {values} FROM read_json_objects({paths}, {options})"
     batch.db.execute(f"CREATE TEMP TABLE {table} AS FROM ({scan}) AS scan(file_index, {', '.join(names)})")
     is_a_row = f"coalesce({', '.join(names)}) IS NOT NULL"
@@ -113,7 +122,7 @@ def _read(batch: FileBatch, positions: Sequence[int], keys: Sequence[str], optio
         f"SELECT file_index, count(*) FROM {table} WHERE NOT {is_a_row} GROUP BY ALL ORDER BY ALL"
     ).fetchall():
         batch.count_malformed(positions[index], count, *(_first_bad_line(batch, positions[index], used) or (1, "")))
-    columns = [FileColumn(key, names[used.index(key)] if key in used else "NULL") for key in keys]
+    columns = [FileColumn(key, names[used.index(key)] if key in used else "NULL::VARCHAR") for key in keys]
     relation = batch.relation(table, columns, positions, keep=lambda _: is_a_row)
     batch.db.execute(f"DROP TABLE {table}")
     return relation

@@ -42,6 +42,8 @@ def open_files(db: Connection, source: SourceConfig, portion: Portion, request: 
         raise StillWriting(
             f"{request.place}: {files[0].name} is empty, cut short or still being written. It is read once it is whole."
         )
+    if not portion.continues:
+        batch.path_search.refuse_missing()
     relation: Relation = union(parts, batch.request.columns or list(batch.every_column.values()))
     if source.query and batch.every_column:
         relation = run_query(batch, relation, source.query, request)

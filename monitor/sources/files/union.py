@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-from monitor.sources.casts.columns import FLOATS, INTEGERS
+from monitor.sources.casts.columns import EMPTY_TYPES, FLOATS, INTEGERS
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.relation import Kind, Wanted, quoted
-
-_EMPTY = {Kind.TIME: "BIGINT", Kind.NUMBER: "DOUBLE", Kind.KEY: "VARCHAR"}
 
 
 def union(parts: Sequence[Prunable], columns: Sequence[Wanted]) -> Prunable:
     if len(parts) == 1:
         return parts[0]
     if not parts:
-        types = {wanted.alias: _EMPTY[wanted.kind] for wanted in columns if not wanted.optional}
+        types = {wanted.alias: EMPTY_TYPES[wanted.kind] for wanted in columns if not wanted.optional}
         return Prunable(f"SELECT 0 AS file{_conformed({}, types)} WHERE false", types)
     types = {
         wanted.alias: _common_type(wanted.kind, found)

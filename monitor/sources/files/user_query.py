@@ -6,9 +6,10 @@ from dataclasses import replace
 import duckdb
 
 from monitor.errors import InputError
-from monitor.sources.casts import times, typed_relation
+from monitor.sources.casts import times
 from monitor.sources.casts.columns import NOTHING, describe, folded, literal, match_columns, unique_name
 from monitor.sources.casts.spellings import NUMBER
+from monitor.sources.casts.tables import typed_relation
 from monitor.sources.casts.typed import cast_columns
 from monitor.sources.files.batch import FileBatch
 from monitor.sources.relation import Kind, Relation, Request, quoted
@@ -40,7 +41,7 @@ def run_query(batch: FileBatch, rows: Relation, query: str, request: Request) ->
     except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError) as error:
         cause = str(error).split("\n\n")[0][:500]
         raise InputError(f"{request.place}: `query` failed. It is DuckDB SQL over `source`.", cause) from None
-    return typed_relation(db, table, batch.source, request, holder)
+    return typed_relation(db, table, batch.source, request, holder, continues=batch.portion.continues)
 
 
 def _with_types(batch: FileBatch, rows: Relation, query: str, request: Request) -> str:

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from monitor.errors import InputError
-from monitor.sources.casts import typed_relation
 from monitor.sources.casts.columns import literal
+from monitor.sources.casts.tables import typed_relation
 from monitor.sources.connection import connect
 from monitor.sources.relation import BAD_TIME, Kind, Request, Wanted
 from monitor.windows import DAY, EARLIEST, HOUR, LATEST, MINUTE, to_micros

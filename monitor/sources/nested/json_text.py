@@ -1,0 +1,117 @@
+"""SQL from text to JSON: from JSON itself, or from what Python, NumPy, Spark, DuckDB or PostgreSQL print.
+
+In printed text every number becomes a JSON string, which keeps its spelling and allows NumPy's `1.`.
+"""
+
+from monitor.sources.casts.columns import literal
+from monitor.sources.nested.values import Layers, Value
+
+_STRING = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+_WORD = r"""[^\s'",:=()\[\]{}][^\s,:=()\[\]{}]*"""
+_CALL = r"[\w.]+\((?:[^()\[\]]|\((?:[^()]|\([^()]*\))*\))*\)"  # np.float64(0.1), Timestamp('2026-03-01', tz='UTC')
+_ARRAY_START, _ARRAY_END = r"[\w.]+\(\[", r"\](?:,\s*dtype=[^()]*)?\)"  # array([0.1, 0.9], dtype=float32)
+_TOKEN = rf"{_ARRAY_START}|{_ARRAY_END}|(?:{_STRING}|{_CALL}|{_WORD}(?:\s+{_WORD})*)(?:\s*[:=])?|\S"
+_ARGUMENT = rf"^[\w.]+\(({_STRING}|[^,()]*)(?:,\s*\w+=.*)?\)$"
+_NUMBER = r"(?:[-+]?\.?\d[\d.]*(?:e[-+]?\d+)?|nan|-?inf|True|False|None)"
+_NUMBERS = rf"{_NUMBER}(\s+{_NUMBER})*"
+_PRINTED = rf"^([\[{{(]|{_ARRAY_START})"
+_NO_VALUE = "('None', 'NULL', 'null', 'nan', 'NaT', '<NA>')"
+_DATETIME = (
+    r"^datetime\.date(?:time)?\((\d+), (\d+), (\d+)(?:, (\d+))?(?:, (\d+))?(?:, (\d+))?(?:, (\d+))?"
+    r"(, tzinfo=(?:datetime\.timezone\.utc|<UTC>|zoneinfo\.ZoneInfo\(key='UTC'\)))?\)$"
+)
+_DATETIME_DIGITS = {"year": 4, "month": 2, "day": 2, "hour": 2, "minute": 2, "second": 2, "micros": 6}
+_SPARSE_VECTOR = r"^\((\d+),(\[[\d,]*\]),(\[[^\[\]]*\])\)$"
+# In this order, from a printed string's escapes to JSON's.
+_ESCAPES = (
+    (r"\\", r"\u005c"),
+    (r"\'", "'"),
+    (r"\"", '"'),
+    ('"', r"\""),
+    (r"\x", r"\u00"),
+    ("\n", r"\n"),
+    ("\t", r"\t"),
+)
+
+
+def text_of(layers: Layers, value: Value) -> str:
+    """A text value without outer blanks, and without the quotes that it has if it was encoded as a JSON string."""
+    layers.parses_text = True
+    casts = {"blob": "TRY(decode({}))", "variant": "{}::JSON::VARCHAR"}
+    raw = layers.name(casts.get(value.type.id, "{}::VARCHAR").format(value.sql))
+    return layers.name(
+        f"CASE WHEN {raw} >= '#' AND {raw} <> 'null' THEN {raw} "
+        f"WHEN json_valid({raw}) THEN nullif({_trimmed(f'''json_extract_string({raw}, '$')''')}, '') "
+        f"ELSE nullif({_trimmed(raw)}, '') END"
+    )
+
+
+def json_of(layers: Layers, text: str) -> str:
+    """A JSON array or object, or NULL if the text spells none. Values between commas, as in 0.1,0.9, are an array."""
+    is_bracketed = f"({text} ^@ '[' OR {text} ^@ '{{')"
+    is_json = layers.name(f"{is_bracketed} AND json_valid({text})")
+    # Most printed values are a short step from JSON, and are spared the tokens.
+    quick = layers.name(
+        f"CASE WHEN {is_json} OR NOT {is_bracketed} OR contains({text}, '\"') OR contains({text}, '\\') THEN NULL "
+        f"WHEN contains({text}, '''') THEN replace({text}, '''', '\"') "
+        f"ELSE regexp_replace({text}, '(\\d)\\s+', '\\1,', 'g') END"
+    )
+    is_quick = layers.name(f"json_valid({quick})")
+    is_printed = f"regexp_matches({text}, {literal(_PRINTED)})"
+    vector = literal(r'{"type":0,"size":\1,"indices":\2,"values":\3}')
+    tokens = layers.name(
+        f"CASE WHEN NOT {is_json} AND {is_quick} IS NOT TRUE AND {is_printed} "
+        f"THEN regexp_extract_all({text}, {literal(_TOKEN)}) END"
+    )
+    other = layers.name(
+        f"CASE WHEN {is_json} OR {is_quick} THEN NULL "
+        f"WHEN regexp_matches({text}, {literal(_SPARSE_VECTOR)}) "
+        f"THEN regexp_replace({text}, {literal(_SPARSE_VECTOR)}, {vector}) "
+        f"WHEN {tokens} IS NOT NULL THEN {_joined(layers, tokens)} WHEN contains({text}, ',') "
+        f"THEN to_json(list_transform(string_split({text}, ','), lambda cell: {_trimmed('cell')}))::VARCHAR END"
+    )
+    return layers.name(
+        f"CASE WHEN {is_json} THEN {text} WHEN {is_quick} THEN {quick} WHEN json_valid({other}) THEN {other} END"
+    )
+
+
+def pointer(key: str) -> str:
+    """To an object's member, or an array's element."""
+    return literal("/" + key.replace("~", "~0").replace("/", "~1"))
+
+
+def _trimmed(text: str) -> str:
+    return f"trim({text}, ' \t\r\n')"
+
+
+def _joined(layers: Layers, tokens: str) -> str:
+    """Each value is followed by a comma, as the engine's JSON allows. Braces without keys hold a set or an array."""
+    has_keys = layers.name(f"list_bool_or(list_transform({tokens}, lambda token: token[-1] IN (':', '=')))")
+    unwrapped = f"list_transform({tokens}, lambda token: regexp_replace(token, {literal(_ARGUMENT)}, '\\1'))"
+    numbers = r"""'"' || regexp_replace(token, '\s+', '","', 'g') || '",'"""
+    key = f"regexp_replace(rtrim(token[:-2]), {literal(_ARGUMENT)}, '\\1')"
+    piece = (
+        "CASE WHEN token = ',' THEN '' "
+        f"WHEN token = '{{' AND {has_keys} THEN '{{' WHEN token = '}}' AND {has_keys} THEN '}},' "
+        "WHEN token[-1] IN ('[', '(', '{') THEN '[' WHEN token[1] IN (']', ')', '}') THEN '],' "
+        f"WHEN token[-1] IN (':', '=') THEN {_string(key)} || ':' "
+        f"WHEN token IN {_NO_VALUE} THEN 'null,' WHEN token IN ('True', 'False') THEN lower(token) || ',' "
+        f"WHEN regexp_full_match(token, {literal(_NUMBERS)}) THEN {numbers} "
+        f"WHEN regexp_matches(token, {literal(_DATETIME)}) THEN {_datetime('token')} || ',' "
+        f"ELSE {_string('token')} || ',' END"
+    )
+    return f"rtrim(array_to_string(list_transform({unwrapped}, lambda token: {piece}), ''), ',')"
+
+
+def _string(token: str) -> str:
+    inside = f"({token})[2:-2]"
+    for printed, escaped in _ESCAPES:
+        inside = f"replace({inside}, {literal(printed)}, {literal(escaped)})"
+    return f"""CASE WHEN ({token})[1] IN ('''', '"') THEN '"' || {inside} || '"' ELSE to_json({token})::VARCHAR END"""
+
+
+def _datetime(token: str) -> str:
+    parts = f"regexp_extract({token}, {literal(_DATETIME)}, {[*_DATETIME_DIGITS, 'utc']})"
+    padded = ", ".join(f"lpad(part.{name}, {digits}, '0')" for name, digits in _DATETIME_DIGITS.items())
+    iso = f"""printf('"%s-%s-%s %s:%s:%s.%s%s"', {padded}, CASE WHEN part.utc = '' THEN '' ELSE 'Z' END)"""
+    return f"list_transform([{parts}], lambda part: {iso})[1]"
