@@ -57,6 +57,24 @@ class Spellings:
             f"WHERE target.file = settled.file AND target.{leftover(wanted)} = settled.raw; "
             "DROP TABLE IF EXISTS spellings"
         )
+        if time_format is None:
+            self._refuse_counts_without_a_unit(wanted)
+
+    def _refuse_counts_without_a_unit(self, wanted: Wanted) -> None:
+        """Among times that can be read, such a count is only a stray, and is rejected by itself."""
+        is_small = times.hides_its_unit(f"TRY_CAST(replace({leftover(wanted)}, ',', '.') AS DOUBLE)")
+        found = self.db.execute(
+            f"SELECT file, max({leftover(wanted)}) FILTER ({is_small}) AS small FROM {self.table} GROUP BY file "
+            f"HAVING small IS NOT NULL AND bool_and({quoted(wanted.alias)} = {BAD_TIME}) ORDER BY file"
+        ).fetchone()
+        if found:
+            file, value = found
+            raise InputError(
+                f"{self.request.place}: the column {wanted.column!r} of {self.name_of(file)} has numbers that do not "
+                "show their unit. Set `time_format` to epoch_days or epoch_s (days or seconds since 1970), to excel, "
+                'or to a pattern such as "%Y%m". Save a pandas Period with to_timestamp().',
+                f"One value is {value[:80]!r}.",
+            )
 
     def _read_times(self, wanted: Wanted) -> str:
         day_first, serials = self._conventions(wanted)
@@ -76,14 +94,15 @@ class Spellings:
         )
         whole = times.read_count("TRY_CAST(text AS BIGINT)", True, self.source.time_format)
         broken = times.read_count("count", False, self.source.time_format)
+        is_serial = f"{among(serials)} AND {times.hides_its_unit('count')}"
         utc = (
             f"CASE WHEN count IS NULL THEN CASE WHEN p.utc || p.sign <> '' THEN shown - {offset} END "
-            f"WHEN {among(serials)} THEN NULL WHEN regexp_full_match(text, '-?\\d+') THEN {whole.instant} "
+            f"WHEN {is_serial} THEN NULL WHEN regexp_full_match(text, '-?\\d+') THEN {whole.instant} "
             f"ELSE {broken.instant} END"
         )
         wall = (
             "CASE WHEN count IS NULL THEN CASE WHEN p.utc || p.sign = '' THEN shown END "
-            f"WHEN {among(serials)} THEN {times.read_serial('count')} ELSE {broken.wall} END"
+            f"WHEN {is_serial} THEN {times.read_days('count', 'excel')} ELSE {broken.wall} END"
         )
         shown = f"SELECT *, epoch_us({date}) + {clock} AS shown FROM spellings"
         return f"SELECT file, raw, text, {utc} AS utc, {wall} AS wall FROM ({shown})"
@@ -95,7 +114,8 @@ class Spellings:
             f"SELECT file, min(raw) FILTER ({only_day}), min(raw) FILTER ({only_month}), "
             "min(raw) FILTER (by_day <> by_month), "
             "min(raw) FILTER (by_day IS NOT NULL AND NOT regexp_matches(day, '\\d{4}')), "
-            "bool_and(count BETWEEN 30000 AND 73050) FILTER (count <> 0) FROM spellings GROUP BY file ORDER BY file"
+            f"bool_and(count BETWEEN 30000 AND 73050) FILTER ({times.hides_its_unit('count')}) "
+            "FROM spellings GROUP BY file ORDER BY file"
         ).fetchall()
         for file, day, month, either, short, _ in files:
             if day and month:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from monitor.sources.casts.columns import INTEGERS, is_numeric, literal
+from monitor.sources.relation import BAD_TIME
 from monitor.windows import DAY, EARLIEST, LATEST, SECOND, to_datetime
 
 ISO_DATE = r"\d{4}-\d\d-\d\d"
@@ -10,6 +11,10 @@ ISO_CLOCK = r"[T ]\d\d:\d\d(:\d\d(\.\d+)?)?"
 ISO_OFFSET = r"(Z|[+-]\d\d(:?\d\d)?)"
 
 _NANOSECONDS = {"epoch_s": 10**9, "%s": 10**9, "epoch_ms": 10**6, "epoch_us": 1000, "epoch_ns": 1}
+_DAYS = {"excel": 25_569, "epoch_days": 0}  # the count that 1970-01-01 has
+_FIRST_DAY = -25_508  # 1900-03-01. Spreadsheets count a 29 February before it
+_FEWEST_SECONDS = 10**8  # March 1973. A smaller count may as well be of days, months, or seconds since a run began
+_FIRST_DATE, _LAST_DATE = 19000101, 21991231
 _NATIVE = ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS")
 _ZONED = ("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS")
 _NULL = "NULL::BIGINT"
@@ -23,7 +28,7 @@ class TimeSql(NamedTuple):
 
 
 def is_pattern(time_format: str | None) -> bool:
-    return time_format is not None and time_format not in (*_NANOSECONDS, "excel")
+    return time_format is not None and time_format not in (*_NANOSECONDS, *_DAYS)
 
 
 def read_typed(column: str, type_name: str, time_format: str | None) -> TimeSql | None:
@@ -41,8 +46,8 @@ def read_typed(column: str, type_name: str, time_format: str | None) -> TimeSql 
 
 def read_count(count: str, is_whole: bool, time_format: str | None) -> TimeSql:
     """The size of a count tells its unit, for every time from March 1973 on. 20260131 and 20260131080000 are dates."""
-    if time_format == "excel":
-        return TimeSql(wall=read_serial(count))
+    if time_format in _DAYS:
+        return TimeSql(wall=read_days(count, time_format))
     if is_whole:
         count = f"TRY_CAST({count} AS BIGINT)"
 
@@ -55,18 +60,30 @@ def read_count(count: str, is_whole: bool, time_format: str | None) -> TimeSql:
 
     if time_format in _NANOSECONDS:
         return TimeSql(instant=scaled(_NANOSECONDS[time_format]))
-    is_date = f"({count} BETWEEN 19000101 AND 21991231 OR {count} BETWEEN 19000101000000 AND 21991231235959)"
+    is_date = (
+        f"({count} BETWEEN {_FIRST_DATE} AND {_LAST_DATE} "
+        f"OR {count} BETWEEN {_FIRST_DATE}000000 AND {_LAST_DATE}235959)"
+    )
+    near_zero = f"WHEN {count} > {-_FEWEST_SECONDS} AND {count} < {_FEWEST_SECONDS}"
+    unread = f"{near_zero} THEN CASE WHEN {count} <= 0 THEN {BAD_TIME} END"
     units = " ".join(f"WHEN {count} < {10**20 // unit} THEN {scaled(unit)}" for unit in (10**9, 10**6, 1000))
     digits = f"rpad({count}::BIGINT::VARCHAR, 14, '0')"
     return TimeSql(
-        instant=f"CASE WHEN {is_date} THEN NULL {units} ELSE {scaled(1)} END",
+        instant=f"CASE WHEN {is_date} THEN NULL {unread} {units} ELSE {scaled(1)} END",
         wall=f"CASE WHEN {is_date} THEN epoch_us(try_strptime({digits}, '%Y%m%d%H%M%S')) END",
     )
 
 
-def read_serial(days: str) -> str:
-    """A spreadsheet's count of days, to the second: its fraction is rarely saved exactly."""
-    return f"CASE WHEN {days} BETWEEN 61 AND 110000 THEN (({days}::DOUBLE - 25569) * 86400)::BIGINT * {SECOND} END"
+def hides_its_unit(count: str) -> str:
+    """Whether a count is too small for `read_count` to tell its unit. Statistics can serve this condition."""
+    return f"(({count} > 0 AND {count} < {_FIRST_DATE}) OR ({count} > {_LAST_DATE} AND {count} < {_FEWEST_SECONDS}))"
+
+
+def read_days(days: str, time_format: str) -> str:
+    """To the second, since the fraction of a day is rarely saved exactly."""
+    epoch = _DAYS[time_format]
+    within = f"{days} BETWEEN {epoch + _FIRST_DAY} AND {epoch + LATEST // DAY}"
+    return f"CASE WHEN {within} THEN (({days}::DOUBLE - {epoch}) * 86400)::BIGINT * {SECOND} END"
 
 
 def read_text(text: str, time_format: str | None) -> TimeSql:
@@ -116,7 +133,7 @@ def roughly_between(column: str, type_name: str, time_format: str | None, start:
         margin = SECOND if type_name in _ZONED else 2 * DAY
         low, high = (f"'{to_datetime(time)}'::{type_name}" for time in (start - margin, end + margin))
         return f"{column} >= {low}" + (f" AND {column} <= {high}" if end <= LATEST else "")
-    if time_format == "excel":
+    if time_format in _DAYS:
         return "true"
     units = [_NANOSECONDS[time_format]] if time_format else sorted(set(_NANOSECONDS.values()))
     ranges = [((start - SECOND) * 1000 // unit, (end + SECOND) * 1000 // unit) for unit in units]

@@ -1,7 +1,7 @@
 """Typed columns stay a view. Text is parsed once into a table, and only what plain casts leave gets a closer look."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import duckdb
@@ -43,6 +43,13 @@ def cast_columns(
     if times.is_pattern(source.time_format):
         _check_pattern(db, source.time_format, request.place)
     casts = {wanted: _cast(wanted, type_name, source, request) for wanted, type_name in stored.items()}
+    for wanted, type_name in stored.items():
+        if wanted.kind is Kind.TIME and is_numeric(type_name) and source.time_format is None:
+            # Small counts are settled as their text would be, so that every format reads them alike.
+            column = quoted(wanted.alias)
+            is_small = times.hides_its_unit(column)
+            if once or db.execute(f"SELECT 1 FROM ({select}) WHERE {is_small} LIMIT 1").fetchall():
+                casts[wanted] = replace(casts[wanted], leftover=f"CASE WHEN {is_small} THEN {column}::VARCHAR END")
     types = {wanted.alias: cast.type for wanted, cast in casts.items()}
     texts = [wanted for wanted, cast in casts.items() if cast.leftover]
     steps = "".join(f", {step}" for cast in casts.values() for step in cast.steps)
@@ -121,5 +128,5 @@ def _check_pattern(db: Connection, pattern: str | None, place: str) -> None:
         pass
     raise InputError(
         f'{place}: `time_format` is not understood. Write a pattern with a year, such as "%d/%m/%Y %H:%M", '
-        "or one of epoch_s, epoch_ms, epoch_us, epoch_ns and excel."
+        "or one of epoch_s, epoch_ms, epoch_us, epoch_ns, epoch_days and excel."
     )

@@ -3,6 +3,7 @@ import random
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import pandas as pd
 import pytest
 
 from monitor.errors import InputError
@@ -127,6 +128,10 @@ def test_dates_that_are_never_guessed(values):
         ("epoch_ms", "5", 5000),
         ("epoch_ms", "'1000000000'", 10**12),
         ("excel", "46053.5", at("2026-01-31T11:00")),
+        ("epoch_days", "20484", at("2026-01-30T23:00")),
+        ("epoch_days", "'20484,5'", at("2026-01-31T11:00")),
+        ("epoch_days", "1769868300", BAD_TIME),
+        ("epoch_s", "'5'", 5 * 10**6),
     ],
 )
 def test_time_format(time_format, value, expected):
@@ -141,7 +146,31 @@ def test_a_time_format_that_is_no_pattern(time_format):
 
 def test_spreadsheet_days_are_told_from_seconds_by_the_whole_column():
     assert texts(["46053", "46053,586805556"], TIME) == [at("2026-01-31T00:00"), MOMENT]
-    assert texts(["5", "46053"], TIME) == [5 * 10**6, 46053 * 10**6]
+    assert cast(["46053", "46053.586805556", "0", "NULL"], TIME) == [at("2026-01-31T00:00"), MOMENT, BAD_TIME, None]
+    assert cast(["46053"], TIME, between=(MOMENT - DAY, MOMENT)) == [at("2026-01-31T00:00")]
+
+
+@pytest.mark.parametrize("read_as", [cast, texts])
+@pytest.mark.parametrize("values", [["20484"], ["20484.5"], ["0", "5", "46053"], ["202601"], ["2026"], ["29496960"]])
+def test_small_counts_need_their_unit(read_as, values):
+    with pytest.raises(InputError, match=r"do not show their unit\. Set `time_format`") as error:
+        read_as(values, TIME)
+    assert "One value is" not in error.value.summary
+
+
+@pytest.mark.parametrize("read_as", [cast, texts])
+def test_a_small_count_among_times_is_rejected(read_as):
+    values = [str(MOMENT // 10**6), "20260131", "0", "-1", "5", "-1000000000"]
+    assert read_as(values, TIME) == [MOMENT, at("2026-01-31T00:00"), BAD_TIME, BAD_TIME, BAD_TIME, -(10**15)]
+
+
+@pytest.mark.parametrize("unit", ["Y", "Q", "M", "W", "D", "h", "min"])
+def test_a_pandas_period_in_parquet_is_not_taken_for_1970(tmp_path, unit):
+    pd.DataFrame({"ts": pd.period_range("2026-01-31", periods=3, freq=unit)}).to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(InputError, match=r"'ts' of .*a\.parquet.*`time_format`"):
+        read(tmp_path, [TIME])
+    if unit == "D":
+        assert read(tmp_path, [TIME], time_format="epoch_days").rows[0] == (at("2026-01-31T00:00"),)
 
 
 @pytest.mark.parametrize("zone", ["America/New_York", "Australia/Lord_Howe", "Africa/Casablanca", "Asia/Kolkata"])

@@ -49,7 +49,7 @@ def test_a_json_key_may_first_appear_late_but_must_appear(tmp_path):
 
 
 def test_a_young_json_file_may_have_no_labels_yet(tmp_path):
-    young = save(tmp_path / "b.jsonl", '{"id": 8, "ts": 5, "score": 0.5}\n')
+    young = save(tmp_path / "b.jsonl", '{"id": 8, "ts": 500000000, "score": 0.5}\n')
     save(tmp_path / "a.jsonl", LINES)
     settings = {"time": "ts", "score": "score", "label": "label"}
     assert read(tmp_path, **settings).rows == ROWS + read(young, continues=True, **settings).rows
@@ -127,13 +127,13 @@ def test_a_folder_may_mix_formats_orders_and_types(tmp_path):
     whole = parquet("SELECT 1 AS id, DATE '2026-01-01' AS ts, 1 AS score, true AS label")
     save(tmp_path / "0.parquet", whole)
     save(tmp_path / "1.csv", CLEAN)
-    save(tmp_path / "2.parquet", parquet("SELECT 0.31::FLOAT AS Score, 'x' AS label, 5 AS ts, 1e17 AS id, 0 AS more"))
+    save(tmp_path / "2.parquet", parquet("SELECT 0.31::FLOAT AS Score, 'x' AS label, 5e8 AS ts, 1e17 AS id, 0 AS more"))
     save(tmp_path / "3.parquet", whole)
     save(tmp_path / "4.jsonl", LINES)
     save(tmp_path / "5.xlsx", workbook(data=SHEET))
     save(tmp_path / "part-6", whole)
     result, first = read(tmp_path), ("1", at("2026-01-01T00:00"), 1.0, "true")
-    assert result.rows == [first, *ROWS, (str(10**17), 5_000_000, 0.31, "x"), first, *ROWS, *ROWS, first]
+    assert result.rows == [first, *ROWS, (str(10**17), 5 * 10**14, 0.31, "x"), first, *ROWS, *ROWS, first]
     assert result.files == [0, 1, 1, 2, 3, 4, 4, 5, 5, 6]
 
 
