@@ -31,5 +31,5 @@ $(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/pip
 	touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,postgres,mysql,s3,trino,spark]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,postgres,mysql,trino,spark,clickhouse,s3,gcs,azure,delta,iceberg]"
 	touch $@

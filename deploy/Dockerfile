@@ -1,9 +1,10 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag recallwatch:0.1.0 .
 FROM python:3.13-slim AS build
-ARG EXTRAS=postgres,mysql,s3,trino
+ARG EXTRAS=postgres,mysql,trino,clickhouse,s3,gcs,azure,delta,iceberg
 WORKDIR /source
 COPY LICENSE README.md constraints.txt pyproject.toml ./
 COPY monitor monitor
+COPY recallwatch recallwatch
 RUN python -m venv /opt/recallwatch \
     && /opt/recallwatch/bin/pip install --no-cache-dir --constraint constraints.txt ".[${EXTRAS}]"
 

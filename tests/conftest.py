@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-# An S3 client without credentials must not go looking for a cloud metadata service.
-os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# No client may go looking for a cloud metadata service, whether for credentials or for its own statistics.
+os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true", "GCSFS_NO_TELEMETRY": "true"}
 # pyspark takes a main module without a file, as in a pytest-xdist worker, for a run of its own doctests.
 vars(sys.modules["__main__"]).setdefault("__file__", __file__)
 
@@ -25,6 +25,8 @@ def server_fixture(name):
 postgresql = server_fixture("PostgreSQL")
 mariadb = server_fixture("MariaDB")
 s3 = server_fixture("S3")
+gcs = server_fixture("GCS")
+azure = server_fixture("Azure")
 trino = server_fixture("Trino")
 spark = server_fixture("Spark")
 

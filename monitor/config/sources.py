@@ -7,8 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, model_validator
 
-from monitor.config.urls import normalise_url
+from monitor.config.catalogs import Catalog, parse_catalog
+from monitor.config.urls import normalise_url, settle_url
 from monitor.config.values import Location, Misfit, Name, Section
+
+_BUCKETS = ("s3://", "gs://", "abfss://", "abfs://", "az://")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,19 +43,18 @@ def _delimiter(value: Any) -> str:
 
 
 def _url(url: str, info: ValidationInfo) -> str:
-    if file := re.fullmatch(r"(sqlite(?:\+\w+)?:///)(.+)", url):
-        return f"{file[1]}{(info.context or {})['folder'] / file[2]}"
     if not re.match(r"[\w+.-]+://|\$\{", url):
         raise ValueError(
             "This is not a URL. Write it as postgresql://user:password@host/database; a file goes in `path`."
         )
-    return normalise_url(url)
+    return settle_url(url, info)
 
 
 class SourceConfig(Section):
     path: Location | None = None
     url: Annotated[Name, AfterValidator(_url)] | None = Field(None, repr=False)
     frame: Annotated[Frame, PlainValidator(_frame)] | None = Field(None, repr=False)
+    catalog: Annotated[Catalog, PlainValidator(parse_catalog)] | None = None
     table: Name | None = None
     query: Name | None = None
     time_format: Name | None = None
@@ -63,13 +65,21 @@ class SourceConfig(Section):
 
     @model_validator(mode="after")
     def _has_one_place(self) -> Self:
-        if sum(place is not None for place in (self.path, self.url, self.frame)) != 1:
-            raise Misfit("Give either `path` (a file, folder or glob) or `url` (a database).")
+        if sum(place is not None for place in (self.path, self.url, self.catalog, self.frame)) != 1:
+            raise Misfit(
+                "Give either `path` (a file, folder, glob or table), `url` (a database) or `catalog` (Iceberg)."
+            )
         if self.url and (self.table is None) == (self.query is None):
             raise Misfit("With `url`, give either `table` or `query`.", "url")
-        if self.table and not self.url:
-            raise Misfit("`table` goes with `url`. Over files, use `query`, which sees them as `source`.", "table")
-        if self.path and "://" in self.path and not self.path.startswith("s3://"):
+        if self.catalog and not self.table:
+            raise Misfit("With `catalog`, give the `table`, as namespace.name.", "catalog")
+        if self.table and not (self.url or self.catalog):
+            raise Misfit(
+                "`table` goes with `url` or `catalog`. Over files, use `query`, which sees them as `source`.", "table"
+            )
+        if self.path and "://" in self.path and not self.path.startswith(_BUCKETS):
             normalise_url(self.path)
-            raise Misfit("`path` takes a local path or s3://. A database goes in `url`.", "path")
+            raise Misfit(
+                "`path` takes a local path, s3://, gs://, abfss:// or az://. A database goes in `url`.", "path"
+            )
         return self

@@ -3,6 +3,8 @@
 import re
 from urllib.parse import quote, unquote
 
+from pydantic import ValidationInfo
+
 from monitor.errors import keep_secret
 
 # Greedy up to the last @, since people paste passwords as they are.
@@ -10,6 +12,13 @@ _CREDENTIALS = re.compile(r"(?P<user>[\w+.-]+://[^:/?#]*):(?P<password>.*)@(?P<r
 _USER_IN_QUERY = re.compile(r"[\w+.-]+://[\w.-]*:[0-9]+/[^@]*[?;][^@]*=")
 _ENCODED = re.compile(r"(?:[^%@#/? ]|%[0-9a-fA-F]{2})*")
 _SECRET_PARAMETER = re.compile(r"[?&;][\w.-]*(?:password|passwd|pwd|token|secret|key)=([^&;]+)", re.IGNORECASE)
+
+
+def settle_url(url: str, info: ValidationInfo) -> str:
+    """A URL of a config, as drivers take it. SQLite's file starts at the config's folder."""
+    if file := re.fullmatch(r"(sqlite(?:\+\w+)?:///)(.+)", url):
+        return f"{file[1]}{(info.context or {})['folder'] / file[2]}"
+    return normalise_url(url)
 
 
 def normalise_url(url: str) -> str:

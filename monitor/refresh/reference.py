@@ -11,7 +11,7 @@ from monitor.refresh.baseline import read_test_set
 from monitor.refresh.checkpoint import Checkpoint
 from monitor.refresh.plan import Occasion, is_reconciliation_due
 from monitor.results import Record
-from monitor.sources.kinds import all_of
+from monitor.sources.kinds import source_of
 from monitor.windows import ALL_TIME
 
 
@@ -24,11 +24,13 @@ def refresh_test_set(
         return record, checkpoint, []
     may_shrink = not len(stored) or occasion.rebuild == ALL_TIME
     try:
-        files = digest([recipe(model), *(vars(file) for file in all_of(model, "baseline", table).files)])
+        changes = source_of(model, "baseline", table).changes(known=())
+        files = digest([recipe(model), *((file.name, file.size, file.modified, file.mark) for file in changes.files)])
         is_due = files != checkpoint.test_set or (table.url and is_reconciliation_due(model, checkpoint, occasion))
         if not (is_due or may_shrink):
             return record, checkpoint, []
         fresh, warnings = read_test_set(model, table)
+        warnings += changes.warnings
     except SourceError as error:
         if may_shrink:
             raise

@@ -135,14 +135,15 @@ class Refresher:
         self, record: Record, checkpoint: Checkpoint, occasion: Occasion, rows: "ModelRows | None"
     ) -> Execution:
         model = self._model
-        plan = plan_refresh(
-            model, checkpoint, _changes(model, checkpoint), _with_late_labels(model, checkpoint, occasion)
-        )
+        changes = _changes(model, checkpoint)
+        left_out = [warning for found in changes.values() for warning in found.warnings]
+        plan = plan_refresh(model, checkpoint, changes, _with_late_labels(model, checkpoint, occasion))
         if plan is None:
             record = _with_quality(replace(record, as_of=occasion.now), rows_read=0, outage=None)
-            return Execution(Merged(record, NO_WINDOWS, NO_WINDOWS), checkpoint, [], [])
+            return Execution(Merged(record, NO_WINDOWS, NO_WINDOWS), checkpoint, [], left_out)
         self._may_have_litter = True
-        return execute(model, plan, record, checkpoint, rows)
+        done = execute(model, plan, record, checkpoint, rows)
+        return replace(done, warnings=[*left_out, *done.warnings])
 
 
 def _changes(model: Model, checkpoint: Checkpoint) -> dict[Side, Changes]:

@@ -7,8 +7,12 @@ from monitor.sources.source import Portion, Source
 
 def source_of(model: Model, key: str, config: SourceConfig) -> Source:
     """`key` is where the model's config has it, such as `outcomes`."""
+    return source_at(config, f"models.{model.name}.{key}", model.timeout)
+
+
+def source_at(config: SourceConfig, place: str, timeout: int) -> Source:
     if not config.url:
-        return FileSource(config, f"models.{model.name}.{key}", model.timeout)
+        return FileSource(config, place, timeout)
     from monitor.sources.databases import DatabaseSource
 
     return DatabaseSource(config)

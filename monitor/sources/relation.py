@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from monitor.windows import EARLIEST
+
+if TYPE_CHECKING:
+    from monitor.sources.tables.snapshot import TablePart
 
 BAD_TIME = EARLIEST - 1
 
@@ -53,6 +56,7 @@ class File:
     size: int
     modified: int  # microseconds
     mark: str = ""  # whatever else tells a rewrite: inode and change time, or an ETag
+    part: "TablePart | None" = field(default=None, compare=False, repr=False)  # if it is of a Delta or Iceberg table
 
 
 @dataclass(frozen=True, eq=False)

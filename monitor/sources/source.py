@@ -1,4 +1,4 @@
-"""What a refresh needs of any source. A new kind of source is a class like this one, and a line in `source_of`."""
+"""What a refresh needs of any source. A new kind of source is a class like this one, and a line in `source_at`."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -23,6 +23,7 @@ class Changes:
     files: Sequence[File] = ()  # all that it has now
     changed: Collection[File] = ()  # those of them that are new or were rewritten
     gone: Collection[File] = ()
+    warnings: Sequence[str] = ()  # they name the files that are left out
 
 
 @dataclass(frozen=True)

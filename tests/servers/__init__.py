@@ -1,7 +1,9 @@
 """Real servers for tests, each bound to loopback and run from a temporary folder."""
 
+from tests.servers.azure import Azure
 from tests.servers.browser import Chromium
 from tests.servers.databases import MariaDB, PostgreSQL
+from tests.servers.gcs import GCS
 from tests.servers.network import fetch, free_port, wait_until
 from tests.servers.programs import require, run
 from tests.servers.prometheus import Alertmanager, Prometheus, scrape_config, webhook_config
@@ -12,8 +14,10 @@ from tests.servers.trino import Trino
 from tests.servers.webhook import Webhook
 
 __all__ = [
+    "GCS",
     "S3",
     "Alertmanager",
+    "Azure",
     "Chromium",
     "MariaDB",
     "PostgreSQL",

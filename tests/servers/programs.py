@@ -15,7 +15,7 @@ TOOLS = CHECKOUT / ".tools"
 def require(program):
     """The path of a program: from .tools/, PATH or where Debian puts it."""
     postgresql = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    folders = [TOOLS / "conda/bin", *os.get_exec_path(), *postgresql, "/usr/sbin"]
+    folders = [TOOLS / "conda/bin", TOOLS / "azurite/node_modules/.bin", *os.get_exec_path(), *postgresql, "/usr/sbin"]
     found = shutil.which(program, path=os.pathsep.join(map(str, folders)))
     return Path(found) if found else missing(program)
 

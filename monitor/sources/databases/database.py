@@ -93,6 +93,9 @@ class Database(ABC):
         """Text that the driver must not search for placeholders."""
         return sql.replace("%", "%%") if self.placeholder == "%s" else sql
 
+    def first_rows(self, select: str, count: int) -> str:
+        return f"{select} LIMIT {count}"
+
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """A small result."""
         return [row for batch in self.batches(sql) for row in zip(*(c.to_pylist() for c in batch), strict=True)]

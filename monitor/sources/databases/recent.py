@@ -43,7 +43,8 @@ def _old_ranges(database: Database, source: SourceConfig, column: ServerColumn, 
     is_count = column.type in ("BIGINT", "DOUBLE", NUMERAL)
     if column.type in ("VARCHAR", UNTYPED):
         name = database.quote(column.name)
-        found = database.rows(f"SELECT {name} FROM {from_clause(database, source)} WHERE {name} IS NOT NULL LIMIT 1")
+        given = f"SELECT {name} FROM {from_clause(database, source)} WHERE {name} IS NOT NULL"
+        found = database.rows(database.first_rows(given, 1))
         sample, time_format = found[0][0] if found else None, source.time_format or "%Y-%m-%d"
         if isinstance(sample, str) and re.match(ISO_DATE, sample) and time_format.startswith("%Y-%m-%d"):
             # ISO text sorts by its date, which no offset moves by more than a day.

@@ -13,6 +13,7 @@ from monitor.config.sources import SourceConfig
 from monitor.errors import InputError, SourceError, redact, suggest
 from monitor.sources.connection import interruptible
 from monitor.sources.databases.database import CONNECT_SECONDS, Database, Fault, ServerColumn
+from monitor.sources.extras import missing_extra
 from monitor.sources.relation import Request
 from monitor.windows import DAY, SECOND, format_duration
 
@@ -20,17 +21,20 @@ Result = TypeVar("Result")
 
 _LONGEST = 24 * DAY  # servers count their limits in 32-bit milliseconds
 _PAUSES = (0.2, 1.0)  # seconds before the second and the third try
-# The module and extra, its class, and the driver's package.
-_POSTGRES = ("postgres", "PostgreSQL", "psycopg[binary]")
-_MYSQL = ("mysql", "MySQL", "pymysql")
+# The module, which is also the name of the extra, and its class.
+_POSTGRES = ("postgres", "PostgreSQL")
+_MYSQL = ("mysql", "MySQL")
+_CLICKHOUSE = ("clickhouse", "ClickHouse")
 _SCHEMES = {
-    "sqlite": ("sqlite", "SQLite", ""),
+    "sqlite": ("sqlite", "SQLite"),
     "postgresql": _POSTGRES,
     "postgres": _POSTGRES,
     "mysql": _MYSQL,
     "mariadb": _MYSQL,
-    "trino": ("trino", "Trino", "trino"),
-    "sc": ("spark", "Spark", "pyspark-client"),
+    "clickhouse": _CLICKHOUSE,
+    "clickhousedb": _CLICKHOUSE,
+    "trino": ("trino", "Trino"),
+    "sc": ("spark", "Spark"),
 }
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"(?=\.|$)|`([^`]+)`(?=\.|$)|([^.]+)')
 
@@ -66,7 +70,7 @@ def from_clause(database: Database, source: SourceConfig) -> str:
     if source.table:
         return ".".join(map(database.quote, _name_parts(source.table)))
     query = re.sub(r";\s*(--[^\n']*(\n\s*|$))*$", "", source.query or "")
-    return f"(\n{database.verbatim(query)}\n) AS source"
+    return f"(\n{database.verbatim(query)}\n) source"  # Oracle takes no AS here
 
 
 def describe(database: Database, source: SourceConfig, request: Request) -> list[ServerColumn]:
@@ -84,7 +88,7 @@ def describe(database: Database, source: SourceConfig, request: Request) -> list
 @contextmanager
 def session(source: SourceConfig, request: Request, deadline: float) -> Iterator[Database]:
     """Its work is stopped at the deadline, and its errors become messages."""
-    database = _driver(source.url or "", request.place)(source.url or "", request.zone, deadline - time.monotonic())
+    database = _database(source.url or "", request, deadline - time.monotonic())
     subject = f"{request.place}: {database.product} at {database.address}"
     stopped = threading.Event()
 
@@ -127,18 +131,26 @@ def session(source: SourceConfig, request: Request, deadline: float) -> Iterator
         database.close()
 
 
-def _driver(url: str, place: str) -> type[Database]:
-    scheme = re.split(r"[+:]", url)[0].lower()  # a driver named in SQLAlchemy's way is ignored
-    if scheme not in _SCHEMES:
-        raise InputError(f"{place}.url: {scheme!r} is not a known kind of database. {suggest(scheme, _SCHEMES)}")
-    extra, name, package = _SCHEMES[scheme]
+def _database(url: str, request: Request, seconds: float) -> Database:
+    place = f"{request.place}.url"
+    scheme = re.split(r"[+:]", url)[0].lower()  # a driver may follow, in SQLAlchemy's way
+    module, name = _SCHEMES.get(scheme, ("dialects", "AnyDatabase"))
     try:
-        driver: type[Database] = getattr(importlib.import_module(f"{__package__}.{extra}"), name)
-    except ImportError:
+        kind: type[Database] = getattr(importlib.import_module(f"{__package__}.{module}"), name)
+        return kind(url, request.zone, seconds)
+    except ImportError as error:
+        if scheme in _SCHEMES:
+            raise missing_extra(place, name, module) from None
+        raise InputError(f"{place}: the dialect {scheme!r} needs its driver. Install {error.name!r}.") from None
+    except Exception as error:  # from SQLAlchemy or a dialect, which is loaded only if it is needed
+        from sqlalchemy.exc import NoSuchModuleError
+
+        if not isinstance(error, NoSuchModuleError):
+            raise InputError(f"{place}: the driver does not accept this URL.", _words(error)) from None
         raise InputError(
-            f"{place}.url: reading {name} needs recallwatch's `{extra}` extra. Run: pip install '{package}'"
+            f"{place}: {url.partition(':')[0]!r} is not a known kind of database. {suggest(scheme, _SCHEMES)} "
+            "For any other, install its SQLAlchemy dialect."
         ) from None
-    return driver
 
 
 def _name_parts(table: str) -> list[str]:

@@ -71,10 +71,11 @@ def _stream(db: Connection, source: SourceConfig, request: Request, portion: Por
     described = describe(database, source, request)
     found = find_columns(described, source, request)
     fields = {column: f"f{index}" for index, column in enumerate(dict.fromkeys(found.values() or described))}
-    rest, values = where_recent(database, source, found, portion) if request.columns else (f" LIMIT {_SAMPLE}", [])
+    rest, values = where_recent(database, source, found, portion)
     exports = ", ".join(f"{column.export.format(database.quote(column.name))} AS {fields[column]}" for column in fields)
     table = unique_name()
-    with closing(database.batches(f"SELECT {exports} FROM {from_clause(database, source)}{rest}", values)) as batches:
+    sql = f"SELECT {exports} FROM {from_clause(database, source)}{rest}"
+    with closing(database.batches(sql if request.columns else database.first_rows(sql, _SAMPLE), values)) as batches:
         numerals = _load(db, table, fields, batches)
     # A name must be spelt the same whichever other values a read happens to see.
     names = {column for wanted, column in found.items() if is_name(wanted)}

@@ -10,6 +10,7 @@ from monitor import limits
 from monitor.sources.files import names, text
 from monitor.sources.files.batch import FRESH, FileBatch
 from monitor.sources.files.headers import Header
+from monitor.sources.storage import is_remote
 from monitor.windows import MINUTE
 
 _QUIET = MINUTE  # a reader that will come again lets a row that looks whole wait until its file is this old
@@ -43,7 +44,7 @@ def hold_cut_record(batch: FileBatch, position: int) -> bool:
 def _open_line(batch: FileBatch, position: int) -> bytes:
     """What follows the last line end of a file that may still be written to."""
     name = batch.files[position].name
-    if batch.age(position) >= FRESH or names.is_remote(name) or names.extensions(name)[1]:  # those two arrive whole
+    if batch.age(position) >= FRESH or is_remote(name) or names.extensions(name)[1]:  # those two arrive whole
         return b""
     if position in batch.growing:  # from here on, what is read must hold still
         batch.paths[position] = shutil.copyfile(batch.paths[position], batch.new_path())

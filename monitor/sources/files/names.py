@@ -72,10 +72,6 @@ def is_unsupported(name: str) -> bool:
     return extension in _UNSUPPORTED or (extension == "zip" and extensions(name.rpartition(".")[0])[0] in _DATA)
 
 
-def is_remote(name: str) -> bool:
-    return name.startswith("s3://")
-
-
 def partitions(name: str) -> dict[str, str | None]:
     """The columns that folders such as region=eu stand for."""
     pairs = (folder.split("=", 1) for folder in name.split("/")[:-1] if "=" in folder[1:])

@@ -1,5 +1,6 @@
 """Sorting files by format, reading each lot, and noticing those that are still being written."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from monitor.config import SourceConfig
 from monitor.errors import InputError, SourceError
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.connection import Connection
-from monitor.sources.files import names, objects, text
+from monitor.sources.files import names, text
 from monitor.sources.files.batch import FRESH, FileBatch
 from monitor.sources.files.compression import decompress
 from monitor.sources.files.delimited import read_delimited
@@ -23,6 +24,7 @@ from monitor.sources.files.user_query import run_query
 from monitor.sources.files.workbooks import convert_workbook
 from monitor.sources.relation import Relation, Request, quoted
 from monitor.sources.source import Portion
+from monitor.sources.storage import is_remote, storage_of
 
 _Reader = Callable[[FileBatch, Sequence[int]], Iterator[Prunable]]
 
@@ -61,14 +63,13 @@ def open_files(db: Connection, source: SourceConfig, portion: Portion, request: 
 
 def _read_steadily(batch: FileBatch) -> tuple[FileBatch, list[Prunable]]:
     """Starts again if a file changes during the read, now from a copy of that file."""
-    is_local = not names.is_remote(batch.files[0].name)
 
     def changed() -> set[int]:
-        return {position for position, file in enumerate(batch.files) if is_local and has_changed(file)}
+        return {position for position, file in enumerate(batch.files) if has_changed(file)}
 
     while True:
         try:
-            parts = _read(batch, is_local)
+            parts = _read(batch) + _read_tables(batch)
             if not changed() - batch.growing:
                 return batch, parts
         except (InputError, OSError, duckdb.Error) as error:
@@ -80,13 +81,22 @@ def _read_steadily(batch: FileBatch) -> tuple[FileBatch, list[Prunable]]:
         batch = batch.again(batch.growing | changed())
 
 
-def _read(batch: FileBatch, is_local: bool) -> list[Prunable]:
-    batch.paths = {position: file.name if is_local else batch.new_path() for position, file in enumerate(batch.files)}
-    if not is_local:
-        copies = list(batch.paths.values())
-        objects.download(str(batch.source.path), batch.files, copies, batch.request.place, batch.seconds_left())
+def _read_tables(batch: FileBatch) -> list[Prunable]:
+    if not any(file.part for file in batch.files):
+        return []
+    from monitor.sources.tables.reading import read_tables
+
+    return list(read_tables(batch))
+
+
+def _read(batch: FileBatch) -> list[Prunable]:
+    """The files that are of no table."""
+    plain = {position: file.name for position, file in enumerate(batch.files) if not file.part}
+    batch.paths = {position: batch.new_path() if is_remote(name) else name for position, name in plain.items()}
+    if copies := {name: batch.paths[position] for position, name in plain.items() if is_remote(name)}:
+        storage_of(next(iter(copies)), batch.request.place, time.monotonic() + batch.seconds_left()).fetch(copies)
     lots: dict[_Reader, list[int]] = {read_parquet: [], read_json: [], read_delimited: []}
-    for position in range(len(batch.files)):
+    for position in plain:
         batch.seconds_left()
         if (reader := _prepare(batch, position)) and position not in batch.skipped:
             lots[reader].append(position)

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from monitor.errors import InputError, SourceError
+from monitor.errors import SourceError
 from monitor.sources.files import list_files
 from tests.sources.files.reading import CLEAN, PLACE, ROWS, read, save, source_of
 
@@ -49,11 +49,3 @@ def test_a_rewrite_that_keeps_size_and_time_is_noticed(tmp_path):
 def test_nothing_found_may_work_later(tmp_path, name):
     with pytest.raises(SourceError, match=f"{PLACE}: no data files were found at {tmp_path}"):
         listed(tmp_path / name, tmp_path)
-
-
-def test_a_delta_table_is_not_read_as_a_folder(tmp_path):
-    save(tmp_path / "_delta_log/0.json", "{}")
-    save(tmp_path / "part-0.parquet", "")
-    with pytest.raises(InputError, match="is a Delta table"):
-        listed(tmp_path, tmp_path)
-    assert listed(tmp_path / "**/*.parquet", tmp_path) == ["part-0.parquet"]

@@ -1,0 +1,68 @@
+"""ClickHouse, through either of its dialects. Both hand out instants as times without a zone, so types come from it."""
+
+import importlib
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+from sqlalchemy import make_url
+from sqlalchemy.exc import NoSuchModuleError
+
+from monitor.sources.databases.database import NUMERAL, OPAQUE, ZONED, Batches, ServerColumn
+from monitor.sources.databases.dialects import AnyDatabase, as_bound
+
+_AS_TEXT = "toString({})"
+_TYPES = {
+    r"U?Int(8|16|32)|Int64": ServerColumn("", "BIGINT"),
+    r"U?Int\d+|Decimal\d*": ServerColumn("", NUMERAL, _AS_TEXT),
+    r"Float32": ServerColumn("", "FLOAT"),
+    r"Float64": ServerColumn("", "DOUBLE"),
+    r"Bool": ServerColumn("", "BOOLEAN"),
+    r"Date(32)?": ServerColumn("", "DATE", _AS_TEXT),
+    r"DateTime": ServerColumn("", ZONED, "toUnixTimestamp({})", "to_timestamp({}::BIGINT)"),
+    r"DateTime64": ServerColumn("", ZONED, "toUnixTimestamp64Micro({})", "make_timestamptz({}::BIGINT)"),
+    r"Array|Map|Tuple|Nested|JSON": ServerColumn("", OPAQUE, "toJSONString({})"),
+    r".*": ServerColumn("", "VARCHAR", _AS_TEXT),
+}
+_BASE_TYPE = re.compile(r"(?:LowCardinality\(|Nullable\(|SimpleAggregateFunction\(\w+, )*(\w+)")
+
+
+class ClickHouse(AnyDatabase):
+    def __init__(self, url: str, zone: ZoneInfo, seconds: float) -> None:
+        super().__init__(_with_installed_dialect(url), zone, seconds)
+        self.product = "ClickHouse"
+
+    def describe(self, sql: str) -> list[ServerColumn]:
+        described = self._call(lambda: self._execute(f"DESCRIBE TABLE ({sql})").fetchall())
+        return [_column(row.name, row.type) for row in described]
+
+    def batches(self, sql: str, values: Sequence[Any] = ()) -> Batches:
+        client: Any = getattr(self._connection.connection.dbapi_connection, "client", None)
+        if not hasattr(client, "query_arrow_stream"):
+            yield from super().batches(sql, values)
+            return
+        # The cursor of clickhouse-connect would hold the whole result, as Python objects.
+        bound = [as_bound(value) for value in values]
+        stream = self._call(lambda: client.query_arrow_stream(sql if bound else sql % (), bound, use_strings=True))
+        with stream:
+            while (batch := self._call(lambda: next(stream, None))) is not None:
+                yield pa.Table.from_batches([batch])
+
+
+def _with_installed_dialect(url: str) -> str:
+    """clickhouse:// belongs to clickhouse-sqlalchemy. Without that package, it means the makers' own driver."""
+    with suppress(NoSuchModuleError):
+        make_url(url).get_dialect()
+        return url
+    importlib.import_module("clickhouse_connect")
+    return re.sub(r"^clickhouse(\+http)?:", "clickhousedb:", url)
+
+
+def _column(name: str, type_name: str) -> ServerColumn:
+    base = _BASE_TYPE.match(type_name)
+    like = next(column for pattern, column in _TYPES.items() if re.fullmatch(pattern, base[1] if base else ""))
+    return replace(like, name=name)

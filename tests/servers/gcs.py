@@ -1,0 +1,31 @@
+"""An emulator of Google Cloud Storage, with one empty bucket. It checks no credentials."""
+
+import sys
+
+from tests.servers.network import accepts_connections
+from tests.servers.programs import require_driver
+from tests.servers.server import Server
+
+
+class GCS(Server):
+    bucket = "recallwatch"
+
+    @property
+    def environment(self):
+        return {"STORAGE_EMULATOR_HOST": f"http://{self.address}"}
+
+    def put(self, key, content):
+        """Store bytes in the bucket and return their gs:// URL."""
+        client = require_driver("gcsfs.core").GCSFileSystem(token="anon", endpoint_url=f"http://{self.address}")
+        client.pipe_file(f"{self.bucket}/{key}", content)
+        return f"gs://{self.bucket}/{key}"
+
+    def prepare(self):
+        require_driver("gcp_storage_emulator")
+
+    def launch(self):
+        flags = f"start --host {self.host} --port {self.port} --default-bucket {self.bucket} --in-memory --quiet"
+        self.spawn(sys.executable, "-m", "gcp_storage_emulator", *flags.split())
+
+    def ready(self):
+        return accepts_connections(self.port)
