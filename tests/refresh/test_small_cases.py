@@ -158,7 +158,7 @@ def test_data_that_is_all_wrong_is_an_error(csv_model, lines, message):
         evaluated(csv_model(lines))
 
 
-@pytest.mark.parametrize("name", ["later.csv.zip", "later.csv.zip", "later.feather"])
+@pytest.mark.parametrize("name", ["later.csv.zip", "later.feather"])
 def test_rows_in_a_form_that_cannot_be_read_are_not_skipped_in_silence(tmp_path, name):
     (tmp_path / "first.csv").write_text("ts,score,label\n2026-01-01,.9,1\n")
     (tmp_path / name).write_bytes(b"rows")

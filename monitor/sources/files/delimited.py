@@ -1,14 +1,13 @@
 """CSV and its kin. Each line below the header is blank, repeats the header, is a row, or is counted as malformed."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files import text
 from monitor.sources.files.batch import FileBatch, FileColumn
 from monitor.sources.files.headers import Header, check_header, read_header
 from monitor.sources.files.last_line import hold_cut_row
-from monitor.sources.files.sifting import DOUBLED, FAULTS, cells_of, is_a_row, scan, sift
+from monitor.sources.files.sifting import DOUBLED, FAULTS, cells_of, is_a_row, rows_of_clean_files, scan, sift
 from monitor.sources.relation import Wanted
 
 UNNAMED = "Unnamed: 0"  # as pandas calls it
@@ -22,29 +21,35 @@ def read_delimited(batch: FileBatch, positions: Sequence[int]) -> Iterator[Pruna
             check_header(batch, position, header)
             groups.setdefault(header, []).append(position)
     for header, group in groups.items():
-        if header.lines == 1 and (relation := _read_clean(batch, header, group)):
-            yield relation
-        else:
-            yield from _read_sifted(batch, header, group)
+        yield from _read(batch, header, group)
 
 
-def _read_clean(batch: FileBatch, header: Header, positions: Sequence[int]) -> Prunable | None:
-    """At full speed. None unless every line is a row."""
+def _read(batch: FileBatch, header: Header, positions: Sequence[int]) -> Iterable[Prunable]:
+    """Clean files are read once, at full speed. Others are sifted first."""
+    if header.lines > 1:
+        return _read_sifted(batch, header, positions, clean=())
     cells = cells_of(header)
     rows = scan(batch.path_list(positions), cells, header.delimiter, DOUBLED, "skip = 1")
-    with suppress(*FAULTS):
+    try:
         relation = _relation(batch, header, positions, rows, lambda own: is_a_row(list(own.values()) or cells))
-        # The engine mostly stops at a bad line. Where two threads meet, it may drop the rest of the file instead.
-        [(count,)] = batch.db.execute(f"SELECT count(*) FROM ({relation.sql})").fetchall()
-        if count == sum(text.count_lines(batch.paths[position]) - 1 for position in positions):
-            return relation
-    return None
+    except FAULTS:
+        return _read_sifted(batch, header, positions, rows_of_clean_files(batch, positions, header))
+    # The engine mostly stops at a bad line. Where two threads meet, it may drop the rest of the file instead.
+    [(count,)] = batch.db.execute(f"SELECT count(*) FROM ({relation.sql})").fetchall()
+    if count == sum(text.count_lines(batch.paths[position]) - 1 for position in positions):
+        return [relation]
+    clean = rows_of_clean_files(batch, positions, header)  # a value in quotes may span lines
+    if len(clean) == len(positions) and sum(clean.values()) == count:
+        return [relation]
+    return _read_sifted(batch, header, positions, clean)
 
 
-def _read_sifted(batch: FileBatch, header: Header, positions: Sequence[int]) -> Iterator[Prunable]:
+def _read_sifted(
+    batch: FileBatch, header: Header, positions: Sequence[int], clean: Collection[int]
+) -> Iterator[Prunable]:
     groups: dict[str, list[int]] = {}
     for position in positions:
-        groups.setdefault(sift(batch, position, header), []).append(position)
+        groups.setdefault(DOUBLED if position in clean else sift(batch, position, header), []).append(position)
     for escape, group in groups.items():
         rows = scan(batch.path_list(group), cells_of(header), header.delimiter, escape, "skip = 1, parallel = false")
         try:

@@ -13,9 +13,10 @@ from itertools import islice
 
 from monitor import limits
 from monitor.errors import suggest
-from monitor.sources.casts.columns import folded
+from monitor.sources.casts.columns import find_path, folded
 from monitor.sources.files import text
 from monitor.sources.files.batch import FileBatch
+from monitor.sources.relation import Request
 
 DELIMITERS = ",;\t|"
 _SEARCHED_ROWS = 50
@@ -30,8 +31,13 @@ class Header:
     lines: int  # from the start of the file to the end of the header
     below: list[list[str]] = field(compare=False)  # the first rows
 
-    def has(self, wanted: frozenset[str]) -> bool:
-        return bool(wanted) and wanted <= set(map(folded, self.names))
+    def has_all(self, request: Request) -> bool:
+        return bool(request.columns) and all(find_path(wanted.column, self.names)[0] for wanted in request.columns)
+
+    @property
+    def fits(self) -> bool:
+        """Whether at least half of the rows below are as wide."""
+        return 2 * sum(len(row) == len(self.names) for row in self.below) >= max(len(self.below), 1)
 
 
 def read_header(batch: FileBatch, position: int) -> Header | None:
@@ -40,37 +46,47 @@ def read_header(batch: FileBatch, position: int) -> Header | None:
     if len(start.splitlines()) < 3:  # the lines are long, or the file is short
         text.refuse_long_lines(batch, position)
         start = text.start_of(batch, position, limits.LINE_BYTES + text.GLANCE)
-    return find_header(start, batch.source.delimiter or DELIMITERS, batch.wanted_names)
+    return find_header(batch, start, batch.source.delimiter or DELIMITERS)
 
 
-def find_header(start: str, delimiters: str, wanted: frozenset[str]) -> Header | None:
-    """The first of the rows that look most like one."""
-    candidates = []
+def find_header(batch: FileBatch, start: str, delimiters: str) -> Header | None:
+    """The first row that has the wanted columns, or else the one that looks most like a header."""
+    wanted, likeliest = batch.wanted_names, []
     for delimiter in delimiters:
+        headers = []
         for header in _candidates(start, delimiter):
-            if header.has(wanted) and len(header.names) > 1:
+            if header.has_all(batch.request):
                 return header
-            candidates.append(header)
-    return max(candidates, key=lambda header: likeness(header, wanted), default=None)
+            headers.append(header)
+        if headers:
+            likeliest.append(max(headers, key=lambda header: likeness(header, wanted)))
+
+    def rank(header: Header) -> tuple[int, int, int]:
+        """Commas inside a value make many words too, but seldom as many in each row."""
+        matches, words = likeness(header, wanted)
+        return matches, words if header.fits else 0, words
+
+    return max(likeliest, key=rank, default=None)
 
 
 def likeness(header: Header, wanted: frozenset[str]) -> tuple[int, int]:
     """The wanted names in a row, then its words. The first cell is not counted, as an index column has no name."""
     cells = [folded(name[:300]) for name in header.names]
-    return len(wanted.intersection(cells)), sum(cell[0] not in "0123456789+-." for cell in cells[1:] if cell)
+    words = [cell for cell in cells[1:] if cell and cell[0] not in "0123456789+-." and '"' not in cell]
+    return len(wanted.intersection(cells)), len(words)
 
 
 def check_header(batch: FileBatch, position: int, header: Header) -> None:
     """Names the cause where a missing column, or a rejection of every line, would hide it."""
-    names, wanted = header.names, batch.wanted_names
+    names, wanted = header.names, batch.request.columns
     if len(names) > limits.CSV_COLUMNS:
         raise batch.refusal(position, f"has over {limits.CSV_COLUMNS:,} columns, which is the limit.")
-    has_none = len(wanted) > 1 and wanted.isdisjoint(map(folded, names))
-    if has_none or (not header.has(wanted) and "\ufffd" in "".join(names)):
+    has_none = len(wanted) > 1 and batch.wanted_names.isdisjoint(map(folded, names))
+    if has_none or (not header.has_all(batch.request) and "\ufffd" in "".join(names)):
         text.refuse_other_encodings(batch, position)
     no_header = "Does it lack a header row? Spark writes one only with the option header=true."
     if has_none:
-        first = batch.request.columns[0]
+        first = wanted[0]
         cause = no_header if len(names) > 1 else "Set `delimiter` to what separates them, or set `encoding`."
         fault = f"has no column {first.column!r} (`{first.key}`), nor any other that is needed. {cause}"
         raise batch.refusal(position, fault, suggest(first.column, names))
@@ -94,8 +110,10 @@ def _is_a_row(header: Header) -> bool:
 
 
 def _lacks_a_name(header: Header) -> bool:
-    widths = {len(row) for row in header.below}
-    return len(header.below) > 2 and widths == {len(header.names) + 1} and any(row[-1].strip() for row in header.below)
+    """Rows with a quote in a value tell nothing, as it may be escaped in another way."""
+    rows = header.below
+    is_each_wider = all(len(row) == len(header.names) + 1 and '"' not in "".join(row) for row in rows)
+    return len(rows) > 2 and is_each_wider and any(row[-1].strip() for row in rows)
 
 
 def _candidates(start: str, delimiter: str) -> Iterator[Header]:

@@ -26,7 +26,7 @@ def hold_cut_row(batch: FileBatch, position: int, header: Header) -> bool:
     except (UnicodeError, csv.Error):
         return _hold(batch, position, last)
     is_cut = len(fields) < len(header.names) or last.count(b'"') % 2
-    is_cut_header = not header.below and not header.has(batch.wanted_names)
+    is_cut_header = not header.below and not header.has_all(batch.request)
     return _hold(batch, position, last) if can_wait or is_cut or is_cut_header else True
 
 

@@ -131,6 +131,8 @@ def _prepare(batch: FileBatch, position: int) -> _Reader | None:
         text.rewrite(batch, position, encoding=batch.source.encoding)
     start = text.start_of(batch, position)
     if may_be_parquet and "\0" in start:  # so it is not text either
+        if extension:
+            raise batch.refusal(position, "is not Parquet or UTF-8 text. Save it as one of them, or set `encoding`.")
         batch.skip_unreadable(position, "Parquet or UTF-8 text")
     if not start and batch.age(position) < FRESH:
         batch.skip(position)

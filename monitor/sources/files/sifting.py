@@ -4,8 +4,7 @@ The engine's own table of rejects is not used. It misses the lines after an open
 with many fields. Instead the lines are numbered, and the engine says which numbers it could read.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -47,19 +46,39 @@ def cells_of(header: Header) -> list[FileColumn]:
 
 
 def is_a_row(cells: Sequence[FileColumn]) -> str:
-    """SQL that is not true where these cells are all blank, or repeat the header."""
-    is_filled = " OR ".join(f"trim({cell.sql}) <> ''" for cell in cells)
-    is_no_header = " OR ".join(
-        f"trim(coalesce({cell.sql}, ''), ' \"\ufeff') <> {literal(cell.name.strip())}" for cell in cells
+    """SQL that is false where these cells are all blank, or repeat the header."""
+    is_filled = _any(f"trim({sql}) <> ''" for _, sql, _ in cells)
+    is_no_header = _any(
+        f"replace(replace(trim(coalesce({sql}, '')), '\ufeff', ''), '\"', '') <> {literal(name.strip())}"
+        for name, sql, _ in cells
     )
-    return f"({is_filled}) AND ({is_no_header})"
+    return f"{is_filled} AND {is_no_header}"
+
+
+def _any(conditions: Iterable[str]) -> str:
+    """Unlike OR, this stops at the first that holds."""
+    return f"CASE {' '.join(f'WHEN {condition} THEN true' for condition in conditions)} ELSE false END"
+
+
+def rows_of_clean_files(batch: FileBatch, positions: Sequence[int], header: Header) -> dict[int, int]:
+    """The number of rows in each file whose rows take up every line but the first."""
+    cells = cells_of(header)
+    rows = scan(batch.path_list(positions), cells, header.delimiter, DOUBLED, "skip = 1, ignore_errors = true")
+    whole = f"concat_ws(',', {', '.join(cell.sql for cell in cells)}, '')"
+    breaks = f"len(list_filter(string_split({whole}, chr(10)), lambda line: line NOT IN ('', chr(13)))) - 1"
+    try:
+        found = batch.db.execute(
+            f"SELECT {batch.file_column(positions)}, count(*), sum({breaks}) FROM {rows} "
+            f"WHERE {is_a_row(cells)} GROUP BY ALL"
+        ).fetchall()
+    except FAULTS:
+        return {}
+    return {at: count for at, count, more in found if 1 + count + more == text.count_lines(batch.paths[at])}
 
 
 def sift(batch: FileBatch, position: int, header: Header) -> str:
-    """Leaves the file with nothing but a header and rows. Returns the escape with which to read it."""
+    """Leaves the file with nothing but a header and its rows. Returns the escape with which to read it."""
     text.refuse_long_lines(batch, position)
-    if _is_clean(batch, position, header):
-        return DOUBLED
     text.rewrite(batch, position)
     path = Path(batch.paths[position])
     with path.open("rb") as file:
@@ -78,18 +97,6 @@ def sift(batch: FileBatch, position: int, header: Header) -> str:
         copy.writelines(compress(file, best.is_row.tobytes()))
     path.unlink()
     return best.escape
-
-
-def _is_clean(batch: FileBatch, position: int, header: Header) -> bool:
-    """Whether the rows account for every line but the first, with those that line breaks in quotes add."""
-    cells = cells_of(header)
-    rows = scan(batch.path_list([position]), cells, header.delimiter, DOUBLED, "skip = 1, parallel = false")
-    breaks = r"len(regexp_extract_all(concat_ws(',', *COLUMNS(*)), '[\r\n]+'))"
-    with suppress(*FAULTS):
-        if header.lines == 1:
-            [(lines,)] = batch.db.execute(f"SELECT sum(1 + {breaks}) FROM {rows} WHERE {is_a_row(cells)}").fetchall()
-            return bool(lines == text.count_lines(batch.paths[position]) - 1)
-    return False
 
 
 def _reading(batch: FileBatch, path: Path, header: Header, is_below: Bools, escape: str) -> _Reading:
@@ -120,7 +127,7 @@ def _records(batch: FileBatch, lines: Iterator[tuple[int, bytes]], header: Heade
     records = scan(literal(numbered), columns, header.delimiter, escape, "ignore_errors = true, parallel = false")
     return (
         "SELECT line::BIGINT AS first, len(string_split(concat(*COLUMNS(*)), chr(10))) - 1 AS breaks, "
-        f"({is_a_row(cells)}) IS TRUE AS is_row FROM {records}"
+        f"{is_a_row(cells)} AS is_row FROM {records}"
     )
 
 

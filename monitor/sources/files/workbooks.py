@@ -42,7 +42,7 @@ def _data_sheet(batch: FileBatch, position: int, sheets: Mapping[str, Path], del
     for name, path in sheets.items():
         with path.open(encoding="utf-8") as file:
             start = file.read(GLANCE)
-        if header := find_header(start, delimiter, batch.wanted_names):
+        if header := find_header(batch, start, delimiter):
             headers[name] = header
             filled += [name] if start.count("\n") > header.lines else []
     if not headers:

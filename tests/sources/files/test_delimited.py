@@ -108,6 +108,17 @@ def test_a_file_without_a_header_is_named_as_such(tmp_path, columns):
     assert "007" not in refusal.value.summary
 
 
+def test_escaped_quotes_before_a_comma_do_not_look_like_a_further_field(tmp_path):
+    path = save(tmp_path / "a.csv", "id,label\n" + '1,"a \\"b\\", c"\n' * 5)
+    assert read(path, [ID, LABEL]).rows == [("1", 'a "b", c')] * 5
+
+
+@pytest.mark.parametrize("value", ['"{""a"": 1, ""b"": ""x"", ""c"": 2}"', "one, two, three, four"])
+def test_commas_in_a_value_do_not_make_its_row_the_header(tmp_path, value):
+    path = save(tmp_path / "a.csv", f"id;text\n1;{value}\n2;plain\n3;{value}, more\n".replace('", more', '"'))
+    assert list(read(path, ()).relation.types) == ["id", "text"]
+
+
 def test_columns_may_be_named_after_classes(tmp_path):
     assert list(read(save(tmp_path / "a.csv", "id,0,1.0\na,0.25,0.75\n"), ()).relation.types) == ["id", "0", "1.0"]
 
@@ -182,8 +193,10 @@ def test_a_header_past_the_limit_is_refused(tmp_path):
 
 
 def test_quoted_fields_are_read_alike_beside_a_bad_line(tmp_path):
-    content = f'{HEADER}\n1,5,0.5,"a,""b""\nc"\n2,5,0.5, "d" \n3,5,0.5,e"f,,\n4,5,0.5,""\n'
-    clean, dirty = (read(save(tmp_path / "a.csv", content + more)) for more in ("", '5,5,0.5,"g"h\n'))
+    content = (
+        f'{HEADER}\n1,500000000,0.5,"a,""b""\nc"\n2,500000000,0.5, "d" \n3,500000000,0.5,e"f,,\n4,500000000,0.5,""\n'
+    )
+    clean, dirty = (read(save(tmp_path / "a.csv", content + more)) for more in ("", '5,500000000,0.5,"g"h\n'))
     assert clean.rows == dirty.rows and clean.rows[0][3] == 'a,"b"\nc' and len(clean.rows) == 4
     assert dirty.relation.malformed == {0: 1}
 
