@@ -87,11 +87,11 @@ def match_columns(names: Sequence[str], request: Request, holder: str) -> dict[W
         elif not wanted.optional:
             message = f"{request.place}: {holder} has no column {wanted.column!r} (`{wanted.key}`)."
             # Without a header, the names are a row's values, so they count as an example.
-            raise InputError(message, _nearest(wanted.column, [name.strip() for name in names if name.strip()]))
+            raise InputError(message, nearest(wanted.column, [name.strip() for name in names if name.strip()]))
     return positions
 
 
-def _nearest(path: str, names: Sequence[str]) -> str:
+def nearest(path: str, names: Sequence[str]) -> str:
     """A misspelt column at the start of a path is looked for by itself."""
     column, steps = readings(path)[-1]
     if steps and not get_close_matches(path, names, cutoff=0.8) and (close := get_close_matches(column, names, n=1)):

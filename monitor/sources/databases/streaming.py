@@ -60,7 +60,7 @@ def where_recent(
 
 def is_name(wanted: Wanted) -> bool:
     """Whether the column's values are shown as they are spelt."""
-    return wanted.alias.startswith(("version", "segment_"))
+    return wanted.alias.startswith(("version", "segment_", "where_"))
 
 
 def _holder(source: SourceConfig) -> str:

@@ -1,9 +1,10 @@
 """One opening of some files: what the readers of each format share, and what they report."""
 
+import re
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from monitor.errors import InputError, SourceError
 from monitor.sources.casts.columns import find_column, folded, literal, match_columns, unique_name
 from monitor.sources.casts.typed import Prunable, cast_columns
 from monitor.sources.connection import Connection
+from monitor.sources.files.folders import FOLDER_TIME, PATH, folder_time
 from monitor.sources.files.names import partitions
 from monitor.sources.nested import Column, PathSearch, unpack
 from monitor.sources.paths import readings
@@ -31,6 +33,7 @@ class FileBatch:
     source: SourceConfig
     request: Request  # without columns, every column is read
     portion: Portion
+    after_query: tuple[Wanted, ...] = ()  # of the result of `query`
     paths: dict[int, str] = field(default_factory=dict)  # where each file's content is, by position
     malformed: Counter[int] = field(default_factory=Counter)
     example: str = ""
@@ -55,6 +58,12 @@ class FileBatch:
     def wanted_names(self) -> frozenset[str]:
         """The names that a wanted column may have. A path may start at one of several."""
         return frozenset(folded(path.column) for wanted in self.request.columns for path in readings(wanted.column))
+
+    @cached_property
+    def mentions(self) -> set[str]:
+        """The words of the query, and the columns that are wanted of the files or of its result."""
+        columns = (wanted.column for wanted in (*self.request.columns, *self.after_query))
+        return set(map(folded, (*columns, *re.findall(r"\w+", self.source.query or ""))))
 
     def new_path(self) -> str:
         return f"{self.folder}/{unique_name()}"
@@ -131,13 +140,13 @@ class FileBatch:
         return relation
 
     def _match(self, columns: Sequence[FileColumn], positions: Sequence[int], index: str) -> dict[Wanted, FileColumn]:
+        columns = [*columns, *self._whereabouts([column.name for column in columns], positions, index)]
         names = [column.name for column in columns]
         folders = [partitions(self.files[position].name) for position in positions]
         keys = [key for key in {key: None for found in folders for key in found} if not find_column(key, names)]
         for keys_of_one, position in {tuple(found): at for found, at in zip(folders, positions, strict=True)}.items():
             own = [key for key in keys if key in keys_of_one]
             match_columns(names + own, self.request, self.files[position].name)
-        columns = [*columns]
         for key in keys:
             values = ", ".join(literal(found.get(key)) for found in folders)
             columns.append(FileColumn(key, f"[{values}][{index}::INTEGER + 1]"))
@@ -145,6 +154,21 @@ class FileBatch:
             found = match_columns(names + keys, self.request, self.files[positions[0]].name)
             return {wanted: columns[position] for wanted, position in found.items()}
         return self._all(columns)
+
+    def _whereabouts(self, names: Sequence[str], positions: Sequence[int], index: str) -> Iterator[FileColumn]:
+        """`_path` and `_folder_time` are there only if they are named, so that `SELECT *` gives the files' own."""
+        paths = [self.files[position].name for position in positions]
+        if PATH in self.mentions and not find_column(PATH, names):
+            yield FileColumn(PATH, f"[{', '.join(map(literal, paths))}][{index}::INTEGER + 1]")
+        is_survey = not self.mentions  # of what a source has to offer
+        if (FOLDER_TIME in self.mentions or is_survey) and not find_column(FOLDER_TIME, names):
+            times = [folder_time(path, self.request.zone) for path in paths]
+            if None not in times:
+                micros = f"{times}[{index}::INTEGER + 1]::BIGINT"
+                yield FileColumn(FOLDER_TIME, f"make_timestamptz({micros})", "TIMESTAMP WITH TIME ZONE")
+            elif not is_survey:
+                fault = f"is in no folder that gives `{FOLDER_TIME}`, as 2026/03/01/13/ or 2026-03-01T13:05:00Z/ do."
+                raise self.refusal(positions[times.index(None)], fault)
 
     def _all(self, columns: Sequence[FileColumn]) -> dict[Wanted, FileColumn]:
         found: dict[Wanted, FileColumn] = {}

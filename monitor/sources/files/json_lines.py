@@ -13,6 +13,7 @@ from monitor.sources.casts.columns import find_path, literal, unique_name
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files import text
 from monitor.sources.files.batch import FileBatch, FileColumn
+from monitor.sources.files.folders import FOLDER_TIME, PATH
 from monitor.sources.files.last_line import hold_cut_record
 from monitor.sources.nested.json_text import pointer
 from monitor.sources.paths import readings
@@ -46,6 +47,7 @@ def _wanted_keys(batch: FileBatch, record: Collection[str]) -> tuple[str, ...]:
     keys = [
         next((path.column for path in readings(wanted.column) if path.column in record), None)
         for wanted in batch.request.columns
+        if wanted.column not in (PATH, FOLDER_TIME) or wanted.column in record
     ]
     return () if None in keys else tuple(dict.fromkeys(filter(None, keys)))
 

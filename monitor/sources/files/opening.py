@@ -35,7 +35,9 @@ class StillWriting(SourceError):
 
 def open_files(db: Connection, source: SourceConfig, portion: Portion, request: Request) -> Relation:
     files = portion.files
-    batch = FileBatch(db, source, replace(request, columns=()) if source.query else request, portion)
+    batch = FileBatch(db, source, request, portion)
+    if source.query:
+        batch = replace(batch, request=replace(request, columns=()), after_query=request.columns)
     if source.frame:
         parts = [read_frame(batch, source.frame.table)]
     else:

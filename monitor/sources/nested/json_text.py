@@ -1,7 +1,4 @@
-"""SQL from text to JSON: from JSON itself, or from what Python, NumPy, Spark, DuckDB or PostgreSQL print.
-
-In printed text every number becomes a JSON string, which keeps its spelling and allows NumPy's `1.`.
-"""
+"""SQL from text to JSON: from JSON itself, or from what Python, NumPy, Spark, DuckDB or PostgreSQL print."""
 
 from monitor.sources.casts.columns import literal
 from monitor.sources.nested.values import Layers, Value
@@ -14,7 +11,7 @@ _TOKEN = rf"{_ARRAY_START}|{_ARRAY_END}|(?:{_STRING}|{_CALL}|{_WORD}(?:\s+{_WORD
 _ARGUMENT = rf"^[\w.]+\(({_STRING}|[^,()]*)(?:,\s*\w+=.*)?\)$"
 _NUMBER = r"(?:[-+]?\.?\d[\d.]*(?:e[-+]?\d+)?|nan|-?inf|True|False|None)"
 _NUMBERS = rf"{_NUMBER}(\s+{_NUMBER})*"
-_PRINTED = rf"^([\[{{(]|{_ARRAY_START})"
+_PRINTED = rf"^\s*([\[{{(]|{_ARRAY_START})"
 _NO_VALUE = "('None', 'NULL', 'null', 'nan', 'NaT', '<NA>')"
 _DATETIME = (
     r"^datetime\.date(?:time)?\((\d+), (\d+), (\d+)(?:, (\d+))?(?:, (\d+))?(?:, (\d+))?(?:, (\d+))?"
@@ -57,10 +54,9 @@ def json_of(layers: Layers, text: str) -> str:
         f"ELSE regexp_replace({text}, '(\\d)\\s+', '\\1,', 'g') END"
     )
     is_quick = layers.name(f"json_valid({quick})")
-    is_printed = f"regexp_matches({text}, {literal(_PRINTED)})"
     vector = literal(r'{"type":0,"size":\1,"indices":\2,"values":\3}')
     tokens = layers.name(
-        f"CASE WHEN NOT {is_json} AND {is_quick} IS NOT TRUE AND {is_printed} "
+        f"CASE WHEN NOT {is_json} AND {is_quick} IS NOT TRUE AND {looks_nested(text)} "
         f"THEN regexp_extract_all({text}, {literal(_TOKEN)}) END"
     )
     other = layers.name(
@@ -73,6 +69,10 @@ def json_of(layers: Layers, text: str) -> str:
     return layers.name(
         f"CASE WHEN {is_json} THEN {text} WHEN {is_quick} THEN {quick} WHEN json_valid({other}) THEN {other} END"
     )
+
+
+def looks_nested(text: str) -> str:
+    return f"regexp_matches({text}, {literal(_PRINTED)})"
 
 
 def pointer(key: str) -> str:
@@ -88,15 +88,20 @@ def _joined(layers: Layers, tokens: str) -> str:
     """Each value is followed by a comma, as the engine's JSON allows. Braces without keys hold a set or an array."""
     has_keys = layers.name(f"list_bool_or(list_transform({tokens}, lambda token: token[-1] IN (':', '=')))")
     unwrapped = f"list_transform({tokens}, lambda token: regexp_replace(token, {literal(_ARGUMENT)}, '\\1'))"
-    numbers = r"""'"' || regexp_replace(token, '\s+', '","', 'g') || '",'"""
+    number = r"lower(regexp_replace(word, '\.(e|$)', '.0\1'))"  # NumPy writes 1. for 1.0
+    word = (
+        f"CASE WHEN word IN {_NO_VALUE} THEN 'null' WHEN json_valid({number}) THEN {number} "
+        "ELSE to_json(word)::VARCHAR END"
+    )
+    words = rf"list_transform(regexp_split_to_array(token, '\s+'), lambda word: {word} || ',')"
     key = f"regexp_replace(rtrim(token[:-2]), {literal(_ARGUMENT)}, '\\1')"
     piece = (
         "CASE WHEN token = ',' THEN '' "
         f"WHEN token = '{{' AND {has_keys} THEN '{{' WHEN token = '}}' AND {has_keys} THEN '}},' "
         "WHEN token[-1] IN ('[', '(', '{') THEN '[' WHEN token[1] IN (']', ')', '}') THEN '],' "
         f"WHEN token[-1] IN (':', '=') THEN {_string(key)} || ':' "
-        f"WHEN token IN {_NO_VALUE} THEN 'null,' WHEN token IN ('True', 'False') THEN lower(token) || ',' "
-        f"WHEN regexp_full_match(token, {literal(_NUMBERS)}) THEN {numbers} "
+        f"WHEN token IN {_NO_VALUE} THEN 'null,' "
+        f"WHEN regexp_full_match(token, {literal(_NUMBERS)}) THEN array_to_string({words}, '') "
         f"WHEN regexp_matches(token, {literal(_DATETIME)}) THEN {_datetime('token')} || ',' "
         f"ELSE {_string('token')} || ',' END"
     )
