@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -28,6 +29,9 @@ def read_json(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunable]:
     unknown = []
     for position in positions:
         first = _first_line(batch, position)
+        if _is_by_column(batch, position, first):
+            fault = 'holds one object of columns, as pandas writes by default. Write it with orient="records".'
+            raise batch.refusal(position, fault)
         if first.startswith(b"["):
             yield from _read_array(batch, position)
         elif hold_cut_record(batch, position):
@@ -71,6 +75,21 @@ def _first_line(batch: FileBatch, position: int) -> bytes:
     if line.startswith(codecs.BOM_UTF8) or b"\r" in line.rstrip():
         text.rewrite(batch, position)
     return line.removeprefix(codecs.BOM_UTF8).strip().partition(b"\r")[0]
+
+
+def _is_by_column(batch: FileBatch, position: int, first: bytes) -> bool:
+    """Whether the whole file is one object of objects with the same keys. If it is long, its start must tell."""
+    if first != b"{" and not re.match(rb'\{"[^"]*":\{', first):
+        return False
+    if _record(first) and Path(batch.paths[position]).stat().st_size > 2 * len(first):
+        return False
+    start = text.start_of(batch, position, limits.LINE_BYTES)
+    if (whole := _record(start)) is None:
+        return bool(
+            re.match(r'\s*\{\s*"[^"]*":\s*\{(?>\s*"\d+":\s*(?:"(?:[^"\\]|\\.)*+"|[^",{}]++),){100}', start)
+        ) and not _record(first)
+    rows = {tuple(column) if isinstance(column, dict) else () for column in whole.values()}
+    return len(whole) > 1 and len(rows) == 1 and rows != {()}
 
 
 def _record(line: str | bytes) -> dict[str, object] | None:

@@ -323,3 +323,17 @@ def test_lists_of_labels_unite_across_formats(tmp_path):
     found = read(tmp_path, [names("v")])
     assert found.rows == [(["1", "2"],), ([],), (None,), (None,), (["a", "b"],)]
     assert found.relation.types == {"label": "VARCHAR[]"}
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("rows", [2, 200_000])
+def test_pandas_object_of_columns_is_refused(tmp_path, rows, indent):
+    path = save(tmp_path / "a.json", pd.DataFrame({"id": ["a,b"] * rows, "p": 0.5}).to_json(indent=indent))
+    with pytest.raises(InputError, match=r'a\.json holds one object of columns.*orient="records"'):
+        read(path, [key("id")])
+
+
+@pytest.mark.parametrize("rows", [1, 2])
+def test_records_that_start_with_an_object_are_not(tmp_path, rows):
+    path = save(tmp_path / "a.jsonl", '{"p":{"0":0.1,"1":0.9},"meta":{"id":7}}\n' * rows)
+    assert rows_of(path, slots("p", "0", "1")) == [(0.1, 0.9)] * rows
