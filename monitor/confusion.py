@@ -13,6 +13,9 @@ class Confusion:
     """N matrices of K + 1 true classes by K predicted ones. The last true class is "unlabelled".
 
     The cells of matrix i lie at `bounds[i]:bounds[i + 1]`, ordered by true and then by predicted class.
+
+    Mostly a row answers one question: which class? A multi-label row answers a yes-or-no question for each of its
+    model's classes, and counts once for each. The classes here are then every yes followed by every no.
     """
 
     classes: int
@@ -21,6 +24,7 @@ class Confusion:
     predicted: NDArray[np.int16]
     weight: NDArray[np.float64]  # never 0
     squares: NDArray[np.float64]  # for effective sample sizes: of the rows' weights, or of their clusters'
+    questions: int = 1
 
     @classmethod
     def blank(cls, count: int, classes: int) -> "Confusion":
@@ -49,6 +53,7 @@ class Confusion:
             predicted=np.concatenate([part.predicted for part in parts]),
             weight=np.concatenate([part.weight for part in parts]),
             squares=np.concatenate([part.squares for part in parts]),
+            questions=max(part.questions for part in parts),
         )
 
     def __len__(self) -> int:
@@ -66,9 +71,23 @@ class Confusion:
             sizes = self.bounds[1:][selection] - firsts
             bounds = bounds_of(sizes)
             cells = (firsts - bounds[:-1]).repeat(sizes) + np.arange(bounds[-1])
-        return Confusion(
-            self.classes, bounds, self.true[cells], self.predicted[cells], self.weight[cells], self.squares[cells]
-        )
+        true, predicted = self.true[cells], self.predicted[cells]
+        return Confusion(self.classes, bounds, true, predicted, self.weight[cells], self.squares[cells], self.questions)
+
+    @property
+    def named(self) -> slice:
+        """The classes that the config names."""
+        return slice(self.questions if self.questions > 1 else self.classes)
+
+    def total(self, by_class: NDArray[Any]) -> NDArray[Any]:
+        """From (N, K) values, the sum over all answers to each class's question. It broadcasts to (N, K)."""
+        if self.questions == 1:
+            return np.asarray(by_class.sum(axis=1, keepdims=True))
+        return np.asarray(by_class + np.roll(by_class, self.questions, axis=1))
+
+    def others(self, by_class: NDArray[Any]) -> NDArray[Any]:
+        """(N, K) like `total`, without the class's own value."""
+        return np.asarray(self.total(by_class) - by_class)
 
     @property
     def sizes(self) -> NDArray[np.int64]:
@@ -100,14 +119,19 @@ class Confusion:
         return np.bincount(places, values, size).astype(np.float64, copy=False).reshape(-1, groups)
 
     def labeled_weight(self) -> NDArray[np.float64]:
-        """(N,)"""
-        return self.sum(self.weight * self.is_labeled)
+        """(N,) the mean of all questions."""
+        return self.sum(self.weight * self.is_labeled) / self.questions
 
     def dense(self) -> NDArray[np.float64]:
         """(N, K + 1, K) weights, as [true][predicted]. One matrix of 1,000 classes takes 8 MB, so choose few."""
         matrices = np.zeros((len(self), self.classes + 1, self.classes))
         matrices[np.arange(len(self)).repeat(self.sizes), self.true, self.predicted] = self.weight
         return matrices
+
+
+def opposite(class_index: int, classes: int) -> int:
+    """The other answer to a yes-or-no question."""
+    return (class_index + classes // 2) % classes
 
 
 def bounds_of(sizes: NDArray[Any]) -> NDArray[np.int64]:

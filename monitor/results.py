@@ -39,7 +39,7 @@ class Subject:
     """What a check or an incident is about."""
 
     kind: Kind
-    class_name: str
+    class_name: str | None  # None for a metric of all classes, such as accuracy
     metric: str
     segment: tuple[str, str] | None = None  # column and value
 

@@ -1,8 +1,9 @@
 """The two tables that flow through the product: checked rows, and their summaries by window."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Objects = NDArray[np.object_]
 Selection = Ints | Bools | slice | Sequence[int]
+Columns = Mapping[str, NDArray[Any]]
 
 NO_SCORES: Floats = np.empty((3, 0))
 NO_WINDOWS: Ints = np.empty(0, np.int64)
@@ -24,6 +26,14 @@ PROPORTIONS = ("recall", "precision", "specificity", "f1")
 AREAS = ("pr_auc", "roc_auc")
 OTHER = "(other)"  # the segment value that the smallest ones fold into
 MISSING = "(missing)"  # stands for an empty segment value or version
+
+
+class Scoring(Enum):
+    """What a model's scores are, if it has any."""
+
+    PROBABILITY = "probability"
+    RAW = "raw"  # they only rank
+    CONFIDENCE = "confidence"  # of more than two classes, a row has only the probability of its predicted one
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +51,7 @@ class Rows:
     assumed: Bools | None = None  # labelled by `unlabeled_as`
     label_time: Ints | None = None  # NO_TIME where there is none
     cluster: Ints | None = None  # a hash of the `cluster` column; NO_CLUSTER where that is empty
+    scoring: Scoring = Scoring.PROBABILITY
 
     def __len__(self) -> int:
         return len(self.time)
@@ -50,7 +61,11 @@ class Rows:
             name: column[selection] for name, column in vars(self).items() if isinstance(column, np.ndarray)
         }
         scores = tuple(None if column is None else column[selection] for column in self.scores)
-        return Rows(self.classes, scores=scores, **columns)
+        return Rows(self.classes, scores=scores, scoring=self.scoring, **columns)
+
+    @property
+    def ranks_every_class(self) -> bool:
+        return bool(self.scores) and self.scoring is not Scoring.CONFIDENCE
 
     def score(self, class_index: int) -> Floats:
         column = self.scores[class_index]
@@ -93,14 +108,15 @@ class Windows:
     pr_auc_variance: Floats
     roc_auc: Floats
     roc_auc_variance: Floats
-    squared_error: Floats  # (N, K) sums; NaN without scores
-    log_error: Floats  # (N, K) sums over the class's own cases; NaN without scores
+    squared_error: Floats  # (N, K) sums; NaN without probabilities
+    log_error: Floats  # (N, K) sums over the class's own cases; NaN without every class's probability
     # (N, K) of (3, n) arrays: descending scores, weight of positives, weight of negatives. None: the mirror image of
     # the other class. Read them through `monitor.stats.sketch.sketches_of`.
     sketch: Objects
     # Like `sketch`, over all rows, labelled or not, with "predicted as the class" in place of "positive".
     # Filled only for a model's two newest windows, and not for segments.
     outlook: Objects
+    scoring: Scoring = Scoring.PROBABILITY
 
     @classmethod
     def blank(cls, count: int, classes: int) -> "Windows":
@@ -131,10 +147,11 @@ class Windows:
         filled = [part for part in parts if len(part)] or parts[:1]
         if len(filled) == 1:
             return filled[0]
-        arrays = [name for name in vars(filled[0]) if name != "confusion"]
+        usual = Scoring.PROBABILITY  # which blank summaries have too
         return cls(
             confusion=Confusion.concat([part.confusion for part in filled]),
-            **{name: np.concatenate([getattr(part, name) for part in filled]) for name in arrays},
+            **{name: np.concatenate([getattr(part, name) for part in filled]) for name in filled[0].arrays},
+            scoring=next((part.scoring for part in filled if part.scoring is not usual), usual),
         )
 
     def __len__(self) -> int:
@@ -145,16 +162,35 @@ class Windows:
         return int(self.support.shape[1])
 
     @property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Every column but `confusion`."""
+        return {name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)}
+
+    @property
+    def has_scores(self) -> bool:
+        return self.scoring is not Scoring.PROBABILITY or not np.isnan(self.log_error).all()
+
+    @property
+    def lacks_labels(self) -> Bools:
+        """Whether some row has no usable label."""
+        return np.asarray(self.confusion.total(self.support).min(axis=1) < self.rows)
+
+    @property
     def awaits_labels(self) -> Bools:
         """Whether some row has no label at all, not even a rejected one."""
-        return np.asarray(self.labeled + self.rejected_labels.sum(axis=1) < self.rows)
+        return np.asarray(self.confusion.total(self.support + self.rejected_labels).min(axis=1) < self.rows)
 
     def take(self, selection: Selection) -> "Windows":
-        return Windows(**{name: column[selection] for name, column in vars(self).items()})
+        columns: dict[str, Any] = {name: column[selection] for name, column in vars(self).items() if name != "scoring"}
+        return Windows(**columns, scoring=self.scoring)
 
     def replace(self, **columns: Any) -> "Windows":
         """A copy with other columns. Columns may be shared between tables, so never write into one."""
         return dataclasses.replace(self, **columns)
+
+    def without_scores(self) -> "Windows":
+        """Counts alone pool quickly."""
+        return self.replace(log_error=np.full_like(self.log_error, np.nan), scoring=Scoring.PROBABILITY)
 
     def where(self, chosen: Bools) -> "Windows":
         return self if chosen.all() else self.take(np.flatnonzero(chosen))

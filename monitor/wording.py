@@ -36,7 +36,7 @@ def metric_name(name: str) -> str:
 
 
 def metric_value(metric: str, value: float) -> str:
-    if metric in ("recall", "precision", "specificity"):
+    if metric in ("recall", "precision", "specificity", "accuracy"):
         return percent(value)
     return f"{round(value, 3 if 0.01 < value < 0.99 else 5):g}"
 

@@ -6,17 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from monitor.analysis.calibrators import FITS, Calibrator, apply, fit_platt, odds_inflation, recalibrated
-from monitor.analysis.finding import Finding, ReportTable, Scope, Status
+from monitor.analysis.calibrators import (
+    FITS,
+    Calibrator,
+    apply,
+    cross_validated,
+    errors_of,
+    fit_platt,
+    log_error,
+    odds_inflation,
+    recalibrated,
+)
+from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope, Status
 from monitor.analysis.measured import plain
+from monitor.analysis.raw_map import map_raw_scores
 from monitor.analysis.reliability import reliability
-from monitor.analysis.sample import FEWEST_CASES, FOLDS, Sample, class_note, folds, select_scores, split_in_time
+from monitor.analysis.sample import FEWEST_CASES, Sample, class_note, select_scores, split_in_time
 from monitor.config import Model
 from monitor.refresh.cases import Cases
-from monitor.stats.calibration import OddsBins, OddsComparison, Reliability
-from monitor.stats.ragged import Runs
+from monitor.stats.calibration import OddsBins, OddsComparison
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import thin
+from monitor.tables import Scoring
 from monitor.wording import percent
 
 _WORTHWHILE = 0.005  # of the log loss: about what a shift of 0.04 in every probability near a half costs
@@ -45,14 +56,6 @@ class _Scores:
     def weight(self) -> float:
         return float(self.exact.total_positives[0] + self.exact.total_negatives[0])
 
-    def errors(self, calibrator: Calibrator) -> dict[str, float]:
-        table = recalibrated(calibrator, self.exact)
-        return {
-            "log_loss": _log_error(table) / self.weight,
-            "brier": float(table.squared_error()[0]) / self.weight,
-            "ece": float(Reliability.of(table).ece()[0]),
-        }
-
     def gains(self, before: float, after: float, evidence: float = _EVIDENCE) -> bool:
         """Whether a fall in log loss is both worth having and beyond chance."""
         return before - after > max(_WORTHWHILE * before, evidence * self.unit / self.weight)
@@ -60,7 +63,7 @@ class _Scores:
     def miscalibration(self) -> float:
         """The share of the log loss that a Platt fit to these very rows removes; 0 if that is no real gain."""
         fitted = recalibrated(fit_platt(self.thinned, self.unit), self.thinned)
-        before, after = (_log_error(table) / self.weight for table in (self.thinned, fitted))
+        before, after = (log_error(table) / self.weight for table in (self.thinned, fitted))
         return 1 - after / before if self.gains(before, after) else 0
 
     def drift_from(self, baseline: "_Scores") -> float | None:
@@ -68,19 +71,21 @@ class _Scores:
         return plain(OddsComparison.of(*bins).log_odds_ratio()[0])
 
 
-def _log_error(table: ScoreTables) -> float:
-    return float(table.log_error()[0] + table.mirrored().log_error()[0])
-
-
 def calibrate(model: Model, cases: Cases, scope: Scope, baseline: Sample | None = None) -> Finding:
     sample, index = select_scores(model, cases, scope, "calibrate")
+    if model.scoring is Scoring.RAW:
+        return map_raw_scores(sample, index, baseline)
     if scope.class_name is None and model.positive_index is None:
         index = _least_calibrated(sample, index)
+    sample, baseline = sample.scored_for(index), baseline and baseline.scored_for(index)
+    if not len(sample):
+        raise CannotAnalyse(f"No labelled row was predicted as {model.classes[index]}, so none has a score for it.")
+    baseline = baseline or None
     earlier, later = split_in_time(sample, index)
     fitted, held = _Scores.of(earlier, index), _Scores.of(later, index)
     calibrators = {method: fit(fitted.thinned, fitted.unit) for method, fit in FITS.items()}
-    crossed = _cross_validate(earlier, index, fitted)
-    confirmed = {method: held.errors(calibrator) for method, calibrator in calibrators.items()}
+    crossed = cross_validated(FITS, earlier, index)
+    confirmed = {method: errors_of(calibrator, held.exact) for method, calibrator in calibrators.items()}
     # Isotonic regression must earn its many steps, which also tie scores that differed.
     winner = "isotonic" if fitted.gains(crossed["platt"], crossed["isotonic"], _EVIDENCE / 2) else "platt"
     needed = fitted.gains(crossed["none"], crossed[winner], _EVIDENCE / 2)
@@ -146,22 +151,13 @@ def calibrate(model: Model, cases: Cases, scope: Scope, baseline: Sample | None 
 
 def _least_calibrated(sample: Sample, otherwise: int) -> int:
     glance = sample.take(slice(None, None, len(sample) * len(sample.model.classes) // _GLANCE + 1))
-    counts = np.bincount(glance.rows.label)
-    usable = np.flatnonzero((counts >= 10 * FEWEST_CASES) & (counts < len(glance))).tolist()
-    faults = {index: _Scores.of(glance, index).miscalibration() for index in usable}
+    scored = {index: glance.scored_for(index) for index in np.unique(glance.rows.label).tolist()}
+    faults = {
+        index: _Scores.of(own, index).miscalibration()
+        for index, own in scored.items()
+        if 10 * FEWEST_CASES <= own.count(index) < len(own)
+    }
     return max(faults, key=faults.__getitem__) if any(faults.values()) else otherwise
-
-
-def _cross_validate(sample: Sample, class_index: int, whole: _Scores) -> dict[str, float]:
-    fold = folds(sample, class_index)
-    parts = [thin(sample.take(fold == number).score_table(class_index)) for number in range(FOLDS)]
-    errors = dict.fromkeys(FITS, 0.0)
-    for held in parts:
-        entries = np.hstack([(part.score, part.positives, part.negatives) for part in parts if part is not held])
-        rest = ScoreTables.from_entries(Runs.of_sizes([entries.shape[1]]), *entries)
-        for method, fit in FITS.items():
-            errors[method] += _log_error(recalibrated(fit(rest, whole.unit), held)) / whole.weight
-    return errors
 
 
 def _fault(scores: _Scores, slope: float, inflation: float) -> str:
@@ -179,8 +175,7 @@ def _fault(scores: _Scores, slope: float, inflation: float) -> str:
 
 def _how_to_apply(model: Model, class_index: int, calibrator: Calibrator) -> str:
     advice = "Recalibrate scores wherever they are read as probabilities: `calibrate --out FILE` exports the map."
-    if model.threshold and class_index == model.positive_index:
-        old = model.threshold[-1].value
+    if (old := model.present_threshold(class_index)) is not None:
         advice += f" On the new scale, threshold {old:g} becomes {apply(calibrator, np.array([old]))[0]:.6g}."
     return f"{advice} This alone catches no more cases."
 

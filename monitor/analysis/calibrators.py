@@ -10,7 +10,11 @@ from scipy.special import expit, logit
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
+from monitor.analysis.sample import FOLDS, Sample, folds
+from monitor.stats.calibration import Reliability
+from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
+from monitor.stats.sketch import thin
 from monitor.tables import Floats
 
 Calibrator = Mapping[str, Any]  # exactly what is exported
@@ -21,7 +25,8 @@ _LARGEST_SHIFT = 50  # in log odds
 
 def apply(calibrator: Calibrator, score: Floats) -> Floats:
     if calibrator["method"] == "platt":
-        return np.asarray(expit(calibrator["slope"] * _logit(score) + calibrator["intercept"]))
+        linear = score if calibrator.get("input") == "raw" else _logit(score)
+        return np.asarray(expit(calibrator["slope"] * linear + calibrator["intercept"]))
     if calibrator["method"] == "isotonic":
         return np.interp(score, calibrator["scores"], calibrator["probabilities"])
     return score
@@ -33,11 +38,29 @@ def recalibrated(calibrator: Calibrator, table: ScoreTables) -> ScoreTables:
 
 
 def fit_platt(table: ScoreTables, unit: float) -> Calibrator:
-    """`unit` is the weight of one effective row. A slight penalty keeps the slope finite on separable classes."""
-    logits = np.tile(_logit(table.score), 2)[:, None]
+    """`unit` is the weight of one effective row."""
+    slope, intercept = _logistic_line(_logit(table.score), table, unit)
+    return {"method": "platt", "slope": slope, "intercept": intercept, "clip": _CLIP}
+
+
+def fit_platt_to_raw(table: ScoreTables, unit: float) -> Calibrator:
+    centre, spread = float(np.median(table.score)), float(table.score.std()) or 1.0
+    slope, intercept = _logistic_line((table.score - centre) / spread, table, unit)
+    return {
+        "method": "platt",
+        "input": "raw",
+        "slope": slope / spread,
+        "intercept": intercept - slope * centre / spread,
+    }
+
+
+def _logistic_line(values: Floats, table: ScoreTables, unit: float) -> tuple[float, float]:
+    """Slope and intercept. A slight penalty keeps the slope finite on separable classes."""
     label, weight = np.repeat([1, 0], len(table.score)), np.concatenate((table.positives, table.negatives)) / unit
-    fit = LogisticRegression(C=100, tol=1e-9, max_iter=1000).fit(logits, label, sample_weight=weight)
-    return {"method": "platt", "slope": float(fit.coef_[0, 0]), "intercept": float(fit.intercept_[0]), "clip": _CLIP}
+    fit = LogisticRegression(C=100, tol=1e-9, max_iter=1000).fit(
+        np.tile(values, 2)[:, None], label, sample_weight=weight
+    )
+    return float(fit.coef_[0, 0]), float(fit.intercept_[0])
 
 
 def fit_isotonic(table: ScoreTables, unit: float) -> Calibrator:
@@ -47,11 +70,40 @@ def fit_isotonic(table: ScoreTables, unit: float) -> Calibrator:
     return {"method": "isotonic", "scores": fit.X_thresholds_.tolist(), "probabilities": fit.y_thresholds_.tolist()}
 
 
-FITS: dict[str, Callable[[ScoreTables, float], Calibrator]] = {
+Fits = Mapping[str, Callable[[ScoreTables, float], Calibrator]]
+RAW_FITS: Fits = {"platt": fit_platt_to_raw, "isotonic": fit_isotonic}
+FITS: Fits = {
     "none": lambda table, unit: {"method": "none"},
     "platt": fit_platt,
     "isotonic": fit_isotonic,
 }
+
+
+def log_error(table: ScoreTables) -> float:
+    return float(table.log_error()[0] + table.mirrored().log_error()[0])
+
+
+def errors_of(calibrator: Calibrator, table: ScoreTables) -> dict[str, float]:
+    mapped, weight = recalibrated(calibrator, table), float(table.total_positives[0] + table.total_negatives[0])
+    return {
+        "log_loss": log_error(mapped) / weight,
+        "brier": float(mapped.squared_error()[0]) / weight,
+        "ece": float(Reliability.of(mapped).ece()[0]),
+    }
+
+
+def cross_validated(fits: Fits, sample: Sample, class_index: int) -> dict[str, float]:
+    """The log loss of each fit."""
+    fold, unit = folds(sample, class_index), sample.unit()
+    parts = [thin(sample.take(fold == number).score_table(class_index)) for number in range(FOLDS)]
+    weight = float(sum(part.total_positives[0] + part.total_negatives[0] for part in parts))
+    errors = dict.fromkeys(fits, 0.0)
+    for held in parts:
+        entries = np.hstack([(part.score, part.positives, part.negatives) for part in parts if part is not held])
+        rest = ScoreTables.from_entries(Runs.of_sizes([entries.shape[1]]), *entries)
+        for method, fit in fits.items():
+            errors[method] += log_error(recalibrated(fit(rest, unit), held)) / weight
+    return errors
 
 
 def odds_inflation(table: ScoreTables) -> float:

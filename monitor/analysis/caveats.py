@@ -69,8 +69,10 @@ def selection_in(final: Windows) -> str | None:
     terms = selection.coverage_terms(final).sum(axis=0)
     if not terms[:, [selection.PENDING, selection.ASSUMED]].any():
         return None
-    if selection.only_flagged_labeled(terms):
+    questions = final.confusion.questions
+    each = [selection.of_question(terms, index, questions) for index in range(questions)]
+    if any(map(selection.only_flagged_labeled, each)):
         return REASONS["only_flagged_labeled"]
-    if selection.only_one_class_labeled(terms):
+    if all(map(selection.only_one_class_labeled, each)):
         return REASONS["one_class_labeled"]
-    return REASONS["uneven_labels"] if selection.unevenly_labeled(terms[None]).any() else None
+    return REASONS["uneven_labels"] if selection.unevenly_labeled(terms[None], questions).any() else None

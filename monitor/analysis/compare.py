@@ -136,11 +136,10 @@ def _paired(before: Sample, after: Sample, class_index: int) -> tuple[Rows, Rows
 def _differences(
     model: Model, old: Rows, new: Rows, index: int, *, paired: bool, every_class: bool
 ) -> dict[_Key, Difference]:
-    scored = bool(old.scores and new.scores)
+    scored = old.ranks_every_class and new.ranks_every_class
+    shown = (*_COUNTED, *filter(model.supports, _SCORED * scored), "prevalence")
     one = Differences(*(against_rest(rows, index, scores=scored) for rows in (old, new)), paired=paired)
-    found: dict[_Key, Difference] = {
-        (model.classes[index], metric): one.of(metric, 1) for metric in (*_COUNTED, *_SCORED * scored, "prevalence")
-    }
+    found: dict[_Key, Difference] = {(model.classes[index], metric): one.of(metric, 1) for metric in shown}
     if model.positive_index is not None:
         return found | {(None, "accuracy"): one.of("accuracy", None)}
     if every_class and len(model.classes) <= _MOST_CLASSES:

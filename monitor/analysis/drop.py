@@ -72,8 +72,9 @@ class Drop:
                 "Add such cases to the training data; rolling back will not help."
             )
         scores = ""
-        if self.before.rows.scores:
-            old, new = (np.median(part.rows.score(self.class_index)) for part in (self.before, self.after))
+        if self.before.rows.ranks_every_class:
+            medians = (float(np.median(part.rows.score(self.class_index))) for part in (self.before, self.after))
+            old, new = (self.after.model.as_logged(median, self.class_index) for median in medians)
             scores = f" The median score of its cases went from {old:.3g} to {new:.3g}."
         return (
             f"The model now misses the same kinds of case that it used to catch.{scores} Look for an input that "

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
+from monitor.analysis.asking import model_to_analyse, with_class_named
 from monitor.analysis.caveats import under_verdict, warn_of_selected_labels
 from monitor.analysis.finding import Finding, Scope
 from monitor.analysis.inputs import Warn, baseline_sample, feature_columns, read_sets, searchable
@@ -14,39 +16,45 @@ from monitor.refresh.period import at_the_end_of, within
 from monitor.refresh.snapshot import ModelResult
 from monitor.windows import EARLIEST, Span
 
+_Reader = Callable[..., Cases]  # `read_cases`, for one model and time
+
 
 def threshold(model: Model, now: int, scope: Scope, *, warn: Warn = None) -> Finding:
-    result = evaluate(model, now)
-    return _judged(_threshold(model, _read(result, warn, start=scope.start, end=scope.end), scope), result, scope)
+    def analysis(asked: Model, read: _Reader) -> Finding:
+        return _threshold(asked, read(start=scope.start, end=scope.end), scope)
+
+    return _run(analysis, model, now, scope, warn)
 
 
 def calibrate(model: Model, now: int, scope: Scope, *, warn: Warn = None) -> Finding:
-    result = evaluate(model, now)
-    return _judged(_calibrate(model, _read(result, warn), scope), result, scope)
+    return _run(lambda asked, read: _calibrate(asked, read(), scope), model, now, scope, warn)
 
 
 def explain(model: Model, now: int, scope: Scope, columns: Sequence[str] = (), *, warn: Warn = None) -> Finding:
     """Searches the segments and `columns`; with neither, the columns that look like they describe a case."""
-    result = evaluate(model, now)
-    cases = _read(result, warn, list(dict.fromkeys(columns)) if model.segments or columns else feature_columns(model))
-    return _judged(_explain(model, cases, scope, columns=columns), result, scope)
+
+    def analysis(asked: Model, read: _Reader) -> Finding:
+        searched = list(dict.fromkeys(columns)) if model.segments or columns else feature_columns(model)
+        return _explain(asked, read(columns=searched), scope, columns=columns)
+
+    return _run(analysis, model, now, scope, warn)
 
 
 def compare(model: Model, now: int, scope: Scope, against: Scope | None = None, *, warn: Warn = None) -> Finding:
-    result = evaluate(model, now)
-    return _judged(_compare(model, _read(result, warn), scope, against=against), result, scope)
+    return _run(lambda asked, read: _compare(asked, read(), scope, against=against), model, now, scope, warn)
 
 
 def leakage(model: Model, now: int, scope: Scope, *, warn: Warn = None) -> Finding:
-    result = evaluate(model, now)
-    return _judged(_leakage(model, _read(result, warn, feature_columns(model)), scope), result, scope)
+    return _run(
+        lambda asked, read: _leakage(asked, read(columns=feature_columns(model)), scope), model, now, scope, warn
+    )
 
 
 def every_finding(result: ModelResult, scope: Scope) -> list[Finding]:
     """From one read, and not yet `under_verdict`. An analysis that cannot run gives an `unknown` finding."""
-    model, baseline = result.config, result.versions[0].baseline
+    model, baseline = model_to_analyse(result, scope), result.versions[0].baseline
     span = Span(baseline.start, baseline.end) if baseline and baseline.start is not None and baseline.end else None
-    cases = _read(result, None, feature_columns(model))
+    cases = read_cases(model, result.as_of, columns=feature_columns(model), stalls=result.versions[0].stalls)
     analyses: dict[tuple[str, str], Callable[[], Finding]] = {
         ("explain", "Where the errors are"): lambda: _explain(model, cases, scope, span),
         ("threshold", "Threshold"): lambda: _threshold(model, cases, scope),
@@ -57,16 +65,17 @@ def every_finding(result: ModelResult, scope: Scope) -> list[Finding]:
     findings = []
     for (kind, title), analysis in analyses.items():
         try:
-            findings.append(analysis())
+            findings.append(with_class_named(analysis(), model, scope))
         except InputError as reason:
             findings.append(Finding(kind=kind, model=model.name, title=title, status="unknown", verdict=reason.summary))
     return findings
 
 
-def _read(
-    result: ModelResult, warn: Warn, columns: Sequence[str] = (), start: int | None = None, end: int | None = None
-) -> Cases:
-    return read_cases(result.config, result.as_of, start, end, columns, warn, result.versions[0].stalls)
+def _run(analysis: Callable[[Model, _Reader], Finding], model: Model, now: int, scope: Scope, warn: Warn) -> Finding:
+    result = evaluate(model, now)
+    asked = model_to_analyse(result, scope)
+    finding = analysis(asked, partial(read_cases, asked, now, warn=warn, stalls=result.versions[0].stalls))
+    return _judged(with_class_named(finding, asked, scope), result, scope)
 
 
 def _judged(finding: Finding, result: ModelResult, scope: Scope) -> Finding:

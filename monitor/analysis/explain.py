@@ -112,18 +112,22 @@ def _features(sample: Sample) -> list[Feature]:
     return [feature for feature in features if feature.codes.min() < feature.codes.max()]
 
 
-def _missed_floors(sample: Sample) -> dict[tuple[int, str], str]:
+def _missed_floors(sample: Sample) -> dict[tuple[int | None, str], str]:
     """By class and metric, a sentence on each floor that these rows' predictions fall under."""
     model = sample.model
-    missed: dict[tuple[int, str], str] = {}
-    values = measure(summarise(replace(sample.rows, scores=()), Runs.of_sizes([len(sample)]))).classes
+    missed: dict[tuple[int | None, str], str] = {}
+    metrics = measure(summarise(replace(sample.rows, scores=()), Runs.of_sizes([len(sample)])))
     for index, name in enumerate(model.classes):
         for metric, floor in model.floors.get(name, {}).items():
-            if (value := float(values[metric][0, index])) < floor.limit:
+            if (value := float(metrics.classes[metric][0, index])) < floor.limit:
                 missed[index, metric] = (
                     f"{capitalised(metric_name(metric))} of class {name} is {percent(value)}, "
                     f"under its floor of {percent(floor.limit)}."
                 )
+    for metric, floor in model.overall_floors.items():
+        if (value := float(metrics.overall[metric][0])) < floor.limit:
+            words = f"{metric_name(metric)} is {percent(value)}, under its floor of {percent(floor.limit)}."
+            missed[None, metric] = capitalised(words)
     return missed
 
 

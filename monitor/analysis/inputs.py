@@ -81,7 +81,7 @@ def _describes(column: NDArray[Any], cases: Cases) -> bool:
 def _read_set(model: Model, table: Table, key: str, columns: Sequence[str] | None) -> Sample:
     names = column_names(model, table, key) if columns is None or columns else []
     if columns is None:
-        columns = _features(model, names, [wanted.column for wanted in set_request(model, table, key).columns])
+        columns = _features(model, names, [wanted.column for wanted in set_request(model.whole, table, key).columns])
     sample = Sample.of_set(model, read_set(model, table, key, _among(columns, names)))
     if not len(sample):
         raise InputError(f"models.{model.name}.{key}: no row has a usable label. Check its `label` and its scores.")
@@ -90,7 +90,10 @@ def _read_set(model: Model, table: Table, key: str, columns: Sequence[str] | Non
 
 def _features(model: Model, names: list[str], roles: Sequence[str] = ()) -> list[str]:
     """Columns with a role in production are left out of offline sets too."""
-    requests = [prediction_request(model), *([outcome_request(model, model.outcomes)] if model.outcomes else [])]
+    requests = [
+        prediction_request(model.whole),
+        *([outcome_request(model.whole, model.outcomes)] if model.outcomes else []),
+    ]
     roles = [*roles, *(wanted.column for request in requests for wanted in request.columns)]
     others = [name for name in names if not _among([name], [*roles, *model.leakage.feature_times])]
     return _among([*model.leakage.feature_times, *(model.leakage.features or others[:_MOST_FEATURES])], names)

@@ -21,9 +21,10 @@ def plain(value: float) -> float | None:
 def against_rest(rows: Rows, class_index: int, flagged: Bools | None = None, *, scores: bool = False) -> Rows:
     """Labelled rows as two classes, of which this one is 1."""
     flagged = rows.predicted == class_index if flagged is None else flagged
-    columns = (None, np.ascontiguousarray(rows.score(class_index))) if scores and rows.scores else ()
+    columns = (None, np.ascontiguousarray(rows.score(class_index))) if scores and rows.ranks_every_class else ()
     label = (rows.label == class_index).view(np.int8)
-    return Rows(2, rows.time, label, flagged.view(np.int8), columns, rows.weight, rows.weight, cluster=rows.cluster)
+    predicted, weight = flagged.view(np.int8), rows.weight
+    return Rows(2, rows.time, label, predicted, columns, weight, weight, cluster=rows.cluster, scoring=rows.scoring)
 
 
 def summary_of(rows: Rows) -> Windows:

@@ -6,7 +6,7 @@ from monitor.analysis.features import as_text
 from monitor.analysis.finding import Cell, ReportTable
 from monitor.analysis.measured import plain
 from monitor.analysis.sample import Sample
-from monitor.tables import Floats, Ints, Rows
+from monitor.tables import Floats, Ints, Rows, Scoring
 from monitor.windows import rfc3339
 
 _ROWS_PER_END = 100
@@ -41,6 +41,8 @@ def wrong_rows(sample: Sample, class_index: int | None) -> ReportTable:
     if class_index is not None:
         kinds = {"miss": rows.label == class_index, "false_alarm": rows.predicted == class_index}
     confidence = _score_of(rows, rows.predicted) - _score_of(rows, rows.label) if rows.scores else rows.time
+    if rows.scoring is Scoring.CONFIDENCE:
+        confidence = _score_of(rows, rows.predicted)
     ends = ("confident", "borderline") if rows.scores else ("newest",)
     picked: dict[int, tuple[str, str]] = {}
     for kind, which in kinds.items():
@@ -66,7 +68,8 @@ def _columns(sample: Sample, positions: Ints, class_index: int | None) -> dict[s
     rows = cases.rows
     score = None
     if rows.scores:
-        score = _score_of(rows, rows.predicted) if class_index is None else rows.score(class_index)
+        whose = rows.predicted if class_index is None else np.full(len(rows), class_index)
+        score = np.array(list(map(sample.model.as_logged, _score_of(rows, whose).tolist(), whose.tolist())))
     own = {
         "id": cases.ids,
         "time": np.array(list(map(rfc3339, rows.time)), object),

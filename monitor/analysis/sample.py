@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.analysis.asking import class_asked_for
 from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.versions import Versions
-from monitor.config import Model, find_class
+from monitor.config import Model
 from monitor.errors import InputError
 from monitor.refresh.cases import Cases
 from monitor.stats.ragged import Runs, ratio
 from monitor.stats.scores import ScoreTables
-from monitor.tables import Bools, Ints, Rows, Selection
+from monitor.tables import Bools, Ints, Rows, Scoring, Selection
 from monitor.windows import rfc3339
 from monitor.wording import plural
 
@@ -64,6 +65,10 @@ class Sample:
         """The weight of one effective row (Kish)."""
         weight = self.rows.weight
         return 1.0 if weight is None else float(np.square(weight[which]).sum() / weight[which].sum())
+
+    def scored_for(self, class_index: int) -> "Sample":
+        """The rows that have a score for a class."""
+        return self.take(self.rows.predicted == class_index) if self.rows.scoring is Scoring.CONFIDENCE else self
 
     def score_table(self, class_index: int) -> ScoreTables:
         rows = self.rows
@@ -165,10 +170,7 @@ def choose_class(sample: Sample) -> int:
     """The class asked for, or the positive one of two, or else the one whose recall is furthest under its floor."""
     model, name = sample.model, sample.scope.class_name
     if name is not None:
-        try:
-            return find_class(name, model.classes)
-        except ValueError as error:
-            raise InputError(f"--class: {error}") from None
+        return class_asked_for(model, name)
     return classes_by_need(sample)[0] if model.positive_index is None else model.positive_index
 
 
@@ -190,6 +192,8 @@ def class_note(sample: Sample, class_index: int) -> tuple[str, ...]:
     if sample.model.positive_index is not None:
         return ()
     hint = "" if sample.scope.class_name else " --class picks another."
+    if sample.rows.scoring is Scoring.CONFIDENCE:
+        return (f"Only the rows predicted as {sample.model.classes[class_index]} have a score for it.{hint}",)
     return (f"Class {sample.model.classes[class_index]} is set against all the others.{hint}",)
 
 

@@ -27,7 +27,7 @@ _USEFUL_RECALL = 0.02  # nor does it meet a floor on precision by flagging next 
 class Demand:
     """A floor that a threshold can move. Side 1 is the class that high scores flag, and side 0 the other of two."""
 
-    class_name: str
+    class_name: str | None
     side: int
     metric: str
     limit: float
@@ -35,7 +35,8 @@ class Demand:
 
     def __str__(self) -> str:
         where = " where {} is {}".format(*self.segment) if self.segment else ""
-        return f"{percent(self.limit)} {metric_name(self.metric)} on class {self.class_name}{where}"
+        whose = "" if self.class_name is None else f" on class {self.class_name}"
+        return f"{percent(self.limit)} {metric_name(self.metric)}{whose}{where}"
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,8 @@ class Search:
         """Each floor, with the rows that it is about."""
         model, sample = self.sample.model, self.sample
         found = dict.fromkeys(_demands(model, model.floors, self.scored), self)
+        if model.positive_index is not None:  # of more classes, one threshold does not settle the accuracy
+            found |= {Demand(None, 1, metric, floor.limit): self for metric, floor in model.overall_floors.items()}
         for column in dict.fromkeys(entry.segment for entry in model.segment_floors):
             import pandas as pd
 

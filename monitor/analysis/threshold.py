@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from monitor.analysis.finding import Cell, Chart, Curve, Finding, ReportTable, Scope, Status
+from monitor.analysis.finding import CannotAnalyse, Cell, Chart, Curve, Finding, ReportTable, Scope, Status
 from monitor.analysis.measured import ClassMetrics, against_rest, plain
 from monitor.analysis.sample import FOLDS, Sample, class_note, folds, select_scores, split_in_time
 from monitor.analysis.sweep import Goal, Search, Shortfall, Sweep
 from monitor.config import Model
 from monitor.refresh.cases import Cases
 from monitor.stats.registry import METRICS, Needs
+from monitor.tables import Scoring
 from monitor.wording import listing, metric_name, percent, plural
 
 _SHOWN = ("recall", "precision", "f1", "specificity", "predicted_share", "flagged", "missed", "false_alarms")
@@ -22,6 +23,8 @@ _CHART_POINTS = 200
 
 
 def threshold(model: Model, cases: Cases, scope: Scope) -> Finding:
+    if model.scoring is Scoring.CONFIDENCE:
+        raise CannotAnalyse("`threshold` needs every class's score, and `confidence` gives only the predicted one's.")
     sample, index = select_scores(model, cases, scope, "threshold")
     scored = index if model.positive_index is None else model.positive_index
     earlier, later = (Search(part, scored) for part in split_in_time(sample, index))
@@ -42,16 +45,16 @@ def threshold(model: Model, cases: Cases, scope: Scope) -> Finding:
         notes=(
             *sample.describe(),
             *class_note(sample, index),
-            f"A row is flagged when its score for class {model.classes[scored]} is at least the threshold.",
+            f"A row is flagged when its score for class {model.classes[scored]} is {choice.comparison} the threshold.",
         ),
         tables=(_outcome_table(choice, chosen_on, confirmed_on, current), _fold_table(steadiness, found)),
         charts=(_chart(choice),),
         data={
-            "threshold": choice.value,
+            "threshold": choice.logged(choice.value),
             "reachable": choice.reachable,
             "confirmed": choice.reachable and not choice.shortfalls,
             "objective": "cost" if costs else "f1",
-            "threshold_with_margin": choice.with_margin,
+            "threshold_with_margin": None if choice.with_margin is None else choice.logged(choice.with_margin),
             "chosen_on": chosen_on,
             "confirmed_on": confirmed_on,
             "current": current,
@@ -94,6 +97,14 @@ class _Choice:
     def shortfalls(self) -> list[Shortfall]:
         return self.later.missed_at(self.value)
 
+    def logged(self, cut: float) -> float:
+        """A threshold in the units of the log. Everything that is shown goes through here."""
+        return self.earlier.sample.model.as_logged(cut, self.earlier.scored)
+
+    @property
+    def comparison(self) -> str:
+        return "at most" if self.earlier.sample.model.lower_is_positive else "at least"
+
     def outcome(self, sample: Sample, cut: float | None) -> dict[str, Any]:
         """Without a cut, of the predictions as they were made."""
         rows, scored, costs = sample.rows, self.earlier.scored, self.goal.costs
@@ -115,7 +126,8 @@ class _Choice:
             sweep, keeping = self.earlier.leaving_out(fold == number)
             cut = self.goal.best_of_all(sweep) if self.within_floors is None else self.goal.best(sweep, keeping)
             outcome = {} if cut is None else self.outcome(sample.take(sample.pick(fold) == number), cut)
-            results.append({"threshold": cut, **{name: outcome.get(name) for name in _SHOWN[:3]}})
+            logged = None if cut is None else self.logged(cut)
+            results.append({"threshold": logged, **{name: outcome.get(name) for name in _SHOWN[:3]}})
         return results
 
     def _effect(self, cut: float) -> str:
@@ -142,12 +154,17 @@ class _Choice:
         return f"{self._setting(cut)} {self._effect(cut)}"
 
     def _setting(self, cut: float) -> str:
-        model = self.earlier.sample.model
-        if model.positive_index is None:
-            name = model.classes[self.earlier.scored]
-            return f"Predict {name} whenever its score is at least {cut!r}, and log that as `predicted`."
+        model, value = self.earlier.sample.model, self.logged(cut)
+        name = model.classes[self.earlier.scored]
         dated = "" if model.predictions.predicted else ", and add it to `threshold` in the config as a dated entry"
-        return f"Set the threshold to {cut!r} in production{dated}."
+        if dated and (model.question or model.positive_index is None):
+            dated += f" with `class: {name}`"
+        if model.positive_index is None:
+            logged = dated or ", and log that as `predicted`"
+            return f"Predict {name} whenever its score is {self.comparison} {value!r}{logged}."
+        whose = f" of class {name}" * bool(model.question)
+        everywhere = "" if all(entry.is_general for entry in model.threshold) else ", for every segment and version"
+        return f"Set the threshold{whose} to {value!r} in production{everywhere}{dated}."
 
 
 def _conclude(choice: _Choice) -> tuple[Status, str, list[str]]:
@@ -155,7 +172,7 @@ def _conclude(choice: _Choice) -> tuple[Status, str, list[str]]:
     if not choice.reachable:
         return "act", *_unreachable(choice)
     best = "the lowest cost" if choice.goal.costs else "the best F1"
-    verdict = f"Threshold {value:.6g} has {best}{' that keeps the floors' if earlier.demands else ''}"
+    verdict = f"Threshold {choice.logged(value):.6g} has {best}{' that keeps the floors' if earlier.demands else ''}"
     missed = _listed(choice.shortfalls)
     if any(each.beyond_chance for each in choice.shortfalls):
         since = later.sample.model.calendar.label(later.sample.span[0])
@@ -180,10 +197,10 @@ def _conclude(choice: _Choice) -> tuple[Status, str, list[str]]:
     steps = [choice.advice(value)]
     if 1 - later.at(value).value("specificity")[0] > _COSTLY:
         steps[0] += " That is most of the other rows too, so take it as a stopgap and retrain the model."
-    if choice.with_margin not in (None, value):
+    if choice.with_margin is not None and choice.with_margin != value:
         steps.append(
-            f"That threshold sits on a floor, so ordinary noise will often put it under. {choice.with_margin!r} "
-            "keeps the floors with a 95% margin."
+            f"That threshold sits on a floor, so ordinary noise will often put it under. "
+            f"{choice.logged(choice.with_margin)!r} keeps the floors with a 95% margin."
         )
     return "act", verdict, steps
 
@@ -201,12 +218,14 @@ def _unreachable(choice: _Choice) -> tuple[str, list[str]]:
     floors = listing(map(str, choice.earlier.demands))
     retrain = "Retrain the model on recent data, with better features if it never met the floors; or agree new floors."
     if choice.within_floors is not None:
-        why = f"No useful threshold keeps {floors}: {choice.value:.6g} does, but it {choice.reach}."
+        why = f"No useful threshold keeps {floors}: {choice.logged(choice.value):.6g} does, but it {choice.reach}."
         warning = "Do not just move the threshold: flagging nearly everything, or nothing, meets a floor in name only."
         return f"{why} The model needs retraining.", [retrain, warning]
     why = f"No threshold keeps {floors}{' at once' if len(choice.earlier.demands) > 1 else ''}."
     missed = _listed(choice.earlier.missed_at(choice.value))
-    stopgap = f"Until then, {choice.value!r} is the best threshold without the floors. It fails {missed}."
+    stopgap = (
+        f"Until then, {choice.logged(choice.value)!r} is the best threshold without the floors. It fails {missed}."
+    )
     return f"{why} The model needs retraining.", [retrain, stopgap]
 
 
@@ -230,7 +249,7 @@ def _area_advice(later: Search) -> list[str]:
 
 def _outcome_table(choice: _Choice, *outcomes: dict[str, Any]) -> ReportTable:
     figures = ("recall", "precision", "f1", "flagged", "missed", *(("cost",) if choice.goal.costs else ()))
-    labels = [("earlier", choice.value), ("later", choice.value), ("later, as run", None)]
+    labels = [("earlier", choice.logged(choice.value)), ("later", choice.logged(choice.value)), ("later, as run", None)]
     rows = [
         (*label, *(outcome[name] if name in _SHOWN[:3] else round(outcome[name]) for name in figures))
         for label, outcome in zip(labels, outcomes, strict=True)
@@ -251,14 +270,16 @@ def _chart(choice: _Choice) -> Chart:
     every = choice.earlier.sweep.thresholds
     # The highest few flag too little for their precision to mean anything.
     cuts = every[np.unique(np.linspace(len(every) // 100, len(every) - 1, _CHART_POINTS).astype(int))]
-    log_x = bool(0 < choice.value < 0.05)
+    model = choice.earlier.sample.model
+    log_x = bool(0 < choice.value < 0.05) and model.scoring is Scoring.PROBABILITY
     cuts = cuts[cuts > 0] if log_x else cuts
+    logged = np.array(list(map(choice.logged, cuts.tolist())))
     curves = tuple(
-        Curve(f"{metric_name(metric)}, {name}", cuts, Sweep.of(search.table, cuts).value(metric, choice.goal.side))
+        Curve(f"{metric_name(metric)}, {name}", logged, Sweep.of(search.table, cuts).value(metric, choice.goal.side))
         for name, search in (("earlier", choice.earlier), ("later", choice.later))
         for metric in ("recall", "precision")
     )
-    marks = {"chosen": choice.value}
-    if (steps := choice.earlier.sample.model.threshold) and (steps[-1].value > 0 or not log_x):
-        marks["in use"] = steps[-1].value
+    marks = {"chosen": choice.logged(choice.value)}
+    if (in_use := model.present_threshold(choice.earlier.scored)) is not None and (in_use > 0 or not log_x):
+        marks["in use"] = in_use
     return Chart("Recall and precision by threshold", "threshold", "share", curves, marks, log_x=log_x)

@@ -14,9 +14,11 @@ from monitor.checks.standing import FEWEST_CASES
 from monitor.checks.tails import RAISE_LEVEL, too_few
 from monitor.config import Floor, Model
 from monitor.results import Baseline, VersionResult
+from monitor.stats.calibration import Reliability
 from monitor.stats.counts import as_share
 from monitor.stats.kernels import MetricInputs, effective_trials, variance_factors
 from monitor.stats.metrics import measure
+from monitor.stats.ragged import ratio
 from monitor.stats.variation import inflation
 from monitor.tables import Windows
 from monitor.windows import DAY, NO_TIME, format_duration
@@ -64,33 +66,40 @@ class Pace:
 
 
 def warnings(model: Model, version: VersionResult) -> Iterator[str]:
-    if version.version is None and not model.floors and not model.segment_floors:
+    if version.version is None and not model.has_floors:
         name = model.classes[-1 if model.positive_index is None else model.positive_index]
         yield f"there are no floors, so nothing can page. Add one, such as `floors: {{{name}: {{recall: 0.8}}}}`."
     if version.baseline is None:
         yield "there is no baseline yet, so drift is unknown. It needs final, labelled windows: by default 28 days."
         return
     yield from _failed_floors(model, version.baseline)
-    cases, name = min(zip(version.baseline.total.support[0].tolist(), model.classes, strict=True))
+    cases, name = min(zip(version.baseline.total.support[0].tolist(), model.answers, strict=True))
     if cases < FEWEST_CASES:
         yield f"the baseline has few cases of class {name} ({cases}), so it says little. Set a longer `baseline`."
-    if model.has_scores:
+    if model.supports("ece"):
         yield from _miscalibration(model, version.baseline)
 
 
 def describe_floors(model: Model, version: VersionResult) -> Iterator[str]:
     """For each floor: where the baseline stands, and how soon a drop would page."""
-    values = measure(version.baseline.total).classes if version.baseline else {}
+    metrics = measure(version.baseline.total) if version.baseline else None
     final = version.windows.take(version.windows.final)
     recent = final.take(final.start >= final.start.max(initial=NO_TIME) - _RECENT * max(DAY, model.window.nominal))
     for name, floors in model.floors.items():
         index = model.classes.index(name)
         for metric, floor in floors.items():
             words = f"{metric_name(metric)} floor of class {name} is {metric_value(metric, floor.limit)}"
-            if values and not isnan(value := values[metric][0, index]):
-                words += f"; the baseline {'fails it at' if _under(value, floor) else 'has'} "
-                words += metric_value(metric, value)
+            words += _in_the_baseline(metric, floor, metrics.classes[metric][0, index]) if metrics else ""
             yield f"{words}. {_speed(model, metric, floor, Pace.of(model, recent, index, metric, floor))}"
+    for metric, floor in model.overall_floors.items():
+        words = f"{metric_name(metric)} floor is {metric_value(metric, floor.limit)}"
+        yield words + (_in_the_baseline(metric, floor, metrics.overall[metric][0]) if metrics else "") + "."
+
+
+def _in_the_baseline(metric: str, floor: Floor, value: float) -> str:
+    if isnan(value):
+        return ""
+    return f"; the baseline {'fails it at' if _under(value, floor) else 'has'} {metric_value(metric, value)}"
 
 
 def windows_to_page(metric: str, limit: float, truth: float, pace: Pace) -> int | None:
@@ -147,23 +156,35 @@ def _under(value: float, floor: Floor) -> bool:
 
 def _failed_floors(model: Model, baseline: Baseline) -> Iterator[str]:
     summaries = Windows.concat([baseline.total, baseline.segments]) if model.segment_floors else baseline.total
-    values = measure(summaries).classes
+    metrics = measure(summaries)
+
+    def failure(metric: str, floor: Floor, value: float, whose: str) -> Iterator[str]:
+        if _under(value, floor):
+            yield (
+                f"the baseline already fails the {metric_name(metric)} floor{whose}: {metric_value(metric, value)} is "
+                f"below {metric_value(metric, floor.limit)}. Expect a page; change the floor or the model."
+            )
+
     for row, (segment, segment_value) in enumerate(zip(summaries.segment, summaries.value, strict=True)):
+        where = f" where {segment} = {segment_value}" if row else ""
         for name, floors in (model.floors_for(segment, segment_value) if row else model.floors).items():
             for metric, floor in floors.items():
-                if _under(value := values[metric][row, model.classes.index(name)], floor):
-                    where = f" where {segment} = {segment_value}" if row else ""
-                    yield (
-                        f"the baseline already fails the {metric_name(metric)} floor of class {name}{where}: "
-                        f"{metric_value(metric, value)} is below {metric_value(metric, floor.limit)}. "
-                        "Expect a page; change the floor or the model."
-                    )
+                value = metrics.classes[metric][row, model.classes.index(name)]
+                yield from failure(metric, floor, value, f" of class {name}{where}")
+    for metric, floor in model.overall_floors.items():
+        yield from failure(metric, floor, metrics.overall[metric][0], "")
+        if (majority := metrics.overall["majority_accuracy"][0]) >= floor.limit:
+            yield (
+                f"always predicting the commonest class is right on {percent(majority)} of the baseline, which would "
+                "pass the accuracy floor. Give the rare classes a floor on recall too."
+            )
 
 
 def _miscalibration(model: Model, baseline: Baseline) -> Iterator[str]:
     total, values = Steps.each_of(baseline.total), measure(baseline.total).classes
     for index in range(len(model.classes)) if model.positive_index is None else [model.positive_index]:
-        sums, prevalence = reliability_terms(total, index), values["prevalence"][0, index]
+        sums, bins = reliability_terms(total, index), Reliability.of(total.tables(index))
+        prevalence = float(ratio(bins.observed.sum(), bins.weight.sum()))  # among the rows with this class's score
         if surely_over(sums, min(_TOLERABLE_ECE, _TOLERABLE_SHARE * min(prevalence, 1 - prevalence)))[0]:
             yield (
                 f"the baseline is itself miscalibrated for class {model.classes[index]}: ECE is "

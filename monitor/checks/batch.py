@@ -1,6 +1,6 @@
 """The summaries that a call has to look at, with what several checks need of them worked out once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from monitor.checks.selection import coverage_terms, unevenly_labeled
-from monitor.stats.counts import ClassCounts
+from monitor.confusion import opposite
+from monitor.stats.counts import ClassCounts, for_every_class
+from monitor.stats.quantiles import Quantiles
 from monitor.stats.ragged import Runs, ratio
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import CALIBRATION_EDGES, bin_sums, calibration_bin, sketches_of
@@ -28,6 +30,7 @@ class Batch:
     outcome_weights: bool = False  # a row's weight is not known before its label
     hourly_from: int | None = None  # from here on, the rules that need scores take an hour of windows at a time
     final_until: int = 0  # the end of the model's newest final window
+    quantiles: Sequence[Quantiles] = ()  # by class, for raw scores
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     def shared(self, compute: Callable[["Batch", str], T], metric: str) -> T:
@@ -59,26 +62,29 @@ class Batch:
     def representative(self) -> Bools:
         """(N, K): final, and labelled without regard to whether the class was predicted."""
         result = np.repeat(self.windows.final[:, None], self.windows.classes, axis=1)
-        partial = np.flatnonzero(self.windows.final & (self.windows.labeled < self.windows.rows))
-        result[partial] = ~unevenly_labeled(self.coverage[partial])
+        partial = np.flatnonzero(self.windows.final & self.windows.lacks_labels)
+        result[partial] = ~unevenly_labeled(self.coverage[partial], self.windows.confusion.questions)
         return result
 
     @cached_property
     def shows_misses(self) -> Bools:
         """(N, K): false where every row that was not predicted as the class has its label from `unlabeled_as`."""
-        assumed = self.windows.assumed.sum(axis=1, keepdims=True) - self.windows.assumed
+        assumed = self.windows.confusion.others(self.windows.assumed)
         labeled = self.outcomes.true_negative + self.outcomes.false_negative
         return np.asarray((assumed == 0) | (labeled > assumed * (1 + 1e-9)))
 
     @cached_property
     def row_weight(self) -> Floats:
         """(N,) the mean weight of a labelled row."""
-        return np.fmax(
-            np.nan_to_num(ratio(self.windows.confusion.labeled_weight(), self.windows.labeled), nan=1), 1e-300
-        )
+        mean = ratio(self.outcomes.positives.sum(axis=1), self.windows.support.sum(axis=1))
+        return np.fmax(np.nan_to_num(mean, nan=1), 1e-300)
 
     def by_hour(self, metric: str) -> Floats:
-        """(N, K) `Trials.by_hour` of one of PROPORTIONS."""
+        """(N, K) `Trials.by_hour` of one of PROPORTIONS, or of accuracy."""
+        if metric == "accuracy":  # its errors are the misses of all classes, each with its part of their variance
+            recall = np.nan_to_num(self.outcomes.value("recall"))
+            variance = recall * (1 - recall) * self.squares.positives
+            return np.nan_to_num(ratio(for_every_class(variance * self.by_hour("recall")), for_every_class(variance)))
         squares = np.add(*self.squares.trials(metric))
         return np.nan_to_num(ratio(self.windows.hour_squares[..., PROPORTIONS.index(metric)], squares))
 
@@ -93,8 +99,10 @@ class Steps:
     _bins: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
-    def each_of(cls, summaries: Windows) -> "Steps":
-        return cls(Batch(summaries), np.arange(len(summaries)), Runs(np.arange(len(summaries) + 1)))
+    def each_of(cls, summaries: Windows, quantiles: Sequence[Quantiles] = ()) -> "Steps":
+        return cls(
+            Batch(summaries, quantiles=quantiles), np.arange(len(summaries)), Runs(np.arange(len(summaries) + 1))
+        )
 
     @cached_property
     def start(self) -> Ints:
@@ -120,6 +128,8 @@ class Steps:
     def tables(self, class_index: int) -> ScoreTables:
         """A run for each step. Its entries are in no order, so it serves only for binning."""
         tables = sketches_of(self.sketch, class_index)
+        if self.batch.quantiles:
+            tables = self.batch.quantiles[class_index].applied_to(tables)
         return ScoreTables(Runs(tables.runs.bounds[self.runs.bounds]), tables.score, tables.positives, tables.negatives)
 
     def binned(self, class_index: int) -> Floats:
@@ -128,7 +138,7 @@ class Steps:
 
     def _binned(self, class_index: int) -> Floats:
         if len(self.sketch) and self.sketch[0, class_index] is None:
-            return self._binned(1 - class_index)[:, ::-1]
+            return self._binned(opposite(class_index, self.batch.windows.classes))[:, ::-1]
         if class_index not in self._bins:
             tables = self.tables(class_index)
             bins = calibration_bin(tables.score)

@@ -14,6 +14,7 @@ from monitor.stats.sketch import RELIABILITY_BINS, bin_sums, calibration_bin
 from monitor.stats.variation import Trials, Variation
 from monitor.tables import Bools, Floats, Ints
 from monitor.windows import DAY, HOUR
+from monitor.wording import percent
 
 # The share of the level that each direction of each contrast gets: most to a shift at all scores, the usual kind.
 _SHARES = (0.1, 0.04, 0.01, 0.01, 0.01)
@@ -99,6 +100,7 @@ class CalibrationDrift(Evidence):
         self._usual_rate, self._usual_score = positives / rows, scores[0, self._bins] / rows
         self._usual_groups = _groups(compare_odds(reference, reference))
         self._baseline_inflation = self._inflation_of(windows) if len(windows.runs) > 1 else np.ones(len(_SHARES))
+        self._quantiles = total.batch.quantiles
         self._by_contrast: Trials | None = None
 
     def trials(self) -> Trials:
@@ -135,9 +137,17 @@ class CalibrationDrift(Evidence):
         scored, seen, usual = ratio(
             np.array([rows * self._usual_score, positives, rows * self._usual_rate]) @ chosen, rows @ chosen
         )
-        words = sentences.odds(scored, seen, usual, tilt=shift[_TILT] if clearest == _TILT else None)
+        words = sentences.odds(
+            self._score_in_words(scored), seen, usual, tilt=shift[_TILT] if clearest == _TILT else None
+        )
         chance = " (perhaps by chance)" if settled and abs(shift[_ALL]) > self.limit else ""
         return Reading(float(shift[_ALL]), bool(strength.any()), words + chance)
+
+    def _score_in_words(self, score: float) -> str:
+        if not self._quantiles:
+            return percent(score)
+        raw = self._quantiles[self.target.class_index].score_at(score)
+        return f"about {self.target.model.as_logged(raw, self.target.class_index):.4g}"
 
     def _measure(self, steps: Steps) -> tuple[Entries, Floats]:
         sums = steps.binned(self.target.class_index)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from monitor.results import Baseline
+from monitor.stats.kernels import MetricInputs, predicted_share
 from monitor.stats.ragged import Runs, ratio
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import sketches_of
-from monitor.tables import Floats, Windows
+from monitor.tables import Floats, Scoring, Windows
 
 NAMES = ("score_shift", "predicted_share_shift", "estimated_recall", "estimated_precision", "estimated_pr_auc")
 
@@ -18,12 +19,13 @@ def early_warning(window: Windows, baseline: Baseline | None) -> dict[str, Float
     `predicted_share_shift` the share of rows predicted as the class less the baseline's. The estimates hold if each
     score still means what it meant in the baseline.
     """
-    values = {name: np.full(window.classes, np.nan) for name in NAMES}
+    classes = range(window.classes)[window.confusion.named]
+    values = {name: np.full(len(classes), np.nan) for name in NAMES}
     if baseline is None or not len(baseline.total) or not len(window):
         return values
-    now, before = (ratio(summary.predicted[0], summary.predicted.sum()) for summary in (window, baseline.total))
+    now, before = (predicted_share(MetricInputs(summary))[0, classes] for summary in (window, baseline.total))
     values["predicted_share_shift"] = now - before
-    for index in range(window.classes):
+    for index in classes:
         seen, known = sketches_of(window.outlook, index), sketches_of(baseline.total.sketch, index)
         if not len(seen.score) or not len(known.score):
             continue
@@ -32,8 +34,10 @@ def early_warning(window: Windows, baseline: Baseline | None) -> dict[str, Float
             continue
         chance, rows = np.interp(seen.score, *_calibration(known)), seen.positives + seen.negatives
         caught = seen.positives @ chance
-        values["estimated_recall"][index] = ratio(caught, rows @ chance)
         values["estimated_precision"][index] = ratio(caught, seen.positives.sum())
+        if window.scoring is Scoring.CONFIDENCE:  # nothing hints at the cases among the other rows
+            continue
+        values["estimated_recall"][index] = ratio(caught, rows @ chance)
         expected = ScoreTables(seen.runs, seen.score, rows * chance, rows * (1 - chance))
         values["estimated_pr_auc"][index] = expected.pr_auc()[0]
     return values

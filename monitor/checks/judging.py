@@ -10,8 +10,11 @@ from monitor.checks.series import SeriesChecks
 from monitor.config import Model
 from monitor.results import Baseline, Check, Incident
 from monitor.segments import Segments
+from monitor.stats.pooling import pool
+from monitor.stats.quantiles import Quantiles
+from monitor.stats.sketch import sketches_of
 from monitor.stats.widening import widened, widened_like
-from monitor.tables import Floats, Windows
+from monitor.tables import Floats, Scoring, Windows
 from monitor.windows import DAY, HOUR, LATEST, NO_TIME
 
 _MOST_STRAYS = 7
@@ -57,8 +60,11 @@ def judge(
     final_until = int(closed.end[len(closed) - 1 - closed.final[::-1].argmax()]) if closed.final.any() else NO_TIME
     hourly = model.window.nominal < HOUR and len(closed) > _SINGLE_STEPS
 
+    quantiles = _quantiles(model, baseline, closed)
+    if quantiles and baseline is None:  # they move with every window
+        changed_from = None
     if changed_from is None or first_start != memo.first_start or not memo.series:
-        memo.series, since = {None: _whole(model, baseline)}, NO_TIME
+        memo.series, since = {None: _whole(model, baseline, quantiles)}, NO_TIME
     elif now == memo.now and changed_from >= closed_until == memo.closed_until:
         return memo.results
     else:
@@ -71,7 +77,8 @@ def judge(
     def batch_of(table: Windows) -> Batch:
         hourly_from = int(closed.start[_SINGLE_STEPS]) if hourly else None
         weighted = bool(model.outcomes and model.outcomes.weight)
-        return Batch(table.starting_between(max(since, first_start), closed_until), weighted, hourly_from, final_until)
+        summaries = table.starting_between(max(since, first_start), closed_until)
+        return Batch(summaries, weighted, hourly_from, final_until, quantiles)
 
     whole = batch_of(closed)
     series[None].update(since, Part(whole, np.arange(len(whole.windows))))
@@ -96,9 +103,16 @@ def _strays(model: Model, windows: Windows) -> int:
     return 0
 
 
-def _whole(model: Model, baseline: Baseline | None) -> SeriesChecks:
+def _quantiles(model: Model, baseline: Baseline | None, closed: Windows) -> list[Quantiles]:
+    """By class, for raw scores: those of the baseline or, until there is one, of all windows."""
+    if model.scoring is not Scoring.RAW or not len(reference := baseline.total if baseline else pool(closed)):
+        return []
+    return [Quantiles.of(sketches_of(reference.sketch, index)) for index in range(reference.classes)]
+
+
+def _whole(model: Model, baseline: Baseline | None, quantiles: list[Quantiles]) -> SeriesChecks:
     one = SeriesChecks(model, None, coverage_terms(baseline.total)[0] if baseline and len(baseline.total) else None)
-    one.watch_drift(baseline)
+    one.watch_drift(baseline, quantiles)
     one.watch_ceilings()
     return one
 

@@ -19,7 +19,7 @@ class Labels:
         """`usual` holds the baseline's `coverage_terms`. Without it, the history says what to expect."""
         self._model, self._usual = model, usual
         self._closed = RunningTotals(1)  # 1 for each window that is provisional
-        self._final = RunningTotals(len(model.classes) * TERMS)
+        self._final = RunningTotals(len(model.answers) * TERMS)
         self._assess()
 
     @property
@@ -40,11 +40,14 @@ class Labels:
         old = closed.position(now - model.patience - model.window.nominal)
         if model.labels_complete_after is None and closed.over(0, old).item():
             return "never_final"
+        ever = selection.of_question(self._ever, class_index, model.questions)
         # Precision looks at one predicted class alone, so it does not mind how the others were labelled.
-        if metric != "precision" and self._only_flagged:
+        if metric != "precision" and selection.only_flagged_labeled(ever):
             return "only_flagged_labeled"
-        if self._one_class:
+        if selection.only_one_class_labeled(ever):
             return "one_class_labeled"
+        if metric == "accuracy":
+            return "uneven_labels" if self._uneven else None
         if metric != "precision" and class_index in self._uneven:
             return "uneven_labels"
         terms = (SUPPORT, LABELED) if metric == "precision" else (SUPPORT,)
@@ -53,12 +56,10 @@ class Labels:
     def _assess(self) -> None:
         final = self._final
         self._ever = final.over(0, len(final)).reshape(-1, TERMS)
-        self._one_class = selection.only_one_class_labeled(self._ever)
-        self._only_flagged = selection.only_flagged_labeled(self._ever)
         self._uneven: set[int] = set()
         if self._ever[:, PENDING].any():
             recent = np.stack([final.over(final.position(final.starts[-1] - span), len(final)) for span in _RECENT])
-            uneven = selection.unevenly_labeled(recent.reshape(len(_RECENT), -1, TERMS))
+            uneven = selection.unevenly_labeled(recent.reshape(len(_RECENT), -1, TERMS), self._model.questions)
             self._uneven = set(uneven.nonzero()[1].tolist())
 
     def _vanished(self, class_index: int, term: int) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.checks.batch import Batch, Steps
 from monitor.checks.entries import Entries
-from monitor.stats.counts import effective_size
+from monitor.stats.counts import effective_size, for_every_class
 from monitor.stats.ragged import ratio
 from monitor.tables import Floats
 
@@ -20,16 +20,22 @@ class LeftOut(NamedTuple):
 
 
 def left_out(batch: Batch, metric: str) -> LeftOut:
-    """For one of PROPORTIONS."""
+    """For one of PROPORTIONS, or for accuracy."""
     windows, nothing = batch.windows, np.zeros(batch.windows.support.shape)
-    if (windows.labeled == windows.rows).all() and not windows.rejected_cases.any():
+    if not (windows.lacks_labels.any() or windows.rejected_cases.any()):
         return LeftOut(nothing, nothing, nothing)
     flagged = windows.rejected_labels
-    unflagged = flagged.sum(axis=1, keepdims=True) - flagged
+    unflagged = windows.confusion.others(flagged)
     hides_misses, hides_false_alarms = metric in ("recall", "f1"), metric != "recall"
     # A rejected row's own weight is unknown, so it gets the mean weight of its like.
     of_a_row = batch.row_weight[:, None]
     of_a_case = np.where(windows.support > 0, ratio(batch.outcomes.positives, windows.support), of_a_row)
+    if metric == "accuracy":
+        return LeftOut(
+            rejected_cases=for_every_class(of_a_case * windows.rejected_cases),
+            rejected_labels=for_every_class(of_a_row * flagged),
+            unreviewed=_unreviewed_errors(batch) * batch.representative.all(axis=1, keepdims=True) + nothing,
+        )
     return LeftOut(
         rejected_cases=of_a_case * windows.rejected_cases.astype(float) * hides_misses,
         rejected_labels=unflagged * of_a_case * hides_misses + flagged * of_a_row * hides_false_alarms,
@@ -60,11 +66,26 @@ def entries_of(steps: Steps, class_index: int, successes: Floats, size: Floats) 
     )
 
 
+def _unreviewed_errors(batch: Batch) -> Floats:
+    """(N, 1) by weighing the rows predicted as each class up to what they were before some went unlabelled."""
+    outcomes, predicted = batch.outcomes, batch.windows.predicted
+    right, labeled = outcomes.true_positive, outcomes.true_positive + outcomes.false_positive
+
+    def more_errors(coverage: Floats) -> Floats:
+        scale = np.nan_to_num(ratio(np.ones(coverage.shape), coverage))
+        accuracy = ratio((right * scale).sum(axis=1), (labeled * scale).sum(axis=1))
+        return np.asarray(np.nan_to_num(ratio(right.sum(axis=1), accuracy) - labeled.sum(axis=1)))
+
+    # As for the other metrics, weights on outcomes may even it out, but never add to it.
+    by_rows, by_weight = 1 - ratio(outcomes.pending_flagged, predicted), ratio(labeled, predicted)
+    return np.asarray(np.median((more_errors(by_rows), more_errors(by_weight), np.zeros(len(right))), axis=0)[:, None])
+
+
 def _unreviewed(batch: Batch, metric: str) -> Floats:
     outcomes, predicted = batch.outcomes, batch.windows.predicted
     if metric == "precision":
         return np.zeros(predicted.shape)
-    others = predicted.sum(axis=1, keepdims=True) - predicted
+    others = batch.windows.confusion.others(predicted)
     by_rows = ratio(1 - ratio(outcomes.pending_flagged, predicted), 1 - ratio(outcomes.pending_unflagged, others))
     by_weight = ratio(
         ratio(outcomes.true_positive + outcomes.false_positive, predicted),

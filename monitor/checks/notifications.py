@@ -15,7 +15,7 @@ class Notification:
     incident: Incident
 
     @property
-    def check(self) -> tuple[str, str, str | None]:
+    def check(self) -> tuple[str, str | None, str | None]:
         """Its kind, class and metric. All drift of a class counts as one check."""
         one = self.incident
         return one.kind, one.class_name, None if one.kind == "drift" else one.metric
@@ -113,6 +113,8 @@ def _outweighs(model: Model, other: Incident, ticket: Incident) -> bool:
     if other.class_name == ticket.class_name:
         return other.kind == "floor"
     positive = None if model.positive_index is None else model.classes[model.positive_index]
+    if other.class_name is None:  # accuracy is the recall of all classes together
+        return other.kind == "floor" and (ticket.kind, ticket.metric) == ("drift", "recall")
     return ticket.kind == "drift" and other.class_name == positive and other.kind in ("floor", "drift")
 
 

@@ -11,7 +11,7 @@ from monitor.checks.entries import Entries
 from monitor.checks.evidence import ROUNDING, Evidence, Reading, Target
 from monitor.checks.left_out import left_out
 from monitor.checks.tails import CLEAR_LEVEL, RAISE_LEVEL, may_raise, too_few
-from monitor.stats.counts import as_share, effective_size, from_share
+from monitor.stats.counts import ClassCounts, as_share, effective_size, from_share
 from monitor.stats.ragged import ratio
 from monitor.tables import Bools, Floats
 
@@ -61,14 +61,23 @@ def _size(weight: Any, squares: Any) -> Any:
     return weight * weight * (squares > 0) / (squares + 1e-300)
 
 
+def _may_succeed(counts: ClassCounts, metric: str) -> Floats:
+    """The unlabelled rows that a label could make a success."""
+    if metric == "accuracy":
+        return counts.pending_flagged + counts.pending_unflagged
+    return counts.pending_unflagged if metric == "specificity" else counts.pending_flagged
+
+
 def _terms(batch: Batch, metric: str) -> Floats:
     """(N, K, _Terms)"""
     weights, squares, hidden = batch.outcomes, batch.squares, batch.shared(left_out, metric)
     successes, failures = weights.trials(metric)
     spread = np.add(*squares.trials(metric))
     settled = batch.windows.final[:, None] if metric == "precision" else batch.representative
-    side = "pending_unflagged" if metric == "specificity" else "pending_flagged"
-    pending, pending_spread = getattr(weights, side) * ~settled, getattr(squares, side) * ~settled
+    shows_failures = batch.shows_misses | (metric in ("precision", "specificity"))
+    if metric == "accuracy":
+        settled, shows_failures = (np.asarray(each.all(axis=1, keepdims=True)) for each in (settled, shows_failures))
+    pending, pending_spread = (_may_succeed(counts, metric) * ~settled for counts in (weights, squares))
     is_bounded = (pending == 0) | (not batch.outcome_weights)  # a row of unknown weight could outweigh any failures
     has_trials = settled & (successes + failures > 0)
     terms = _Terms(
@@ -82,8 +91,8 @@ def _terms(batch: Batch, metric: str) -> Floats:
         settled_windows=has_trials,
         rejected=(hidden.rejected_cases + hidden.rejected_labels) * is_bounded,
         unreviewed=hidden.unreviewed,
-        vouching_windows=has_trials & (batch.shows_misses | (metric in ("precision", "specificity"))),
-        settled_rows=batch.windows.predicted.sum(axis=1, keepdims=True) * has_trials,
+        vouching_windows=has_trials & shows_failures,
+        settled_rows=batch.windows.confusion.total(batch.windows.predicted) * has_trials,
     )
     return np.stack(terms, axis=-1)
 

@@ -25,11 +25,19 @@ def coverage_terms(windows: Windows) -> Floats:
     return np.stack(terms, axis=-1)
 
 
-def unevenly_labeled(terms: Floats) -> Bools:
+def of_question(terms: Floats, class_index: int, questions: int) -> Floats:
+    """The terms of all answers to a class's question."""
+    return terms[..., class_index % questions :: questions, :]
+
+
+def unevenly_labeled(terms: Floats, questions: int = 1) -> Bools:
     """(N, K): the coverage of rows predicted as the class is twofold apart from another's, and not by chance.
 
     Weights on outcomes that make up for a sampled review even it out.
     """
+    if questions > 1:
+        each = [unevenly_labeled(of_question(terms, index, questions)) for index in range(questions)]
+        return np.stack(each, axis=-1).reshape(terms.shape[:-1])
     predicted, labeled, pending = terms[..., PREDICTED], terms[..., LABELED], terms[..., PENDING]
     share, weighted = np.clip(1 - ratio(pending, predicted), 0, 1), ratio(labeled, predicted)
     lower, upper = proportion_interval(share, effective_size(labeled + pending, terms[..., SQUARES]), _Z)

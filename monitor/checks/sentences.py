@@ -34,6 +34,7 @@ _COUNTED = {
     "recall": "caught {successes:,.0f} of {trials:,.0f} ({share})",
     "precision": "was right on {successes:,.0f} of {trials:,.0f} flagged ({share})",
     "specificity": "left {successes:,.0f} of {trials:,.0f} other cases unflagged ({share})",
+    "accuracy": "was right on {successes:,.0f} of {trials:,.0f} rows ({share})",
     "f1": "F1 was {value} ({successes:,.0f} caught, {failures:,.0f} missed or wrongly flagged)",
 }
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -58,11 +59,9 @@ def area(metric: str, value: float, cases: float, prevalence: float) -> str:
     return f"{metric_name(metric)} was {shown} over {cases:,.0f} cases ({percent(prevalence)} of rows)"
 
 
-def odds(scored: float, seen: float, usual: float, *, tilt: float | None) -> str:
+def odds(scored: str, seen: float, usual: float, *, tilt: float | None) -> str:
     """The mean score of some rows, the share of them that were cases, and that share at such scores in the baseline."""
-    words = (
-        f"rows scored {percent(scored)} turned out {percent(seen)} (in the baseline they turned out {percent(usual)})"
-    )
+    words = f"rows scored {scored} turned out {percent(seen)} (in the baseline they turned out {percent(usual)})"
     return words if tilt is None else f"scores were {'less' if tilt > 0 else 'more'} confident than before: {words}"
 
 

@@ -1,5 +1,6 @@
 """The checks on one series of windows: all rows of a version, or one segment value."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,16 +13,17 @@ from monitor.checks.evidence import Evidence, Target, UsualCases
 from monitor.checks.history import CheckHistory, unknown
 from monitor.checks.labels import Labels
 from monitor.checks.proportions import PlainProportion, ProportionEvidence
-from monitor.checks.selection import CASES, MISSED, PREDICTED
+from monitor.checks.selection import CASES, MISSED, PREDICTED, of_question
 from monitor.checks.standing import Recency
 from monitor.config import Model
 from monitor.results import Baseline, Check, Incident, Subject
-from monitor.tables import PROPORTIONS, Floats
+from monitor.stats.quantiles import Quantiles
+from monitor.tables import AREAS, Floats
 from monitor.windows import NO_TIME
 
 
 def _floor_evidence(target: Target, *, plain: bool = False) -> Evidence:
-    if target.metric in PROPORTIONS:
+    if target.metric not in AREAS:
         return (PlainProportion if plain else ProportionEvidence)(target)
     return (PlainArea if plain else AreaEvidence)(target)
 
@@ -32,11 +34,14 @@ class SeriesChecks:
         self._model, self.labels = model, Labels(model, usual)
         self._histories: list[CheckHistory | Subject] = []  # a bare subject lacks a baseline
         self._baseline_start = NO_TIME
-        for name, floors in (model.floors_for(*segment) if segment else model.floors).items():
+        by_class = (
+            model.floors_for(*segment).items() if segment else [*model.floors.items(), (None, model.overall_floors)]
+        )
+        for name, floors in by_class:
             for metric, floor in floors.items():
                 subject = Subject(kind="floor", class_name=name, metric=metric, segment=segment)
                 is_blind = floor.plain or floor.rule == "independent"
-                index = model.classes.index(name)
+                index = 0 if name is None else model.classes.index(name)  # every class has the same accuracy
                 target = Target(
                     model,
                     index,
@@ -54,13 +59,15 @@ class SeriesChecks:
                 evidence = EceCeiling(Target(model, model.classes.index(name), metric, limit))
                 self._histories.append(CheckHistory(Subject(kind="ceiling", class_name=name, metric=metric), evidence))
 
-    def watch_drift(self, baseline: Baseline | None) -> None:
+    def watch_drift(self, baseline: Baseline | None, quantiles: Sequence[Quantiles]) -> None:
         model = self._model
         since = NO_TIME
         if baseline and baseline.start is not None and baseline.end is not None:
             self._baseline_start, since = baseline.start, baseline.end
-        steps = (Steps.each_of(baseline.total), Steps.each_of(baseline.windows)) if baseline else None
-        for metric in ("recall", "pr_auc", "calibration") if model.has_scores else ("recall",):
+        steps = (
+            (Steps.each_of(baseline.total, quantiles), Steps.each_of(baseline.windows, quantiles)) if baseline else None
+        )
+        for metric in ["recall", *["pr_auc"] * model.supports("pr_auc"), *["calibration"] * model.has_scores]:
             values = limits = np.full(len(model.classes), np.nan)
             if steps and metric != "calibration":
                 values, limits = drift_floors(model.calendar, *steps, metric)
@@ -115,8 +122,8 @@ def _usual_cases(model: Model, terms: Floats | None, class_index: int) -> UsualC
         or not 0 < terms[class_index, MISSED] < terms[class_index, CASES]
     ):
         return None
-    cases = terms[class_index, CASES]
-    return UsualCases(per_row=cases / terms[:, PREDICTED].sum(), missed=terms[class_index, MISSED] / cases)
+    cases, rows = terms[class_index, CASES], of_question(terms, class_index, model.questions)[:, PREDICTED].sum()
+    return UsualCases(per_row=cases / rows, missed=terms[class_index, MISSED] / cases)
 
 
 def _has_both_sides(total: Steps, class_index: int) -> bool:

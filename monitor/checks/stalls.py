@@ -38,7 +38,7 @@ def label_stalls(model: Model, totals: Windows) -> tuple[LabelStall, ...]:
         # A class that is no longer predicted, or only just again, is not expected to have labels.
         unanswered = min(lately - before, due - due_before)
         if labels[index] * unanswered >= _MISSED_LABELS * max(before, 1e-300):
-            stalls.append(LabelStall(model.classes[index], last))
+            stalls.append(LabelStall(model.answers[index], last))
     return tuple(stalls)
 
 
@@ -47,4 +47,4 @@ def _sourced(totals: Windows) -> Floats:
     cells = totals.confusion
     labeled = cells.sum_by_predicted(cells.weight * cells.is_labeled)
     weight = np.where(labeled - totals.assumed > 1e-9 * labeled, labeled - totals.assumed, 0)
-    return np.asarray(weight * (totals.sourced / np.maximum(weight.sum(axis=1), 1e-300))[:, None])
+    return np.asarray(weight * (totals.sourced[:, None] / np.maximum(cells.total(weight), 1e-300)))

@@ -33,7 +33,7 @@ VersionOption = Annotated[str | None, typer.Option("--version", metavar="NAME", 
 
 
 @dataclass(frozen=True)
-class Question:
+class Invocation:
     """What the shared options come to."""
 
     model: "Model"
@@ -42,7 +42,7 @@ class Question:
 
 
 def analysis_command(analyse: Callable[..., "Finding"]) -> Callable[..., None]:
-    """The command of a function that takes a `Question` and then its own options, and whose docstring is the help."""
+    """The command of a function that takes a `Invocation` and then its own options, and whose docstring is the help."""
 
     def command(
         config: ConfigPath,
@@ -60,7 +60,9 @@ def analysis_command(analyse: Callable[..., "Finding"]) -> Callable[..., None]:
 
         chosen = _one_model(config, model)
         now = time_option("--as-of", as_of, chosen.timezone)
-        question = Question(chosen, clock() if now is None else now, scope_of(chosen, class_name, start, end, version))
+        question = Invocation(
+            chosen, clock() if now is None else now, scope_of(chosen, class_name, start, end, version)
+        )
         with working(f"Analysing {chosen.name}"):
             finding = analyse(question, **own)
         render_finding(finding, output)

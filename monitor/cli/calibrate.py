@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.analyses import Question, analysis_command, save
+from monitor.cli.analyses import Invocation, analysis_command, save
 from monitor.cli.console import warn
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ OutOption = Annotated[Path | None, typer.Option("--out", metavar="FILE", help="W
 
 
 @analysis_command
-def command(asked: Question, out: OutOption = None) -> "Finding":
+def command(asked: Invocation, out: OutOption = None) -> "Finding":
     """Check whether the scores are true probabilities, and fit a map that makes them so.
 
     Compares Platt scaling and isotonic regression by cross-validation, and confirms the winner on later windows.

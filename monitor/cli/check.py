@@ -70,7 +70,7 @@ def _found(result: "ModelResult") -> Iterator[str]:
         yield f"outcomes  {quality.outcomes:,}, of which {quality.unmatched_outcomes:,} match no prediction"
     span = f", from {label(windows.start[0])} to {label(windows.end[-1])}" if len(windows) else ""
     yield f"windows   {len(windows):,} of {model.window}{span}; {windows.final.sum():,} final"
-    cases = zip(model.classes, windows.support.sum(axis=0), strict=True)
+    cases = zip(model.classes, windows.support.sum(axis=0)[: len(model.classes)], strict=True)
     yield f"classes   {_some([f'{name} ({count:,})' for name, count in cases])}"
     if versions := [f"{one.version}{' (retired)' * one.retired}" for one in result.versions[1:]]:
         yield f"versions  {_some(versions)}"

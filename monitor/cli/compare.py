@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.analyses import Question, analysis_command, scope_of
+from monitor.cli.analyses import Invocation, analysis_command, scope_of
 from monitor.cli.console import warn
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ AgainstTo = Annotated[str | None, typer.Option(metavar="TIME", help="The end of 
 
 @analysis_command
 def command(
-    asked: Question,
+    asked: Invocation,
     against_version: AgainstVersion = None,
     against_from: AgainstFrom = None,
     against_to: AgainstTo = None,

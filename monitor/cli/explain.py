@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.analyses import Question, analysis_command, save
+from monitor.cli.analyses import Invocation, analysis_command, save
 from monitor.cli.console import warn
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ RowsOption = Annotated[
 
 
 @analysis_command
-def command(asked: Question, columns: ColumnsOption = None, rows: RowsOption = None) -> "Finding":
+def command(asked: Invocation, columns: ColumnsOption = None, rows: RowsOption = None) -> "Finding":
     """Show where misses and false alarms gather, and whether a drop is a change of mix or real decay.
 
     Searches the model's segments and --columns, alone and in combination. With neither, it picks columns itself. Only

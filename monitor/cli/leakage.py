@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING
 
-from monitor.cli.analyses import Question, analysis_command
+from monitor.cli.analyses import Invocation, analysis_command
 from monitor.cli.console import warn
 
 if TYPE_CHECKING:
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 @analysis_command
-def command(asked: Question) -> "Finding":
+def command(asked: Invocation) -> "Finding":
     """Check whether the baseline can be believed.
 
     Looks for rows shared between the sets, times on the wrong side of the prediction, a feature that gives the label

@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING
 
-from monitor.cli.analyses import Question, analysis_command
+from monitor.cli.analyses import Invocation, analysis_command
 from monitor.cli.console import warn
 
 if TYPE_CHECKING:
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 @analysis_command
-def command(asked: Question) -> "Finding":
+def command(asked: Invocation) -> "Finding":
     """Find the threshold that keeps the floors with the best F1, or at the lowest cost if `costs` are set.
 
     It is chosen on the earlier final windows and confirmed on the later ones. Says how many more rows it would flag and

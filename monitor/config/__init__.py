@@ -6,6 +6,7 @@ from monitor.config.policy import Floor, Floors, TimeRange
 from monitor.config.root import Config
 from monitor.config.sources import Frame, SourceConfig
 from monitor.config.tables import Outcomes, Predictions, Table
+from monitor.config.thresholds import Threshold
 from monitor.config.values import Address, find_class
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Predictions",
     "SourceConfig",
     "Table",
+    "Threshold",
     "TimeRange",
     "config_from",
     "find_class",

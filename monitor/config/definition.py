@@ -12,7 +12,7 @@ from monitor.windows import format_duration, rfc3339
 _INSTANTS = ("start", "end", "fixes")
 _DURATIONS = ("refresh", "reconcile", "timeout", "stale_after", "labels_complete_after")
 _ONLY_FOR_JUDGING = (
-    *("floors", "segment_floors", "ceilings", "fixes", "costs", "labels", "audit", "leakage"),
+    *("floors", "overall_floors", "segment_floors", "ceilings", "fixes", "costs", "labels", "audit", "leakage"),
     *("refresh", "reconcile", "timeout"),
 )
 
@@ -20,11 +20,18 @@ _ONLY_FOR_JUDGING = (
 def shape(model: Model) -> dict[str, Any]:
     """What decides which rows a window holds and how its summary is laid out. Summaries of two shapes never mix."""
     predictions, outcomes = model.predictions, model.outcomes
-    return {
+    added = {
+        "multi_label": model.multi_label,
+        "raw": model.score_kind == "raw",
+        "lower_is_positive": model.lower_is_positive,
+        "confidence": bool(predictions.confidence),
+    }
+    # These are left out unless set, so that the shapes which earlier releases stored still match.
+    return {key: True for key, is_set in added.items() if is_set} | {
         "window": str(model.window),
         "timezone": model.timezone.key,
         "classes": list(model.classes),
-        "scored": model.positive_index if predictions.score else model.has_scores,
+        "scored": model.positive_index if model.has_one_score else model.has_scores,
         "time": predictions.time,
         "id": list(predictions.id),
         "label": outcomes.label if outcomes else predictions.label,

@@ -1,15 +1,18 @@
 """The config of one model."""
 
 import re
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from monitor import limits
-from monitor.config.policy import Audit, CeilingMetric, Costs, Floors, Leakage, SegmentFloors, Threshold, TimeRange
+from monitor.config.fit import check_fit
+from monitor.config.policy import Audit, CeilingMetric, Costs, Floors, Leakage, OverallFloors, SegmentFloors, TimeRange
 from monitor.config.tables import Outcomes, Predictions, Table
+from monitor.config.thresholds import Threshold, Thresholds
 from monitor.config.values import (
     Count,
     Duration,
@@ -25,10 +28,11 @@ from monitor.config.values import (
     as_list,
     find_class,
 )
-from monitor.errors import suggest
-from monitor.stats.registry import METRICS, Needs
+from monitor.stats.registry import METRICS
+from monitor.tables import Scoring
 from monitor.windows import DAY, MINUTE, Calendar, Width
 
+NO_CLASS = "none"  # of a multi-label model, as a label or as `unlabeled_as`
 _OWN_LABELS = (
     "model",
     "version",
@@ -43,10 +47,6 @@ _OWN_LABELS = (
     "job",
     "instance",
 )
-
-
-def _thresholds(value: Any) -> Any:
-    return [step if isinstance(step, dict) else {"value": step} for step in as_list(value)]
 
 
 def _class_named(name: str, info: ValidationInfo, *keys: str | int) -> str:
@@ -67,11 +67,14 @@ def _by_class(mapping: dict[str, Any], info: ValidationInfo, *keys: str | int) -
 
 class Model(Section):
     timezone: Zone = ZoneInfo("UTC")
+    multi_label: bool = False
     predictions: Predictions
     outcomes: Outcomes | None = None
     classes: Names = Field((), validate_default=True)
     positive: Name | None = None
-    threshold: Annotated[tuple[Threshold, ...], BeforeValidator(_thresholds)] = ()
+    score_kind: Literal["probability", "raw"] = "probability"
+    lower_is_positive: bool = False
+    threshold: Thresholds = ()
     window: Period = Width(DAY)
     refresh: Interval = 5 * MINUTE
     reconcile: Interval = DAY
@@ -83,6 +86,7 @@ class Model(Section):
     segments: Names = Field((), max_length=limits.SEGMENT_COLUMNS)
     max_segment_values: Count = 100
     floors: Floors = Field(default_factory=dict)
+    overall_floors: OverallFloors = Field(default_factory=dict)
     segment_floors: tuple[SegmentFloors, ...] = ()
     ceilings: dict[Name, dict[CeilingMetric, Share]] = Field(default_factory=dict)
     fixes: Annotated[tuple[Instant, ...], BeforeValidator(as_list)] = ()
@@ -91,6 +95,7 @@ class Model(Section):
     audit: Audit | None = None
     leakage: Leakage = Field(default_factory=Leakage)
     _name: str = ""
+    _question: "Question | None" = None
 
     @property
     def name(self) -> str:
@@ -102,8 +107,8 @@ class Model(Section):
 
     @cached_property
     def positive_index(self) -> int | None:
-        """None unless there are two classes."""
-        if len(self.classes) != 2:
+        """None unless a row belongs to one of two classes."""
+        if len(self.classes) != 2 or self.multi_label:
             return None
         try:
             return find_class(self.positive or "1", self.classes)
@@ -112,11 +117,85 @@ class Model(Section):
 
     @property
     def has_scores(self) -> bool:
-        return bool(self.predictions.score or self.predictions.scores)
+        return self.predictions.has_scores
+
+    @property
+    def has_one_score(self) -> bool:
+        """Whether a row's one score is that of the positive class."""
+        return bool(self.predictions.score or (self.predictions.confidence and len(self.classes) == 2))
+
+    @property
+    def scoring(self) -> Scoring:
+        if self.score_kind == "raw":
+            return Scoring.RAW
+        return Scoring.CONFIDENCE if self.predictions.confidence and len(self.classes) > 2 else Scoring.PROBABILITY
 
     def supports(self, metric: str) -> bool:
         """Whether the model's output offers what the metric needs."""
-        return METRICS[metric].needs is Needs.COUNTS or self.has_scores
+        return METRICS[metric].is_defined(self.scoring if self.has_scores else None)
+
+    @property
+    def has_floors(self) -> bool:
+        return bool(self.floors or self.overall_floors or self.segment_floors)
+
+    def thresholds_of(self, name: str) -> list[Threshold]:
+        return [entry for entry in self.threshold if entry.class_name in (None, name)]
+
+    def present_threshold(self, class_index: int) -> float | None:
+        """The newest one on a class's score that holds for every segment and version."""
+        entries = self.thresholds_of(self.classes[class_index]) if self.positive_index in (None, class_index) else []
+        return next((entry.value for entry in reversed(entries) if entry.is_general), None)
+
+    @property
+    def threshold_columns(self) -> list[str]:
+        return list(dict.fromkeys(column for entry in self.threshold for column in entry.where))
+
+    def as_logged(self, score: float, class_index: int) -> float:
+        """A class's score in the units of the log. Inside recallwatch, a higher one is always the likelier."""
+        if self.scoring is Scoring.RAW and (self.has_one_score or self.question) and class_index != self.positive_index:
+            score = 1 - score  # the other class has the mirror image of the one score
+        return 0 - score if self.lower_is_positive else score
+
+    @cached_property
+    def answers(self) -> tuple[str, ...]:
+        """The classes of its summaries. A multi-label model's go on with the opposite of each class."""
+        return self.classes + tuple(f"not {name}" for name in self.classes if self.multi_label)
+
+    @property
+    def questions(self) -> int:
+        """How many a row answers."""
+        return len(self.classes) if self.multi_label else 1
+
+    @property
+    def question(self) -> "Question | None":
+        return self._question
+
+    @property
+    def whole(self) -> "Model":
+        """The model whose sources this one reads: itself, unless it is a question."""
+        return self._question.model if self._question else self
+
+    def asking(self, index: int) -> "Model":
+        """One class of a multi-label model, as a model of two classes whose second is the positive one."""
+        name, opposite = self.answers[index :: len(self.classes)]
+
+        def own(by_class: dict[str, Any]) -> dict[str, Any]:
+            return {name: by_class[name]} if name in by_class else {}
+
+        changes: dict[str, Any] = {
+            "multi_label": False,
+            "classes": (opposite, name),
+            "positive": name,
+            "unlabeled_as": self.unlabeled_as and opposite,
+            "threshold": tuple(self.thresholds_of(name)),
+            "floors": own(self.floors),
+            "ceilings": own(self.ceilings),
+            "segment_floors": tuple(one.model_copy(update={"floors": own(one.floors)}) for one in self.segment_floors),
+        }
+        # Not `model_copy`, which would carry the cached properties along.
+        model = Model.model_construct(**{key: getattr(self, key) for key in Model.model_fields} | changes)
+        model._name, model._question = self.name, Question(self, index)
+        return model
 
     @property
     def has_label_times(self) -> bool:
@@ -137,8 +216,10 @@ class Model(Section):
         if self.costs is None:
             return None
         miss, alarm, positive = self.costs.false_negative, self.costs.false_positive, self.positive_index
-        indexes = range(len(self.classes))
+        indexes = range(len(self.answers))
         wrong = [miss + alarm if positive is None else miss if true == positive else alarm for true in indexes]
+        if self.multi_label:
+            wrong = [miss if true < len(self.classes) else alarm for true in indexes]
         return [[0.0 if predicted == true else wrong[true] for predicted in indexes] for true in indexes]
 
     @property
@@ -171,12 +252,25 @@ class Model(Section):
     def _defaults_to_the_scores(cls, classes: Any, info: ValidationInfo) -> Any:
         if classes != ():
             return classes
-        return list(info.data["predictions"].scores or ("0", "1")) if "predictions" in info.data else []
+        if "predictions" not in info.data:
+            return []
+        predictions = info.data["predictions"]
+        labels = (info.data.get("outcomes") or predictions).label
+        named = (names for names in (predictions.scores, labels, predictions.predicted) if isinstance(names, dict))
+        if found := next(filter(None, named), None):
+            return list(found)
+        if info.data.get("multi_label"):
+            raise ValueError("List the classes that a row may have.")
+        return ["0", "1"]
 
     @field_validator("positive", "unlabeled_as")
     @classmethod
     def _is_a_class(cls, name: str | None, info: ValidationInfo) -> str | None:
-        return name and _class_named(name, info)
+        if not info.data.get("multi_label"):
+            return name and _class_named(name, info)
+        if name and (info.field_name == "positive" or name != NO_CLASS):
+            raise ValueError(f"With `multi_label` there is no `positive`, and `unlabeled_as` can only be `{NO_CLASS}`.")
+        return name
 
     @field_validator("floors", "ceilings")
     @classmethod
@@ -204,12 +298,11 @@ class Model(Section):
 
     @field_validator("threshold")
     @classmethod
-    def _is_in_order(cls, steps: tuple[Threshold, ...]) -> tuple[Threshold, ...]:
-        for index in range(1, len(steps)):
-            start, before = steps[index].start, steps[index - 1].start
-            if start is None or (before is not None and start <= before):
-                raise Misfit("List thresholds oldest first, each later one as {from: 2026-03-01, value: 0.4}.", index)
-        return steps
+    def _name_classes(cls, entries: tuple[Threshold, ...], info: ValidationInfo) -> tuple[Threshold, ...]:
+        return tuple(
+            entry.model_copy(update={"class_name": entry.class_name and _class_named(entry.class_name, info)})
+            for entry in entries
+        )
 
     @field_validator("labels")
     @classmethod
@@ -223,58 +316,13 @@ class Model(Section):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        self._check_classes()
-        self._check_output()
-        self._check_labels()
+        check_fit(self)
         return self
 
-    def _check_classes(self) -> None:
-        classes = self.classes
-        if not 2 <= len(classes) <= limits.CLASSES:
-            raise Misfit(f"A model has from 2 to {limits.CLASSES:,} classes, not {len(classes):,}.", "classes")
-        if len({name.strip() for name in classes}) < len(classes):
-            raise Misfit("Two classes differ only by outer spaces, which labels ignore.", "classes")
-        if self.positive and len(classes) > 2:
-            raise Misfit("`positive` is for two classes only.", "positive")
-        for key, table in (("predictions", self.predictions), ("baseline", self.baseline)):
-            if not isinstance(table, Table):
-                continue
-            if table.score and len(classes) > 2:
-                raise Misfit("With more than two classes, give `scores`: a column per class.", key, "score")
-            for name in table.scores:
-                if name not in classes:
-                    raise Misfit(f"{name!r} is not in `classes`. {suggest(name, classes)}", key, "scores", name)
-            if table.scores and (missing := [name for name in classes if name not in table.scores]):
-                raise Misfit(f"The class {missing[0]!r} has no score column.", key, "scores")
-        if self.predictions.score and self.positive_index is None:
-            raise Misfit(f"Say which class `score` is the probability of, such as `positive: {classes[1]}`.", "classes")
 
-    def _check_output(self) -> None:
-        predictions = self.predictions
-        if predictions.score and not predictions.predicted and not self.threshold:
-            raise Misfit(
-                "`threshold` is required with `score`: give the one used in production, or a `predicted` column.",
-                "predictions",
-                "score",
-            )
-        if self.threshold and len(self.classes) > 2:
-            raise Misfit("`threshold` is for two classes. Of more, the highest score or `predicted` wins.", "threshold")
-        sections: list[tuple[str, dict[str, Any]]] = [("floors", self.floors), ("ceilings", self.ceilings)]
-        for key, by_class in sections + [("segment_floors", entry.floors) for entry in self.segment_floors]:
-            for name, metrics in by_class.items():
-                if needy := sorted(metric for metric in metrics if not self.supports(metric)):
-                    raise Misfit(f"{needy[0]} needs `score` or `scores` in `predictions`.", key, name, needy[0])
+@dataclass(frozen=True)
+class Question:
+    """Whether a row has one class of a multi-label model."""
 
-    def _check_labels(self) -> None:
-        predictions, outcomes = self.predictions, self.outcomes
-        if (outcomes is None) == (predictions.label is None):
-            raise Misfit("Say where the labels are: either `label` in `predictions`, or an `outcomes` source.")
-        if outcomes and len(predictions.id) != len(outcomes.id):
-            raise Misfit("To be joined, `predictions` needs an `id` with as many columns as this.", "outcomes", "id")
-        late = (
-            "outcomes" if outcomes else "label_time" if predictions.label_time else self.unlabeled_as and "unlabeled_as"
-        )
-        if late and self.labels_complete_after is None:
-            raise Misfit(
-                f"`labels_complete_after` is required with `{late}`: how long labels take to arrive, such as 45d."
-            )
+    model: Model
+    index: int

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from monitor.config.tables import Table
-from monitor.config.values import Amount, Instant, Location, Misfit, Name, Names, Period, Section, Share
+from monitor.config.values import Amount, Instant, Location, Misfit, Name, Names, Period, Section, SegmentValues, Share
 from monitor.errors import suggest
-from monitor.stats.registry import CLASS_METRICS
+from monitor.stats.registry import CLASS_METRICS, OVERALL_METRICS
 
 
 def _one_of(metrics: list[str]) -> BeforeValidator:
@@ -20,6 +20,7 @@ def _one_of(metrics: list[str]) -> BeforeValidator:
 
 
 FloorMetric = Annotated[str, _one_of([metric.name for metric in CLASS_METRICS if metric.can_have_floor])]
+OverallMetric = Annotated[str, _one_of([metric.name for metric in OVERALL_METRICS if metric.can_have_floor])]
 CeilingMetric = Annotated[str, _one_of([metric.name for metric in CLASS_METRICS if metric.can_have_ceiling])]
 
 
@@ -38,17 +39,13 @@ def _floor(value: Any) -> Any:
 
 
 Floors = dict[Name, dict[FloorMetric, Annotated[Floor, BeforeValidator(_floor)]]]
+OverallFloors = dict[OverallMetric, Annotated[Floor, BeforeValidator(_floor)]]
 
 
 class SegmentFloors(Section):
     segment: Name
-    values: Names = ()  # none: every value of the column
+    values: SegmentValues = ()  # none: every value of the column
     floors: Floors
-
-
-class Threshold(Section):
-    value: Share
-    start: Instant | None = Field(None, alias="from")
 
 
 class TimeRange(Section):

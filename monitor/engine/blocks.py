@@ -6,12 +6,14 @@ import numpy as np
 
 from monitor.config import Model
 from monitor.engine.grouping import Coded, summarise_groups
-from monitor.engine.interface import Columns, Rejections, WindowPlan
+from monitor.engine.interface import Rejections, WindowPlan
 from monitor.engine.left_out import is_left_out, with_left_out_rows
 from monitor.engine.query import Mark
+from monitor.engine.questions import columns_for
 from monitor.engine.runner import concat, in_threads, take
 from monitor.stats.ragged import Runs
-from monitor.tables import Ints, Rows, Windows
+from monitor.stats.side_by_side import side_by_side
+from monitor.tables import Columns, Ints, Rows, Scoring, Windows
 
 _ROWS_IN_A_BLOCK = 100_000
 _CELLS_IN_A_BLOCK = 10_000_000
@@ -19,6 +21,11 @@ _CELLS_IN_A_BLOCK = 10_000_000
 
 def summarise_batches(model: Model, batches: list[Columns], plan: WindowPlan, names: Mapping[str, Coded]) -> Windows:
     """`names` gives the meaning of each code in the version and segment columns."""
+    if model.multi_label:
+        questions = map(model.asking, range(model.questions))
+        return side_by_side(
+            [summarise_batches(one, [columns_for(one, batch) for batch in batches], plan, names) for one in questions]
+        )
     cells = len(model.classes) ** 2 * (1 + 100 * len(names))
     blocks = Runs.of_sizes(plan.rows).blocks(_ROWS_IN_A_BLOCK, max(1, _CELLS_IN_A_BLOCK // cells))
     edges = plan.starts[[block.start for block in blocks]]
@@ -55,6 +62,8 @@ def summarise_batches(model: Model, batches: list[Columns], plan: WindowPlan, na
 def rows_of(model: Model, columns: Columns) -> Rows:
     classes, weight, label_weight = len(model.classes), columns.get("weight"), columns.get("label_weight")
     scores = tuple(columns.get(f"score_{index}") for index in range(classes))
+    if model.scoring is Scoring.CONFIDENCE:
+        scores = scores[:1] * classes
     return Rows(
         classes,
         columns["time"],
@@ -66,6 +75,7 @@ def rows_of(model: Model, columns: Columns) -> Rows:
         assumed=None if model.unlabeled_as is None else columns["mark"] == int(Mark.ASSUMED),
         label_time=columns.get("label_time"),
         cluster=columns.get("cluster_key"),
+        scoring=model.scoring,
     )
 
 

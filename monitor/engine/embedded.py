@@ -8,7 +8,7 @@ import numpy as np
 from monitor import limits
 from monitor.engine.blocks import rejections_in, summarise_batches
 from monitor.engine.grouping import Coded
-from monitor.engine.interface import Columns, Rejections, WindowPlan, refuse_too_many_in_a_day
+from monitor.engine.interface import Rejections, WindowPlan, refuse_too_many_in_a_day
 from monitor.engine.lookup import looked_up
 from monitor.engine.query import Query
 from monitor.engine.repeats import survey
@@ -16,7 +16,7 @@ from monitor.engine.runner import Runner
 from monitor.sources.connection import Connection
 from monitor.sources.relation import Relation
 from monitor.stats.ragged import Runs
-from monitor.tables import Windows
+from monitor.tables import Columns, Windows
 
 _VALUES_AT_ONCE = 48_000_000  # fetched in one slice: at most 400 MB
 
@@ -36,7 +36,7 @@ class EmbeddedEngine:
 
     def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
         query = self.query
-        summaries, rejections = [Windows.blank(0, len(query.model.classes))], []
+        summaries, rejections = [Windows.blank(0, len(query.model.answers))], []
         width = 3 + len(query.aliases("score_")) + len(query.aliases("weight")) + len(query.aliases("cluster_key"))
         for part in Runs.of_sizes(plan.rows).blocks(_VALUES_AT_ONCE // width, limits.WINDOWS):
             some = WindowPlan(plan.starts[part], plan.ends[part], plan.rows[part], plan.final_before, plan.outlook_from)

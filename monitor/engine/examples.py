@@ -5,8 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.engine.interface import Columns, Engine, Rejections
+from monitor.config import Model
+from monitor.engine.interface import Engine, Rejections
 from monitor.engine.query import Mark, Query
+from monitor.engine.questions import no_label
+from monitor.tables import Columns, Scoring
 from monitor.windows import EARLIEST, LATEST, rfc3339
 
 _FAULTS = {
@@ -14,7 +17,8 @@ _FAULTS = {
     Mark.BAD_LABEL_TIME: "has a label whose time is unreadable (see `time_format`) or outside 1900 to 2199",
     Mark.BAD_LABEL_WEIGHT: "has an outcome whose weight is not a number from 0 up",
     Mark.CONFLICTING_LABELS: "has labels that differ, and no time that tells which is later",
-    Mark.BAD_SCORE: "scores {scores}; a score is a number from 0 to 1, and several add up to 1",
+    Mark.BAD_SCORE: "scores {scores}; a probability is a number from 0 to 1, and several add up to 1. "
+    "For other scores, set `score_kind: raw`; for classes that do not exclude each other, `multi_label: true`",
     Mark.BAD_WEIGHT: "has a weight that is not a number from 0 up",
     Mark.BAD_PREDICTION: "has a `predicted` value that is none of the `classes`",
     Mark.REPEATED_ID: "repeats the id of an earlier prediction, with other values",
@@ -35,7 +39,7 @@ def examples_of_arrivals(
 ) -> dict[str, str]:
     """The same where only new rows were opened, so that a prediction and its outcome may not both be at hand."""
     query = dataclasses.replace(engine.query, detailed=True)
-    found, none = _unreadable(engine, query, files, has_bad_times), len(query.model.classes)
+    found, none = _unreadable(engine, query, files, has_bad_times), no_label(query.model)
     predictions = query.checked_predictions(query.seen_predictions())
     labels = query.checked_outcomes(query.outcomes.sql) if query.outcomes else predictions
     for code, time in dict(zip(rejections.mark.tolist(), rejections.time.tolist(), strict=True)).items():
@@ -52,9 +56,21 @@ def examples_of_arrivals(
     return found
 
 
+def _fault(model: Model, mark: Mark) -> str:
+    if mark is Mark.BAD_SCORE and model.scoring is Scoring.RAW:
+        return "scores {scores}; a score is a finite number"
+    if mark is Mark.BAD_SCORE and model.predictions.confidence:
+        return "has a `confidence` that is not a number from 0 to 1"
+    if mark is Mark.BAD_PREDICTION and not model.predictions.predicted:
+        return "has no threshold. Start `threshold` with an entry for all rows"
+    if mark is Mark.BAD_LABEL and model.multi_label:
+        return "has the label {label!r}, which is neither a list of classes nor a 0 or 1 for each class"
+    return _FAULTS[mark]
+
+
 def _sentence(query: Query, row: Columns, files: Sequence[str]) -> str:
     scores = ", ".join(_cell(row, alias) for alias in query.aliases("score_")[:10])
-    fault = _FAULTS[Mark(int(row["mark"][0]))].format(label=_cell(row, "written_label"), scores=scores)
+    fault = _fault(query.model, Mark(int(row["mark"][0]))).format(label=_cell(row, "written_label"), scores=scores)
     when = f" of {rfc3339(row['time'][0])}" if "time" in row else ""
     return f"the prediction{when}{_place(query, row, files)} {fault}"
 

@@ -10,7 +10,7 @@ from monitor.config import Model
 from monitor.stats.bursts import squares_by_period
 from monitor.stats.ragged import Runs
 from monitor.stats.summarise import newest_labels, outlook, summarise
-from monitor.tables import OTHER, Bools, Ints, Objects, Rows, Windows
+from monitor.tables import OTHER, Bools, Ints, Objects, Rows, Scoring, Windows
 from monitor.windows import HOUR
 
 
@@ -58,7 +58,13 @@ def summarise_groups(
 
 
 def keeps_areas(model: Model, column: str) -> bool:
-    """Sketches fine enough to pool areas are large, so a segment has them only if a floor needs them."""
+    """Sketches fine enough to pool areas are large, so a segment has them only if a floor needs them.
+
+    Or if scores are raw, since their bins are not known before the baseline is.
+    """
+    if model.scoring is Scoring.RAW:
+        return True
+    model = model.whole
     floors = [entry.floors for entry in model.segment_floors if entry.segment == column]
     return any(metric.endswith("_auc") for by_class in floors for metrics in by_class.values() for metric in metrics)
 

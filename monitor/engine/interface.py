@@ -1,18 +1,15 @@
 """What a refresh asks of whatever runs the query: the embedded engine, or a cluster."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from monitor.engine.query import Query
 from monitor.errors import InputError
-from monitor.tables import Ints, Selection, Windows
+from monitor.tables import Columns, Ints, Selection, Windows
 from monitor.windows import DAY, NO_TIME
-
-Columns = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,8 @@ import numpy as np
 
 from monitor.config import Model
 from monitor.engine.grouping import Coded
-from monitor.engine.interface import Columns
 from monitor.engine.query import Mark
-from monitor.tables import OTHER, Bools, Ints, Windows
+from monitor.tables import OTHER, Bools, Columns, Ints, Windows
 
 
 def is_left_out(mark: Ints) -> Bools:

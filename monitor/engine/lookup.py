@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from monitor.config import Model
-from monitor.engine.interface import Columns
 from monitor.engine.query import Mark, Query
+from monitor.engine.questions import assumed_label, no_label
 from monitor.engine.runner import Runner, concat, in_threads, take
-from monitor.tables import Ints
+from monitor.tables import Columns, Ints
 from monitor.windows import NO_TIME
 
 _IDS_PER_ROW = 4
@@ -36,7 +36,7 @@ def looked_up(query: Query, runner: Runner, predictions: str, rows: int, final_b
 def _labels_by_id(query: Query, runner: Runner, low: int, high: int) -> Columns:
     """The latest label of each id from `low` on, after a first entry for rows without an id."""
     assert query.outcomes
-    none, size = len(query.model.classes), high - low + 2
+    none, size = no_label(query.model), high - low + 2
     labels = {"label": np.full(size, none, np.min_scalar_type(-none - len(Mark)))}
     if query.model.has_label_times:
         labels["label_time"] = np.empty(size, np.int64)
@@ -81,7 +81,7 @@ def table_of_repeats(runner: Runner, name: str, rows: Columns) -> str:
 
 def with_labels(model: Model, predictions: Columns, labels: Columns, final_before: int) -> Columns:
     """What `Query.rows` gives for counted predictions, given the label of each. It writes into `labels`."""
-    none = len(model.classes)
+    none = no_label(model)
     joined = {name: column for name, column in predictions.items() if name not in ("id_0", "fault")} | dict(labels)
     label, mark = joined["label"], predictions["fault"].copy()
     unlabelled = np.flatnonzero(label >= none)
@@ -89,7 +89,7 @@ def with_labels(model: Model, predictions: Columns, labels: Columns, final_befor
     label[unlabelled] = none
     if model.unlabeled_as is not None:
         assumed = (marks == 0) & (joined["time"][unlabelled] < final_before)
-        marks[assumed], label[unlabelled[assumed]] = Mark.ASSUMED, model.classes.index(model.unlabeled_as)
+        marks[assumed], label[unlabelled[assumed]] = Mark.ASSUMED, assumed_label(model)
     mark[unlabelled] = np.maximum(mark[unlabelled], marks)
     for name, nothing in (("label_time", NO_TIME), ("label_weight", 1)):
         if name in joined:

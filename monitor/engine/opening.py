@@ -77,6 +77,8 @@ def open_set(model: Model, table: Table, key: str, extras: Sequence[str] = ()) -
         )
         sql = f'SELECT file, {kept}, coalesce({time}, {EARLIEST}) AS "time" FROM ({rows.sql}) AS set_rows'
         timed = Relation(sql, {**rows.types, "time": "BIGINT"}, rows.parameters, rows.malformed, rows.example)
+        if not table.has_scores:
+            table = table.model_copy(update={"confidence": model.predictions.confidence})
         own = {"predictions": table, "outcomes": None, "unlabeled_as": None}
         yield EmbeddedEngine(db, Query(model.model_copy(update=own), timed, None, LATEST, embedded=True))
 

@@ -7,11 +7,16 @@ from functools import cached_property
 from typing import Any
 
 from monitor.config import Model
-from monitor.engine import expressions
+from monitor.engine import answers, expressions
+from monitor.engine.decisions import Decisions
 from monitor.engine.expressions import choice
+from monitor.engine.questions import assumed_label, no_label
+from monitor.sources.columns import BY_CLASS
 from monitor.sources.relation import Relation
 from monitor.tables import NO_CLUSTER, Ints
 from monitor.windows import EARLIEST, LATEST, NO_TIME
+
+_WHOLE_TYPES = {"TINYINT": 7, "SMALLINT": 15, "INTEGER": 31, "BIGINT": 63}  # and their bits
 
 
 class Mark(IntEnum):
@@ -58,12 +63,22 @@ class Query:
     @cached_property
     def parameters(self) -> dict[str, Any]:
         of_outcomes = self.outcomes.parameters if self.outcomes else {}
-        return {**expressions.class_parameters(self.model.classes), **self.predictions.parameters, **of_outcomes}
+        own = expressions.class_parameters(self.model.classes) | self._decisions.parameters
+        return {**own, **self.predictions.parameters, **of_outcomes}
 
     def aliases(self, prefix: str) -> list[str]:
         """The predictions' columns of one family, such as score_0 and score_1."""
-        found = (alias for alias in self.predictions.types if alias.startswith(prefix))
-        return sorted(found, key=lambda alias: (len(alias), alias))
+        return _family(prefix, self.predictions)
+
+    @property
+    def has_predicted(self) -> bool:
+        return "predicted" in self.predictions.types or len(self.aliases(BY_CLASS["predicted"])) == len(
+            self.model.classes
+        )
+
+    @cached_property
+    def _decisions(self) -> Decisions:
+        return Decisions(self.model, self.predictions.types, self.aliases("score_"))
 
     @property
     def groupings(self) -> list[str]:
@@ -87,29 +102,28 @@ class Query:
         return expressions.id_value(alias, kind) if self.embedded else expressions.id_text(alias, kind)
 
     def name(self, alias: str) -> str:
-        spell = expressions.version_text if alias == "version" else expressions.segment_text
-        return spell(alias, self.predictions.types[alias])
+        return self._decisions.name(alias)
 
     def rows(self, start: int, end: int, final_before: int = NO_TIME) -> str:
-        """One row per prediction in a range: time, score_N, predicted, label (the number of classes if it has none) and
+        """One row per prediction in a range: time, score_N, predicted, label (`no_label` if it has none) and
         mark; and where the model has them, version, segment_N, weight, cluster_key, label_weight and label_time."""
-        classes, rows = len(self.model.classes), self._joined(start, end)
-        label = [(f"label < {classes}", "label")]
-        mark: list[tuple[str, object]] = [("fault > 0", "fault"), (f"label > {classes}", f"label - {classes}")]
+        none, rows = no_label(self.model), self._joined(start, end)
+        label = [(f"label < {none}", "label")]
+        mark: list[tuple[str, object]] = [("fault > 0", "fault"), (f"label > {none}", f"label - {none}")]
         if self.model.unlabeled_as is not None:
-            assumed = f'label = {classes} AND "time" < {final_before}'
-            label.append((assumed, str(self.model.classes.index(self.model.unlabeled_as))))
+            assumed = f'label = {none} AND "time" < {final_before}'
+            label.append((assumed, str(assumed_label(self.model))))
             mark.append((assumed, Mark.ASSUMED))
         columns = [
             *self._values,
             *self._details,
-            f"CAST({choice(label, classes)} AS {self._small_type}) AS label",
+            f"CAST({choice(label, none)} AS {self._small_type}) AS label",
             f"CAST({choice(mark, Mark.NONE)} AS TINYINT) AS mark",
         ]
         if self.model.has_label_times:
-            columns.append(f"CASE WHEN label < {classes} THEN label_time ELSE {NO_TIME} END AS label_time")
+            columns.append(f"CASE WHEN label < {none} THEN label_time ELSE {NO_TIME} END AS label_time")
         if self.outcomes and "weight" in self.outcomes.types:
-            columns.append(f"CASE WHEN label < {classes} THEN label_weight ELSE 1 END AS label_weight")
+            columns.append(f"CASE WHEN label < {none} THEN label_weight ELSE 1 END AS label_weight")
         if self.detailed:
             columns += [*self.aliases("id_"), "written_label"]
         return f"SELECT {', '.join(columns)} FROM ({rows}) AS joined"
@@ -117,7 +131,7 @@ class Query:
     def label_events(self) -> str:
         """The file and time of each label. Without label times, those of its prediction."""
         source = self.outcomes or self.predictions
-        labelled = expressions.is_filled("label", source.types["label"])
+        labelled = self._is_labelled(source)
         if self.model.has_label_times:
             time = '"time"' if self.outcomes else "label_time"
             to_come = f"{time} >= {self.now} AND {time} < {LATEST}"  # even an empty label will replace an earlier one
@@ -169,7 +183,7 @@ class Query:
             self.checked_outcomes,
             lambda rows: self.latest(rows, self.aliases("id_"), []),
         )
-        labels = [f"coalesce(o.label, {len(self.model.classes)}) AS label", "o.label_time", "o.label_weight"]
+        labels = [f"coalesce(o.label, {no_label(self.model)}) AS label", "o.label_time", "o.label_weight"]
         return (
             f"SELECT p.*, {', '.join(labels + ['o.written_label'] * self.detailed)} "
             f"FROM ({predictions}) AS p LEFT JOIN ({outcomes}) AS o ON {self._same_id}"
@@ -179,16 +193,19 @@ class Query:
         types, scores = self.predictions.types, self.aliases("score_")
         faults: list[tuple[str, object]] = []
         if scores:
-            faults.append((f"NOT coalesce({expressions.are_probabilities(scores)}, FALSE)", Mark.BAD_SCORE))
+            faults.append((f"NOT coalesce({self._decisions.are_sound()}, FALSE)", Mark.BAD_SCORE))
         if "weight" in types:
             faults.append((f"NOT coalesce({expressions.is_weight('weight')}, FALSE)", Mark.BAD_WEIGHT))
-        if "predicted" in types:
-            faults.append((f"pick >= {len(self.model.classes)}", Mark.BAD_PREDICTION))
         pick, predicted = self._prediction()
+        if self.has_predicted:
+            faults.append((f"pick >= {no_label(self.model)}", Mark.BAD_PREDICTION))
+        elif not all(entry.is_general for entry in self.model.threshold):
+            faults.append(("pick IS NULL", Mark.BAD_PREDICTION))
         columns = [
             *([self._id_columns(self.predictions)] if self.aliases("id_") else []),
             '"time"',
-            *(f"CAST({alias} AS DOUBLE) AS {alias}" for alias in scores + self.aliases("weight")),
+            *(f"{self._decisions.score(alias)} AS {alias}" for alias in scores),
+            *(f"CAST({alias} AS DOUBLE) AS {alias}" for alias in self.aliases("weight")),
             *(f"{self.name(alias)} AS {alias}" for alias in self.groupings),
             *(f"{self._cluster(alias)} AS {alias}" for alias in self.aliases("cluster_key")),
             f"CAST({predicted} AS {self._small_type}) AS predicted",
@@ -196,6 +213,7 @@ class Query:
             *self._details,
             *([] if self.outcomes else self._label_columns(self.predictions, "label_time", None)),
         ]
+        rows = self._with_lists_read(self.predictions, rows)
         return f"SELECT {', '.join(columns)} FROM (SELECT *, {pick} AS pick FROM ({rows}) AS source_rows) AS picked"
 
     def _cluster(self, alias: str) -> str:
@@ -204,31 +222,22 @@ class Query:
         return f"CASE WHEN {text} IS NULL THEN {NO_CLUSTER} ELSE hash({text}) END::UBIGINT" if self.embedded else text
 
     def _prediction(self) -> tuple[str, str]:
-        """SQL for a helper column `pick`, and for the predicted class given that."""
-        model, scores = self.model, self.aliases("score_")
-        if "predicted" in self.predictions.types:
+        """SQL for a helper column `pick`, and for the prediction given that. From `no_label` up, `pick` is a fault."""
+        if self.has_predicted:
             return self._class("predicted", self.predictions), "pick"
-        if model.threshold and (score := f"score_{model.positive_index}") in scores:
-            steps = [(f'"time" >= {step.start}', expressions.double(step.value)) for step in model.threshold[:0:-1]]
-            threshold = choice(steps, expressions.double(model.threshold[0].value))
-            # At the score's own precision, so that a 32-bit 0.7 reaches a threshold of 0.7.
-            flagged = f"{score} >= CAST({threshold} AS {self.predictions.types[score]})"
-            return f"CAST({flagged} AS TINYINT)", "pick" if model.positive_index else "1 - pick"
-        if len(scores) < 2:
-            return "0", "pick"
-        highest = [(f"{alias} = pick", index) for index, alias in enumerate(scores)]
-        return f"greatest({', '.join(scores)})", choice(highest, 0)
+        return self._decisions.from_scores()
 
     def checked_outcomes(self, rows: str) -> str:
         assert self.outcomes
         columns = [self._id_columns(self.outcomes), *self._label_columns(self.outcomes, "time", "weight")]
         columns += ["file"] * self.for_row_store
-        return f"SELECT {', '.join(columns)} FROM ({self.seen_outcomes(rows)}) AS source_rows"
+        rows = self._with_lists_read(self.outcomes, self.seen_outcomes(rows))
+        return f"SELECT {', '.join(columns)} FROM ({rows}) AS source_rows"
 
     def _label_columns(self, source: Relation, time: str, weight: str | None) -> list[str]:
-        """`label` is a class's index, the number of classes if there is none, or that number plus a Mark."""
-        none, label = len(self.model.classes), self._class("label", source)
-        filled = expressions.is_filled("label", source.types["label"])
+        """`label` is a class's index or a row's answers; `no_label` if there is none; or that plus a Mark."""
+        none, label = no_label(self.model), self._class("label", source)
+        filled = self._is_labelled(source)
         overrides: list[tuple[str, object]] = []
         label_time = f"CAST({NO_TIME} AS BIGINT)"
         if time in source.types:
@@ -243,12 +252,12 @@ class Query:
             f"CAST({choice(overrides, label)} AS {self._small_type}) AS label",
             f"{label_time} AS label_time",
             f"CAST({weight if weight in source.types else 1} AS DOUBLE) AS label_weight",
-            *(["CAST(label AS VARCHAR) AS written_label"] if self.detailed else []),
+            *([f"{self._as_written(source)} AS written_label"] if self.detailed else []),
         ]
 
     def latest(self, rows: str, keys: list[str], carried: list[str]) -> str:
         """One label per key: the latest. Among equally late ones an empty label yields, and the others must agree."""
-        none, key = len(self.model.classes), ", ".join(keys)
+        none, key = no_label(self.model), ", ".join(keys)
         label, weight = f"nullif(label, {none})", f"CASE WHEN label < {none} THEN label_weight END"
         conflict = f"min({label}) <> max({label}) OR min({weight}) <> max({weight})"
         settled = choice([(conflict, none + Mark.CONFLICTING_LABELS)], f"coalesce(min({label}), {none})")
@@ -292,7 +301,8 @@ class Query:
 
     @property
     def _small_type(self) -> str:
-        return "TINYINT" if len(self.model.classes) + len(Mark) < 128 else "SMALLINT"
+        bits = (no_label(self.model) + len(Mark)).bit_length()
+        return next(name for name, most in _WHOLE_TYPES.items() if bits <= most)
 
     @property
     def _same_id(self) -> str:
@@ -305,9 +315,43 @@ class Query:
         return f'SELECT file, "time", {self._id_columns(self.predictions)} FROM ({rows}) AS source_rows'
 
     def _class(self, alias: str, source: Relation) -> str:
+        """Of `label` or `predicted`, in rows that have been `_with_lists_read`."""
+        classes, none = self.model.classes, no_label(self.model)
+        unknown = none + Mark.BAD_LABEL
+        if not self.model.multi_label:
+            return expressions.class_index(alias, source.types[alias], classes, empty=none, unknown=unknown)
+        if alias in source.types:
+            return answers.from_list(alias, f"classes_in_{alias}", classes, empty=none, unknown=unknown)
+        return answers.from_columns(_by_class(alias, source), unknown=unknown, may_be_empty=alias == "label")
+
+    def _with_lists_read(self, source: Relation, rows: str) -> str:
+        lists = [alias for alias in ("label", "predicted") if self.model.multi_label and alias in source.types]
+        read = "".join(f", {answers.classes_in(alias, self.model.classes)} AS classes_in_{alias}" for alias in lists)
+        return f"SELECT *{read} FROM ({rows}) AS listed" if lists else rows
+
+    def _as_written(self, source: Relation) -> str:
+        if not self.model.multi_label:
+            return "CAST(label AS VARCHAR)"
+        if "label" in source.types:
+            return "array_to_string(label, ', ')"
+        return f"concat_ws(', ', {', '.join(f'CAST({alias} AS VARCHAR)' for alias in _by_class('label', source))})"
+
+    def _is_labelled(self, source: Relation) -> str:
         classes = self.model.classes
-        unknown = len(classes) + Mark.BAD_LABEL
-        return expressions.class_index(alias, source.types[alias], classes, empty=len(classes), unknown=unknown)
+        if self.model.multi_label and "label" in source.types:
+            return f"NOT ({answers.is_empty('label', classes)})"
+        types = _by_class("label", source) or {"label": source.types["label"]}
+        return f"({' OR '.join(expressions.is_filled(alias, kind, classes) for alias, kind in types.items())})"
+
+
+def _by_class(key: str, source: Relation) -> dict[str, str]:
+    """The types of the yes-or-no columns of `label` or `predicted`, in the order of the classes."""
+    return {alias: source.types[alias] for alias in _family(BY_CLASS[key], source)}
+
+
+def _family(prefix: str, source: Relation) -> list[str]:
+    found = (alias for alias in source.types if alias.startswith(prefix))
+    return sorted(found, key=lambda alias: (len(alias), alias))
 
 
 def _union(repeats: Repeats | None, rows: str, check: Callable[[str], str], resolve: Callable[[str], str]) -> str:

@@ -11,8 +11,8 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.engine.interface import Columns
 from monitor.sources.connection import Connection
+from monitor.tables import Columns
 
 if TYPE_CHECKING:
     import pyarrow as pa

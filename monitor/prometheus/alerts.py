@@ -32,19 +32,25 @@ def _of(gauge: Gauge | str, *matchers: str) -> str:
     return f"{gauge}{{{', '.join(('$models', *matchers))}}}"
 
 
-def _look_up(gauge: Gauge, text: str, kind: Kind | None = None) -> str:
-    """Template text, with `.` as the gauge's value for the alert's subject. Empty if the gauge is absent."""
+def _look_up(gauge: Gauge, text: str, kind: Kind | None = None, breached: Gauge | None = None) -> str:
+    """Template text, with `.` as the gauge's value for the alert's subject. Empty if the gauge is absent.
+
+    With `breached`, the value comes from a daemon that sees the breach: a replica may not have refreshed yet.
+    """
     labels = [label for label in gauge.labels if label != "kind"]
-    matchers = [f"{label}=%q" for label in labels] + [f'kind="{kind}"'] * (kind is not None)
-    selector, values = json.dumps(f"{gauge}{{{','.join(matchers)}}}"), " ".join(f"$labels.{name}" for name in labels)
-    return f"{{{{ with query (printf {selector} {values}) }}}}{{{{ with first . }}}}{text}{{{{ end }}}}{{{{ end }}}}"
+    same = ",".join(f"{label}=%[{at}]q" for at, label in enumerate(labels, 1))
+    query = f'{gauge}{{{same},kind="{kind}"}}' if "kind" in gauge.labels else f"{gauge}{{{same}}}"
+    query += f" and ignoring (kind) {breached}{{{same}}} == 1" if breached else ""
+    values = " ".join(f"$labels.{name}" for name in labels)
+    found = f"{{{{ with first . }}}}{text}{{{{ end }}}}"
+    return f"{{{{ with query (printf {json.dumps(query)} {values}) }}}}{found}{{{{ end }}}}"
 
 
 def _evidence(family: gauges.CheckGauges, kind: Kind, limit: str) -> str:
-    number = '{{ .Value | printf "%.3g" }}'
+    number, breached = '{{ .Value | printf "%.3g" }}', family.breached[kind]
     return (
-        _look_up(family.value, f" Seen: {number}.", kind)
-        + _look_up(family.limit[kind], f" The {limit} is {number}.")
+        _look_up(family.value, f" Seen: {number}.", kind, breached)
+        + _look_up(family.limit[kind], f" The {limit} is {number}.", kind, breached)
         + _look_up(family.since, " The evidence starts at {{ .Value | humanizeTimestamp }}.", kind)
     )
 
@@ -87,7 +93,8 @@ def _outside_outages(series: str) -> str:
 
 _MODEL = "{{ $labels.model }}"
 _SUBJECT = (
-    _MODEL + "{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class }}"
+    _MODEL + "{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }}"
+    "{{ with $labels.class }} of class {{ . }}{{ end }}"
 )
 _WHERE = "{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }}"
 _FLOOR = 'kind="floor"'

@@ -102,12 +102,13 @@ def _sample_times(windows: Windows, step: int) -> Ints:
 
 
 def _check_blocks(model: Model, version: VersionResult, check: Check, labels: Labels, times: Ints) -> Iterator[Block]:
-    windows, rows = version.windows, [(*labels, check.class_name, check.metric)] * len(times)
+    windows, rows = version.windows, [(*labels, check.class_name or "", check.metric)] * len(times)
     # Past states are not kept, so "not breached" is claimed only once there were final cases to judge.
-    with_cases = windows.end[windows.final & (windows.support[:, model.classes.index(check.class_name)] > 0)]
+    cases = windows.labeled if check.class_name is None else windows.support[:, model.classes.index(check.class_name)]
+    with_cases = windows.end[windows.final & (cases > 0)]
     judged = times >= (with_cases[0] if len(with_cases) and check.state != "unknown" else LATEST)
     breached: Floats = np.where(judged, 0, np.nan)
-    shared = check.metric == "calibration" and len(model.classes) == 2  # one incident stands for both classes
+    shared = check.metric == "calibration" and model.positive_index is not None  # one incident stands for both classes
     for incident in version.incidents:
         same = (incident.kind, incident.metric, incident.segment) == (check.kind, check.metric, None)
         if same and (shared or incident.class_name == check.class_name):

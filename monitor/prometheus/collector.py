@@ -84,7 +84,7 @@ def _newest(labels: Labels, version: VersionResult, now: int) -> tuple[Windows, 
 
 
 def _subject_labels(subject: Subject) -> Labels:
-    return subject.class_name, subject.metric, *(subject.segment or ())
+    return subject.class_name or "", subject.metric, *(subject.segment or ())
 
 
 def _check_blocks(

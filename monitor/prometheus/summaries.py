@@ -21,10 +21,10 @@ _BINS = [f"{tenth / RELIABILITY_BINS:.1f}-{(tenth + 1) / RELIABILITY_BINS:.1f}" 
 
 def metric_blocks(model: Model, windows: Windows, rows: Sequence[Labels], baseline: Baseline | None) -> Iterator[Block]:
     reference = None if baseline is None else baseline.total
-    yield from _measured(catalog.WHOLE, model, windows, rows, reference, list(range(windows.classes)))
+    yield from _measured(catalog.WHOLE, model, windows, rows, reference, list(range(len(model.classes))))
     outcomes, classes = ClassCounts.of(windows.confusion), [(name,) for name in model.classes]
     for field, gauge in catalog.OUTCOMES.items():
-        yield Block.of(gauge, rows, getattr(outcomes, field), classes)
+        yield Block.of(gauge, rows, getattr(outcomes, field)[:, : len(classes)], classes)
     dated = windows.end > windows.start  # a test set is not
     yield Block.of(catalog.WINDOW_START, rows, np.where(dated, windows.start / SECOND, np.nan))
     yield Block.of(catalog.WINDOW_END, rows, np.where(dated, windows.end / SECOND, np.nan))
@@ -34,7 +34,7 @@ def metric_blocks(model: Model, windows: Windows, rows: Sequence[Labels], baseli
 
 def detail_blocks(model: Model, windows: Windows, rows: Sequence[Labels]) -> Iterator[Block]:
     yield _confusion(model, windows, rows)
-    for index in _detailed_classes(model) if model.has_scores else ():
+    for index in _detailed_classes(model) if model.supports("ece") else ():
         sums, bins = Reliability.of(sketches_of(windows.sketch, index)), [(model.classes[index], b) for b in _BINS]
         yield Block.of(catalog.RELIABILITY_ROWS, rows, np.where(sums.weight > 0, sums.weight, np.nan), bins)
         yield Block.of(catalog.RELIABILITY_EXPECTED, rows, ratio(sums.expected, sums.weight), bins)
@@ -85,7 +85,11 @@ def _detailed_classes(model: Model) -> list[int]:
 
 
 def _confusion(model: Model, windows: Windows, rows: Sequence[Labels]) -> Block:
-    names, matrix = model.classes, windows.confusion.dense()[:, :-1]
+    names, matrix = model.answers, windows.confusion.dense()[:, :-1]
+    if model.multi_label:
+        own = np.equal.outer(*[np.arange(len(names)) % model.questions] * 2)  # both answer one question
+        pairs = [(names[true], names[predicted]) for true, predicted in np.argwhere(own).tolist()]
+        return Block.of(catalog.CONFUSION, rows, matrix[:, own], pairs)
     if len(names) <= catalog.DETAILED_CLASSES:
         return Block.of(catalog.CONFUSION, rows, matrix, [(true, predicted) for true in names for predicted in names])
     # The rest of each class's errors fold into one cell, so that its cells still add up to its cases.

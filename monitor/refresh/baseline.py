@@ -12,6 +12,7 @@ from monitor.engine.time_index import BASELINE_SPAN, first_settled
 from monitor.errors import InputError
 from monitor.results import Baseline
 from monitor.segments import Segments
+from monitor.sources.columns import score_indexes
 from monitor.stats.pooling import pool
 from monitor.stats.widening import widened
 from monitor.tables import Bools, Ints, Windows
@@ -85,14 +86,15 @@ def read_test_set(model: Model, table: Table) -> tuple[Windows, list[str]]:
     """Its summaries, and warnings."""
     place = f"models.{model.name}.baseline"
     with open_set(model, table, "baseline") as engine:
-        types = engine.query.predictions.types
-        scores = len(engine.query.aliases("score_"))
-        per_class = not table.score and (table.scores or model.predictions.scores)
-        needed = model.has_scores * (len(model.classes) if per_class else 1)
-        if scores < needed or not ("predicted" in types or scores > 1 or (scores and model.threshold)):
+        query, scores = engine.query, len(engine.query.aliases("score_"))
+        needed = len(score_indexes(model, table if table.has_scores else model.predictions)) * model.has_scores
+        decides = model.threshold if model.multi_label or scores == 1 else scores
+        if scores < needed or not (query.has_predicted or (decides and not query.model.predictions.confidence)):
             raise InputError(
                 f"{place}: the model's output is not in the test set. Name it with `score`, `scores` or `predicted`."
             )
+        if not query.has_predicted and len(query.aliases("where_")) < len(model.threshold_columns):
+            raise InputError(f"{place}: the test set lacks a column that `threshold` names in `where`.")
         if table.id:  # a column that merely shares a name with production's id need not identify a row
             engine.survey_ids()
         summaries, rejections = engine.summarise(

@@ -13,9 +13,9 @@ from monitor.config import Model, SourceConfig, Table, TimeRange
 from monitor.engine.blocks import rows_of
 from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.grouping import Coded
-from monitor.engine.interface import Columns
 from monitor.engine.opening import open_locally, open_set, whole_sources
 from monitor.engine.query import Mark
+from monitor.engine.questions import columns_for
 from monitor.engine.time_index import TimeIndex, bucket_of
 from monitor.errors import InputError
 from monitor.refresh import finality
@@ -25,7 +25,7 @@ from monitor.sources.connection import connect
 from monitor.sources.kinds import all_of, source_of
 from monitor.sources.relation import Request
 from monitor.sources.source import Portion
-from monitor.tables import Bools, Ints, Objects, Rows, Selection
+from monitor.tables import Bools, Columns, Ints, Objects, Rows, Selection
 from monitor.windows import EARLIEST, LATEST, NO_TIME, Span
 
 _NESTED = re.compile(r"\]$|^(STRUCT|MAP|UNION|BLOB|VARIANT|GEOMETRY)")
@@ -70,16 +70,16 @@ def read_cases(
     warn: Callable[[str], object] | None = None,
     stalls: Sequence[LabelStall] = (),
 ) -> Cases:
-    """The accepted predictions of a range, with their labels as of `now`."""
+    """The accepted predictions of a range, with their labels as of `now`. Of a multi-label model, ask a question."""
     extras = [column for column in columns if column not in model.segments]
-    with open_locally(model, now, *whole_sources(model), extras) as engine:
+    with open_locally(model.whole, now, *whole_sources(model), extras) as engine:
         _refuse_nested(model, engine, extras)
         labels = TimeIndex.take_of(engine, engine.query.label_events(), None, bucket_of(model))
         edge = finality.held_back(model, finality.final_before(model, now, labels.newest()), stalls)
         # Whole windows, since one unlabelled row anywhere in a window may keep it from being final.
         first = EARLIEST if start is None else model.calendar.window_of(start)[0]
         engine.survey_ids()
-        fetched = _fetch(engine, first, LATEST if end is None else model.calendar.window_of(end - 1)[1], edge)
+        fetched = _fetch(model, engine, first, LATEST if end is None else model.calendar.window_of(end - 1)[1], edge)
     rejected = int(np.count_nonzero(fetched.mark > int(Mark.ASSUMED)))
     if rejected and (fetched.mark >= int(Mark.BAD_SCORE)).all():
         raise InputError(f"models.{model.name}.predictions: every row was rejected. `recallwatch check` says why.")
@@ -98,10 +98,10 @@ def read_cases(
 def read_set(model: Model, table: Table, place: str, columns: Sequence[str] = ()) -> Cases:
     """Every row of a test, training or validation set, repeats too. Rows without a time have NO_TIME."""
     extras = [column for column in columns if column not in model.segments]
-    with open_set(model, table, place.removeprefix(f"models.{model.name}."), extras) as engine:
+    with open_set(model.whole, table, place.removeprefix(f"models.{model.name}."), extras) as engine:
         _refuse_nested(model, engine, extras)
-        cases = _cases(model, _fetch(engine, EARLIEST, LATEST, NO_TIME), extras)
-        has_output = "predicted" in engine.query.predictions.types or bool(cases.rows.scores)
+        cases = _cases(model, _fetch(model, engine, EARLIEST, LATEST, NO_TIME), extras)
+        has_output = engine.query.has_predicted or bool(cases.rows.scores)
     rows = dataclasses.replace(cases.rows, time=np.where(cases.rows.time == EARLIEST, NO_TIME, cases.rows.time))
     return dataclasses.replace(cases, rows=rows, has_output=has_output)
 
@@ -141,13 +141,15 @@ def _refuse_nested(model: Model, engine: EmbeddedEngine, extras: Sequence[str]) 
             )
 
 
-def _fetch(engine: EmbeddedEngine, start: int, end: int, edge: int) -> _Fetched:
+def _fetch(model: Model, engine: EmbeddedEngine, start: int, end: int, edge: int) -> _Fetched:
     query = dataclasses.replace(engine.query, detailed=True)
     rows = f"SELECT * EXCLUDE (file, written_label) FROM ({query.rows(start, end, edge)}) AS detailed"
     columns = engine.fetch(engine.coded(rows))
     plain = {name: np.asarray(column) for name, column in columns.items()}  # only rejected rows have NULL in these
+    if model.question:
+        plain = dict(columns_for(model, plain))
     groupings = {alias: coded.take(plain[alias]) for alias, coded in engine.names.items()}
-    return _Fetched(rows_of(query.model, plain), plain["mark"], groupings, columns)
+    return _Fetched(rows_of(model, plain), plain["mark"], groupings, columns)
 
 
 def _cases(model: Model, fetched: _Fetched, extras: Sequence[str]) -> Cases:

@@ -46,7 +46,7 @@ def recompute(
     model: Model, rows: Summariser, plans: Iterable[WindowPlan], days: Collection[int], edge: int
 ) -> Recomputed:
     """Summarises the windows of the plans, which are all that have rows on their days and on `days`."""
-    nothing = Windows.blank(0, len(model.classes))
+    nothing = Windows.blank(0, len(model.answers))
     windows, segments, rejections, outlook_from, days = [nothing], dict[int, SegmentDay](), [], None, set(days)
     for plan in plans:
         summaries, rejected = rows.summarise(plan)

@@ -43,7 +43,7 @@ class Update:
 
 
 def empty_record(model: Model) -> Record:
-    nothing = Windows.blank(0, len(model.classes))
+    nothing = Windows.blank(0, len(model.answers))
     return Record(NO_TIME, nothing, Segments(nothing.classes), nothing, basis(model), DataQuality())
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monitor.engine.interface import Engine
+from monitor.engine.mistaken_score import refuse_confidence_as_score
 from monitor.engine.time_index import TimeIndex, bucket_of
 from monitor.refresh.checkpoint import WHOLE_SOURCE, Bookmark, Checkpoint
 from monitor.refresh.plan import Plan, SourcePlan, side_of_label_times
@@ -75,6 +76,7 @@ class Survey:
 
 def survey(engine: Engine, plan: Plan, before: Checkpoint) -> Survey:
     query, model = engine.query, engine.query.model
+    refuse_confidence_as_score(engine)
     predictions = Opened.of(plan.sources["predictions"], query.predictions)
     times = TimeIndex.take_of(engine, query.predictions.sql, predictions.serials, bucket_of(model))
     predictions = predictions.holding(before.predictions, times.rows_by_file())

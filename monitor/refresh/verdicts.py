@@ -64,7 +64,8 @@ def level_of(check: Check, result: ModelResult) -> Level:
 
 def describe(subject: Subject, version: str | None = None) -> str:
     """Such as "recall floor of class fraud, region = eu, version 3"."""
-    parts = [f"{metric_name(subject.metric)} {subject.kind} of class {subject.class_name}"]
+    whose = "" if subject.class_name is None else f" of class {subject.class_name}"
+    parts = [f"{metric_name(subject.metric)} {subject.kind}{whose}"]
     if subject.segment:
         parts.append(" = ".join(subject.segment))
     if version is not None:

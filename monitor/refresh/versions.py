@@ -115,7 +115,8 @@ def _widened(model: Model, windows: Windows, incidents: tuple[Incident, ...]) ->
     for incident in incidents:
         if incident.segment is None and incident.kind in ("floor", "drift"):
             first, stop = windows.start.searchsorted((incident.since, incident.cleared or LATEST))
-            calm[first:stop, model.classes.index(incident.class_name)] = False
+            name = incident.class_name
+            calm[first:stop, slice(None) if name is None else model.classes.index(name)] = False
     return Windows.concat([strays, widened(model.calendar, windows, calm)])
 
 

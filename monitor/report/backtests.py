@@ -59,7 +59,7 @@ def _lines(backtest: Backtest) -> list[str]:
         f"{model.name}: {plural(pages, 'page')} and {plural(len(backtest.alerts) - pages, 'ticket')}, "
         f"in {plural(len(steps), 'look')} from {label(steps[0])} to {label(steps[-1])}."
     ]
-    if not model.floors and not model.segment_floors:
+    if not model.has_floors:
         lines.append("No floor is set, so nothing can page.")
     if not model.has_label_times:
         lines.append("The labels carry no times, so each is taken as known from the moment of its prediction.")

@@ -8,11 +8,12 @@ import numpy as np
 from pydantic_core import to_json
 
 from monitor.config import Model
-from monitor.confusion import Confusion
+from monitor.confusion import Confusion, opposite
 from monitor.report.encoding import counts, encode, json_rows
 from monitor.report.measured import Measured
 from monitor.results import Baseline
 from monitor.stats.calibration import Reliability
+from monitor.stats.counts import ClassCounts
 from monitor.stats.ragged import ratio
 from monitor.stats.sketch import RELIABILITY_BINS, sketches_of
 from monitor.tables import Windows
@@ -24,7 +25,7 @@ class SummaryEncoder:
     def __init__(self, model: Model, baseline: Baseline | None) -> None:
         self._model, self._baseline = model, baseline
         self._class_keys = [to_json(name) + b":" for name in model.classes]
-        self._matrices = _MatrixEncoder(self._class_keys)
+        self._matrices = _YesOrNoEncoder(model) if model.multi_label else _MatrixEncoder(self._class_keys)
 
     def members(self, summaries: Windows, *, reliability: bool) -> Iterator[bytes]:
         """For each summary, the members of its object, without the braces."""
@@ -32,9 +33,9 @@ class SummaryEncoder:
         by_class: dict[str, Any] = {metric: column.ravel() for metric, column in measured.classes.items()}
         for metric, limits in measured.intervals.items():
             by_class[f"{metric}_interval"] = np.stack(limits, axis=-1).reshape(-1, 2)
-        if reliability and self._model.has_scores:
-            by_class["reliability"] = _reliability(summaries)
-        classes = iter(json_rows(by_class, count * summaries.classes))
+        if reliability and self._model.supports("ece"):
+            by_class["reliability"] = _reliability(summaries, len(self._class_keys))
+        classes = iter(json_rows(by_class, count * len(self._class_keys)))
         parts = (
             summaries.rows.tolist(),
             summaries.labeled.tolist(),
@@ -46,13 +47,32 @@ class SummaryEncoder:
             yield b'"rows":%d,"labeled":%d,"confusion":%b,"overall":%b,"classes":{%b}' % row
 
 
-def _reliability(summaries: Windows) -> dict[str, Any]:
+def _reliability(summaries: Windows, classes: int) -> dict[str, Any]:
     """Columns with a row per summary and class."""
-    by_class = [Reliability.of(sketches_of(summaries.sketch, index)) for index in range(summaries.classes)]
+    by_class = [Reliability.of(sketches_of(summaries.sketch, index)) for index in range(classes)]
     weight = np.hstack([bins.weight for bins in by_class]).reshape(-1, RELIABILITY_BINS)
     expected = np.hstack([bins.expected for bins in by_class]).reshape(-1, RELIABILITY_BINS)
     observed = np.hstack([bins.observed for bins in by_class]).reshape(-1, RELIABILITY_BINS)
     return {"weight": counts(weight), "mean_score": ratio(expected, weight), "observed": ratio(observed, weight)}
+
+
+class _YesOrNoEncoder:
+    """For a multi-label model: each class and its opposite, with the two answers that they can get."""
+
+    def __init__(self, model: Model) -> None:
+        self._names = model.answers
+        self._pairs = [(index, opposite(index, len(self._names))) for index in range(len(model.classes))]
+
+    def encode(self, confusion: Confusion) -> Iterator[bytes]:
+        outcomes, names = ClassCounts.of(confusion), self._names
+        for right, wrong in zip(*(counts(side).tolist() for side in outcomes.trials("recall")), strict=True):
+            yield to_json(
+                {
+                    names[true]: {names[said]: (right if said == true else wrong)[true] for said in pair}
+                    for pair in self._pairs
+                    for true in pair
+                }
+            )
 
 
 class _MatrixEncoder:

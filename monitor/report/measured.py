@@ -28,4 +28,8 @@ class Measured:
         if baseline and len(summaries) and summaries.segment[0] is not None:
             reference = matching_segments(summaries, baseline.segments)
         metrics = measure(summaries, reference, model.cost_matrix)
-        return cls(metrics.overall, {"support": summaries.support, **metrics.classes}, metrics.intervals)
+        return cls(
+            metrics.overall,
+            {"support": summaries.support[:, : len(model.classes)], **metrics.classes},
+            metrics.intervals,
+        )

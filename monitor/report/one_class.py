@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from monitor.confusion import Confusion
+from monitor.confusion import Confusion, opposite
 from monitor.stats.counts import ClassCounts
 from monitor.tables import Floats, Windows
 
@@ -16,7 +16,7 @@ def one_against_rest(windows: Windows, index: int) -> Windows:
         return windows
 
     def split(by_class: Floats) -> Floats:
-        return np.stack((by_class.sum(axis=1) - by_class[:, index], by_class[:, index]), axis=1)
+        return np.stack((windows.confusion.others(by_class)[:, index], by_class[:, index]), axis=1)
 
     def matrix(cells: ClassCounts) -> Floats:
         rows = (
@@ -26,7 +26,7 @@ def one_against_rest(windows: Windows, index: int) -> Windows:
         )
         return np.array([[cell[:, index] for cell in row] for row in rows]).transpose(2, 0, 1)
 
-    order = [index - 1, index]
+    order = [opposite(index, windows.classes), index]
     sketch = windows.sketch[:, order]
     if windows.classes > 2:
         sketch[:, 0] = None

@@ -98,7 +98,8 @@ def class_levels(result: ModelResult, version: VersionResult) -> dict[int, Level
     """By index, those in trouble first, then those with floors, the positive one, and the rest."""
     model, worst = result.config, dict[str, Level]()
     for check in result.active_checks if version.version is None else version.checks:
-        if check.kind == "floor" or (check.state == "breach" and not is_mirror(model, check)):
+        counts = check.kind == "floor" or (check.state == "breach" and not is_mirror(model, check))
+        if counts and check.class_name is not None:
             worst[check.class_name] = min(worst.get(check.class_name, "ok"), level_of(check, result), key=LEVELS.index)
 
     for name in model.floors:

@@ -52,7 +52,6 @@ def _pooled_counts(segments: Segments, class_index: int) -> Windows:
     pooled = Windows.blank(0, 2)
     for chunk in segments.chunks():
         final = one_against_rest(chunk.where(chunk.final), class_index)
-        unscored = final.replace(log_error=np.full_like(final.log_error, np.nan))  # counts alone pool quickly
-        both = Windows.concat([pooled, unscored])
+        both = Windows.concat([pooled, final.without_scores()])
         pooled = pool(both, list(both.indexes_by("segment", "value").values()))
     return pooled

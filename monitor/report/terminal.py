@@ -97,7 +97,7 @@ def _values(result: ModelResult, version: VersionResult) -> Iterator[str]:
         overall.append([name, when + " (provisional)" * (name == "latest"), coverage, *values])
     if not names:
         return
-    yield from aligned(overall, _NAMES)
+    yield from aligned([row[:-2] if model.multi_label else row for row in overall], _NAMES)
     if version.baseline is None:
         yield "  There is no baseline yet."
 
@@ -124,7 +124,7 @@ def _values(result: ModelResult, version: VersionResult) -> Iterator[str]:
                 ]
             )
     yield ""
-    yield from aligned([row if model.has_scores else row[:-1] for row in rows], _NAMES)
+    yield from aligned([row if model.supports("pr_auc") else row[:-1] for row in rows], _NAMES)
     if model.classes[_MOST_LISTED:]:
         yield f"  ... and {plural(len(model.classes) - _MOST_LISTED, 'more class')}, in --format json or csv"
 

@@ -51,7 +51,7 @@ def _columns(model: Model, version: str | None, summaries: Windows, baseline: Ba
         if metric in measured.intervals:
             table[f"{metric}_low"], table[f"{metric}_high"] = measured.intervals[metric]
     for cell in ("true_positive", "false_negative", "false_positive", "true_negative"):
-        table[cell] = counts(getattr(outcomes, cell))
+        table[cell] = counts(getattr(outcomes, cell)[:, : len(model.classes)])
     return {
         name: column.ravel() if column.ndim == 2 else np.repeat(column, len(model.classes))
         for name, column in (table | measured.overall).items()

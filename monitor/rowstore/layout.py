@@ -6,6 +6,7 @@ import numpy as np
 
 from monitor.config import Model
 from monitor.results import Side
+from monitor.sources.columns import score_indexes
 from monitor.tables import NO_CLUSTER
 from monitor.windows import NO_TIME
 
@@ -25,8 +26,7 @@ def layout_of(model: Model, side: Side) -> dict[str, StoredColumn]:
     plain = ["origin", *["key"] * bool(predictions.id)]
     layout = {}
     if side == "predictions":
-        scored = [model.positive_index] if predictions.score else range(len(predictions.scores))
-        plain += ["time", "predicted", "fault", *(f"score_{index}" for index in scored)]
+        plain += ["time", "predicted", "fault", *(f"score_{index}" for index in score_indexes(model, predictions))]
         for index, column in enumerate(model.segments):
             layout[f"segment_{index}"] = StoredColumn(f"segment {column}", is_coded=True)
         if predictions.version:

@@ -7,9 +7,10 @@ import numpy as np
 
 from monitor.engine.blocks import rejections_in, summarise_batches
 from monitor.engine.grouping import Coded
-from monitor.engine.interface import Columns, Rejections, WindowPlan
+from monitor.engine.interface import Rejections, WindowPlan
 from monitor.engine.lookup import latest_labels, table_of_repeats, with_labels
 from monitor.engine.query import Query
+from monitor.engine.questions import no_label
 from monitor.engine.runner import Runner, concat, in_threads, take
 from monitor.engine.time_index import TimeIndex, bucket_of
 from monitor.rowstore.folder import RowFolder
@@ -18,7 +19,7 @@ from monitor.rowstore.keys import NO_ID, Keys
 from monitor.rowstore.listing import RowListing, expired, rows_in
 from monitor.rowstore.table import RowTable, common_names
 from monitor.stats.ragged import Runs
-from monitor.tables import Bools, Ints, Windows
+from monitor.tables import Bools, Columns, Ints, Windows
 from monitor.windows import DAY
 
 _VALUES_AT_ONCE = 12_000_000
@@ -56,7 +57,7 @@ class StoredRows:
         days = set(self._model.calendar.days_of(plan.starts.astype(np.int64)).tolist())
         homes = self._load([home for home in self._listing.predictions if self._listing.days_of(home) & days])
         if not homes:
-            return Windows.blank(0, len(self._model.classes)), Rejections.concat([])
+            return Windows.blank(0, len(self._model.answers)), Rejections.concat([])
         names = common_names([home.predictions for home in homes])
         counted = self._without_repeats([home.predictions.recoded(names) for home in homes])
         labels = self._latest_labels([home.outcomes for home in homes])
@@ -79,7 +80,7 @@ class StoredRows:
         def of_home(home: int) -> TimeIndex:
             [rows] = self._load([home])
             assert rows.outcomes is not None
-            labelled = rows.outcomes["key"][rows.outcomes["label"] != len(self._model.classes)]
+            labelled = rows.outcomes["key"][rows.outcomes["label"] != no_label(self._model)]
             times = rows.predictions["time"][find_sorted(labelled, rows.predictions["key"])[1]]
             return TimeIndex.of_times(home, times, bucket_of(self._model))
 
@@ -147,7 +148,7 @@ class StoredRows:
         return settled
 
     def _joined(self, predictions: RowTable, outcomes: RowTable | None, final_before: int) -> Columns:
-        model, none = self._model, len(self._model.classes)
+        model, none = self._model, no_label(self._model)
         aliases = [alias for alias in self._folder.aliases("outcomes") if alias.startswith("label")]
         own = {alias: column for alias, column in predictions.columns.items() if alias != "key"}
         if not model.outcomes:

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.engine.interface import Columns
 from monitor.engine.runner import concat, take
 from monitor.rowstore.key_search import key_order
-from monitor.tables import Bools, Objects, Selection
+from monitor.tables import Bools, Columns, Objects, Selection
 
 
 @dataclass(frozen=True, eq=False)

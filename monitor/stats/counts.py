@@ -42,7 +42,7 @@ class ClassCounts:
         heavier = np.fmin(
             ratio(ratio(squares.true_negative, weights.true_negative), flagged),
             ratio(
-                ratio(weights.negatives, windows.labeled[:, None] - windows.support),
+                ratio(weights.negatives, cells.others(windows.support)),
                 ratio(weights.positives, windows.support),
             ),
         )
@@ -61,9 +61,8 @@ class ClassCounts:
         sums = confusion.sum_by(block * classes + confusion.predicted, 3 * classes, values)
         hits, false_positive, pending = sums.reshape(-1, 3, classes).swapaxes(0, 1)
         actual = confusion.sum_by_true(values)
-        others = actual.sum(axis=1, keepdims=True) - actual
-        true_negative = np.maximum(others - false_positive, 0)
-        return cls(hits, actual - hits, false_positive, true_negative, pending, pending.sum(1, keepdims=True) - pending)
+        true_negative = np.maximum(confusion.others(actual) - false_positive, 0)
+        return cls(hits, actual - hits, false_positive, true_negative, pending, confusion.others(pending))
 
     @property
     def positives(self) -> Floats:
@@ -74,7 +73,12 @@ class ClassCounts:
         return self.false_positive + self.true_negative
 
     def trials(self, metric: str) -> tuple[Floats, Floats]:
-        """Successes and failures behind one of PROPORTIONS. For F1 their share is F1 / (2 - F1)."""
+        """Successes and failures behind one of PROPORTIONS. For F1 their share is F1 / (2 - F1).
+
+        Or behind accuracy, which is the same for every class.
+        """
+        if metric == "accuracy":
+            return for_every_class(self.true_positive), for_every_class(self.false_negative)
         if metric == "specificity":
             return self.true_negative, self.false_positive
         if metric == "f1":
@@ -86,6 +90,11 @@ class ClassCounts:
         successes, failures = self.trials(metric)
         successes = 2 * successes if metric == "f1" else successes
         return ratio(successes, successes + failures)
+
+
+def for_every_class(by_class: Floats) -> Floats:
+    """(N, K) the sum over all classes, in the place of each."""
+    return np.broadcast_to(by_class.sum(axis=1, keepdims=True), by_class.shape)
 
 
 def from_share(metric: str, share: _Share) -> _Share:

@@ -16,7 +16,7 @@ _NOT_RESULTS = ("kept", "final", "sketch", "outlook", *_QUALIFIERS)
 def results_differ(old: Windows, new: Windows) -> Bools:
     """(N,) for two tables of one length. Marks, sketches and the rounding of sums do not count."""
     differs = _matrices_differ(old.confusion, new.confusion)
-    for name in vars(old).keys() - {"confusion", *_NOT_RESULTS}:
+    for name in old.arrays.keys() - set(_NOT_RESULTS):
         differs |= _values_differ(getattr(old, name), getattr(new, name))
     return differs
 

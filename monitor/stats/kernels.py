@@ -8,10 +8,11 @@ import numpy as np
 from monitor.stats.calibration import OddsBins, OddsComparison, Reliability
 from monitor.stats.counts import ClassCounts, effective_size, from_share
 from monitor.stats.intervals import area_interval, area_size, proportion_interval
+from monitor.stats.quantiles import on_own_quantiles
 from monitor.stats.ragged import ratio
 from monitor.stats.sketch import sketches_of
 from monitor.stats.variation import inflation
-from monitor.tables import AREAS, PROPORTIONS, Floats, Windows
+from monitor.tables import AREAS, PROPORTIONS, Floats, Scoring, Windows
 from monitor.windows import DAY, HOUR, SECOND
 
 _SUMMARIES_AT_ONCE = 500  # their bins then fit the processor's cache
@@ -46,7 +47,14 @@ class MetricInputs:
 
     @cached_property
     def labeled_weight(self) -> Floats:
-        return np.asarray(self.outcomes.positives.sum(axis=1))
+        """(N,) of a model that asks one question; NaN for a multi-label one, which has no one right answer."""
+        weight = self.outcomes.positives.sum(axis=1)
+        return np.asarray(weight if self.windows.confusion.questions == 1 else np.full(len(weight), np.nan))
+
+    @property
+    def named(self) -> tuple[slice, slice]:
+        """Selects the classes that averages are taken over."""
+        return slice(None), self.windows.confusion.named
 
     @cached_property
     def binned(self) -> BinnedMetrics:
@@ -104,15 +112,18 @@ def area_cases(inputs: MetricInputs, metric: str) -> Floats:
 
 
 def prevalence(inputs: MetricInputs) -> Floats:
-    return ratio(inputs.outcomes.positives, inputs.labeled_weight[:, None])
+    return ratio(inputs.outcomes.positives, inputs.windows.confusion.total(inputs.outcomes.positives))
 
 
 def predicted_share(inputs: MetricInputs) -> Floats:
-    return ratio(inputs.windows.predicted, inputs.windows.predicted.sum(axis=1, keepdims=True))
+    return ratio(inputs.windows.predicted, inputs.windows.confusion.total(inputs.windows.predicted))
 
 
 def brier(inputs: MetricInputs) -> Floats:
-    return ratio(inputs.windows.squared_error, inputs.labeled_weight[:, None])
+    windows, outcomes = inputs.windows, inputs.outcomes
+    if windows.scoring is Scoring.CONFIDENCE:
+        return ratio(windows.squared_error, outcomes.true_positive + outcomes.false_positive)
+    return ratio(windows.squared_error, windows.confusion.total(outcomes.positives))
 
 
 def accuracy(inputs: MetricInputs) -> Floats:
@@ -123,13 +134,24 @@ def majority_accuracy(inputs: MetricInputs) -> Floats:
     return ratio(inputs.outcomes.positives.max(axis=1), inputs.labeled_weight)
 
 
+def balanced_accuracy(inputs: MetricInputs) -> Floats:
+    return np.where(np.isnan(inputs.labeled_weight), np.nan, macro_average("recall", inputs))
+
+
+def micro_average(metric: str, inputs: MetricInputs) -> Floats:
+    if inputs.windows.confusion.questions == 1:  # each error is one class's miss and another's false alarm
+        return accuracy(inputs)
+    added = {name: column[inputs.named].sum(axis=1) for name, column in vars(inputs.outcomes).items()}
+    return ClassCounts(**added).value(metric)
+
+
 def macro_average(metric: str, inputs: MetricInputs) -> Floats:
-    values = inputs.outcomes.value(metric)
+    values = inputs.outcomes.value(metric)[inputs.named]
     return ratio(np.nansum(values, axis=1), (~np.isnan(values)).sum(axis=1))
 
 
 def weighted_average(metric: str, inputs: MetricInputs) -> Floats:
-    values, cases = inputs.outcomes.value(metric), inputs.outcomes.positives
+    values, cases = inputs.outcomes.value(metric)[inputs.named], inputs.outcomes.positives[inputs.named]
     weighted = ratio(np.nansum(values * cases, axis=1), (~np.isnan(values) * cases).sum(axis=1))
     return np.where(np.isnan(weighted), macro_average(metric, inputs), weighted)
 
@@ -137,7 +159,7 @@ def weighted_average(metric: str, inputs: MetricInputs) -> Floats:
 def kappa(inputs: MetricInputs) -> Floats:
     outcomes = inputs.outcomes
     flagged = outcomes.true_positive + outcomes.false_positive
-    return ratio(_covariance(outcomes), (flagged * outcomes.negatives).sum(axis=1))
+    return ratio(_covariance(inputs), (flagged * outcomes.negatives).sum(axis=1))
 
 
 def mcc(inputs: MetricInputs) -> Floats:
@@ -146,14 +168,15 @@ def mcc(inputs: MetricInputs) -> Floats:
     unflagged = outcomes.true_negative + outcomes.false_negative
     spread = np.sqrt((outcomes.positives * outcomes.negatives).sum(axis=1) * (flagged * unflagged).sum(axis=1))
     # A model that always gives one answer has no correlation; with one true class there is nothing to correlate.
-    correlation = np.where(np.count_nonzero(flagged, axis=1) > 1, ratio(_covariance(outcomes), spread), 0)
+    correlation = np.where(np.count_nonzero(flagged, axis=1) > 1, ratio(_covariance(inputs), spread), 0)
     return np.where(np.count_nonzero(outcomes.positives, axis=1) > 1, correlation, np.nan)
 
 
-def _covariance(outcomes: ClassCounts) -> Floats:
+def _covariance(inputs: MetricInputs) -> Floats:
     """Written in each class's own four cells, which loses no digits when one class has nearly all the weight."""
+    outcomes = inputs.outcomes
     agreement = outcomes.true_positive * outcomes.true_negative - outcomes.false_positive * outcomes.false_negative
-    return np.asarray(agreement.sum(axis=1))
+    return np.where(np.isnan(inputs.labeled_weight), np.nan, agreement.sum(axis=1))
 
 
 def log_loss(inputs: MetricInputs) -> Floats:
@@ -183,21 +206,24 @@ def longest_label_delay(inputs: MetricInputs) -> Floats:
 
 def _binned(windows: Windows, reference: Windows | None) -> BinnedMetrics:
     found = BinnedMetrics(**{field.name: np.full(windows.support.shape, np.nan) for field in fields(BinnedMetrics)})
-    if np.isnan(windows.log_error).all():  # there are no scores
+    if not windows.has_scores:
         return found
     for first in range(0, len(windows), _SUMMARIES_AT_ONCE):
         part = slice(first, first + _SUMMARIES_AT_ONCE)
         some = windows.take(part)
         against = reference if reference is None or len(reference) == 1 else reference.take(part)
         unit, baseline_unit = _row_unit(some), _row_unit(some if against is None else against)
-        for index in range(windows.classes):
+        for index in range(windows.classes)[windows.confusion.named]:
             tables = sketches_of(some.sketch, index)
-            reliability = Reliability.of(tables)
-            found.ece[part, index] = reliability.ece()
-            found.mean_score[part, index] = ratio(reliability.expected.sum(1), reliability.weight.sum(1))
+            if windows.scoring is not Scoring.RAW:
+                reliability = Reliability.of(tables)
+                found.ece[part, index] = reliability.ece()
+                found.mean_score[part, index] = ratio(reliability.expected.sum(1), reliability.weight.sum(1))
             if against is not None:
-                bins = OddsBins.of(tables, unit)
-                baseline = OddsBins.of(sketches_of(against.sketch, index), baseline_unit)
+                usual = sketches_of(against.sketch, index)
+                if windows.scoring is Scoring.RAW:
+                    tables, usual = on_own_quantiles(tables, usual), on_own_quantiles(usual, usual)
+                bins, baseline = OddsBins.of(tables, unit), OddsBins.of(usual, baseline_unit)
                 comparison = OddsComparison.of(bins, baseline)
                 unseen = (bins.rows * (baseline.rows == 0)).sum(axis=1)
                 found.drift[part, index] = comparison.log_odds_ratio()
@@ -209,4 +235,6 @@ def _binned(windows: Windows, reference: Windows | None) -> BinnedMetrics:
 def _row_unit(windows: Windows) -> Floats:
     """(N,) the weight of one effective labelled row."""
     cells = windows.confusion
-    return np.nan_to_num(ratio(cells.sum(cells.squares * cells.is_labeled), cells.labeled_weight()), nan=1)
+    return np.nan_to_num(
+        ratio(cells.sum(cells.squares * cells.is_labeled), cells.sum(cells.weight * cells.is_labeled)), nan=1
+    )

@@ -12,7 +12,7 @@ from monitor.tables import Floats, Windows
 
 @dataclass(frozen=True, eq=False)
 class Metrics:
-    """Metrics by name; NaN where undefined."""
+    """Metrics by name; NaN where undefined. K counts the classes that the config names."""
 
     overall: dict[str, Floats]  # (N,)
     classes: dict[str, Floats]  # (N, K)
@@ -24,10 +24,11 @@ def measure(
 ) -> Metrics:
     """`reference` is what calibration drift compares with: one summary for all, or one for each."""
     inputs = MetricInputs(windows, reference, None if costs is None else np.array(costs))
+    intervals = {metric.name: metric.interval(inputs) for metric in CLASS_METRICS if metric.interval}
     return Metrics(
         overall={metric.name: metric.kernel(inputs) for metric in (*OVERALL_METRICS, *COST_AND_DELAY_METRICS)},
-        classes={metric.name: metric.kernel(inputs) for metric in CLASS_METRICS},
-        intervals={metric.name: metric.interval(inputs) for metric in CLASS_METRICS if metric.interval},
+        classes={metric.name: metric.kernel(inputs)[inputs.named] for metric in CLASS_METRICS},
+        intervals={name: (lower[inputs.named], upper[inputs.named]) for name, (lower, upper) in intervals.items()},
     )
 
 

@@ -40,12 +40,12 @@ def pool(windows: Windows, groups: Sequence[Ints] | None = None, *, areas: bool 
         for name in names.split()
     }
     cells = members.confusion
-    tally = Tally(Runs(cells.bounds[runs.bounds]), windows.classes, cells.true, cells.predicted)
+    tally = Tally(Runs(cells.bounds[runs.bounds]), windows.classes, cells.true, cells.predicted, cells.questions)
     columns["confusion"] = tally.weighted(cells.weight, cells.squares)
     pooled = Windows.blank(len(runs), windows.classes).replace(
-        version=firsts.version, segment=firsts.segment, value=firsts.value, **columns
+        version=firsts.version, segment=firsts.segment, value=firsts.value, scoring=members.scoring, **columns
     )
-    if np.isnan(members.log_error).all():
+    if not members.has_scores:
         return pooled
 
     def tables_of(index: int) -> ScoreTables:

@@ -7,15 +7,25 @@ from functools import partial
 
 from monitor.stats import kernels
 from monitor.stats.kernels import MetricInputs
-from monitor.tables import Floats
+from monitor.tables import Floats, Scoring
 
 
 class Needs(Enum):
     """What a model's output must offer for a metric to be defined."""
 
     COUNTS = auto()  # a predicted class
-    RANKS = auto()  # scores that order the rows
-    PROBABILITIES = auto()
+    SCORES = auto()  # of any kind
+    RANKS = auto()  # scores that order all rows
+    PROBABILITIES = auto()  # at least that of the predicted class
+    ALL_PROBABILITIES = auto()
+
+
+_OFFERS = {
+    None: {Needs.COUNTS},
+    Scoring.PROBABILITY: set(Needs),
+    Scoring.RAW: {Needs.COUNTS, Needs.SCORES, Needs.RANKS},
+    Scoring.CONFIDENCE: {Needs.COUNTS, Needs.SCORES, Needs.PROBABILITIES},
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +41,10 @@ class Metric:
     can_have_ceiling: bool = False
     gauged_by_segment: bool = False
     average_of: str | None = None  # a metric of each class
+
+    def is_defined(self, scoring: Scoring | None) -> bool:
+        """`scoring` is None for a model without scores."""
+        return self.needs in _OFFERS[scoring]
 
 
 def _proportion(name: str, *, title: str, help: str) -> Metric:
@@ -50,7 +64,7 @@ def _averages(name: str) -> Iterator[Metric]:
     [title] = (metric.title for metric in CLASS_METRICS if metric.name == name)
     for average, kernel, how in (
         ("macro", partial(kernels.macro_average, name), "averaged over the classes where it is defined"),
-        ("micro", kernels.accuracy, "of all classes' counts added up"),
+        ("micro", partial(kernels.micro_average, name), "of all classes' counts added up"),
         ("weighted", partial(kernels.weighted_average, name), "averaged over the classes by their cases"),
     ):
         yield Metric(
@@ -139,7 +153,7 @@ CLASS_METRICS = (
         gauge="calibration_drift",
         help="Log odds ratio of the outcome against the baseline, at equal scores.",
         kernel=lambda inputs: inputs.binned.drift,
-        needs=Needs.PROBABILITIES,
+        needs=Needs.SCORES,
         gauged_by_segment=True,
     ),
     Metric(
@@ -148,7 +162,7 @@ CLASS_METRICS = (
         gauge="calibration_tilt",
         help="Like the drift, for high scores against low ones.",
         kernel=lambda inputs: inputs.binned.tilt,
-        needs=Needs.PROBABILITIES,
+        needs=Needs.SCORES,
     ),
     Metric(
         name="unseen_score_share",
@@ -156,7 +170,7 @@ CLASS_METRICS = (
         gauge="unseen_score_ratio",
         help="Share of the labelled rows scored where the baseline has none.",
         kernel=lambda inputs: inputs.binned.unseen_share,
-        needs=Needs.PROBABILITIES,
+        needs=Needs.SCORES,
     ),
 )
 
@@ -167,6 +181,7 @@ OVERALL_METRICS = (
         gauge="accuracy_ratio",
         help="Share of the labelled rows predicted correctly.",
         kernel=kernels.accuracy,
+        can_have_floor=True,
         gauged_by_segment=True,
     ),
     Metric(
@@ -184,7 +199,7 @@ OVERALL_METRICS = (
         title="balanced accuracy",
         gauge="balanced_accuracy_ratio",
         help="Mean recall of the classes that have cases.",
-        kernel=partial(kernels.macro_average, "recall"),
+        kernel=kernels.balanced_accuracy,
     ),
     Metric(
         name="kappa",
@@ -206,7 +221,7 @@ OVERALL_METRICS = (
         gauge="log_loss",
         help="Mean negative log of the score given to the true class.",
         kernel=kernels.log_loss,
-        needs=Needs.PROBABILITIES,
+        needs=Needs.ALL_PROBABILITIES,
     ),
     Metric(
         name="label_coverage",

@@ -1,6 +1,6 @@
 """Score tables, and the metrics that need scores in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,7 +25,10 @@ class ScoreTables:
     def from_rows(cls, runs: Runs, score: Floats, positive: Bools, weight: Floats | None = None) -> "ScoreTables":
         if weight is not None:
             return cls.from_entries(runs, score, weight * positive, weight * ~positive)
-        # The bits of a score in [0, 1] sort as the score does, and leave room for the label: no argsort is needed.
+        if len(score) and score.min() < 0:
+            entries = cls.from_entries(runs, score, positive.astype(np.float64), (~positive).astype(np.float64))
+            return replace(entries, whole=True)
+        # The bits of a score from 0 up sort as the score does, and leave room for the label: no argsort is needed.
         keys = score.view(np.uint64) << 1
         keys |= positive
         np.invert(keys, out=keys)
@@ -47,6 +50,11 @@ class ScoreTables:
         for batch in runs.batches:
             kept[batch] = np.take_along_axis(kept[batch], np.argsort(descending[batch]), axis=-1)
         return cls(runs, score[kept], positives[kept], negatives[kept]).merging_ties()
+
+    def one(self, index: int) -> "ScoreTables":
+        part = slice(*self.runs.bounds[index : index + 2])
+        score = self.score[part]
+        return ScoreTables(Runs.of_sizes([len(score)]), score, self.positives[part], self.negatives[part], self.whole)
 
     def merging_ties(self) -> "ScoreTables":
         distinct = self.runs.changes(self.score)

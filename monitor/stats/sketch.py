@@ -9,6 +9,7 @@ from itertools import compress
 
 import numpy as np
 
+from monitor.confusion import opposite
 from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
 from monitor.tables import NO_SCORES, Bools, Floats, Ints, Objects
@@ -100,7 +101,7 @@ def sketches_of(column: Objects, class_index: int) -> ScoreTables:
     """One class's tables from `Windows.sketch` or `Windows.outlook`."""
     own = column[:, class_index].tolist()
     if any(sketch is None for sketch in own):
-        return _unpack(column[::-1, 1 - class_index].tolist()).mirrored()
+        return _unpack(column[::-1, opposite(class_index, column.shape[1])].tolist()).mirrored()
     return _unpack(own)
 
 

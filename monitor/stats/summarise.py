@@ -5,17 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from monitor.confusion import Confusion
+from monitor.confusion import Confusion, opposite
 from monitor.stats.counts import row_units
 from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import bins_only, pack, thin
 from monitor.stats.tally import Tally
-from monitor.tables import Ints, Objects, Rows, Windows
+from monitor.tables import Bools, Floats, Ints, Objects, Rows, Scoring, Windows
 from monitor.windows import NO_TIME
 
 _SYMMETRIC = ("roc_auc", "squared_error", "roc_auc_variance")  # the same for both of two classes
 _SCORE_COLUMNS = ("pr_auc", "log_error", "pr_auc_variance", "sketch", *_SYMMETRIC)
+_UNDEFINED = {
+    Scoring.PROBABILITY: (),
+    Scoring.RAW: ("squared_error", "log_error"),
+    Scoring.CONFIDENCE: ("pr_auc", "pr_auc_variance", "roc_auc", "roc_auc_variance", "log_error"),
+}
 _Place = tuple[slice, int]  # summaries and a class
 
 
@@ -24,6 +29,7 @@ def summarise(rows: Rows, runs: Runs, *, poolable_areas: bool = True) -> Windows
     counted = _count(rows, runs)
     if not rows.scores:
         return counted
+    counted = counted.replace(scoring=rows.scoring)
     labeled: Ints | slice = slice(None)
     if (counted.labeled < counted.rows).any():
         labeled = np.flatnonzero(rows.label < rows.classes)
@@ -31,10 +37,19 @@ def summarise(rows: Rows, runs: Runs, *, poolable_areas: bool = True) -> Windows
     label, weight = rows.label[labeled], None if rows.weight is None else rows.weight[labeled]
 
     def tables_of(index: int) -> ScoreTables:
-        return ScoreTables.from_rows(runs, rows.score(index)[labeled], label == index, weight)
+        score, is_case = rows.score(index)[labeled], label == index
+        if rows.scoring is Scoring.CONFIDENCE:
+            return _tables_of_some(np.flatnonzero(rows.predicted[labeled] == index), runs, score, is_case, weight)
+        return ScoreTables.from_rows(runs, score, is_case, weight)
 
     scored = [index for index, column in enumerate(rows.scores) if column is not None]
     return with_scores(counted, scored, tables_of, poolable_areas=poolable_areas)
+
+
+def _tables_of_some(some: Ints, runs: Runs, score: Floats, is_case: Bools, weight: Floats | None) -> ScoreTables:
+    return ScoreTables.from_rows(
+        runs.keeping(some), score[some], is_case[some], None if weight is None else weight[some]
+    )
 
 
 def with_scores(
@@ -43,15 +58,16 @@ def with_scores(
     """Fills in all that comes from score tables. A class left out of `scored` mirrors the other one."""
     columns: dict[str, Any] = {name: getattr(counted, name).copy() for name in _SCORE_COLUMNS}
     positive_unit, negative_unit = row_units(counted)
+    is_raw = counted.scoring is Scoring.RAW
 
     def fill_own(place: _Place, tables: ScoreTables, sketches: ScoreTables) -> None:
         columns["pr_auc"][place] = tables.pr_auc()
-        columns["log_error"][place] = tables.log_error()
+        columns["log_error"][place] = np.nan if is_raw else tables.log_error()
         columns["pr_auc_variance"][place] = sketches.pr_auc_variance(positive_unit[place], negative_unit[place])
 
     def fill_symmetric(place: _Place, tables: ScoreTables, sketches: ScoreTables) -> None:
         columns["roc_auc"][place] = tables.roc_auc()
-        columns["squared_error"][place] = tables.squared_error()
+        columns["squared_error"][place] = np.nan if is_raw else tables.squared_error()
         columns["roc_auc_variance"][place] = sketches.roc_auc_variance(positive_unit[place], negative_unit[place])
 
     for index in scored:
@@ -61,16 +77,23 @@ def with_scores(
         fill_symmetric((slice(None), index), tables, sketches)
         columns["sketch"][:, index] = pack(sketches if poolable_areas else bins_only(sketches))
         if len(scored) < counted.classes:
-            mirrored, place = tables.mirrored(), (slice(None, None, -1), 1 - index)
+            other = opposite(index, counted.classes)
+            mirrored, place = tables.mirrored(), (slice(None, None, -1), other)
             mirrored_sketches = mirrored if sketches is tables else sketches.mirrored()
             fill_own(place, mirrored, mirrored_sketches)
             if len(mirrored.score) < len(tables.score):  # 1 minus tiny scores rounds them into ties
                 fill_symmetric(place, mirrored, mirrored_sketches)
             else:
                 for name in _SYMMETRIC:
-                    columns[name][:, 1 - index] = columns[name][:, index]
-            columns["sketch"][:, 1 - index] = None
-    return counted.replace(**columns)
+                    columns[name][:, other] = columns[name][:, index]
+            columns["sketch"][:, other] = None
+    return without_undefined(counted.replace(**columns))
+
+
+def without_undefined(summaries: Windows) -> Windows:
+    """Blanks what the summaries' kind of score cannot give."""
+    names = _UNDEFINED[summaries.scoring]
+    return summaries.replace(**dict.fromkeys(names, np.full(summaries.support.shape, np.nan))) if names else summaries
 
 
 def outlook(rows: Rows, runs: Runs) -> Objects:
@@ -78,7 +101,11 @@ def outlook(rows: Rows, runs: Runs) -> Objects:
     column = np.full((len(runs), rows.classes), None)
     for index, score in enumerate(rows.scores):
         if score is not None:
-            tables = ScoreTables.from_rows(runs, score, rows.predicted == index, rows.prediction_weight)
+            flagged, weight = rows.predicted == index, rows.prediction_weight
+            if rows.scoring is Scoring.CONFIDENCE:
+                tables = _tables_of_some(np.flatnonzero(flagged), runs, score, flagged, weight)
+            else:
+                tables = ScoreTables.from_rows(runs, score, flagged, weight)
             column[:, index] = pack(thin(tables))
     return column
 

@@ -16,7 +16,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that one cluster gets another 
 class Tally:
     """One matrix per run of entries. An entry is a row, or several that are already counted."""
 
-    def __init__(self, runs: Runs, classes: int, true: Ints, predicted: Ints) -> None:
+    def __init__(self, runs: Runs, classes: int, true: Ints, predicted: Ints, questions: int = 1) -> None:
         per_matrix = (classes + 1) * classes
         cells = np.multiply(true, classes, dtype=np.intp)
         cells += predicted
@@ -41,6 +41,7 @@ class Tally:
             predicted=(filled - line * classes).astype(np.int16),
             weight=entries,
             squares=entries,
+            questions=questions,
         )
 
     def by_cell(self, values: NDArray[Any]) -> Floats:
@@ -68,4 +69,5 @@ class Tally:
             predicted=counts.predicted[kept],
             weight=weight[kept],
             squares=self.by_cell(squares)[kept],
+            questions=counts.questions,
         )

@@ -24,6 +24,7 @@ _QUALITY_KEYS = (
     "row_store_fault",
     "row_store_lost",
 )
+_ADDED = {"multi_label": False, "scoring": "probability", "lower_is_positive": False}  # stored only if they differ
 _OUTAGE_KEYS = ("source", "reason", "since", "message")
 _EVENT_KEYS = ("time", "model", "kind", "message", "details")
 
@@ -59,6 +60,11 @@ def decode_event(text: str) -> Event:
 
 def definition_of(model: Model) -> JsonObject:
     """Enough of the config to show a record after the config has moved on."""
+    added = {
+        "multi_label": model.multi_label,
+        "scoring": model.scoring.value,
+        "lower_is_positive": model.lower_is_positive,
+    }
     return {
         "classes": model.classes,
         "positive": model.positive,
@@ -66,12 +72,19 @@ def definition_of(model: Model) -> JsonObject:
         "timezone": model.timezone.key,
         "segments": model.segments,
         "has_scores": model.has_scores,
-    }
+    } | {key: value for key, value in added.items() if value != _ADDED[key]}
+
+
+def summary_classes(definition: JsonObject) -> int:
+    return len(definition["classes"]) * (2 if definition.get("multi_label") else 1)
 
 
 def model_from(definition: JsonObject, name: str) -> Model:
     """A config with no sources or floors."""
     settings = {key: definition[key] for key in ("classes", "positive", "window", "timezone", "segments")}
-    scores = dict.fromkeys(definition["classes"], "-") if definition["has_scores"] else None
-    predictions = dict.fromkeys(("path", "time", "predicted", "label"), "-") | {"scores": scores}
+    added = _ADDED | definition
+    settings |= {key: added[key] for key in ("multi_label", "lower_is_positive")}
+    settings["score_kind"] = "raw" if added["scoring"] == "raw" else "probability"
+    scores = ["confidence" if added["scoring"] == "confidence" else "scores"] * definition["has_scores"]
+    predictions = dict.fromkeys(("path", "time", "predicted", "label", *scores), "-")
     return config_from({"models": {name: settings | {"predictions": predictions}}}, Path()).models[name]

@@ -31,7 +31,7 @@ class AlertKey:
 
     version: str | None
     kind: str
-    class_name: str
+    class_name: str | None
     metric: str
     segment: str | None
     segment_value: str | None
@@ -108,7 +108,8 @@ def _is_raised(check: Check) -> bool:
 
 
 def _alert_event(time: int, name: str, key: AlertKey, check: Check | None) -> Event:
-    subject = f"{key.kind.capitalize()} on {key.metric} of {key.class_name}"
+    subject = f"{key.kind.capitalize()} on {key.metric}"
+    subject += "" if key.class_name is None else f" of {key.class_name}"
     subject += f" where {key.segment} is {key.segment_value}" if key.segment else ""
     subject += f", version {key.version}" if key.version is not None else ""
     if check is None:
@@ -141,7 +142,7 @@ def _figures(model: Model, summaries: Windows, start: int) -> dict[str, Any] | N
     for index in range(*np.searchsorted(summaries.start, (start, start + 1))):
         if summaries.version[index] is None and summaries.segment[index] is None:
             recall = ClassCounts.of(summaries.confusion[[index]]).value("recall")[0]
-            by_class = zip(model.classes, recall.tolist(), strict=True)
+            by_class = zip(model.answers, recall.tolist(), strict=True)
             return {
                 "rows": int(summaries.rows[index]),
                 "labeled": int(summaries.labeled[index]),

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from monitor.confusion import Confusion, bounds_of
-from monitor.tables import NO_SCORES, Floats, Windows
+from monitor.tables import NO_SCORES, Floats, Scoring, Windows
 
 _COLUMNS = {
     "start": "<i8",
@@ -41,6 +41,7 @@ _ADDITIONS = np.dtype(
 )
 _CELL_COLUMNS = {"true": "<i2", "predicted": "<i2", "weight": "<f8", "squares": "<f8"}
 _CELL = np.dtype(list(_CELL_COLUMNS.items()))
+_USUAL_FORM: dict[str, Any] = {"scoring": "probability", "questions": 1}  # a group says only how it differs
 _MIRROR = -1  # the length of a sketch that is the mirror image of the other class's
 
 
@@ -92,7 +93,11 @@ def encode(summaries: Windows) -> Page:
         cells[name] = getattr(summaries.confusion, name)
 
     entries = np.concatenate([NO_SCORES, *(sketch for sketch in sketches if sketch is not None)], axis=1, dtype="<f8")
-    header = json.dumps([{"version": version, "segment": column, "value": value} for version, column, value in groups])
+    form = {"scoring": summaries.scoring.value, "questions": summaries.confusion.questions}
+    form = {key: value for key, value in form.items() if value != _USUAL_FORM[key]}
+    header = json.dumps(
+        [{"version": version, "segment": column, "value": value, **form} for version, column, value in groups]
+    )
     blobs = {"numbers": numbers.tobytes(), "cells": cells.tobytes(), "sketches": entries.tobytes()}
     additions = _additions_of(summaries)
     blobs["additions"] = b"" if additions == _blank_additions(summaries.classes) * len(summaries) else additions
@@ -102,7 +107,7 @@ def encode(summaries: Windows) -> Page:
 def decode(pages: Sequence[Page], classes: int) -> Windows:
     """The summaries of all the pages. Sketches are most of the bytes, so they are views of the pages, not copies."""
     summary_type = _summary_type(classes)
-    groups: list[dict[str, str | None]] = []
+    groups: list[dict[str, Any]] = []
     sketches: list[Floats | None] = []
     added = []
     for page in pages:
@@ -115,12 +120,17 @@ def decode(pages: Sequence[Page], classes: int) -> Windows:
     numbers = np.frombuffer(b"".join(page.numbers for page in pages), summary_type)
     cells = np.frombuffer(b"".join(page.cells for page in pages), _CELL)
     additions = np.frombuffer(b"".join(added), _ADDITIONS).reshape(-1, classes)
+    form = _USUAL_FORM | (groups[0] if groups else {})
     return Windows.blank(len(numbers), classes).replace(
+        scoring=Scoring(form["scoring"]),
         **{name: additions[name].copy() for name in _ADDITIONS.names or ()},
         **{name: numbers[name].copy() for name in _COLUMNS | _COLUMNS_BY_CLASS},
         **{name: np.array([group[name] for group in groups], object) for name in ("version", "segment", "value")},
         confusion=Confusion(
-            classes, bounds_of(numbers["cell_count"]), **{name: cells[name].copy() for name in _CELL_COLUMNS}
+            classes,
+            bounds_of(numbers["cell_count"]),
+            questions=form["questions"],
+            **{name: cells[name].copy() for name in _CELL_COLUMNS},
         ),
         sketch=np.fromiter(sketches, object, len(sketches)).reshape(-1, classes),
     )

@@ -11,7 +11,7 @@ from monitor.config import Model
 from monitor.config.definition import shape
 from monitor.results import Record
 from monitor.segments import SegmentDay, Segments
-from monitor.store.documents import JsonObject, decode_quality, digest, model_from
+from monitor.store.documents import JsonObject, decode_quality, digest, model_from, summary_classes
 from monitor.store.page_tables import read_days, read_reference
 from monitor.store.pages import DamagedState, checksum_of, decode
 from monitor.store.schema import CHECKPOINTS, RECORDS, WINDOW_PAGES
@@ -48,7 +48,7 @@ def read_record(connection: Connection, key: str, open_segments: SegmentOpener) 
     if row is None:
         return None
     definition = json.loads(row.definition)
-    classes = len(definition["classes"])
+    classes = summary_classes(definition)
     windows = decode(list(read_days(connection, WINDOW_PAGES, key).values()), classes)
     record = Record(
         as_of=row.as_of,

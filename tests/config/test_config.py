@@ -61,7 +61,7 @@ def test_class_names_stay_text(load, name):
         ("0.31", "0,31", "c.yml:7: models.fraud.threshold.0.value: '0,31' is not a number."),
         ("0.31", "[{value: 0.3}, {value: 0.4}]", "List thresholds oldest first"),
         ("      fraud:", "      frad:", "'frad' is not one of the model's classes. Did you mean 'fraud'?"),
-        ("    positive: fraud\n", "", "Say which class `score` is the probability of, such as `positive: fraud`."),
+        ("    positive: fraud\n", "", "Say which class `score` is the score of, such as `positive: fraud`."),
         ("    threshold: 0.31\n", "", "`threshold` is required with `score`"),
         ("    labels_complete_after: 45d\n", "", "`labels_complete_after` is required with `outcomes`"),
         ("45d", "45", "'45' is not a duration."),

@@ -32,6 +32,8 @@ def assert_same_results(found, expected):
         if name == "confusion":
             for part, cells in vars(column).items():
                 np.testing.assert_allclose(getattr(mine.confusion, part), cells, rtol=1e-9, atol=1e-9, err_msg=part)
+        elif name == "scoring":
+            assert mine.scoring is column
         elif name.endswith("variance"):
             np.testing.assert_allclose(getattr(mine, name), column, rtol=0.1, atol=1e-5, err_msg=name)
         elif column.dtype.kind == "f":

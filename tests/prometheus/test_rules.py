@@ -135,6 +135,32 @@ def promtool(tmp_path):
 
 
 @pytest.mark.servers
+@pytest.mark.parametrize("behind", "ab")
+def test_a_page_quotes_the_replica_that_sees_the_breach(promtool, behind):
+    lagging = RECALL | {"instance": behind}
+    changes = [
+        ("floor_breached", RECALL, 1),
+        ("floor_breached", lagging, 0),
+        ("check_value", lagging | {"kind": "floor"}, 0.9),
+    ]
+    with pytest.raises(AssertionError, match=re.escape("is under its floor. Seen: 0.427. The floor is 0.8.")):
+        promtool(changes, {}, described="RecallwatchFloorBreached")
+
+
+@pytest.mark.servers
+def test_a_floor_on_accuracy_pages_without_a_class(promtool):
+    accuracy = M | {"metric": "accuracy"}
+    changes = [
+        ("floor_breached", accuracy, 1),
+        ("floor", accuracy, 0.9),
+        ("check_value", accuracy | {"kind": "floor"}, 0.8),
+    ]
+    promtool(changes, {"10m": [firing("FloorBreached", accuracy, "page")]})
+    with pytest.raises(AssertionError, match=re.escape("m: accuracy is under its floor. Seen: 0.8. The floor is 0.9.")):
+        promtool(changes, {}, described="RecallwatchFloorBreached")
+
+
+@pytest.mark.servers
 def test_every_alert_is_quiet_when_all_is_well(promtool):
     promtool([], {"10m": []})
 

@@ -28,16 +28,14 @@ def summaries():
 
 def plain_columns(summaries):
     columns = {name: column for name, column in vars(summaries).items() if name not in UNCOMPARED}
-    cells = vars(columns.pop("confusion"))
+    cells, columns["scoring"] = vars(columns.pop("confusion")), np.array(summaries.scoring.value)
     return columns | {f"confusion.{name}": np.asarray(column) for name, column in cells.items()}
 
 
 def test_every_column_comes_back_to_the_bit(summaries):
     """Fails for a new column of `Windows`, until the format and a migration have it."""
     random = np.random.default_rng(2)
-    numeric = {
-        name: column for name, column in vars(summaries).items() if name != "confusion" and column.dtype != object
-    }
+    numeric = {name: column for name, column in summaries.arrays.items() if column.dtype != object}
     summaries = summaries.replace(
         **{name: random.uniform(1, 1e9, column.shape).astype(column.dtype) for name, column in numeric.items()}
     )

@@ -62,18 +62,18 @@ def stability(
     stretch = _worst_stretch(periods, floor.limit if floor else _limits(reference)[0][0] - SMALLEST_DROP)
     worst = int(np.nanargmin(metrics.intervals["recall"][1][:, 1]))
     data: Figures = {
-        "whole": figures_of(pool(periods))[0],
+        "whole": figures_of(model, name, pool(periods))[0],
         "spread": spread_of(model, name, windows, metrics),
-        "worst_window": figures_of(windows.take([worst]))[0],
+        "worst_window": figures_of(model, name, windows.take([worst]))[0],
         "trend": trend(windows.start[used], recall, cases[used]),
         "change_points": [rfc3339(start) for start in windows.start[changes].tolist()],
-        "periods": figures_of(periods),
+        "periods": figures_of(model, name, periods),
         "failing": None,
     }
     finding = replace(
         finding,
         notes=_notes(model.calendar.label(windows.start[worst]), data),
-        tables=(periods_table(model, periods, baseline), spread_table(data["spread"])),
+        tables=(periods_table(model, name, periods, baseline), spread_table(data["spread"])),
         data=data,
     )
     if len(stretch):
@@ -92,7 +92,7 @@ def stability(
 
 def _failed(model: Model, finding: Finding, periods: Windows, stretch: Ints, reference: Windows) -> Stability:
     name, failing = str(finding.class_name), pool(periods, [stretch])
-    [found], diagnosis = figures_of(failing), diagnose(model, name, failing, reference)
+    [found], diagnosis = figures_of(model, name, failing), diagnose(model, name, failing, reference)
     floor = model.floors.get(name, {}).get("recall")
     verdict = (
         f"Recall of class {name} was {found['recall']:.3f} over {found['cases']:,} cases from {dates(model, failing)}, "

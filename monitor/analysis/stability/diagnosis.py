@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 
-from monitor.analysis.stability.figures import Figures, figures_of
+import numpy as np
+
+from monitor.analysis.stability.figures import figures_of, median_case_scores
 from monitor.config import Model
-from monitor.tables import Windows
+from monitor.stats.quantiles import Quantiles
+from monitor.stats.sketch import sketches_of
+from monitor.tables import Scoring, Windows
 from monitor.wording import percent
 
 SMALLEST_DROP = 0.05  # of recall
@@ -23,15 +27,18 @@ class Diagnosis:
 
 
 def diagnose(model: Model, name: str, failing: Windows, reference: Windows) -> Diagnosis:
-    [now], [before] = figures_of(failing), figures_of(reference)
+    [now], [before] = figures_of(model, name, failing), figures_of(model, name, reference)
     scored = None not in (now["roc_auc"], before["roc_auc"])
-    fall = _odds(before) / _odds(now) if scored else 1
+    fall = _fall(failing, reference) if scored else 1
     slack = 3 * model.window.nominal  # a change point is not exact
+    changes = [
+        entry.start for entry in model.threshold if model.positive_index is not None or entry.class_name in (None, name)
+    ]
     moved = {
         "scores": fall > _SCORES_FELL,
         "prevalence": not 1 / _SHARE_MOVED < now["prevalence"] / before["prevalence"] < _SHARE_MOVED,
         "ranking": scored and now["roc_auc"] < before["roc_auc"] - _RANKING_DROP,
-        "threshold": any(step.start and abs(step.start - int(failing.start[0])) <= slack for step in model.threshold),
+        "threshold": any(start and abs(start - int(failing.start[0])) <= slack for start in changes),
     }
     if now["recall"] > before["recall"] - SMALLEST_DROP:
         return Diagnosis(
@@ -47,9 +54,12 @@ def diagnose(model: Model, name: str, failing: Windows, reference: Windows) -> D
     cause = f"Meanwhile {share}."
     if scored:
         fell = "collapsed" if fall > _SCORES_COLLAPSED else "fell" if moved["scores"] else "held"
+        digits = ".4g" if model.scoring is Scoring.RAW else ".2g"
+        if model.lower_is_positive and moved["scores"]:
+            fell = "rose"
         cause = (
-            f"The scores of its cases {fell} (from a median of {before['median_case_score']:.2g} to "
-            f"{now['median_case_score']:.2g}), while {share}. The model ranked them "
+            f"The scores of its cases {fell} (from a median of {before['median_case_score']:{digits}} to "
+            f"{now['median_case_score']:{digits}}), while {share}. The model ranked them "
             f"{'worse' if moved['ranking'] else 'no worse'} (ROC-AUC from {before['roc_auc']:.2f} to "
             f"{now['roc_auc']:.2f})."
         )
@@ -57,13 +67,18 @@ def diagnose(model: Model, name: str, failing: Windows, reference: Windows) -> D
         return Diagnosis(moved, f"{cause} The threshold changed as it began.", "Review that change of threshold.")
     if not scored or moved["ranking"]:
         return Diagnosis(moved, cause, _RETRAIN)
-    rule = "threshold" if len(model.classes) == 2 else "rule that picks the class"
+    rule = "threshold" if len(model.classes) == 2 or model.multi_label else "rule that picks the class"
     advice = (
         f"The model still tells {name} apart, but the {rule} no longer suits its scores. Set it anew, or recalibrate."
     )
     return Diagnosis(moved, cause, advice)
 
 
-def _odds(figures: Figures) -> float:
-    score: float = min(max(figures["median_case_score"], 1e-12), 1 - 1e-12)
-    return score / (1 - score)
+def _fall(failing: Windows, reference: Windows) -> float:
+    """How many times lower the odds of the cases' median score are. A raw score counts as its quantile."""
+    scores = np.append(median_case_scores(failing), median_case_scores(reference))
+    if reference.scoring is Scoring.RAW:
+        scores = Quantiles.of(sketches_of(reference.sketch, 1)).share_at(scores)
+    scores = np.clip(scores, 1e-12, 1 - 1e-12)
+    now, before = scores / (1 - scores)
+    return float(before / now)

@@ -8,7 +8,7 @@ from monitor.analysis.finding import ReportTable
 from monitor.config import Model
 from monitor.stats.metrics import Metrics, measure
 from monitor.stats.sketch import sketches_of
-from monitor.tables import Windows
+from monitor.tables import Floats, Scoring, Windows
 from monitor.windows import rfc3339
 from monitor.wording import date_range, metric_name
 
@@ -21,13 +21,10 @@ _HEADINGS = {
 }
 
 
-def figures_of(summaries: Windows) -> list[Figures]:
+def figures_of(model: Model, name: str, summaries: Windows) -> list[Figures]:
     columns = {name: values[:, 1] for name, values in measure(summaries).classes.items()}
-    tables, medians = sketches_of(summaries.sketch, 1), np.full(len(summaries), np.nan)
-    for row, run in enumerate(tables.runs.slices()):
-        if total := tables.total_positives[row]:
-            medians[row] = tables.score[run][np.searchsorted(tables.caught[run], total / 2)]
-    columns["median_case_score"] = medians
+    index = model.classes.index(name)
+    columns["median_case_score"] = np.array([model.as_logged(score, index) for score in median_case_scores(summaries)])
     return [
         {
             "start": rfc3339(summaries.start[row]),
@@ -39,13 +36,21 @@ def figures_of(summaries: Windows) -> list[Figures]:
     ]
 
 
+def median_case_scores(summaries: Windows) -> Floats:
+    tables, medians = sketches_of(summaries.sketch, 1), np.full(len(summaries), np.nan)
+    for row, run in enumerate(tables.runs.slices()):
+        if (total := tables.total_positives[row]) and summaries.scoring is not Scoring.CONFIDENCE:
+            medians[row] = tables.score[run][np.searchsorted(tables.caught[run], total / 2)]
+    return medians
+
+
 def dates(model: Model, summaries: Windows, row: int = 0) -> str:
     return date_range(model.calendar, summaries.start[row], summaries.end[row])
 
 
-def periods_table(model: Model, periods: Windows, baseline: Windows | None) -> ReportTable:
-    named = [(dates(model, periods, row), figures) for row, figures in enumerate(figures_of(periods))]
-    named = named if baseline is None else [("baseline", figures_of(baseline)[0]), *named]
+def periods_table(model: Model, name: str, periods: Windows, baseline: Windows | None) -> ReportTable:
+    named = [(dates(model, periods, row), figures) for row, figures in enumerate(figures_of(model, name, periods))]
+    named = named if baseline is None else [("baseline", figures_of(model, name, baseline)[0]), *named]
     shown = [key for key in _HEADINGS if any(figures[key] is not None for _, figures in named)]
     rows = [(when, figures["cases"], *(figures[key] for key in shown)) for when, figures in named]
     columns = ("period", "cases", *(_HEADINGS[key] for key in shown))

@@ -15,7 +15,7 @@ from monitor.stats.bursts import squares_by_period
 from monitor.stats.ragged import Runs, ratio
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import bins_only, pack, sketches_of, thin
-from monitor.stats.summarise import from_counts, newest_labels, with_scores
+from monitor.stats.summarise import from_counts, newest_labels, with_scores, without_undefined
 from monitor.stats.tally import Tally
 from monitor.tables import Floats, Windows
 from monitor.windows import NO_TIME
@@ -40,7 +40,7 @@ def groups_in(counts: pa.Table) -> pa.Table:
 
 def counted(grouped: Grouped, groups: pa.Table, counts: pa.Table) -> Windows:
     """Summaries of all that needs no scores."""
-    classes, found = len(grouped.query.model.classes), _by_group(_accepted(counts), groups)
+    classes, found = len(grouped.model.classes), _by_group(_accepted(counts), groups)
     runs = Runs.of_sizes(np.bincount(found["group"], minlength=len(groups)))
     tally = Tally(runs, classes, found["label"], found["predicted"])
     summaries = from_counts(tally.weighted(found["n"], found["n"]), tally.weighted(found["weight"], found["squares"]))
@@ -56,6 +56,7 @@ def counted(grouped: Grouped, groups: pa.Table, counts: pa.Table) -> Windows:
     hour, label, predicted = (found[name].astype(np.int64) for name in ("hour_number", "label", "predicted"))
     return with_left_out(summaries, left_out["group"], left_out).replace(
         hour_squares=squares_by_period(runs, classes, hour, label, predicted, found["weight"]),
+        scoring=grouped.model.scoring,
         start=start,
         end=grouped.plan.ends[grouped.plan.starts.searchsorted(start)],
         version=np.where(by_version, groups["version"].to_numpy(), np.array(None)),
@@ -83,7 +84,7 @@ def scored(grouped: Grouped, groups: pa.Table, summaries: Windows, entries: list
         return sums.astype(np.float64).reshape(count, -1)[:, :classes]
 
     summaries = with_scores(summaries, grouped.scored, tables_of)
-    model, outlook_from = grouped.query.model, grouped.plan.outlook_from
+    model, outlook_from = grouped.model, grouped.plan.outlook_from
     split = groups["split"].to_numpy()
     unpooled = np.array([name is not None and not keeps_areas(model, name) for _, name in grouped.splits])[split]
     newest = ~summaries.segment.astype(bool) & (summaries.start >= (np.inf if outlook_from is None else outlook_from))
@@ -93,7 +94,7 @@ def scored(grouped: Grouped, groups: pa.Table, summaries: Windows, entries: list
         sketch[unpooled, index] = pack(bins_only(sketches_of(sketch[unpooled], index)))
         outlook[newest, index] = pack(thin(tables_of(classes + index)))[newest]
     positives = total("positives")
-    return summaries.replace(
+    summaries = summaries.replace(
         pr_auc=np.minimum(ratio(total("precisions"), positives), 1),
         roc_auc=np.clip(ratio(total("outranked"), positives * total("negatives")), 0, 1),
         squared_error=total("squared_error"),
@@ -101,6 +102,7 @@ def scored(grouped: Grouped, groups: pa.Table, summaries: Windows, entries: list
         sketch=sketch,
         outlook=outlook,
     )
+    return without_undefined(summaries)
 
 
 def _no_entries(groups: pa.Table) -> pa.Table:

@@ -17,13 +17,15 @@ from monitor.engine.cluster import collecting
 from monitor.engine.cluster.grouped import Grouped
 from monitor.engine.cluster.portable import translate
 from monitor.engine.cluster.remote import MustStream, Remote, open_remote
-from monitor.engine.interface import Columns, Rejections, WindowPlan, refuse_too_many_in_a_day
+from monitor.engine.interface import Rejections, WindowPlan, refuse_too_many_in_a_day
 from monitor.engine.query import Query, Repeats
+from monitor.errors import SourceError
 from monitor.sources.columns import outcome_request, prediction_request
 from monitor.sources.databases.database import Database, Fault
 from monitor.sources.databases.session import deadline_of, session
 from monitor.sources.source import Portion
-from monitor.tables import Windows
+from monitor.stats.side_by_side import side_by_side
+from monitor.tables import Columns, Windows
 from monitor.windows import EARLIEST
 
 _MOST_CLASSES = 40
@@ -51,8 +53,19 @@ class ClusterEngine:
         return int(found["outcomes"][0]), int(found["unmatched"][0])
 
     def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
-        nothing = Windows.blank(0, len(self.query.model.classes))
-        grouped = Grouped(self.query, plan, self._crowded)
+        model = self.query.model
+        questions = list(map(model.asking, range(model.questions))) if model.multi_label else [model]
+        found = [self._summarise(Grouped(self.query, one, plan, self._crowded)) for one in questions]
+        (first, rejections), parts = found[0], [summaries for summaries, _ in found]
+        # Either was written just now: a first repeat, which may have counted twice, or rows between two questions.
+        if self._find_repeats():
+            return self.summarise(plan)
+        if not all(np.array_equal(part.rows, first.rows) for part in parts):
+            raise SourceError(f"models.{model.name}: the table changed while it was read.")
+        return side_by_side(parts) if model.multi_label else first, rejections
+
+    def _summarise(self, grouped: Grouped) -> tuple[Windows, Rejections]:
+        nothing, plan = Windows.blank(0, len(grouped.model.classes)), grouped.plan
         counts = self._table(grouped.counts(), grouped.parameters) if len(plan.starts) else None
         if counts is None:
             return nothing, Rejections.concat([])
@@ -61,8 +74,6 @@ class ClusterEngine:
         summaries = collecting.counted(grouped, groups, counts) if len(groups) else nothing
         if grouped.scored and len(groups):
             summaries = collecting.scored(grouped, groups, summaries, self._entries(grouped))
-        if self._find_repeats():  # the first one was written just now, and may have been counted twice
-            return self.summarise(plan)
         return summaries, collecting.rejections_in(counts)
 
     def _find_repeats(self) -> bool:

@@ -7,12 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
+from monitor.config import Model
 from monitor.engine.expressions import double
 from monitor.engine.grouping import keeps_areas, measures_hours
 from monitor.engine.interface import WindowPlan
 from monitor.engine.query import Mark, Query
+from monitor.engine.questions import YES, sql_for
 from monitor.stats.sketch import BIN_EDGES
-from monitor.tables import OTHER
+from monitor.tables import OTHER, Scoring
 from monitor.windows import EARLIEST, HOUR, LATEST, NO_TIME
 
 KEYS = ("window_start", "split", "version", "segment_value")
@@ -26,6 +28,7 @@ _COARSE = 0.125  # the fineness of tables that serve intervals, but are never po
 @dataclass(frozen=True, eq=False)
 class Grouped:
     query: Query
+    model: Model  # the query's, or one of its questions
     plan: WindowPlan
     crowded: Collection[str]  # the aliases of the segments that have values to fold
     share: tuple[int, int] = (0, 1)  # remainder and divisor of the numbers of the score tables to compute
@@ -34,16 +37,24 @@ class Grouped:
     def splits(self) -> list[tuple[bool, str | None]]:
         """The ways to split a window: whether by version, and by which segment. The first is not at all."""
         by_version = (False, True) if self.query.aliases("version") else (False,)
-        return [(versioned, segment) for versioned in by_version for segment in (None, *self.query.model.segments)]
+        return [(versioned, segment) for versioned in by_version for segment in (None, *self.model.segments)]
 
     @cached_property
     def scored(self) -> list[int]:
-        return [int(alias.removeprefix("score_")) for alias in self.query.aliases("score_")]
+        """The classes that have scores of their own."""
+        if self.model.scoring is Scoring.CONFIDENCE:
+            return list(range(len(self.model.classes)))
+        return [int(alias.removeprefix("score_")) for alias in self._score_aliases]
+
+    @property
+    def _score_aliases(self) -> list[str]:
+        aliases = self.query.aliases("score_")
+        return [f"score_{YES}"] if aliases and self.model.question else aliases
 
     @cached_property
     def parameters(self) -> dict[str, str]:
         """The segment values that a floor names, which never fold."""
-        model = self.query.model
+        model = self.model
         named = model.named_segments
         return {f"segment_{model.segments.index(column)}_{n}": value for n, (column, value) in enumerate(named)}
 
@@ -64,7 +75,7 @@ class Grouped:
         if query.aliases("cluster_key"):
             of_cluster = f"sum(both_weights) OVER (PARTITION BY {_KEYS}, cluster_key, label, predicted)"
             weight = f"CASE WHEN cluster_key IS NULL THEN both_weights ELSE {of_cluster} END"
-        hourly = [index for index, (_, name) in enumerate(self.splits) if measures_hours(query.model, name)]
+        hourly = [index for index, (_, name) in enumerate(self.splits) if measures_hours(self.model, name)]
         hour = f'CASE WHEN {_among("split", hourly)} THEN ("time" - ({EARLIEST})) // {HOUR} ELSE 0 END'
         rows = f"SELECT *, {hour} AS hour_number, {weight} AS cluster_weight FROM ({self._members()}) AS members"
         columns = [
@@ -74,7 +85,7 @@ class Grouped:
             "sum(both_weights * cluster_weight) AS squares",
             "sum(own_weight) AS own_weight",
         ]
-        if self.query.model.has_label_times:
+        if self.model.has_label_times:
             delay = 'greatest(label_time - "time", 0)'
             columns += [
                 f"sum(CAST({delay} // 1000 AS DOUBLE)) * 1000 AS delay_sum",
@@ -117,21 +128,26 @@ class Grouped:
     @property
     def _subjects(self) -> list[int]:
         """A subject is a class's index or, for its outlook, that plus the number of classes."""
-        classes = len(self.query.model.classes)
+        classes = len(self.model.classes)
         return [*range(classes), *(classes + index for index in self.scored)]
 
     def _distinct_scores(self) -> str:
-        classes, outlook_from = len(self.query.model.classes), self.plan.outlook_from
+        classes, outlook_from = len(self.model.classes), self.plan.outlook_from
         in_share = f"(subject * {len(self.splits)} + split) % {self.share[1]} = {self.share[0]}"
         scores = [f"score_{index}" if index in self.scored else f"1 - score_{1 - index}" for index in range(classes)]
+        is_scored = "TRUE"
+        if self.model.scoring is Scoring.CONFIDENCE:
+            scores, is_scored = self._score_aliases * classes, f"predicted = subject % {classes}"
+        # Adding 0 turns -0.0 into 0.0, which Spark would group apart.
+        score = f"{_search(f'subject % {classes}', range(1, classes), scores)} + {double(0)}"
         whole = [index for index, (_, segment) in enumerate(self.splits) if segment is None]
         is_class = f"subject < {classes}"
         cases = (
-            f"SELECT {_KEYS}, subject, abs({_search(f'subject % {classes}', range(1, classes), scores)}) AS score, "
+            f"SELECT {_KEYS}, subject, {score} AS score, "
             f"CASE WHEN {is_class} THEN label ELSE predicted END = subject % {classes} AS is_positive, "
             f"CASE WHEN {is_class} THEN both_weights ELSE own_weight END AS mass "
             f"FROM ({self._members()}) AS members CROSS JOIN {_numbers('subject', self._subjects)} "
-            f"WHERE {_ACCEPTED} AND {in_share} AND CASE WHEN {is_class} THEN label < {classes} "
+            f"WHERE {_ACCEPTED} AND {in_share} AND {is_scored} AND CASE WHEN {is_class} THEN label < {classes} "
             f"ELSE window_start >= {LATEST if outlook_from is None else outlook_from} AND {_among('split', whole)} END"
         )
         return (
@@ -142,7 +158,7 @@ class Grouped:
 
     def _fineness(self) -> str:
         """A class that mirrors the other needs only its sums."""
-        model = self.query.model
+        model = self.model
         mirrors = [index for index in range(len(model.classes)) if index not in self.scored]
         coarse = [index for index, (_, name) in enumerate(self.splits) if name and not keeps_areas(model, name)]
         return (
@@ -152,7 +168,7 @@ class Grouped:
 
     def _members(self) -> str:
         """Each row once per split."""
-        query, segments = self.query, self.query.model.segments
+        query, segments = self.query, self.model.segments
         versioned = [index for index, (by_version, _) in enumerate(self.splits) if by_version]
         values = ["''" if name is None else self._folded(f"segment_{segments.index(name)}") for _, name in self.splits]
         own = "weight" if query.aliases("weight") else double(1)
@@ -165,21 +181,27 @@ class Grouped:
             f"{_search('split', range(1, len(values)), values)} AS segment_value",
             f"CASE WHEN {_ACCEPTED} THEN {own} ELSE 0 END AS own_weight",
             f"CASE WHEN {_ACCEPTED} THEN {own}{of_label} ELSE 0 END AS both_weights",
-            *query.aliases("score_"),
+            *self._score_aliases,
             *query.aliases("cluster_key"),
-            *["label_time"] * query.model.has_label_times,
+            *["label_time"] * self.model.has_label_times,
         ]
         splits = _numbers("split", range(len(self.splits)))
         rows = f"({self._placed()}) AS placed CROSS JOIN {splits}"
         return f"SELECT {', '.join(columns)} FROM {rows}"
 
+    @property
+    def _carried(self) -> list[str]:
+        """The columns of the query's rows that all questions share."""
+        query = self.query
+        columns = ['"time"', "mark", *query.groupings, *query.aliases("weight"), *query.aliases("cluster_key")]
+        has_label_weights = query.outcomes is not None and "weight" in query.outcomes.types
+        return columns + ["label_time"] * self.model.has_label_times + ["label_weight"] * has_label_weights
+
     def _folded(self, alias: str) -> str:
         if alias not in self.crowded:
             return alias
         unnamed = "".join(f" AND {alias} <> ${name}" for name in self.parameters if name.startswith(f"{alias}_"))
-        return (
-            f"CASE WHEN {alias}_rank > {self.query.model.max_segment_values}{unnamed} THEN '{OTHER}' ELSE {alias} END"
-        )
+        return f"CASE WHEN {alias}_rank > {self.model.max_segment_values}{unnamed} THEN '{OTHER}' ELSE {alias} END"
 
     def _placed(self) -> str:
         """The rows with their window, and with the rank in it of each segment value that may fold."""
@@ -189,6 +211,8 @@ class Grouped:
         firsts = np.flatnonzero(np.append(True, (np.diff(widths) != 0) | (np.diff(starts) % widths[1:] != 0)))
         floors = [f'"time" - ("time" - ({starts[first]})) % {widths[first]}' for first in firsts]
         rows = self.query.rows(int(starts[0]), int(ends[-1]), self.plan.final_before)
+        if self.model.question:
+            rows = sql_for(self.model, rows, self._carried)
         window = _search('"time"', starts[firsts[1:]].tolist(), floors)
         rows = f"SELECT *, {window} AS window_start FROM ({rows}) AS timed"
         for alias in self.crowded:

@@ -30,7 +30,7 @@ _TO_MODEL = {
 def fleet_dashboard(models: Sequence[Model], span: str | None = None) -> str:
     chosen = matcher("model", (model.name for model in models), several=True)
     together, versions = QueryScope(chosen), QueryScope(chosen, version=None)
-    has_floors = any(model.floors for model in models)
+    has_floors = any(model.floors or model.overall_floors for model in models)
     verdict = versions.verdict()
     drifting = versions.now(CHECKS.breached["drift"], "model")
     counts = [

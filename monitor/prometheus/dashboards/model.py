@@ -45,9 +45,10 @@ def model_dashboard(models: Sequence[Model], span: str | None = None) -> str:
     rows: dict[str, Sequence[Panel | None]] = {
         "State": _state(scope, models),
         "Recall": [_by_window(scope, models, "recall")],
-        "PR-AUC": [_by_window(scope, models, "pr_auc") if scored else None],
+        "PR-AUC": [_by_window(scope, models, "pr_auc") if any(model.supports("pr_auc") for model in models) else None],
+        "Accuracy": [_accuracy(scope) if any(model.overall_floors for model in models) else None],
         "Errors": _errors(scope, models),
-        "Calibration": _calibration(scope) if scored else [],
+        "Calibration": _calibration(scope, models) if scored else [],
         "Segments": _segments(scope, models),
         "Early warning, without labels": _early_warning(scope, scored),
         "Labels and freshness": _data(scope, models),
@@ -63,6 +64,8 @@ def model_dashboard(models: Sequence[Model], span: str | None = None) -> str:
 
 def _state(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
     everything, versions = QueryScope(scope.model, version=None), replace(scope, version=None)
+    if any(model.overall_floors for model in models):  # their checks have no class
+        versions = replace(versions, classes="class=~`${class:regex}|`")
     by = "version, class, metric, kind"
     limits = " or ".join(
         f'label_replace({versions.series(gauge)}, "kind", "{kind}", "", "")' for kind, gauge in CHECKS.limit.items()
@@ -70,7 +73,7 @@ def _state(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
     drift = versions.history(CHECKS.breached["drift"], "class, metric")
     unknown = f"{versions.check_state(CHECKS.state, 'class, metric', DRIFT)} == 2"
     breaches = [PanelLine("{{class}} {{metric}} drift", f"({drift})\nunless {unknown}")]
-    if any(model.floors for model in models):
+    if any(model.floors or model.overall_floors for model in models):
         breaches.insert(
             0, PanelLine("{{class}} {{metric}} floor", versions.history(CHECKS.breached["floor"], "class, metric"))
         )
@@ -140,6 +143,17 @@ def _by_window(scope: QueryScope, models: Sequence[Model], metric: str) -> Panel
     return chart.min(0).max(1).repeat("class").repeat_direction("h").max_per_row(2)
 
 
+def _accuracy(scope: QueryScope) -> Panel:
+    gauge, floor = WHOLE.overall["accuracy"], CHECKS.limit["floor"]
+    lines = [
+        PanelLine("final", scope.history(gauge, "model", FINAL), "blue"),
+        PanelLine("baseline", scope.history(gauge, "model", BASELINE), "green", dashed=True),
+        PanelLine("latest (may be provisional)", scope.history(gauge, "model", LATEST), "yellow", dashed=True),
+        PanelLine("floor", QueryScope(scope.model).history(floor, "model", 'metric="accuracy"'), "red"),
+    ]
+    return panels.chart("Accuracy", "The newest final window at each time.", lines, SHARE, 24)
+
+
 def _final(scope: QueryScope, title: str, about: str, gauge: catalog.Gauge, unit: str = SHARE) -> Panel:
     by, legend = ("class", "{{class}}") if "class" in gauge.labels else ("model", title)
     return panels.chart(title, f"{about} Final windows.", [PanelLine(legend, scope.history(gauge, by, FINAL))], unit)
@@ -169,7 +183,7 @@ def _errors(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
     ]
 
 
-def _calibration(scope: QueryScope) -> list[Panel | None]:
+def _calibration(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
     drift = [
         PanelLine("{{class}} " + name, scope.history(WHOLE.classes[f"calibration_{name}"], "class", FINAL))
         for name in ("drift", "tilt")
@@ -180,7 +194,7 @@ def _calibration(scope: QueryScope) -> list[Panel | None]:
         PanelColumn("Observed in the baseline", scope.now(catalog.RELIABILITY_OBSERVED, "bin", BASELINE), SHARE),
     ]
     about = "The newest final window, by tenth of the score. If scores are true, the first two bars are level."
-    return [
+    shown: list[Panel | None] = [
         panels.chart(
             "Calibration drift",
             "0 is as in the baseline. At +0.69 the outcome has twice the odds that it had at the same scores.",
@@ -192,6 +206,7 @@ def _calibration(scope: QueryScope) -> list[Panel | None]:
         .repeat_direction("h")
         .max_per_row(2),
     ]
+    return shown if any(model.supports("ece") for model in models) else shown[:1]
 
 
 def _segments(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:

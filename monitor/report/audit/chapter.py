@@ -177,7 +177,7 @@ def _verdict(evidence: AuditData, stabilities: list[Finding]) -> tuple[Status, s
     if _at_its_end(evidence).stale:
         until = moment(result.config.calendar, windows.end[windows.final][-1])
         return "unknown", f"Stable until {until}; after that the data is stale."
-    held = "no floor was breached" if result.active_checks and result.config.floors else "recall held"
+    held = "no floor was breached" if result.active_checks and result.config.has_floors else "recall held"
     tickets = len(alerts)
     return "fine", f"Stable: {held}" + (
         f", though drift or dips raised {plural(tickets, 'ticket')}." if tickets else "."

@@ -24,7 +24,9 @@ class Headline:
 def headlines(model: Model, summaries: Windows, class_index: int) -> tuple[str, list[Headline]]:
     """The kind of problem and its metrics. `summaries` are the period pooled and, if there is one, the baseline."""
     measured = Measured.of(model, summaries, None)
-    if len(model.classes) > 2:
+    if model.multi_label:
+        case, metrics = "multi-label", ["recall_macro", "f1_macro", "f1_micro", "recall", "precision"]
+    elif len(model.classes) > 2:
         case, metrics = "many classes", ["recall_macro", "f1_macro", "recall", "accuracy", "majority_accuracy"]
     elif measured.overall["majority_accuracy"][0] > 1 - _RARE:
         case, metrics = "imbalanced", ["recall", "precision", "pr_auc", "mcc", "prevalence"]

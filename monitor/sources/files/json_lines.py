@@ -61,7 +61,7 @@ def _labels_to_come(batch: FileBatch, layouts: Iterable[Sequence[str]]) -> list[
     source = batch.source
     if not isinstance(source, Predictions) or source.query:
         return []
-    names = filter(None, (source.label, source.label_time))
+    names = filter(None, (*source.label_columns, source.label_time))
     return [name for name in names if batch.portion.continues or any(find_path(name, keys)[0] for keys in layouts)]
 
 

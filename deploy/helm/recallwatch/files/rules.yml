@@ -14,22 +14,27 @@ groups:
       severity: "page"
     annotations:
       summary: >-
-        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
-        }}{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }} is under its floor
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }}{{ with $labels.class
+        }} of class {{ . }}{{ end }}{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }} is under its
+        floor
       description: >-
-        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
-        }}{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }} is under its floor.{{ if $labels.segment
-        }}{{ with query (printf "recallwatch_segment_check_value{model=%q,version=%q,class=%q,metric=%q,segment=%q,value=%q,kind=\"floor\"}"
-        $labels.model $labels.version $labels.class $labels.metric $labels.segment $labels.value) }}{{ with first . }} Seen:
-        {{ .Value | printf "%.3g" }}.{{ end }}{{ end }}{{ with query (printf "recallwatch_segment_floor{model=%q,version=%q,class=%q,metric=%q,segment=%q,value=%q}"
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }}{{ with $labels.class
+        }} of class {{ . }}{{ end }}{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }} is under its
+        floor.{{ if $labels.segment }}{{ with query (printf "recallwatch_segment_check_value{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,segment=%[5]q,value=%[6]q,kind=\"floor\"}
+        and ignoring (kind) recallwatch_segment_floor_breached{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,segment=%[5]q,value=%[6]q}
+        == 1" $labels.model $labels.version $labels.class $labels.metric $labels.segment $labels.value) }}{{ with first .
+        }} Seen: {{ .Value | printf "%.3g" }}.{{ end }}{{ end }}{{ with query (printf "recallwatch_segment_floor{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,segment=%[5]q,value=%[6]q}
+        and ignoring (kind) recallwatch_segment_floor_breached{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,segment=%[5]q,value=%[6]q}
+        == 1" $labels.model $labels.version $labels.class $labels.metric $labels.segment $labels.value) }}{{ with first .
+        }} The floor is {{ .Value | printf "%.3g" }}.{{ end }}{{ end }}{{ with query (printf "recallwatch_segment_breach_start_timestamp_seconds{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,segment=%[5]q,value=%[6]q,kind=\"floor\"}"
         $labels.model $labels.version $labels.class $labels.metric $labels.segment $labels.value) }}{{ with first . }} The
-        floor is {{ .Value | printf "%.3g" }}.{{ end }}{{ end }}{{ with query (printf "recallwatch_segment_breach_start_timestamp_seconds{model=%q,version=%q,class=%q,metric=%q,segment=%q,value=%q,kind=\"floor\"}"
-        $labels.model $labels.version $labels.class $labels.metric $labels.segment $labels.value) }}{{ with first . }} The
-        evidence starts at {{ .Value | humanizeTimestamp }}.{{ end }}{{ end }}{{ else }}{{ with query (printf "recallwatch_check_value{model=%q,version=%q,class=%q,metric=%q,kind=\"floor\"}"
-        $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} Seen: {{ .Value | printf "%.3g" }}.{{
-        end }}{{ end }}{{ with query (printf "recallwatch_floor{model=%q,version=%q,class=%q,metric=%q}" $labels.model $labels.version
+        evidence starts at {{ .Value | humanizeTimestamp }}.{{ end }}{{ end }}{{ else }}{{ with query (printf "recallwatch_check_value{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,kind=\"floor\"}
+        and ignoring (kind) recallwatch_floor_breached{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q} == 1" $labels.model
+        $labels.version $labels.class $labels.metric) }}{{ with first . }} Seen: {{ .Value | printf "%.3g" }}.{{ end }}{{
+        end }}{{ with query (printf "recallwatch_floor{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q} and ignoring (kind)
+        recallwatch_floor_breached{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q} == 1" $labels.model $labels.version
         $labels.class $labels.metric) }}{{ with first . }} The floor is {{ .Value | printf "%.3g" }}.{{ end }}{{ end }}{{
-        with query (printf "recallwatch_breach_start_timestamp_seconds{model=%q,version=%q,class=%q,metric=%q,kind=\"floor\"}"
+        with query (printf "recallwatch_breach_start_timestamp_seconds{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,kind=\"floor\"}"
         $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} The evidence starts at {{ .Value
         | humanizeTimestamp }}.{{ end }}{{ end }}{{ end }} Run `recallwatch explain` to see where it fails. Clearing takes
         many good cases: once a fix is live, add its time to `fixes` to end this page.
@@ -66,15 +71,17 @@ groups:
       severity: "ticket"
     annotations:
       summary: >-
-        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
-        }} is over its ceiling
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }}{{ with $labels.class
+        }} of class {{ . }}{{ end }} is over its ceiling
       description: >-
-        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
-        }} is over its ceiling.{{ with query (printf "recallwatch_check_value{model=%q,version=%q,class=%q,metric=%q,kind=\"ceiling\"}"
-        $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} Seen: {{ .Value | printf "%.3g" }}.{{
-        end }}{{ end }}{{ with query (printf "recallwatch_ceiling{model=%q,version=%q,class=%q,metric=%q}" $labels.model $labels.version
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }}{{ with $labels.class
+        }} of class {{ . }}{{ end }} is over its ceiling.{{ with query (printf "recallwatch_check_value{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,kind=\"ceiling\"}
+        and ignoring (kind) recallwatch_ceiling_breached{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q} == 1" $labels.model
+        $labels.version $labels.class $labels.metric) }}{{ with first . }} Seen: {{ .Value | printf "%.3g" }}.{{ end }}{{
+        end }}{{ with query (printf "recallwatch_ceiling{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q} and ignoring
+        (kind) recallwatch_ceiling_breached{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q} == 1" $labels.model $labels.version
         $labels.class $labels.metric) }}{{ with first . }} The ceiling is {{ .Value | printf "%.3g" }}.{{ end }}{{ end }}{{
-        with query (printf "recallwatch_breach_start_timestamp_seconds{model=%q,version=%q,class=%q,metric=%q,kind=\"ceiling\"}"
+        with query (printf "recallwatch_breach_start_timestamp_seconds{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,kind=\"ceiling\"}"
         $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} The evidence starts at {{ .Value
         | humanizeTimestamp }}.{{ end }}{{ end }} Run `recallwatch calibrate`.
       runbook_url: docs/runbook.md#recallwatchceilingbreached
@@ -86,12 +93,13 @@ groups:
       severity: "ticket"
     annotations:
       summary: >-
-        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
-        }}{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }} keeps dipping under its floor
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }}{{ with $labels.class
+        }} of class {{ . }}{{ end }}{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }} keeps dipping
+        under its floor
       description: >-
-        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
-        }}{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }} dips under its floor{{ range query (printf
-        "topk(1, recallwatch_recurring_dips{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,segment=%[5]q,value=%[6]q}
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }}{{ with $labels.class
+        }} of class {{ . }}{{ end }}{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }} dips under its
+        floor{{ range query (printf "topk(1, recallwatch_recurring_dips{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,segment=%[5]q,value=%[6]q}
         or recallwatch_segment_recurring_dips{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,segment=%[5]q,value=%[6]q})"
         $labels.model $labels.version $labels.class $labels.metric $labels.segment $labels.value) }} {{ .Labels.pattern }}{{
         end }}. Its level holds overall, so this does not page.
@@ -106,12 +114,12 @@ groups:
       severity: "ticket"
     annotations:
       summary: >-
-        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
-        }} cannot be judged
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }}{{ with $labels.class
+        }} of class {{ . }}{{ end }} cannot be judged
       description: >-
-        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }} of class {{ $labels.class
-        }} cannot be compared with its floor{{ with $labels.segment }} for {{ $value }} of the values of {{ . }}{{ end }}
-        ({{ $labels.reason }}), so a breach would go unseen.
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }}{{ with $labels.class
+        }} of class {{ . }}{{ end }} cannot be compared with its floor{{ with $labels.segment }} for {{ $value }} of the values
+        of {{ . }}{{ end }} ({{ $labels.reason }}), so a breach would go unseen.
       runbook_url: docs/runbook.md#recallwatchfloorunknown
   - alert: RecallwatchSourceDown
     expr: min by (model) (recallwatch_source_up{model!=""}) == 0
@@ -121,7 +129,7 @@ groups:
     annotations:
       summary: '{{ $labels.model }}: a source cannot be read'
       description: >-
-        The last refresh of {{ $labels.model }} failed, so its gauges stand still.{{ with query (printf "recallwatch_last_success_timestamp_seconds{model=%q}"
+        The last refresh of {{ $labels.model }} failed, so its gauges stand still.{{ with query (printf "recallwatch_last_success_timestamp_seconds{model=%[1]q}"
         $labels.model) }}{{ with first . }} The last success was at {{ .Value | humanizeTimestamp }}.{{ end }}{{ end }} The
         status page shows the error.
       runbook_url: docs/runbook.md#recallwatchsourcedown
@@ -171,7 +179,7 @@ groups:
     annotations:
       summary: '{{ $labels.model }}: predictions have stopped'
       description: >-
-        {{ $labels.model }} has no prediction within stale_after.{{ with query (printf "recallwatch_newest_prediction_timestamp_seconds{model=%q}"
+        {{ $labels.model }} has no prediction within stale_after.{{ with query (printf "recallwatch_newest_prediction_timestamp_seconds{model=%[1]q}"
         $labels.model) }}{{ with first . }} The newest is from {{ .Value | humanizeTimestamp }}.{{ end }}{{ end }}
       runbook_url: docs/runbook.md#recallwatchpredictionsstale
   - alert: RecallwatchLabelsStalled
@@ -185,8 +193,8 @@ groups:
       summary: '{{ $labels.model }}: labels have stopped'
       description: >-
         {{ $labels.model }} gets no new labels, or none for one predicted class, so no window becomes final.{{ with query
-        (printf "recallwatch_newest_label_timestamp_seconds{model=%q}" $labels.model) }}{{ with first . }} The newest is from
-        {{ .Value | humanizeTimestamp }}.{{ end }}{{ end }}
+        (printf "recallwatch_newest_label_timestamp_seconds{model=%[1]q}" $labels.model) }}{{ with first . }} The newest is
+        from {{ .Value | humanizeTimestamp }}.{{ end }}{{ end }}
       runbook_url: docs/runbook.md#recallwatchlabelsstalled
   - alert: RecallwatchRowsRejected
     expr: max by (model) (recallwatch_rejected_ratio{model!=""}) > 0.01
@@ -257,8 +265,8 @@ groups:
     annotations:
       summary: '{{ $labels.model }}: series are missing from the scrape'
       description: >-
-        Some gauges of {{ $labels.model }} are not exported.{{ with query (printf "recallwatch_dropped_series{model=%q}" $labels.model)
-        }}{{ with first . }} Series over the limit: {{ .Value | printf "%.0f" }}.{{ end }}{{ end }}
+        Some gauges of {{ $labels.model }} are not exported.{{ with query (printf "recallwatch_dropped_series{model=%[1]q}"
+        $labels.model) }}{{ with first . }} Series over the limit: {{ .Value | printf "%.0f" }}.{{ end }}{{ end }}
       runbook_url: docs/runbook.md#recallwatchseriesmissing
   - alert: RecallwatchDaemonDown
     expr: count by (job) (up{job="recallwatch"} == 0)

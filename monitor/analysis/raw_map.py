@@ -1,0 +1,113 @@
+"""`calibrate` for raw scores. They claim to be no probabilities, so the question is whether they keep their meaning."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from monitor.analysis.calibrators import RAW_FITS, Calibrator, cross_validated, errors_of, recalibrated
+from monitor.analysis.finding import Finding, ReportTable
+from monitor.analysis.measured import plain
+from monitor.analysis.reliability import reliability
+from monitor.analysis.sample import Sample, class_note, split_in_time
+from monitor.config import Model
+from monitor.stats.calibration import OddsBins, OddsComparison
+from monitor.stats.quantiles import Quantiles
+from monitor.stats.scores import ScoreTables
+from monitor.stats.sketch import thin
+
+_WORTHWHILE = 0.005  # of the log loss, which isotonic regression must save to earn its many steps
+_MOVED = math.log(1.5)  # of the odds
+_SURE_Z = 3.0
+
+
+def map_raw_scores(sample: Sample, class_index: int, baseline: Sample | None) -> Finding:
+    model, name = sample.model, sample.model.classes[class_index]
+    earlier, later = split_in_time(sample, class_index)
+    fitted, held = thin(earlier.score_table(class_index)), later.score_table(class_index)
+    crossed = cross_validated(RAW_FITS, earlier, class_index)
+    calibrators = {method: fit(fitted, earlier.unit()) for method, fit in RAW_FITS.items()}
+    confirmed = {method: errors_of(calibrator, held) for method, calibrator in calibrators.items()}
+    method = "isotonic" if crossed["isotonic"] < (1 - _WORTHWHILE) * crossed["platt"] else "platt"
+    curve, chart = reliability({later.period: recalibrated(calibrators[method], thin(held))})
+
+    recent = sample.without(baseline)
+    is_comparable = (
+        baseline and baseline.cases.rows.scores and baseline.count(class_index) and recent.count(class_index)
+    )
+    drift = _drift(recent, baseline, class_index)[0] if baseline and is_comparable else None
+    shift, is_sure = _drift(later, earlier, class_index)
+    export = "Where a probability is needed, `calibrate --out FILE` exports the map. It catches no more cases."
+    verdict = (
+        f"The scores are raw, and a map turns them into probabilities with an ECE of {confirmed[method]['ece']:.3f}"
+    )
+    verdict, advice = f"{verdict} on later windows, which the fit never saw.", export
+    is_backwards, has_moved = calibrators["platt"]["slope"] <= 0, is_sure and abs(shift or 0) > _MOVED
+    if is_backwards:
+        verdict = "The scores run the wrong way, or say nothing, so no map can make them useful."
+        advice = "Check `lower_is_positive` and `positive`. If they are right, retrain the model."
+    elif has_moved:
+        verdict = (
+            f"The scores have changed their meaning: at the same score, the odds of class {name} in the later windows "
+            f"are {math.exp(shift or 0):.2g} times those in the earlier ones."
+        )
+        since = model.calendar.label(later.span[0])
+        advice = f"Fit a map, and choose the threshold, on recent windows alone: give --from '{since}'."
+    methods = ReportTable(
+        "methods",
+        "Maps compared",
+        ("method", "cross-validated log loss", "later log loss", "later Brier", "later ECE"),
+        [(each, crossed[each], *confirmed[each].values()) for each in RAW_FITS],
+        f"Fitted in five stratified folds of {earlier.period}; later: {later.period}. Lower is better.",
+    )
+    exported = _in_own_units(model, class_index, calibrators[method])
+    return Finding(
+        kind="calibrate",
+        model=model.name,
+        class_name=name,
+        title=f"Calibration of class {name}",
+        status="act" if is_backwards or has_moved else "fine",
+        verdict=verdict,
+        advice=(advice,),
+        notes=(*sample.describe(), *class_note(sample, class_index), "The reliability curve is of the mapped scores."),
+        tables=(methods, curve),
+        charts=(chart,),
+        data={
+            "method": method,
+            "calibrator": {"model": model.name, "class": name, **exported, "fitted_on": earlier.extent()},
+            "inflated": False,
+            "odds_inflation": None,
+            "calibration_drift": drift,
+            "chosen_on": {**earlier.extent(), "log_loss": crossed},
+            "confirmed_on": {**later.extent(), **confirmed},
+            "reliability": [dict(zip(("rows", "mean_score", "observed"), row, strict=True)) for row in curve.rows],
+        },
+    )
+
+
+def _drift(sample: Sample, reference: Sample, class_index: int) -> tuple[float | None, bool]:
+    """The log odds ratio at equal scores, and whether it is beyond chance."""
+    quantiles = Quantiles.of(reference.score_table(class_index))
+
+    def bins_of(one: Sample) -> OddsBins:
+        table: ScoreTables = one.score_table(class_index)
+        return OddsBins.of(replace(table, score=quantiles.share_at(table.score)), np.array([one.unit()]))
+
+    comparison = OddsComparison.of(bins_of(sample), bins_of(reference))
+    is_sure = abs(comparison.excess.sum()) > _SURE_Z * math.sqrt(comparison.variance.sum())
+    return plain(comparison.log_odds_ratio()[0]), bool(is_sure)
+
+
+def _in_own_units(model: Model, class_index: int, calibrator: Calibrator) -> Calibrator:
+    """A logged score is the inner one, or its negative, plus an offset."""
+    offset = model.as_logged(0.0, class_index)
+    sign = model.as_logged(1.0, class_index) - offset
+    if calibrator["method"] == "platt":
+        slope = sign * calibrator["slope"]
+        return {**calibrator, "slope": slope, "intercept": calibrator["intercept"] - slope * offset}
+    steps = sorted(zip(calibrator["scores"], calibrator["probabilities"], strict=True), reverse=sign < 0)
+    return {
+        **calibrator,
+        "scores": [model.as_logged(score, class_index) for score, _ in steps],
+        "probabilities": [chance for _, chance in steps],
+    }

@@ -1,0 +1,74 @@
+"""Thresholds: one value, or entries that each apply to a class, a segment, a version or a time onwards."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, PlainValidator
+
+from monitor.config.values import Instant, Misfit, Name, Names, Section, SegmentValues, _number, _share, _text, as_list
+
+_ENTRY_KEYS = {"value", "from", "where", "version", "class"}
+
+
+def _score(value: Any) -> float:
+    """Raw scores have any size and sign, so the model checks the range."""
+    text = _text(value).strip()
+    if text.endswith("%"):
+        return _share(text)
+    return -_number(text[1:]) if text.startswith("-") else _number(text)
+
+
+class Threshold(Section):
+    value: Annotated[float, PlainValidator(_score)]
+    start: Instant | None = Field(None, alias="from")
+    where: dict[Name, SegmentValues] = Field(default_factory=dict)  # by column, the values that it applies to
+    version: Names = ()
+    class_name: Name | None = Field(None, alias="class")
+
+    @property
+    def is_general(self) -> bool:
+        """Whether it applies to every segment and version."""
+        return not (self.where or self.version)
+
+    def overrides(self, earlier: "Threshold") -> bool:
+        """Whether it applies to every row that an earlier entry applies to."""
+        return (
+            self.class_name in (None, earlier.class_name)
+            and (self.start is None or (earlier.start is not None and self.start <= earlier.start))
+            and (not self.version or _is_within(earlier.version, self.version))
+            and all(_is_within(earlier.where.get(column, ()), values) for column, values in self.where.items())
+        )
+
+
+def _is_within(some: Sequence[str], others: Sequence[str]) -> bool:
+    return bool(some) and set(some) <= set(others)
+
+
+def _entries(value: Any) -> list[Any]:
+    """Every spelling as a flat list of entries: {spam: 0.3} is [{class: spam, value: 0.3}]."""
+    entries = []
+    for entry in as_list(value):
+        if not isinstance(entry, dict):
+            entries.append({"value": entry})
+        elif not entry.keys() & _ENTRY_KEYS:
+            entries += [own | {"class": name} for name, inner in entry.items() for own in _entries(inner)]
+        elif isinstance(entry.get("value"), dict):
+            entries += [entry | {"class": name, "value": number} for name, number in entry["value"].items()]
+        else:
+            entries.append(entry)
+    return entries
+
+
+Thresholds = Annotated[tuple[Threshold, ...], BeforeValidator(_entries)]
+
+
+def refuse_dead_entries(entries: Sequence[Threshold]) -> None:
+    for index, entry in enumerate(entries):
+        if hidden := next((earlier for earlier in entries[:index] if entry.overrides(earlier)), None):
+            raise Misfit(
+                f"The last entry that applies to a row wins, so this one hides the earlier {hidden.value:g}. List "
+                "thresholds oldest first, each later one as {from: 2026-03-01, value: 0.4}, and general ones before "
+                "those with `where` or `version`.",
+                "threshold",
+                index,
+            )
