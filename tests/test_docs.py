@@ -46,10 +46,11 @@ def test_the_walkthrough_runs(tmp_path):
     assert (tmp_path / "audit/report.html").exists()
 
 
-def test_the_python_example_runs(capsys):
-    [example] = blocks(ROOT / "docs/python.md", "python")
-    exec(example, {})
-    assert "breach" in capsys.readouterr().out
+def test_the_python_examples_run(capsys):
+    examples = "".join(blocks(ROOT / "docs/python.md", "python"))
+    exec(examples, {})
+    [promised] = re.findall(r"print\(.*\)  # (.*)", examples)
+    assert promised in capsys.readouterr().out
 
 
 @each_page

@@ -5,6 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
@@ -39,14 +40,20 @@ def version_name(value: object) -> str:
 
 
 def _as_text(value: Any, key: str = "") -> Any:
-    if isinstance(value, Mapping):
-        return {str(name): _as_text(item, name) for name, item in value.items() if item is not None}
+    if isinstance(value, Frame):
+        return value
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    if isinstance(value, np.timedelta64):
+        value = value.astype("timedelta64[us]").item()
+    if hasattr(value, "items") and (isinstance(value, Mapping) or key == "threshold"):  # or a Series by class
+        # None stands for a key that is left out, but a condition that is left out would hold for every row.
+        given = ((name, item) for name, item in value.items() if item is not None or key == "where")
+        return {str(name): None if item is None else _as_text(item, name) for name, item in given}
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):  # such as a classifier's `classes_`
         return [_as_text(item, key) for item in value]
     if isinstance(value, timedelta):
         return f"{value.total_seconds():f}s"
-    if isinstance(value, Frame):
-        return value
     return version_name(value) if key in ("version", "shadow") else str(value)
 
 

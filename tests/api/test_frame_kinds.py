@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import uuid
+from datetime import date, datetime
 from decimal import Decimal
 
 import duckdb
@@ -136,6 +137,15 @@ def test_a_query_sees_nested_objects_as_nested(log, row):
     nested = log[["y"]].assign(proba=[row([1 - p, p]) for p in log.p], meta=[{"at": at} for at in log["at"]])
     found = windows(nested, query='SELECT y, proba[2] AS p, meta."at" AS "at" FROM source')
     pd.testing.assert_frame_equal(found, windows(log))
+
+
+@pytest.mark.parametrize("first", [date(2026, 1, 1), datetime(2026, 1, 1), pd.Timestamp("2026-01-01 00:00+01:00")])
+def test_nested_times_keep_their_own_hour_and_zone(log, first):
+    times = [first, datetime(2026, 1, 1, 5), pd.Timestamp("2026-01-01 08:00Z"), pd.NaT]
+    frame = log[:4].assign(meta=[{"at": time} for time in times])
+    with pytest.warns(UserWarning, match="1 rejected"):
+        found = windows(frame, time="meta.at", timezone="Europe/Berlin", window="1h")
+    assert found.start.dt.tz_convert("Europe/Berlin").dt.hour.unique().tolist() == [0, 5, 9]
 
 
 def test_polars_is_not_needed():

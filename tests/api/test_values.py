@@ -16,7 +16,7 @@ from tests.api.logs import END, KEYS
 @pytest.fixture(scope="module")
 def monitor(log):
     log = log.assign(tier=log.txn % 2 + 1, north=log.region == "north", fee=log.txn % 3 / 2, release=2.0)
-    floors = [{"segment": "north", "values": ["true"], "floors": KEYS["floors"]}]
+    floors = [{"segment": "north", "values": [True], "floors": KEYS["floors"]}]
     return Monitor(log, segments=["tier", "north", "fee", "region"], segment_floors=floors, version="release", **KEYS)
 
 

@@ -1,14 +1,15 @@
 """The columns of each library's frames as Arrow arrays, in types that the engine scans."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import date, datetime
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pydantic_core import to_json
 
 from monitor import limits
 
@@ -122,7 +123,8 @@ def _from_objects(column: pd.Series) -> pa.Array | pa.ChunkedArray:
     if not any(issubclass(kind, _CONTAINERS) for kind in set(map(type, values))):
         return pa.array(column.astype("string"))
     with suppress(pa.ArrowException, TypeError, OverflowError):
-        if _is_regular(kind := pa.infer_type(values, from_pandas=True)):
+        kind = pa.infer_type(values, from_pandas=True)
+        if _is_regular(kind) and not _mixes_times(values, kind):
             return pa.array(values, kind, from_pandas=True)
     # Rows of different shapes have no type in common.
     return pa.array(column.map(_as_json, na_action="ignore"), pa.large_string(), from_pandas=True)
@@ -135,16 +137,29 @@ def _is_regular(kind: pa.DataType) -> bool:
     return is_distinct and len(fields) <= limits.CLASSES and all(_is_regular(field.type) for field in fields)
 
 
+def _mixes_times(values: Iterable[Any], kind: pa.DataType) -> bool:
+    """Arrow reads the times under a key as it does the first: it would drop an hour or an offset, or assume UTC."""
+    if pa.types.is_temporal(kind):
+        times = (value for value in values if isinstance(value, date) and value is not pd.NaT)
+        return len({(isinstance(time, datetime), getattr(time, "tzinfo", None) is None) for time in times}) > 1
+    if not pa.types.is_struct(kind):
+        return False
+    rows = [row for row in values if isinstance(row, dict)]
+    return any(_mixes_times((row.get(field.name) for row in rows), field.type) for field in kind)
+
+
 def _as_json(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    return to_json(value, inf_nan_mode="null", bytes_mode="hex", fallback=_as_builtin).decode()
+    return value if isinstance(value, str) else json.dumps(_as_builtin(value), ensure_ascii=False, default=str)
 
 
-def _as_builtin(value: object) -> object:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    return None if value is pd.NA else str(value)
+def _as_builtin(value: Any) -> object:
+    if isinstance(value, dict):
+        return {str(key): _as_builtin(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.number | np.bool_):
+        value = value.tolist()
+    if isinstance(value, _CONTAINERS):
+        return list(map(_as_builtin, value))
+    return None if pd.isna(value) is True else value
 
 
 def _scannable(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
