@@ -14,6 +14,7 @@ from sqlalchemy.exc import NoSuchModuleError
 
 from monitor.sources.databases.database import NUMERAL, OPAQUE, ZONED, Batches, ServerColumn
 from monitor.sources.databases.dialects import AnyDatabase, as_bound
+from monitor.sources.waiting import in_background
 
 _AS_TEXT = "toString({})"
 _TYPES = {
@@ -47,10 +48,17 @@ class ClickHouse(AnyDatabase):
             return
         # The cursor of clickhouse-connect would hold the whole result, as Python objects.
         bound = [as_bound(value) for value in values]
-        stream = self._call(lambda: client.query_arrow_stream(sql if bound else sql % (), bound, use_strings=True))
-        with stream:
-            while (batch := self._call(lambda: next(stream, None))) is not None:
-                yield pa.Table.from_batches([batch])
+
+        def stream() -> Batches:
+            with client.query_arrow_stream(sql if bound else sql % (), bound, use_strings=True) as batches:
+                yield from (pa.Table.from_batches([batch]) for batch in batches)
+
+        tables = stream()
+        try:
+            while (table := self._call(lambda: next(tables, None))) is not None:
+                yield table
+        finally:
+            in_background(tables.close)  # which waits for a silent server
 
 
 def _with_installed_dialect(url: str) -> str:
@@ -63,6 +71,8 @@ def _with_installed_dialect(url: str) -> str:
 
 
 def _column(name: str, type_name: str) -> ServerColumn:
+    if re.fullmatch(r"(Array\()+(Float|U?Int)\d+\)+", type_name):  # it prints as JSON, on old servers too
+        return ServerColumn(name, OPAQUE, _AS_TEXT)
     base = _BASE_TYPE.match(type_name)
     like = next(column for pattern, column in _TYPES.items() if re.fullmatch(pattern, base[1] if base else ""))
     return replace(like, name=name)

@@ -10,7 +10,8 @@ from monitor.sources.relation import File
 from monitor.sources.storage import Denied, Storage, parents
 from monitor.sources.tables.formats import ICEBERG_METADATA, Format, TableFolder
 
-_ICEBERG_STEPS = ("", "data", "metadata")  # from a table's folder to itself, and to what it holds
+# From a table's folder to itself, and to what it holds. One that was migrated from Hive has partitions there.
+_ICEBERG_STEP = re.compile(r"|data|metadata|.+=.*")
 
 
 def table_at(storage: Storage, name: str, formats: Sequence[Format]) -> TableFolder | None:
@@ -23,7 +24,7 @@ def table_around(storage: Storage, name: str) -> TableFolder | None:
     for folder in (name, *parents(name)):
         # `metadata` is a common name, and such a folder may be huge, so it is listed only where it can matter.
         first_step = name.removeprefix(folder).lstrip("/").partition("/")[0]
-        formats = [format for format in Format if format is not Format.ICEBERG or first_step in _ICEBERG_STEPS]
+        formats = [format for format in Format if format is not Format.ICEBERG or _ICEBERG_STEP.fullmatch(first_step)]
         with suppress(Denied, PermissionError):  # a user may have rights to a folder and none above it
             if table := table_at(storage, folder, formats):
                 return table

@@ -15,12 +15,12 @@ class Disk:
         found = Folder()
         with suppress(FileNotFoundError, NotADirectoryError), os.scandir(f"{name}/") as entries:
             for entry in entries:
-                if entry.is_symlink():
+                is_link = entry.is_symlink()
+                if is_link:
                     found.links.add(entry.name)
-                if entry.is_dir():
-                    found.folders.add(entry.name)
-                elif entry.is_file():
-                    found.files.add(entry.name)
+                # A link that cannot be followed passes for a file, and is an error only if that file is wanted.
+                is_folder = os.path.isdir(entry) if is_link else entry.is_dir()  # noqa: PTH112
+                (found.folders if is_folder else found.files).add(entry.name)
         return found
 
     def has_folder(self, name: str) -> bool:

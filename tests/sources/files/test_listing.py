@@ -49,3 +49,11 @@ def test_a_rewrite_that_keeps_size_and_time_is_noticed(tmp_path):
 def test_nothing_found_may_work_later(tmp_path, name):
     with pytest.raises(SourceError, match=f"{PLACE}: no data files were found at {tmp_path}"):
         listed(tmp_path / name, tmp_path)
+
+
+def test_a_link_that_cannot_be_followed_matters_only_if_it_is_wanted(tmp_path):
+    save(tmp_path / "a.csv", "")
+    (tmp_path / "b.json").symlink_to(tmp_path / "b.json")
+    assert listed(tmp_path / "*.csv", tmp_path) == ["a.csv"]
+    with pytest.raises(SourceError, match=r"b\.json cannot be read"):
+        listed(tmp_path, tmp_path)

@@ -40,6 +40,14 @@ def z85(data):
     return base64.b85encode(data, pad=True).decode().translate(_TO_Z85)
 
 
+def _bitmap(positions):
+    return struct.pack("<i", 1681511377) + BitMap64(positions).serialize()
+
+
+def _framed(bitmap):
+    return struct.pack(">i", len(bitmap)) + bitmap + struct.pack(">I", zlib.crc32(bitmap))
+
+
 class Delta:
     def __init__(self, folder, rows, partition_by=(), **configuration):
         self.root = Path(folder, "lake/scored")
@@ -88,12 +96,11 @@ class Delta:
     def delete_in_place(self, positions, inline=False):
         """From the newest file."""
         add, key = self.actions("add")[-1], uuid.uuid4()
-        bitmap = struct.pack("<i", 1681511377) + BitMap64(positions).serialize()
+        bitmap = _bitmap(positions)
         vector = {"storageType": "i", "pathOrInlineDv": z85(bitmap)}
         if not inline:
             (self.root / "ab").mkdir(exist_ok=True)
-            framed = struct.pack(">i", len(bitmap)) + bitmap + struct.pack(">I", zlib.crc32(bitmap))
-            (self.root / f"ab/deletion_vector_{key}.bin").write_bytes(b"\x01" + framed)
+            (self.root / f"ab/deletion_vector_{key}.bin").write_bytes(b"\x01" + _framed(bitmap))
             vector = {"storageType": "u", "pathOrInlineDv": f"ab{z85(key.bytes)}", "offset": 1}
         vector |= {"sizeInBytes": len(bitmap), "cardinality": len(positions)}
         remove = {key: add.get(key) for key in ("path", "deletionVector")} | {"dataChange": True}
@@ -151,12 +158,26 @@ class Iceberg:
     def add_delete_file(self, rows, content, partition=None, **details):
         path = self.root / f"data/{uuid.uuid4()}-deletes.parquet"
         pq.write_table(rows, path)
+        self._commit_deletes(path, len(rows), content, partition, **details)
+
+    def add_deletion_vector(self, positions):
+        """To the only file of a table without partitions."""
+        [task] = self.table.scan().plan_files()
+        blob = _framed(_bitmap(positions))
+        described = {"type": "deletion-vector-v1", "fields": [], "snapshot-id": -1, "sequence-number": -1}
+        described |= {"offset": 4, "length": len(blob), "properties": {"referenced-data-file": task.file.file_path}}
+        footer = json.dumps({"blobs": [described]}).encode()
+        path = self.root / "data/vector.puffin"
+        path.write_bytes(b"PFA1" + blob + b"PFA1" + footer + struct.pack("<ii", len(footer), 0) + b"PFA1")
+        self._commit_deletes(path, len(positions), DataFileContent.POSITION_DELETES, None)
+
+    def _commit_deletes(self, path, count, content, partition, **details):
         file = DataFile.from_args(
             content=content,
             file_path=f"file://{path}",
-            file_format=FileFormat.PARQUET,
+            file_format=FileFormat(path.suffix[1:].upper()),
             partition=partition or Record(),
-            record_count=len(rows),
+            record_count=count,
             file_size_in_bytes=path.stat().st_size,
             **details,
         )

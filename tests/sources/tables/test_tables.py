@@ -3,8 +3,10 @@
 import json
 import shutil
 import sys
+import threading
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -206,6 +208,22 @@ def test_position_deletes_apply_and_equality_deletes_are_refused(tmp_path):
         ids(lake.root)
 
 
+def test_icebergs_deletion_vectors(tmp_path):
+    lake = Iceberg(tmp_path, rows(*range(5)))
+    lake.add_deletion_vector([1, 3])
+    assert_reads_as_scanned(lake)
+    assert ids(lake.root) == [0, 2, 4]
+
+
+def test_a_partition_beside_icebergs_metadata_is_no_plain_folder(tmp_path):
+    lake = Iceberg(tmp_path, rows(1), ["region"])
+    with lake.table.transaction() as transaction:
+        transaction.set_properties({"write.data.path": f"file://{lake.root}"})
+    for number in (2, 4):
+        lake.overwrite(rows(number, number + 1))
+    assert ids(lake.root / "region=eu") == [4]
+
+
 def test_a_delta_feature_that_is_not_known_is_refused(tmp_path):
     lake = Delta(tmp_path, rows(1))
     features = {"readerFeatures": ["fromTheFuture"], "writerFeatures": ["fromTheFuture"]}
@@ -269,6 +287,37 @@ def test_a_catalog_keeps_its_secrets_and_names_a_missing_table(tmp_path):
         list_files(model_with(tmp_path, catalog=catalog, table="lake.other").predictions, PLACE)
     with pytest.raises(InputError, match="With `catalog`, give the `table`"):
         model_with(tmp_path, catalog="prod")
+
+
+def test_a_rest_catalog(tmp_path):
+    lake = Iceberg(tmp_path, rows(1))
+
+    class Catalog(BaseHTTPRequestHandler):
+        def do_GET(self):
+            table = lake.table
+            loaded = {"metadata-location": table.metadata_location, "metadata": table.metadata.model_dump(mode="json")}
+            self.send_response(200 if self.headers["Authorization"] == "Bearer test-only-token" else 403)
+            self.end_headers()
+            self.wfile.write(
+                json.dumps({"defaults": {}, "overrides": {}} if "config" in self.path else loaded).encode()
+            )
+
+    with HTTPServer(("127.0.0.1", 0), Catalog) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+
+        def ids_with(token):
+            catalog = {"uri": f"http://127.0.0.1:{server.server_port}", "token": token}
+            source = model_with(tmp_path, catalog=catalog, table="lake.scored").predictions
+            return ids(tmp_path, files=list_files(source, PLACE))
+
+        try:
+            assert ids_with("test-only-token") == [1]
+            lake.overwrite(rows(2))
+            assert ids_with("test-only-token") == [2]
+            with pytest.raises(SourceError, match=r"the Iceberg table lake\.scored cannot be read"):
+                ids_with("a-wrong-test-token")
+        finally:
+            server.shutdown()
 
 
 @pytest.mark.parametrize(("kind", "package"), [(Delta, "deltalake"), (Iceberg, "pyiceberg")])
