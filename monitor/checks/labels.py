@@ -46,6 +46,8 @@ class Labels:
             return "only_flagged_labeled"
         if selection.only_one_class_labeled(ever):
             return "one_class_labeled"
+        if self._only_tagged:
+            return "only_tagged_labeled"
         if metric == "accuracy":
             return "uneven_labels" if self._uneven else None
         if metric != "precision" and class_index in self._uneven:
@@ -56,6 +58,7 @@ class Labels:
     def _assess(self) -> None:
         final = self._final
         self._ever = final.over(0, len(final)).reshape(-1, TERMS)
+        self._only_tagged = self._model.multi_label and selection.only_tagged_labeled(self._ever, self._model.questions)
         self._uneven: set[int] = set()
         if self._ever[:, PENDING].any():
             recent = np.stack([final.over(final.position(final.starts[-1] - span), len(final)) for span in _RECENT])

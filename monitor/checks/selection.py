@@ -65,5 +65,11 @@ def only_flagged_labeled(terms: Floats) -> bool:
     return bool((np.count_nonzero(sourced) == 1 or is_blind) and np.count_nonzero(terms[:, PREDICTED]) > 1)
 
 
+def only_tagged_labeled(terms: Floats, questions: int) -> bool:
+    """Whether a multi-label model's rows seem to get a label only if they have a class, as with reports."""
+    labeled = terms[:questions, SUPPORT] + terms[questions:, SUPPORT]
+    return bool(terms[:questions, SUPPORT].sum() >= labeled.max() and unevenly_labeled(terms[None], questions).any())
+
+
 def only_one_class_labeled(terms: Floats) -> bool:
     return bool(np.count_nonzero(terms[:, SUPPORT]) == 1 and terms[:, PENDING].any())

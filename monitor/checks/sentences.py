@@ -12,6 +12,8 @@ REASONS = {
     "only_flagged_labeled": "the source has only ever labelled rows of one predicted class, so errors in the others "
     "cannot be seen; label a sample of those too",
     "one_class_labeled": "only one class has ever been labelled; if no label means the other, set `unlabeled_as`",
+    "only_tagged_labeled": "only rows with a class seem to get a label; "
+    "if no label means no class, set `unlabeled_as: none`",
     "too_few_cases": "fewer than 20 cases are final, which is too few to judge",
     "old_evidence": "the newest 20 final cases are too old for a class that is usually this frequent; "
     "check that its rows and labels still arrive",

@@ -15,6 +15,7 @@ from monitor.windows import DAY, HOUR, SECOND, clock
 from tests.daemon.running import Running, recallwatch
 from tests.prometheus.results import HOSTILE, Scrape
 from tests.servers import Prometheus, fetch, run, scrape_config, wait_until
+from tests.shapes import logs
 
 pytestmark = pytest.mark.servers
 
@@ -102,6 +103,21 @@ def test_every_query_returns_data_and_charts_have_a_past(stack, view, names):
         if over_time and title not in LIVE_ONLY:
             series = stack.prometheus.query_range(query, start, start + 99 * 5000, 5000)
             assert {len(one["values"]) for one in series} == {100}, title
+
+
+@pytest.mark.parametrize(
+    ("shape", "class_name"),
+    [("accuracy_floor", "outage"), ("credit_points", "1"), ("multi_label", "abuse"), ("confidence_of_three", "outage")],
+)
+def test_the_dashboard_of_each_kind_of_model_has_data_in_every_panel(tmp_path, shape, class_name):
+    config = logs.configure(tmp_path, [shape], logs.DROP)
+    with Running("run", config) as daemon, Prometheus(scrape_config(daemon.url.removeprefix("http://"))) as prometheus:
+        wait_until(lambda: prometheus.query("recallwatch_floor_breached == 1"), 60)
+        asked = list(queries(SimpleNamespace(folder=tmp_path), config.name, "model", shape, class_name))
+        assert [(title, query) for title, _, query in asked if not prometheus.query(query)] == []
+        states = next(query for title, _, query in asked if title == "Checks")
+        floors = [one["metric"]["metric"] for one in prometheus.query(states) if one["metric"]["kind"] == "floor"]
+        assert floors == ["accuracy" if shape == "accuracy_floor" else "recall"]
 
 
 def test_the_history_equals_evaluate_and_none_of_it_is_dropped(stack):

@@ -3,6 +3,7 @@
 All in one module, so that each heavy server starts once.
 """
 
+import json
 from contextlib import ExitStack
 from unittest.mock import Mock
 
@@ -27,6 +28,7 @@ from tests.engines.comparing import assert_same_results
 from tests.engines.logs import FIRST, NOW
 from tests.engines.reading import read
 from tests.servers.programs import require_driver
+from tests.shapes.logs import SHAPES, Maker
 
 DATABASES = ("SQLite", "PostgreSQL", "MariaDB", "Trino", "Spark")
 CLUSTERS = (systems.Trino, systems.Spark)
@@ -97,6 +99,24 @@ def test_results_equal_those_of_files(system, files, engines, make, tmp_path):
         assert found.record.quality == expected.record.quality
         assert len(found.warnings) == len(expected.warnings)
     assert engines[-1] is (ClusterEngine if isinstance(system, CLUSTERS) else EmbeddedEngine)
+
+
+@only("Trino", "Spark")
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape_of_log_is_computed_on_the_cluster(system, files, engines, shape):
+    """Nested values are stored as JSON text."""
+    log = Maker(days=3, rows=300).make(shape)
+    rows, settings = (
+        log.table(FIRST),
+        log.settings | {"segments": ["region"], "threshold": log.settings.get("threshold")},
+    )
+    settings["predictions"] = settings["predictions"] | {"time": "ts"}
+    expected = Refresher(model_of(settings, files.put(rows))).refresh(NOW)
+    for field in filter(lambda field: pa.types.is_nested(field.type), rows.schema):
+        text = pa.array(map(json.dumps, rows[field.name].to_pylist()))
+        rows = rows.drop_columns(field.name).append_column(field.name, text)
+    assert_same_results(Refresher(model_of(settings, system.put(rows))).refresh(NOW), expected)
+    assert engines[-1] is ClusterEngine
 
 
 def test_the_logs_hold_every_kind_of_fault(files):

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import yaml
 from scipy.special import expit, softmax
 from sklearn import metrics
 
-from monitor.windows import DAY
+from monitor.windows import DAY, clock
 from tests.builders import START, model_config
 from tests.oracle import sklearn_summary
 
+DAYS, DROP = 44, 36
 QUEUES = ["billing", "outage", "other"]
 TAGS = ["spam", "abuse", "scam"]
 PROBABILITY_METRICS = ("brier", "ece")
@@ -29,10 +31,12 @@ class Log:
     undefined: tuple = ()
     region: np.ndarray = field(default=None)
 
-    def write(self, folder, start=START, name="rows.parquet"):
+    def table(self, start):
         time = (start + self.day * DAY + np.arange(len(self.day)) * 7919 % 86_400 * 1_000_000).astype("datetime64[us]")
-        table = pa.table({"id": np.arange(len(time)), "ts": time, "region": self.region, **self.columns})
-        pq.write_table(table, folder / name)
+        return pa.table({"id": np.arange(len(time)), "ts": time, "region": self.region, **self.columns})
+
+    def write(self, folder, start=START, name="rows.parquet"):
+        pq.write_table(self.table(start), folder / name)
         predictions = {"path": name, "time": "ts", "id": "id", **self.settings["predictions"]}
         return {"segments": ["region"], **self.settings, "predictions": predictions}
 
@@ -233,3 +237,12 @@ def _lists(matrix):
 
 
 SHAPES = [name for name in vars(Maker) if not name.startswith("_") and name not in ("make", "flat")]
+
+
+def configure(folder, shapes, drop):
+    """The logs end yesterday."""
+    start, models = (clock() // DAY - DAYS) * DAY, {}
+    for shape in shapes:
+        models[shape] = Maker(DAYS, drop=drop).make(shape).write(folder, start, f"{shape}.parquet") | {"refresh": "1s"}
+    (folder / "config.yml").write_text(yaml.safe_dump({"listen": "127.0.0.1:0", "models": models}, sort_keys=False))
+    return folder / "config.yml"

@@ -4,18 +4,14 @@ import json
 
 import numpy as np
 import pytest
-import yaml
 from typer.testing import CliRunner
 
 from monitor.cli import build_app
-from monitor.windows import DAY, clock
 from tests.daemon.running import Running
 from tests.daemon.site import rounded
 from tests.oracle import assert_same, evaluated
 from tests.servers import fetch
-from tests.shapes.logs import SHAPES, Maker
-
-DAYS, DROP = 44, 36
+from tests.shapes.logs import DAYS, DROP, SHAPES, Maker, configure
 
 
 @pytest.mark.parametrize("is_weighted", [False, True])
@@ -33,15 +29,6 @@ def test_metrics_equal_scikit_learns(shape, is_weighted, tmp_path):
         assert_same(window, log.expected(model.classes, log.day == day, weight))
         in_europe = log.expected(model.classes, (log.day == day) & (log.region == "eu"), weight)
         assert_same(window["segments"]["region"]["eu"], in_europe)
-
-
-def configure(folder, shapes, drop):
-    """The logs end yesterday."""
-    start, models = (clock() // DAY - DAYS) * DAY, {}
-    for shape in shapes:
-        models[shape] = Maker(DAYS, drop=drop).make(shape).write(folder, start, f"{shape}.parquet") | {"refresh": "1s"}
-    (folder / "config.yml").write_text(yaml.safe_dump({"listen": "127.0.0.1:0", "models": models}, sort_keys=False))
-    return folder / "config.yml"
 
 
 def command(*arguments):
