@@ -114,7 +114,7 @@ def test_the_dashboard_of_each_kind_of_model_has_data_in_every_panel(tmp_path, s
     with Running("run", config) as daemon, Prometheus(scrape_config(daemon.url.removeprefix("http://"))) as prometheus:
         wait_until(lambda: prometheus.query("recallwatch_floor_breached == 1"), 60)
         asked = list(queries(SimpleNamespace(folder=tmp_path), config.name, "model", shape, class_name))
-        assert [(title, query) for title, _, query in asked if not prometheus.query(query)] == []
+        assert {title for title, _, query in asked if prometheus.query(query)} == {title for title, _, _ in asked}
         states = next(query for title, _, query in asked if title == "Checks")
         floors = [one["metric"]["metric"] for one in prometheus.query(states) if one["metric"]["kind"] == "floor"]
         assert floors == ["accuracy" if shape == "accuracy_floor" else "recall"]
