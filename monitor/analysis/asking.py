@@ -16,16 +16,17 @@ def class_asked_for(model: Model, name: str) -> int:
         raise InputError(f"--class: {error}") from None
 
 
-def model_to_analyse(result: ModelResult, scope: Scope) -> Model:
-    """Of a multi-label model, the class asked for, or else the one whose floors stand worst."""
+def models_to_analyse(result: ModelResult, scope: Scope) -> list[Model]:
+    """The model itself. Of a multi-label one, the class asked for or else all, those with the worst floors first."""
     model = result.config
     if not model.multi_label:
-        return model
+        return [model]
     if scope.class_name is not None:
-        return model.asking(class_asked_for(model, scope.class_name))
+        return [model.asking(class_asked_for(model, scope.class_name))]
     floors = [check for check in result.active_checks if check.kind == "floor"]
-    worst = min(floors, key=lambda one: (STATES.index(one.state), (one.value or 0) - (one.limit or 0)), default=None)
-    return model.asking(model.classes.index(str(worst.class_name)) if worst else 0)
+    floors.sort(key=lambda one: (STATES.index(one.state), (one.value or 0) - (one.limit or 0)))
+    names = dict.fromkeys([*(str(check.class_name) for check in floors), *model.classes])
+    return [model.asking(model.classes.index(name)) for name in names]
 
 
 def with_class_named(finding: Finding, model: Model, scope: Scope) -> Finding:

@@ -37,7 +37,8 @@ def compare(
     pair = _paired(before, after, index) if of_versions else None
     old, new = pair or (before.rows, after.rows)
     differences = _differences(model, old, new, index, paired=pair is not None, every_class=scope.class_name is None)
-    status, verdict, advice = _conclude(model.classes[index], differences, names, of_versions)
+    repeats = model.whole.questions if scope.class_name is None else 1
+    status, verdict, advice = _conclude(model.classes[index], differences, names, of_versions, repeats)
     counts = [int(np.count_nonzero(rows.label == index)) for rows in (old, new)]
     if min(counts) < FEWEST_CASES and status == "fine":
         status, advice = "unknown", ["Compare longer periods, or wait for more labels."]
@@ -151,11 +152,12 @@ def _differences(
 
 
 def _conclude(
-    focus: str, differences: dict[_Key, Difference], names: list[str], of_versions: bool
+    focus: str, differences: dict[_Key, Difference], names: list[str], of_versions: bool, repeats: int
 ) -> tuple[Status, str, list[str]]:
+    """`repeats` counts the comparisons of this size that are made, one for each class of a multi-label model."""
     judged = {key: each for key, each in differences.items() if key[1] in _JUDGED}
     # Many looks at once would find something by chance, so the verdict asks more than the table's intervals do.
-    stretch = NormalDist().inv_cdf(1 - 0.025 / len(judged)) / Z_95
+    stretch = NormalDist().inv_cdf(1 - 0.025 / (len(judged) * repeats)) / Z_95
     worse, better = ({key: each for key, each in judged.items() if each.direction(stretch) == sign} for sign in (-1, 1))
 
     def listed(changes: dict[_Key, Difference]) -> str:

@@ -4,17 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from monitor.analysis.asking import model_to_analyse, with_class_named
+from monitor.analysis.asking import models_to_analyse, with_class_named
 from monitor.analysis.caveats import under_verdict, warn_of_selected_labels
 from monitor.analysis.finding import Finding, Scope
 from monitor.analysis.inputs import Warn, baseline_sample, feature_columns, read_sets, searchable
 from monitor.config import Model
 from monitor.errors import InputError
-from monitor.refresh.cases import Cases, read_cases
+from monitor.refresh.cases import Cases, case_reader, read_cases
 from monitor.refresh.evaluation import evaluate
 from monitor.refresh.period import at_the_end_of, within
 from monitor.refresh.snapshot import ModelResult
 from monitor.windows import EARLIEST, Span
+from monitor.wording import listing
 
 _Reader = Callable[..., Cases]  # `read_cases`, for one model and time
 
@@ -41,7 +42,19 @@ def explain(model: Model, now: int, scope: Scope, columns: Sequence[str] = (), *
 
 
 def compare(model: Model, now: int, scope: Scope, against: Scope | None = None, *, warn: Warn = None) -> Finding:
-    return _run(lambda asked, read: _compare(asked, read(), scope, against=against), model, now, scope, warn)
+    """Of a multi-label model it compares every class, and shows the first that got worse."""
+    result = evaluate(model, now)
+    cases_of, asked = (
+        case_reader(model, now, warn=warn, stalls=result.versions[0].stalls),
+        models_to_analyse(result, scope),
+    )
+    findings = [_compare(one, cases_of(one), scope, against=against) for one in asked]
+    finding = min(findings, key=lambda one: one.status != "act")
+    if len(findings) > 1:
+        worse = listing(str(one.class_name) for one in findings if one.status == "act") or "none"
+        note = f"All {len(findings)} classes were compared. Worse: {worse}. --class shows another's figures."
+        finding = replace(finding, notes=(*finding.notes, note))
+    return _judged(finding, result, scope)
 
 
 def leakage(model: Model, now: int, scope: Scope, *, warn: Warn = None) -> Finding:
@@ -52,7 +65,7 @@ def leakage(model: Model, now: int, scope: Scope, *, warn: Warn = None) -> Findi
 
 def every_finding(result: ModelResult, scope: Scope) -> list[Finding]:
     """From one read, and not yet `under_verdict`. An analysis that cannot run gives an `unknown` finding."""
-    model, baseline = model_to_analyse(result, scope), result.versions[0].baseline
+    model, baseline = models_to_analyse(result, scope)[0], result.versions[0].baseline
     span = Span(baseline.start, baseline.end) if baseline and baseline.start is not None and baseline.end else None
     cases = read_cases(model, result.as_of, columns=feature_columns(model), stalls=result.versions[0].stalls)
     analyses: dict[tuple[str, str], Callable[[], Finding]] = {
@@ -73,7 +86,7 @@ def every_finding(result: ModelResult, scope: Scope) -> list[Finding]:
 
 def _run(analysis: Callable[[Model, _Reader], Finding], model: Model, now: int, scope: Scope, warn: Warn) -> Finding:
     result = evaluate(model, now)
-    asked = model_to_analyse(result, scope)
+    asked = models_to_analyse(result, scope)[0]
     finding = analysis(asked, partial(read_cases, asked, now, warn=warn, stalls=result.versions[0].stalls))
     return _judged(with_class_named(finding, asked, scope), result, scope)
 

@@ -55,10 +55,13 @@ class Cases:
 class _Fetched:
     """Rows as the query gives them, rejected ones too."""
 
-    rows: Rows
+    numbers: Columns
     mark: Ints
     groupings: dict[str, Coded]
-    columns: Columns
+    columns: Columns  # with NULL masked
+
+    def rows(self, model: Model) -> Rows:
+        return rows_of(model, columns_for(model, self.numbers) if model.question else self.numbers)
 
 
 def read_cases(
@@ -71,28 +74,46 @@ def read_cases(
     stalls: Sequence[LabelStall] = (),
 ) -> Cases:
     """The accepted predictions of a range, with their labels as of `now`. Of a multi-label model, ask a question."""
+    return case_reader(model.whole, now, start, end, columns, warn, stalls)(model)
+
+
+def case_reader(
+    model: Model,
+    now: int,
+    start: int | None = None,
+    end: int | None = None,
+    columns: Sequence[str] = (),
+    warn: Callable[[str], object] | None = None,
+    stalls: Sequence[LabelStall] = (),
+) -> Callable[[Model], Cases]:
+    """Reads the sources now. The result gives the cases of the model, or of any of its questions."""
     extras = [column for column in columns if column not in model.segments]
-    with open_locally(model.whole, now, *whole_sources(model), extras) as engine:
+    with open_locally(model, now, *whole_sources(model), extras) as engine:
         _refuse_nested(model, engine, extras)
         labels = TimeIndex.take_of(engine, engine.query.label_events(), None, bucket_of(model))
         edge = finality.held_back(model, finality.final_before(model, now, labels.newest()), stalls)
         # Whole windows, since one unlabelled row anywhere in a window may keep it from being final.
         first = EARLIEST if start is None else model.calendar.window_of(start)[0]
         engine.survey_ids()
-        fetched = _fetch(model, engine, first, LATEST if end is None else model.calendar.window_of(end - 1)[1], edge)
+        fetched = _fetch(engine, first, LATEST if end is None else model.calendar.window_of(end - 1)[1], edge)
     rejected = int(np.count_nonzero(fetched.mark > int(Mark.ASSUMED)))
     if rejected and (fetched.mark >= int(Mark.BAD_SCORE)).all():
         raise InputError(f"models.{model.name}.predictions: every row was rejected. `recallwatch check` says why.")
     if rejected and warn:
         warn(f"{model.name}: {rejected:,} rejected rows or labels are left out. `recallwatch check` says why.")
-    cases = _cases(model, fetched, extras)
-    time = cases.rows.time
-    starts, ends, window = _windows(model, time)
-    waiting = fetched.rows.time[(fetched.rows.label == fetched.rows.classes) & (fetched.mark == int(Mark.NONE))]
-    lacks_labels = np.bincount(starts.searchsorted(waiting, "right") - 1, minlength=len(starts)) > 0
-    final = finality.are_final(model, starts, ends, lacks_labels, edge)[window]
-    bounds = time.searchsorted([EARLIEST if start is None else start, LATEST if end is None else end])
-    return dataclasses.replace(cases, final=final).take(slice(*bounds))
+
+    def cases_of(asked: Model) -> Cases:
+        rows = fetched.rows(asked)
+        cases = _cases(asked, fetched, rows, extras)
+        time = cases.rows.time
+        starts, ends, window = _windows(model, time)
+        waiting = rows.time[(rows.label == rows.classes) & (fetched.mark == int(Mark.NONE))]
+        lacks_labels = np.bincount(starts.searchsorted(waiting, "right") - 1, minlength=len(starts)) > 0
+        final = finality.are_final(model, starts, ends, lacks_labels, edge)[window]
+        bounds = time.searchsorted([EARLIEST if start is None else start, LATEST if end is None else end])
+        return dataclasses.replace(cases, final=final).take(slice(*bounds))
+
+    return cases_of
 
 
 def read_set(model: Model, table: Table, place: str, columns: Sequence[str] = ()) -> Cases:
@@ -100,7 +121,8 @@ def read_set(model: Model, table: Table, place: str, columns: Sequence[str] = ()
     extras = [column for column in columns if column not in model.segments]
     with open_set(model.whole, table, place.removeprefix(f"models.{model.name}."), extras) as engine:
         _refuse_nested(model, engine, extras)
-        cases = _cases(model, _fetch(model, engine, EARLIEST, LATEST, NO_TIME), extras)
+        fetched = _fetch(engine, EARLIEST, LATEST, NO_TIME)
+        cases = _cases(model, fetched, fetched.rows(model), extras)
         has_output = engine.query.has_predicted or bool(cases.rows.scores)
     rows = dataclasses.replace(cases.rows, time=np.where(cases.rows.time == EARLIEST, NO_TIME, cases.rows.time))
     return dataclasses.replace(cases, rows=rows, has_output=has_output)
@@ -141,18 +163,16 @@ def _refuse_nested(model: Model, engine: EmbeddedEngine, extras: Sequence[str]) 
             )
 
 
-def _fetch(model: Model, engine: EmbeddedEngine, start: int, end: int, edge: int) -> _Fetched:
+def _fetch(engine: EmbeddedEngine, start: int, end: int, edge: int) -> _Fetched:
     query = dataclasses.replace(engine.query, detailed=True)
     rows = f"SELECT * EXCLUDE (file, written_label) FROM ({query.rows(start, end, edge)}) AS detailed"
     columns = engine.fetch(engine.coded(rows))
     plain = {name: np.asarray(column) for name, column in columns.items()}  # only rejected rows have NULL in these
-    if model.question:
-        plain = dict(columns_for(model, plain))
     groupings = {alias: coded.take(plain[alias]) for alias, coded in engine.names.items()}
-    return _Fetched(rows_of(model, plain), plain["mark"], groupings, columns)
+    return _Fetched(plain, plain["mark"], groupings, columns)
 
 
-def _cases(model: Model, fetched: _Fetched, extras: Sequence[str]) -> Cases:
+def _cases(model: Model, fetched: _Fetched, rows: Rows, extras: Sequence[str]) -> Cases:
     named = {alias: coded.values[coded.codes] for alias, coded in fetched.groupings.items()}
     columns: dict[str, NDArray[Any]] = {
         name: named[f"segment_{index}"] for index, name in enumerate(model.segments) if f"segment_{index}" in named
@@ -165,7 +185,6 @@ def _cases(model: Model, fetched: _Fetched, extras: Sequence[str]) -> Cases:
     elif parts:
         listed = zip(*(part.tolist() for part in parts), strict=True)
         ids = np.array([None if None in key else "|".join(map(str, key)) for key in listed], object)
-    rows = fetched.rows
     accepted = np.flatnonzero(fetched.mark < int(Mark.BAD_SCORE))
     order = accepted[np.argsort(rows.time[accepted], kind="stable")]
     # A join returns rows in no fixed order, so those of one instant are put in one, and results repeat exactly.

@@ -126,3 +126,10 @@ def test_an_analysis_takes_the_class_in_breach_unless_asked(tmp_path):
     timid = Maker().make("multi_label").model(tmp_path, threshold=0.99)
     advised = entries.threshold(timid, now, Scope(class_name="scam"))
     assert advised.class_name == "scam" and "`class: scam`" in advised.advice[0]
+
+
+def test_compare_looks_at_every_class(tmp_path):
+    model = Maker(drop=30).make("multi_label").model(tmp_path, floors={"spam": {"recall": 0.5}})
+    finding = entries.compare(model, START + 40 * DAY, Scope())
+    assert (finding.status, finding.class_name) == ("act", "abuse")
+    assert "All 3 classes were compared. Worse: abuse." in finding.notes[-1]
