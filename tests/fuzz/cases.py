@@ -18,7 +18,7 @@ from monitor.errors import RecallwatchError
 from monitor.infer import Hints, infer_config
 from monitor.refresh.evaluation import evaluate
 from tests.fuzz.mutations import damage_bytes, damage_settings, damage_table
-from tests.sources.files.reading import at, read, save, workbook
+from tests.sources.files.reading import at, in_hadoop_blocks, read, save, workbook
 
 NOW = at("2026-04-01T00:00")
 ROWS = [["id", "ts", "score", "label", "known", "region", "w"]] + [
@@ -79,6 +79,13 @@ WRITERS = {
     "a.json": lambda rows: json.dumps(_records(rows)).encode(),
     "a.parquet": _parquet,
     "a.xlsx": _workbook,
+    "a.csv.1.zst": lambda rows: pa.compress(_delimited(rows), "zstd", asbytes=True),
+    "a.csv.snappy": lambda rows: in_hadoop_blocks(_delimited(rows), "snappy"),
+    "a.csv.lz4": lambda rows: in_hadoop_blocks(_delimited(rows), "lz4_raw"),
+    "a-00000": _parquet,
+    "a.tab": lambda rows: (
+        b"Scores, by day\n" + _delimited([[*row, 'a "b",\nc'] for row in rows]).replace(b'""b""', b'\\"b\\"')
+    ),
 }
 
 
@@ -103,7 +110,7 @@ def _config_case(dice, folder):
 
 
 def _file_case(dice, folder):
-    name = dice.choices(list(WRITERS), [6, 3, 1, 4, 1, 4, 1])[0]
+    name = dice.choices(list(WRITERS), [6, 3, 1, 4, 1, 4, 1, 1, 1, 1, 1, 3])[0]
     write = WRITERS[name]
     content = write(damage_table(dice, ROWS)) if dice.random() < 0.4 else damage_bytes(dice, write(ROWS))
     save(folder / "data" / name, content, age=dice.choice([5, 3600]))

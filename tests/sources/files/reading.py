@@ -1,6 +1,7 @@
 """Reads files as a refresh does, and returns plain rows."""
 
 import os
+import struct
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -76,6 +77,15 @@ def parquet(select):
     with tempfile.NamedTemporaryFile() as file:
         duckdb.connect().execute(f"COPY ({select}) TO '{file.name}' (FORMAT parquet, USE_TMP_FILE false)")
         return file.read()
+
+
+def in_hadoop_blocks(content, codec):
+    """As Spark packs text with Snappy or LZ4, in smaller blocks."""
+    import pyarrow as pa
+
+    blocks = (content[start : start + 50] for start in range(0, len(content), 50))
+    pairs = ((len(block), pa.compress(block, codec, asbytes=True)) for block in blocks)
+    return b"".join(struct.pack(">II", size, len(packed)) + packed for size, packed in pairs)
 
 
 def workbook(**sheets):

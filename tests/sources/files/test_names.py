@@ -5,7 +5,6 @@ import bz2
 import gzip
 import io
 import lzma
-import struct
 import zlib
 
 import pandas as pd
@@ -16,19 +15,10 @@ from pyarrow.parquet import encryption
 
 from monitor.errors import InputError
 from monitor.sources.files import names
-from tests.sources.files.reading import CLEAN, ID, ROWS, SCORE, read, save
+from tests.sources.files.reading import CLEAN, ID, ROWS, SCORE, in_hadoop_blocks, read, save
 
 FRAME = pd.read_csv(io.StringIO(CLEAN), dtype={"id": str}, keep_default_na=False)
 LINES = FRAME.to_json(orient="records", lines=True).encode()
-
-
-def as_hadoop(codec):
-    def pack(content):
-        blocks = (content[start : start + 50] for start in range(0, len(content), 50))
-        pairs = ((len(block), pa.compress(block, codec, asbytes=True)) for block in blocks)
-        return b"".join(struct.pack(">II", size, len(packed)) + packed for size, packed in pairs)
-
-    return pack
 
 
 PACKERS = [
@@ -40,8 +30,8 @@ PACKERS = [
     ("zst", lambda content: pa.compress(content, "zstd", asbytes=True)),
     ("zstd", lambda content: pa.compress(content, "zstd", asbytes=True)),
     ("lz4", lambda content: pa.compress(content, "lz4", asbytes=True)),
-    ("lz4", as_hadoop("lz4_raw")),
-    ("snappy", as_hadoop("snappy")),
+    ("lz4", lambda content: in_hadoop_blocks(content, "lz4_raw")),
+    ("snappy", lambda content: in_hadoop_blocks(content, "snappy")),
 ]
 
 
