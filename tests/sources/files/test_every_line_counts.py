@@ -8,7 +8,9 @@ import pytest
 
 from monitor.config import load_config
 from monitor.refresh.evaluation import evaluate
-from tests.sources.files.reading import at, save
+from monitor.refresh.refresher import Refresher
+from tests.builders import model_config
+from tests.sources.files.reading import at, parquet, save
 
 SEEDS = range(int(os.environ.get("RECALLWATCH_SEEDS", "15")))
 NAMES = ["id", "ts", "score", "label", "note"]
@@ -94,3 +96,29 @@ def test_each_line_is_accepted_or_rejected(tmp_path, extension, write, seed):
     result = evaluate(load_config(save(tmp_path / "config.yml", CONFIG)).models["m"], at("2026-03-01T00:00"))
     accepted = sum(int(version.windows.rows.sum()) for version in result.versions)
     assert (accepted, sum(result.quality.rejected.values())) == (good, lines - good)
+
+
+@pytest.mark.parametrize("total", ["Total,2", "Total,", ",2", "Total"])
+def test_a_totals_row_of_outcomes_is_rejected_or_unmatched(tmp_path, total):
+    save(tmp_path / "p.parquet", parquet("SELECT range AS id, DATE '2026-01-05' AS ts, 0.9 AS score FROM range(3)"))
+    save(tmp_path / "o.csv", f"id,label\n0,1\n1,0\n2,1\n{total}\n")
+    model = model_config(
+        tmp_path,
+        predictions={"path": "p.parquet", "id": "id", "time": "ts", "score": "score"},
+        outcomes={"path": "o.csv", "id": "id", "label": "label"},
+        labels_complete_after="1d",
+    )
+    result = evaluate(model, at("2026-03-01T00:00"))
+    assert result.versions[0].windows.labeled.sum() == 3
+    assert result.quality.unmatched_outcomes + sum(result.quality.rejected.values()) == 1
+
+
+def test_a_cut_last_value_is_read_again_when_its_file_changes(tmp_path):
+    path = save(tmp_path / "p.csv", "ts,label,score\n2026-01-05,1,0.95\n2026-01-05,1,0", age=0)
+    predictions = {"path": "p.csv", "time": "ts", "score": "score", "label": "label"}
+    refresher, now = Refresher(model_config(tmp_path, predictions=predictions)), at("2026-03-01T00:00")
+    refresher.refresh(now)
+    with path.open("a") as file:
+        file.write(".95\n2026-01-05,1,0")
+    windows = refresher.refresh(now + 1).result.versions[0].windows
+    assert (windows.rows.sum(), windows.predicted[:, 1].sum()) == (2, 2)
