@@ -5,12 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files import text
 from monitor.sources.files.batch import FileBatch, FileColumn
+from monitor.sources.files.csv_sql import DOUBLED, FAULTS, cells_of, is_a_row, scan
 from monitor.sources.files.headers import Header, check_header, read_header
 from monitor.sources.files.last_line import hold_cut_row
-from monitor.sources.files.sifting import DOUBLED, FAULTS, cells_of, is_a_row, rows_of_clean_files, scan, sift
+from monitor.sources.files.sifting import rows_of_clean_files, sift
 from monitor.sources.relation import Wanted
-
-UNNAMED = "Unnamed: 0"  # as pandas calls it
 
 
 def read_delimited(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunable]:
@@ -68,7 +67,5 @@ def _relation(
     keep: Callable[[Mapping[Wanted, FileColumn]], str],
 ) -> Prunable:
     is_padded = any(name != name.strip() for name in header.names)
-    columns = [FileColumn(name, f"trim({sql})" if is_padded else sql) for name, sql, _ in cells_of(header)]
-    if not columns[0].name.strip():  # an index of pandas, or row names of R
-        columns[0] = columns[0]._replace(name=UNNAMED)
+    columns = [cell._replace(sql=f"trim({cell.sql})") if is_padded else cell for cell in cells_of(header)]
     return batch.relation(rows, columns, positions, keep=keep, regional=header.delimiter == ";")

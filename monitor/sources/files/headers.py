@@ -12,8 +12,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from monitor import limits
-from monitor.errors import suggest
-from monitor.sources.casts.columns import find_path, folded
+from monitor.sources.casts.columns import find_path, folded, nearest
 from monitor.sources.files import text
 from monitor.sources.files.batch import FileBatch
 from monitor.sources.relation import Request
@@ -84,12 +83,14 @@ def check_header(batch: FileBatch, position: int, header: Header) -> None:
     has_none = len(wanted) > 1 and batch.wanted_names.isdisjoint(map(folded, names))
     if has_none or (not header.has_all(batch.request) and "\ufffd" in "".join(names)):
         text.refuse_other_encodings(batch, position)
+    if "\0" in "".join(names):  # as in UTF-16
+        raise text.wrong_encoding(batch, position)
     no_header = "Does it lack a header row? Spark writes one only with the option header=true."
     if has_none:
         first = wanted[0]
-        cause = no_header if len(names) > 1 else "Set `delimiter` to what separates them, or set `encoding`."
+        cause = no_header if len(names) > 1 else "Set `delimiter` to what separates them."
         fault = f"has no column {first.column!r} (`{first.key}`), nor any other that is needed. {cause}"
-        raise batch.refusal(position, fault, suggest(first.column, names))
+        raise batch.refusal(position, fault, nearest(first.column, names))
     if not wanted and _is_a_row(header):
         raise batch.refusal(position, f"starts with values, where the names of columns should be. {no_header}")
     if _lacks_a_name(header):

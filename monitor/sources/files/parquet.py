@@ -1,18 +1,14 @@
 """Parquet files stay views, one for each schema."""
 
-import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import duckdb
 
-from monitor.sources.casts.columns import describe, folded, unique_name
+from monitor.sources.casts.columns import describe, unique_name
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files.batch import FileBatch, FileColumn
+from monitor.sources.files.encryption import refuse_encrypted_columns, refuse_encrypted_file
 from monitor.sources.relation import quoted
-
-_ENCRYPTED_END = b"PARE"
-_ENCRYPTED = "is encrypted, so it cannot be read. Write a copy without encryption."
 
 
 def is_parquet(batch: FileBatch, position: int) -> bool:
@@ -22,7 +18,7 @@ def is_parquet(batch: FileBatch, position: int) -> bool:
     except duckdb.InterruptException:
         raise
     except (duckdb.Error, UnicodeError):
-        _refuse_if_encrypted(batch, position)
+        refuse_encrypted_file(batch, position)
         return False
     return True
 
@@ -37,7 +33,7 @@ def read_parquet(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunabl
             raise
         except (duckdb.Error, UnicodeError):
             for position in group:
-                _refuse_if_encrypted(batch, position)
+                refuse_encrypted_file(batch, position)
                 if not _has_no_columns(batch.paths[position]):
                     batch.skip_unreadable(position, "a Parquet file")
             continue
@@ -49,36 +45,8 @@ def read_parquet(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunabl
         columns = [FileColumn(name, f"scan.{quoted(name)}", type_name) for name, type_name in stored.items()]
         if batch.request.zone.key != "UTC" and "TIMESTAMP" in stored.values():
             columns = _with_spark_times(batch, group[0], columns)
-        if _is_partly_encrypted(batch, group):
-            _refuse_encrypted_columns(batch, columns, group)
+        refuse_encrypted_columns(batch, group, stored)
         yield batch.relation(scan, columns, group, index=index)
-
-
-def _refuse_if_encrypted(batch: FileBatch, position: int) -> None:
-    """The engine fails on it as on a file that is half written, but no wait would help."""
-    with Path(batch.paths[position]).open("rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - len(_ENCRYPTED_END), 0))
-        if file.read() == _ENCRYPTED_END:
-            raise batch.refusal(position, _ENCRYPTED)
-
-
-def _is_partly_encrypted(batch: FileBatch, positions: Sequence[int]) -> bool:
-    """Whether a footer, plain itself, tells of encrypted columns."""
-    select = f"SELECT count(encryption_algorithm) FROM parquet_file_metadata({batch.path_list(positions)})"
-    try:
-        return bool(batch.db.execute(select).fetchall()[0][0])
-    except duckdb.InvalidInputException:  # the algorithm's random bytes are seldom text
-        return True
-
-
-def _refuse_encrypted_columns(batch: FileBatch, columns: Sequence[FileColumn], positions: Sequence[int]) -> None:
-    used = ", ".join(quoted(name) for name, *_ in columns if folded(name) in batch.wanted_names) or "*"
-    for position in positions:
-        scan = f"read_parquet({batch.path_list([position])})"
-        try:
-            batch.db.execute(f"SELECT hash(rows) FROM (SELECT {used} FROM {scan} LIMIT 1) AS rows").fetchall()
-        except duckdb.InvalidInputException:
-            raise batch.refusal(position, _ENCRYPTED) from None
 
 
 def _has_no_columns(path: str) -> bool:

@@ -119,6 +119,11 @@ def test_commas_in_a_value_do_not_make_its_row_the_header(tmp_path, value):
     assert list(read(path, ()).relation.types) == ["id", "text"]
 
 
+def test_a_repeated_header_may_have_an_unnamed_column(tmp_path):
+    result = read(save(tmp_path / "a.csv", ",,score\na,b,0.5\n" * 2), ())
+    assert (list(result.relation.types), len(result.rows)) == (["Unnamed: 0", "Unnamed: 1", "score"], 2)
+
+
 def test_columns_may_be_named_after_classes(tmp_path):
     assert list(read(save(tmp_path / "a.csv", "id,0,1.0\na,0.25,0.75\n"), ()).relation.types) == ["id", "0", "1.0"]
 
@@ -152,7 +157,9 @@ def test_an_open_quote_costs_only_its_own_line(tmp_path, rows):
     assert (len(result.rows), result.relation.malformed) == (rows + 2, {0: 1})
 
 
-@pytest.mark.parametrize(("encoding", "label"), [("gbk", "欺诈"), ("windows-1252", "légitime"), ("utf-16", "é")])
+@pytest.mark.parametrize(
+    ("encoding", "label"), [("gbk", "欺诈"), ("windows-1252", "légitime"), ("utf-16", "é"), ("utf-16-le", "a")]
+)
 def test_other_encodings_need_their_key(tmp_path, encoding, label):
     path = save(tmp_path / "a.csv", CLEAN.replace("NA", label).encode(encoding))
     assert read(path, encoding=encoding).rows[0][3] == label
