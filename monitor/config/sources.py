@@ -11,7 +11,7 @@ from monitor.config.catalogs import Catalog, parse_catalog
 from monitor.config.urls import normalise_url, settle_url
 from monitor.config.values import Location, Misfit, Name, Section
 
-_BUCKETS = ("s3://", "gs://", "abfss://", "abfs://", "az://")
+BUCKETS = ("s3://", "gs://", "abfss://", "abfs://", "az://")
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ class SourceConfig(Section):
             raise Misfit(
                 "`table` goes with `url` or `catalog`. Over files, use `query`, which sees them as `source`.", "table"
             )
-        if self.path and "://" in self.path and not self.path.startswith(_BUCKETS):
+        if self.path and "://" in self.path and not self.path.startswith(BUCKETS):
             normalise_url(self.path)
             raise Misfit(
                 "`path` takes a local path, s3://, gs://, abfss:// or az://. A database goes in `url`.", "path"

@@ -35,3 +35,22 @@ def normalise_url(url: str) -> str:
     for form in (written, password, encoded):
         keep_secret(form)
     return f"{found['user']}:{encoded}@{found['rest']}"
+
+
+def with_variables(url: str, prefix: str) -> tuple[str, list[str]]:
+    """The URL with a ${NAME} in place of each secret that is not one already, and those names."""
+    names: list[str] = []
+
+    def variable(secret: str, kind: str) -> str:
+        if not secret or re.fullmatch(r"\$\{\w+\}", secret):
+            return secret
+        names.append(re.sub(r"\W", "_", f"{prefix}_{kind}".upper()))
+        return f"${{{names[-1]}}}"
+
+    def parameter(found: re.Match[str]) -> str:
+        start = found[0].removesuffix(found[1])
+        return start + variable(found[1], start[1:-1])
+
+    if (found := _CREDENTIALS.fullmatch(url)) and not _USER_IN_QUERY.match(url):
+        url = f"{found['user']}:{variable(found['password'], 'password')}@{found['rest']}"
+    return _SECRET_PARAMETER.sub(parameter, url), names

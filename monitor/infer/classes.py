@@ -1,168 +1,243 @@
-"""The classes, and which columns hold the model's output for them."""
+"""The classes of a model that gives each row one, and which of its outputs belongs to which."""
 
-from collections import Counter
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.config.values import label_key
+from monitor.config.values import is_no_value, label_key
 from monitor.errors import InputError
-from monitor.infer.columns import Hints
+from monitor.infer import evidence, vocabulary
 from monitor.infer.draft import Draft
-from monitor.infer.profile import ColumnProfile, Profile, best_named, words_of
+from monitor.infer.families import exactly_as, families, spelt_as
+from monitor.infer.log import Log
+from monitor.infer.outputs import ClassScores, Output, adds_up, are_probabilities, names_a_class
+from monitor.infer.profile import ColumnProfile
+from monitor.infer.truth import has_confidence
 from monitor.sources.casts.columns import literal
-from monitor.sources.relation import quoted
+from monitor.tables import Floats
 
-_SCORE = "score proba probability prob p pred prediction predicted yhat risk likelihood confidence"
-_PLACEHOLDERS = ("pending", "unknown", "open", "tbd", "na", "n/a", "nan", "null", "none", "?", "-")
-
-
-def score_columns(profile: Profile, hints: Hints) -> list[ColumnProfile]:
-    if hints.score:
-        return [profile.named(hints.score, "--score")]
-    return [column for column in profile.columns if column.is_mostly_within(0, 1) and column.has_fractions]
-
-
-def set_one_hot(draft: Draft, profile: Profile, scores: Sequence[ColumnProfile]) -> bool:
-    """Handles three or more scores that each have a 0/1 column beside them, as with p_win and p_win_outcome."""
-    marks = [column for column in profile.columns if column.is_mostly_within(0, 1) and column not in scores]
-    pairs = {score: mark for score in scores for mark in marks if mark.words[: len(score.words)] == score.words}
-    if len(pairs) < 3 or not _add_up(list(pairs)) or not _add_up(list(pairs.values())):
-        return False
-    label = "true_class"
-    while any(column.name.lower() == label for column in profile.columns):
-        label += "_"
-    cases = " ".join(f"WHEN {quoted(mark.name)} = 1 THEN {literal(score.name)}" for score, mark in pairs.items())
-    note = "The outcome is spread over 0/1 columns, which this turns into one."
-    draft.set("predictions", "query", to=f"SELECT *, CASE {cases} END AS {label} FROM source", note=note)
-    draft.set("predictions", "scores", to={score.name: score.name for score in pairs})
-    draft.set("predictions", "label", to=label)
-    return True
+_PLACEHOLDERS = ("pending", "unknown", "open", "tbd", "unlabeled", "unlabelled", "?", "-")
+_NONE = "none"  # a spelling of no value, and also a common name for a class
+_STRAY_SHARE = 0.02
+RAW_NOTE = "These are no probabilities, so they only rank. Thresholds are in their units."
 
 
 def set_classes(
-    draft: Draft,
-    scored: Profile,
-    label: ColumnProfile,
-    scores: Sequence[ColumnProfile],
-    predicted: ColumnProfile | None,
-) -> None:
+    draft: Draft, labels: Log, label: ColumnProfile, output: Output, predicted: ColumnProfile | None
+) -> str:
+    """`label` has the rows of the predictions' sample. Returns the column to read it from, which may be a new one."""
     if not label.classes:
         raise InputError(f"{label.profile.place}: {label.name!r} does not hold classes. Name the labels with --label.")
-    by_class = _scores_by_name(list(label.classes), scores) or _scores_by_value(label, scores)
-    output = [*by_class] or [*(predicted.classes if predicted else ())]
-    counts = _without_placeholders(draft, label, output, "predictions" if label.profile is scored else "outcomes")
-    known = {label_key(name) for name in counts}
-    classes = [*by_class] or [*counts, *(name for name in output if label_key(name) not in known)]
-    if scores and not output and sum(counts[name] for name in classes[2:]) <= 0.02 * sum(counts.values()):
-        classes = classes[:2]
-    if len(classes) == 1:
-        classes.insert(0, {"1": "0", "0": "1"}.get(classes[0], f"not {classes[0]}"))
-    if len(counts) == 1 and sum(counts.values()) < scored.rows:
-        other = next(name for name in classes if name not in counts)
+    scores = output.together or _scores_by_name(label, output.scores) or _scores_by_value(label, output.scores)
+    is_confident = bool(predicted and not scores and has_confidence(predicted, output))
+    if predicted and not predicted.shares_classes_with(label.classes) and not is_confident:
+        predicted = None if scores or output.scores else predicted
+    own = list(scores.names or ()) if scores else []
+    if predicted and not own:
+        own = [*predicted.classes, *(name for name in predicted.counts if name.lower() == _NONE)]
+    counts = _real_classes(label, own, scores)
+    renamed = _in_the_models_words(label, counts, own, scores.matrix if scores else _marks(predicted, own))
+    column = _add_label_column(labels, label, counts, renamed)
+    counts = {renamed.get(name, name): count for name, count in counts.items()}
+
+    if scores:
+        classes = _classes_of(scores, label, counts)
+    else:
+        classes = _classes_seen(counts, own, may_have_strays=bool(output.scores) and not predicted)
+    if len(counts) == 1 and len(classes) == 2 and not label.is_given.all():
+        other = next(name for name in classes if label_key(name) not in map(label_key, counts))
         draft.set("unlabeled_as", to=other, note="GUESS: only one class is ever labelled, so no label means the other.")
     strays = [name for name in counts if label_key(name) not in map(label_key, classes)]
     note = f"Other labels, such as {strays[0][:40]!r}, are counted as rejected." if strays else ""
-    classes = classes if by_class else sorted(classes, key=lambda name: (len(name) * name.isdigit(), name))
     draft.set("classes", to=classes, note=note)
 
-    if len(classes) > 2 and by_class:
-        draft.set("predictions", "scores", to={name: column.name for name, column in by_class.items()})
-    elif len(classes) == 2 and by_class:
-        positive = "1" if set(classes) == {"0", "1"} else min(classes, key=lambda name: counts.get(name, 0))
-        _set_score(draft, by_class[positive], positive)
-    elif len(classes) == 2 and (score := _one_score(label, scores, predicted)):
-        _set_score(draft, score, _positive(classes, label, score, predicted))
-    elif not predicted:
-        what = "a probability from 0 to 1" if len(classes) == 2 else f"a score for each of its {len(classes)} classes"
-        raise scored.lacks(f"{what}, or the predicted class", "--score or --predicted")
     if predicted:
         draft.set("predictions", "predicted", to=predicted.name)
+    if scores:
+        _set_scores(draft, scores, classes, counts)
+    elif is_confident:
+        note = "The probability of the class that was predicted."
+        draft.set("predictions", "confidence", to=output.scores[0].name, note=note)
+        if len(classes) == 2:
+            draft.set("positive", to=_rarer(classes, counts))
+    elif len(classes) == 2 and output.scores:
+        _set_score(draft, _one_score(label, output.scores), classes, counts, predicted or label)
+    elif not predicted:
+        what = "a score" if len(classes) == 2 else f"a score for each of its {len(classes)} classes"
+        raise output.profile.lacks(f"{what}, or the predicted class", "--score or --predicted")
+    return column
 
 
-def _without_placeholders(draft: Draft, label: ColumnProfile, output: Sequence[str], key: str) -> dict[str, int]:
-    """The label's classes. Words such as "pending", which the model never gives, are turned into no label."""
-    placeholders = [name for name in label.classes if name.lower() in _PLACEHOLDERS and name not in output]
-    counts = {name: count for name, count in label.classes.items() if name not in placeholders}
-    if not placeholders or len(counts) < 2:
-        return label.classes
-    is_real = f"lower({label.text}) NOT IN ({', '.join(literal(name.lower()) for name in placeholders)})"
-    name = quoted(label.name)
-    query = f"SELECT * REPLACE (CASE WHEN {is_real} THEN {name} END AS {name}) FROM source"
-    draft.set(key, "query", to=query, note=f"GUESS: {placeholders[0]!r} means that there is no label yet.")
+def _scores_by_name(label: ColumnProfile, scores: Sequence[ColumnProfile]) -> ClassScores | None:
+    """Columns such as p_cat and p_dog, with any of their pattern whose class has not been seen yet."""
+    if not scores:
+        return None
+    seen = list(label.counts)
+    # The column of a class that the model rules out is all zeros.
+    columns = [one for one in scores[0].profile.columns if one in scores or (one.is_yes_or_no and one.distinct == 1)]
+    for family in sorted(families(columns), key=lambda family: -exactly_as(family, seen))[:20]:
+        named = spelt_as(family, [*seen, *label.classes])
+        known = named.keys() & {*seen, *label.classes}
+        found = ClassScores(np.array([one.numbers for one in named.values()]).T, list(named), None, [*named.values()])
+        is_whole = len(known) == len(named) >= max(3, len(label.classes))
+        if len(known) >= min(2, len(label.classes)) and (found.add_up or is_whole):
+            return found
+    return None
+
+
+def _scores_by_value(label: ColumnProfile, scores: Sequence[ColumnProfile]) -> ClassScores | None:
+    """Columns such as p0, p1 and p2, whose names do not say which class each is of."""
+    for parts in [scores, *(list(family.values()) for family in families(scores)[:20])]:
+        if len(parts) >= max(3, len(label.classes)) and adds_up(matrix := np.array([one.numbers for one in parts]).T):
+            return ClassScores(matrix, None, None, parts)
+    return None
+
+
+def _real_classes(label: ColumnProfile, own: Sequence[str], scores: ClassScores | None) -> dict[str, int]:
+    """The rows of each. A word such as "pending" or "NA" is a class only if the model has it too."""
+    counts = {name: count for name, count in label.classes.items() if name.lower() not in _PLACEHOLDERS}
+    for name, count in label.counts.items():
+        if _is_among(name, counts) or not (name.lower() in _PLACEHOLDERS or is_no_value(name)):
+            continue
+        has_a_score = scores and not scores.names and len(counts) < scores.count and _stands_out(label, name, scores)
+        is_the_other = len(counts) < 2 and (name.lower() == _NONE or not is_no_value(name))
+        if _is_among(name, own) or has_a_score or (is_the_other and not own):
+            counts[name] = count
     return counts
 
 
-def _set_score(draft: Draft, score: ColumnProfile, positive: str) -> None:
-    draft.set("predictions", "score", to=score.name)
-    draft.set("positive", to=positive, note="The class that `score` is the probability of.")
+def _stands_out(label: ColumnProfile, name: str, scores: ClassScores) -> bool:
+    return bool(evidence.lifts(evidence.memberships(label, [name]), scores.matrix).max() > 4)
 
 
-def _add_up(columns: Sequence[ColumnProfile]) -> bool:
-    sums = np.sum([column.numbers for column in columns], axis=0)
-    sums = sums[np.isfinite(sums)]
-    return len(columns) > 1 and bool(np.count_nonzero(abs(sums - 1) <= 0.05) > 0.9 * len(sums))
+def _is_among(name: str, classes: Sequence[str] | dict[str, int]) -> bool:
+    return label_key(name) in map(label_key, classes)
 
 
-def _scores_by_name(classes: Sequence[str], scores: Sequence[ColumnProfile]) -> dict[str, ColumnProfile]:
-    """Columns such as p_cat and p_dog, with any of their pattern whose class has not been seen yet."""
-    by_words = {words_of(name): name for name in classes}
-    patterns = Counter(
-        (column.words[:start], column.words[end:])
-        for column in scores
-        for start in range(len(column.words))
-        for end in range(start + 1, len(column.words) + 1)
-        if column.words[start:end] in by_words
-    )
-    for (before, after), _ in patterns.most_common(3):
-        found = {}
-        for column in scores[0].profile.columns:
-            middle = column.words[len(before) : len(column.words) - len(after)]
-            fits = middle and (*before, *middle, *after) == column.words and column.is_mostly_within(0, 1)
-            if fits and (middle in by_words or column in scores):
-                found[by_words.get(middle, "_".join(middle))] = column
-        if len(found.keys() & set(classes)) >= min(2, len(classes)) and _add_up(list(found.values())):
-            return found
-    return {}
+def _marks(predicted: ColumnProfile | None, classes: Sequence[str]) -> Floats | None:
+    return evidence.memberships(predicted, classes).astype(float) if predicted else None
 
 
-def _scores_by_value(label: ColumnProfile, scores: Sequence[ColumnProfile]) -> dict[str, ColumnProfile]:
-    """Columns such as p0, p1 and p2, if each is highest for a class of its own."""
-    if len(label.classes) != len(scores) or len(scores) < 3 or scores[0].profile is not label.profile:
+def _in_the_models_words(
+    label: ColumnProfile, counts: dict[str, int], own: Sequence[str], scores: Floats | None
+) -> dict[str, str]:
+    """The model's name for each class, if it has names of its own: LABEL_1 or POSITIVE, for 1."""
+    if scores is None or not own or len(counts) > len(own) or any(_is_among(name, own) for name in counts):
         return {}
-    found = {_highest_class(list(label.classes), label, score): score for score in scores}
-    return found if len(found) == len(scores) and _add_up(scores) else {}
+    numbered = {found[0]: name for name in own if (found := re.search(r"\d+$", name))}
+    if counts.keys() <= numbered.keys():
+        return {name: numbered[name] for name in counts}
+    classes = _sorted(list(counts))
+    places = evidence.assign(evidence.memberships(label, classes), scores)
+    return {classes[index]: own[place] for index, place in places.items()}
 
 
-def _highest_class(classes: Sequence[str], label: ColumnProfile, score: ColumnProfile) -> str:
-    """The class whose rows score highest."""
-    keys = np.array([str(label_key(value)).removesuffix(".0") for value in label.sample])
-    groups = [score.numbers[(keys == str(label_key(name))) & np.isfinite(score.numbers)] for name in classes]
-    return classes[int(np.argmax([group.mean() if len(group) else np.inf for group in groups]))]
+def _add_label_column(labels: Log, label: ColumnProfile, counts: dict[str, int], renamed: dict[str, str]) -> str:
+    placeholders = [name for name in label.classes if name not in counts]
+    if not placeholders and not renamed:
+        return label.name
+    column = labels.refer(label)
+    if not renamed:
+        names = ", ".join(literal(name.lower()) for name in placeholders)
+        value = f"CASE WHEN lower(trim({labels.as_text(label)})) NOT IN ({names}) THEN {column} END"
+        return labels.add_column("true_class", value, f"GUESS: {placeholders[0]!r} means that there is no label yet.")
+    targets = {label_key(name): literal(own) for name, own in renamed.items()}
+    targets |= {label_key(name): "NULL" for name in placeholders}
+    cases = [
+        f"WHEN {literal(text)} THEN {targets[label_key(text)]}" for text in label.counts if label_key(text) in targets
+    ]
+    # Any other label stays as it is, to be counted as rejected.
+    pairs = ", ".join(f"{name} is {own}" for name, own in list(renamed.items())[:5])
+    note = f"GUESS: the model has its own names for the classes: {pairs}."
+    return labels.add_column("true_class", f"CASE {column} {' '.join(cases)} ELSE {labels.as_text(label)} END", note)
 
 
-def _one_score(
-    label: ColumnProfile, scores: Sequence[ColumnProfile], predicted: ColumnProfile | None
-) -> ColumnProfile | None:
-    if predicted:  # a confidence in whichever class was predicted is no class's probability
-        scores = [score for score in scores if best_named([score], _SCORE) and np.nanmin(score.numbers) < 0.5]
-    stems = [score for score in scores if label.words[: len(score.words)] == score.words]
-    return next(iter(stems), None) or best_named(scores, _SCORE) or next(iter(scores), None)
+def _classes_of(scores: ClassScores, label: ColumnProfile, counts: dict[str, int]) -> list[str]:
+    """In the order of the scores."""
+    if scores.names:
+        return list(scores.names)
+    positions = [str(index) for index in range(scores.count)]
+    seen = _sorted(list(counts)[: scores.count])
+    if set(seen) <= set(positions) or (len(counts) > scores.count and set(positions) <= counts.keys()):
+        return positions
+    places = evidence.assign(evidence.memberships(label, seen), scores.matrix)
+    by_place = {place: seen[index] for index, place in places.items()}
+    unseen = f"not {seen[0]}" if scores.count == 2 else None
+    return [by_place.get(place) or unseen or f"unseen class {place}" for place in range(scores.count)]
 
 
-def _positive(
-    classes: Sequence[str], label: ColumnProfile, score: ColumnProfile, predicted: ColumnProfile | None
-) -> str:
-    named = [name for name in classes if words_of(name) and set(words_of(name)) <= set(score.words)]
-    if set(classes) == {"0", "1"}:
-        return "1"
-    if named:
-        return max(named, key=len)
-    beside = next((column for column in (predicted, label) if column and column.profile is score.profile), None)
-    if beside:
-        return _highest_class(classes, beside, score)
-    if len(label.classes) == 1:
-        return next(iter(label.classes))
-    # The outcomes are elsewhere, so go by which class's share is nearer to the mean score.
-    total = sum(label.classes.values())
-    return min(classes, key=lambda name: abs(label.classes.get(name, 0) / total - float(np.nanmean(score.numbers))))
+def _classes_seen(counts: dict[str, int], own: Sequence[str], *, may_have_strays: bool) -> list[str]:
+    classes = [*counts, *(name for name in own if not _is_among(name, counts))]
+    if may_have_strays and sum(counts[name] for name in classes[2:]) <= _STRAY_SHARE * sum(counts.values()):
+        classes = classes[:2]
+    if len(classes) == 1:
+        classes.append({"1": "0", "0": "1"}.get(classes[0], f"not {classes[0]}"))
+    return _sorted(classes)
+
+
+def _sorted(classes: Sequence[str]) -> list[str]:
+    """As scikit-learn orders them."""
+    return sorted(classes, key=lambda name: (len(name) * name.isdigit(), name))
+
+
+def _rarer(classes: Sequence[str], counts: dict[str, int]) -> str:
+    """Of two classes, the one to call positive."""
+    for name in classes:
+        if re.fullmatch(r"(label_)?1|pos(itive)?|yes", name.lower()) and "2" not in classes:
+            return name
+    by_key = {label_key(name): count for name, count in counts.items()}
+    return min(classes, key=lambda name: by_key.get(label_key(name)) or np.inf)
+
+
+def _set_scores(draft: Draft, scores: ClassScores, classes: Sequence[str], counts: dict[str, int]) -> None:
+    if not scores.add_up:
+        draft.set("score_kind", to="raw", note=RAW_NOTE)
+    if len(classes) == 2:
+        positive = _rarer(classes, counts)
+        draft.set("positive", to=positive, note="The class that the threshold is for.")
+        says_all = scores.add_up or np.nanmax(abs(scores.matrix.sum(axis=1))) < 1e-6
+        if scores.parts and says_all:
+            draft.set("predictions", "score", to=scores.parts[classes.index(positive)].name)
+            return
+    if scores.holder:
+        note = "" if scores.names else "A score for each class, in the order of `classes`."
+        draft.set("predictions", "scores", to=scores.holder.name, note=note)
+    else:
+        draft.set("predictions", "scores", to={name: one.name for name, one in zip(classes, scores.parts, strict=True)})
+
+
+def _one_score(label: ColumnProfile, scores: Sequence[ColumnProfile]) -> ColumnProfile:
+    """Among those of the likeliest kind, the one whose name the label shares, or that tells the classes apart best."""
+
+    def kind(score: ColumnProfile) -> tuple[bool, bool]:
+        return score.is_named(vocabulary.RAW_SCORE), are_probabilities(score.numbers)
+
+    if stem := next((score for score in scores if label.words[: len(score.words)] == score.words), None):
+        return stem
+    alike = [score for score in scores if kind(score) == kind(scores[0])]
+    spreads = {score: evidence.spread(label, [score.numbers]) for score in alike}
+    return next(score for score in alike if spreads[score] >= max(spreads.values()) / 2)
+
+
+def _set_score(
+    draft: Draft, score: ColumnProfile, classes: Sequence[str], counts: dict[str, int], beside: ColumnProfile
+) -> None:
+    """`beside` is a column of classes that rises or falls with the score."""
+    draft.set("predictions", "score", to=score.name)
+    members = evidence.memberships(beside, classes)
+    lift = evidence.lifts(members, score.numbers[:, None])[:, 0]
+    highest = classes[int(lift.argmax())]
+    if not are_probabilities(score.numbers):
+        positive = _rarer(classes, counts)
+        draft.set("score_kind", to="raw", note=RAW_NOTE)
+        draft.set("positive", to=positive, note="The class that the threshold flags.")
+        if highest != positive and lift.any():
+            draft.set("lower_is_positive", to=True, note=f"Cases of {positive!r} score lower than the others.")
+        return
+    named = [name for name in classes if names_a_class(name, score)]
+    positive = "1" if set(classes) == {"0", "1"} else max(named, key=len, default=highest)
+    note = "The class that `score` is the probability of."
+    if positive != highest and lift.max() - lift.min() > 4:
+        positive, note = highest, "GUESS: the class that `score` is the probability of, since its cases score higher."
+    draft.set("positive", to=positive, note=note)

@@ -1,51 +1,162 @@
-"""What each column of a source looks like."""
+"""What each column of a source looks like. The values inside a nested column are columns too."""
 
+import json
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
 from monitor import limits
-from monitor.config import SourceConfig
-from monitor.config.values import label_key
+from monitor.config.values import is_no_value, label_key
 from monitor.errors import InputError, suggest
-from monitor.sources.casts.columns import find_column
+from monitor.infer import vocabulary
+from monitor.infer.sql import identifier, json_path
+from monitor.infer.vocabulary import has_any, words_of
+from monitor.sources.casts.columns import find_column, unique_name
 from monitor.sources.connection import Connection
-from monitor.sources.files import list_files, open_files
-from monitor.sources.relation import Request, quoted
-from monitor.sources.source import Portion
-from monitor.tables import Floats
+from monitor.sources.nested.json_text import json_of, text_of
+from monitor.sources.nested.values import Layers, text
+from monitor.sources.paths import spelled
+from monitor.sources.relation import quoted
+from monitor.tables import Bools, Floats, Ints
 
-_SAMPLE_CELLS = 500_000
-_MOSTLY = 0.9
+Path = tuple[str | int, ...]
+
+MOSTLY = 0.9
+_SAMPLE_CHARACTERS = 6_000_000
+_MOST_ITEMS = 32  # of a longer list, only the first item is looked at by itself
+_DEEPEST = 8
 _DATE = re.compile(
-    r"\b(\d{1,4}([-/.])\d\d?\2\d{1,4}|\d{4}年|\d\d?[ -][a-z]{3,9}[ -]\d{2,4}|[a-z]{3,9} \d\d?, \d{4})", re.I
+    r"\b(\d{1,4}([-/.])\d\d?\2\d{1,4}|\d{4}年|\d\d?[ -][a-z]{3,9}[ -]\d{2,4}|[a-z]{3,9} \d\d?, \d{4}|^\d{8}T\d{6})",
+    re.I,
 )
-_EMPTY = ("", "na", "n/a", "nan", "nat", "null", "none")
+_NESTED_TYPE = re.compile(r"\]$|^(STRUCT|MAP)")
 
 
 @dataclass(frozen=True, eq=False)
 class ColumnProfile:
-    name: str
-    sample: Sequence[str]  # the same rows in every column; "" where empty
     profile: "Profile"
+    path: Path
+    values: Sequence[Any]  # of the same rows in every column: text, a list, a dict or None
+    parent: "ColumnProfile | None" = None
+    spelling: Literal["json", "commas"] | None = None  # if its lists or objects are stored as text
+
+    @cached_property
+    def name(self) -> str:
+        return spelled(str(self.path[0]), map(str, self.path[1:]))
 
     @cached_property
     def words(self) -> tuple[str, ...]:
-        return words_of(self.name)
+        """Those of the nearest key that says something: `output.data[0]` is an output."""
+        key = self.path[-1]
+        if self.is_tensor:
+            return words_of(str(self.present[0]["name"]))
+        own = words_of(key) if isinstance(key, str) else ()
+        says_nothing = all(word in vocabulary.PAYLOAD.split() or word.isdigit() for word in own)
+        return self.parent.words if self.parent and says_nothing else own
+
+    def is_named(self, words: str) -> bool:
+        return has_any(self.words, words)
+
+    def is_within(self, other: "ColumnProfile") -> bool:
+        return self.path[: len(other.path)] == other.path
+
+    @cached_property
+    def is_input(self) -> bool:
+        """Whether it is part of what the model was asked."""
+        if self.is_nested and self.is_named(vocabulary.INPUT):
+            return True
+        return bool(self.parent and self.parent.is_input)
+
+    @cached_property
+    def is_output(self) -> bool:
+        """Whether it is part of what the model answered."""
+        if self.is_input:
+            return False
+        return (self.is_nested and self.is_named(vocabulary.OUTPUT)) or bool(self.parent and self.parent.is_output)
+
+    @cached_property
+    def present(self) -> list[Any]:
+        return [value for value in self.values if value is not None]
+
+    def _is_mostly(self, kind: type) -> bool:
+        return sum(isinstance(value, kind) for value in self.present) > len(self.present) / 2
+
+    @cached_property
+    def is_list(self) -> bool:
+        return self._is_mostly(list)
+
+    @cached_property
+    def is_object(self) -> bool:
+        return self._is_mostly(dict)
+
+    @property
+    def is_nested(self) -> bool:
+        return self.is_list or self.is_object
+
+    @cached_property
+    def is_tensor(self) -> bool:
+        """As in the Open Inference Protocol: a name, a shape, and data that may be flattened."""
+        return self.is_object and all(
+            isinstance(value, dict) and value.keys() >= {"name", "shape", "data"} for value in self.present
+        )
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.array([len(value) if isinstance(value, list) else 0 for value in self.values])
+
+    @cached_property
+    def items(self) -> list[Any]:
+        """Of all its lists together."""
+        return [item for value in self.values if isinstance(value, list) for item in value]
+
+    @cached_property
+    def children(self) -> list["ColumnProfile"]:
+        keys: Sequence[str | int] = []
+        if self.is_tensor:
+            keys = ["data"]
+        elif self.is_object:
+            keys = list({key: None for value in self.present if isinstance(value, dict) for key in value if key})
+        elif self.is_list:
+            keys = range(self.lengths.max() if self.lengths.max() <= _MOST_ITEMS else 1)
+        found = (self.child(key) for key in keys[: limits.CLASSES] if len(self.path) < _DEEPEST)
+        return [child for child in found if child.present]
+
+    def child(self, key: str | int) -> "ColumnProfile":
+        if isinstance(key, str):
+            values = [value.get(key) if isinstance(value, dict) else None for value in self.values]
+        else:
+            values = [value[key] if isinstance(value, list) and key < len(value) else None for value in self.values]
+        return column_of(self.profile, (*self.path, key), values, self)
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Each row's value as text, which is empty for none."""
+        return ["" if value is None else str(value).strip() for value in self.values]
+
+    @cached_property
+    def is_given(self) -> Bools:
+        nothing = {value for value in set(self.sample) if is_no_value(value)}
+        return np.array([value not in nothing for value in self.sample])
 
     @cached_property
     def given(self) -> list[str]:
-        return [value for value in self.sample if value.lower() not in _EMPTY]
+        return [value for value, is_given in zip(self.sample, self.is_given, strict=True) if is_given]
 
     @cached_property
     def numbers(self) -> Floats:
-        return np.array([_number(value) for value in self.sample])
+        return np.array([number_of(value) for value in self.sample])
 
     def is_mostly_within(self, low: float, high: float) -> bool:
-        return bool(np.count_nonzero((self.numbers >= low) & (self.numbers <= high)) > _MOSTLY * len(self.given))
+        return bool(np.count_nonzero((self.numbers >= low) & (self.numbers <= high)) > MOSTLY * len(self.given))
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return self.is_mostly_within(-np.inf, np.inf)
 
     @cached_property
     def has_fractions(self) -> bool:
@@ -53,81 +164,182 @@ class ColumnProfile:
 
     @cached_property
     def has_dates(self) -> bool:
-        return sum(bool(_DATE.search(value[:25])) for value in self.given[:200]) > _MOSTLY * len(self.given[:200])
+        return sum(bool(_DATE.search(value[:25])) for value in self.given[:200]) > MOSTLY * len(self.given[:200])
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(set(self.given))
+
+    @cached_property
+    def is_categorical(self) -> bool:
+        return self.distinct <= max(3, len(self.given) / 2) and not self.has_fractions and not self.has_dates
+
+    @cached_property
+    def is_yes_or_no(self) -> bool:
+        return 0 < self.distinct <= 6 and set(map(label_key, self.given)) <= {0, 1}
 
     @cached_property
     def counts(self) -> dict[str, int]:
         """The rows of each value over all the data, commonest first. Empty if there are too many for classes."""
-        rows = self.profile.fetch(
-            f"SELECT {self.text} AS value, count(*) FROM ({self.profile.sql}) WHERE value <> '' "
-            f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {limits.CLASSES + 1}"
-        )
-        return {str(value): int(str(count)) for value, count in rows} if len(rows) <= limits.CLASSES else {}
+        return self.profile.counts_of(self.text)
 
     @cached_property
     def classes(self) -> dict[str, int]:
-        """Like `counts`, with spellings that labels take as one (1, 1.0, true) put together."""
-        names: dict[object, str] = {}
-        classes: dict[str, int] = {}
-        for value, count in self.counts.items():
-            key = label_key(value)
-            is_whole = not isinstance(key, str) and key == key.to_integral_value() and not re.match(r"0\d", value)
-            name = names.setdefault(key, f"{key:.0f}" if is_whole else value)
-            classes[name] = classes.get(name, 0) + count
-        return classes
+        return classes_among(self.counts)
 
-    def shares_classes_with(self, other: "ColumnProfile") -> bool:
-        return bool(set(map(label_key, self.classes)) & set(map(label_key, other.classes)))
+    @property
+    def could_be_classes(self) -> bool:
+        return self.is_categorical and bool(self.classes)
 
-    @cached_property
-    def is_categorical(self) -> bool:
-        distinct = len(set(self.given))
-        return distinct <= max(3, len(self.given) / 2) and not self.has_fractions and not self.has_dates
+    def shares_classes_with(self, classes: Collection[str]) -> bool:
+        own, other = set(map(label_key, self.classes)), set(map(label_key, classes))
+        covered = sum(count for name, count in self.classes.items() if label_key(name) in other)
+        return 2 * len(own & other) >= max(len(own), len(other)) or covered > MOSTLY * sum(self.classes.values())
+
+    @property
+    def value(self) -> str:
+        """In DuckDB's SQL. A value inside another is text."""
+        return self.parent.inside(json_path(self.path[-1:])) if self.parent else identifier(str(self.path[0]))
 
     @property
     def text(self) -> str:
-        return f"trim({quoted(self.name)}::VARCHAR)"
+        return f"trim({self.value}::VARCHAR)"
+
+    def inside(self, path: str) -> str:
+        """SQL for the text at a JSON path below this column, such as `.a[0]`. With `[*]`, a list of texts."""
+        if self.parent and not self.spelling:
+            return self.parent.inside(json_path(self.path[-1:]) + path)
+        escaped = path.replace("'", "''")
+        whole = f"string_split({self.value}, ',')" if self.spelling == "commas" else self.value
+        return f"(TRY_CAST({whole} AS JSON) ->> '${escaped}')"
 
 
 class Profile:
-    def __init__(self, db: Connection, source: SourceConfig, request: Request) -> None:
-        self.db, self.place = db, f"{request.place}: {source.path}"
-        relation = open_files(db, source, Portion(list_files(source, request.place)), request)
-        self.sql = relation.sql
-        self.rows = self.count("count(*)")
-        if not self.rows:
-            raise InputError(f"{self.place} has no rows.", relation.example)
-        step = max(1, self.rows // max(500, min(20_000, _SAMPLE_CELLS // len(relation.types))))
-        texts = ", ".join(f"coalesce(trim({quoted(name)}::VARCHAR), '')[:200]" for name in relation.types)
-        sample = self.fetch(f"SELECT {texts} FROM ({self.sql}) QUALIFY hash(row_number() OVER ()) % {step} = 0")
-        self.columns = [
-            ColumnProfile(name, [str(row[index]) for row in sample], self) for index, name in enumerate(relation.types)
-        ]
+    """`sql` gives the source's rows, with the columns in `types`. Those within `hidden` have no further part."""
 
-    def fetch(self, sql: str) -> list[tuple[object, ...]]:
+    def __init__(self, db: Connection, place: str, sql: str, types: dict[str, str], hidden: Collection[Path]) -> None:
+        self.db, self.place, self.sql = db, place, sql
+        self.rows = self.count("count(*)")
+        self._read_printed_values([name for name, kind in types.items() if kind == "VARCHAR"])
+        texts = [
+            f"to_json({quoted(name)})::VARCHAR" if _NESTED_TYPE.search(kind) else f"{quoted(name)}::VARCHAR"
+            for name, kind in types.items()
+        ]
+        sample = self._sample(", ".join(texts)) if self.rows else []
+        self.top = [column_of(self, (name,), [row[index] for row in sample]) for index, name in enumerate(types)]
+        self.everything = list(_with_descendants(self.top, hidden))
+        self.columns = [column for column in self.everything if not column.is_nested]
+        self.lists = [column for column in self.everything if column.is_list]
+
+    def _read_printed_values(self, texts: Sequence[str]) -> None:
+        """Lists and objects as Python and others print them become JSON, as they do under a path."""
+        starts = [f"count(*) FILTER (regexp_matches({quoted(name)}, '^(array)?[\\[{{(]'))" for name in texts]
+        signs = ", ".join(
+            f"2 * {start} > count(nullif({quoted(name)}, ''))" for name, start in zip(texts, starts, strict=True)
+        )
+        [are_nested] = self.fetch(f"SELECT {signs} FROM (FROM ({self.sql}) LIMIT 1000)") if texts else [()]
+        layers = Layers()
+        values = [
+            f"coalesce({json_of(layers, text_of(layers, text(quoted(name))))}, {quoted(name)}) AS {quoted(name)}"
+            for name, is_nested in zip(texts, are_nested, strict=True)
+            if is_nested
+        ]
+        if values:
+            table, inner = unique_name(), ", ".join(layers.names.values())
+            rows = f"SELECT * EXCLUDE ({inner}) REPLACE ({', '.join(values)}) FROM ({layers.over(self.sql)})"
+            self.fetch(f"CREATE TEMP TABLE {table} AS {rows}")
+            self.sql = f"FROM {table}"
+
+    def _sample(self, texts: str) -> list[tuple[Any, ...]]:
+        first = self.fetch(f"SELECT {texts} FROM ({self.sql}) LIMIT 20")
+        width = sum(len(cell or "") + 4 for row in first for cell in row) // len(first)
+        step = max(1, self.rows // max(500, min(20_000, _SAMPLE_CHARACTERS // width)))
+        return self.fetch(f"SELECT {texts} FROM ({self.sql}) QUALIFY hash(row_number() OVER ()) % {step} = 0")
+
+    def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         return self.db.execute(sql).fetchall()
 
     def count(self, aggregate: str) -> int:
-        return int(str(self.fetch(f"SELECT {aggregate} FROM ({self.sql})")[0][0]))
+        return int(self.fetch(f"SELECT {aggregate} FROM ({self.sql})")[0][0] or 0)
 
-    def unique_share(self, columns: Sequence[ColumnProfile]) -> float:
-        return self.count(f"count(DISTINCT hash({', '.join(quoted(column.name) for column in columns)}))") / self.rows
+    def counts_of(self, value: str) -> dict[str, int]:
+        rows = self.fetch(
+            f"SELECT text, count(*) FROM (SELECT {value} AS text FROM ({self.sql})) WHERE text <> '' "
+            f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {limits.CLASSES + 1}"
+        )
+        return dict(rows) if len(rows) <= limits.CLASSES else {}
+
+    def unique_share(self, columns: Sequence[ColumnProfile | None]) -> float:
+        return self.count(f"count(DISTINCT hash({', '.join(c.value for c in columns if c)}))") / self.rows
+
+    def find(self, name: str) -> ColumnProfile | None:
+        found = find_column(name, [column.name for column in self.everything])
+        return self.everything[found[0]] if found else None
 
     def named(self, name: str, option: str) -> ColumnProfile:
-        names = [column.name for column in self.columns]
-        if not (found := find_column(name, names)):
+        if not (found := self.find(name)):
+            names = [column.name for column in self.everything]
             raise InputError(f"{self.place} has no column {name!r} ({option}). {suggest(name, names)}")
-        return self.columns[found[0]]
+        return found
 
     def lacks(self, what: str, option: str) -> InputError:
-        names = ", ".join(column.name[:40] for column in self.columns[:30])
+        names = ", ".join(column.name[:60] for column in self.columns[:30])
         return InputError(
             f"{self.place} has no column that looks like {what}. Name one with {option}.", f"It has: {names}."
         )
 
 
-def words_of(name: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+def column_of(
+    profile: Profile, path: Path, values: Sequence[Any], parent: ColumnProfile | None = None
+) -> ColumnProfile:
+    """Text that spells lists or objects becomes those."""
+    values = [str(value).lower() if isinstance(value, bool) else value for value in values]
+    first = [value for value in values if isinstance(value, str) and value][:200]
+    plain = ColumnProfile(profile, path, values, parent)
+    if sum(_parsed(value) is not None for value in first) > len(first) / 2:
+        parsed = [_parsed(value) if isinstance(value, str) else value for value in values]
+        return replace(plain, values=parsed, spelling="json")
+    if _is_a_line_of_csv(plain):
+        cells = [[cell.strip() for cell in value.split(",")] if value else None for value in plain.sample]
+        return replace(plain, values=cells, spelling="commas")
+    return plain
+
+
+def _is_a_line_of_csv(column: ColumnProfile) -> bool:
+    """An answer such as `1,0.93` or `0.1,0.7,0.2`. The point tells a separator from a decimal comma."""
+    if not column.is_named(f"{vocabulary.SCORE} {vocabulary.OUTPUT}") or column.is_nested:
+        return False
+    lines = [line for line in column.sample if "," in line]
+    has_fields = any(re.search(r"(^|,)\s*-?[01]\.\d.*,|,\s*-?\d\.\d", line) for line in lines[:200])
+    return has_fields and not any("\n" in line for line in lines)
+
+
+def _parsed(value: str) -> Any:
+    """The list or object that JSON text spells, with numbers as they are written, or else None."""
+    if value.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value, parse_float=str, parse_int=str, parse_constant=str)
+    return None
+
+
+def _with_descendants(columns: Sequence[ColumnProfile], hidden: Collection[Path]) -> Iterator[ColumnProfile]:
+    for column in columns:
+        if column.path not in hidden:
+            yield column
+            yield from _with_descendants(column.children, hidden)
+
+
+def classes_among(counts: dict[str, int]) -> dict[str, int]:
+    """Without the spellings of no value, and with those that labels take as one (1, 1.0, true) put together."""
+    names: dict[object, str] = {}
+    classes: dict[str, int] = {}
+    for value, count in counts.items():
+        if not is_no_value(value):
+            key = label_key(value)
+            is_whole = not isinstance(key, str) and key == key.to_integral_value() and not re.match(r"0\d", value)
+            name = names.setdefault(key, f"{key:.0f}" if is_whole else value.strip())
+            classes[name] = classes.get(name, 0) + count
+    return classes
 
 
 def best_named(
@@ -135,7 +347,7 @@ def best_named(
 ) -> ColumnProfile | None:
     """The column with the earliest of these words in its name, and then with the fewest others."""
     ranked = words.split()
-    fitting = [column for column in columns if set(column.words) & set(ranked) and not (unless and unless(column))]
+    fitting = [column for column in columns if column.is_named(words) and not (unless and unless(column))]
     return min(
         fitting,
         key=lambda column: (min(ranked.index(word) for word in column.words if word in ranked), len(column.words)),
@@ -143,8 +355,10 @@ def best_named(
     )
 
 
-def _number(text: str) -> float:
+def number_of(value: object) -> float:
+    if not isinstance(value, str):
+        return np.nan
     try:
-        return float(text.replace(",", ".").rstrip("% ")) / (100 if text.endswith("%") else 1)
+        return float(value.replace(",", ".").rstrip("% ")) / (100 if value.endswith("%") else 1)
     except ValueError:
         return np.nan

@@ -1,95 +1,114 @@
-"""From files to a config: first the columns, then what a refresh makes of them."""
+"""From logs to a config: first their shape and their columns, then what a refresh makes of them."""
 
-import re
-from collections.abc import Callable
-from pathlib import Path
-from zoneinfo import ZoneInfo
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from pydantic import ValidationError
-
-from monitor.config import SourceConfig
-from monitor.errors import InputError
-from monitor.infer import classes, columns, tuning
-from monitor.infer.columns import Hints
+from monitor.infer import columns, evidence, joins, times, truth
+from monitor.infer.classes import set_classes
 from monitor.infer.draft import Draft
-from monitor.infer.profile import Profile
-from monitor.refresh.cases import read_cases
-from monitor.refresh.evaluation import evaluate
-from monitor.sources.connection import Connection, connect
-from monitor.sources.files.names import WILDCARD
-from monitor.sources.relation import Request
+from monitor.infer.findings import findings_of
+from monitor.infer.hints import Hints
+from monitor.infer.log import UTC, Log
+from monitor.infer.outputs import Output, find_output
+from monitor.infer.places import Place, places_of
+from monitor.infer.profile import ColumnProfile
+from monitor.infer.reshaping import reshape_outcomes, reshape_predictions
+from monitor.infer.several_labels import set_several_labels
+from monitor.infer.thresholds import set_threshold_of_decisions
+from monitor.infer.tuning import tune
+from monitor.sources.connection import connect
 from monitor.windows import HOUR
-
-_UTC = ZoneInfo("UTC")
-
-
-def infer_config(path: str, outcomes: str | None, hints: Hints, now: int, warn: Callable[[str], object]) -> str:
-    """Commented YAML. Its paths are absolute, so that it works wherever it is saved."""
-    draft = Draft(_model_name(path))
-    with connect("init", _UTC, HOUR) as db:
-        scored = _open(db, draft, "predictions", path, hints)
-        _set_columns(draft, scored, _open(db, draft, "outcomes", outcomes, hints) if outcomes else scored, hints)
-    _tune(draft, now, warn)
-    return draft.as_yaml()
+from monitor.wording import listing
 
 
-def _model_name(path: str) -> str:
-    parts = [part for part in path.split("/") if not WILDCARD.search(part) and part.strip(".")]
-    return re.sub(r"\W+", "_", "".join(parts[-1:]).split(".")[0]).strip("_")[:60] or "model"
+@dataclass(frozen=True)
+class Proposal:
+    config: str  # commented YAML. Its paths are absolute, so that it works wherever it is saved.
+    findings: Sequence[str]  # what was found, and what came of running the config
 
 
-def _open(db: Connection, draft: Draft, key: str, path: str, hints: Hints) -> Profile:
-    try:
-        source = SourceConfig.model_validate({"path": path, **hints.reading}, context={"folder": Path.cwd()})
-    except ValidationError as invalid:
-        raise InputError(f"{key}: {invalid.errors()[0]['msg'].removeprefix('Value error, ')}") from None
-    draft.set(key, to={"path": source.path, **hints.reading})
-    return Profile(db, source, Request(key, (), _UTC, HOUR))
+def infer_config(path: str, outcomes: str | None, hints: Hints, now: int, warn: Callable[[str], object]) -> Proposal:
+    places = places_of(path, outcomes, hints.tables)
+    draft = Draft(places["predictions"].name)
+    with connect("init", UTC, HOUR) as db:
+        logs = {key: Log(db, key, place.settings | hints.reading) for key, place in places.items()}
+        predictions, labels = logs["predictions"], logs.get("outcomes", logs["predictions"])
+        _reshape(predictions, labels, hints)
+        _set_columns(draft, predictions, labels, hints)
+        for key, log in logs.items():
+            _set_source(draft, log, places[key])
+    result = tune(draft, now, warn)
+    return Proposal(draft.as_yaml(), findings_of(draft, result))
 
 
-def _set_columns(draft: Draft, scored: Profile, labels: Profile, hints: Hints) -> None:
-    version = columns.find_version(scored)
-    ids = columns.set_ids(draft, scored, labels, version, hints)
-    time = columns.find_time(scored, hints)
-    draft.set("predictions", "time", to=time.name)
-    scores = [score for score in classes.score_columns(scored, hints) if score is not version]
-    predicted, label = columns.find_predicted(scored, hints), None
-    key, time_key = ("predictions", "label_time") if labels is scored else ("outcomes", "time")
-    if labels is not scored or hints.label or not classes.set_one_hot(draft, scored, scores):
-        label, is_guess = columns.find_label(labels, predicted, scores, hints)
-        if predicted and not hints.predicted and not predicted.shares_classes_with(label):
-            predicted = None
-        classes.set_classes(draft, scored, label, scores, predicted)
-        draft.set(key, "label", to=label.name, note="GUESS: the true class." if is_guess else "")
-    if label_time := columns.find_label_time(labels, time):
-        draft.set(key, time_key, to=label_time.name, note="When the label became known.")
-    if version:
-        draft.set("predictions", "version", to=version.name)
-    if weight := next((column for column in scored.columns if column.words == ("sample", "weight")), None):
-        draft.set("predictions", "weight", to=weight.name)
-    if segments := columns.find_segments(scored, [*ids, time, predicted, label, version]):
+def _reshape(predictions: Log, labels: Log, hints: Hints) -> None:
+    reshape_predictions(predictions)
+    if labels is not predictions:
+        reshape_outcomes(labels, predictions)
+        if not hints.id and joins.derive_id(predictions, labels):
+            predictions.read_again()
+
+
+def _set_columns(draft: Draft, predictions: Log, labels: Log, hints: Hints) -> None:
+    scored = predictions.profile
+    time, version, weight = times.find_time(scored, hints), columns.find_version(scored), columns.find_weight(scored)
+    hinted_label = labels.profile.named(hints.label, "--label") if hints.label else None
+    output = find_output(scored, hints, [time, version, weight, hinted_label])
+    join = joins.own_id(scored, hints) if labels is predictions else joins.find_join(predictions, labels, output, hints)
+    for key, ids in (("predictions", join.own), ("outcomes", join.other)):
+        if names := [column.name for column in ids]:
+            draft.set(key, "id", to=names if len(names) > 1 else names[0], note=join.note * (key == "outcomes"))
+    taken = [time, version, weight, *join.own, *join.other]
+    taken += set_several_labels(draft, labels, join, output, hints) or _set_label(
+        draft, labels, join, output, hints, taken
+    )
+
+    label_time = times.find_label_time(labels.profile, time)
+    if labels is predictions:
+        times.set_times(draft, predictions, {"time": time} | ({"label_time": label_time} if label_time else {}))
+    else:
+        times.set_times(draft, predictions, {"time": time})
+        times.set_times(draft, labels, {"time": label_time} if label_time else {})
+    for key, column in (("version", version), ("weight", weight)):
+        if column:
+            draft.set("predictions", key, to=column.name)
+    if any("," in value for score in output.scores[:1] for value in score.given) and not predictions.source.decimal:
+        _set_decimal(draft, output.scores[0])
+    holder = output.together.holder if output.together else None
+    if segments := columns.find_segments(scored, [*taken, holder], lambda column: truth.is_determined(column, output)):
         draft.set("segments", to=segments, note="Metrics are also kept for each value of these columns.")
-    if label_time or labels is not scored or "unlabeled_as" in draft.settings:
+    if label_time or labels is not predictions or "unlabeled_as" in draft.settings:
         draft.set("labels_complete_after", to="1d")  # until the rows say
 
 
-def _tune(draft: Draft, now: int, warn: Callable[[str], object]) -> None:
-    output = draft.settings["predictions"]
-    if "score" in output and "predicted" not in output:
-        draft.set("threshold", to=0.5)
-    model = draft.model()
-    rows = read_cases(model, now).rows
-    if not (rows.label < rows.classes).any():
-        evaluate(model, now, warn)  # it knows why rows were rejected
-        raise InputError(f"predictions: {output['path']} has no labelled prediction from before now.")
-    if tuning.correct_positive(draft, model, rows):
-        rows = read_cases(draft.model(), now).rows
-    tuning.set_window(draft, model, rows)
-    tuning.set_label_delay(draft, model, rows)
-    tuned = draft.model()
-    span = tuning.set_baseline(draft, tuned, evaluate(tuned, now).versions[0].windows)
-    if tuned.threshold and tuned.positive_index is not None:
-        chosen_on = rows.take(slice(*rows.time.searchsorted(span))) if span else rows
-        tuning.set_threshold(draft, chosen_on, tuned.positive_index)
-    tuned = draft.model()
-    tuning.set_floors(draft, tuned, evaluate(tuned, now, warn).versions[0].baseline)
+def _set_label(
+    draft: Draft, labels: Log, join: joins.Join, output: Output, hints: Hints, taken: Sequence[ColumnProfile | None]
+) -> list[ColumnProfile | None]:
+    """Of a model that gives each row one class. Returns the columns that it used."""
+    label, is_guess = truth.find_label(labels.profile, output.profile, output, hints, taken)
+    aligned = join.aligned(label)
+    predicted = truth.find_predicted(output.profile, aligned, output, taken)
+    column = set_classes(draft, labels, aligned, output, predicted)
+    draft.set(labels.key, "label", to=column, note="GUESS: the true class." if is_guess else "")
+    if join.other and not join.note and len(aligned.given) > 200 and evidence.spread(aligned, output.signals) < 4:
+        draft.notes["outcomes", "id"] = "GUESS: under this join the labels seem to have nothing to do with the scores."
+    if "score" in draft.settings["predictions"] and not predicted:
+        set_threshold_of_decisions(draft, output, label)
+    return [label, predicted]
+
+
+def _set_decimal(draft: Draft, score: ColumnProfile) -> None:
+    """Only a comma that cannot stand between thousands settles it."""
+    if any(value.startswith(("0,", "-0,")) for value in score.given):
+        draft.set("predictions", "decimal", to=",", note="Worked out from the scores that are there now.")
+
+
+def _set_source(draft: Draft, log: Log, place: Place) -> None:
+    for key, value in log.settings.items():
+        draft.set(log.key, key, to=value, note=" ".join(step.note for step in log.steps) if key == "query" else "")
+    if place.written_url and place.written_url != place.settings["url"]:
+        draft.written[log.key, "url"] = place.written_url
+    if place.new_variables:
+        draft.notes[log.key, "url"] = (
+            f"Set {listing(place.new_variables)} in the environment. A config keeps no secret."
+        )

@@ -121,7 +121,7 @@ def _file_case(dice, folder):
     if use < 0.25:
         _evaluate(folder, yaml.safe_dump(CONFIG).encode())
     elif use < 0.33:
-        text = infer_config(str(folder / "data"), None, Hints(), NOW, lambda _: None)
+        text = infer_config(str(folder / "data"), None, Hints(), NOW, lambda _: None).config
         try:
             _evaluate(folder, text.encode())
         except RecallwatchError as error:

@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from importlib.resources import files
 
 import numpy as np
@@ -12,6 +14,8 @@ from monitor.infer import Hints, infer_config
 from monitor.refresh.evaluation import evaluate
 from monitor.stats.metrics import measure
 from monitor.windows import DAY, WEEK, clock
+from tests.infer import layouts
+from tests.infer.scoring import assert_right, init, load
 
 ROWS = 3000
 DICE = np.random.default_rng(3)
@@ -24,9 +28,8 @@ PROBABILITIES = ODDS / ODDS.sum(axis=1, keepdims=True)
 
 
 @pytest.fixture
-def infer(tmp_path, monkeypatch):
+def infer(tmp_path):
     """Infers from relative paths, saves the config elsewhere, and checks that it works and its floors hold."""
-    monkeypatch.chdir(tmp_path)
 
     def run(predictions, outcomes=None, name="scored.csv", **hints):
         if isinstance(predictions, dict):
@@ -34,7 +37,7 @@ def infer(tmp_path, monkeypatch):
         if outcomes is not None:
             outcomes.to_csv("outcomes.csv", index=False)
         path = name if isinstance(predictions, dict) else str(predictions)
-        text = infer_config(path, None if outcomes is None else "outcomes.csv", Hints(**hints), clock(), print)
+        text = infer_config(path, None if outcomes is None else "outcomes.csv", Hints(**hints), clock(), print).config
         (tmp_path / "elsewhere").mkdir(exist_ok=True)
         (config := tmp_path / "elsewhere/config.yml").write_text(text, encoding="utf-8")
         [model] = load_config(config).models.values()
@@ -120,11 +123,12 @@ def test_an_outcome_spread_over_columns(infer):
 def test_predicted_classes_with_a_confidence(infer):
     flagged = SCORES > 0.3
     model = infer({"ts": TIMES, "y_pred": flagged, "confidence": np.maximum(SCORES, 1 - SCORES), "y_true": RARE})
-    assert (model.predictions.predicted, model.predictions.label, model.has_scores) == ("y_pred", "y_true", False)
+    assert (model.predictions.predicted, model.predictions.label, model.has_scores) == ("y_pred", "y_true", True)
+    assert model.predictions.confidence == "confidence"
 
 
 def test_users_text_stays_text(infer):
-    classes, score = ["null", "a: [b] #${HOME}\n'\"欺诈"], "p: {x} #1"
+    classes, score = ["no", "a: [b] #${HOME}\n'\"欺诈"], "p: {x} #1"
     columns = {"when": TIMES, score: SCORES, "~": np.array(classes)[RARE * 1]}
     model = infer(columns, name="${HOME} [1].csv", label="~")
     assert (set(model.classes), model.positive, model.predictions.score) == (set(classes), classes[1], score)
@@ -135,7 +139,7 @@ def test_users_text_stays_text(infer):
     [
         ({"score": SCORES, "label": RARE}, "--time"),
         ({"ts": TIMES, "score": SCORES}, "--label"),
-        ({"ts": TIMES, "logit": SCORES * 9 - 3, "label": RARE}, "--score"),
+        ({"ts": TIMES, "amount": SCORES * 9 - 3, "label": RARE}, "--score"),
     ],
 )
 def test_a_column_that_is_not_found_is_asked_for(infer, columns, option):
@@ -151,3 +155,131 @@ def test_the_command_names_its_own_option_for_an_ambiguous_file(tmp_path):
     (tmp_path / "config.yml").write_text(printed)
     assert "GUESS: replace this with the threshold used in production" in printed
     assert len(evaluate(load_config(tmp_path / "config.yml").models["a"], clock()).versions[0].windows) == 2
+
+
+def saved(name, **columns):
+    return layouts.save(name, columns)
+
+
+@pytest.mark.parametrize("column", ["prediction_id", "scored"])
+def test_outcomes_with_an_id_of_their_own(infer, column):
+    order = DICE.permutation(ROWS)[:2000]
+    outcomes = pd.DataFrame({"id": range(2000), column: order, "label": RARE[order]})
+    model = infer({"id": range(ROWS), "ts": TIMES, "score": SCORES}, outcomes)
+    assert (model.predictions.id, model.outcomes.id) == (("id",), (column,))
+
+
+def test_a_join_that_the_rows_cannot_settle_is_asked_for():
+    predictions = saved("a.csv", id=range(ROWS), ts=TIMES, score=DICE.random(ROWS))
+    outcomes = saved("b.csv", id=range(ROWS), prediction_id=DICE.permutation(ROWS), label=RARE)
+    with pytest.raises(InputError, match="--id id=id or --id id=prediction_id"):
+        init(predictions, outcomes)
+    for hint in ("id=prediction_id", "prediction_id"):
+        assert load(init(predictions, outcomes, id=[hint])).outcomes.id == ("prediction_id",)
+
+
+def test_row_counters_are_not_joined():
+    pd.DataFrame({"ts": TIMES, "score": SCORES}).to_csv("a.csv")
+    pd.DataFrame({"label": RARE}).to_csv("b.csv")
+    with pytest.raises(InputError, match="--id"):
+        init("a.csv", "b.csv")
+
+
+def test_a_column_that_the_score_determines_is_not_the_truth(infer):
+    model = infer({"ts": TIMES, "churn": RARE * 1, "Label": (SCORES >= 0.2) * 1, "Score": SCORES.round(4)})
+    assert (model.predictions.label, model.predictions.predicted, model.predictions.score) == (
+        "churn",
+        "Label",
+        "Score",
+    )
+
+
+def test_a_logged_decision_gives_the_threshold(infer):
+    outcome, band = (
+        np.where(SCORES >= 0.35, "declined", "approved"),
+        np.array(["a", "b", "c"])[(SCORES * 3).astype(int)],
+    )
+    model = infer({"ts": TIMES, "score": SCORES, "outcome": outcome, "class": band, "fraud": RARE})
+    assert (model.predictions.label, model.threshold[0].value, model.segments) == ("fraud", 0.35, ())
+
+
+@pytest.mark.parametrize("score", [SCORES, np.maximum(SCORES, 1 - SCORES)], ids=["probability", "confidence"])
+def test_the_models_answer_alone_is_refused(infer, score):
+    with pytest.raises(InputError, match=r"is the model's answer.*--label"):
+        infer({"ts": TIMES, "label": np.where(SCORES >= 0.5, "spam", "ham"), "score": score})
+
+
+def test_a_config_that_would_reject_the_data_is_not_printed():
+    log = saved("a.csv", ts=TIMES, score=np.where(DICE.random(ROWS) < 0.3, np.nan, SCORES), label=RARE)
+    with pytest.raises(InputError, match=r"would reject .*bad_score"):
+        init(log)
+
+
+@pytest.mark.parametrize("nothing", ["\\N", "NULL", "NA", "<NA>", "None"])
+def test_no_value_is_no_class(infer, nothing):
+    model = infer({"ts": TIMES, "score": SCORES, "label": np.where(np.arange(ROWS) % 5, RARE * 1, nothing)})
+    assert model.classes == ("0", "1") and not model.predictions.query
+
+
+def test_a_class_called_none_that_the_model_gives(infer):
+    classes = np.array(["none", "mild", "severe"])
+    model = infer({"ts": TIMES, "predicted": classes[PROBABILITIES.argmax(axis=1)], "actual": classes[TRUE]})
+    assert model.classes == ("mild", "none", "severe")
+
+
+@pytest.mark.parametrize(
+    "patterns",
+    [["%d/%m/%Y"], ["%d.%m.%Y %H:%M:%S"], ["%m/%d/%Y %I:%M %p"], ["%d/%m/%Y %H:%M", "%d/%m/%Y"]],
+    ids=" and ".join,
+)
+def test_the_order_of_day_and_month_is_written_down(patterns):
+    def write(day):
+        times = dict(zip(["ts", "resolved"], map(day.strftime, patterns), strict=False))
+        saved(f"daily/{day:%m%d}.csv", **times, score=SCORES[:200], label=RARE[:200])
+
+    for day in pd.date_range("2025-01-13 15:00", "2025-01-31 15:00"):
+        write(day)
+    model = load(init("daily"), window="1d")
+    write(pd.Timestamp("2025-02-01 15:00"))
+    result = evaluate(model, clock())
+    assert not result.quality.rejected
+    assert result.versions[0].windows.start[-1] == pd.Timestamp("2025-02-01").value // 1000
+
+
+def test_the_unit_of_a_count_and_a_decimal_comma_are_written_down():
+    days = (TIMES - pd.Timestamp("1970-01-01")).days
+    pd.DataFrame({"date": days, "score": SCORES, "label": RARE}).to_csv("a.csv", sep=";", decimal=",", index=False)
+    source = load(init("a.csv")).predictions
+    assert (source.time_format, source.decimal) == ("epoch_days", ",")
+
+
+def test_every_class_has_a_floor_or_the_reason_why_not():
+    true = DICE.integers(0, 5, ROWS)
+    true[2600::4] = 5
+    predicted = np.where((DICE.random(ROWS) < 0.8) & (true < 4), true, 0)
+    text = init(saved("a.csv", ts=TIMES, predicted=predicted, label=true))
+    assert list(load(text).floors) == ["0", "1", "2", "3"]
+    assert "No floor for '4': in the baseline the model caught 0 of" in text
+    assert "No floor for '5': the baseline has only 0 cases" in text
+
+
+def test_the_command_says_what_it_found():
+    done = CliRunner().invoke(build_app(), ["init", saved("a.csv", ts=TIMES, p=SCORES, is_fraud=RARE)])
+    assert "the time in ts, the score in p and the true class in is_fraud" in done.stderr
+    assert "3,000 predictions" in done.stderr and f"{RARE.sum()} of '1'" in done.stderr
+    assert load(done.stdout).predictions.score == "p"
+
+
+def test_two_tables_of_a_database():
+    """With more rows than a first look takes."""
+    rows = pd.DataFrame(layouts.long_rows(layouts.THREE, lambda *_: {}))
+    with closing(sqlite3.connect("logs.db")) as database:
+        rows.to_sql("scored", database, index=False)
+        pd.DataFrame({"txn": layouts.IDS, "verdict": layouts.THREE.labels}).to_sql("cases", database, index=False)
+    done = CliRunner().invoke(build_app(), ["init", "sqlite:///logs.db", "--table", "scored", "--table", "cases"])
+    assert assert_right(done.stdout, layouts.THREE, threshold=None).outcomes.table == "cases"
+
+
+def test_a_url_needs_a_table():
+    with pytest.raises(InputError, match="--table"):
+        init("sqlite:///logs.db")

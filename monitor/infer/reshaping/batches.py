@@ -1,0 +1,145 @@
+"""Requests with several predictions each. They are unnested, with every list that runs beside the predictions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.infer import vocabulary
+from monitor.infer.log import Log
+from monitor.infer.outputs import entry_keys, holds_distinct_names, is_sparse_vector, names_beside, rows_add_up
+from monitor.infer.profile import ColumnProfile, Profile, number_of
+from monitor.infer.sql import identifier, select
+from monitor.tables import Ints
+
+_MOST_LISTS = 20
+
+
+@dataclass(frozen=True)
+class _Series:
+    """A column with several items in a row."""
+
+    column: ColumnProfile
+    sizes: Ints
+    items: str  # SQL for the list of them
+    size: str = ""  # SQL for its length, where that is shorter than to count them
+    is_stated: bool = False  # its form says that each item is a case of its own
+
+    @property
+    def holds_records(self) -> bool:
+        return any(isinstance(item, list | dict) for item in self.column.items[:20])
+
+    @property
+    def varies(self) -> bool:
+        return len(np.unique(self.sizes[self.sizes > 0])) > 1
+
+    @property
+    def length(self) -> str:
+        return self.size or f"len({self.items})"
+
+    def runs_beside(self, other: "_Series") -> bool:
+        rows = other.sizes > 0
+        return bool(np.mean(self.sizes[rows] == other.sizes[rows]) > 0.98)
+
+
+def unnest_predictions(log: Log) -> bool:
+    every = [] if log.position else list(_series_of(log.profile))
+    for series in every:
+        column = series.column
+        is_answer = column.is_output or column.is_named(f"{vocabulary.RAW_SCORE} {vocabulary.PREDICTED} results")
+        if is_answer and not column.is_input and _is_batch(series, every):
+            _unnest(log, series, every)
+            return True
+    return False
+
+
+def unnest_labels(log: Log) -> bool:
+    """A class that is repeated within a row tells the labels of a batch from those of one multi-label case."""
+    every = list(_series_of(log.profile))
+    for series in every:
+        is_batch = series.is_stated or not holds_distinct_names(series.column)
+        if series.column.is_named(vocabulary.LABEL) and series.sizes.max() > 1 and is_batch:
+            _unnest(log, series, every)
+            return True
+    return False
+
+
+def _series_of(profile: Profile) -> Iterator[_Series]:
+    for column in profile.everything:
+        if column.is_list and column.parent and column.parent.is_tensor:
+            yield _rows_of_tensor(column.parent, column)
+        elif column.is_list:
+            if not any(child.is_tensor for child in column.children) and not is_sparse_vector(column.parent):
+                yield _Series(column, column.lengths, column.inside("[*]"))
+        elif not column.is_nested and any("\n" in value for value in column.sample):
+            sizes = np.array([len(str(value or "").strip().splitlines()) for value in column.values])
+            lines = f"regexp_extract_all({column.value}, '[^\\r\\n]+')"
+            is_payload = column.is_named(f"{vocabulary.OUTPUT} {vocabulary.INPUT} {vocabulary.TRUTH}")
+            if is_payload and sum(len(value.split()) for value in column.given) < 2 * sizes.sum():  # and not prose
+                yield _Series(column, sizes, lines, is_stated=True)
+
+
+def _rows_of_tensor(tensor: ColumnProfile, data: ColumnProfile) -> _Series:
+    """The first dimension is the batch. Data that is flattened is cut into its rows again."""
+    sizes = np.nan_to_num([number_of(size) for size in tensor.child("shape").child(0).values]).astype(int)
+    width, items = int(data.lengths.sum() // max(1, sizes.sum())), data.inside("[*]")
+    if width > 1:
+        items = f"[{items}[cut:cut + {width - 1}]\n    FOR cut IN range(1, len({items}), {width})]"
+    return _Series(
+        data, sizes, items, f"{tensor.inside('.shape[0]')}::INTEGER", is_stated=width > 1 or not rows_add_up(data)
+    )
+
+
+def _is_batch(series: _Series, every: Sequence[_Series]) -> bool:
+    column = series.column
+    if series.sizes.max() <= 1:  # the sample may have missed a few
+        return column.profile.count(f"max({series.length})") > 1
+    if series.is_stated:
+        return True
+    if rows_add_up(column) or entry_keys(column) or names_beside(column):
+        return False
+    if series.holds_records or (series.varies and not holds_distinct_names(column)):
+        return True
+    return any(
+        (other.column.is_input and (other.holds_records or other.varies)) or other.column.is_named(vocabulary.ID)
+        for other in every
+        if other is not series and other.runs_beside(series)
+    )
+
+
+def _unnest(log: Log, leader: _Series, every: Sequence[_Series]) -> None:
+    log.require_files(f"{leader.column.name!r} must be unnested")
+    chosen = [leader]
+    for series in every:
+        is_inside = any(series.column.is_within(other.column) for other in chosen)
+        if not is_inside and series.runs_beside(leader) and _could_matter(series):
+            chosen.append(series)
+    chosen = chosen[:_MOST_LISTS]
+    # The columns that held the lists are dropped, or each would be repeated for every item.
+    roots = dict.fromkeys(str(series.column.path[0]) for series in chosen)
+    columns = [f"* EXCLUDE ({', '.join(map(identifier, roots))})"] if len(roots) < len(log.profile.top) else []
+    for column in log.profile.columns:
+        is_once_a_row = not any(isinstance(step, int) for step in column.path)
+        is_useful = column.is_named(f"{vocabulary.ID} {vocabulary.TIME} version") and column.parent
+        if column.path[0] in roots and is_once_a_row and is_useful:
+            columns.append(f"{column.value} AS {identifier(log.new_name('_'.join(column.words)))}")
+    columns += [f"unnest({series.items}) AS {identifier(_item_name(log, series.column))}" for series in chosen]
+    log.position = log.new_name("item_index")
+    columns.append(f"unnest(range({leader.length})) AS {log.position}")
+    log.add_step("unnested", select(columns, f"FROM {log.rows}"), f"Each item of {leader.column.name} becomes a row.")
+
+
+def _could_matter(series: _Series) -> bool:
+    column = series.column
+    is_named = column.is_named(f"{vocabulary.ID} {vocabulary.LABEL} {vocabulary.TIME} {vocabulary.RAW_SCORE}")
+    return is_named or column.is_output or series.holds_records
+
+
+def _item_name(log: Log, column: ColumnProfile) -> str:
+    """It keeps the words that tell what the items are."""
+    name = "_".join(column.words) or "item"
+    if column.is_input and not column.is_named(vocabulary.INPUT):
+        name = f"input_{name}"
+    elif column.is_output and not column.is_named(vocabulary.OUTPUT):
+        name = f"output_{name}"
+    return name if name == column.name else log.new_name(name)

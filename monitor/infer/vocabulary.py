@@ -1,0 +1,33 @@
+"""The words that suggest what a column holds, the strongest first. Names only suggest: values confirm."""
+
+import re
+
+TIME = "scored predicted prediction inference ts timestamp datetime time date created event at dt day epoch when"
+SCORING_TIME = "scored predicted prediction inference"
+LABEL_TIME = (
+    "label labeled labelled outcome resolved resolution reviewed verified confirmed closed decided known feedback "
+    "truth actual settled reported"
+)
+TRUTH = "truth true actual actuals groundtruth gt gold"
+EITHER_CLASS = "label labels class category"  # logs use these for the true class, and for the model's answer
+LABEL = f"label labels {TRUTH} target targets outcome verdict observed y class result"
+PREDICTED = "predicted prediction predictions predict pred preds yhat hat decision flagged"
+SCORE = (
+    "score scores proba probas probability probabilities prob probs p pred preds prediction predictions predicted "
+    "predict yhat risk likelihood confidence confidences output outputs"
+)
+RAW_SCORE = f"logit logits margin odds decile percentile {SCORE} decision points"
+ID = "id ids uuid guid key ref reference"
+ABOUT = f"{ID} time ts at date ms latency duration version count code reason source by error"  # as in prediction_id
+INPUT = "request instance instances input inputs feature features"
+OUTPUT = "response prediction predictions output outputs"
+PAYLOAD = "data value values bytes body payload base b64"  # these say nothing of what is inside
+ROW_KIND = "status type kind event direction mode code"
+
+
+def words_of(name: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def has_any(words: tuple[str, ...], vocabulary: str) -> bool:
+    return not set(words).isdisjoint(vocabulary.split())
