@@ -40,7 +40,9 @@ def is_a_row(cells: Sequence[FileColumn]) -> str:
         f"NOT IN ({literal(cell.name.strip())}, {literal(_as_written(cell))})"
         for cell in cells
     )
-    return f"{is_filled} AND {is_no_header}"
+    # A short cut for most rows: a cell starts with a digit, unlike the name of its column.
+    has_a_digit = [f"{cell.sql} >= '0' AND {cell.sql} < ':'" for cell in cells if not cell.name[0].isdigit()]
+    return _any([*has_a_digit, f"{is_filled} AND {is_no_header}"])
 
 
 def _as_written(cell: FileColumn) -> str:
