@@ -23,12 +23,13 @@ from monitor.refresh.refresher import Refresher
 from monitor.windows import DAY, HOUR
 from tests import servers
 from tests.builders import all_summaries, model_config
-from tests.engines import logs, systems
+from tests.engines import logs, nested, systems
 from tests.engines.comparing import assert_same_results
 from tests.engines.logs import FIRST, NOW
 from tests.engines.reading import read
 from tests.servers.programs import require_driver
 from tests.shapes.logs import SHAPES, Maker
+from tests.sources.nested.test_paths import rows_of
 
 DATABASES = ("SQLite", "PostgreSQL", "MariaDB", "Trino", "Spark")
 CLUSTERS = (systems.Trino, systems.Spark)
@@ -313,3 +314,97 @@ def test_a_long_query_ends_at_the_timeout(system, notes):
         numbers, total = f"range({10**15})", "id"
     with pytest.raises(SourceError, match="`timeout` allows 2s"):
         read({"url": notes["url"], "query": f"SELECT max({total}) AS n FROM {numbers}"}, seconds=2)
+
+
+def ways_to_read(system):
+    return (nested.streamed, nested.pushed_down) if isinstance(system, CLUSTERS) else (nested.streamed,)
+
+
+def numbered(system, **columns):
+    return system.put(pa.table({"n": range(len(next(iter(columns.values())))), **columns}))
+
+
+@only("PostgreSQL", "Trino", "Spark")
+def test_paths_scores_and_labels_in_typed_values(system):
+    source = {"url": system.url, "query": nested.TYPED[type(system).__name__]}
+    time = 1_772_352_000_000_500
+    paths = nested.request_for(time="meta.at", id='meta["b.c"]', score="proba[1]", top="entries[0].label", tags="tags")
+    scores = nested.request_for(scores="proba", scores_b="by_class", scores_c="entries", score="by_class.cat")
+    for way in ways_to_read(system):
+        assert way(source, paths) == [(time, "001", 0.75, "dog", ["topic:a", "b c"]), (time, "002", None, "cat", [])]
+        assert way(source, scores) == [(*(0.25, 0.75) * 3, 0.25), (nested.NAN, nested.NAN, 0.25, 0.75, 1, None, 0.25)]
+        if isinstance(system, CLUSTERS):
+            assert way(source, paths, since=time + DAY) == []
+    for path, advice in (("meta.att", "Did you mean 'meta.at'"), ("proba[2]", "list of 2")):
+        with pytest.raises(InputError, match=advice):
+            nested.streamed(source, nested.request_for(id=path))
+        if isinstance(system, CLUSTERS):
+            with pytest.raises(MustStream):
+                nested.pushed_down(source, nested.request_for(id=path))
+
+
+@only(*DATABASES)
+def test_paths_scores_and_labels_in_json_text(system):
+    source = numbered(
+        system,
+        meta=['{"at": "2026-03-01T08:00:00Z", "a.b": {"id": 9007199254740993}}', '{"a.b": {"id": "007"}}', None],
+        output=['{"data": "{\\"p\\": [0.25, 0.75]}"}', '{"data": {"p": [1e-7]}}', '{"data": null}'],
+        entries=[
+            '[{"label": "DOG", "score": 0.75}, {"label": "cat", "score": 0.25}]',
+            '[{"label": "cat", "score": 1}]',
+            "",
+        ],
+        by_class=['{"dog": 0.75, "cat": 0.25}', '{"cat": 1}', "null"],
+        sides=['{"classes": ["dog", "cat"], "scores": [0.75, 0.25]}', '{"classes": ["dog"], "scores": []}', None],
+        vector=['{"type": 1, "values": [0.25, 0.75]}', '{"type": 0, "size": 2, "indices": [0], "values": [1]}', None],
+        tags=['["a", "b c"]', "a; b|c", ""],
+    )
+    paths = nested.request_for(time="meta.at", id='meta["a.b"].id', score="output.data.p[0]", tags="tags")
+    scores = nested.request_for(
+        scores="output.data.p", scores_b="entries", scores_c="by_class", scores_d="sides", scores_e="vector"
+    )
+    for way in ways_to_read(system):
+        assert way(source, paths) == [
+            (1_772_352_000_000_000, "9007199254740993", 0.25, ["a", "b c"]),
+            (None, "007", 1e-7, ["a", "b", "c"]),
+            (None,) * 4,
+        ]
+        unreadable = (nested.NAN,) * 2
+        assert way(source, scores) == [
+            (0.25, 0.75) * 5,
+            (*unreadable, 1, None, 1, None, *unreadable, 1, 0),
+            (None,) * 10,
+        ]
+
+
+@only("Trino", "Spark")
+@pytest.mark.parametrize(
+    ("values", "column", "last"),
+    [
+        (["[0.25, 0.75]", "[0.5 0.5]"], {"scores": "v"}, (0.5, 0.5)),
+        (["[0.25, 0.75]", '{"cat": 1, "dog": 0}'], {"scores": "v"}, (1, 0)),
+        (['{"cat": 1, "dog": 0}', '{"cat": 0, "dog\\u00a0": 1}'], {"scores": "v"}, (0, 1)),
+        (['{"a": 1}', "{'a': 2, 'b': None}"], {"id": "v.a"}, ("2",)),
+        (['["a"]', "['a' 'b']"], {"tags": "v"}, (["a", "b"],)),
+    ],
+)
+def test_what_a_cluster_would_read_differently_inside_text_is_streamed(system, values, column, last):
+    source, request = numbered(system, v=values), nested.request_for(**column)
+    with pytest.raises(MustStream):
+        nested.pushed_down(source, request)
+    assert nested.streamed(source, request)[-1] == last
+
+
+@only("Spark")
+def test_vectors_of_spark_ml(system, tmp_path):
+    vectors = require_driver("pyspark.ml.linalg").Vectors
+    rows = [vectors.dense(0.25, 0.75), vectors.sparse(2, [0], [1.0]), vectors.dense(0.5, 0.25, 0.25), None]
+    with system.server.session() as session:
+        frame = session.createDataFrame(list(enumerate(rows)), ["n", "probability"])
+        frame.write.saveAsTable("vectors")
+        frame.coalesce(1).write.parquet(str(tmp_path / "written"))
+    request = nested.request_for(scores="probability", score="probability[1]")
+    expected = [(0.25, 0.75, 0.75), (1, 0, 0), (nested.NAN, nested.NAN, 0.25), (None,) * 3]
+    for way in ways_to_read(system):
+        assert way({"url": system.url, "table": "vectors"}, request) == expected
+    assert rows_of(tmp_path / "written", request.columns[1:]) == expected

@@ -1,14 +1,16 @@
 """A source as the query sees it on a cluster, if the cluster can read its columns just as the embedded engine does."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from monitor.config import SourceConfig
+from monitor.engine.cluster.nested import NAMES, Inside, Unsupported
 from monitor.sources.casts import times
 from monitor.sources.databases.database import NUMERAL, Database, ServerColumn
 from monitor.sources.databases.session import describe, from_clause
 from monitor.sources.databases.streaming import find_columns, is_name, where_recent
-from monitor.sources.nested import is_nested
+from monitor.sources.nested import is_nested, read_together, steps_of
 from monitor.sources.relation import BAD_TIME, Kind, Relation, Request, Wanted, quoted
 from monitor.sources.source import Portion
 
@@ -40,31 +42,64 @@ class _Read:
 
 
 def open_remote(database: Database, source: SourceConfig, request: Request, portion: Portion, name: str) -> Remote:
-    columns = find_columns(describe(database, source, request), source, request)
+    found = find_columns(database, describe(database, source, request), source, request)
+    inside = Inside(database, from_clause(database, source))
+    columns: dict[Wanted, ServerColumn] = {}
     stored, reads = [], {}
-    for wanted, column in columns.items():
-        if is_nested(wanted, column.name):
-            raise MustStream.for_column(column.name)
-        native = database.quote(column.name)
+    doubts: dict[str, list[str]] = {}  # by column
+    for group in read_together(list(found)):
+        first = group[0]
+        columns |= _unpacked(inside, group, found[first], is_part=portion.since is not None)
+        if inside.doubts:
+            stored.append(f"({') OR ('.join(inside.doubts)}) AS doubt_{first.alias}")
+            doubts.setdefault(first.column, []).append(f"doubt_{first.alias}")
+            inside.doubts.clear()
+    for wanted in found:
+        column = columns[wanted]
+        native = database.reference(column)
         stored.append(f"{column.export.format(native)} AS raw_{wanted.alias}")
         if wanted.kind is Kind.TIME and column.micros:
             stored.append(f"{column.micros.format(native)} AS micros_{wanted.alias}")
-        read = {Kind.TIME: _time, Kind.NUMBER: _number, Kind.KEY: _key}[wanted.kind](wanted, column, source)
+        read = {Kind.TIME: _time, Kind.NUMBER: _number}.get(wanted.kind, _key)(wanted, column, source)
         if read is None:
-            raise MustStream.for_column(column.name)
+            raise MustStream.for_column(wanted.column)
         reads[wanted] = read
+        if read.doubt:
+            doubts.setdefault(wanted.column, []).append(read.doubt)
     where, values = where_recent(database, source, columns, portion)
     selected = "".join(f", {read.value} AS {quoted(wanted.alias)}" for wanted, read in reads.items())
     return Remote(
         Relation(f"SELECT 0 AS file{selected} FROM {name}", {wanted.alias: reads[wanted].type for wanted in reads}),
-        f"{name} AS (SELECT {', '.join(stored)} FROM {from_clause(database, source)}{where})",
+        f"{name} AS (SELECT {', '.join(stored)} FROM {inside.with_parsed(where)})",
         values,
         {
-            wanted.column: f"SELECT 1 AS found FROM {name} WHERE {read.doubt} LIMIT 1"
-            for wanted, read in reads.items()
-            if read.doubt
+            column: f"SELECT 1 AS found FROM {name} WHERE {' OR '.join(conditions)} LIMIT 1"
+            for column, conditions in doubts.items()
         },
     )
+
+
+def _unpacked(
+    inside: Inside, group: Sequence[Wanted], column: ServerColumn, *, is_part: bool
+) -> dict[Wanted, ServerColumn]:
+    """A path that no row has is left to the embedded engine, which tells a misspelling from a column of nulls."""
+    first = group[0]
+    if not is_nested(first, column.name):
+        return {first: column}
+    steps = steps_of(first, column.name)
+    try:
+        values = [inside.follow(column, steps)]
+        is_found = f"{inside.database.reference(values[0])} IS NOT NULL" if steps else ""
+        if first.slot:
+            values = inside.class_scores(values[0], [wanted.slot for wanted in group if wanted.slot])
+            is_found = " OR ".join(f"CAST({value.sql} AS {inside.syntax.text_type}) <> 'NaN'" for value in values)
+        elif first.kind is Kind.NAMES:
+            values = [inside.names(values[0])]
+    except Unsupported:
+        raise MustStream.for_column(first.column) from None
+    if is_found and not is_part and not inside.has(is_found):
+        raise MustStream(f"finds no value at {first.column!r}")
+    return {wanted: replace(value, name=wanted.column) for wanted, value in zip(group, values, strict=True)}
 
 
 def _time(wanted: Wanted, column: ServerColumn, source: SourceConfig) -> _Read | None:
@@ -95,7 +130,7 @@ def _number(wanted: Wanted, column: ServerColumn, source: SourceConfig) -> _Read
 def _key(wanted: Wanted, column: ServerColumn, _: SourceConfig) -> _Read | None:
     """Engines spell floats differently, which matters for a name but not for an id or a label."""
     raw = f"raw_{wanted.alias}"
-    if column.type in ("VARCHAR", "BIGINT", "BOOLEAN", "DATE"):
+    if column.type in ("VARCHAR", "BIGINT", "BOOLEAN", "DATE", NAMES):
         return _Read(column.type, raw)
     if column.type == NUMERAL:
         return _Read("VARCHAR", f"CAST({raw} AS VARCHAR)")

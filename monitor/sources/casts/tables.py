@@ -10,9 +10,7 @@ from monitor.sources.nested import Column, unpack
 from monitor.sources.relation import Relation, Request, Wanted, quoted
 
 
-def typed_relation(
-    db: Connection, table: str, source: SourceConfig, request: Request, holder: str = "", *, continues: bool = False
-) -> Relation:
+def typed_relation(db: Connection, table: str, source: SourceConfig, request: Request, holder: str = "") -> Relation:
     """The wanted columns of `table` (a name, or a SELECT in brackets), whose columns have the source's own names."""
     stored = describe(db, f"SELECT * FROM {table}")
     if not request.columns:
@@ -21,7 +19,7 @@ def typed_relation(
     names = list(stored)
     columns = [Column(name, quoted(name), type_name) for name, type_name in stored.items()]
     found = {wanted: columns[position] for wanted, position in match_columns(names, request, holder).items()}
-    return relation_of(db, table, found, source, request, holder, continues=continues)
+    return relation_of(db, table, found, source, request, holder)
 
 
 def relation_of(
@@ -32,10 +30,10 @@ def relation_of(
     request: Request,
     holder: str,
     *,
-    continues: bool,
+    is_part: bool = False,
 ) -> Relation:
-    """If the read `continues` earlier ones, a path may be missing from all of its rows."""
+    """If the table `is_part` of a source only, a path may be missing from all of its rows."""
     flat = unpack(db, table, "0", columns, request, holder)
-    if not continues:
+    if not is_part:
         flat.paths.refuse_missing()
     return cast_columns(db, flat.select, flat.types, source, request, lambda _: holder, once=flat.parses_text)

@@ -4,7 +4,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -20,7 +20,14 @@ CONNECT_SECONDS = 10
 ZONED = "TIMESTAMP WITH TIME ZONE"
 UNTYPED = "ANY"  # each value has a type of its own, as in SQLite
 NUMERAL = "NUMERAL"  # a decimal, carried as text so that no digit is lost
-OPAQUE = "OPAQUE"  # arrays, maps and the like, carried as text
+OPAQUE = "OPAQUE"  # arrays, maps and the like, carried as text, which is JSON where the server can write it
+
+
+class Container(Enum):
+    STRUCT = auto()
+    LIST = auto()
+    MAP = auto()
+    JSON = auto()
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,17 @@ class ServerColumn:
     export: str = "{}"  # on the server: an expression of the column that travels without loss
     restore: str = "{}"  # in DuckDB: from what arrives to something that casts to `type`
     micros: str = ""  # on a cluster: the time that the column holds, in microseconds since 1970
+    _: KW_ONLY
+    as_json: str = ""  # in place of `export` if something inside the value is wanted, and that would hide it
+    # On a cluster, which looks into nested values itself:
+    container: Container | None = None
+    parts: tuple["ServerColumn", ...] = ()  # a struct's fields, a list's item, or a map's key and value
+    opened: str = "{}"  # an expression of the column whose parts can be named
+    sql: str = ""  # of a value inside a column
+
+    @property
+    def part_names(self) -> list[str]:
+        return [part.name for part in self.parts]
 
 
 class Fault(Enum):
@@ -45,6 +63,7 @@ class Database(ABC):
 
     product: str
     dialect = ""  # sqlglot's name for it, if it is a cluster that can run the query
+    text_column = ServerColumn("", "VARCHAR")  # how it reads text
     placeholder = "?"
     errors: tuple[type[Exception], ...]
     list_tables: str  # a query of schema and table names
@@ -89,6 +108,9 @@ class Database(ABC):
     def quote(self, name: str) -> str:
         return self.verbatim(quoted(name))
 
+    def reference(self, column: ServerColumn) -> str:
+        return column.sql or self.quote(column.name)
+
     def verbatim(self, sql: str) -> str:
         """Text that the driver must not search for placeholders."""
         return sql.replace("%", "%%") if self.placeholder == "%s" else sql
@@ -119,8 +141,10 @@ def _array(values: list[Any]) -> pa.Array:
         return pa.array(values)
     # The wider type of text marks a batch that holds only numbers.
     text = pa.large_string() if types == {int, float} else pa.string()
-    return pa.array([None if value is None else _text(value) for value in values], text)
+    return pa.array([as_text(value) for value in values], text)
 
 
-def _text(value: Any) -> str:
-    return json.dumps(value, default=str) if isinstance(value, dict | list | tuple) else str(value)
+def as_text(value: Any) -> str | None:
+    if isinstance(value, dict | list | tuple):
+        return json.dumps(value, default=str)
+    return None if value is None else str(value)

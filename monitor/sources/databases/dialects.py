@@ -1,6 +1,5 @@
 """Any database that has a SQLAlchemy dialect. Drivers agree on little, so nothing is assumed but Python's types."""
 
-import json
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -24,6 +23,7 @@ from monitor.sources.databases.database import (
     Database,
     Fault,
     ServerColumn,
+    as_text,
 )
 from monitor.sources.waiting import in_background, wait_for
 
@@ -142,10 +142,4 @@ def _array(values: Sequence[Any]) -> pa.Array:
     if len(types) <= 1 and types <= {bool, int, float, str, bytes, date, datetime}:
         with suppress(OverflowError):
             return pa.array(values)
-    return pa.array([_as_text(value) for value in values], pa.string())
-
-
-def _as_text(value: Any) -> str | None:
-    if isinstance(value, _NESTED):
-        return json.dumps(value, default=str)
-    return None if value is None else str(value)
+    return pa.array([as_text(value) for value in values], pa.string())

@@ -29,6 +29,7 @@ _TYPES: dict[str, tuple[str, ...]] = {
     "bytea": ("BLOB", "encode({}, 'hex')", "unhex({})"),
 }
 _BY_OID = {psycopg.adapters.types[name].oid: reading for name, reading in _TYPES.items()}
+_TEXTS = {psycopg.adapters.types[name].oid for name in ("text", "varchar", "json", "jsonb")}
 
 
 class PostgreSQL(Database):
@@ -66,7 +67,7 @@ class PostgreSQL(Database):
     def describe(self, sql: str) -> list[ServerColumn]:
         # With a bound value the server accepts one statement only, so none can end the read-only transaction.
         fields = self._connection.execute(f"{sql} LIMIT %s".encode(), (0,)).description or []
-        return [ServerColumn(field.name, *_BY_OID.get(field.type_code, ("VARCHAR",))) for field in fields]
+        return [_column(field.name, field.type_code) for field in fields]
 
     def batches(self, sql: str, values: Sequence[Any] = ()) -> Batches:
         # A first column that is never NULL keeps a row of one NULL from being a blank line.
@@ -97,6 +98,12 @@ class PostgreSQL(Database):
     def close(self) -> None:
         self._connection.close()
         self._socket.close()
+
+
+def _column(name: str, oid: int) -> ServerColumn:
+    if oid in _BY_OID:
+        return ServerColumn(name, *_BY_OID[oid])
+    return ServerColumn(name, "VARCHAR", as_json="" if oid in _TEXTS else "to_json({})")  # arrays and composite types
 
 
 def _parsed(text: bytearray, width: int) -> pa.Table:

@@ -20,7 +20,7 @@ _OLDEST = datetime(2002, 1, 1)  # epoch counts have had their present number of 
 
 def recent_rows(database: Database, source: SourceConfig, column: ServerColumn, since: int) -> tuple[str, list[Any]]:
     """A condition, or nothing, and the values to bind."""
-    name, mark = database.quote(column.name), database.placeholder
+    name, mark = database.reference(column), database.placeholder
     ranges = [(low, high) for low, high in _old_ranges(database, source, column, since) if low < high]
     if not ranges:
         return "", []
@@ -42,7 +42,7 @@ def _old_ranges(database: Database, source: SourceConfig, column: ServerColumn, 
 
     is_count = column.type in ("BIGINT", "DOUBLE", NUMERAL)
     if column.type in ("VARCHAR", UNTYPED):
-        name = database.quote(column.name)
+        name = database.reference(column)
         given = f"SELECT {name} FROM {from_clause(database, source)} WHERE {name} IS NOT NULL"
         found = database.rows(database.first_rows(given, 1))
         sample, time_format = found[0][0] if found else None, source.time_format or "%Y-%m-%d"

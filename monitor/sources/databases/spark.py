@@ -2,8 +2,9 @@
 
 import atexit
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -17,13 +18,14 @@ from pyspark.sql.connect.column import Column as Expression
 from pyspark.sql.connect.expressions import LiteralExpression
 from pyspark.sql.connect.functions import lit
 from pyspark.sql.connect.plan import SQL
-from pyspark.sql.types import TimestampNTZType
+from pyspark.sql.types import ArrayType, MapType, StructType, TimestampNTZType, UserDefinedType
 
 from monitor.sources.databases.database import (
     NUMERAL,
     OPAQUE,
     ZONED,
     Batches,
+    Container,
     Database,
     Fault,
     ServerColumn,
@@ -32,6 +34,11 @@ from monitor.sources.databases.database import (
 
 _RELEASE_SECONDS = 2
 _AS_TIME = ("{}", "{}", "unix_micros(TRY_CAST({} AS timestamp_ltz))")
+# By default, times would be cut to milliseconds, and fields that are NULL left out.
+_AS_JSON = (
+    "to_json({}, map('timestampFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSSxxx', "
+    "'timestampNTZFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS', 'ignoreNullFields', 'false'))"
+)
 _TYPES: dict[str, tuple[str, ...]] = {
     "boolean": ("BOOLEAN",),
     "byte": ("BIGINT",),
@@ -52,6 +59,7 @@ _TYPES: dict[str, tuple[str, ...]] = {
 class Spark(Database):
     product = "Spark"
     dialect = "spark"
+    text_column = ServerColumn("", *_TYPES["string"])
     errors = (PySparkException, grpc.RpcError)
     list_tables = "SHOW TABLES"
 
@@ -110,4 +118,22 @@ def _literal(value: Any) -> Any:
 def _column(name: str, declared: Any) -> ServerColumn:
     if getattr(declared, "collation", None) not in (None, "UTF8_BINARY"):
         return ServerColumn(name, "VARCHAR", "collate({}, 'UTF8_BINARY')")  # its own collation may ignore case
+    if isinstance(declared, UserDefinedType):  # such as a vector of Spark ML
+        stored = declared.sqlType()
+        # In SQL, only a trip through JSON leads to the struct behind it.
+        opened = f"from_json(to_json(array({{}})), 'array<{stored.simpleString()}>')[0]"
+        return replace(_column(name, stored), export=_AS_JSON.format(opened), opened=opened)
+    if isinstance(declared, StructType):
+        return _nested(name, Container.STRUCT, {field.name: field.dataType for field in declared.fields})
+    if isinstance(declared, ArrayType):
+        return _nested(name, Container.LIST, {"item": declared.elementType})
+    if isinstance(declared, MapType):
+        return _nested(name, Container.MAP, {"key": declared.keyType, "value": declared.valueType})
+    if declared.typeName() == "variant":
+        return _nested(name, Container.JSON, {})
     return ServerColumn(name, *_TYPES.get(declared.typeName(), (OPAQUE, "CAST({} AS string)")))
+
+
+def _nested(name: str, container: Container, types: Mapping[str, Any]) -> ServerColumn:
+    parts = tuple(_column(part, declared) for part, declared in types.items())
+    return ServerColumn(name, OPAQUE, _AS_JSON, container=container, parts=parts)

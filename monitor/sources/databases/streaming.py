@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from monitor.sources.casts.columns import match_columns, unique_name
 from monitor.sources.casts.tables import relation_of, typed_relation
 from monitor.sources.connection import Connection
 from monitor.sources.databases.database import NUMERAL, OPAQUE, UNTYPED, Batches, Database, ServerColumn
+from monitor.sources.databases.members import narrowed
 from monitor.sources.databases.recent import recent_rows
 from monitor.sources.databases.session import describe, from_clause, with_session
 from monitor.sources.nested import Column, is_nested
@@ -37,9 +38,16 @@ class DatabaseSource:
         return with_session(self.config, request, partial(_stream, db, self.config, request, portion))
 
 
-def find_columns(columns: Sequence[ServerColumn], source: SourceConfig, request: Request) -> dict[Wanted, ServerColumn]:
-    positions = match_columns([column.name for column in columns], request, _holder(source))
-    return {wanted: columns[position] for wanted, position in positions.items()}
+def find_columns(
+    database: Database, columns: Sequence[ServerColumn], source: SourceConfig, request: Request
+) -> dict[Wanted, ServerColumn]:
+    """Each wanted column, or the value that holds it."""
+    found = {}
+    for wanted, position in match_columns([column.name for column in columns], request, _holder(source)).items():
+        column = narrowed(database, columns[position], wanted)
+        is_hidden = column.as_json and is_nested(wanted, column.name)
+        found[wanted] = replace(column, export=column.as_json) if is_hidden else column
+    return found
 
 
 def where_recent(
@@ -53,7 +61,7 @@ def where_recent(
     if condition and portion.labelled_since is not None:
         label_time = by_alias["label_time"]
         recent, more = recent_rows(database, source, label_time, portion.labelled_since)
-        condition += f" OR ({database.quote(label_time.name)} IS NOT NULL AND ({recent or '1 = 1'}))"
+        condition += f" OR ({database.reference(label_time)} IS NOT NULL AND ({recent or '1 = 1'}))"
         values += more
     return condition and f" WHERE {condition}", values
 
@@ -69,10 +77,10 @@ def _holder(source: SourceConfig) -> str:
 
 def _stream(db: Connection, source: SourceConfig, request: Request, portion: Portion, database: Database) -> Relation:
     described = describe(database, source, request)
-    found = find_columns(described, source, request)
+    found = find_columns(database, described, source, request)
     fields = {column: f"f{index}" for index, column in enumerate(dict.fromkeys(found.values() or described))}
     rest, values = where_recent(database, source, found, portion)
-    exports = ", ".join(f"{column.export.format(database.quote(column.name))} AS {fields[column]}" for column in fields)
+    exports = ", ".join(f"{column.export.format(database.reference(column))} AS {fields[column]}" for column in fields)
     table = unique_name()
     sql = f"SELECT {exports} FROM {from_clause(database, source)}{rest}"
     with closing(database.batches(sql if request.columns else database.first_rows(sql, _SAMPLE), values)) as batches:
@@ -90,7 +98,7 @@ def _stream(db: Connection, source: SourceConfig, request: Request, portion: Por
         return Column(column.name, (_FROM_JULIAN if may_be_julian else "{}").format(fields[column]), types[column])
 
     columns = {wanted: stored(wanted, column) for wanted, column in found.items()}
-    return relation_of(db, table, columns, source, request, _holder(source), continues=portion.continues)
+    return relation_of(db, table, columns, source, request, _holder(source), is_part=portion.since is not None)
 
 
 def _load(db: Connection, table: str, fields: Mapping[ServerColumn, str], batches: Batches) -> set[ServerColumn]:

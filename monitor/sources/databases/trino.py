@@ -1,6 +1,5 @@
 """Trino, over its HTTP protocol."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -15,11 +14,15 @@ from monitor.sources.databases.database import (
     OPAQUE,
     ZONED,
     Batches,
+    Container,
     Database,
     Fault,
     ServerColumn,
     fetched,
 )
+from monitor.sources.relation import quoted
+
+Signature = dict[str, Any]  # a type, as the protocol gives it
 
 _MICROS = "CAST(round(to_unixtime({}) * 1e6) AS bigint)"
 # Only the cast from text takes a time that happens twice as the first of the two. Nanoseconds are cut, not rounded.
@@ -45,11 +48,15 @@ _TYPES: dict[str, tuple[str, ...]] = {
 }
 # In its own zone, a time in the repeated hour of autumn is sent without its offset.
 _IN_UTC = (ZONED, "at_timezone({}, 'UTC')", "replace({}, ' UTC', '+00')")
+_ZONED = "timestamp with time zone"
+_CONTAINERS = {"row": Container.STRUCT, "array": Container.LIST, "map": Container.MAP}
+_IN_JSON = ("boolean", "tinyint", "smallint", "integer", "bigint", "real", "double", "json")
 
 
 class Trino(Database):
     product = "Trino"
     dialect = "trino"
+    text_column = ServerColumn("", *_TYPES["varchar"])
     errors = (exceptions.Error, exceptions.HttpError, OSError)
     list_tables = "SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema = current_schema"
     _aborted = False
@@ -73,7 +80,8 @@ class Trino(Database):
 
     def describe(self, sql: str) -> list[ServerColumn]:
         self._cursor.execute(f"{sql} LIMIT 0").fetchall()
-        return [_column(field.name, field.type_code) for field in self._cursor.description]
+        # The public `description` has a type as text only, in which the names of a row's fields need not be quoted.
+        return [_column(field["name"], field["typeSignature"]) for field in self._cursor._query.columns]
 
     def batches(self, sql: str, values: Sequence[Any] = ()) -> Batches:
         return fetched(self._cursor.execute(sql, list(values)))
@@ -99,10 +107,38 @@ class Trino(Database):
             raise exceptions.OperationalError("The query was cancelled.")
 
 
-def _column(name: str, declared: str) -> ServerColumn:
-    kind = declared.partition("(")[0]
-    if declared.startswith("timestamp") and declared.endswith("with time zone"):
-        has_nanoseconds = re.search(r"\(([7-9]|1\d)\)", declared)
+def _column(name: str, signature: Signature) -> ServerColumn:
+    kind = signature["rawType"]
+    if kind == _ZONED:
+        has_nanoseconds = any(argument["value"] > 6 for argument in signature["arguments"])
         micros = _THROUGH_TEXT.replace("{}", "at_timezone({}, '+01:00')") if has_nanoseconds else _MICROS
         return ServerColumn(name, *_IN_UTC, micros)
-    return ServerColumn(name, *_TYPES.get(kind, (OPAQUE,)))
+    if kind == "json":
+        return ServerColumn(name, OPAQUE, "json_format({})", container=Container.JSON)
+    if kind not in _CONTAINERS:
+        return ServerColumn(name, *_TYPES.get(kind, (OPAQUE,)))
+    parts = tuple(_column(*part) for part in _parts(signature))
+    if not (type_name := _fit_for_json(signature)):
+        return ServerColumn(name, OPAQUE, container=_CONTAINERS[kind], parts=parts)
+    export = f"json_format(CAST(CAST({{}} AS {type_name.replace('{', '{{').replace('}', '}}')}) AS json))"
+    return ServerColumn(name, OPAQUE, export, container=_CONTAINERS[kind], parts=parts)
+
+
+def _parts(signature: Signature) -> list[tuple[str, Signature]]:
+    values = [argument["value"] for argument in signature["arguments"]]
+    if signature["rawType"] == "row":  # whose fields may have no names
+        names = [(value.get("fieldName") or {}).get("name", str(index)) for index, value in enumerate(values)]
+        return [(name, value["typeSignature"]) for name, value in zip(names, values, strict=True)]
+    return list(zip(("item",) if len(values) == 1 else ("key", "value"), values, strict=True))
+
+
+def _fit_for_json(signature: Signature) -> str | None:
+    """The same type, with text for each part that Trino does not cast to JSON. None if a part is bytes."""
+    kind = signature["rawType"]
+    if kind not in _CONTAINERS:
+        return None if kind == "varbinary" else kind if kind in _IN_JSON else "varchar"
+    parts = [(name, _fit_for_json(part)) for name, part in _parts(signature)]
+    if any(type_name is None for _, type_name in parts):
+        return None
+    listed = (f"{quoted(name)} {type_name}" if kind == "row" else str(type_name) for name, type_name in parts)
+    return f"{kind}({', '.join(listed)})"

@@ -32,7 +32,7 @@ def run_query(batch: FileBatch, rows: Relation, query: str, request: Request) ->
     except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError) as error:
         cause = str(error).split("\n\n")[0][:500]
         raise InputError(f"{request.place}: `query` failed. It is DuckDB SQL over `source`.", cause) from None
-    return typed_relation(db, table, batch.source, request, holder, continues=batch.portion.continues)
+    return typed_relation(db, table, batch.source, request, holder)
 
 
 def _result(batch: FileBatch, rows: Relation, query: str, request: Request) -> str:

@@ -60,6 +60,14 @@ def is_nested(wanted: Wanted, column: str) -> bool:
     return bool(wanted.slot or wanted.kind is Kind.NAMES or steps_of(wanted, column))
 
 
+def read_together(columns: Sequence[Wanted]) -> list[list[Wanted]]:
+    """The scores of all classes that share a column, and each other column by itself."""
+    groups = [[wanted] for wanted in columns if not wanted.slot]
+    for path in dict.fromkeys(wanted.column for wanted in columns if wanted.slot):
+        groups.append([wanted for wanted in columns if wanted.slot and wanted.column == path])
+    return groups
+
+
 def unpack(
     db: Connection,
     rows: str,
@@ -108,11 +116,8 @@ class _Inside:
     def read(self, stored: Value, columns: Sequence[Wanted], search: PathSearch) -> dict[Wanted, Value]:
         paths = {wanted: steps_of(wanted, self.column) for wanted in columns}
         self.members = {(): Member(stored), **dict(walk(self.layers, stored, paths.values()))}
-        groups = [[wanted] for wanted in columns if not wanted.slot]
-        for path in dict.fromkeys(wanted.column for wanted in columns if wanted.slot):
-            groups.append([wanted for wanted in columns if wanted.slot and wanted.column == path])
         found: dict[Wanted, Value] = {}
-        for group in groups:
+        for group in read_together(columns):
             found |= self._read_group(group, paths[group[0]], search)
         return found
 
