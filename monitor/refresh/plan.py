@@ -62,7 +62,7 @@ def plan_refresh(
 ) -> Plan | None:
     """None if there is nothing to do."""
     if _must_start_over(model, checkpoint, occasion):
-        return _everything(checkpoint, changes, occasion)
+        return _everything(model, checkpoint, changes, occasion)
     in_full = is_reconciliation_due(model, checkpoint, occasion)
     sources = {side: _what_changed(model, side, checkpoint, found, occasion) for side, found in changes.items()}
     is_unchanged = not any(source.replaces for source in sources.values())
@@ -76,7 +76,7 @@ def plan_refresh(
     is_large = checkpoint.predictions.total + checkpoint.outcomes.total > _SMALL_TABLE_ROWS
     if is_on_a_cluster(model) and is_large and not (in_full or occasion.recomputes_all):
         return _open_windows(model, checkpoint, sources, occasion)
-    return _everything(checkpoint, changes, occasion)
+    return _everything(model, checkpoint, changes, occasion)
 
 
 def is_reconciliation_due(model: Model, checkpoint: Checkpoint, occasion: Occasion) -> bool:
@@ -94,12 +94,14 @@ def _must_start_over(model: Model, checkpoint: Checkpoint, occasion: Occasion) -
     )
 
 
-def _everything(checkpoint: Checkpoint, changes: Mapping[Side, Changes], occasion: Occasion) -> Plan:
+def _everything(model: Model, checkpoint: Checkpoint, changes: Mapping[Side, Changes], occasion: Occasion) -> Plan:
+    # An edited config may name columns and paths that no read has seen.
+    continues = checkpoint.now is not None and checkpoint.recipe == recipe(model)
     sources = {
         side: SourcePlan(
             _serials(checkpoint.bookmark(side), found),
             found.unit is Unit.FILE,
-            Portion(found.files, continues=checkpoint.now is not None, patient=not occasion.is_first),
+            Portion(found.files, continues=continues, patient=not occasion.is_first),
             replaces=None,
         )
         for side, found in changes.items()

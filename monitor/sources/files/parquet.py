@@ -1,6 +1,6 @@
 """Parquet files stay views, one for each schema."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import duckdb
 
@@ -8,6 +8,8 @@ from monitor.sources.casts.columns import describe, unique_name
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files.batch import FileBatch, FileColumn
 from monitor.sources.files.encryption import refuse_encrypted_columns, refuse_encrypted_file
+from monitor.sources.nested.values import Value
+from monitor.sources.nested.walking import field
 from monitor.sources.relation import quoted
 
 
@@ -43,7 +45,7 @@ def read_parquet(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunabl
             name = unique_name()
             scan, index = f"{scan[:-1]}, filename = '{name}')", f"(list_position({paths}, {name}) - 1)"
         columns = [FileColumn(name, f"scan.{quoted(name)}", type_name) for name, type_name in stored.items()]
-        if batch.request.zone.key != "UTC" and "TIMESTAMP" in stored.values():
+        if batch.request.zone.key != "UTC" and any("TIMESTAMP" in type_name for type_name in stored.values()):
             columns = _with_spark_times(batch, group[0], columns)
         refuse_encrypted_columns(batch, group, stored)
         yield batch.relation(scan, columns, group, index=index)
@@ -64,12 +66,25 @@ def _with_spark_times(batch: FileBatch, position: int, columns: Sequence[FileCol
     """Spark and Hive store instants as INT96, which the engine reads as times without a zone."""
     schema = f"SELECT name FROM parquet_schema({batch.path_list([position])}) WHERE type = 'INT96'"
     instants = {name for (name,) in batch.db.execute(schema).fetchall()}
-    return [
-        FileColumn(name, f"make_timestamptz(epoch_us({sql}))", "TIMESTAMP WITH TIME ZONE")
-        if name in instants
-        else FileColumn(name, sql, type_name)
-        for name, sql, type_name in columns
-    ]
+    if not instants:
+        return list(columns)
+    values = [_zoned(Value(sql, batch.db.sqltype(type_name)), name, instants) for name, sql, type_name in columns]
+    scan = f"read_parquet({batch.path_list([position])}, hive_partitioning = false) AS scan"
+    types = describe(batch.db, f"SELECT {', '.join(f'{sql} AS c{at}' for at, sql in enumerate(values))} FROM {scan}")
+    return [FileColumn(column.name, *typed) for column, *typed in zip(columns, values, types.values(), strict=True)]
+
+
+def _zoned(value: Value, name: str, instants: Collection[str]) -> str:
+    """SQL for the value with those times as instants, also within structs and lists."""
+    if value.type.id == "timestamp" and name in instants:
+        return f"make_timestamptz(epoch_us({value.sql}))"
+    if value.is_list and (item := _zoned(Value("item", value.parts["child"]), "element", instants)) != "item":
+        return f"list_transform({value.sql}, lambda item: {item})"
+    fields = {key: _zoned(field(value, key), key, instants) for key in value.fields}
+    changes = ", ".join(f"{quoted(key)} := {sql}" for key, sql in fields.items() if sql != field(value, key).sql)
+    if not changes:
+        return value.sql
+    return f"CASE WHEN {value.sql} IS NOT NULL THEN struct_update({value.sql}, {changes}) END"
 
 
 def _by_schema(batch: FileBatch, positions: Sequence[int]) -> list[list[int]]:

@@ -13,8 +13,10 @@ import pytest
 
 from monitor.config import Frame
 from monitor.errors import InputError
+from monitor.refresh.refresher import Refresher
 from monitor.sources.paths import Path, readings, spelled
 from monitor.sources.relation import ClassSlot, Kind, Wanted
+from tests.builders import model_config
 from tests.sources.files.reading import at, parquet, read, save, workbook
 
 NAN = "NaN"
@@ -337,3 +339,37 @@ def test_pandas_object_of_columns_is_refused(tmp_path, rows, indent):
 def test_records_that_start_with_an_object_are_not(tmp_path, rows):
     path = save(tmp_path / "a.jsonl", '{"p":{"0":0.1,"1":0.9},"meta":{"id":7}}\n' * rows)
     assert rows_of(path, slots("p", "0", "1")) == [(0.1, 0.9)] * rows
+
+
+@pytest.mark.parametrize("path", ["meta.at", "events[0].at", "times[0]"])
+def test_sparks_instants_are_instants_inside_values_too(tmp_path, path):
+    time = datetime(2026, 3, 1, 8, tzinfo=UTC)
+    table = pa.table({"meta": [{"at": time, "n": 1}, None], "events": [[{"at": time}], []], "times": [[time], None]})
+    pq.write_table(table, tmp_path / "a.parquet", flavor="spark", store_schema=False)
+    found = read(tmp_path, [Wanted("time", path, Kind.TIME, "time")], zone="Asia/Tokyo")
+    assert found.rows == [(at("2026-03-01T08:00"),), (None,)]
+
+
+def test_parquet_is_read_only_for_the_fields_that_are_named(tmp_path):
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"meta": [{"id": 7, "payload": "x" * 100, "p": [0.25, 0.75]}]}), path)
+    payload = pq.read_metadata(path).row_group(0).column(1)
+    with path.open("r+b") as file:
+        file.seek(payload.dictionary_page_offset)
+        file.write(b"\xff" * payload.total_compressed_size)
+    assert rows_of(path, [key("meta.id"), *slots("meta.p", "a", "b")]) == [(7, 0.25, 0.75)]
+    with pytest.raises(InputError):
+        read(path, [key("meta.payload")])
+
+
+def test_a_path_that_is_misspelt_in_an_edited_config_is_refused(tmp_path):
+    save(tmp_path / "a.jsonl", '{"ts": "2026-03-01", "score": 0.5, "label": 1, "meta": {"region": "eu"}}\n')
+
+    def refresh(segment, record=None):
+        predictions = {"path": "a.jsonl", "time": "ts", "score": "score", "label": "label"}
+        model = model_config(tmp_path, predictions=predictions, segments=[segment])
+        return Refresher(model, record).refresh(at("2026-03-05T00:00")).record
+
+    record = refresh("meta.region")
+    with pytest.raises(InputError, match=r"Did you mean 'meta\.region'"):
+        refresh("meta.regoin", record)
