@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from monitor.config import Model
+from monitor.config.values import segment_value
 from monitor.results import Check, Event, VersionResult
 from monitor.stats.counts import ClassCounts
 from monitor.tables import Ints, Windows
@@ -50,7 +51,9 @@ class AlertKey:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "AlertKey":
-        return cls(**{name: stored[key] for key, name in _ALERT_KEYS.items()})
+        key = cls(**{name: stored[key] for key, name in _ALERT_KEYS.items()})
+        # Earlier releases kept a segment value as it was written.
+        return replace(key, segment_value=key.segment_value and segment_value(key.segment_value))
 
     def as_json(self) -> dict[str, Any]:
         return {key: getattr(self, name) for key, name in _ALERT_KEYS.items()}

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from monitor.confusion import Confusion, bounds_of
+from monitor.store.spellings import with_one_spelling
 from monitor.tables import NO_SCORES, Floats, Scoring, Windows
 
 _COLUMNS = {
@@ -121,7 +122,7 @@ def decode(pages: Sequence[Page], classes: int) -> Windows:
     cells = np.frombuffer(b"".join(page.cells for page in pages), _CELL)
     additions = np.frombuffer(b"".join(added), _ADDITIONS).reshape(-1, classes)
     form = _USUAL_FORM | (groups[0] if groups else {})
-    return Windows.blank(len(numbers), classes).replace(
+    summaries = Windows.blank(len(numbers), classes).replace(
         scoring=Scoring(form["scoring"]),
         **{name: additions[name].copy() for name in _ADDITIONS.names or ()},
         **{name: numbers[name].copy() for name in _COLUMNS | _COLUMNS_BY_CLASS},
@@ -134,6 +135,7 @@ def decode(pages: Sequence[Page], classes: int) -> Windows:
         ),
         sketch=np.fromiter(sketches, object, len(sketches)).reshape(-1, classes),
     )
+    return with_one_spelling(summaries)
 
 
 def _additions_of(summaries: Windows) -> bytes:
