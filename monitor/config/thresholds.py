@@ -5,17 +5,28 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
-from monitor.config.values import Instant, Misfit, Name, Names, Section, SegmentValues, _number, _share, _text, as_list
+from monitor.config.values import (
+    Instant,
+    Misfit,
+    Name,
+    Names,
+    Section,
+    SegmentValues,
+    as_list,
+    read_amount,
+    read_share,
+    read_text,
+)
 
 _ENTRY_KEYS = {"value", "from", "where", "version", "class"}
 
 
 def _score(value: Any) -> float:
     """Raw scores have any size and sign, so the model checks the range."""
-    text = _text(value).strip()
+    text = read_text(value).strip()
     if text.endswith("%"):
-        return _share(text)
-    return -_number(text[1:]) if text.startswith("-") else _number(text)
+        return read_share(text)
+    return -read_amount(text[1:]) if text.startswith("-") else read_amount(text)
 
 
 class Threshold(Section):

@@ -27,6 +27,7 @@ PLAIN_NUMBER = r"[+-]?(?:[0-9]{1,18}(?:\.[0-9]{0,18})?|\.[0-9]{1,18})"
 SCIENTIFIC = r"^-?[1-9](?:(?:\.[0-9]{1,18}[eE]\+?|[eE]\+)[01]?[0-9]|(?:\.[0-9]{1,9})?[eE]-0?[0-9])$"
 ZERO_PADDED = r"^-?(?:0|[1-9][0-9]*)\.[0-9]*0$"  # 007.0 is not a number
 NEGATIVE_ZERO = r"^-0\.0+$"
+NO_BREAK_SPACE = "\u00a0"
 BOOLEANS = ("True", "TRUE", "False", "FALSE")  # beside true and false
 
 # How programs write "no value", to the letter. Nobody means these as an id or a segment value.
@@ -92,7 +93,7 @@ def no_label_spellings(classes: Sequence[str]) -> list[str]:
 
 def segment_value(text: str) -> str:
     """The one spelling of a segment value. `engine.expressions.segment_text` does the same to the rows."""
-    text = unicodedata.normalize("NFC", text).strip(" ")
+    text = unicodedata.normalize("NFC", text).replace(NO_BREAK_SPACE, " ").strip(" ")
     if text in NO_NAME:
         return MISSING
     if text in BOOLEANS:
@@ -114,22 +115,22 @@ def find_class(name: str, classes: Sequence[str]) -> int:
     return alike[0]
 
 
-def _text(value: Any) -> str:
+def read_text(value: Any) -> str:
     if not isinstance(value, str):
         raise ValueError("Expected one value here, not a list or a mapping.")
     return value
 
 
 def _name(value: Any) -> str:
-    if not _text(value).strip():
+    if not read_text(value).strip():
         raise ValueError("This cannot be empty.")
     if "\0" in value or re.search("[\ud800-\udfff]", value):
         raise ValueError("This holds a character that is not text.")
     return str(value)
 
 
-def _number(value: Any) -> float:
-    text = _text(value).strip()
+def read_amount(value: Any) -> float:
+    text = read_text(value).strip()
     if not re.fullmatch(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?", text) or len(text) > 100:
         raise ValueError(f"{text!r} is not a number. Write it with a decimal point, such as 0.8.")
     if float(text) < 0:
@@ -137,9 +138,9 @@ def _number(value: Any) -> float:
     return float(text)
 
 
-def _share(value: Any) -> float:
-    text = _text(value).strip()
-    number = _number(text.removesuffix("%"))
+def read_share(value: Any) -> float:
+    text = read_text(value).strip()
+    number = read_amount(text.removesuffix("%"))
     share = float(Decimal(text[:-1]) / 100) if text.endswith("%") else number
     if share > 1:
         raise ValueError(f"{text} is not between 0 and 1. For a percentage, write 0.8 or 80%.")
@@ -147,7 +148,7 @@ def _share(value: Any) -> float:
 
 
 def _count(value: Any) -> int:
-    if not re.fullmatch(r"[1-9][0-9]{0,8}", _text(value).strip()):
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", read_text(value).strip()):
         raise ValueError(f"{value!r} is not a whole number from 1 up.")
     return int(value)
 
@@ -160,7 +161,7 @@ def _interval(micros: int) -> int:
 
 def _zone(value: Any) -> ZoneInfo:
     try:
-        return ZoneInfo(_text(value))
+        return ZoneInfo(read_text(value))
     except (KeyError, ValueError, OSError):
         raise ValueError(
             f"{value!r} is not a time zone. {suggest(str(value), sorted(available_timezones()))}"
@@ -168,7 +169,7 @@ def _zone(value: Any) -> ZoneInfo:
 
 
 def _instant(value: Any, info: ValidationInfo) -> int:
-    return parse_time(_text(value), (info.context or {})["zone"])
+    return parse_time(read_text(value), (info.context or {})["zone"])
 
 
 def _location(value: Any, info: ValidationInfo) -> str:
@@ -204,13 +205,13 @@ SegmentValue = Annotated[Name, AfterValidator(segment_value)]
 # A config may list both 1 and 1.0, from when they were two values.
 SegmentValues = Annotated[Names, AfterValidator(lambda names: tuple(dict.fromkeys(map(segment_value, names))))]
 Secret = Annotated[str, PlainValidator(_secret)]
-Amount = Annotated[float, PlainValidator(_number)]
-Share = Annotated[float, PlainValidator(_share)]
+Amount = Annotated[float, PlainValidator(read_amount)]
+Share = Annotated[float, PlainValidator(read_share)]
 Count = Annotated[int, PlainValidator(_count)]
-Duration = Annotated[int, PlainValidator(lambda value: parse_duration(_text(value)))]
+Duration = Annotated[int, PlainValidator(lambda value: parse_duration(read_text(value)))]
 Interval = Annotated[Duration, AfterValidator(_interval)]
-Period = Annotated[Width, PlainValidator(lambda value: Width.parse(_text(value)))]
+Period = Annotated[Width, PlainValidator(lambda value: Width.parse(read_text(value)))]
 Zone = Annotated[ZoneInfo, PlainValidator(_zone)]
 Instant = Annotated[int, PlainValidator(_instant)]  # in the model's time zone, unless it carries an offset
 Location = Annotated[str, PlainValidator(_location)]  # an absolute path, or a URL as given
-Listen = Annotated[Address, PlainValidator(lambda value: Address.parse(_text(value)))]
+Listen = Annotated[Address, PlainValidator(lambda value: Address.parse(read_text(value)))]

@@ -202,11 +202,13 @@ class Worker:
             return
         for event in outcome.events:
             log(WARNING if event.kind in ("outage", "row_store") else INFO, event.message, model=self.model.name)
-        for warning in outcome.warnings:
-            if warning not in self._warned:
+        # Examples come from the rows that were just read, so another one does not make a warning new.
+        warnings = {warning.partition(" For example, ")[0]: warning for warning in outcome.warnings}
+        for gist, warning in warnings.items():
+            if gist not in self._warned:
                 log(WARNING, warning, model=self.model.name)
-        recent = [old for old in self._warned if old not in outcome.warnings][-_REMEMBERED_WARNINGS:]
-        self._warned = dict.fromkeys((*recent, *outcome.warnings))
+        recent = [old for old in self._warned if old not in warnings][-_REMEMBERED_WARNINGS:]
+        self._warned = dict.fromkeys((*recent, *warnings))
         result = outcome.result
         fields |= {
             "rows_read": int(result.quality.rows_read),

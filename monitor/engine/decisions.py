@@ -36,9 +36,9 @@ class Decisions:
     def are_sound(self) -> str:
         """True, or else false or NULL."""
         if self.model.scoring is Scoring.RAW:
-            return expressions._balanced("AND", [f"abs(CAST({alias} AS DOUBLE)) < {_LARGEST}" for alias in self.scores])
+            return expressions.balanced("AND", [f"abs(CAST({alias} AS DOUBLE)) < {_LARGEST}" for alias in self.scores])
         if self.model.multi_label:  # they need not add up to 1
-            return expressions._balanced("AND", [expressions.are_probabilities([alias]) for alias in self.scores])
+            return expressions.balanced("AND", [expressions.are_probabilities([alias]) for alias in self.scores])
         return expressions.are_probabilities(self.scores)
 
     def score(self, alias: str) -> str:

@@ -98,7 +98,7 @@ def class_index(column: str, kind: str, classes: Sequence[str], *, empty: int, u
     return choice(cases, unknown)
 
 
-def is_filled(column: str, kind: str, classes: Sequence[str] = ()) -> str:
+def is_filled(column: str, kind: str, classes: Sequence[str]) -> str:
     """Whether there is a label, of a class or not; false or NULL where `class_index` is `empty`."""
     if is_whole(kind) or kind == "BOOLEAN":
         return f"{column} IS NOT NULL"
@@ -126,8 +126,8 @@ def are_probabilities(columns: Sequence[str]) -> str:
     """True, or else false or NULL. Rounding may have carried a score just past 0 or 1."""
     conditions = [f"{column} BETWEEN {double(-_ROUNDING)} AND {double(1 + _ROUNDING)}" for column in columns]
     if len(columns) > 1:
-        conditions.append(f"abs({_balanced('+', columns)} - 1) <= {double(0.05 + 1e-7)}")
-    return _balanced("AND", conditions)
+        conditions.append(f"abs({balanced('+', columns)} - 1) <= {double(0.05 + 1e-7)}")
+    return balanced("AND", conditions)
 
 
 def probability(column: str) -> str:
@@ -162,9 +162,9 @@ def is_weight(column: str) -> str:
     return f"{column} BETWEEN 0 AND {double(_HEAVIEST)}"
 
 
-def _balanced(operator: str, terms: Sequence[str]) -> str:
+def balanced(operator: str, terms: Sequence[str]) -> str:
     """Parsers limit nesting, and a chain of a thousand terms nests a thousand deep."""
     middle = len(terms) // 2
     if not middle:
         return terms[0]
-    return f"({_balanced(operator, terms[:middle])} {operator} {_balanced(operator, terms[middle:])})"
+    return f"({balanced(operator, terms[:middle])} {operator} {balanced(operator, terms[middle:])})"

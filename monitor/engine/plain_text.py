@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from monitor.config.values import BOOLEANS, NEGATIVE_ZERO, NO_NAME, SCIENTIFIC, ZERO_PADDED
+from monitor.config.values import BOOLEANS, NEGATIVE_ZERO, NO_BREAK_SPACE, NO_NAME, SCIENTIFIC, ZERO_PADDED
 from monitor.sources.casts.columns import literal
 from monitor.sources.casts.times import ISO_DATE, ISO_OFFSET
 from monitor.tables import MISSING
@@ -10,6 +10,8 @@ from monitor.tables import MISSING
 _DIGITS_BY_START = {1: 8, 9: 4, 13: 4, 17: 4, 21: 12}  # the groups of a UUID's 32 digits
 _UUID_GROUPS = "-?".join(f"([0-9a-fA-F]{{{digits}}})" for digits in _DIGITS_BY_START.values())
 _UUID = rf"^(?:urn:uuid:|URN:UUID:|0x|\\x|\{{)?{_UUID_GROUPS}\}}?$"
+# Beside the plain one. Ids that all follow one of these are equal just where their texts are.
+UUID_STYLES = ("[0-9A-F]{8}(-[0-9A-F]{4}){3}-[0-9A-F]{12}", "[0-9a-f]{32}", "[0-9A-F]{32}")
 # Finer fractions would be rounded, and merge ids that differ.
 _TIME = rf"{ISO_DATE}([T ]\d\d:\d\d(:\d\d(\.\d{{1,6}}0*)?)?{ISO_OFFSET}?)?"
 
@@ -34,11 +36,12 @@ def of_segment(text: str) -> str:
     def word(text: str) -> str:
         return f"CASE WHEN {is_among(text, BOOLEANS)} THEN lower({text}) ELSE '{MISSING}' END"
 
-    words, trimmed = (*NO_NAME, *BOOLEANS), f"trim({text})"
+    words, trimmed = (*NO_NAME, *BOOLEANS), f"trim(replace({text}, '{NO_BREAK_SPACE}', ' '))"
     tidied = f"CASE WHEN {is_among(trimmed, words)} THEN {word(trimmed)} ELSE {_plain_number(trimmed)} END"
     return (
         f"CASE WHEN {text} IS NULL OR {text} IN ({', '.join(map(literal, words))}) THEN {word(text)} "
-        f"WHEN {_may_be_padded(text)} THEN {tidied} {_number_case(text)} ELSE {text} END"
+        f"WHEN {_may_be_padded(text)} OR {text} LIKE '%{NO_BREAK_SPACE}%' THEN {tidied} "
+        f"{_number_case(text)} ELSE {text} END"
     )
 
 
@@ -69,7 +72,7 @@ def _id_cases(text: str, length: str) -> str:
         f"WHEN regexp_matches({trimmed}, '{_UUID}') THEN {any_uuid} ELSE {_plain_number(trimmed)} END"
     )
     dashed = " || '-' || ".join(f"substr({text}, {start}, {digits})" for start, digits in _DIGITS_BY_START.items())
-    uuid = f"CASE WHEN {_is_dashed(text, length)} THEN lower({text}) WHEN {length} = 32 THEN lower({dashed})"
+    uuid = f"CASE WHEN {length} = 36 THEN lower({text}) WHEN {length} = 32 THEN lower({dashed})"
     return (
         f"WHEN {_may_be_padded(text)} THEN {tidied} "
         f"WHEN CASE WHEN {length} <= {max(map(len, NO_NAME))} THEN {is_among(text, NO_NAME)} END THEN NULL "
@@ -78,13 +81,9 @@ def _id_cases(text: str, length: str) -> str:
     )
 
 
-def _is_dashed(text: str, length: str) -> str:
-    return f"{length} = 36 AND instr({text}, '-') = 9"
-
-
 def _is_plain_uuid(text: str, length: str) -> str:
-    """Or other text of that shape, which needs no change either. Checking each digit would take five times as long."""
-    return f"{_is_dashed(text, length)} AND {text} NOT LIKE '% %' AND {text} = lower({text})"
+    """Or other text of that length which needs no change. These searches are far quicker than a pattern or lower()."""
+    return f"{length} = 36" + "".join(f" AND {text} NOT LIKE '%{mark}%'" for mark in "ABCDEF. ")
 
 
 def _may_be_padded(text: str) -> str:

@@ -56,6 +56,8 @@ class Query:
     prediction_repeats: Repeats | None = None  # None: no id is repeated
     outcome_repeats: Repeats | None = None
     whole_ids: bool = False  # every id is known to be a whole number, whatever its type
+    alike_ids: frozenset[str] = frozenset()  # the parts of the id that are known to have one spelling throughout
+    unmatched_outcomes: str | None = None  # a SELECT of some of those that match no prediction, if they are known
     embedded: bool = False  # it runs in DuckDB itself, and is not translated
     detailed: bool = False  # also carry ids, files, labels as written and extra columns
     for_row_store: bool = False  # each source is read by itself, so its ids keep their own type
@@ -99,6 +101,8 @@ class Query:
     def _id(self, alias: str, kind: str) -> str:
         if self._is_whole(alias, kind):
             return f"{'' if expressions.is_whole(kind) else 'TRY_'}CAST({alias} AS BIGINT)"
+        if alias in self.alike_ids and not self.detailed:
+            return f"CAST({alias} AS VARCHAR)"
         return expressions.id_value(alias, kind) if self.embedded else expressions.id_text(alias, kind)
 
     def name(self, alias: str) -> str:

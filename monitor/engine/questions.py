@@ -28,7 +28,7 @@ def assumed_label(model: Model) -> int:
 
 def packed(digits: Sequence[str]) -> str:
     """SQL for all the answers, from SQL for each."""
-    return expressions._balanced("+", [f"CAST({digit} AS BIGINT) * {_BASE**at}" for at, digit in enumerate(digits)])
+    return expressions.balanced("+", [f"CAST({digit} AS BIGINT) * {_BASE**at}" for at, digit in enumerate(digits)])
 
 
 def columns_for(question: Model, columns: Columns) -> Columns:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.engine import expressions
+from monitor.engine.plain_text import UUID_STYLES
 from monitor.engine.query import Query, Repeats
 from monitor.engine.runner import Runner, in_threads
 from monitor.sources.relation import Relation
@@ -40,6 +41,8 @@ class _Keys:
 def survey(query: Query, runner: Runner) -> tuple[Query, int, int]:
     """The query with its repeats, the number of outcomes, and how many match no prediction."""
     query = dataclasses.replace(query, whole_ids=_has_whole_ids(query, runner))
+    alike = (alias for alias in query.aliases("id_") if not query.whole_ids and _has_one_spelling(query, runner, alias))
+    query = dataclasses.replace(query, alike_ids=frozenset(alike))
     predictions, outcomes = query.predictions, query.outcomes
     lowest = _lowest_id_if_close(query, runner)
     versions = [query.name(alias) for alias in query.aliases("version")]
@@ -59,13 +62,17 @@ def survey(query: Query, runner: Runner) -> tuple[Query, int, int]:
     parts = 1 + sum(counts) * (8 if lowest is None or versions else 4) // _BYTES_AT_ONCE
 
     found: list[list[Ints]] = [[] for _ in sides]
-    matched = 0
+    matched, unmatched_key = 0, None
     for part in range(parts):
         keys = [side.part(runner, count, part, parts) for side, count in zip(sides, counts, strict=True)]
         for repeated, of_side in zip(in_threads(_sort_and_find_repeats, keys), found, strict=True):
             of_side.append(repeated)
         if outcomes:
-            matched += _count_in(keys[1], keys[2 if versions else 0], not len(found[2 if versions else 0][-1]))
+            known = 2 if versions else 0
+            count = _count_in(keys[1], keys[known], not len(found[known][-1]))
+            if count < len(keys[1]):
+                unmatched_key = _first_not_in(keys[1], keys[known])
+            matched += count
         del keys
 
     def repeats_of(side: int, source: Relation) -> Repeats | None:
@@ -83,7 +90,10 @@ def survey(query: Query, runner: Runner) -> tuple[Query, int, int]:
         query = dataclasses.replace(query, prediction_repeats=Repeats("FROM repeated_predictions", repeats.others))
     if outcomes is None:
         return query, 0, 0
-    return dataclasses.replace(query, outcome_repeats=repeats_of(1, outcomes)), counts[1], counts[1] - matched
+    stray = f"NOT ({sides[1].present})" if unmatched_key is None else f"{sides[1].key} = {unmatched_key}"
+    unmatched = f"SELECT * FROM ({sides[1].rows}) AS every WHERE {stray}"
+    query = dataclasses.replace(query, outcome_repeats=repeats_of(1, outcomes), unmatched_outcomes=unmatched)
+    return query, counts[1], counts[1] - matched
 
 
 def _sources(query: Query) -> list[Relation]:
@@ -98,9 +108,26 @@ def _has_whole_ids(query: Query, runner: Runner) -> bool:
                 continue
             text = expressions.id_text(alias, source.types[alias])
             other = f"CAST(TRY_CAST({alias} AS BIGINT) AS VARCHAR) IS DISTINCT FROM {text}"
-            if runner.number(f"SELECT count(*) FROM (FROM ({source.sql}) AS every WHERE {other} LIMIT 1)"):
+            if _has_row(runner, source, other):
                 return False
     return True
+
+
+def _has_one_spelling(query: Query, runner: Runner, alias: str) -> bool:
+    """Most ids need no respelling to be compared. Finding that out once spares each later query the work."""
+    sources, text = _sources(query), f"CAST({alias} AS VARCHAR)"
+    if any(source.types[alias] not in ("VARCHAR", "UUID") for source in sources):
+        return False
+    respelt = f"{expressions.id_value(alias, 'VARCHAR')} IS DISTINCT FROM {text}"
+    texts = [source for source in sources if source.types[alias] == "VARCHAR"]
+    return not any(_has_row(runner, source, respelt) for source in texts) or any(
+        not any(_has_row(runner, source, f"NOT regexp_full_match({text}, '{style}')") for source in sources)
+        for style in UUID_STYLES
+    )
+
+
+def _has_row(runner: Runner, source: Relation, condition: str) -> bool:
+    return bool(runner.number(f"SELECT count(*) FROM (FROM ({source.sql}) AS every WHERE {condition} LIMIT 1)"))
 
 
 def _lowest_id_if_close(query: Query, runner: Runner) -> int | None:
@@ -120,6 +147,15 @@ def _sort_and_find_repeats(keys: Ints) -> Ints:
         return keys[:0].copy()
     keys.sort()
     return keys[np.flatnonzero(keys[1:] == keys[:-1])]
+
+
+def _first_not_in(keys: Ints, known: Ints) -> int:
+    """Of some sorted keys, one of which is not among the other sorted keys."""
+    if not len(known):
+        return int(keys[0])
+    lots = (keys[first : first + _KEYS_IN_CACHE] for first in range(0, len(keys), _KEYS_IN_CACHE))
+    missing = (some[known.take(known.searchsorted(some), mode="clip") != some] for some in lots)
+    return next(int(some[0]) for some in missing if len(some))
 
 
 def _count_in(keys: Ints, known: Ints, distinct: bool) -> int:

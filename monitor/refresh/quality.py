@@ -55,14 +55,15 @@ def refuse_if_all_rejected(model: Model, checkpoint: Checkpoint, windows: Window
         )
 
 
-def warnings_of(model: Model, quality: DataQuality, checkpoint: Checkpoint, examples: Mapping[str, str]) -> list[str]:
+def warnings_of(model: Model, quality: DataQuality, checkpoint: Checkpoint, read: Read) -> list[str]:
     warnings = [
         f"{model.name}: {quality.rejected[reason]:,} rejected as {reason}. For example, {example.rstrip('.')}."
-        for reason, example in examples.items()
+        for reason, example in read.examples.items()
         if reason in quality.rejected
     ]
     if unmatched := quality.unmatched_outcomes:
-        warnings.append(f"{model.name}: {unmatched:,} of {quality.outcomes:,} outcomes match no prediction.")
+        example = f" For example, {read.unmatched_example}." if read.unmatched_example else ""
+        warnings.append(f"{model.name}: {unmatched:,} of {quality.outcomes:,} outcomes match no prediction.{example}")
     for bookmark in (checkpoint.predictions, checkpoint.outcomes):
         names = (file.name for file, serial in bookmark.serials.items() if serial in bookmark.unsettled)
         warnings += [f"{model.name}: {name} is still being written, so its windows wait for it." for name in names]

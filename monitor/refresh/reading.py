@@ -8,6 +8,7 @@ from monitor.engine.examples import examples
 from monitor.engine.interface import Engine
 from monitor.engine.opening import open_engine
 from monitor.engine.time_index import TimeIndex
+from monitor.engine.unmatched import unmatched_example
 from monitor.refresh import finality
 from monitor.refresh.checkpoint import Checkpoint
 from monitor.refresh.losses import Loss
@@ -32,6 +33,7 @@ class Read:
     outcomes: int
     unmatched: int
     examples: dict[str, str]  # by reason of rejection
+    unmatched_example: str  # empty if there is none
 
 
 def portions_of(plan: Plan) -> tuple[Portion, Portion]:
@@ -52,9 +54,10 @@ def read_sources(model: Model, plan: Plan, record: Record, before: Checkpoint) -
             outcomes, unmatched = record.quality.outcomes, record.quality.unmatched_outcomes
         elif unmatched:
             unmatched = _without_those_of_expired_rows(engine, record.windows, recomputed, unmatched)
+        stray = unmatched_example(engine) if unmatched and not plan.is_partial else ""
     after = replace(found.checkpoint, final_before=edge, rows_are_current=False)
     is_complete = not any(source.held for source in found.sources.values())
-    return Read(after, recomputed, [], is_complete, found.rows_read, outcomes, unmatched, described)
+    return Read(after, recomputed, [], is_complete, found.rows_read, outcomes, unmatched, described, stray)
 
 
 def recompute_from(engine: Engine, predictions: TimeIndex, stored: Windows, since: int | None, edge: int) -> Recomputed:

@@ -24,6 +24,7 @@ from monitor.rowstore.folder import RowFolder
 from monitor.rowstore.listing import RowFile, RowListing, current, rows_in
 from monitor.rowstore.summaries import StoredRows
 from monitor.rowstore.table import RowTable
+from monitor.rowstore.unmatched import unmatched_example
 from monitor.rowstore.update import RowUpdate
 from monitor.tables import Bools
 from monitor.windows import DAY, NO_TIME
@@ -80,6 +81,8 @@ class ModelRows:
             recomputed, edge = recompute_up_to_stalls(model, record.windows, edge, recompute_to)
             names = [file.name for file in plan.sources["predictions"].portion.files]
             described = examples_of_arrivals(engine, recomputed.rejections, names, found.has_bad_times)
+            earlier = (before.rows or self._empty).unmatched
+            stray = unmatched_example(engine, self._folder, [file for file in listing.unmatched if file not in earlier])
         return Read(
             checkpoint=replace(after, final_before=edge, rows=listing, rows_are_current=True),
             recomputed=recomputed,
@@ -89,6 +92,7 @@ class ModelRows:
             outcomes=rows_in(listing.unmatched) + sum(rows_in(current(files)) for files in listing.outcomes.values()),
             unmatched=rows_in(listing.unmatched),
             examples=described,
+            unmatched_example=stray,
         )
 
     def freeze(self, checkpoint: Checkpoint, *, lacks_frozen_rows: bool) -> Checkpoint:

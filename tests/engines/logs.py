@@ -1,5 +1,6 @@
 """Prediction logs that are awkward in every way that engines could disagree on."""
 
+import uuid
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -126,6 +127,53 @@ def exported(rows=600):
         "threshold": None,
         "timezone": "America/New_York",
         "labels_complete_after": "2d",
+    }
+    return predictions, outcomes, settings
+
+
+def respelt(rows=300, *, plainly=False):
+    """Ids, segment values, empty labels and scores in the ways that tools print them, or else `plainly`."""
+    random = np.random.default_rng(5)
+
+    def spelt(spellings):
+        """Of each row's, the first is the plain one."""
+        return [ways[0 if plainly else random.integers(len(ways))] for ways in spellings]
+
+    def ways_of_id(row):
+        one, number = uuid.UUID(int=(row + 1) * 7**40), (row + 1) * 10**5
+        if row % 4 == 0:
+            return str(number), f"{number}.00", f"{number:.3E}"
+        return str(one), str(one).upper(), one.hex, f"{{{one}}}".upper(), one.urn, f"\\x{one.hex}"
+
+    tiers = [
+        ("1", "1.0", " 1.00"),
+        ("0.00001", "1e-05", "0.000010"),
+        ("0", "-0.0"),
+        ("true", "True", "TRUE"),
+        (None, "\\N", "NULL", "nan"),
+        *((kept,) for kept in ("007", "NA", "10")),
+    ]
+    labels = [("0",), ("1",), ("1",), (None, "\\N", "NULL", "None", "n/a", " <NA>", "nan")]
+    scores = [(1.0, 1.00001, 1.0078125), (0.0, -1e-7), (0.25,), (0.75,), (1.05,)]
+    ids, time = [ways_of_id(row) for row in range(rows)], FIRST + np.arange(rows) * (3 * DAY // rows)
+    predictions = pa.table(
+        {
+            "id": spelt([*ids[:-4], *[(None, "\\N", "NULL")] * 4]),
+            "at": pa.array(time, ZONED),
+            "score": spelt(scores[row % 5] for row in range(rows)),
+            "tier": spelt(tiers[row % 8] for row in range(rows)),
+            "card": spelt(ids[row // 3] for row in range(rows)),
+        }
+    )
+    outcomes = pa.table({"id": spelt(ids), "label": spelt(labels[row % 7 % 4] for row in range(rows))})
+    settings = {
+        "predictions": {"id": "id", "time": "at", "score": "score", "cluster": "card"},
+        "outcomes": {"id": "id", "label": "label"},
+        "classes": ["0", "1"],
+        "labels_complete_after": "1d",
+        "segments": ["tier"],
+        "max_segment_values": 7,
+        "segment_floors": [{"segment": "tier", "values": ["1.0"], "floors": {"1": {"recall": 0.9}}}],
     }
     return predictions, outcomes, settings
 

@@ -19,6 +19,7 @@ _COMMON_TYPES = {
     pa.float32(): "real",
     pa.bool_(): "boolean",
     pa.string(): "varchar(100)",
+    pa.binary(): "bytea",
     pa.date32(): "date",
     WIDE: "decimal(24, 2)",
     ZONED: "timestamp(6) with time zone",
@@ -101,7 +102,12 @@ class PostgreSQL(System):
 
 
 class MariaDB(System):
-    types = _COMMON_TYPES | {pa.float32(): "float", ZONED: "timestamp(6) NULL", NAIVE: "datetime(6)"}
+    types = _COMMON_TYPES | {
+        pa.float32(): "float",
+        ZONED: "timestamp(6) NULL",
+        NAIVE: "datetime(6)",
+        pa.binary(): "binary(16)",
+    }
     quote = "`"
 
     def fill(self, name, table):

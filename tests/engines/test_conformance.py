@@ -4,6 +4,7 @@ All in one module, so that each heavy server starts once.
 """
 
 import json
+import uuid
 from contextlib import ExitStack
 from unittest.mock import Mock
 
@@ -91,7 +92,7 @@ def stored_in(log, system, outcome_system=None):
     return model_of(settings, system.put(predictions), outcomes and (outcome_system or system).put(outcomes))
 
 
-@pytest.mark.parametrize("make", [logs.fraud, logs.letters, logs.exported, logs.hard_scores])
+@pytest.mark.parametrize("make", [logs.fraud, logs.letters, logs.exported, logs.respelt, logs.hard_scores])
 def test_results_equal_those_of_files(system, files, engines, make, tmp_path):
     expected, model = Refresher(stored_in(make(), files)).refresh(NOW), stored_in(make(), system)
     for row_store in (None,) if isinstance(system, CLUSTERS) else (tmp_path / "rows", None):
@@ -99,6 +100,7 @@ def test_results_equal_those_of_files(system, files, engines, make, tmp_path):
         assert_same_results(found, expected)
         assert found.record.quality == expected.record.quality
         assert len(found.warnings) == len(expected.warnings)
+        assert ("a prediction has '" in "".join(found.warnings)) == bool(found.record.quality.unmatched_outcomes)
     assert engines[-1] is (ClusterEngine if isinstance(system, CLUSTERS) else EmbeddedEngine)
 
 
@@ -128,6 +130,28 @@ def test_the_logs_hold_every_kind_of_fault(files):
     assert set(all_summaries(record).version) == {None, "v1", "V1", "shadow"}
     assert 25 * HOUR in all_summaries(record).end - all_summaries(record).start
     assert 0 < all_summaries(record).final.mean() < 1
+
+
+def test_spellings_change_no_result(files):
+    found, expected = (Refresher(stored_in(logs.respelt(plainly=way), files)).refresh(NOW) for way in (False, True))
+    assert_same_results(found, expected)
+    assert (found.record.quality.rejected, found.record.quality.unmatched_outcomes) == ({"bad_score": 60}, 4)
+    assert set(all_summaries(found.record).value) >= {"1", "0.00001", "true", "(missing)", "007", "(other)"}
+
+
+@only("SQLite", "PostgreSQL", "MariaDB")
+def test_uuids_stored_as_bytes_join_their_text(system, files, tmp_path):
+    ids = [uuid.UUID(int=row * 7**40) for row in range(50)]
+    rows = pa.table({"id": [one.bytes for one in ids], "at": [FIRST] * 50, "score": [0.5] * 50})
+    labels = pa.table({"id": [str(one).upper() for one in ids], "label": [1] * 50})
+    settings = {
+        "predictions": {"id": "id", "time": "at", "score": "score"},
+        "outcomes": {"id": "id", "label": "label"},
+        "labels_complete_after": "1d",
+    }
+    model = stored_in((rows, labels, settings), system, files)
+    for row_store in (None, tmp_path / "rows"):
+        assert Refresher(model, row_store=row_store).refresh(NOW).record.windows.labeled.tolist() == [50]
 
 
 def test_outcomes_may_be_in_another_system(system, files, tmp_path):

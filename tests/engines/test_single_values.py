@@ -35,6 +35,7 @@ SEGMENT_VALUES = {
     "100000": ["1e+05", "1.0E5", "100000.0"],
     "0.00001": ["1e-05", "1.0E-5", "0.000010"],
     "true": ["True", "TRUE", " True"],
+    "New York": ["New\u00a0York", "\u00a0New York"],
     "false": ["False", "FALSE"],
     MISSING: ["", " ", "\\N", "NULL", "null", "nan", "NaN", "<NA>", " NULL"],
 }
@@ -63,7 +64,7 @@ def test_typed_segment_values(values, kind, expected):
 
 def test_the_config_and_the_query_spell_any_segment_value_alike():
     dice = random.Random(0)
-    pieces = [*"000011259..--+eE ,x", "e+", "e-0", "True", "FALSE", *NO_NAME]
+    pieces = [*"000011259..--+eE ,x\u00a0", "e+", "e-0", "True", "FALSE", *NO_NAME]
     texts = ["".join(dice.choices(pieces, k=dice.randint(1, 6))) for _ in range(30_000)]
     numbers = [round(dice.uniform(-9, 9), dice.randint(0, 17)) * 10.0 ** dice.randint(-12, 22) for _ in range(3000)]
     texts += [format(number, dice.choice(["", "e", ".18E", ".3f", "g"])) for number in numbers]
