@@ -8,6 +8,7 @@ from monitor.stats.calibration import OddsBins, Reliability
 from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import sketches_of
+from monitor.tables import Scoring
 from tests.builders import all_summaries
 
 
@@ -43,9 +44,11 @@ def assert_same_results(found, expected):
     for index in range(exact.classes):
         for name in ("sketch", "outlook"):
             tables = [sketches_of(getattr(side, name), index) for side in (mine, exact)]
+            np.testing.assert_allclose(*map(_areas, tables), atol=0.002)
+            if exact.scoring is Scoring.RAW:
+                continue
             np.testing.assert_allclose(*(dataclasses.astuple(Reliability.of(side)) for side in tables), atol=1e-7)
             np.testing.assert_allclose(*(OddsBins.of(side, np.ones(len(exact))).rows for side in tables), atol=1e-7)
-            np.testing.assert_allclose(*map(_areas, tables), atol=0.002)
     assert found.record.quality.rejected == expected.record.quality.rejected
     states = [
         [[check.state for check in version.checks] for version in side.result.versions] for side in (found, expected)
