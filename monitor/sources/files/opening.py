@@ -102,7 +102,13 @@ def _read(batch: FileBatch) -> list[Prunable]:
         batch.seconds_left()
         if (reader := _prepare(batch, position)) and position not in batch.skipped:
             lots[reader].append(position)
-    return [part for reader, positions in lots.items() if positions for part in reader(batch, positions)]
+    try:
+        return [part for reader, positions in lots.items() if positions for part in reader(batch, positions)]
+    except duckdb.InvalidInputException:  # for a long line, the engine advises a setting that users do not have
+        for position in lots[read_json]:
+            if not text.start_of(batch, position).lstrip().startswith("["):  # an array may be one line
+                text.refuse_long_lines(batch, position)
+        raise
 
 
 def _prepare(batch: FileBatch, position: int) -> _Reader | None:

@@ -75,6 +75,13 @@ def test_a_broken_json_line_takes_no_other_along(tmp_path):
     assert "a.jsonl, line 2" in result.relation.example
 
 
+def test_a_json_line_of_40_mb_is_refused_with_its_file_and_the_limit(tmp_path):
+    save(tmp_path / "a.json", json.dumps(RECORDS * 15_000))
+    save(tmp_path / "b.jsonl", LINES + LINES.replace("NA", "x" * 40_000_000))
+    with pytest.raises(InputError, match=r"b\.jsonl has a line of over 2,000,000 bytes"):
+        read(tmp_path)
+
+
 def test_json_in_another_encoding_is_named_as_such(tmp_path):
     path = save(tmp_path / "a.jsonl", LINES.replace("no", "欺诈").encode("gbk"))
     with pytest.raises(InputError, match="Set `encoding`"):
