@@ -232,12 +232,9 @@ def _set_score(
         positive = _rarer(classes, counts)
         draft.set("score_kind", to="raw", note=RAW_NOTE)
         draft.set("positive", to=positive, note="The class that the threshold flags.")
-        if highest != positive and lift.any():
+        if highest != positive and members[:, classes.index(positive)].any():
             draft.set("lower_is_positive", to=True, note=f"Cases of {positive!r} score lower than the others.")
         return
     named = [name for name in classes if names_a_class(name, score)]
     positive = "1" if set(classes) == {"0", "1"} else max(named, key=len, default=highest)
-    note = "The class that `score` is the probability of."
-    if positive != highest and lift.max() - lift.min() > 4:
-        positive, note = highest, "GUESS: the class that `score` is the probability of, since its cases score higher."
-    draft.set("positive", to=positive, note=note)
+    draft.set("positive", to=positive, note="The class that `score` is the probability of.")

@@ -31,7 +31,7 @@ def findings_of(draft: Draft, result: ModelResult) -> list[str]:
     rejected = f"Rejected: {counts_by_name(quality.rejected)}." if quality.rejected else "None was rejected."
     findings = [
         *_sources(draft),
-        f"Ran this config on {plural(windows.rows.sum(), 'prediction')}, {span}. {rejected}",
+        f"Ran this config on {plural(windows.rows.sum(), 'prediction')}, in windows of {span}. {rejected}",
         f"Labelled cases: {cases}.",
     ]
     if model.outcomes:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.infer import vocabulary
+from monitor.infer import evidence, vocabulary
 from monitor.infer.hints import Hints
 from monitor.infer.profile import MOSTLY, ColumnProfile, Profile, best_named, number_of
 from monitor.infer.vocabulary import has_any, words_of
@@ -64,7 +64,9 @@ class Output:
 def find_output(profile: Profile, hints: Hints, taken: Sequence[ColumnProfile | None]) -> Output:
     predicted = profile.named(hints.predicted, "--predicted") if hints.predicted else None
     if hints.score:
-        column = profile.named(hints.score, "--score")
+        vectors = [_spark_vectors(column) for column in profile.everything if is_sparse_vector(column)]
+        parts = {part.name: part for vector in vectors if vector for part in vector.parts}
+        column = parts.get(hints.score) or profile.named(hints.score, "--score")
         together = _scores_in(column) if column.is_nested else None
         if not together and not column.is_numeric:
             raise profile.lacks(f"scores under the name {hints.score!r}", "--score")
@@ -124,7 +126,8 @@ def _find_predicted(
 def _has_score_beside(column: ColumnProfile) -> bool:
     """As in {"label": "spam", "score": 0.98}."""
     beside = column.parent.children if column.parent and column.parent.is_object else []
-    return len(beside) == 2 and any(other.has_fractions and other.is_named(vocabulary.SCORE) for other in beside)
+    scores = [other for other in beside if other.has_fractions and other.is_named(vocabulary.SCORE)]
+    return column.distinct > 1 and any(evidence.could_be_confidence(score, column.distinct) for score in scores)
 
 
 def _may_hold_scores(column: ColumnProfile) -> bool:

@@ -19,7 +19,8 @@ from monitor.infer.vocabulary import has_any, words_of
 from monitor.sources.casts.columns import find_column, unique_name
 from monitor.sources.connection import Connection
 from monitor.sources.nested.json_text import json_of, text_of
-from monitor.sources.nested.values import Layers, text
+from monitor.sources.nested.values import Layers
+from monitor.sources.nested.values import text as text_value
 from monitor.sources.paths import spelled
 from monitor.sources.relation import quoted
 from monitor.tables import Bools, Floats, Ints
@@ -61,6 +62,10 @@ class ColumnProfile:
 
     def is_named(self, words: str) -> bool:
         return has_any(self.words, words)
+
+    @property
+    def is_in_a_list(self) -> bool:
+        return any(isinstance(step, int) for step in self.path)
 
     def is_within(self, other: "ColumnProfile") -> bool:
         return self.path[: len(other.path)] == other.path
@@ -220,7 +225,9 @@ class Profile:
     def __init__(self, db: Connection, place: str, sql: str, types: dict[str, str], hidden: Collection[Path]) -> None:
         self.db, self.place, self.sql = db, place, sql
         self.rows = self.count("count(*)")
-        self._read_printed_values([name for name, kind in types.items() if kind == "VARCHAR"])
+        self.printed = self._printed([name for name, kind in types.items() if kind == "VARCHAR"])
+        if self.printed:
+            self.sql = self._with_printed_as_json()
         texts = [
             f"to_json({quoted(name)})::VARCHAR" if _NESTED_TYPE.search(kind) else f"{quoted(name)}::VARCHAR"
             for name, kind in types.items()
@@ -231,24 +238,27 @@ class Profile:
         self.columns = [column for column in self.everything if not column.is_nested]
         self.lists = [column for column in self.everything if column.is_list]
 
-    def _read_printed_values(self, texts: Sequence[str]) -> None:
-        """Lists and objects as Python and others print them become JSON, as they do under a path."""
-        starts = [f"count(*) FILTER (regexp_matches({quoted(name)}, '^(array)?[\\[{{(]'))" for name in texts]
-        signs = ", ".join(
-            f"2 * {start} > count(nullif({quoted(name)}, ''))" for name, start in zip(texts, starts, strict=True)
+    def _printed(self, texts: Sequence[str]) -> list[str]:
+        """The columns with lists or objects as Python and others print them, which is not JSON."""
+        signs = (
+            f"2 * count(*) FILTER (regexp_matches({text}, '^(array)?[\\[{{(]')) > count(nullif({text}, '')) "
+            f"AND bool_or({text} <> '' AND NOT json_valid({text}))"
+            for text in map(quoted, texts)
         )
-        [are_nested] = self.fetch(f"SELECT {signs} FROM (FROM ({self.sql}) LIMIT 1000)") if texts else [()]
-        layers = Layers()
-        values = [
-            f"coalesce({json_of(layers, text_of(layers, text(quoted(name))))}, {quoted(name)}) AS {quoted(name)}"
-            for name, is_nested in zip(texts, are_nested, strict=True)
-            if is_nested
-        ]
-        if values:
-            table, inner = unique_name(), ", ".join(layers.names.values())
-            rows = f"SELECT * EXCLUDE ({inner}) REPLACE ({', '.join(values)}) FROM ({layers.over(self.sql)})"
-            self.fetch(f"CREATE TEMP TABLE {table} AS {rows}")
-            self.sql = f"FROM {table}"
+        [found] = self.fetch(f"SELECT {', '.join(signs)} FROM (FROM ({self.sql}) LIMIT 1000)") if texts else [()]
+        return [name for name, is_printed in zip(texts, found, strict=True) if is_printed]
+
+    def _with_printed_as_json(self) -> str:
+        layers, table = Layers(), unique_name()
+        values = ", ".join(
+            f"coalesce({json_of(layers, text_of(layers, text_value(name)))}, {name}) AS {name}"
+            for name in map(quoted, self.printed)
+        )
+        rows = (
+            f"SELECT * EXCLUDE ({', '.join(layers.names.values())}) REPLACE ({values}) FROM ({layers.over(self.sql)})"
+        )
+        self.fetch(f"CREATE TEMP TABLE {table} AS {rows}")
+        return f"FROM {table}"
 
     def _sample(self, texts: str) -> list[tuple[Any, ...]]:
         first = self.fetch(f"SELECT {texts} FROM ({self.sql}) LIMIT 20")
@@ -296,7 +306,8 @@ def column_of(
     values = [str(value).lower() if isinstance(value, bool) else value for value in values]
     first = [value for value in values if isinstance(value, str) and value][:200]
     plain = ColumnProfile(profile, path, values, parent)
-    if sum(_parsed(value) is not None for value in first) > len(first) / 2:
+    unread = [value for value in first if _parsed(value) is None]
+    if len(unread) < len(first) / 2 and not any("}\n{" in value or "]\n[" in value for value in unread):  # JSON Lines
         parsed = [_parsed(value) if isinstance(value, str) else value for value in values]
         return replace(plain, values=parsed, spelling="json")
     if _is_a_line_of_csv(plain):

@@ -1,7 +1,7 @@
 """Truth that is no single value: a list of classes, or a 0/1 column for each. Rows may have several, or just one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,8 +14,9 @@ from monitor.infer.families import Family, exactly_as, families, spelt_as
 from monitor.infer.hints import Hints
 from monitor.infer.joins import Join
 from monitor.infer.log import Log
-from monitor.infer.outputs import ClassScores, Output, adds_up, holds_distinct_names
+from monitor.infer.outputs import ClassScores, Output, adds_up, holds_distinct_names, pairs_lists
 from monitor.infer.profile import ColumnProfile, Profile, best_named, classes_among
+from monitor.infer.sql import select
 from monitor.sources.casts.columns import literal
 from monitor.sources.nested.labels import SEPARATORS
 from monitor.tables import Bools
@@ -30,15 +31,47 @@ def set_several_labels(draft: Draft, labels: Log, join: Join, output: Output, hi
     options = _score_options(output)
     if listed := _find_list(labels.profile, options, output, hinted):
         return _set_list(draft, labels, join.aligned(listed), listed, options, output)
+    if gathered := _gather_rows(draft, labels, join, options):
+        return [gathered]
     if hinted and not hinted.is_nested:
         return []
     marks = [
         column
         for column in labels.profile.columns
-        if column.is_yes_or_no and (column.is_within(hinted) if hinted else _could_be_truth(column))
+        if column.is_yes_or_no and (column.is_within(hinted) if hinted else _could_be_truth(column, output))
     ]
-    found = _paired(options, marks, join)
-    return _set_marks(draft, labels, *found) if found and not _are_mirror_images(*found) else []
+    for scores, family in _pairings(options, marks, join):
+        if hinted or _are_truth(scores, family, join, output):
+            return [] if _are_mirror_images(scores, family) else _set_marks(draft, labels, scores, family)
+    return []
+
+
+def _gather_rows(draft: Draft, labels: Log, join: Join, options: Sequence[ClassScores]) -> ColumnProfile | None:
+    """Outcomes with a row for each class that a case has. Returns the column of those classes."""
+    profile = labels.profile
+    if not join.other or any(part.parent for part in join.other) or any(scores.add_up for scores in options):
+        return None
+    for column in (column for column in profile.top if not column.is_nested and column.could_be_classes):
+        seen = sorted(column.classes)
+        scores = max(options, key=lambda one: _known(one, seen), default=None)
+        if not scores or _known(scores, seen)[0] < max(2, len(seen) / 2):
+            continue
+        if profile.unique_share([*join.other, column]) > profile.unique_share(join.other) + 0.01:
+            labels.require_files(f"each id's rows of {column.name!r} must be gathered")
+            ids, others = [part.value for part in join.other], [one for one in profile.top if one not in join.other]
+            values = [f"{'list' if one is column else 'max'}({one.value}) AS {one.value}" for one in others]
+            sql = select([*ids, *values], f"FROM {labels.rows}\nGROUP BY {', '.join(ids)}")
+            labels.add_step("gathered", sql, "The rows of an id become one, with a list of its classes.")
+            _set_scores(draft, scores, _classes_of(scores, seen, column))
+            _set_multi_label(draft, labels, column.name)
+            draft.set("unlabeled_as", to="none", note="GUESS: a prediction without an outcome has none of the classes.")
+            return column
+    return None
+
+
+def _set_multi_label(draft: Draft, labels: Log, label: str | dict[str, str]) -> None:
+    draft.set("multi_label", to=True, note="A row may have any number of the classes.")
+    draft.set(labels.key, "label", to=label)
 
 
 def _are_mirror_images(scores: ClassScores, marks: Family) -> bool:
@@ -57,9 +90,19 @@ def _score_options(output: Output) -> list[ClassScores]:
     ]
 
 
-def _could_be_truth(column: ColumnProfile) -> bool:
+def _could_be_truth(column: ColumnProfile, output: Output) -> bool:
     is_the_models = column.is_output or _is_predicted(column) or bool(column.parent and _is_predicted(column.parent))
-    return not is_the_models and not column.is_input
+    return not is_the_models and not column.is_input and not (output.together and output.together.includes(column))
+
+
+def _has_one_label(profile: Profile, output: Output, beside: Collection[ColumnProfile] = ()) -> bool:
+    """Whether some column is plainly called the label, as `label` and `y_true` are."""
+    words = {*vocabulary.LABEL.split(), "ground"}
+    return any(
+        column.words and set(column.words) <= words and _could_be_truth(column, output) and column.could_be_classes
+        for column in profile.columns
+        if column not in beside and not isinstance(column.path[-1], int)
+    )
 
 
 def _is_predicted(column: ColumnProfile) -> bool:
@@ -86,12 +129,12 @@ def _find_list(
     if hinted:
         return hinted if lists_classes(hinted) else None
     known = {label_key(name) for scores in options for name in scores.names or ()}
-    lists = [column for column in profile.everything if _could_be_truth(column) and lists_classes(column)]
-    fitting = [one for one in lists if not one.is_list or len(known & set(map(label_key, one.items))) > 1]
-    if best_named(profile.columns, vocabulary.LABEL, unless=lambda column: bool(column.parent)) and not fitting:
-        return None
-    has_outputs = bool(options) or bool(_predicted_list(output.profile))
-    return best_named(fitting or lists, _LISTS) or next(iter(fitting), None) if has_outputs else None
+    lists = [column for column in profile.everything if _could_be_truth(column, output) and lists_classes(column)]
+    if fitting := [one for one in lists if not one.is_list or len(known & set(map(label_key, one.items))) > 1]:
+        return best_named(fitting, _LISTS) or (None if _has_one_label(profile, output) else fitting[0])
+    is_by_position = output.together and not output.together.names and not output.together.add_up
+    named = None if _has_one_label(profile, output) else best_named(lists, _LISTS)
+    return named if named and (is_by_position or _predicted_list(output.profile, named.items)) else None
 
 
 def _names_scores(column: ColumnProfile) -> bool:
@@ -99,9 +142,13 @@ def _names_scores(column: ColumnProfile) -> bool:
     return column.distinct == 1
 
 
-def _predicted_list(profile: Profile) -> ColumnProfile | None:
-    lists = [column for column in profile.lists if column.items and holds_distinct_names(column)]
-    return next((one for one in lists if (_is_predicted(one) or one.is_output) and not _names_scores(one)), None)
+def _predicted_list(profile: Profile, classes: Collection[str]) -> ColumnProfile | None:
+    for column in profile.lists:
+        is_the_models = (_is_predicted(column) or column.is_output) and not pairs_lists(column.parent)
+        holds_names = is_the_models and holds_distinct_names(column) and not _names_scores(column)
+        if holds_names and set(column.items) & set(classes):
+            return column
+    return None
 
 
 def _set_list(
@@ -123,7 +170,7 @@ def _set_list(
     scores = max(options, key=lambda one: _known(one, seen), default=None)
     if scores and scores.names and not _known(scores, seen)[0]:
         scores = None
-    predicted = _predicted_list(output.profile)
+    predicted = _predicted_list(output.profile, seen)
     if not scores and not predicted:
         raise output.profile.lacks(f"a score for each class in {listed.name!r}", "--score")
     if scores:
@@ -132,8 +179,7 @@ def _set_list(
         draft.set("classes", to=sorted({*seen, *predicted.items}))
     if predicted:
         draft.set("predictions", "predicted", to=predicted.name)
-    draft.set("multi_label", to=True, note="A row may have any number of the classes.")
-    draft.set(labels.key, "label", to=column)
+    _set_multi_label(draft, labels, column)
     return [listed, *([predicted] if predicted else [])]
 
 
@@ -161,24 +207,35 @@ def _in_order(classes: Sequence[str], members: Bools, scores: ClassScores) -> li
     return [by_place.get(place, f"unseen class {place}") for place in range(scores.count)]
 
 
-def _paired(
+def _pairings(
     options: Sequence[ClassScores], marks: Sequence[ColumnProfile], join: Join
-) -> tuple[ClassScores, Family] | None:
+) -> Iterator[tuple[ClassScores, Family]]:
     """Scores, and a 0/1 column for each of them in their order, as with p_win and p_win_outcome."""
     groups = families(marks)[: 10 * _MOST_FAMILIES] if options else []
+    groups.sort(key=lambda family: not all(mark.is_named(vocabulary.LABEL) for mark in family.values()))
     for scores in options:
         names = list(scores.names or map(str, range(scores.count)))
-        found = [named for family in groups if (named := spelt_as(family, names)).keys() >= set(names)]
-        found = [{name: family[name] for name in names} for family in found]
-        for family in groups if not found and not scores.names else ():
-            if len(family) == scores.count and not found:
-                members = np.array([_is_set(join.aligned(mark)) for mark in family.values()]).T
-                if (evidence.lifts(members, scores.matrix).max(axis=0) > 4).all():
-                    found = [{name: family[name] for name in _in_order(list(family), members, scores)}]
-        for family in found:
-            if join.other or not _are_answers(scores, family):
-                return scores, family
-    return None
+        for family in groups:
+            if (named := spelt_as(family, names)).keys() >= set(names):
+                yield scores, {name: named[name] for name in names}
+        unnamed = [] if scores.names else [family for family in groups if len(family) == scores.count]
+        for family in sorted(unnamed, key=lambda family: len("".join(family)))[:3]:
+            yield scores, {name: family[name] for name in _in_order(list(family), _members(family, join), scores)}
+
+
+def _members(marks: Family, join: Join) -> Bools:
+    return np.array([_is_set(join.aligned(mark)) for mark in marks.values()]).T
+
+
+def _are_truth(scores: ClassScores, marks: Family, join: Join, output: Output) -> bool:
+    """Inputs and decisions come as 0/1 columns too."""
+    columns, members = list(marks.values()), _members(marks, join)
+    if _has_one_label(columns[0].profile, output, columns) or (not join.other and _are_answers(scores, marks)):
+        return False
+    is_named = all(mark.is_named(vocabulary.LABEL) for mark in columns)
+    if scores.add_up and not is_named and members.sum(axis=1).max() > 1:
+        return False
+    return is_named or float(np.median(evidence.lifts(members, scores.matrix).diagonal())) > 3
 
 
 def _are_answers(scores: ClassScores, marks: Family) -> bool:
@@ -199,8 +256,7 @@ def _set_marks(draft: Draft, labels: Log, scores: ClassScores, marks: Family) ->
     chosen = np.array([_is_set(mark) for mark in columns], float).T[columns[0].is_given]
     _set_scores(draft, scores, list(marks))
     if not adds_up(chosen) or (not scores.add_up and chosen.sum(axis=1).max() > 1):
-        draft.set("multi_label", to=True, note="A row may have any number of the classes.")
-        draft.set(labels.key, "label", to={name: mark.name for name, mark in marks.items()})
+        _set_multi_label(draft, labels, {name: mark.name for name, mark in marks.items()})
         return columns
 
     def is_one(mark: ColumnProfile) -> str:

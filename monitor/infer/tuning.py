@@ -34,6 +34,8 @@ def tune(draft: Draft, now: int, warn: Callable[[str], object]) -> ModelResult:
     scarce = _scarce_class(support)
     asked = model.asking(scarce) if model.multi_label else model
     rows = read_cases(asked, now).rows
+    if model.predictions.score and _turn_score_round(draft, model, rows):
+        rows = read_cases(draft.model(), now).rows
     _set_window(draft, rows, model.classes[scarce], asked.classes.index(model.classes[scarce]))
     _set_label_delay(draft, model, rows)
     model = draft.model()
@@ -59,6 +61,22 @@ def _refuse_if_misread(draft: Draft, result: ModelResult, warnings: list[str]) -
         )
     if not windows.support.any():
         raise InputError("predictions: there is no labelled prediction from before now.", causes)
+
+
+def _turn_score_round(draft: Draft, model: Model, rows: Rows) -> bool:
+    """If it is clearly higher for the other class, which a sample with few cases may not show. Says whether it was."""
+    positive = model.positive_index or 0
+    own, other = (rows.score(positive)[rows.label == index] for index in (positive, 1 - positive))
+    if min(len(own), len(other)) < 2:
+        return False
+    if other.mean() - own.mean() <= 4 * math.sqrt(rows.score(positive).var() * (1 / len(own) + 1 / len(other))):
+        return False
+    if model.score_kind == "raw":
+        draft.set("lower_is_positive", to=not model.lower_is_positive, note="The way that its cases' scores lie.")
+    else:
+        note = "GUESS: the class that `score` is the probability of, since its cases score higher."
+        draft.set("positive", to=model.classes[1 - positive], note=note)
+    return True
 
 
 def _scarce_class(support: Ints) -> int:

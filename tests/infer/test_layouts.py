@@ -3,11 +3,14 @@
 import json
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
+from monitor.refresh.evaluation import evaluate
+from monitor.windows import clock
 from tests.infer import layouts as logs
 from tests.infer.layouts import BATCHES, BINARY, IDS, REQUESTS, TAG_LISTS, TAGS, THREE, P, each, flat, outcomes, save
-from tests.infer.scoring import assert_right, init
+from tests.infer.scoring import assert_right, init, load
 
 SENTIMENT = BINARY.named("NEGATIVE", "POSITIVE")
 NUMBERED = THREE.named(0, 1, 2)
@@ -15,6 +18,13 @@ NUMBERED = THREE.named(0, 1, 2)
 
 def by_name(cases):
     return pytest.mark.parametrize("write", cases.values(), ids=cases.keys())
+
+
+def as_delta(file):
+    deltalake, rows = pytest.importorskip("deltalake"), pq.read_table(file)
+    deltalake.write_deltalake("table", rows.slice(0, 9), partition_by=["date"])
+    deltalake.write_deltalake("table", rows, mode="overwrite")
+    return "table"
 
 
 def is_plain(model):
@@ -48,6 +58,20 @@ def is_plain(model):
         "Databricks, by input": lambda: [logs.databricks(lambda row: BINARY.scores[row].tolist()), outcomes()],
         "Vertex": lambda: [logs.vertex(lambda row: BINARY.scores[row].tolist()), outcomes()],
         "Vertex, bare lists": lambda: [logs.vertex(P.__getitem__, lambda row: [0.5, IDS[row]]), outcomes()],
+        "a nested label": lambda: [flat(result=each(lambda row: {"score": P[row], "label": BINARY.labels[row]}))],
+        "tags that are inputs": lambda: [flat(tags=TAG_LISTS, ratio=logs.AMOUNTS, score=P, churn=BINARY.labels)],
+        "users who come back": lambda: [
+            flat("a.csv", user_id=np.arange(logs.ROWS) // 3, category=list("abc") * 300, score=P, label=BINARY.labels)
+        ],
+        "sparse vectors": lambda: [
+            flat(
+                "a.parquet",
+                probability=[
+                    {"type": 0, "size": 2, "indices": [0, 1], "values": row} for row in BINARY.scores.tolist()
+                ],
+                label=BINARY.labels,
+            )
+        ],
         "Spark ML": lambda: [logs.spark(has_prediction=False)],
         "Spark ML as JSON": lambda: [logs.spark(name="a.jsonl", has_prediction=False)],
     }
@@ -67,6 +91,18 @@ def test_two_classes_need_no_query(write):
             lambda row: str(P[row]), has_inference_id=lambda row: row % 3 == 0
         ),
         "SageMaker, several lines": lambda: logs.sagemaker(lambda row: str(P[row]), batches=BATCHES),
+        "SageMaker, JSON Lines": lambda: logs.sagemaker(lambda row: json.dumps({"score": P[row]}), batches=BATCHES),
+        "Databricks as a Delta table": lambda: [as_delta(logs.databricks(batches=BATCHES)), outcomes()],
+        "records as Python prints them": lambda: [
+            save(
+                "a.csv",
+                [
+                    {"ts": logs.STAMPS[rows[0]], "items": [{"id": IDS[at], "p": P[at]} for at in rows]}
+                    for rows in BATCHES
+                ],
+            ),
+            outcomes(),
+        ],
         "Databricks, failures": lambda: [logs.databricks(failures=40), outcomes()],
         "Databricks, batches": lambda: [logs.databricks(batches=BATCHES, failures=9), outcomes()],
         "Databricks, even batches": lambda: [logs.databricks(batches=np.arange(logs.ROWS).reshape(-1, 2)), outcomes()],
@@ -115,6 +151,23 @@ def test_two_classes_that_need_a_query(write):
         ],
         "SageMaker CSV": lambda: logs.sagemaker(lambda row: ",".join(map(str, THREE.scores[row])), model=THREE),
         "KServe v2": lambda: [logs.kserve(lambda batch: logs.v2(batch, THREE), BATCHES), outcomes(THREE)],
+        "Vertex AutoML, best first": lambda: [
+            logs.vertex(
+                lambda row: {
+                    "ids": [str(THREE.classes.index(entry["label"])) for entry in THREE.entries(row)],
+                    "displayNames": [entry["label"] for entry in THREE.entries(row)],
+                    "confidences": [entry["score"] for entry in THREE.entries(row)],
+                }
+            ),
+            outcomes(THREE),
+        ],
+        "0/1 inputs named after the classes": lambda: [
+            flat(
+                **{f"last_{name}": np.roll(THREE.true[:, at], 1) for at, name in enumerate(THREE.classes)},
+                **{f"p_{name}": THREE.scores[:, at] for at, name in enumerate(THREE.classes)},
+                queue=THREE.labels,
+            )
+        ],
         "logits": lambda: [flat(logits=np.log(THREE.scores).tolist(), label=THREE.labels)],
         "long": lambda: [save("a.csv", logs.long_rows(THREE, lambda row, _: {"label": THREE.labels[row]}))],
         "long, with outcomes": lambda: [save("a.parquet", logs.long_rows(THREE, lambda *_: {})), outcomes(THREE)],
@@ -128,6 +181,11 @@ def test_three_classes(write):
 @pytest.mark.parametrize("model", [BINARY, NUMBERED])
 def test_spark_ml_keeps_its_prediction(model):
     assert assert_right(init(logs.spark(model)), model, threshold=None).predictions.predicted == "prediction"
+
+
+@pytest.mark.parametrize("score", ["probability", "probability[1]"])
+def test_a_vector_or_a_part_of_it_may_be_named(score):
+    assert_right(init(logs.spark(has_prediction=False), score=score), BINARY)
 
 
 def test_spark_ml_without_probabilities():
@@ -151,6 +209,9 @@ def top(model, key):
         ],
         "PyCaret": lambda model: [
             flat("a.csv", churn=model.labels, Label=top(model, "label"), Score=top(model, "score"))
+        ],
+        "named after its class": lambda model: [
+            flat(label=model.labels, mood=top(model, "label"), mood_score=top(model, "score"))
         ],
         "apart": lambda model: [flat(label=top(model, "label"), score=top(model, "score")), outcomes(model)],
         "a list of one": lambda model: [flat(result=each(lambda row: model.entries(row)[:1]), label=model.labels)],
@@ -202,6 +263,16 @@ def columns(prefix, matrix):
 )
 def test_several_labels(write):
     assert assert_right(init(*write()), TAGS).multi_label
+
+
+def test_outcomes_with_a_row_for_each_label():
+    rows = [{"id": IDS[row], "tag": tag} for row, tags in enumerate(TAG_LISTS) for tag in tags]
+    model = load(init(flat(**columns("p_", TAGS.scores)), save("outcomes.csv", rows)))
+    windows = evaluate(model, clock()).versions[0].windows
+    assert (model.multi_label, model.unlabeled_as) == (True, "none")
+    assert windows.support.sum(axis=0)[[model.classes.index(name) for name in TAGS.classes]].tolist() == [
+        *TAGS.true.sum(axis=0)
+    ]
 
 
 def test_several_labels_as_two_arrays():

@@ -1,13 +1,20 @@
 """Requests with several predictions each. They are unnested, with every list that runs beside the predictions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from monitor.infer import vocabulary
 from monitor.infer.log import Log
-from monitor.infer.outputs import entry_keys, holds_distinct_names, is_sparse_vector, names_beside, rows_add_up
+from monitor.infer.outputs import (
+    entry_keys,
+    holds_distinct_names,
+    is_sparse_vector,
+    names_beside,
+    pairs_lists,
+    rows_add_up,
+)
 from monitor.infer.profile import ColumnProfile, Profile, number_of
 from monitor.infer.sql import identifier, select
 from monitor.tables import Ints
@@ -43,14 +50,22 @@ class _Series:
 
 
 def unnest_predictions(log: Log) -> bool:
-    every = [] if log.position else list(_series_of(log.profile))
+    if log.position or any(_is_a_score(column) and not column.is_in_a_list for column in log.profile.columns):
+        return False
+    every = list(_series_of(log.profile))
     for series in every:
         column = series.column
-        is_answer = column.is_output or column.is_named(f"{vocabulary.RAW_SCORE} {vocabulary.PREDICTED} results")
-        if is_answer and not column.is_input and _is_batch(series, every):
+        is_named = column.is_named(f"{vocabulary.RAW_SCORE} {vocabulary.PREDICTED} results")
+        has_scores = any(_is_a_score(inner) and inner.is_within(column) for inner in log.profile.columns)
+        if (column.is_output or is_named or has_scores) and not column.is_input and _is_batch(series, every):
             _unnest(log, series, every)
             return True
     return False
+
+
+def _is_a_score(column: ColumnProfile) -> bool:
+    is_named = column.is_named(vocabulary.SCORE) and not column.is_named(vocabulary.ABOUT) and not column.is_input
+    return is_named and column.has_fractions and not any("\n" in value for value in column.sample)
 
 
 def unnest_labels(log: Log) -> bool:
@@ -69,14 +84,20 @@ def _series_of(profile: Profile) -> Iterator[_Series]:
         if column.is_list and column.parent and column.parent.is_tensor:
             yield _rows_of_tensor(column.parent, column)
         elif column.is_list:
-            if not any(child.is_tensor for child in column.children) and not is_sparse_vector(column.parent):
+            is_a_part = is_sparse_vector(column.parent) or pairs_lists(column.parent)
+            if not is_a_part and not any(child.is_tensor for child in column.children):
                 yield _Series(column, column.lengths, column.inside("[*]"))
         elif not column.is_nested and any("\n" in value for value in column.sample):
             sizes = np.array([len(str(value or "").strip().splitlines()) for value in column.values])
             lines = f"regexp_extract_all({column.value}, '[^\\r\\n]+')"
             is_payload = column.is_named(f"{vocabulary.OUTPUT} {vocabulary.INPUT} {vocabulary.TRUTH}")
-            if is_payload and sum(len(value.split()) for value in column.given) < 2 * sizes.sum():  # and not prose
+            if is_payload and not _is_prose(column):
                 yield _Series(column, sizes, lines, is_stated=True)
+
+
+def _is_prose(column: ColumnProfile) -> bool:
+    lines = [line for value in column.given[:200] for line in value.splitlines() if not line.startswith(("{", "["))]
+    return sum(len(line.replace(", ", ",").split()) for line in lines) > 2 * len(lines)
 
 
 def _rows_of_tensor(tensor: ColumnProfile, data: ColumnProfile) -> _Series:
@@ -119,14 +140,23 @@ def _unnest(log: Log, leader: _Series, every: Sequence[_Series]) -> None:
     roots = dict.fromkeys(str(series.column.path[0]) for series in chosen)
     columns = [f"* EXCLUDE ({', '.join(map(identifier, roots))})"] if len(roots) < len(log.profile.top) else []
     for column in log.profile.columns:
-        is_once_a_row = not any(isinstance(step, int) for step in column.path)
         is_useful = column.is_named(f"{vocabulary.ID} {vocabulary.TIME} version") and column.parent
-        if column.path[0] in roots and is_once_a_row and is_useful:
+        if column.path[0] in roots and not column.is_in_a_list and is_useful:
             columns.append(f"{column.value} AS {identifier(log.new_name('_'.join(column.words)))}")
+    chosen = [_as_queries_see_it(series) for series in chosen]
     columns += [f"unnest({series.items}) AS {identifier(_item_name(log, series.column))}" for series in chosen]
     log.position = log.new_name("item_index")
-    columns.append(f"unnest(range({leader.length})) AS {log.position}")
+    columns.append(f"unnest(range({chosen[0].length})) AS {log.position}")
     log.add_step("unnested", select(columns, f"FROM {log.rows}"), f"Each item of {leader.column.name} becomes a row.")
+
+
+def _as_queries_see_it(series: _Series) -> _Series:
+    """A value as Python prints it is no JSON. A query gets it nested where it takes it apart by name."""
+    root, *steps = series.column.path
+    if root not in series.column.profile.printed:
+        return series
+    path = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{identifier(step)}" for step in steps)
+    return replace(series, items=identifier(str(root)) + path)
 
 
 def _could_matter(series: _Series) -> bool:

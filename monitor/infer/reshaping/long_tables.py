@@ -32,7 +32,8 @@ def pivot(log: Log) -> bool:
         values = [column for column in varying if column in scores or column.is_yes_or_no]
         for name in [column for column in names if column in varying][:_MOST_CANDIDATES]:
             spread = [column for column in values if column is not name and column not in times]
-            if spread and _is_long(profile, group, name, [column for column in spread if column in scores]):
+            looks_so = name.is_named(_CLASS) and not (times and set(times) <= set(varying))
+            if spread and _is_long(profile, group, name, [one for one in spread if one in scores], looks_so):
                 kept = [column for column in profile.top if column not in varying or column in times]
                 _pivot(log, group, name, spread, [column for column in kept if column not in group])
                 return True
@@ -48,9 +49,13 @@ def _varying(profile: Profile, group: Sequence[ColumnProfile], columns: Sequence
 
 
 def _is_long(
-    profile: Profile, group: Sequence[ColumnProfile], name: ColumnProfile, scores: Sequence[ColumnProfile]
+    profile: Profile,
+    group: Sequence[ColumnProfile],
+    name: ColumnProfile,
+    scores: Sequence[ColumnProfile],
+    looks_so: bool,
 ) -> bool:
-    """Whether each id has every class, once."""
+    """Whether each id has every class, once. Unless its names and times look so, its scores must add up to 1."""
     if not name.classes or profile.unique_share([*group, name]) < MOSTLY:
         return False
     totals = "".join(f", abs(sum(TRY_CAST({score.value} AS DOUBLE)) - 1) <= 0.05" for score in scores)
@@ -59,7 +64,7 @@ def _is_long(
         f"GROUP BY {', '.join(column.value for column in group)}"
     )
     [(complete, *adding_up)] = profile.fetch(f"SELECT avg(coalesce(COLUMNS(*), false)::INTEGER) FROM ({groups})")
-    return bool(complete > MOSTLY and (name.is_named(_CLASS) or max(adding_up, default=0) > MOSTLY))
+    return bool(complete > MOSTLY and (looks_so or max(adding_up, default=0) > MOSTLY))
 
 
 def _pivot(
