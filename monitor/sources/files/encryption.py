@@ -30,7 +30,8 @@ def refuse_encrypted_columns(batch: FileBatch, positions: Sequence[int], names: 
             return
     used = ", ".join(quoted(name) for name in names if folded(name) in batch.wanted_names) or "*"
     for position in positions:
+        first_row = f"SELECT {used} FROM read_parquet({batch.path_list([position])}) LIMIT 1"
         try:
-            batch.db.execute(f"SELECT {used} FROM read_parquet({batch.path_list([position])}) LIMIT 1").to_arrow_table()
+            batch.db.execute(f"SELECT hash(*COLUMNS(*)) FROM ({first_row})").fetchall()
         except duckdb.InvalidInputException:
             raise batch.refusal(position, _FAULT) from None
