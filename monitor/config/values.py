@@ -25,7 +25,7 @@ from monitor.windows import SECOND, Width, parse_duration, parse_time
 PLAIN_NUMBER = r"[+-]?(?:[0-9]{1,18}(?:\.[0-9]{0,18})?|\.[0-9]{1,18})"
 # As programs print floats: 1e+05 or 1.0E7, within 20 digits before the point and 18 after. A bare 1E5 may be a code.
 SCIENTIFIC = r"^-?[1-9](?:(?:\.[0-9]{1,18}[eE]\+?|[eE]\+)[01]?[0-9]|(?:\.[0-9]{1,9})?[eE]-0?[0-9])$"
-ZERO_PADDED = r"^-?(?:0|[1-9][0-9]*)\.[0-9]*0$"  # 007.0 is not a number
+ZERO_PADDED = r"^-?(?:0|[1-9][0-9]*)\.0+$"  # whole numbers only: 1.10 may be a release, or line 10 of order 1
 NEGATIVE_ZERO = r"^-0\.0+$"
 NO_BREAK_SPACE = "\u00a0"
 BOOLEANS = ("True", "TRUE", "False", "FALSE")  # beside true and false
@@ -99,7 +99,7 @@ def segment_value(text: str) -> str:
     if text in BOOLEANS:
         return text.lower()
     if re.fullmatch(SCIENTIFIC, text):
-        text = f"{Decimal(text):f}"
+        return f"{Decimal(text).normalize():f}"
     if re.fullmatch(NEGATIVE_ZERO, text):
         return "0"
     return text.rstrip("0").rstrip(".") if re.fullmatch(ZERO_PADDED, text) else text

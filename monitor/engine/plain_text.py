@@ -97,7 +97,7 @@ def _number_case(text: str) -> str:
 
 
 def _plain_number(text: str) -> str:
-    """A number without an exponent or zeros at the end of its fraction. Other text stays as it is."""
+    """A number without an exponent, and a whole one without a fraction. Other text stays as it is."""
     expanded = f"CAST(TRY_CAST({text} AS DECIMAL(38, 18)) AS VARCHAR)"
     return (
         f"CASE WHEN regexp_matches({text}, '{ZERO_PADDED}') THEN "

@@ -29,17 +29,33 @@ def computed(sql_of, values, kind=None, parameters=None):
 
 SEGMENT_VALUES = {
     "1": ["1.0", "1.00", " 1 ", "1e+00", "1.0E0"],
-    "1.5": ["1.50", " 1.500", "1.5e+00"],
+    "1.5": [" 1.5", "1.50e+00"],
     "-20": ["-20.0", "-2e+01"],
     "0": ["0.0", "-0.0"],
     "100000": ["1e+05", "1.0E5", "100000.0"],
-    "0.00001": ["1e-05", "1.0E-5", "0.000010"],
+    "0.00001": ["1e-05", "1.0E-5"],
     "true": ["True", "TRUE", " True"],
     "New York": ["New\u00a0York", "\u00a0New York"],
     "false": ["False", "FALSE"],
     MISSING: ["", " ", "\\N", "NULL", "null", "nan", "NaN", "<NA>", " NULL"],
 }
-AS_WRITTEN = ["007", "007.0", "10", "+1", "1E5", "1e+99", "1.2.0", "v1.0", "1,0", "NA", "N/A", "None", "Nan", "EU"]
+AS_WRITTEN = [
+    "1.10",
+    "007",
+    "007.0",
+    "10",
+    "+1",
+    "1E5",
+    "1e+99",
+    "1.2.0",
+    "v1.0",
+    "1,0",
+    "NA",
+    "N/A",
+    "None",
+    "Nan",
+    "EU",
+]
 
 
 @pytest.mark.parametrize(("value", "spellings"), [*SEGMENT_VALUES.items(), *((text, []) for text in AS_WRITTEN)])
@@ -53,7 +69,7 @@ def test_the_spellings_of_a_segment_value(value, spellings):
     [
         ([True, False, None], pa.bool_(), ["true", "false", MISSING]),
         ([1, None], pa.uint64(), ["1", MISSING]),
-        ([Decimal("1.00"), Decimal("0.50"), Decimal("100")], pa.decimal128(9, 2), ["1", "0.5", "100"]),
+        ([Decimal("1.00"), Decimal("0.50"), Decimal("100")], pa.decimal128(9, 2), ["1", "0.50", "100"]),
         ([1.0, 0.1, 1e-5, -0.0, float("nan")], pa.float32(), ["1", "0.1", "0.00001", "0", MISSING]),
         ([1e17, 1234567.5], pa.float64(), ["100000000000000000", "1234567.5"]),
     ],
@@ -87,7 +103,8 @@ def test_the_spellings_of_an_id(spell):
     assert set(computed(spell, printed)) == {text}
     assert computed(spell, [ID.bytes], pa.uuid()) == [text]
     assert set(computed(spell, ["100000", "100000.00", "1e+05", "1.0E5"])) == {"100000"}
-    assert computed(spell, [Decimal("1.50")]) == computed(spell, [1.5]) == computed(spell, ["1.50"]) == ["1.5"]
+    assert computed(spell, [Decimal("7.00")]) == computed(spell, [7.0]) == computed(spell, ["7.0"]) == ["7"]
+    assert computed(spell, ["1.1", "1.10"]) == ["1.1", "1.10"]
     assert computed(spell, [Decimal(10**31)]) == computed(spell, [str(10**31)])
     assert set(computed(spell, list(NO_NAME))) == {None}
 
