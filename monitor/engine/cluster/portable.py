@@ -7,6 +7,8 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
+from monitor.engine.cluster.syntax import SYNTAXES
+
 
 def translate(sql: str, dialect: str, parameters: Mapping[str, Any]) -> tuple[str, list[Any]]:
     """The statement, with a question mark for each $name, and the values in their order."""
@@ -23,6 +25,10 @@ def _adapt(node: exp.Expr, dialect: str) -> exp.Expr | None:
     """What to write in place of a node that sqlglot would leave with another meaning."""
     if isinstance(node, exp.Placeholder):
         return exp.var(f"${node.name}")
+    if isinstance(node, exp.Bracket):  # which would fail past a list's end, and count from 0 on Spark
+        return exp.Anonymous(this=SYNTAXES[dialect].element, expressions=[node.this, *node.expressions])
+    if isinstance(node, exp.ArraySize):  # Spark's `size` may give -1 for NULL
+        return exp.Anonymous(this=SYNTAXES[dialect].length, expressions=[node.this])
     if isinstance(node, exp.IntDiv) and dialect == "trino":  # which would pass through a double
         return exp.Div(this=node.this, expression=node.expression, typed=True)
     if isinstance(node, exp.Literal) and isinstance(node.parent, exp.RegexpReplace) and node.arg_key == "replacement":

@@ -5,7 +5,8 @@ from monitor.sources.nested.values import Layers, Value
 
 _STRING = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _WORD = r"""[^\s'",:=()\[\]{}][^\s,:=()\[\]{}]*"""
-_CALL = r"[\w.]+\((?:[^()\[\]]|\((?:[^()]|\([^()]*\))*\))*\)"  # np.float64(0.1), Timestamp('2026-03-01', tz='UTC')
+# np.float64(0.1), Timestamp('2026-03-01', tz='UTC')
+_CALL = rf"""[\w.]+\((?:{_STRING}|[^()\[\]'"]|\((?:[^()]|\([^()]*\))*\))*\)"""
 _ARRAY_START, _ARRAY_END = r"[\w.]+\(\[", r"\](?:,\s*dtype=[^()]*)?\)"  # array([0.1, 0.9], dtype=float32)
 _TOKEN = rf"{_ARRAY_START}|{_ARRAY_END}|(?:{_STRING}|{_CALL}|{_WORD}(?:\s+{_WORD})*)(?:\s*[:=])?|\S"
 _ARGUMENT = rf"^[\w.]+\(({_STRING}|[^,()]*)(?:,\s*\w+=.*)?\)$"
@@ -19,6 +20,13 @@ _DATETIME = (
 )
 _DATETIME_DIGITS = {"year": 4, "month": 2, "day": 2, "hour": 2, "minute": 2, "second": 2, "micros": 6}
 _SPARSE_VECTOR = r"^\((\d+),(\[[\d,]*\]),(\[[^\[\]]*\])\)$"
+_WORDS = (
+    ("None", "null"),
+    ("nan", "null"),
+    ("True", "true"),
+    ("False", "false"),
+    *((wrapper, "") for wrapper in ("np.float64(", "np.float32(", "np.int64(", "np.str_(", "array(", ")")),
+)
 # In this order, from a printed string's escapes to JSON's.
 _ESCAPES = (
     (r"\\", r"\u005c"),
@@ -46,28 +54,21 @@ def text_of(layers: Layers, value: Value) -> str:
 def json_of(layers: Layers, text: str) -> str:
     """A JSON array or object, or NULL if the text spells none. Values between commas, as in 0.1,0.9, are an array."""
     is_bracketed = f"({text} ^@ '[' OR {text} ^@ '{{')"
-    is_json = layers.name(f"{is_bracketed} AND json_valid({text})")
-    # Most printed values are a short step from JSON, and are spared the tokens.
-    quick = layers.name(
-        f"CASE WHEN {is_json} OR NOT {is_bracketed} OR contains({text}, '\"') OR contains({text}, '\\') THEN NULL "
-        f"WHEN contains({text}, '''') THEN replace({text}, '''', '\"') "
-        f"ELSE regexp_replace({text}, '(\\d)\\s+', '\\1,', 'g') END"
-    )
-    is_quick = layers.name(f"json_valid({quick})")
+    is_simple = f"""{is_bracketed} AND NOT contains({text}, '"') AND NOT contains({text}, '\\')"""
     vector = literal(r'{"type":0,"size":\1,"indices":\2,"values":\3}')
-    tokens = layers.name(
-        f"CASE WHEN NOT {is_json} AND {is_quick} IS NOT TRUE AND {looks_nested(text)} "
-        f"THEN regexp_extract_all({text}, {literal(_TOKEN)}) END"
-    )
-    other = layers.name(
-        f"CASE WHEN {is_json} OR {is_quick} THEN NULL "
-        f"WHEN regexp_matches({text}, {literal(_SPARSE_VECTOR)}) "
+    json = layers.name(f"CASE WHEN {is_bracketed} AND json_valid({text}) THEN {text} END")
+    # Most printed values are a short step from JSON, and are spared the tokens.
+    for attempt in (_requoted(text), _reworded(text)):
+        json = _or_else(layers, json, f"CASE WHEN {is_simple} THEN {attempt} END")
+    is_left = f"{json} IS NULL AND {looks_nested(text)}"
+    tokens = layers.name(f"CASE WHEN {is_left} THEN regexp_extract_all({text}, {literal(_TOKEN)}) END")
+    return _or_else(
+        layers,
+        json,
+        f"CASE WHEN regexp_matches({text}, {literal(_SPARSE_VECTOR)}) "
         f"THEN regexp_replace({text}, {literal(_SPARSE_VECTOR)}, {vector}) "
         f"WHEN {tokens} IS NOT NULL THEN {_joined(layers, tokens)} WHEN contains({text}, ',') "
-        f"THEN to_json(list_transform(string_split({text}, ','), lambda cell: {_trimmed('cell')}))::VARCHAR END"
-    )
-    return layers.name(
-        f"CASE WHEN {is_json} THEN {text} WHEN {is_quick} THEN {quick} WHEN json_valid({other}) THEN {other} END"
+        f"THEN to_json(list_transform(string_split({text}, ','), lambda cell: {_trimmed('cell')}))::VARCHAR END",
     )
 
 
@@ -82,6 +83,29 @@ def pointer(key: str) -> str:
 
 def _trimmed(text: str) -> str:
     return f"trim({text}, ' \t\r\n')"
+
+
+def _or_else(layers: Layers, json: str, attempt: str) -> str:
+    """Rows that have no JSON yet take the attempt, if it is JSON."""
+    tried = layers.name(f"CASE WHEN {json} IS NULL THEN {attempt} END")
+    return layers.name(f"CASE WHEN json_valid({tried}) THEN {tried} ELSE {json} END")
+
+
+def _requoted(text: str) -> str:
+    """With JSON's quotes, or with commas between NumPy's numbers."""
+    return (
+        f"CASE WHEN contains({text}, '''') THEN replace({text}, '''', '\"') "
+        f"ELSE regexp_replace({text}, '(\\d)\\s+', '\\1,', 'g') END"
+    )
+
+
+def _reworded(text: str) -> str:
+    """With JSON's quotes, and its words outside them."""
+    outside = "part"
+    for printed, word in _WORDS:
+        outside = f"replace({outside}, '{printed}', '{word}')"
+    part = f"CASE WHEN position % 2 = 0 THEN part WHEN part = ' ' THEN ',' ELSE {outside} END"
+    return f"array_to_string(list_transform(string_split({text}, ''''), lambda part, position: {part}), '\"')"
 
 
 def _joined(layers: Layers, tokens: str) -> str:
@@ -101,6 +125,7 @@ def _joined(layers: Layers, tokens: str) -> str:
         "WHEN token[-1] IN ('[', '(', '{') THEN '[' WHEN token[1] IN (']', ')', '}') THEN '],' "
         f"WHEN token[-1] IN (':', '=') THEN {_string(key)} || ':' "
         f"WHEN token IN {_NO_VALUE} THEN 'null,' "
+        "WHEN token = 'np.True_' THEN 'true,' WHEN token = 'np.False_' THEN 'false,' "
         f"WHEN regexp_full_match(token, {literal(_NUMBERS)}) THEN array_to_string({words}, '') "
         f"WHEN regexp_matches(token, {literal(_DATETIME)}) THEN {_datetime('token')} || ',' "
         f"ELSE {_string('token')} || ',' END"

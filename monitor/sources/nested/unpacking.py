@@ -136,7 +136,7 @@ class _Inside:
         error = None
         if (dead_end := self._dead_end(steps)) is not None:
             error = self._absent(first, steps, dead_end)
-        elif self._has(" OR ".join(f"NOT isnan({value.sql})" for value in values) if first.slot else self._test(steps)):
+        elif self._has(_has_a_number(values) if first.slot else self._test(steps)):
             search.found.update(group)
         elif first.slot and self._has(self._is_filled(steps)):
             error = self._unfit(group, steps)
@@ -227,3 +227,8 @@ class _Inside:
         examples = self._first(f"left(({self.members[steps].value.sql})::VARCHAR, 200)", self._is_filled(steps), 1)
         message = f"{self.subject}: {first.column!r} (`{first.key}`) holds no {needed}."
         return InputError(message, f"One value is {examples[0]!r}." if examples else "")
+
+
+def _has_a_number(values: Sequence[Value]) -> str:
+    """`least` skips NULL, and NaN is the greatest number."""
+    return f"NOT isnan(least({', '.join(value.sql for value in values)}))"

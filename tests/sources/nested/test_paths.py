@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import math
+import random
 from datetime import UTC, datetime
 
 import duckdb
@@ -373,3 +374,51 @@ def test_a_path_that_is_misspelt_in_an_edited_config_is_refused(tmp_path):
     record = refresh("meta.region")
     with pytest.raises(InputError, match=r"Did you mean 'meta\.region'"):
         refresh("meta.regoin", record)
+
+
+def test_whatever_python_prints_reads_as_its_json_does(tmp_path):
+    chance = random.Random(13)
+    pieces = [
+        "a",
+        "é",
+        " ",
+        ",",
+        ":",
+        "=",
+        "'",
+        '"',
+        "\\",
+        "[",
+        "]",
+        "{",
+        "}",
+        "(",
+        ")",
+        "None",
+        "nan",
+        "1 2",
+        "\n",
+        "\xa0",
+    ]
+
+    def word():
+        return "w" + "".join(chance.choices(pieces, k=chance.randrange(4))) + "w"
+
+    def value(depth):
+        match chance.randrange(7 if depth else 4):
+            case 0 | 1:
+                return word()
+            case 2:
+                return chance.choice([None, True, False, -3, 1e-07, 2**60])
+            case 3:
+                return chance.choice([np.float64(0.5), np.int64(7), np.True_, np.str_(word())])
+            case 4:
+                return [value(depth - 1) for _ in range(chance.randrange(3))]
+            case 5:
+                return np.array([chance.randrange(9) / 4 for _ in range(chance.randrange(1, 4))])
+        return {word(): value(depth - 1) for _ in range(chance.randrange(3))}
+
+    records = [{"inner": [value(3)]} for _ in range(2000)]
+    found = rows_of(cells(tmp_path, *map(repr, records)), [key("v.inner")])
+    for record, (text,) in zip(records, found, strict=True):
+        assert json.loads(text or "null") == json.loads(json.dumps(record["inner"], default=lambda item: item.tolist()))
