@@ -24,9 +24,6 @@ from monitor.windows import MINUTE, SECOND, clock, format_duration
 FRESH = 10 * MINUTE  # a file that was modified within this may still be being written
 
 
-FileColumn = Column
-
-
 @dataclass
 class FileBatch:
     db: Connection
@@ -111,11 +108,11 @@ class FileBatch:
     def relation(
         self,
         scan: str,
-        columns: Sequence[FileColumn],
+        columns: Sequence[Column],
         positions: Sequence[int],
         *,
         index: str = "file_index",
-        keep: Callable[[Mapping[Wanted, FileColumn]], str] | None = None,
+        keep: Callable[[Mapping[Wanted, Column]], str] | None = None,
         regional: bool = False,
     ) -> Prunable:
         """The wanted columns of files that share a layout. A scan with rows to `keep` is run now, and only once."""
@@ -139,7 +136,7 @@ class FileBatch:
             self.db.execute(f"DROP TABLE {flat.copy}")
         return relation
 
-    def _match(self, columns: Sequence[FileColumn], positions: Sequence[int], index: str) -> dict[Wanted, FileColumn]:
+    def _match(self, columns: Sequence[Column], positions: Sequence[int], index: str) -> dict[Wanted, Column]:
         columns = [*columns, *self._whereabouts([column.name for column in columns], positions, index)]
         names = [column.name for column in columns]
         folders = [partitions(self.files[position].name) for position in positions]
@@ -149,29 +146,29 @@ class FileBatch:
             match_columns(names + own, self.request, self.files[position].name)
         for key in keys:
             values = ", ".join(literal(found.get(key)) for found in folders)
-            columns.append(FileColumn(key, f"[{values}][{index}::INTEGER + 1]"))
+            columns.append(Column(key, f"[{values}][{index}::INTEGER + 1]"))
         if self.request.columns:
             found = match_columns(names + keys, self.request, self.files[positions[0]].name)
             return {wanted: columns[position] for wanted, position in found.items()}
         return self._all(columns)
 
-    def _whereabouts(self, names: Sequence[str], positions: Sequence[int], index: str) -> Iterator[FileColumn]:
+    def _whereabouts(self, names: Sequence[str], positions: Sequence[int], index: str) -> Iterator[Column]:
         """`_path` and `_folder_time` are there only if they are named, so that `SELECT *` gives the files' own."""
         paths = [self.files[position].name for position in positions]
         if PATH in self.mentions and not find_column(PATH, names):
-            yield FileColumn(PATH, f"[{', '.join(map(literal, paths))}][{index}::INTEGER + 1]")
+            yield Column(PATH, f"[{', '.join(map(literal, paths))}][{index}::INTEGER + 1]")
         is_survey = not self.mentions  # of what a source has to offer
         if (FOLDER_TIME in self.mentions or is_survey) and not find_column(FOLDER_TIME, names):
             times = [folder_time(path, self.request.zone) for path in paths]
             if None not in times:
                 micros = f"{times}[{index}::INTEGER + 1]::BIGINT"
-                yield FileColumn(FOLDER_TIME, f"make_timestamptz({micros})", "TIMESTAMP WITH TIME ZONE")
+                yield Column(FOLDER_TIME, f"make_timestamptz({micros})", "TIMESTAMP WITH TIME ZONE")
             elif not is_survey:
                 fault = f"is in no folder that gives `{FOLDER_TIME}`, as 2026/03/01/13/ or 2026-03-01T13:05:00Z/ do."
                 raise self.refusal(positions[times.index(None)], fault)
 
-    def _all(self, columns: Sequence[FileColumn]) -> dict[Wanted, FileColumn]:
-        found: dict[Wanted, FileColumn] = {}
+    def _all(self, columns: Sequence[Column]) -> dict[Wanted, Column]:
+        found: dict[Wanted, Column] = {}
         taken: set[str] = set()
         for column in columns:
             name = column.name.strip()

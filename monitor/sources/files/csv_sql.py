@@ -6,15 +6,15 @@ import duckdb
 
 from monitor import limits
 from monitor.sources.casts.columns import literal
-from monitor.sources.files.batch import FileColumn
 from monitor.sources.files.headers import Header
+from monitor.sources.nested import Column
 
 FAULTS = (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.NotImplementedException, UnicodeError)
 _UNNAMED = "Unnamed: "
 DOUBLED, BACKSLASH = '"', "\\"  # what may come before a quote inside quotes
 
 
-def scan(paths: str, columns: Sequence[FileColumn], delimiter: str, escape: str, options: str) -> str:
+def scan(paths: str, columns: Sequence[Column], delimiter: str, escape: str, options: str) -> str:
     """Every column is text, since the engine's guesses at types lose data."""
     types = ", ".join(f"{column.sql}: 'VARCHAR'" for column in columns)
     return (
@@ -24,15 +24,14 @@ def scan(paths: str, columns: Sequence[FileColumn], delimiter: str, escape: str,
     )
 
 
-def cells_of(header: Header) -> list[FileColumn]:
+def cells_of(header: Header) -> list[Column]:
     """An index of pandas, or row names of R, get the name that pandas would give them."""
     return [
-        FileColumn(name if name.strip() else f"{_UNNAMED}{index}", f"c{index}")
-        for index, name in enumerate(header.names)
+        Column(name if name.strip() else f"{_UNNAMED}{index}", f"c{index}") for index, name in enumerate(header.names)
     ]
 
 
-def is_a_row(cells: Sequence[FileColumn]) -> str:
+def is_a_row(cells: Sequence[Column]) -> str:
     """SQL that is false where these cells are all blank, or repeat the header."""
     is_filled = _any(f"trim({cell.sql}) <> ''" for cell in cells)
     is_no_header = _any(
@@ -45,7 +44,7 @@ def is_a_row(cells: Sequence[FileColumn]) -> str:
     return _any([*has_a_digit, f"{is_filled} AND {is_no_header}"])
 
 
-def _as_written(cell: FileColumn) -> str:
+def _as_written(cell: Column) -> str:
     """A name that we gave, pandas may have written too."""
     return "" if cell.name.startswith(_UNNAMED) else cell.name.strip()
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files import text
-from monitor.sources.files.batch import FileBatch, FileColumn
+from monitor.sources.files.batch import FileBatch
 from monitor.sources.files.csv_sql import DOUBLED, FAULTS, cells_of, is_a_row, scan
 from monitor.sources.files.headers import Header, check_header, read_header
 from monitor.sources.files.last_line import hold_cut_row
 from monitor.sources.files.sifting import rows_of_clean_files, sift
+from monitor.sources.nested import Column
 from monitor.sources.relation import Wanted
 
 
@@ -64,7 +65,7 @@ def _relation(
     header: Header,
     positions: Sequence[int],
     rows: str,
-    keep: Callable[[Mapping[Wanted, FileColumn]], str],
+    keep: Callable[[Mapping[Wanted, Column]], str],
 ) -> Prunable:
     is_padded = any(name != name.strip() for name in header.names)
     columns = [cell._replace(sql=f"trim({cell.sql})") if is_padded else cell for cell in cells_of(header)]

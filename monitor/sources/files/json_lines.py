@@ -13,9 +13,10 @@ from monitor.config import Predictions
 from monitor.sources.casts.columns import find_path, literal, unique_name
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files import text
-from monitor.sources.files.batch import FileBatch, FileColumn
+from monitor.sources.files.batch import FileBatch
 from monitor.sources.files.folders import FOLDER_TIME, PATH
 from monitor.sources.files.last_line import hold_cut_record
+from monitor.sources.nested import Column
 from monitor.sources.nested.json_text import pointer
 from monitor.sources.paths import readings
 
@@ -143,7 +144,7 @@ def _read(batch: FileBatch, positions: Sequence[int], keys: Sequence[str], optio
         f"SELECT file_index, count(*) FROM {table} WHERE NOT {is_a_row} GROUP BY ALL ORDER BY ALL"
     ).fetchall():
         batch.count_malformed(positions[index], count, *(_first_bad_line(batch, positions[index], used) or (1, "")))
-    columns = [FileColumn(key, names[used.index(key)] if key in used else "NULL::VARCHAR") for key in keys]
+    columns = [Column(key, names[used.index(key)] if key in used else "NULL::VARCHAR") for key in keys]
     relation = batch.relation(table, columns, positions, keep=lambda _: is_a_row)
     batch.db.execute(f"DROP TABLE {table}")
     return relation
