@@ -8,11 +8,12 @@ import numpy as np
 from monitor.config.values import is_no_value, label_key
 from monitor.errors import InputError
 from monitor.infer import evidence, vocabulary
+from monitor.infer.class_scores import ClassScores, adds_up, are_probabilities
+from monitor.infer.column_profile import ColumnProfile
 from monitor.infer.draft import Draft
 from monitor.infer.families import exactly_as, families, spelt_as
 from monitor.infer.log import Log
-from monitor.infer.outputs import ClassScores, Output, adds_up, are_probabilities, names_a_class
-from monitor.infer.profile import ColumnProfile
+from monitor.infer.outputs import Output, names_a_class
 from monitor.infer.truth import has_confidence
 from monitor.sources.casts.columns import literal
 from monitor.tables import Floats
@@ -64,8 +65,10 @@ def set_classes(
     elif len(classes) == 2 and output.scores:
         _set_score(draft, _one_score(label, output.scores), classes, counts, predicted or label)
     elif not predicted:
-        what = "a score" if len(classes) == 2 else f"a score for each of its {len(classes)} classes"
-        raise output.profile.lacks(f"{what}, or the predicted class", "--score or --predicted")
+        what = "a score" if len(classes) == 2 else f"a score for each of the {len(classes)} classes in {label.name!r}"
+        raise output.profile.lacks(
+            f"{what}, or the predicted class", "--score or --predicted, or other classes with --label"
+        )
     return column
 
 
@@ -196,7 +199,7 @@ def _set_scores(draft: Draft, scores: ClassScores, classes: Sequence[str], count
     if len(classes) == 2:
         positive = _rarer(classes, counts)
         draft.set("positive", to=positive, note="The class that the threshold is for.")
-        says_all = scores.add_up or np.nanmax(abs(scores.matrix.sum(axis=1))) < 1e-6
+        says_all = scores.add_up or not (abs(scores.matrix.sum(axis=1)) > 1e-6).any()
         if scores.parts and says_all:
             draft.set("predictions", "score", to=scores.parts[classes.index(positive)].name)
             return

@@ -6,7 +6,8 @@ from itertools import islice
 import numpy as np
 
 from monitor.infer import vocabulary
-from monitor.infer.profile import ColumnProfile, Profile
+from monitor.infer.column_profile import ColumnProfile
+from monitor.infer.profile import Profile
 
 _MOST_SEGMENTS, _MOST_SEGMENT_VALUES = 3, 20
 _NO_SEGMENT = f"{vocabulary.LABEL} {vocabulary.PREDICTED} encoding content"

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from monitor.config.values import label_key
-from monitor.infer.profile import ColumnProfile
+from monitor.infer.column_profile import ColumnProfile
 from monitor.tables import Bools, Floats
 
 _FEWEST_ROWS, _FEWEST_CASES = 30, 5

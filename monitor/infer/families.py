@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from monitor.config.values import label_key
-from monitor.infer.profile import ColumnProfile
+from monitor.infer.column_profile import ColumnProfile
 from monitor.infer.vocabulary import words_of
 
 Family = dict[str, ColumnProfile]  # by the part of the name that differs

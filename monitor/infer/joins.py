@@ -10,11 +10,12 @@ import pyarrow as pa
 from monitor.engine.expressions import id_value
 from monitor.errors import InputError
 from monitor.infer import evidence, vocabulary
+from monitor.infer.column_profile import MOSTLY, ColumnProfile, best_named, column_of
 from monitor.infer.columns import find_version
 from monitor.infer.hints import Hints
 from monitor.infer.log import Log
 from monitor.infer.outputs import Output
-from monitor.infer.profile import MOSTLY, ColumnProfile, Profile, best_named, column_of
+from monitor.infer.profile import Profile
 from monitor.sources.casts.columns import literal, unique_name
 
 _MOST_CANDIDATES = 8

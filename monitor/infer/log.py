@@ -11,8 +11,9 @@ from pydantic import ValidationError
 
 from monitor.config import SourceConfig
 from monitor.errors import InputError
-from monitor.infer import profile as profiles
-from monitor.infer.profile import ColumnProfile, Profile
+from monitor.infer import column_profile
+from monitor.infer.column_profile import ColumnProfile
+from monitor.infer.profile import Profile
 from monitor.infer.sql import identifier, select
 from monitor.sources.casts.columns import folded
 from monitor.sources.connection import Connection
@@ -49,7 +50,7 @@ class Log:
             self._settings["path"] = self.source.path
         elif self.source.url and self.source.url.startswith("sqlite"):  # made absolute, as a path is
             self._settings["url"] = self.source.url
-        self._hidden: set[profiles.Path] = set()
+        self._hidden: set[column_profile.Path] = set()
         self._added: set[str] = set()
         self.profile = self._read(self.settings)
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from monitor.infer import columns, evidence, joins, times, truth
 from monitor.infer.classes import set_classes
+from monitor.infer.column_profile import ColumnProfile
 from monitor.infer.draft import Draft
 from monitor.infer.findings import findings_of
 from monitor.infer.hints import Hints
 from monitor.infer.log import UTC, Log
 from monitor.infer.outputs import Output, find_output
 from monitor.infer.places import Place, places_of
-from monitor.infer.profile import ColumnProfile
 from monitor.infer.reshaping import reshape_outcomes, reshape_predictions
 from monitor.infer.several_labels import set_several_labels
 from monitor.infer.thresholds import set_threshold_of_decisions

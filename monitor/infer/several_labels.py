@@ -8,14 +8,16 @@ import numpy as np
 
 from monitor.config.values import label_key
 from monitor.infer import evidence, vocabulary
+from monitor.infer.class_scores import ClassScores, adds_up, holds_distinct_names, pairs_lists
 from monitor.infer.classes import RAW_NOTE
+from monitor.infer.column_profile import ColumnProfile, best_named, classes_among
 from monitor.infer.draft import Draft
 from monitor.infer.families import Family, exactly_as, families, spelt_as
 from monitor.infer.hints import Hints
 from monitor.infer.joins import Join
 from monitor.infer.log import Log
-from monitor.infer.outputs import ClassScores, Output, adds_up, holds_distinct_names, pairs_lists
-from monitor.infer.profile import ColumnProfile, Profile, best_named, classes_among
+from monitor.infer.outputs import Output
+from monitor.infer.profile import Profile
 from monitor.infer.sql import select
 from monitor.sources.casts.columns import literal
 from monitor.sources.nested.labels import SEPARATORS

@@ -6,9 +6,9 @@ import numpy as np
 
 from monitor.config import Model
 from monitor.infer import evidence
+from monitor.infer.column_profile import ColumnProfile
 from monitor.infer.draft import Draft
 from monitor.infer.outputs import Output
-from monitor.infer.profile import ColumnProfile
 from monitor.tables import Rows
 
 RARE = 0.2  # a class with a smaller share than this

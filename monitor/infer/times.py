@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from monitor.infer import vocabulary
+from monitor.infer.column_profile import ColumnProfile, best_named
 from monitor.infer.draft import Draft
 from monitor.infer.hints import Hints
 from monitor.infer.log import Log
-from monitor.infer.profile import ColumnProfile, Profile, best_named
+from monitor.infer.profile import Profile
 from monitor.sources.casts.columns import literal
 from monitor.sources.files.folders import FOLDER_TIME
 
@@ -42,7 +43,7 @@ def find_time(profile: Profile, hints: Hints) -> ColumnProfile:
         return profile.named(hints.time, "--time")
     times = time_columns(profile)
     early = [column for column in times if not column.is_named(vocabulary.LABEL_TIME)] or times
-    own = [column for column in early if not column.is_input]
+    own = [column for column in early if not column.is_input and not _is_far_from_its_folder(column)]
     found = best_named(own, vocabulary.TIME) or next(iter(own), None) or _folder_time(profile)
     if found := found or best_named(early, vocabulary.TIME) or next(iter(early), None):
         return found
@@ -60,6 +61,15 @@ def find_label_time(labels: Profile, time: ColumnProfile) -> ColumnProfile | Non
     fresh = [column for column in others if not column.is_named(vocabulary.SCORING_TIME)]
     folder = _folder_time(labels)
     return fresh[-1] if fresh else folder if folder and folder.distinct > 1 else None
+
+
+def _is_far_from_its_folder(column: ColumnProfile) -> bool:
+    """As a `signup_date` is, in the folder of the day when it was scored."""
+    folder = _folder_time(column.profile)
+    if not folder or folder.distinct < 2 or set(column.words) <= set(vocabulary.TIME.split()):
+        return False
+    days = f"date_diff('day', TRY_CAST({column.text} AS TIMESTAMPTZ), {folder.value}::TIMESTAMPTZ)"
+    return column.profile.count(f"median(abs({days}))") > 31
 
 
 def _folder_time(profile: Profile) -> ColumnProfile | None:

@@ -6,9 +6,10 @@ import numpy as np
 
 from monitor.errors import InputError
 from monitor.infer import evidence, vocabulary
+from monitor.infer.column_profile import ColumnProfile, best_named
 from monitor.infer.hints import Hints
 from monitor.infer.outputs import Output
-from monitor.infer.profile import ColumnProfile, Profile, best_named
+from monitor.infer.profile import Profile
 
 _ASK = "--label, or give a second file with the outcomes"
 
@@ -35,7 +36,7 @@ def find_label(
     if not candidates:
         raise labels.lacks("the true class", _ASK)
     signals = output.signals if labels is scored else []
-    return max(candidates, key=lambda column: evidence.spread(column, signals)), len(candidates) > 1
+    return max(candidates, key=lambda column: evidence.spread(column, signals)), labels is scored or len(candidates) > 1
 
 
 def _could_be_truth(column: ColumnProfile, output: Output) -> bool:

@@ -246,6 +246,12 @@ def test_the_order_of_day_and_month_is_written_down(patterns):
     assert result.versions[0].windows.start[-1] == pd.Timestamp("2025-02-01").value // 1000
 
 
+def test_the_folder_has_the_time_when_a_date_is_only_an_input():
+    for day in pd.date_range("2025-01-06", periods=3):
+        saved(f"jobs/{day:%Y/%m/%d}/a.csv", signup_date="2019-05-04", score=SCORES, label=RARE)
+    assert load(init("jobs")).predictions.time == "_folder_time"
+
+
 def test_the_unit_of_a_count_and_a_decimal_comma_are_written_down():
     days = (TIMES - pd.Timestamp("1970-01-01")).days
     pd.DataFrame({"date": days, "score": SCORES, "label": RARE}).to_csv("a.csv", sep=";", decimal=",", index=False)

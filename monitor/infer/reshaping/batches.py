@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monitor.infer import vocabulary
-from monitor.infer.log import Log
-from monitor.infer.outputs import (
+from monitor.infer.class_scores import (
     entry_keys,
     holds_distinct_names,
     is_sparse_vector,
@@ -15,7 +14,9 @@ from monitor.infer.outputs import (
     pairs_lists,
     rows_add_up,
 )
-from monitor.infer.profile import ColumnProfile, Profile, number_of
+from monitor.infer.column_profile import ColumnProfile, number_of
+from monitor.infer.log import Log
+from monitor.infer.profile import Profile
 from monitor.infer.sql import identifier, select
 from monitor.tables import Ints
 
@@ -107,7 +108,11 @@ def _rows_of_tensor(tensor: ColumnProfile, data: ColumnProfile) -> _Series:
     if width > 1:
         items = f"[{items}[cut:cut + {width - 1}]\n    FOR cut IN range(1, len({items}), {width})]"
     return _Series(
-        data, sizes, items, f"{tensor.inside('.shape[0]')}::INTEGER", is_stated=width > 1 or not rows_add_up(data)
+        data,
+        sizes,
+        items,
+        f"TRY_CAST({tensor.inside('.shape[0]')} AS INTEGER)",
+        is_stated=width > 1 or not rows_add_up(data),
     )
 
 

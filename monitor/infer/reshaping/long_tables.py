@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from monitor.infer import vocabulary
+from monitor.infer.column_profile import MOSTLY, ColumnProfile
 from monitor.infer.columns import find_version
 from monitor.infer.log import Log
-from monitor.infer.profile import MOSTLY, ColumnProfile, Profile
+from monitor.infer.profile import Profile
 from monitor.infer.sql import select
 from monitor.infer.times import time_columns
 from monitor.sources.casts.columns import literal
@@ -35,6 +36,7 @@ def pivot(log: Log) -> bool:
             looks_so = name.is_named(_CLASS) and not (times and set(times) <= set(varying))
             if spread and _is_long(profile, group, name, [one for one in spread if one in scores], looks_so):
                 kept = [column for column in profile.top if column not in varying or column in times]
+                kept = [column for column in kept if not (log.source.url and column.is_nested)]  # no least of JSON
                 _pivot(log, group, name, spread, [column for column in kept if column not in group])
                 return True
     return False

@@ -4,9 +4,9 @@ import base64
 import re
 
 from monitor.infer import vocabulary
+from monitor.infer.class_scores import entry_keys, names_beside, pairs_lists
+from monitor.infer.column_profile import MOSTLY, ColumnProfile
 from monitor.infer.log import Log
-from monitor.infer.outputs import entry_keys, names_beside, pairs_lists
-from monitor.infer.profile import MOSTLY, ColumnProfile
 from monitor.infer.sql import json_path
 from monitor.sources.nested.scores import ENTRY_LABELS, ENTRY_SCORES
 

@@ -1,8 +1,9 @@
 """Logs in which some rows hold no answer: failed requests, or requests that are logged apart from their responses."""
 
 from monitor.infer import vocabulary
+from monitor.infer.column_profile import MOSTLY, ColumnProfile, best_named
 from monitor.infer.log import Log
-from monitor.infer.profile import MOSTLY, ColumnProfile, Profile, best_named
+from monitor.infer.profile import Profile
 from monitor.infer.sql import select
 from monitor.sources.casts.columns import literal
 from monitor.tables import Bools
