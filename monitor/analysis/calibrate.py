@@ -167,7 +167,9 @@ def _fault(scores: _Scores, slope: float, inflation: float) -> str:
     if max(inflation, 1 / inflation) > 1.1:
         observed = table.total_positives[0] / scores.weight
         level = "high" if inflation > 1 else "low"
-        faults.append(f"too {level} (they average {percent(expected)} where the class is {percent(observed)} of rows)")
+        faults.append(
+            f"too {level} (they average {percent(expected)} where the class is {percent(observed)} of the rows scored)"
+        )
     if not 1 / _UNIFORM <= slope <= _UNIFORM:
         faults.append("over-confident" if slope < 1 else "under-confident")
     return f"The scores are {' and '.join(faults) or 'not true probabilities'}."

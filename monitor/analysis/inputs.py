@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,17 @@ from monitor.config import Model, Table
 from monitor.errors import InputError
 from monitor.refresh.cases import Cases, baseline_span, column_names, read_set
 from monitor.sources.columns import outcome_request, prediction_request, set_request
+from monitor.tables import Ints
 from monitor.windows import Span
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Warn = Callable[[str], object] | None
 
 _MOST_FEATURES = 50  # read unasked
 _MOST_SEARCHED = 20  # searched unasked
+_ECHO = 0.05
 _GLANCE = 20_000  # rows that decide what kind of column it is
 
 
@@ -68,7 +73,7 @@ def _describes(column: NDArray[Any], cases: Cases) -> bool:
     if column.dtype.kind == "M" or (values[labeled].groupby(rows.label[labeled]).nunique(dropna=False) <= 1).all():
         return False
     if column.dtype == object:
-        return bool(distinct <= max(20, len(column) // 10))
+        return bool(distinct <= max(20, len(column) // 10)) and not _tells_the_prediction(values, rows.predicted)
     if distinct > 0.9 * len(column) and (values.dropna() % 1 == 0).all():
         return False
     echoes = pd.DataFrame(
@@ -76,6 +81,15 @@ def _describes(column: NDArray[Any], cases: Cases) -> bool:
     )
     with np.errstate(invalid="ignore", divide="ignore"):
         return not (echoes.rank().corrwith(values.rank()).abs() > 0.98).any()
+
+
+def _tells_the_prediction(values: "pd.Series[Any]", predicted: Ints) -> bool:
+    """Whether guessing the prediction from the value leaves hardly any of the errors of guessing it blindly."""
+    import pandas as pd
+
+    counts = pd.Series(predicted).groupby(values, dropna=False).value_counts()
+    errors = len(predicted) - counts.groupby(level=0, dropna=False).max().sum()
+    return bool(errors < _ECHO * (len(predicted) - np.bincount(predicted).max()))
 
 
 def _read_set(model: Model, table: Table, key: str, columns: Sequence[str] | None) -> Sample:

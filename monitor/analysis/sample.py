@@ -209,8 +209,9 @@ def split_in_time(sample: Sample, class_index: int) -> tuple[Sample, Sample]:
         if min(earlier, later, cut - earlier, len(time) - cut - later) >= FEWEST_CASES:
             return sample.take(slice(cut)), sample.take(slice(cut, None))
     raise CannotAnalyse(
-        f"Too few cases to choose on earlier windows and confirm on later ones: each side needs {FEWEST_CASES} of "
-        f"class {model.classes[class_index]} and {FEWEST_CASES} others. {model.name} has {plural(total, 'case')} and "
+        f"Too few cases to choose on earlier windows and confirm on later ones: no window's edge leaves "
+        f"{FEWEST_CASES} of class {model.classes[class_index]} and {FEWEST_CASES} others on each side. "
+        f"{model.name} has {plural(total, 'case')} and "
         f"{len(time) - total:,} others in its final windows, {sample.period}. "
         "Widen --from and --to, shorten `window`, or wait for more labels."
     )

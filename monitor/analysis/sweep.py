@@ -1,14 +1,15 @@
 """What every threshold worth trying would have done, held against the floors."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
 
 from monitor.analysis.measured import ClassMetrics, against_rest, plain
+from monitor.analysis.other_classes import OtherClasses
 from monitor.analysis.sample import Sample
-from monitor.config import Floors, Model
+from monitor.config import Floors
 from monitor.config.policy import Costs
 from monitor.stats.counts import ClassCounts, from_share
 from monitor.stats.intervals import proportion_interval
@@ -63,9 +64,7 @@ class Sweep:
             last = len(table.score) - 1 - np.searchsorted(table.score[::-1], thresholds)
         caught, alarms = (np.where(last >= 0, side[last], 0) for side in (table.caught, table.false_alarms))
         missed, passed = table.caught[-1] - caught, table.false_alarms[-1] - alarms
-        unlabeled = np.zeros_like(caught)
-        cells = (passed, caught), (alarms, missed), (missed, alarms), (caught, passed), *[(unlabeled, unlabeled)] * 2
-        return cls(thresholds, ClassCounts(*(np.stack(pair).T for pair in cells)))
+        return cls(thresholds, ClassCounts.of_two_sides(caught, missed, alarms, passed))
 
     def minus(self, other: "Sweep") -> "Sweep":
         cells = zip(vars(self.outcomes).values(), vars(other.outcomes).values(), strict=True)
@@ -120,9 +119,10 @@ class Search:
     def demands(self) -> dict[Demand, "Search"]:
         """Each floor, with the rows that it is about."""
         model, sample = self.sample.model, self.sample
-        found = dict.fromkeys(_demands(model, model.floors, self.scored), self)
-        if model.positive_index is not None:  # of more classes, one threshold does not settle the accuracy
-            found |= {Demand(None, 1, metric, floor.limit): self for metric, floor in model.overall_floors.items()}
+        found = self._demands_of(model.floors)
+        for metric, floor in model.overall_floors.items():
+            whole = self if len(model.classes) == 2 else _SearchOfOthers(sample, self.scored, None)
+            found[Demand(None, 1, metric, floor.limit)] = whole
         for column in dict.fromkeys(entry.segment for entry in model.segment_floors):
             import pandas as pd
 
@@ -130,9 +130,30 @@ class Search:
             for value, members in values.groupby(values).indices.items():
                 part = sample.take(members)
                 if _SEGMENT_CASES <= part.count(self.scored) < len(part):
-                    demands = _demands(model, model.floors_for(column, value), self.scored, (column, value))
-                    found |= dict.fromkeys(demands, Search(part, self.scored))
+                    found |= Search(part, self.scored)._demands_of(model.floors_for(column, value), (column, value))
         return found
+
+    def _demands_of(self, floors: Floors, segment: tuple[str, str] | None = None) -> dict[Demand, "Search"]:
+        classes, found = self.sample.model.classes, {}
+        for name, by_metric in floors.items():
+            index, side, search = classes.index(name), 1, self
+            if index != self.scored and len(classes) == 2:
+                side = 0
+            elif index != self.scored:
+                if self.sample.count(index) < _SEGMENT_CASES:
+                    continue
+                search = _SearchOfOthers(self.sample, self.scored, index)
+            for metric, floor in by_metric.items():
+                if metric in PROPORTIONS:
+                    found[Demand(name, side, metric, floor.limit, segment)] = search
+        return found
+
+    def sweep_at(self, thresholds: Floats) -> Sweep:
+        return Sweep.of(self.table, thresholds)
+
+    def as_run(self, demand: Demand) -> float:
+        """The demand's metric for the predictions as they were made."""
+        return ClassMetrics.of(against_rest(self.sample.rows, self.scored), demand.side)[demand.metric]
 
     @cached_property
     def keeping(self) -> Bools:
@@ -145,7 +166,7 @@ class Search:
         @cache
         def rest_of(part: Search) -> Sweep:
             whole, left_out = self._sweep_of(part), part.sample.take(part.sample.pick(held))
-            return whole.minus(Sweep.of(left_out.score_table(self.scored), whole.thresholds)) if left_out else whole
+            return whole.minus(replace(part, sample=left_out).sweep_at(whole.thresholds)) if left_out else whole
 
         return rest_of(self), self._keeping(rest_of)
 
@@ -167,7 +188,7 @@ class Search:
         return not self.demands or bool((self.keeping & self.selective).any())
 
     def at(self, threshold: float) -> Sweep:
-        return Sweep.of(self.table, np.array([threshold]))
+        return self.sweep_at(np.array([threshold]))
 
     def missed_at(self, threshold: float) -> list[Shortfall]:
         missed = []
@@ -179,10 +200,7 @@ class Search:
         return missed
 
     def production_keeps_floors(self) -> bool:
-        return all(
-            ClassMetrics.of(against_rest(part.sample.rows, self.scored), demand.side)[demand.metric] >= demand.limit
-            for demand, part in self.demands.items()
-        )
+        return all(part.as_run(demand) >= demand.limit for demand, part in self.demands.items())
 
     def interval(self, sweep: Sweep, metric: str, side: int) -> tuple[Floats, Floats]:
         return sweep.interval(metric, side, self._units[1 - side if metric == "specificity" else side])
@@ -198,14 +216,23 @@ class Search:
         return kept
 
     def _sweep_of(self, part: "Search") -> Sweep:
-        return self.sweep if part is self else Sweep.of(part.table, self.sweep.thresholds)
+        return self.sweep if part is self else part.sweep_at(self.sweep.thresholds)
 
 
-def _demands(model: Model, floors: Floors, scored: int, segment: tuple[str, str] | None = None) -> list[Demand]:
-    sides = {model.classes[scored]: 1} | ({model.classes[1 - scored]: 0} if len(model.classes) == 2 else {})
-    return [
-        Demand(name, side, metric, floor.limit, segment)
-        for name, side in sides.items()
-        for metric, floor in floors.get(name, {}).items()
-        if metric in PROPORTIONS
-    ]
+@dataclass(frozen=True, eq=False)
+class _SearchOfOthers(Search):
+    """Of many classes, the floors of another one than `scored`."""
+
+    other: int | None  # None: the accuracy of all
+
+    @cached_property
+    def _others(self) -> OtherClasses:
+        return OtherClasses(self.sample, self.scored)
+
+    def sweep_at(self, thresholds: Floats) -> Sweep:
+        if self.other is None:
+            return Sweep(thresholds, self._others.right_and_wrong(thresholds))
+        return Sweep(thresholds, self._others.outcomes(self.other, thresholds))
+
+    def as_run(self, demand: Demand) -> float:
+        return ClassMetrics.of(replace(self.sample.rows, scores=()), self.other or 0)[demand.metric]

@@ -10,6 +10,7 @@ from monitor.analysis.finding import CannotAnalyse, Cell, Chart, Curve, Finding,
 from monitor.analysis.measured import ClassMetrics, against_rest, plain
 from monitor.analysis.sample import FOLDS, Sample, class_note, folds, select_scores, split_in_time
 from monitor.analysis.sweep import Goal, Search, Shortfall, Sweep
+from monitor.checks.advice import BACKWARDS_AREA, how_to_turn_scores
 from monitor.config import Model
 from monitor.refresh.cases import Cases
 from monitor.stats.registry import METRICS, Needs
@@ -215,7 +216,11 @@ def _current_will_do(choice: _Choice) -> bool:
 
 
 def _unreachable(choice: _Choice) -> tuple[str, list[str]]:
-    floors = listing(map(str, choice.earlier.demands))
+    floors, model = listing(map(str, choice.earlier.demands)), choice.earlier.sample.model
+    if choice.earlier.table.roc_auc()[0] < BACKWARDS_AREA:
+        return f"No threshold keeps {floors}: the scores rank cases below other rows.", [
+            f"{how_to_turn_scores(model)}."
+        ]
     retrain = "Retrain the model on recent data, with better features if it never met the floors; or agree new floors."
     if choice.within_floors is not None:
         why = f"No useful threshold keeps {floors}: {choice.logged(choice.value):.6g} does, but it {choice.reach}."

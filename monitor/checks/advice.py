@@ -20,11 +20,13 @@ from monitor.stats.kernels import MetricInputs, effective_trials, variance_facto
 from monitor.stats.metrics import measure
 from monitor.stats.ragged import ratio
 from monitor.stats.variation import inflation
-from monitor.tables import Windows
+from monitor.tables import Scoring, Windows
 from monitor.windows import DAY, NO_TIME, format_duration
 from monitor.wording import metric_name, metric_value, percent, plural
 
+BACKWARDS_AREA = 0.4  # a ROC-AUC under this takes more than a bad model
 _DROP = 0.10
+_CHANCE_AREA = 0.55
 _RECENT = 28  # days, or windows if those are longer
 _NEWEST = 7  # likewise; these have the newest estimate of how days vary
 _TOLERABLE_ECE = 0.02
@@ -72,6 +74,7 @@ def warnings(model: Model, version: VersionResult) -> Iterator[str]:
     if version.baseline is None:
         yield "there is no baseline yet, so drift is unknown. It needs final, labelled windows: by default 28 days."
         return
+    yield from _backwards(model, version.baseline)
     yield from _failed_floors(model, version.baseline)
     cases, name = min(zip(version.baseline.total.support[0].tolist(), model.answers, strict=True))
     if cases < FEWEST_CASES:
@@ -152,6 +155,27 @@ def _count(cases: float) -> str:
 
 def _under(value: float, floor: Floor) -> bool:
     return value < floor.limit - ROUNDING
+
+
+def how_to_turn_scores(model: Model) -> str:
+    if isinstance(model.predictions.scores, str):
+        return "Check that `classes` is in the order of the scores"
+    if model.scoring is Scoring.RAW:
+        return "Check `lower_is_positive`, and which class each score is of"
+    return "Check which class each score is of" + ", and `positive`" * model.has_one_score
+
+
+def _backwards(model: Model, baseline: Baseline) -> Iterator[str]:
+    """A score of the wrong class ranks backwards, or by chance among classes that do not exclude each other."""
+    [areas], [cases] = baseline.total.roc_auc, baseline.total.support
+    limit = _CHANCE_AREA if model.multi_label else BACKWARDS_AREA
+    for index, name in reversed(list(enumerate(model.classes))):
+        if areas[index] < limit and cases[index] >= FEWEST_CASES:
+            yield (
+                f"in the baseline, the scores of class {name} do not rank its cases first (ROC-AUC is "
+                f"{areas[index]:.2f}). {how_to_turn_scores(model)}."
+            )
+            return
 
 
 def _failed_floors(model: Model, baseline: Baseline) -> Iterator[str]:

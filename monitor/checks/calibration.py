@@ -10,7 +10,7 @@ from monitor.checks.left_out import entries_of
 from monitor.checks.tails import CLEAR_LEVEL, RAISE_LEVEL, any_too_many, normal_score, poisson_excess
 from monitor.stats.calibration import OddsBins, OddsComparison, Reliability, log_ratio
 from monitor.stats.ragged import ratio
-from monitor.stats.sketch import RELIABILITY_BINS, bin_sums, calibration_bin
+from monitor.stats.sketch import CALIBRATION_EDGES, RELIABILITY_BINS, bin_sums, calibration_bin
 from monitor.stats.variation import Trials, Variation
 from monitor.tables import Bools, Floats, Ints
 from monitor.windows import DAY, HOUR
@@ -138,16 +138,19 @@ class CalibrationDrift(Evidence):
             np.array([rows * self._usual_score, positives, rows * self._usual_rate]) @ chosen, rows @ chosen
         )
         words = sentences.odds(
-            self._score_in_words(scored), seen, usual, tilt=shift[_TILT] if clearest == _TILT else None
+            self._scores_in_words(scored, chosen), seen, usual, tilt=shift[_TILT] if clearest == _TILT else None
         )
         chance = " (perhaps by chance)" if settled and abs(shift[_ALL]) > self.limit else ""
         return Reading(float(shift[_ALL]), bool(strength.any()), words + chance)
 
-    def _score_in_words(self, score: float) -> str:
+    def _scores_in_words(self, mean: float, chosen: Floats) -> str:
+        """Of the rows in some bins. The mean of raw scores says nothing of their odds, so they get their range."""
         if not self._quantiles:
-            return percent(score)
-        raw = self._quantiles[self.target.class_index].score_at(score)
-        return f"about {self.target.model.as_logged(raw, self.target.class_index):.4g}"
+            return percent(mean)
+        index, bins = self.target.class_index, self._bins[chosen > 0]
+        shares = np.concatenate(([0], CALIBRATION_EDGES, [1]))[[bins[0], bins[-1] + 1]]
+        low, high = sorted(self.target.model.as_logged(self._quantiles[index].score_at(one), index) for one in shares)
+        return f"from {low:.4g} to {high:.4g}"
 
     def _measure(self, steps: Steps) -> tuple[Entries, Floats]:
         sums = steps.binned(self.target.class_index)

@@ -62,7 +62,7 @@ def area(metric: str, value: float, cases: float, prevalence: float) -> str:
 
 
 def odds(scored: str, seen: float, usual: float, *, tilt: float | None) -> str:
-    """The mean score of some rows, the share of them that were cases, and that share at such scores in the baseline."""
+    """The scores of some rows, the share of them that were cases, and that share at such scores in the baseline."""
     words = f"rows scored {scored} turned out {percent(seen)} (in the baseline they turned out {percent(usual)})"
     return words if tilt is None else f"scores were {'less' if tilt > 0 else 'more'} confident than before: {words}"
 

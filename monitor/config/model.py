@@ -272,6 +272,13 @@ class Model(Section):
             raise ValueError(f"With `multi_label` there is no `positive`, and `unlabeled_as` can only be `{NO_CLASS}`.")
         return name
 
+    @field_validator("floors", mode="before")
+    @classmethod
+    def _are_not_overall(cls, floors: Any) -> Any:
+        if isinstance(floors, dict) and isinstance(floors.get("accuracy"), str):
+            raise Misfit("`floors` are by class. A floor on accuracy goes in `overall_floors`.", "accuracy")
+        return floors
+
     @field_validator("floors", "ceilings")
     @classmethod
     def _are_by_class(cls, mapping: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:

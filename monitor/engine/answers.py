@@ -19,6 +19,12 @@ def classes_in(column: str, classes: Sequence[str]) -> str:
     return f"list_transform({column}, lambda tag: {index})"
 
 
+def is_ignored(tag: str, classes: Sequence[str]) -> str:
+    """Whether a name in a list is neither a class nor any of the spellings that mean something else."""
+    index = expressions.class_index(tag, "VARCHAR", classes, empty=NO, unknown=_IGNORED)
+    return f"{index} = {_IGNORED} AND {tag} <> '{NO_CLASS}' AND {_yes_or_no(tag, 'VARCHAR')} = {_UNREADABLE}"
+
+
 def is_empty(column: str, classes: Sequence[str]) -> str:
     """A text file may spell "no value" as a word, which is read as a list of one name. But `none` means no class."""
     is_no_value = f"{column}[1] <> '{NO_CLASS}' AND NOT {expressions.is_filled(f'{column}[1]', 'VARCHAR', classes)}"

@@ -92,8 +92,9 @@ class Decisions:
                 from_above=self.model.lower_is_positive,
             )
 
-        # The first general entry also covers the time before its own start.
-        first = next((entry for entry in entries if entry.is_general), None)
+        # The first general entry also covers the time before its own start, unless the highest score can decide.
+        is_needed = self.model.multi_label or self.model.positive_index is not None
+        first = next((entry for entry in entries if entry.is_general and (is_needed or not entry.start)), None)
         cases = [(self._applies(entry), reaches(entry)) for entry in entries[::-1] if entry is not first or first.start]
         return choice(cases, reaches(first) if first else "NULL")
 
@@ -101,13 +102,16 @@ class Decisions:
         return alias if self.model.scoring is Scoring.RAW else expressions.probability(alias)
 
     def _applies(self, entry: Threshold) -> str:
+        return self.selects(entry) + ("" if entry.start is None else f' AND "time" >= {entry.start}')
+
+    def selects(self, entry: Threshold) -> str:
+        """Whether a row has the entry's version and segment values."""
         names: dict[str, list[str]] = {}
         for name, alias, _ in self._named_by(entry):
             names.setdefault(alias, []).append(f"${name}_nfc, ${name}_nfd")
         if not names.keys() <= self.types.keys():  # a test set has no versions
             return "FALSE"
         conditions = [f"{self.name(alias)} IN ({', '.join(own)})" for alias, own in names.items()]
-        conditions += [f'"time" >= {entry.start}'] * (entry.start is not None)
         return " AND ".join(conditions) or "TRUE"
 
     def _named_by(self, entry: Threshold) -> list[tuple[str, str, str]]:

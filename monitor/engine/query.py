@@ -65,7 +65,7 @@ class Query:
     @cached_property
     def parameters(self) -> dict[str, Any]:
         of_outcomes = self.outcomes.parameters if self.outcomes else {}
-        own = expressions.class_parameters(self.model.classes) | self._decisions.parameters
+        own = expressions.class_parameters(self.model.classes) | self.decisions.parameters
         return {**own, **self.predictions.parameters, **of_outcomes}
 
     def aliases(self, prefix: str) -> list[str]:
@@ -79,7 +79,7 @@ class Query:
         )
 
     @cached_property
-    def _decisions(self) -> Decisions:
+    def decisions(self) -> Decisions:
         return Decisions(self.model, self.predictions.types, self.aliases("score_"))
 
     @property
@@ -106,7 +106,7 @@ class Query:
         return expressions.id_value(alias, kind) if self.embedded else expressions.id_text(alias, kind)
 
     def name(self, alias: str) -> str:
-        return self._decisions.name(alias)
+        return self.decisions.name(alias)
 
     def rows(self, start: int, end: int, final_before: int = NO_TIME) -> str:
         """One row per prediction in a range: time, score_N, predicted, label (`no_label` if it has none) and
@@ -197,7 +197,7 @@ class Query:
         types, scores = self.predictions.types, self.aliases("score_")
         faults: list[tuple[str, object]] = []
         if scores:
-            faults.append((f"NOT coalesce({self._decisions.are_sound()}, FALSE)", Mark.BAD_SCORE))
+            faults.append((f"NOT coalesce({self.decisions.are_sound()}, FALSE)", Mark.BAD_SCORE))
         if "weight" in types:
             faults.append((f"NOT coalesce({expressions.is_weight('weight')}, FALSE)", Mark.BAD_WEIGHT))
         pick, predicted = self._prediction()
@@ -208,7 +208,7 @@ class Query:
         columns = [
             *([self._id_columns(self.predictions)] if self.aliases("id_") else []),
             '"time"',
-            *(f"{self._decisions.score(alias)} AS {alias}" for alias in scores),
+            *(f"{self.decisions.score(alias)} AS {alias}" for alias in scores),
             *(f"CAST({alias} AS DOUBLE) AS {alias}" for alias in self.aliases("weight")),
             *(f"{self.name(alias)} AS {alias}" for alias in self.groupings),
             *(f"{self._cluster(alias)} AS {alias}" for alias in self.aliases("cluster_key")),
@@ -229,7 +229,7 @@ class Query:
         """SQL for a helper column `pick`, and for the prediction given that. From `no_label` up, `pick` is a fault."""
         if self.has_predicted:
             return self._class("predicted", self.predictions), "pick"
-        return self._decisions.from_scores()
+        return self.decisions.from_scores()
 
     def checked_outcomes(self, rows: str) -> str:
         assert self.outcomes

@@ -64,6 +64,7 @@ def warnings_of(model: Model, quality: DataQuality, checkpoint: Checkpoint, read
     if unmatched := quality.unmatched_outcomes:
         example = f" For example, {read.unmatched_example}." if read.unmatched_example else ""
         warnings.append(f"{model.name}: {unmatched:,} of {quality.outcomes:,} outcomes match no prediction.{example}")
+    warnings += read.warnings
     for bookmark in (checkpoint.predictions, checkpoint.outcomes):
         names = (file.name for file, serial in bookmark.serials.items() if serial in bookmark.unsettled)
         warnings += [f"{model.name}: {name} is still being written, so its windows wait for it." for name in names]

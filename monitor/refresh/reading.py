@@ -33,6 +33,7 @@ class Read:
     outcomes: int
     unmatched: int
     examples: dict[str, str]  # by reason of rejection
+    warnings: list[str]  # about the config
     unmatched_example: str  # empty if there is none
 
 
@@ -57,7 +58,18 @@ def read_sources(model: Model, plan: Plan, record: Record, before: Checkpoint) -
         stray = unmatched_example(engine) if unmatched and not plan.is_partial else ""
     after = replace(found.checkpoint, final_before=edge, rows_are_current=False)
     is_complete = not any(source.held for source in found.sources.values())
-    return Read(after, recomputed, [], is_complete, found.rows_read, outcomes, unmatched, described, stray)
+    return Read(
+        checkpoint=after,
+        recomputed=recomputed,
+        losses=[],
+        is_complete=is_complete,
+        rows_read=found.rows_read,
+        outcomes=outcomes,
+        unmatched=unmatched,
+        examples=described,
+        warnings=found.warnings,
+        unmatched_example=stray,
+    )
 
 
 def recompute_from(engine: Engine, predictions: TimeIndex, stored: Windows, since: int | None, edge: int) -> Recomputed:

@@ -92,6 +92,7 @@ class ModelRows:
             outcomes=rows_in(listing.unmatched) + sum(rows_in(current(files)) for files in listing.outcomes.values()),
             unmatched=rows_in(listing.unmatched),
             examples=described,
+            warnings=found.warnings,
             unmatched_example=stray,
         )
 

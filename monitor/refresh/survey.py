@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monitor.engine.interface import Engine
-from monitor.engine.mistaken_score import refuse_confidence_as_score
+from monitor.engine.mistaken_config import doubts_about_config, refuse_mistaken_config
 from monitor.engine.time_index import TimeIndex, bucket_of
 from monitor.refresh.checkpoint import WHOLE_SOURCE, Bookmark, Checkpoint
 from monitor.refresh.plan import Plan, SourcePlan, side_of_label_times
@@ -72,11 +72,12 @@ class Survey:
     sources: Mapping[Side, Opened]
     rows_read: int
     has_bad_times: bool
+    warnings: list[str]
 
 
 def survey(engine: Engine, plan: Plan, before: Checkpoint) -> Survey:
     query, model = engine.query, engine.query.model
-    refuse_confidence_as_score(engine)
+    refuse_mistaken_config(engine)
     predictions = Opened.of(plan.sources["predictions"], query.predictions)
     times = TimeIndex.take_of(engine, query.predictions.sql, predictions.serials, bucket_of(model))
     predictions = predictions.holding(before.predictions, times.rows_by_file())
@@ -116,7 +117,8 @@ def survey(engine: Engine, plan: Plan, before: Checkpoint) -> Survey:
         prediction_times=all_times,
         label_times=labels,
     )
-    return Survey(checkpoint, sources, int(times.rows.sum()) + outcomes_read, bool(times.untimed.any()))
+    warnings = doubts_about_config(engine) if before.now is None else []
+    return Survey(checkpoint, sources, int(times.rows.sum()) + outcomes_read, bool(times.untimed.any()), warnings)
 
 
 def _rows_by_file(engine: Engine, source: Opened) -> Counter[int]:

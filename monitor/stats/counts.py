@@ -29,6 +29,14 @@ class ClassCounts:
         return cls._summing(confusion, confusion.weight)
 
     @classmethod
+    def of_two_sides(cls, caught: Floats, missed: Floats, alarms: Floats, passed: Floats) -> "ClassCounts":
+        """(N, 2) for the rest and then for one class, from that class's four cells."""
+        unlabeled = np.zeros((len(caught), 2))
+        cells = (passed, caught), (alarms, missed), (missed, alarms), (caught, passed)
+        true_positive, false_negative, false_positive, true_negative = (np.stack(pair).T for pair in cells)
+        return cls(true_positive, false_negative, false_positive, true_negative, unlabeled, unlabeled)
+
+    @classmethod
     def of_squares(cls, windows: Windows) -> "ClassCounts":
         """Where unflagged rows are a heavily weighted sample, it allows for the misses that the sample may lack."""
         cells = windows.confusion

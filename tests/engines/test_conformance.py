@@ -29,7 +29,7 @@ from tests.engines.comparing import assert_same_results
 from tests.engines.logs import FIRST, NOW
 from tests.engines.reading import read
 from tests.servers.programs import require_driver
-from tests.shapes.logs import SHAPES, Maker
+from tests.shapes.logs import Maker
 from tests.sources.nested.test_paths import rows_of
 
 DATABASES = ("SQLite", "PostgreSQL", "MariaDB", "Trino", "Spark")
@@ -105,7 +105,9 @@ def test_results_equal_those_of_files(system, files, engines, make, tmp_path):
 
 
 @only("Trino", "Spark")
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    "shape", ["score_array", "confidence_of_three", "credit_points", "threshold_by_segment_and_version", "multi_label"]
+)
 def test_every_shape_of_log_is_computed_on_the_cluster(system, files, engines, shape):
     """Nested values are stored as JSON text."""
     log = Maker(days=3, rows=300).make(shape)

@@ -189,7 +189,7 @@ class Maker:
     def threshold_by_segment_and_version(self):
         log = self.flat()
         version = np.where(np.arange(len(self.day)) % 3, "v1", "v2")
-        channel = self.random.integers(1, 4, len(self.day)) * 1.0
+        channel = self.random.integers(1, 4, len(self.day))
         log.columns |= {"version": version, "channel": channel}
         log.settings["predictions"]["version"] = "version"
         log.settings["threshold"] = [

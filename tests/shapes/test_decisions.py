@@ -5,11 +5,17 @@ import re
 import numpy as np
 import pytest
 
+from monitor.analysis import entries
+from monitor.analysis.finding import Scope
+from monitor.checks.advice import warnings
 from monitor.errors import InputError
-from tests.builders import model_config
+from monitor.refresh.evaluation import evaluate
+from monitor.windows import DAY
+from tests.builders import START, model_config
 from tests.oracle import assert_same, evaluated
-from tests.shapes.logs import Maker
+from tests.shapes.logs import QUEUES, Maker
 
+NOW = START + 40 * DAY
 ROWS = {"path": "rows.parquet", "time": "ts", "label": "label"}
 ONE, EACH = ROWS | {"score": "p"}, ROWS | {"scores": {"a": "a", "b": "b", "c": "c"}}
 
@@ -32,6 +38,7 @@ ONE, EACH = ROWS | {"score": "p"}, ROWS | {"scores": {"a": "a", "b": "b", "c": "
         ({"predictions": ROWS | {"scores": "p"}, "multi_label": True, "classes": range(40)}, "from 2 to 39 classes"),
         ({"predictions": ONE | {"label": {"0": "a", "1": "b"}}}, "needs `multi_label: true`"),
         ({"predictions": ROWS | {"confidence": "p"}}, "the class in `predicted`"),
+        ({"floors": {"accuracy": 0.9}}, "goes in `overall_floors`"),
         ({"overall_floors": {"recall": 0.9}}, "Unknown metric"),
     ],
 )
@@ -47,6 +54,60 @@ def test_rows_without_a_threshold_are_rejected(tmp_path):
     assert_same(found["windows"][0], log.expected(["0", "1"], log.region == "eu"))
 
 
+def warned(model):
+    said = []
+    result = evaluate(model, NOW, said.append)
+    return "\n".join([*said, *warnings(model, result.versions[0])])
+
+
+def test_a_threshold_that_matches_no_row_is_named(tmp_path):
+    thresholds = [0.3, {"value": 0.2, "where": {"region": "EU"}}, {"value": 0.1, "where": {"region": "us"}}]
+    said = warned(Maker(days=1).make("flat").model(tmp_path, threshold=thresholds))
+    assert "no row has region EU, so the threshold 0.2 is not used" in said and "0.1" not in said
+
+
+@pytest.mark.parametrize(
+    ("shape", "mistake", "words"),
+    [
+        ("credit_points", {"lower_is_positive": False}, "Check `lower_is_positive`"),
+        ("score_array", {"classes": QUEUES[::-1]}, "`classes` is in the order of the scores"),
+        ("flat", {"positive": "0"}, "and `positive`"),
+    ],
+)
+def test_scores_of_the_wrong_class_or_direction_are_pointed_out(tmp_path, shape, mistake, words):
+    log = Maker().make(shape)
+    assert words in warned(log.model(tmp_path, **mistake))
+    assert words not in warned(log.model(tmp_path))
+
+
+def test_a_dated_threshold_on_one_of_many_classes_leaves_the_past_alone(tmp_path):
+    log = Maker(days=2).make("threshold_by_class")
+    log.predicted = np.where(log.day == 0, log.scores.argmax(axis=1), log.predicted)
+    found = evaluated(log.model(tmp_path, threshold=[{"class": "outage", "value": 0.7, "from": "2026-01-02"}]))
+    for day, window in enumerate(found["windows"]):
+        assert_same(window, log.expected(QUEUES, log.day == day))
+
+
+@pytest.mark.parametrize(
+    ("floors", "is_reachable"),
+    [
+        ({"floors": {"outage": {"recall": 0.6}, "billing": {"recall": 0.9}}}, True),
+        ({"floors": {"outage": {"recall": 0.95}, "billing": {"recall": 0.9}}}, False),
+        ({"floors": {"outage": {"recall": 0.6}}, "overall_floors": {"accuracy": 0.85}}, True),
+        ({"floors": {"outage": {"recall": 0.95}}, "overall_floors": {"accuracy": 0.85}}, False),
+    ],
+)
+def test_advice_on_one_of_many_classes_keeps_the_floors_of_the_others(tmp_path, floors, is_reachable):
+    log = Maker(drop=0).make("score_array")
+    advice = entries.threshold(log.model(tmp_path, **floors), NOW, Scope(class_name="outage")).data
+    assert advice["reachable"] == is_reachable
+    chosen_on = {key: advice["chosen_on"][key] for key in ("from", "to")}
+    applied = evaluated(log.model(tmp_path, threshold={"outage": advice["threshold"]}, baseline=chosen_on))["baseline"]
+    values = [(applied["classes"].get(one["class"]) or applied["overall"])[one["metric"]] for one in advice["floors"]]
+    assert len(values) == 2
+    assert all(value >= one["limit"] for value, one in zip(values, advice["floors"], strict=True)) == is_reachable
+
+
 def test_a_value_in_where_stays_text(tmp_path):
     log, hostile = Maker(days=1).make("flat"), "eu') OR TRUE --"
     log.region = np.where(log.region == "eu", hostile, "us")
@@ -60,6 +121,12 @@ def test_a_confidence_given_as_the_score_is_refused(tmp_path):
     log.settings["predictions"] = {"label": "label", "predicted": "said", "score": "sure"}
     with pytest.raises(InputError, match="Name it as `confidence`"):
         evaluated(log.model(tmp_path))
+
+
+def test_a_score_that_may_be_a_confidence_gets_a_warning(tmp_path):
+    log = Maker(days=1).make("confidence_of_two")
+    log.settings["predictions"] = {"label": "label", "score": "sure"}
+    assert "name it as `confidence`" in warned(log.model(tmp_path, threshold=0.5))
 
 
 def test_high_scores_cut_at_a_high_threshold_are_no_confidence(tmp_path):

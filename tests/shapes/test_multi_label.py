@@ -4,6 +4,8 @@ import pytest
 
 from monitor.analysis import entries
 from monitor.analysis.finding import Scope
+from monitor.errors import InputError
+from monitor.refresh.evaluation import evaluate
 from monitor.refresh.refresher import Refresher
 from monitor.windows import DAY
 from tests.builders import START, model_config
@@ -133,3 +135,36 @@ def test_compare_looks_at_every_class(tmp_path):
     finding = entries.compare(model, START + 40 * DAY, Scope())
     assert (finding.status, finding.class_name) == ("act", "abuse")
     assert "All 3 classes were compared. Worse: abuse." in finding.notes[-1]
+
+
+def test_labels_that_are_no_class_are_named(tmp_path):
+    posts(tmp_path, "tags", tags=["spam", "pending", "pending", "spam abuse", "none", "NA", "[0, 1, 0]"])
+    said = []
+    predictions = {"path": "posts.csv", "time": "ts", "scores": SCORES, "label": "tags"}
+    evaluate(model_config(tmp_path, multi_label=True, predictions=predictions), START + DAY, said.append)
+    assert "has no class: 'pending' (2) and 'spam abuse' (1). " in said[0]
+
+
+def test_outcomes_with_a_row_for_each_class_are_refused_and_the_advised_query_reads_them(tmp_path):
+    log = Maker(days=8).make("multi_label")
+    with_late_outcomes(tmp_path, log, range(len(log.day)))
+    reports = pd.read_parquet(tmp_path / "reports.parquet").drop_duplicates("id").explode("tags")
+    reports.rename(columns={"tags": "tag", "known": "reported_at"}).to_parquet(tmp_path / "long.parquet", index=False)
+
+    def model(**outcomes):
+        outcomes |= {"path": "long.parquet", "id": "id", "time": "reported_at"}
+        predictions = {"path": "rows.parquet", "id": "id", "time": "ts", "scores": SCORES}
+        settings = log.settings | {"predictions": predictions, "outcomes": outcomes}
+        return model_config(tmp_path, **settings, labels_complete_after="2d", unlabeled_as="none")
+
+    with pytest.raises(InputError, match="each row holds one class") as refusal:
+        evaluated(model(label="tag"))
+    query = str(refusal.value).partition("such as ")[2].rstrip(".")
+    assert_same(evaluated(model(label="tags", query=query))["windows"][0], log.expected(TAGS, log.day == 0))
+
+
+def test_explain_leaves_out_a_column_that_echoes_the_prediction(tmp_path):
+    log = Maker(drop=30).make("multi_label")
+    log.columns["said"] = [";".join(np.array(TAGS)[row == 1]) for row in log.predicted]
+    finding = entries.explain(log.model(tmp_path, segments=None), START + 40 * DAY, Scope())
+    assert finding.data["columns"] == ["region"]

@@ -32,7 +32,7 @@ def calibration(found):
 def test_a_change_of_odds_at_the_same_points_opens_a_ticket(tmp_path):
     found = evaluated(scorecard(tmp_path, odds_shift=0.7), "2026-03-02")
     [ticket] = calibration(found)
-    assert "2026-02-10" < ticket["raised"] < "2026-02-16" and "rows scored about 6" in ticket["message"]
+    assert "2026-02-10" < ticket["raised"] < "2026-02-16" and "rows scored from " in ticket["message"]
     drift = [window["classes"]["1"]["calibration_drift"] for window in found["windows"]]
     assert (np.mean(drift[28:40]), np.mean(drift[40:])) == pytest.approx((0, 0.7), abs=0.1)
 
