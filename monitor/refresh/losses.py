@@ -5,7 +5,7 @@ from statistics import median
 from typing import Literal
 
 from monitor.config import Model
-from monitor.engine.day_counts import DayCounts
+from monitor.engine.day_counts import DayCount, DayCounts
 from monitor.results import Side
 
 Lost = Literal["predictions", "labels"]
@@ -62,7 +62,9 @@ def old_edge(remaining: DayCounts, lost: DayCounts, *, has_begun: bool) -> int |
             ends_here = (
                 following is None or _lost_share(remaining, lost, following) < _lost_share(remaining, lost, day) / 2
             )
-            is_large = following is not None and _lost_share(remaining, lost, day) >= _STRAY_SHARE
+            # A large loss that is scattered over the day, and not bunched at its start, is a correction too.
+            enough = max(_STRAY_SHARE, _reach(remaining[day], lost[day]) / 2)
+            is_large = following is not None and _lost_share(remaining, lost, day) >= enough
             if ends_here and (has_begun or edge is not None or is_large):
                 edge = lost[day].last + 1
             elif lost[day].first < remaining[day].first and (ends_here or has_begun or edge is not None):
@@ -90,6 +92,12 @@ def old_edge_of_labels(remaining: DayCounts, lost: DayCounts, *, has_begun: bool
 
 def _days_with_rows(remaining: DayCounts, lost: DayCounts) -> list[int]:
     return sorted(day for day in {*remaining, *lost} if _rows(remaining, day) or _rows(lost, day))
+
+
+def _reach(remaining: DayCount, lost: DayCount) -> float:
+    """The share of the day's span of time that lies before its last lost row."""
+    first, last = min(remaining.first, lost.first), max(remaining.last, lost.last)
+    return (lost.last - first) / (last - first) if remaining.last > remaining.first else 0
 
 
 def _rows(counts: DayCounts, day: int) -> int:

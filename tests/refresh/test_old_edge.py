@@ -26,6 +26,7 @@ def expired_days(lost, *, has_begun=False):
         pytest.param([100, 0, 0, 100], 1, id="and a correction further on"),
         pytest.param([0, 100], 0, id="a day in the middle"),
         pytest.param([1], 0, id="one row of the oldest day"),
+        pytest.param([20], 0, id="a fifth of the oldest day, scattered over it"),
         pytest.param([20] * 10, 0, id="some rows of every day"),
     ],
 )
