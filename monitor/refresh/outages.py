@@ -41,7 +41,10 @@ def find_outage(
         elif was is not None and was < now and (EARLIEST if is_now is None else is_now) < was - slack:
             reason, fault = "went_back", f"has lost its newest {what}, which ran until {model.calendar.label(was)}"
         elif shrunk:
-            reason, fault = "shrunk", f"has lost or replaced {shrunk.expired + shrunk.removed:,} of its {shrunk.had:,} {what}"
+            reason, fault = (
+                "shrunk",
+                f"has lost or replaced {shrunk.expired + shrunk.removed:,} of its {shrunk.had:,} {what}",
+            )
         else:
             continue
         message = f"The source of {side} {fault}. {_advice(model, shrinkage, now)}"

@@ -51,6 +51,7 @@ def test_clickhouse_types(clickhouse):
         "CAST('no' AS Enum8('yes' = 1, 'no' = 2))": "no",
         "toLowCardinality(toNullable('100% :a 欺诈'))": "100% :a 欺诈",
         "toFixedString('eu', 3)": "eu",
+        f"UUIDStringToNum('{UUID}')": UUID.replace("-", ""),
         "NULL::Nullable(Int32)": None,
     }
     assert first_values(clickhouse, columns) == list(columns.values())

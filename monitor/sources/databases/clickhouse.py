@@ -17,6 +17,7 @@ from monitor.sources.databases.dialects import AnyDatabase, as_bound
 from monitor.sources.waiting import in_background
 
 _AS_TEXT = "toString({})"
+_IS_TEXT = "isValidUTF8(toString({0})) AND NOT match(toString({0}), '[[:cntrl:]]')"
 _TYPES = {
     r"U?Int(8|16|32)|Int64": ServerColumn("", "BIGINT"),
     r"U?Int\d+|Decimal\d*": ServerColumn("", NUMERAL, _AS_TEXT),
@@ -27,6 +28,7 @@ _TYPES = {
     r"DateTime": ServerColumn("", ZONED, "toUnixTimestamp({})", "to_timestamp({}::BIGINT)"),
     r"DateTime64": ServerColumn("", ZONED, "toUnixTimestamp64Micro({})", "make_timestamptz({}::BIGINT)"),
     r"Array|Map|Tuple|Nested|JSON": ServerColumn("", OPAQUE, "toJSONString({})"),
+    r"FixedString": ServerColumn("", "VARCHAR", f"if({_IS_TEXT}, toString({{0}}), lower(hex({{0}})))"),  # or a hash
     r".*": ServerColumn("", "VARCHAR", _AS_TEXT),
 }
 _BASE_TYPE = re.compile(r"(?:LowCardinality\(|Nullable\(|SimpleAggregateFunction\(\w+, )*(\w+)")
