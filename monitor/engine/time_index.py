@@ -72,6 +72,10 @@ class TimeIndex:
     def untimed(self) -> Bools:
         return self.bucket == _UNTIMED  # type: ignore[no-any-return]
 
+    def unseen(self) -> "TimeIndex":
+        """The entries of rows that are still to come."""
+        return self.take(self.bucket == _UNSEEN)
+
     def seen(self) -> "TimeIndex":
         """The entries with times, by their first."""
         timed = np.flatnonzero(self.bucket >= 0)

@@ -14,7 +14,7 @@ from monitor.refresh.checkpoint import Checkpoint
 from monitor.refresh.reading import Read
 from monitor.results import DataQuality
 from monitor.tables import Ints, Windows
-from monitor.windows import DAY, EARLIEST, NO_TIME
+from monitor.windows import DAY, EARLIEST, NO_TIME, clock, to_datetime
 
 _RECENT = 28 * DAY
 
@@ -43,7 +43,7 @@ def refuse_if_all_rejected(model: Model, checkpoint: Checkpoint, windows: Window
     reason = max(rejected, key=rejected.__getitem__)
     example = f"For example, {examples[reason]}." if reason in examples else ""
     predictions = checkpoint.prediction_times
-    still_to_come = predictions.rows.sum() - predictions.count()
+    still_to_come = predictions.unseen().rows.sum()
     if not len(windows) and sum(rejected.values()) > still_to_come:
         counts = ", ".join(f"{count:,} as {reason}" for reason, count in rejected.items())
         raise InputError(f"models.{model.name}.predictions: every row was rejected ({counts}).", example)
@@ -64,11 +64,26 @@ def warnings_of(model: Model, quality: DataQuality, checkpoint: Checkpoint, read
     if unmatched := quality.unmatched_outcomes:
         example = f" For example, {read.unmatched_example}." if read.unmatched_example else ""
         warnings.append(f"{model.name}: {unmatched:,} of {quality.outcomes:,} outcomes match no prediction.{example}")
+    warnings += _future_warnings(model, "predictions", checkpoint.prediction_times)
+    if model.has_label_times:
+        warnings += _future_warnings(model, "labels", checkpoint.label_times)
     warnings += read.warnings
     for bookmark in (checkpoint.predictions, checkpoint.outcomes):
         names = (file.name for file, serial in bookmark.serials.items() if serial in bookmark.unsettled)
         warnings += [f"{model.name}: {name} is still being written, so its windows wait for it." for name in names]
     return warnings
+
+
+def _future_warnings(model: Model, noun: str, times: TimeIndex) -> list[str]:
+    """Rows that are still to come are ordinary with `--as-of` or a clock that is a little off, but not like this."""
+    unseen = times.unseen()
+    if not len(unseen.rows) or (times.newest() is not None and unseen.last.max() <= clock() + DAY):
+        return []
+    first, last = (f"{to_datetime(int(time)):%Y-%m-%d %H:%M}" for time in (unseen.first.min(), unseen.last.max()))
+    return [
+        f"{model.name}: {unseen.rows.sum():,} {noun} are left out until their time comes, from {first} to {last} UTC. "
+        "If those times are wrong, check `time_format` and `timezone`."
+    ]
 
 
 def _stranded(model: Model, checkpoint: Checkpoint, totals: Windows) -> int:

@@ -59,6 +59,24 @@ class Spellings:
         )
         if time_format is None:
             self._refuse_counts_without_a_unit(wanted)
+            self._refuse_dates_with_hours(wanted)
+
+    def _refuse_dates_with_hours(self, wanted: Wanted) -> None:
+        """Few true counts since 1970 look like a date and an hour, so most of a file's times must."""
+        is_alike = times.may_be_date_and_hour(f"TRY_CAST({leftover(wanted)} AS DOUBLE)")
+        found = self.db.execute(
+            f"SELECT file, max({leftover(wanted)}) FILTER ({is_alike}) FROM {self.table} GROUP BY file "
+            f"HAVING 2 * count(*) FILTER ({is_alike}) > count(*) FILTER ({quoted(wanted.alias)} <> {BAD_TIME}) "
+            "ORDER BY file"
+        ).fetchone()
+        if found:
+            file, value = found
+            raise InputError(
+                f"{self.request.place}: the column {wanted.column!r} of {self.name_of(file)} could hold dates with "
+                'hours, or counts since 1970. Set `time_format` to "%Y%m%d%H" or "%Y%m%d%H%M" for the former, or '
+                "else to epoch_s or epoch_ms.",
+                f"One value is {value[:80]!r}.",
+            )
 
     def _refuse_counts_without_a_unit(self, wanted: Wanted) -> None:
         """Among times that can be read, such a count is only a stray, and is rejected by itself."""
@@ -71,8 +89,9 @@ class Spellings:
             file, value = found
             raise InputError(
                 f"{self.request.place}: the column {wanted.column!r} of {self.name_of(file)} has numbers that do not "
-                "show their unit. Set `time_format` to epoch_days or epoch_s (days or seconds since 1970), to excel, "
-                'or to a pattern such as "%Y%m". Save a pandas Period with to_timestamp().',
+                "show their unit. If it was a pandas Period, save it with .dt.to_timestamp() instead. Otherwise set "
+                "`time_format` to epoch_days or epoch_s (days or seconds since 1970), to excel, or to a pattern such "
+                'as "%Y%m".',
                 f"One value is {value[:80]!r}.",
             )
 

@@ -79,6 +79,13 @@ def hides_its_unit(count: str) -> str:
     return f"(({count} > 0 AND {count} < {_FIRST_DATE}) OR ({count} > {_LAST_DATE} AND {count} < {_FEWEST_SECONDS}))"
 
 
+def may_be_date_and_hour(count: str) -> str:
+    """Whether a count also reads as 2026122013 or 202612201305 do. Statistics can serve the ranges."""
+    ranges = f"{count} BETWEEN 1970010100 AND 2099123123 OR {count} BETWEEN 197001010000 AND 209912312359"
+    digits = f"rpad(TRY_CAST({count} AS BIGINT)::VARCHAR, 12, '0')"
+    return f"(({ranges}) AND try_strptime({digits}, '%Y%m%d%H%M') IS NOT NULL)"
+
+
 def read_days(days: str, time_format: str) -> str:
     """To the second, since the fraction of a day is rarely saved exactly."""
     epoch = _DAYS[time_format]
@@ -117,8 +124,10 @@ def read_epoch(text: str, time_format: str | None) -> str:
         f"WHEN strlen({text}) = {digits} THEN {read_count(text, True, time_format or unit).instant}"
         for digits, unit in units.items()
     )
+    is_in_doubt = "false" if time_format else may_be_date_and_hour(f"TRY_CAST({text} AS DOUBLE)")
     return (
-        f"CASE WHEN regexp_full_match({text}, '[1-9]\\d+') THEN CASE {by_digits} END "
+        f"CASE WHEN CASE WHEN {text} >= '197' THEN {is_in_doubt} END THEN NULL "
+        f"WHEN regexp_full_match({text}, '[1-9]\\d+') THEN CASE {by_digits} END "
         f"WHEN regexp_full_match({text}, '\\d{{10}}\\.\\d+') THEN {fraction} END"
     )
 

@@ -45,11 +45,11 @@ def cast_columns(
     casts = {wanted: _cast(wanted, type_name, source, request) for wanted, type_name in stored.items()}
     for wanted, type_name in stored.items():
         if wanted.kind is Kind.TIME and is_numeric(type_name) and source.time_format is None:
-            # Small counts are settled as their text would be, so that every format reads them alike.
+            # Doubtful counts are settled as their text would be, so that every format reads them alike.
             column = quoted(wanted.alias)
-            is_small = times.hides_its_unit(column)
-            if once or db.execute(f"SELECT 1 FROM ({select}) WHERE {is_small} LIMIT 1").fetchall():
-                casts[wanted] = replace(casts[wanted], leftover=f"CASE WHEN {is_small} THEN {column}::VARCHAR END")
+            in_doubt = f"{times.hides_its_unit(column)} OR {times.may_be_date_and_hour(column)}"
+            if once or db.execute(f"SELECT 1 FROM ({select}) WHERE {in_doubt} LIMIT 1").fetchall():
+                casts[wanted] = replace(casts[wanted], leftover=f"CASE WHEN {in_doubt} THEN {column}::VARCHAR END")
     types = {wanted.alias: cast.type for wanted, cast in casts.items()}
     texts = [wanted for wanted, cast in casts.items() if cast.leftover]
     steps = "".join(f", {step}" for cast in casts.values() for step in cast.steps)

@@ -31,7 +31,7 @@ def _read(batch: FileBatch, header: Header, positions: Sequence[int]) -> Iterabl
     cells = cells_of(header)
     rows = scan(batch.path_list(positions), cells, header.delimiter, DOUBLED, "skip = 1")
     try:
-        relation = _relation(batch, header, positions, rows, lambda own: is_a_row(list(own.values()) or cells))
+        relation = _relation(batch, header, positions, rows, lambda own: is_a_row(list(own.values()) or cells, header))
     except FAULTS:
         return _read_sifted(batch, header, positions, rows_of_clean_files(batch, positions, header))
     # The engine mostly stops at a bad line. Where two threads meet, it may drop the rest of the file instead.
@@ -48,6 +48,7 @@ def _read_sifted(
     batch: FileBatch, header: Header, positions: Sequence[int], clean: Collection[int]
 ) -> Iterator[Prunable]:
     groups: dict[str, list[int]] = {}
+    unsifted = {position: batch.paths[position] for position in positions}
     for position in positions:
         groups.setdefault(DOUBLED if position in clean else sift(batch, position, header), []).append(position)
     for escape, group in groups.items():
@@ -55,6 +56,7 @@ def _read_sifted(
         try:
             yield _relation(batch, header, group, rows, lambda _: "true")
         except FAULTS:
+            batch.paths |= unsifted  # for the right line numbers
             for position in group:
                 text.refuse_other_encodings(batch, position)
             raise

@@ -3,14 +3,15 @@
 import codecs
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import compress, product
 from pathlib import Path
 
 import duckdb
 
 from monitor import limits
 from monitor.config import Predictions
-from monitor.sources.casts.columns import find_path, literal, unique_name
+from monitor.sources.casts.columns import find_path, folded, literal, unique_name
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files import text
 from monitor.sources.files.batch import FileBatch
@@ -101,16 +102,22 @@ def _record(line: str | bytes) -> dict[str, object] | None:
     return value if isinstance(value, dict) else None
 
 
-def _keys(batch: FileBatch, positions: Sequence[int], options: str) -> dict[int, tuple[str, ...]]:
-    """Every key of each file, since a record may leave some out."""
+def _layouts(batch: FileBatch, positions: Sequence[int], options: str) -> list[tuple[int, list[str]]]:
+    """Each list of keys that a record has, with the position of its file."""
     if not positions:
-        return {}
-    found: dict[int, dict[str, None]] = {position: {} for position in positions}
-    for index, keys in batch.db.execute(
+        return []
+    found = batch.db.execute(
         f"SELECT DISTINCT file_index, json_keys(json) AS keys FROM read_json_objects({batch.path_list(positions)}, "
         f"{options}) ORDER BY file_index, len(keys) DESC, keys"
-    ).fetchall():
-        found[positions[index]] |= dict.fromkeys(keys or ())
+    ).fetchall()
+    return [(positions[index], keys or []) for index, keys in found]
+
+
+def _keys(batch: FileBatch, positions: Sequence[int], options: str) -> dict[int, tuple[str, ...]]:
+    """Every key of each file, since a record may leave some out."""
+    found: dict[int, dict[str, None]] = {position: {} for position in positions}
+    for position, keys in _layouts(batch, positions, options):
+        found[position] |= dict.fromkeys(keys)
     for position in positions:
         if not found[position] and options == _LINES and (bad := _first_bad_line(batch, position, ())):
             raise batch.refusal(position, "is not JSON Lines, which has one {...} on each line.", f"Line {bad[0]}.")
@@ -132,13 +139,14 @@ def _read(batch: FileBatch, positions: Sequence[int], keys: Sequence[str], optio
     used = [key for key in (found if batch.request.columns else keys) if key and "\0" not in key] or ["-"]
     table, paths = unique_name(), batch.path_list(positions)
     names = [f"c{index}" for index in range(len(used))]
-    if len({key.lower() for key in [*used, "file_index"]}) > len(used):
-        types = ", ".join(f"{literal(key)}: 'VARCHAR'" for key in used)
-        scan = f"SELECT file_index, * FROM read_json({paths}, columns = {{{types}}}, records = true, {options})"
-    else:  # names that the engine cannot keep apart
-        values = ", ".join(f"json ->> {pointer(key)}" for key in used)
-        scan = f"SELECT file_index, {values} FROM read_json_objects({paths}, {options})"
-    batch.db.execute(f"CREATE TEMP TABLE {table} AS FROM ({scan}) AS scan(file_index, {', '.join(names)})")
+
+    def load(respelt: Mapping[str, Sequence[str]]) -> None:
+        scan = f"({_scan(paths, used, respelt, options)}) AS scan(file_index, {', '.join(names)})"
+        batch.db.execute(f"CREATE OR REPLACE TEMP TABLE {table} AS FROM {scan}")
+
+    load({})
+    if respelt := _other_spellings(batch, _files_with_doubtful_gaps(batch, positions, table, used), used, options):
+        load(respelt)
     is_a_row = f"coalesce({', '.join(names)}) IS NOT NULL"
     for index, count in batch.db.execute(
         f"SELECT file_index, count(*) FROM {table} WHERE NOT {is_a_row} GROUP BY ALL ORDER BY ALL"
@@ -148,6 +156,41 @@ def _read(batch: FileBatch, positions: Sequence[int], keys: Sequence[str], optio
     relation = batch.relation(table, columns, positions, keep=lambda _: is_a_row)
     batch.db.execute(f"DROP TABLE {table}")
     return relation
+
+
+def _scan(paths: str, keys: Sequence[str], respelt: Mapping[str, Sequence[str]], options: str) -> str:
+    if not respelt and len({key.lower() for key in [*keys, "file_index"]}) > len(keys):
+        types = ", ".join(f"{literal(key)}: 'VARCHAR'" for key in keys)
+        return f"SELECT file_index, * FROM read_json({paths}, columns = {{{types}}}, records = true, {options})"
+    # Names that the engine cannot keep apart.
+    spellings = (", ".join(f"json ->> {pointer(name)}" for name in (key, *respelt.get(key, ()))) for key in keys)
+    values = ", ".join(f"coalesce({one})" for one in spellings)
+    return f"SELECT file_index, {values} FROM read_json_objects({paths}, {options})"
+
+
+def _files_with_doubtful_gaps(batch: FileBatch, positions: Sequence[int], table: str, keys: Sequence[str]) -> list[int]:
+    """Those where a key lacks values that may be under other capitals. A look at the bytes clears most files."""
+    needed = batch.wanted_names | batch.mentions
+    gaps = ", ".join(f"count(c{index}) < count(*)" for index in range(len(keys)))
+    doubtful = []
+    for index, *has_gaps in batch.db.execute(f"SELECT file_index, {gaps} FROM {table} GROUP BY ALL").fetchall():
+        words = [f'"{key}"'.encode() for key in compress(keys, has_gaps) if folded(key) in needed]
+        if words and (not b"".join(words).isascii() or text.has_other_case(batch, positions[index], words)):
+            doubtful.append(positions[index])
+    return doubtful
+
+
+def _other_spellings(
+    batch: FileBatch, positions: Sequence[int], keys: Sequence[str], options: str
+) -> dict[str, list[str]]:
+    """Two keys that differ only by case are one column, unless a record has both."""
+    records = [record for _, record in _layouts(batch, positions, options)]
+    names = sorted({name for record in records for name in record})
+    found: dict[str, list[str]] = {}
+    for key, name in product(keys, names):
+        if name != key and folded(name) == folded(key) and not any(key in one and name in one for one in records):
+            found.setdefault(key, []).append(name)
+    return found
 
 
 def _first_bad_line(batch: FileBatch, position: int, keys: Sequence[str]) -> tuple[int, str] | None:

@@ -137,6 +137,8 @@ def _prepare(batch: FileBatch, position: int) -> _Reader | None:
         return read_delimited
     if batch.source.encoding not in (None, "utf-8"):
         text.rewrite(batch, position, encoding=batch.source.encoding)
+    elif text.start_of(batch, position).startswith("\0" * 4):  # as logrotate's copytruncate leaves. UTF-32 has 3
+        text.rewrite(batch, position)
     start = text.start_of(batch, position)
     if may_be_parquet and "\0" in start:  # so it is not text either
         if extension:

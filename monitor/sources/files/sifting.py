@@ -4,6 +4,7 @@ The engine's own table of rejects is not used. It misses the lines after an open
 with many fields. Instead the lines are numbered, and the engine says which numbers it could read.
 """
 
+import csv
 from collections.abc import Iterator, Sequence
 from itertools import compress, islice
 from pathlib import Path
@@ -11,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.sources.casts.columns import literal
+from monitor.sources.casts.columns import folded, literal
 from monitor.sources.files import text
 from monitor.sources.files.batch import FileBatch
-from monitor.sources.files.csv_sql import BACKSLASH, DOUBLED, FAULTS, cells_of, is_a_row, scan
+from monitor.sources.files.csv_sql import BACKSLASH, DOUBLED, FAULTS, cells_of, is_a_row, scan, swallows_rows
 from monitor.sources.files.headers import Header
 from monitor.sources.nested import Column
 from monitor.tables import Bools
@@ -37,7 +38,7 @@ def rows_of_clean_files(batch: FileBatch, positions: Sequence[int], header: Head
     try:
         found = batch.db.execute(
             f"SELECT {batch.file_column(positions)}, count(*), sum({breaks}) FROM {rows} "
-            f"WHERE {is_a_row(cells)} GROUP BY ALL"
+            f"WHERE {is_a_row(cells, header)} AND NOT {swallows_rows(cells, header)} GROUP BY ALL"
         ).fetchall()
     except FAULTS:
         return {}
@@ -59,11 +60,24 @@ def sift(batch: FileBatch, position: int, header: Header) -> str:
     for index, line in _lines(path, best.is_unread):
         if line.strip(blanks):
             batch.count_malformed(position, 1, index + 1, line.decode(errors="replace"))
+    for index, line in _lines(path, is_below & ~best.is_unread & ~best.is_row):
+        if line.strip(blanks) and _moves_a_column(batch, header, line):
+            fault = f"has a second header on line {index + 1}, with other columns or another order."
+            raise batch.refusal(position, f"{fault} Save each part as a file of its own.")
     batch.paths[position] = batch.new_path()
     with path.open("rb") as file, Path(batch.paths[position]).open("wb") as copy:
         copy.write(b"header\n")
         copy.writelines(compress(file, best.is_row.tobytes()))
     return best.escape
+
+
+def _moves_a_column(batch: FileBatch, header: Header, line: bytes) -> bool:
+    """Whether a later header has another name in the place of a column that is read."""
+    names = next(csv.reader([line.decode("utf-8-sig", "replace")], delimiter=header.delimiter, skipinitialspace=True))
+    return len(names) == len(header.names) and any(
+        first != later and first and (first in batch.wanted_names or not batch.request.columns)
+        for first, later in zip(map(folded, header.names), map(folded, names), strict=True)
+    )
 
 
 def _reading(batch: FileBatch, path: Path, header: Header, is_below: Bools, escape: str) -> _Reading:
@@ -88,9 +102,9 @@ def _read_lines(
     columns, options = [Column("first", "first"), *cells], "ignore_errors = true, parallel = false"
     found = batch.db.execute(
         "SELECT first::BIGINT + unnest(range(span)) AS line, is_row FROM ("
-        f"SELECT first, len(string_split(concat(*COLUMNS(*)), chr(10))) AS span, {is_a_row(cells)} AS is_row "
+        f"SELECT first, len(string_split(concat(*COLUMNS(*)), chr(10))) AS span, {is_a_row(cells, header)} AS is_row "
         f"FROM {scan(literal(numbered), columns, header.delimiter, reading.escape, options)}"
-        f") WHERE {'span = 1' if singly else 'true'}"
+        f" WHERE NOT {swallows_rows(cells, header, numbered=True)}) WHERE {'span = 1' if singly else 'true'}"
     ).fetchnumpy()
     Path(numbered).unlink()
     reading.is_unread[found["line"]], reading.is_row[found["line"]] = False, found["is_row"]

@@ -1,7 +1,8 @@
 """Text files as plain UTF-8 on disk, which is what the engine reads."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from monitor.sources.files.batch import FRESH, FileBatch
 
 BLOCK = 1 << 18
 GLANCE = 1 << 16
+_BAD_BYTE = re.compile("[\udc80-\udcff]")  # as "surrogateescape" decodes one
 
 
 def start_of(batch: FileBatch, position: int, size: int = 64) -> str:
@@ -46,7 +48,7 @@ def refuse_other_encodings(batch: FileBatch, position: int) -> None:
 
 
 def rewrite(batch: FileBatch, position: int, *, encoding: str | None = None) -> None:
-    """Replaces the file by a copy in UTF-8, with one kind of line end and no byte-order mark."""
+    """Replaces the file by a copy in UTF-8, with one kind of line end and no byte-order mark or NULs at its start."""
     copy = batch.new_path()
     # Bytes that are not UTF-8 pass through: they matter only in a column that is used.
     errors = "strict" if encoding else "surrogateescape"
@@ -55,10 +57,29 @@ def rewrite(batch: FileBatch, position: int, *, encoding: str | None = None) -> 
         Path(batch.paths[position]).open(encoding=encoding or "utf-8", errors=errors) as original,
         Path(copy).open("w", encoding="utf-8", errors=errors, newline="\n") as plain,
     ):
-        plain.write(original.read(BLOCK).removeprefix("\ufeff"))
+        while batch.seconds_left() and (block := original.read(BLOCK)) and not block.strip("\0"):
+            pass
+        plain.write(block.lstrip("\0").removeprefix("\ufeff"))
         while batch.seconds_left() and (block := original.read(BLOCK)):
             plain.write(block)
+    if not Path(copy).stat().st_size and start_of(batch, position).startswith("\0"):
+        batch.skip_unreadable(position, "text: it holds only NUL bytes")
     batch.paths[position] = copy
+
+
+def has_other_case(batch: FileBatch, position: int, words: Sequence[bytes]) -> bool:
+    """Whether one of these ASCII words is also in the file with other capitals."""
+    block, overlap = b"", max(map(len, words))
+    swapped = set(re.findall(rb"[A-Za-z]", b"".join(words).swapcase()))
+    with Path(batch.paths[position]).open("rb", buffering=0) as file:
+        while batch.seconds_left() and (more := file.read(BLOCK)):
+            block = block[-overlap:] + more
+            if not any(letter in block for letter in swapped):  # far quicker than the search for words
+                continue
+            lowered = block.lower()
+            if any(lowered.count(word.lower()) > block.count(word) for word in words):
+                return True
+    return False
 
 
 @contextmanager
@@ -68,15 +89,24 @@ def decoding(batch: FileBatch, position: int) -> Iterator[None]:
     except UnicodeError as error:
         ends_within_a_character = isinstance(error, UnicodeDecodeError) and error.end == len(error.object)
         if not ends_within_a_character or batch.age(position) >= FRESH:
-            raise wrong_encoding(batch, position) from None
+            raise wrong_encoding(batch, position, _first_undecodable_line(batch, position)) from None
         batch.skip(position)
 
 
-def wrong_encoding(batch: FileBatch, position: int) -> InputError:
+def _first_undecodable_line(batch: FileBatch, position: int) -> int | None:
+    path = Path(batch.paths[position])
+    with suppress(UnicodeError), path.open(encoding=batch.source.encoding or "utf-8", errors="surrogateescape") as file:
+        lines = iter(partial(file.readline, limits.LINE_BYTES + 1), "")
+        return next((number for number, line in enumerate(lines, 1) if _BAD_BYTE.search(line)), None)
+    return None
+
+
+def wrong_encoding(batch: FileBatch, position: int, line: int | None = None) -> InputError:
+    where = f" The first bad byte is on line {line}. If that line alone is damaged, mend or remove it." if line else ""
     return batch.refusal(
         position,
         f"is not {(batch.source.encoding or 'utf-8').upper()} text. Set `encoding` to the one it was saved in, "
-        "such as windows-1252, gbk or utf-16. If it is not text, give it the extension of its format.",
+        f"such as windows-1252, gbk or utf-16. If it is not text, give it the extension of its format.{where}",
     )
 
 

@@ -153,7 +153,7 @@ def test_spreadsheet_days_are_told_from_seconds_by_the_whole_column():
 @pytest.mark.parametrize("read_as", [cast, texts])
 @pytest.mark.parametrize("values", [["20484"], ["20484.5"], ["0", "5", "46053"], ["202601"], ["2026"], ["29496960"]])
 def test_small_counts_need_their_unit(read_as, values):
-    with pytest.raises(InputError, match=r"do not show their unit\. Set `time_format`") as error:
+    with pytest.raises(InputError, match=r"do not show their unit\..* set `time_format`") as error:
         read_as(values, TIME)
     assert "One value is" not in error.value.summary
 
@@ -164,10 +164,28 @@ def test_a_small_count_among_times_is_rejected(read_as):
     assert read_as(values, TIME) == [MOMENT, at("2026-01-31T00:00"), BAD_TIME, BAD_TIME, BAD_TIME, -(10**15)]
 
 
+@pytest.mark.parametrize("read_as", [cast, texts])
+@pytest.mark.parametrize(
+    ("value", "pattern", "expected"),
+    [("2026013114", "%Y%m%d%H", MOMENT - 5 * MINUTE), ("202601311405", "%Y%m%d%H%M", MOMENT)],
+)
+def test_a_date_and_hour_in_digits_is_not_taken_for_an_epoch(read_as, value, pattern, expected):
+    with pytest.raises(InputError, match=f'`time_format` to .*"{pattern}"'):
+        read_as([value, "0"], TIME)
+    assert read_as([value], TIME, time_format=pattern) == [expected]
+
+
+@pytest.mark.parametrize("read_as", [cast, texts])
+def test_an_epoch_may_look_like_a_date_and_hour(read_as):
+    seconds = [2026013114, 2026013199, 2026019914]
+    assert read_as(list(map(str, seconds)), TIME) == [second * 10**6 for second in seconds]
+    assert read_as(["2026013114"], TIME, time_format="epoch_s") == [2026013114 * 10**6]
+
+
 @pytest.mark.parametrize("unit", ["Y", "Q", "M", "W", "D", "h", "min"])
 def test_a_pandas_period_in_parquet_is_not_taken_for_1970(tmp_path, unit):
     pd.DataFrame({"ts": pd.period_range("2026-01-31", periods=3, freq=unit)}).to_parquet(tmp_path / "a.parquet")
-    with pytest.raises(InputError, match=r"'ts' of .*a\.parquet.*`time_format`"):
+    with pytest.raises(InputError, match=r"'ts' of .*a\.parquet.*\.dt\.to_timestamp\(\).*`time_format`"):
         read(tmp_path, [TIME])
     if unit == "D":
         assert read(tmp_path, [TIME], time_format="epoch_days").rows[0] == (at("2026-01-31T00:00"),)
