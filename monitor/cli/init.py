@@ -25,6 +25,7 @@ def command(
     time: Annotated[str | None, _column("--time", "When each prediction was made.")] = None,
     score: Annotated[str | None, _column("--score", "The score, or the one column with all of a row's scores.")] = None,
     predicted: Annotated[str | None, _column("--predicted", "The predicted class.")] = None,
+    confidence: Annotated[str | None, _column("--confidence", "The probability of the predicted class.")] = None,
     label: Annotated[str | None, _column("--label", "The true class.")] = None,
     ids: Annotated[
         list[str] | None, _column("--id", "What joins the two, as id or id=prediction_id. Repeatable.")
@@ -47,7 +48,7 @@ def command(
 
     given = {"time_format": time_format, "decimal": decimal, "encoding": encoding, "sheet": sheet}
     reading = {key: value for key, value in given.items() if value}
-    hints = Hints(time, score, predicted, label, ids or (), reading, tables or ())
+    hints = Hints(time, score, predicted, confidence, label, ids or (), reading, tables or ())
     try:
         with working("Reading the data"):
             proposal = infer_config(predictions, outcomes, hints, clock(), warn)

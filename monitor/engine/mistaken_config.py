@@ -10,6 +10,8 @@ from monitor.tables import Scoring
 from monitor.wording import listing
 
 _FEWEST_ROWS = 20
+_FIRST_ROWS = 1000
+_ROUNDING = 0.001
 _SEVERAL_OUTCOMES = 0.01  # of the ids; fewer may be corrections
 _MOST_NAMED = 5
 
@@ -29,34 +31,53 @@ def _exists(engine: Engine, rows: str, condition: str = "TRUE") -> bool:
     return bool(len(engine.fetch(f"SELECT 1 AS found FROM ({rows}) AS probed WHERE {condition} LIMIT 1")["found"]))
 
 
-def _scores_over_a_half(engine: Engine) -> str | None:
-    """A SELECT of the accepted predictions, if they have one probability and it is never under 0.5."""
+def _probabilities(engine: Engine) -> str | None:
+    """A SELECT of each accepted prediction's `score` and `predicted`, if the model has one probability."""
     query, model = engine.query, engine.query.model
     if not model.predictions.score or model.scoring is not Scoring.PROBABILITY:
         return None
-    rows = f"SELECT * FROM ({query.checked_predictions(query.seen_predictions())}) AS checked WHERE fault = {Mark.NONE}"
-    return None if _exists(engine, rows, f"score_{model.positive_index} < 0.5") else rows
+    checked = query.checked_predictions(query.seen_predictions())
+    return (
+        f"SELECT score_{model.positive_index} AS score, predicted FROM ({checked}) AS checked WHERE fault = {Mark.NONE}"
+    )
 
 
 def _refuse_confidence_as_score(engine: Engine) -> None:
-    """Unlike scores that are cut at a high threshold, the confidences in the two classes overlap."""
+    """At a threshold t, the confidence is at least t in a flagged row and 1 - t in a cleared one."""
     model = engine.query.model
-    if not (model.predictions.predicted and (rows := _scores_over_a_half(engine))):
+    if not (model.predictions.predicted and (rows := _probabilities(engine))):
         return
-    score, flagged = f"score_{model.positive_index}", f"predicted = {model.positive_index}"
-    overlap = f"avg(CASE WHEN NOT {flagged} THEN {score} END) > min(CASE WHEN {flagged} THEN {score} END)"
-    if _exists(engine, f"SELECT count(*) AS n FROM ({rows}) AS high HAVING count(*) >= {_FEWEST_ROWS} AND {overlap}"):
+    flagged, cleared = f"predicted = {model.positive_index}", f"predicted <> {model.positive_index}"
+    # A flagged and a cleared score that add up to under 1 rule it out, and most models soon show two.
+    first = f"SELECT score FROM ({rows}) AS scored WHERE {cleared} LIMIT {_FIRST_ROWS}"
+    low = float(engine.fetch(f"SELECT coalesce(min(score), 0) AS low FROM ({first}) AS head")["low"][0])
+    if low <= _ROUNDING or _exists(engine, rows, f"{flagged} AND score < {1 - _ROUNDING - low:.6f}"):
+        return
+    summary = ", ".join(
+        f"{measure}(CASE WHEN {condition} THEN score END) AS {measure}_{side}"
+        for side, condition in (("flagged", flagged), ("cleared", cleared))
+        for measure in ("min", "avg", "max")
+    )
+    has_one_cut = f"min_flagged + min_cleared >= {1 - _ROUNDING}"
+    cleared_are_high = "avg_cleared > 0.5 AND max_cleared > avg_flagged"
+    # Thresholds that vary may give high scores those two signs, but neither of these.
+    meet_at_the_cut = "min_flagged + min_cleared < 1.03"
+    are_alike = "max_flagged > min_cleared AND avg_cleared > 0.25 * min_flagged + 0.75 * avg_flagged"
+    signs = f"n >= {_FEWEST_ROWS} AND {has_one_cut} AND {cleared_are_high} AND ({meet_at_the_cut} OR ({are_alike}))"
+    if _exists(engine, f"SELECT count(*) AS n, {summary} FROM ({rows}) AS scored", signs):
         raise InputError(
-            f"models.{model.name}.predictions: {model.predictions.score!r} is never under 0.5, and is high for both "
-            "predicted classes. So it is the probability of the predicted class, and not of the positive one. "
+            f"models.{model.name}.predictions: {model.predictions.score!r} is high where the positive class was not "
+            "predicted. So it is the probability of the predicted class, and not of the positive one. "
             "Name it as `confidence` in place of `score`."
         )
 
 
 def _scores_like_confidences(engine: Engine) -> Iterator[str]:
     predictions = engine.query.model.predictions
-    rows = None if predictions.predicted else _scores_over_a_half(engine)
-    if rows and _exists(engine, f"SELECT count(*) AS n FROM ({rows}) AS high", f"n >= {_FEWEST_ROWS}"):
+    rows = None if predictions.predicted else _probabilities(engine)
+    if not rows or _exists(engine, rows, "score < 0.5"):
+        return
+    if _exists(engine, f"SELECT count(*) AS n FROM ({rows}) AS high", f"n >= {_FEWEST_ROWS}"):
         yield (
             f"{predictions.score!r} is never under 0.5. If it is the probability of the predicted class, and not of "
             "the positive one, name it as `confidence`, beside `predicted`."

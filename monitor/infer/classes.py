@@ -22,6 +22,9 @@ _PLACEHOLDERS = ("pending", "unknown", "open", "tbd", "unlabeled", "unlabelled",
 _NONE = "none"  # a spelling of no value, and also a common name for a class
 _STRAY_SHARE = 0.02
 RAW_NOTE = "These are no probabilities, so they only rank. Thresholds are in their units."
+_NO_SOFTMAX = (
+    "Each class's scores are ranked as they are, with no softmax, so its areas may differ from those after one."
+)
 
 
 def set_classes(
@@ -32,8 +35,12 @@ def set_classes(
         raise InputError(f"{label.profile.place}: {label.name!r} does not hold classes. Name the labels with --label.")
     scores = output.together or _scores_by_name(label, output.scores) or _scores_by_value(label, output.scores)
     is_confident = bool(predicted and not scores and has_confidence(predicted, output))
-    if predicted and not predicted.shares_classes_with(label.classes) and not is_confident:
-        predicted = None if scores or output.scores else predicted
+    if output.is_confidence and not is_confident:
+        raise output.profile.lacks("the predicted class, which --confidence needs", "--predicted")
+    if predicted and (is_confident or not (scores or output.scores)):
+        _refuse_if_opposed(predicted, label)
+    elif predicted and (not predicted.shares_classes_with(label.classes) or evidence.are_opposed(label, predicted)):
+        predicted = None  # a decision such as block or allow, which may yet give the threshold
     own = list(scores.names or ()) if scores else []
     if predicted and not own:
         own = [*predicted.classes, *(name for name in predicted.counts if name.lower() == _NONE)]
@@ -70,6 +77,14 @@ def set_classes(
             f"{what}, or the predicted class", "--score or --predicted, or other classes with --label"
         )
     return column
+
+
+def _refuse_if_opposed(predicted: ColumnProfile, label: ColumnProfile) -> None:
+    if evidence.are_opposed(label, predicted):
+        raise InputError(
+            f"{predicted.profile.place}: {predicted.name!r} goes against the true class in {label.name!r}, so its "
+            "values seem to mean the opposite. Name other columns with --predicted or --label, or turn one round."
+        )
 
 
 def _scores_by_name(label: ColumnProfile, scores: Sequence[ColumnProfile]) -> ClassScores | None:
@@ -195,7 +210,7 @@ def _rarer(classes: Sequence[str], counts: dict[str, int]) -> str:
 
 def _set_scores(draft: Draft, scores: ClassScores, classes: Sequence[str], counts: dict[str, int]) -> None:
     if not scores.add_up:
-        draft.set("score_kind", to="raw", note=RAW_NOTE)
+        draft.set("score_kind", to="raw", note=f"{RAW_NOTE} {_NO_SOFTMAX}" if len(classes) > 2 else RAW_NOTE)
     if len(classes) == 2:
         positive = _rarer(classes, counts)
         draft.set("positive", to=positive, note="The class that the threshold is for.")
@@ -229,7 +244,7 @@ def _set_score(
     """`beside` is a column of classes that rises or falls with the score."""
     draft.set("predictions", "score", to=score.name)
     members = evidence.memberships(beside, classes)
-    lift = evidence.lifts(members, score.numbers[:, None])[:, 0]
+    lift = evidence.lifts(members, evidence.ranks(score.numbers)[:, None])[:, 0]
     highest = classes[int(lift.argmax())]
     if not are_probabilities(score.numbers):
         positive = _rarer(classes, counts)

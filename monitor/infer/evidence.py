@@ -34,6 +34,14 @@ def memberships(column: ColumnProfile, classes: Sequence[str]) -> Bools:
     return np.array([[label_key(value) == label_key(name) for name in classes] for value in values])[codes]
 
 
+def ranks(scores: Floats) -> Floats:
+    """Unlike a mean of the scores, a mean of these is not swayed by a few such as 9999 for "no score"."""
+    ordered = np.sort(scores)
+    return np.where(
+        np.isnan(scores), np.nan, (ordered.searchsorted(scores) + ordered.searchsorted(scores, "right")) / 2
+    )
+
+
 def lifts(members: Bools, scores: Floats) -> Floats:
     """For each class and each column of scores: how far its cases score above all rows, in standard errors."""
     usable = np.isfinite(scores).all(axis=1)
@@ -67,6 +75,16 @@ def cuts(column: ColumnProfile, score: Floats) -> list[tuple[float, float]]:
     return borders if all(below <= above for below, above in borders) and tied < 0.05 else []
 
 
+def are_opposed(one: ColumnProfile, other: ColumnProfile) -> bool:
+    """Whether two columns with the same two classes clearly mean the opposite by them."""
+    classes = list(one.classes)
+    if len(classes) != 2:
+        return False
+    own, others = memberships(one, classes), memberships(other, classes)
+    both = own.any(axis=1) & others.any(axis=1)
+    return bool(lifts(own[both], others[both].astype(float)).diagonal().min() < -_CLEAR)
+
+
 def follows_the_highest(column: ColumnProfile, scores: Floats) -> bool:
     """Whether the column says no more than which score is the highest."""
     usable = column.is_given & np.isfinite(scores).all(axis=1)
@@ -75,6 +93,19 @@ def follows_the_highest(column: ColumnProfile, scores: Floats) -> bool:
     highest, values = scores[usable].argmax(axis=1)[is_clear], np.array(column.sample)[usable][is_clear]
     pairs = set(zip(highest.tolist(), values.tolist(), strict=True))
     return len(values) >= _FEWEST_ROWS and 1 < len(set(values)) == len(set(highest)) == len(pairs)
+
+
+def is_thresholded_confidence(score: ColumnProfile, predicted: ColumnProfile) -> bool:
+    """Whether two classes meet at one cut once the scores of one are taken from 1, and not as the scores stand."""
+    if len(predicted.classes) != 2 or score.distinct < 10 or not score.is_mostly_within(0, 1):
+        return False
+    is_first = memberships(predicted, list(predicted.classes))[:, 0]
+    turned = np.where(is_first, score.numbers, 1 - score.numbers).round(6)
+    turned[(turned < 0) | (turned > 1)] = np.nan
+    gaps, own_gaps = ([above - below for below, above in cuts(predicted, one)] for one in (turned, score.numbers))
+    is_first_higher = bool(gaps) and np.nanmax(turned[is_first]) > np.nanmax(turned[~is_first & predicted.is_given])
+    # Scores crowd on both sides of a threshold, so the true reading leaves by far the narrower gap.
+    return bool(is_first_higher and gaps[0] < 0.1 and all(gap > 0.02 + 10 * gaps[0] for gap in own_gaps))
 
 
 def could_be_confidence(score: ColumnProfile, classes: int) -> bool:

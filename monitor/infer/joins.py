@@ -54,6 +54,13 @@ class Join:
         return Join(self.own + pair.own, self.other + pair.other)
 
     @property
+    def is_by_reference(self) -> bool:
+        """Whether the outcomes' column says whose id it is, as prediction_id does, or txn_id in both sources."""
+        own, other = self.own[0], self.other[0]
+        is_shared = own.words == other.words and len(other.words) > 1
+        return other.is_named(vocabulary.ID) and (is_shared or other.is_named(vocabulary.REFERENCE))
+
+    @property
     def names(self) -> str:
         return f"{self.own[0].name}={self.other[0].name}"
 
@@ -177,16 +184,20 @@ def _likeliest(joins: Sequence[Join], output: Output) -> Join:
     }
     most = max(spreads.values())
     if most >= _CLEAR_SPREAD:
-        best = next(join for join in rivals if spreads[join] > most / 1.5)
+        close = [join for join in rivals if spreads[join] > most / 1.5]
+        best, *others = [join for join in close if join.is_by_reference] or close
     else:
         best, *others = [join for join in rivals if rank(join) == rank(rivals[0])]
-        samples = [label.sample for label in aligned[best]]
-        if other := next((join for join in others if [label.sample for label in aligned[join]] != samples), None):
-            raise InputError(
-                "The outcomes could be joined to the predictions in more than one way, and the rows do not tell which "
-                f"is right. Choose one, such as --id {best.names} or --id {other.names}."
-            )
+    if other := next((join for join in others if any(map(_says_otherwise, aligned[join], aligned[best]))), None):
+        raise InputError(
+            "The outcomes could be joined to the predictions in more than one way, and the rows do not tell which "
+            f"is right. Choose one, such as --id {best.names} or --id {other.names}."
+        )
     return replace(best, note="GUESS: other columns share values too. These fit the names and the scores best.")
+
+
+def _says_otherwise(label: ColumnProfile, chosen: ColumnProfile) -> bool:
+    return bool((np.array(label.sample) != np.array(chosen.sample))[label.is_given].any())
 
 
 def derive_id(predictions: Log, outcomes: Log) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.errors import InputError
 from monitor.infer import evidence, vocabulary
 from monitor.infer.class_scores import (
     ClassScores,
@@ -30,6 +31,7 @@ class Output:
     together: ClassScores | None  # in one column
     scores: Sequence[ColumnProfile]  # single ones, the likeliest first
     predicted: ColumnProfile | None
+    is_confidence: bool = False  # the user says that the one score is the probability of the predicted class
 
     @property
     def signals(self) -> list[Floats]:
@@ -44,6 +46,11 @@ class Output:
 
 def find_output(profile: Profile, hints: Hints, taken: Sequence[ColumnProfile | None]) -> Output:
     predicted = profile.named(hints.predicted, "--predicted") if hints.predicted else None
+    if hints.confidence:
+        if hints.score:
+            raise InputError("--confidence takes the place of --score. Give one of them.")
+        column = profile.named(hints.confidence, "--confidence")
+        return Output(profile, None, [column], predicted or _find_predicted(profile, [], taken), is_confidence=True)
     if hints.score:
         vectors = [spark_vectors(column) for column in profile.everything if is_sparse_vector(column)]
         parts = {part.name: part for vector in vectors if vector for part in vector.parts}
@@ -68,7 +75,14 @@ def find_output(profile: Profile, hints: Hints, taken: Sequence[ColumnProfile | 
     scores = _single_scores([column for column in free if column is not predicted or not hints.predicted])
     if together and not together.are_probabilities and scores and are_probabilities(scores[0].numbers):
         together = None if scores[0].is_named(vocabulary.SCORE) else together
-    return Output(profile, together, scores, predicted)
+    return Output(profile, together, _score_of_entry(predicted) or scores, predicted)
+
+
+def _score_of_entry(predicted: ColumnProfile | None) -> list[ColumnProfile]:
+    """In a list of the best few classes, the other entries are of other classes in each row."""
+    entry = predicted.parent if predicted else None
+    keys = entry_keys(entry.parent) if entry and entry.parent else None
+    return [field for field in entry.children if field.path[-1] == keys[1]] if entry and keys else []
 
 
 def _single_scores(columns: Sequence[ColumnProfile]) -> list[ColumnProfile]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from monitor.errors import InputError
 from monitor.infer import columns, evidence, joins, times, truth
 from monitor.infer.classes import set_classes
 from monitor.infer.column_profile import ColumnProfile
@@ -92,8 +93,15 @@ def _set_label(
     draft.set(labels.key, "label", to=column, note="GUESS: the true class." if is_guess else "")
     if join.other and not join.note and len(aligned.given) > 200 and evidence.spread(aligned, output.signals) < 4:
         draft.notes["outcomes", "id"] = "GUESS: under this join the labels seem to have nothing to do with the scores."
-    if "score" in draft.settings["predictions"] and not predicted:
-        set_threshold_of_decisions(draft, output, label)
+    if "predicted" not in draft.settings["predictions"]:
+        others = [] if hints.predicted else [column for column in output.profile.columns if column is not label]
+        set_threshold_of_decisions(draft, output, [predicted, *others] if predicted else others)
+        if hints.predicted and "threshold" not in draft.settings:
+            raise InputError(
+                f"{output.profile.place}: {hints.predicted!r} (--predicted) does not name the classes as "
+                f"{label.name!r} does, and gives no threshold, since it does not change at one score. Leave the option "
+                "out. Then set `threshold` in the config, or turn the decisions into classes in a `query`."
+            )
     return [label, predicted]
 
 

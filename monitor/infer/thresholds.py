@@ -1,6 +1,7 @@
 """A first threshold. Only a logged decision can tell the one that is used in production."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,11 +16,12 @@ RARE = 0.2  # a class with a smaller share than this
 _NOTE = "GUESS: replace this with the threshold used in production, then review the floors, which depend on it."
 
 
-def set_threshold_of_decisions(draft: Draft, output: Output, label: ColumnProfile) -> None:
-    """If a column of two values changes at one score, the roundest number there."""
-    score = output.profile.find(draft.settings["predictions"]["score"])
-    for column in output.profile.columns if score else ():
-        if score and column is not label and column.distinct == 2 and (borders := evidence.cuts(column, score.numbers)):
+def set_threshold_of_decisions(draft: Draft, output: Output, decisions: Sequence[ColumnProfile]) -> None:
+    """If one of these columns has two values and changes at one score, the roundest number there."""
+    name = draft.settings["predictions"].get("score")
+    score = output.profile.find(name) if name else None
+    for column in decisions:
+        if score and column.distinct == 2 and (borders := evidence.cuts(column, score.numbers)):
             [(below, above)] = borders
             sign = -1 if draft.settings.get("lower_is_positive") else 1
             flagged, cleared = (above, below) if sign > 0 else (-below, -above)
@@ -54,7 +56,8 @@ def set_threshold(draft: Draft, model: Model, rows: Rows) -> None:
     if 0 < shares[0] < 1 and (is_raw or not all(RARE <= share <= 1 - RARE for share in shares)):
         quantiles = np.quantile(scores[is_positive], np.linspace(0, 0.9, 46), method="lower")
         # To two digits of the scores' spread, or of a probability's distance from 0 or 1.
-        sizes = np.full(len(quantiles), scores.std()) if is_raw else np.minimum(quantiles, 1 - quantiles)
+        spread = np.ptp(np.quantile(scores, [0.3, 0.7])) or scores.std()
+        sizes = np.full(len(quantiles), spread) if is_raw else np.minimum(quantiles, 1 - quantiles)
         digits = (min(15, 1 - math.floor(math.log10(size or 1))) for size in sizes)
         candidates = np.unique(list(map(_rounded_down, quantiles, digits)))
         missed, cleared = (

@@ -123,6 +123,8 @@ def has_confidence(predicted: ColumnProfile, output: Output) -> bool:
     if output.together or not output.scores or len(predicted.classes) < 2:
         return False
     score, named = output.scores[0], [one for one in output.scores if one.is_named(vocabulary.SCORE)]
+    if output.is_confidence or evidence.is_thresholded_confidence(score, predicted):
+        return True
     if len(named or output.scores) >= max(3, len(predicted.classes)) or evidence.cuts(predicted, score.numbers):
         return False
     return evidence.could_be_confidence(score, len(predicted.classes))

@@ -9,7 +9,7 @@ import numpy as np
 from monitor.config import Model
 from monitor.engine.time_index import BASELINE_SPAN, first_settled
 from monitor.errors import InputError
-from monitor.infer import thresholds
+from monitor.infer import evidence, thresholds
 from monitor.infer.draft import Draft
 from monitor.infer.floors import set_floors
 from monitor.refresh.cases import read_cases
@@ -66,10 +66,11 @@ def _refuse_if_misread(draft: Draft, result: ModelResult, warnings: list[str]) -
 def _turn_score_round(draft: Draft, model: Model, rows: Rows) -> bool:
     """If it is clearly higher for the other class, which a sample with few cases may not show. Says whether it was."""
     positive = model.positive_index or 0
-    own, other = (rows.score(positive)[rows.label == index] for index in (positive, 1 - positive))
+    ranks = evidence.ranks(rows.score(positive))
+    own, other = (ranks[rows.label == index] for index in (positive, 1 - positive))
     if min(len(own), len(other)) < 2:
         return False
-    if other.mean() - own.mean() <= 4 * math.sqrt(rows.score(positive).var() * (1 / len(own) + 1 / len(other))):
+    if other.mean() - own.mean() <= 4 * math.sqrt(ranks.var() * (1 / len(own) + 1 / len(other))):
         return False
     if model.score_kind == "raw":
         draft.set("lower_is_positive", to=not model.lower_is_positive, note="The way that its cases' scores lie.")

@@ -18,6 +18,7 @@ SCORE = (
 )
 RAW_SCORE = f"logit logits margin odds decile percentile {SCORE} decision points"
 ID = "id ids uuid guid key ref reference"
+REFERENCE = "prediction predictions pred inference request score scored scoring ref reference"  # to a prediction
 ABOUT = f"{ID} time ts at date ms latency duration version count code reason source by error"  # as in prediction_id
 INPUT = "request instance instances input inputs feature features"
 OUTPUT = "response prediction predictions output outputs"

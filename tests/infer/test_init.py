@@ -178,6 +178,15 @@ def test_a_join_that_the_rows_cannot_settle_is_asked_for():
         assert load(init(predictions, outcomes, id=[hint])).outcomes.id == ("prediction_id",)
 
 
+def test_outcomes_that_are_nearly_in_order_are_joined_by_their_reference():
+    order = np.argsort(np.arange(ROWS) + np.random.default_rng(1).normal(0, 0.3, ROWS))
+    predictions = saved("a.csv", id=range(ROWS), ts=TIMES, score=SCORES)
+    outcomes = saved("b.csv", id=range(ROWS), prediction_id=order, label=RARE[order])
+    assert load(init(predictions, outcomes)).outcomes.id == ("prediction_id",)
+    with pytest.raises(InputError, match="--id id=id or --id id=case_id"):
+        init(predictions, saved("b.csv", id=range(ROWS), case_id=order, label=RARE[order]))
+
+
 def test_row_counters_are_not_joined():
     pd.DataFrame({"ts": TIMES, "score": SCORES}).to_csv("a.csv")
     pd.DataFrame({"label": RARE}).to_csv("b.csv")

@@ -227,6 +227,18 @@ def test_the_best_two_of_three_are_a_class_and_its_confidence():
     assert_right(init(log), THREE, threshold=None, has_areas=False)
 
 
+def test_the_best_five_of_six_are_a_class_and_its_confidence():
+    odds = np.random.default_rng(1).dirichlet([0.3] * 5 + [0.01], logs.ROWS)
+    odds[:, 5] = np.minimum(odds[:, 5], odds[:, :5].max(axis=1) / 2)  # never the best
+    six = logs.Model(list("abcdef"), np.eye(6, dtype=bool)[np.arange(logs.ROWS) % 6], odds / odds.sum(axis=1)[:, None])
+    source = load(init(flat(output=each(lambda row: six.entries(row)[:5]), truth=six.labels))).predictions
+    assert (source.predicted, source.confidence) == ("output[0].label", "output[0].score")
+
+
+def test_logits_are_said_to_get_no_softmax():
+    assert "softmax" in init(flat(logits=np.log(THREE.scores).tolist(), label=THREE.labels))
+
+
 @pytest.mark.parametrize("model", [SENTIMENT, BINARY.named("LABEL_0", "LABEL_1"), BINARY.named("ok", "bad")])
 def test_a_model_with_its_own_names_for_the_classes(model):
     assert_right(init(flat(output=each(model.entries), label=BINARY.labels)), model)
