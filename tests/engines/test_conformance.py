@@ -124,6 +124,15 @@ def test_every_shape_of_log_is_computed_on_the_cluster(system, files, engines, s
     assert engines[-1] is ClusterEngine
 
 
+@only("Trino", "Spark")
+def test_a_confidence_given_as_the_score_is_refused_on_the_cluster(system, caplog):
+    log = Maker(days=1, rows=300).make("confidence_of_two")
+    settings = log.settings | {"predictions": {"time": "ts", "label": "label", "predicted": "said", "score": "sure"}}
+    with pytest.raises(InputError, match="Name it as `confidence`"):
+        Refresher(model_of(settings, system.put(log.table(FIRST)))).refresh(NOW)
+    assert "every row is fetched" not in caplog.text
+
+
 def test_the_logs_hold_every_kind_of_fault(files):
     record = Refresher(stored_in(logs.fraud(), files)).refresh(NOW).record
     reasons = {"bad_label", "bad_score", "bad_time", "bad_weight", "conflicting_labels", "repeated_id"}
