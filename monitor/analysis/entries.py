@@ -10,14 +10,14 @@ from monitor.analysis.finding import Finding, Scope
 from monitor.analysis.inputs import Warn, baseline_sample, feature_columns, read_sets, searchable
 from monitor.config import Model
 from monitor.errors import InputError
-from monitor.refresh.cases import Cases, case_reader, read_cases
+from monitor.refresh.cases import Cases, case_reader
 from monitor.refresh.evaluation import evaluate
 from monitor.refresh.period import at_the_end_of, within
 from monitor.refresh.snapshot import ModelResult
 from monitor.windows import EARLIEST, Span
 from monitor.wording import listing
 
-_Reader = Callable[..., Cases]  # `read_cases`, for one model and time
+_Reader = Callable[..., Cases]  # takes the `start`, `end` and `columns` of `case_reader`
 
 
 def threshold(model: Model, now: int, scope: Scope, *, warn: Warn = None) -> Finding:
@@ -67,7 +67,7 @@ def every_finding(result: ModelResult, scope: Scope) -> list[Finding]:
     """From one read, and not yet `under_verdict`. An analysis that cannot run gives an `unknown` finding."""
     model, baseline = models_to_analyse(result, scope)[0], result.versions[0].baseline
     span = Span(baseline.start, baseline.end) if baseline and baseline.start is not None and baseline.end else None
-    cases = read_cases(model, result.as_of, columns=feature_columns(model), stalls=result.versions[0].stalls)
+    cases = case_reader(model, result.as_of, columns=feature_columns(model), stalls=result.versions[0].stalls)(model)
     analyses: dict[tuple[str, str], Callable[[], Finding]] = {
         ("explain", "Where the errors are"): lambda: _explain(model, cases, scope, span),
         ("threshold", "Threshold"): lambda: _threshold(model, cases, scope),
@@ -87,7 +87,8 @@ def every_finding(result: ModelResult, scope: Scope) -> list[Finding]:
 def _run(analysis: Callable[[Model, _Reader], Finding], model: Model, now: int, scope: Scope, warn: Warn) -> Finding:
     result = evaluate(model, now)
     asked = models_to_analyse(result, scope)[0]
-    finding = analysis(asked, partial(read_cases, asked, now, warn=warn, stalls=result.versions[0].stalls))
+    reader = partial(case_reader, model, now, warn=warn, stalls=result.versions[0].stalls)
+    finding = analysis(asked, lambda **wanted: reader(**wanted)(asked))
     return _judged(with_class_named(finding, asked, scope), result, scope)
 
 

@@ -12,7 +12,7 @@ from monitor.errors import InputError
 from monitor.infer import evidence, thresholds
 from monitor.infer.draft import Draft
 from monitor.infer.floors import set_floors
-from monitor.refresh.cases import read_cases
+from monitor.refresh.cases import case_reader
 from monitor.refresh.evaluation import evaluate
 from monitor.refresh.snapshot import ModelResult
 from monitor.tables import Ints, Rows, Windows
@@ -33,9 +33,10 @@ def tune(draft: Draft, now: int, warn: Callable[[str], object]) -> ModelResult:
     support = first.versions[0].windows.support.sum(axis=0)[: len(model.classes)]
     scarce = _scarce_class(support)
     asked = model.asking(scarce) if model.multi_label else model
-    rows = read_cases(asked, now).rows
+    rows = case_reader(asked, now)(asked).rows
     if model.predictions.score and _turn_score_round(draft, model, rows):
-        rows = read_cases(draft.model(), now).rows
+        drafted = draft.model()
+        rows = case_reader(drafted, now)(drafted).rows
     _set_window(draft, rows, model.classes[scarce], asked.classes.index(model.classes[scarce]))
     _set_label_delay(draft, model, rows)
     model = draft.model()

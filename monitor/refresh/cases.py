@@ -64,19 +64,6 @@ class _Fetched:
         return rows_of(model, columns_for(model, self.numbers) if model.question else self.numbers)
 
 
-def read_cases(
-    model: Model,
-    now: int,
-    start: int | None = None,
-    end: int | None = None,
-    columns: Sequence[str] = (),
-    warn: Callable[[str], object] | None = None,
-    stalls: Sequence[LabelStall] = (),
-) -> Cases:
-    """The accepted predictions of a range, with their labels as of `now`. Of a multi-label model, ask a question."""
-    return case_reader(model.whole, now, start, end, columns, warn, stalls)(model)
-
-
 def case_reader(
     model: Model,
     now: int,
@@ -86,9 +73,12 @@ def case_reader(
     warn: Callable[[str], object] | None = None,
     stalls: Sequence[LabelStall] = (),
 ) -> Callable[[Model], Cases]:
-    """Reads the sources now. The result gives the cases of the model, or of any of its questions."""
+    """Reads a range's accepted predictions, with their labels as of `now`.
+
+    The result gives them as cases of the model, or of any question of a multi-label one.
+    """
     extras = [column for column in columns if column not in model.segments]
-    with open_locally(model, now, *whole_sources(model), extras) as engine:
+    with open_locally(model.whole, now, *whole_sources(model), extras) as engine:
         _refuse_nested(model, engine, extras)
         labels = TimeIndex.take_of(engine, engine.query.label_events(), None, bucket_of(model))
         edge = finality.held_back(model, finality.final_before(model, now, labels.newest()), stalls)
