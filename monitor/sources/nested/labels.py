@@ -7,13 +7,14 @@ from monitor.sources.nested.json_text import json_of, text_of
 from monitor.sources.nested.values import Layers, Value
 
 SEPARATORS = "[,;|]"
-_NAMES = duckdb.list_type(VARCHAR)
 
 
 def names_in(layers: Layers, holder: Value) -> Value | None:
     """Brackets that hold no list stay one name, which is no class, so the row is rejected. None for a struct or map."""
     if holder.is_list:
-        return Value(f"list_filter(({holder.sql})::VARCHAR[], lambda name: name IS NOT NULL)", _NAMES)
+        return Value(
+            f"list_filter(({holder.sql})::VARCHAR[], lambda name: name IS NOT NULL)", duckdb.list_type(VARCHAR)
+        )
     if holder.type.id in ("struct", "map"):
         return None
     if holder.type.id in ("float", "double"):  # as pandas stores a column of nothing
@@ -26,4 +27,7 @@ def names_in(layers: Layers, holder: Value) -> Value | None:
         f"WHEN {json} ^@ '[' THEN json_extract_string({json}, '$[*]') "
         f"WHEN {is_bracketed} THEN [{raw}] ELSE regexp_split_to_array({raw}, '{SEPARATORS}') END"
     )
-    return Value(f"list_filter(list_transform({names}, lambda name: trim(name)), lambda name: name <> '')", _NAMES)
+    return Value(
+        f"list_filter(list_transform({names}, lambda name: trim(name)), lambda name: name <> '')",
+        duckdb.list_type(VARCHAR),
+    )
