@@ -1,6 +1,8 @@
 """An emulator of Google Cloud Storage, with one empty bucket. It checks no credentials."""
 
 import sys
+from urllib.parse import urlencode
+from urllib.request import ProxyHandler, Request, build_opener
 
 from tests.servers.network import accepts_connections
 from tests.servers.programs import require_driver
@@ -16,8 +18,14 @@ class GCS(Server):
 
     def put(self, key, content):
         """Store bytes in the bucket and return their gs:// URL."""
-        client = require_driver("gcsfs.core").GCSFileSystem(token="anon", endpoint_url=f"http://{self.address}")
-        client.pipe_file(f"{self.bucket}/{key}", content)
+        if content.endswith(b"\r"):  # which the emulator would lose from a multipart upload, as gcsfs makes
+            query = urlencode({"uploadType": "media", "name": key})
+            url = f"http://{self.address}/upload/storage/v1/b/{self.bucket}/o?{query}"
+            request = Request(url, content, {"Content-Type": "application/octet-stream"})
+            build_opener(ProxyHandler({})).open(request, timeout=30).close()
+        else:
+            client = require_driver("gcsfs.core").GCSFileSystem(token="anon", endpoint_url=f"http://{self.address}")
+            client.pipe_file(f"{self.bucket}/{key}", content)
         return f"gs://{self.bucket}/{key}"
 
     def prepare(self):
