@@ -133,7 +133,8 @@ class CalibrationDrift(Evidence):
         positives, rows = (side[0] for side in self._by_bin(sums))
         extra = positives - rows * self._usual_rate
         # Over all scores, a change would drown among the many rows whose outcome is nearly sure.
-        chosen = max(self._usual_groups[_THIRDS], key=lambda third: (abs(third @ extra), third @ rows))
+        thirds = (third for third in self._usual_groups[_THIRDS] if third.any())
+        chosen = max(thirds, key=lambda third: (abs(third @ extra), third @ rows))
         scored, seen, usual = ratio(
             np.array([rows * self._usual_score, positives, rows * self._usual_rate]) @ chosen, rows @ chosen
         )

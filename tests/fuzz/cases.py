@@ -21,8 +21,11 @@ from tests.fuzz.mutations import damage_bytes, damage_settings, damage_table
 from tests.sources.files.reading import at, in_hadoop_blocks, read, save, workbook
 
 NOW = at("2026-04-01T00:00")
-ROWS = [["id", "ts", "score", "label", "known", "region", "w"]] + [
-    [day, f"2026-01-{day:02} 08:00:00", day / 31, day % 2, f"2026-02-{day % 28 + 1:02}", "ab"[day % 3 > 0], 1.5]
+ROWS = [["id", "ts", "score", "label", "known", "region", "w", "out", "tags"]] + [
+    [
+        *(day, f"2026-01-{day:02} 08:00:00", day / 31, day % 2, f"2026-02-{day % 28 + 1:02}", "ab"[day % 3 > 0], 1.5),
+        *(json.dumps({"proba": [1 - day / 31, day / 31], "top": day % 2}), ["a;b", "['b']", "[]"][day % 3]),
+    ]
     for day in range(1, 31)
 ]
 MODEL = {
@@ -45,7 +48,34 @@ MODEL = {
     "labels": {"team": "risk"},
     "audit": {"every": "1mo", "out": "audits"},
 }
-CONFIG = {"state": "state", "listen": "127.0.0.1:21937", "models": {"m": MODEL}}
+NESTED = {"path": "data", "time": "ts", "label": "label", "version": "region"}
+OTHER_KINDS = [
+    {
+        "predictions": NESTED | {"scores": "out.proba", "label": "tags"},
+        "multi_label": True,
+        "classes": ["a", "b"],
+        "threshold": [{"value": {"a": 0.3, "b": 0.5}}, {"value": 0.6, "class": "a", "where": {"w": [1.5]}}],
+        "floors": {"a": {"recall": 0.5, "roc_auc": 0.5}},
+    },
+    {
+        "predictions": NESTED | {"score": "out.proba[1]"},
+        "score_kind": "raw",
+        "lower_is_positive": True,
+        "threshold": [-1, {"value": 0.5, "version": "b"}],
+        "floors": {1: {"pr_auc": 0.5}},
+    },
+    {
+        "predictions": NESTED | {"predicted": "out.top", "confidence": "score"},
+        "classes": [0, 1, 2],
+        "overall_floors": {"accuracy": 0.9},
+    },
+]
+
+
+def _config(dice):
+    shared = {key: MODEL[key] for key in ("baseline", "segments")}
+    model = MODEL if dice.random() < 0.5 else dice.choice(OTHER_KINDS) | shared
+    return {"state": "state", "listen": "127.0.0.1:21937", "models": {"m": model}}
 
 
 def _delimited(rows, delimiter=","):
@@ -103,9 +133,11 @@ def run_case(seed):
 def _config_case(dice, folder):
     save(folder / "data/a.csv", _delimited(ROWS))
     if dice.random() < 0.6:
-        content = yaml.safe_dump(damage_settings(dice, CONFIG), sort_keys=False).encode()
+        content = yaml.safe_dump(damage_settings(dice, _config(dice)), sort_keys=False).encode()
     else:
-        content = damage_bytes(dice, yaml.safe_dump(CONFIG, default_flow_style=dice.choice([None, False])).encode())
+        content = damage_bytes(
+            dice, yaml.safe_dump(_config(dice), default_flow_style=dice.choice([None, False])).encode()
+        )
     _evaluate(folder, content)
 
 
@@ -119,7 +151,7 @@ def _file_case(dice, folder):
         save(folder / "data" / f"b{other}", WRITERS[other](ROWS))
     use = dice.random()
     if use < 0.25:
-        _evaluate(folder, yaml.safe_dump(CONFIG).encode())
+        _evaluate(folder, yaml.safe_dump(_config(dice)).encode())
     elif use < 0.33:
         text = infer_config(str(folder / "data"), None, Hints(), NOW, lambda _: None).config
         try:

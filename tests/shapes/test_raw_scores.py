@@ -78,3 +78,11 @@ def test_a_score_that_is_not_finite_is_rejected(tmp_path):
     log = Maker(days=1).make("margins")
     log.columns["margin"][:3] = np.nan, np.inf, -np.inf
     assert evaluated(log.model(tmp_path))["rejected"] == {"bad_score": 3}
+
+
+def test_scores_that_leave_the_baselines_range_say_nothing_of_calibration(tmp_path):
+    log = Maker(days=4, rows=10).make("credit_points")
+    log.columns["points"] = np.where(log.day < 2, 600, 5000)
+    found = evaluated(log.model(tmp_path, baseline={"from": "2026-01-01", "to": "2026-01-03"}), "2026-01-05")
+    assert {check["state"] for check in found["checks"] if check["metric"] == "calibration"} == {"unknown"}
+    assert found["windows"][-1]["classes"]["1"]["unseen_score_share"] == 1
