@@ -14,10 +14,11 @@ from monitor.analysis.calibrators import (
     errors_of,
     fit_platt,
     log_error,
+    maps_table,
     odds_inflation,
     recalibrated,
 )
-from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope, Status
+from monitor.analysis.finding import CannotAnalyse, Finding, Scope, Status
 from monitor.analysis.measured import plain
 from monitor.analysis.raw_map import map_raw_scores
 from monitor.analysis.reliability import reliability
@@ -127,13 +128,6 @@ def calibrate(model: Model, cases: Cases, scope: Scope, baseline: Sample | None 
         "confirmed_on": {**later.extent(), **confirmed},
         "reliability": [dict(zip(_CURVE_KEYS, row, strict=False)) for row in curve.rows],
     }
-    methods = ReportTable(
-        "methods",
-        "Maps compared",
-        ("method", "cross-validated log loss", "later log loss", "later Brier", "later ECE"),
-        [(each, crossed[each], *confirmed[each].values()) for each in FITS],
-        f"Fitted in five stratified folds of {earlier.period}; later: {later.period}. Lower is better.",
-    )
     return Finding(
         kind="calibrate",
         model=model.name,
@@ -143,7 +137,7 @@ def calibrate(model: Model, cases: Cases, scope: Scope, baseline: Sample | None 
         verdict=verdict,
         advice=tuple(advice),
         notes=(*sample.describe(), *class_note(sample, index), *_curve_note(recent, baseline if reference else None)),
-        tables=(methods, curve),
+        tables=(maps_table(crossed, confirmed, earlier, later), curve),
         charts=(chart,),
         data=data,
     )

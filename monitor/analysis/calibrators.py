@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
+from monitor.analysis.finding import ReportTable
 from monitor.analysis.sample import FOLDS, Sample, folds
 from monitor.stats.calibration import Reliability
 from monitor.stats.ragged import Runs
@@ -104,6 +105,19 @@ def cross_validated(fits: Fits, sample: Sample, class_index: int) -> dict[str, f
         for method, fit in fits.items():
             errors[method] += log_error(recalibrated(fit(rest, unit), held)) / weight
     return errors
+
+
+def maps_table(
+    crossed: Mapping[str, float], confirmed: Mapping[str, Mapping[str, float]], earlier: Sample, later: Sample
+) -> ReportTable:
+    """From `cross_validated` on the earlier rows, and each method's `errors_of` on the later ones."""
+    return ReportTable(
+        "methods",
+        "Maps compared",
+        ("method", "cross-validated log loss", "later log loss", "later Brier", "later ECE"),
+        [(method, loss, *confirmed[method].values()) for method, loss in crossed.items()],
+        f"Fitted in five stratified folds of {earlier.period}; later: {later.period}. Lower is better.",
+    )
 
 
 def odds_inflation(table: ScoreTables) -> float:

@@ -1,19 +1,17 @@
 """`calibrate` for raw scores. They claim to be no probabilities, so the question is whether they keep their meaning."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from monitor.analysis.calibrators import RAW_FITS, Calibrator, cross_validated, errors_of, recalibrated
-from monitor.analysis.finding import Finding, ReportTable
+from monitor.analysis.calibrators import RAW_FITS, Calibrator, cross_validated, errors_of, maps_table, recalibrated
+from monitor.analysis.finding import Finding
 from monitor.analysis.measured import plain
 from monitor.analysis.reliability import reliability
 from monitor.analysis.sample import Sample, class_note, split_in_time
 from monitor.config import Model
 from monitor.stats.calibration import OddsBins, OddsComparison
 from monitor.stats.quantiles import Quantiles
-from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import thin
 
 _WORTHWHILE = 0.005  # of the log loss, which isotonic regression must save to earn its many steps
@@ -37,11 +35,11 @@ def map_raw_scores(sample: Sample, class_index: int, baseline: Sample | None) ->
     )
     drift = _drift(recent, baseline, class_index)[0] if baseline and is_comparable else None
     shift, is_sure = _drift(later, earlier, class_index)
-    export = "Where a probability is needed, `calibrate --out FILE` exports the map. It catches no more cases."
     verdict = (
-        f"The scores are raw, and a map turns them into probabilities with an ECE of {confirmed[method]['ece']:.3f}"
+        f"The scores are raw, and a map turns them into probabilities with an ECE of {confirmed[method]['ece']:.3f} "
+        "on later windows, which the fit never saw."
     )
-    verdict, advice = f"{verdict} on later windows, which the fit never saw.", export
+    advice = "Where a probability is needed, `calibrate --out FILE` exports the map. It catches no more cases."
     is_backwards, has_moved = calibrators["platt"]["slope"] <= 0, is_sure and abs(shift or 0) > _MOVED
     if is_backwards:
         verdict = "The scores run the wrong way, or say nothing, so no map can make them useful."
@@ -53,13 +51,6 @@ def map_raw_scores(sample: Sample, class_index: int, baseline: Sample | None) ->
         )
         since = model.calendar.label(later.span[0])
         advice = f"Fit a map, and choose the threshold, on recent windows alone: give --from '{since}'."
-    methods = ReportTable(
-        "methods",
-        "Maps compared",
-        ("method", "cross-validated log loss", "later log loss", "later Brier", "later ECE"),
-        [(each, crossed[each], *confirmed[each].values()) for each in RAW_FITS],
-        f"Fitted in five stratified folds of {earlier.period}; later: {later.period}. Lower is better.",
-    )
     exported = _in_own_units(model, class_index, calibrators[method])
     return Finding(
         kind="calibrate",
@@ -70,7 +61,7 @@ def map_raw_scores(sample: Sample, class_index: int, baseline: Sample | None) ->
         verdict=verdict,
         advice=(advice,),
         notes=(*sample.describe(), *class_note(sample, class_index), "The reliability curve is of the mapped scores."),
-        tables=(methods, curve),
+        tables=(maps_table(crossed, confirmed, earlier, later), curve),
         charts=(chart,),
         data={
             "method": method,
@@ -90,8 +81,7 @@ def _drift(sample: Sample, reference: Sample, class_index: int) -> tuple[float |
     quantiles = Quantiles.of(reference.score_table(class_index))
 
     def bins_of(one: Sample) -> OddsBins:
-        table: ScoreTables = one.score_table(class_index)
-        return OddsBins.of(replace(table, score=quantiles.share_at(table.score)), np.array([one.unit()]))
+        return OddsBins.of(quantiles.applied_to(one.score_table(class_index)), np.array([one.unit()]))
 
     comparison = OddsComparison.of(bins_of(sample), bins_of(reference))
     is_sure = abs(comparison.excess.sum()) > _SURE_Z * math.sqrt(comparison.variance.sum())

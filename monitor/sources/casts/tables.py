@@ -6,7 +6,7 @@ from monitor.config import SourceConfig
 from monitor.sources.casts.columns import describe, match_columns
 from monitor.sources.casts.typed import cast_columns
 from monitor.sources.connection import Connection
-from monitor.sources.nested import Column, unpack
+from monitor.sources.nested import SourceColumn, unpack
 from monitor.sources.relation import Relation, Request, Wanted, quoted
 
 
@@ -17,7 +17,7 @@ def typed_relation(db: Connection, table: str, source: SourceConfig, request: Re
         return Relation(f"SELECT *{'' if 'file' in map(str.lower, stored) else ', 0 AS file'} FROM {table}", stored)
     holder = holder or (f"the table {source.table}" if source.table else "the result of `query`")
     names = list(stored)
-    columns = [Column(name, quoted(name), type_name) for name, type_name in stored.items()]
+    columns = [SourceColumn(name, quoted(name), type_name) for name, type_name in stored.items()]
     found = {wanted: columns[position] for wanted, position in match_columns(names, request, holder).items()}
     return relation_of(db, table, found, source, request, holder)
 
@@ -25,7 +25,7 @@ def typed_relation(db: Connection, table: str, source: SourceConfig, request: Re
 def relation_of(
     db: Connection,
     table: str,
-    columns: Mapping[Wanted, Column],
+    columns: Mapping[Wanted, SourceColumn],
     source: SourceConfig,
     request: Request,
     holder: str,

@@ -16,7 +16,7 @@ from monitor.sources.databases.database import NUMERAL, OPAQUE, UNTYPED, Batches
 from monitor.sources.databases.members import narrowed
 from monitor.sources.databases.recent import recent_rows
 from monitor.sources.databases.session import describe, from_clause, with_session
-from monitor.sources.nested import Column, is_nested
+from monitor.sources.nested import SourceColumn, is_nested
 from monitor.sources.relation import File, Kind, Relation, Request, Wanted, quoted
 from monitor.sources.source import Changes, Portion, Unit
 
@@ -93,9 +93,11 @@ def _stream(db: Connection, source: SourceConfig, request: Request, portion: Por
         named = ", ".join(f"{field} AS {quoted(column.name)}" for column, field in fields.items())
         return typed_relation(db, f"(SELECT {named} FROM {table})", source, request)
 
-    def stored(wanted: Wanted, column: ServerColumn) -> Column:
+    def stored(wanted: Wanted, column: ServerColumn) -> SourceColumn:
         may_be_julian = wanted.kind is Kind.TIME and (column.type, types[column]) == (UNTYPED, "DOUBLE")
-        return Column(column.name, (_FROM_JULIAN if may_be_julian else "{}").format(fields[column]), types[column])
+        return SourceColumn(
+            column.name, (_FROM_JULIAN if may_be_julian else "{}").format(fields[column]), types[column]
+        )
 
     columns = {wanted: stored(wanted, column) for wanted, column in found.items()}
     return relation_of(db, table, columns, source, request, _holder(source), is_part=portion.since is not None)

@@ -15,7 +15,7 @@ from monitor.sources.casts.typed import Prunable, cast_columns
 from monitor.sources.connection import Connection
 from monitor.sources.files.folders import FOLDER_TIME, PATH, folder_time
 from monitor.sources.files.names import partitions
-from monitor.sources.nested import Column, PathSearch, unpack
+from monitor.sources.nested import PathSearch, SourceColumn, unpack
 from monitor.sources.paths import readings
 from monitor.sources.relation import File, Kind, Request, Wanted
 from monitor.sources.source import Portion
@@ -108,11 +108,11 @@ class FileBatch:
     def relation(
         self,
         scan: str,
-        columns: Sequence[Column],
+        columns: Sequence[SourceColumn],
         positions: Sequence[int],
         *,
         index: str = "file_index",
-        keep: Callable[[Mapping[Wanted, Column]], str] | None = None,
+        keep: Callable[[Mapping[Wanted, SourceColumn]], str] | None = None,
         regional: bool = False,
     ) -> Prunable:
         """The wanted columns of files that share a layout. A scan with rows to `keep` is run now, and only once."""
@@ -136,7 +136,9 @@ class FileBatch:
             self.db.execute(f"DROP TABLE {flat.copy}")
         return relation
 
-    def _match(self, columns: Sequence[Column], positions: Sequence[int], index: str) -> dict[Wanted, Column]:
+    def _match(
+        self, columns: Sequence[SourceColumn], positions: Sequence[int], index: str
+    ) -> dict[Wanted, SourceColumn]:
         columns = [*columns, *self._whereabouts([column.name for column in columns], positions, index)]
         names = [column.name for column in columns]
         folders = [partitions(self.files[position].name) for position in positions]
@@ -146,29 +148,29 @@ class FileBatch:
             match_columns(names + own, self.request, self.files[position].name)
         for key in keys:
             values = ", ".join(literal(found.get(key)) for found in folders)
-            columns.append(Column(key, f"[{values}][{index}::INTEGER + 1]"))
+            columns.append(SourceColumn(key, f"[{values}][{index}::INTEGER + 1]"))
         if self.request.columns:
             found = match_columns(names + keys, self.request, self.files[positions[0]].name)
             return {wanted: columns[position] for wanted, position in found.items()}
         return self._all(columns)
 
-    def _whereabouts(self, names: Sequence[str], positions: Sequence[int], index: str) -> Iterator[Column]:
+    def _whereabouts(self, names: Sequence[str], positions: Sequence[int], index: str) -> Iterator[SourceColumn]:
         """`_path` and `_folder_time` are there only if they are named, so that `SELECT *` gives the files' own."""
         paths = [self.files[position].name for position in positions]
         if PATH in self.mentions and not find_column(PATH, names):
-            yield Column(PATH, f"[{', '.join(map(literal, paths))}][{index}::INTEGER + 1]")
+            yield SourceColumn(PATH, f"[{', '.join(map(literal, paths))}][{index}::INTEGER + 1]")
         is_survey = not self.mentions  # of what a source has to offer
         if (FOLDER_TIME in self.mentions or is_survey) and not find_column(FOLDER_TIME, names):
             times = [folder_time(path, self.request.zone) for path in paths]
             if None not in times:
                 micros = f"{times}[{index}::INTEGER + 1]::BIGINT"
-                yield Column(FOLDER_TIME, f"make_timestamptz({micros})", "TIMESTAMP WITH TIME ZONE")
+                yield SourceColumn(FOLDER_TIME, f"make_timestamptz({micros})", "TIMESTAMP WITH TIME ZONE")
             elif not is_survey:
                 fault = f"is in no folder that gives `{FOLDER_TIME}`, as 2026/03/01/13/ or 2026-03-01T13:05:00Z/ do."
                 raise self.refusal(positions[times.index(None)], fault)
 
-    def _all(self, columns: Sequence[Column]) -> dict[Wanted, Column]:
-        found: dict[Wanted, Column] = {}
+    def _all(self, columns: Sequence[SourceColumn]) -> dict[Wanted, SourceColumn]:
+        found: dict[Wanted, SourceColumn] = {}
         taken: set[str] = set()
         for column in columns:
             name = column.name.strip()

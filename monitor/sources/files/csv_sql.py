@@ -8,14 +8,14 @@ import duckdb
 from monitor import limits
 from monitor.sources.casts.columns import literal
 from monitor.sources.files.headers import Header
-from monitor.sources.nested import Column
+from monitor.sources.nested import SourceColumn
 
 FAULTS = (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.NotImplementedException, UnicodeError)
 _UNNAMED = "Unnamed: "
 DOUBLED, BACKSLASH = '"', "\\"  # what may come before a quote inside quotes
 
 
-def scan(paths: str, columns: Sequence[Column], delimiter: str, escape: str, options: str) -> str:
+def scan(paths: str, columns: Sequence[SourceColumn], delimiter: str, escape: str, options: str) -> str:
     """Every column is text, since the engine's guesses at types lose data."""
     types = ", ".join(f"{column.sql}: 'VARCHAR'" for column in columns)
     return (
@@ -25,14 +25,15 @@ def scan(paths: str, columns: Sequence[Column], delimiter: str, escape: str, opt
     )
 
 
-def cells_of(header: Header) -> list[Column]:
+def cells_of(header: Header) -> list[SourceColumn]:
     """An index of pandas, or row names of R, get the name that pandas would give them."""
     return [
-        Column(name if name.strip() else f"{_UNNAMED}{index}", f"c{index}") for index, name in enumerate(header.names)
+        SourceColumn(name if name.strip() else f"{_UNNAMED}{index}", f"c{index}")
+        for index, name in enumerate(header.names)
     ]
 
 
-def is_a_row(cells: Sequence[Column], header: Header) -> str:
+def is_a_row(cells: Sequence[SourceColumn], header: Header) -> str:
     """SQL that is false where these cells are all blank, or are those of a header, in whatever order."""
     is_filled = _any(f"trim({cell.sql}) <> ''" for cell in cells)
     is_no_header = _any(
@@ -43,7 +44,7 @@ def is_a_row(cells: Sequence[Column], header: Header) -> str:
     return _any([*has_a_digit, f"{is_filled} AND {is_no_header} AND NOT {_are_mostly_names(cells, header)}"])
 
 
-def swallows_rows(cells: Sequence[Column], header: Header, *, numbered: bool = False) -> str:
+def swallows_rows(cells: Sequence[SourceColumn], header: Header, *, numbered: bool = False) -> str:
     """SQL for whether a record's further lines are mostly rows themselves, as they are between two stray quotes."""
     values = ", ".join(f"coalesce({cell.sql}, '')" for cell in cells)
     record = f"concat_ws({literal(header.delimiter)}, {values})"
@@ -67,7 +68,7 @@ def _shapes(header: Header) -> list[tuple[int, str]]:
     ]
 
 
-def _are_mostly_names(cells: Sequence[Column], header: Header) -> str:
+def _are_mostly_names(cells: Sequence[SourceColumn], header: Header) -> str:
     """Names that are numbers do not count, since values are numbers too."""
     words = {name for name in map(str.strip, header.names) if name and not name[0].isdigit()}
     names = f"[{', '.join(literal(word.lower()) for word in sorted(words))}]::VARCHAR[]"
@@ -80,11 +81,11 @@ def _are_mostly_names(cells: Sequence[Column], header: Header) -> str:
     return f"CASE WHEN {may_be} THEN {count} > {half} ELSE false END"
 
 
-def _bare(cell: Column) -> str:
+def _bare(cell: SourceColumn) -> str:
     return f"replace(replace(trim(coalesce({cell.sql}, '')), '\ufeff', ''), '\"', '')"
 
 
-def _as_written(cell: Column) -> str:
+def _as_written(cell: SourceColumn) -> str:
     """A name that we gave, pandas may have written too."""
     return "" if cell.name.startswith(_UNNAMED) else cell.name.strip()
 

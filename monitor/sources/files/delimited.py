@@ -9,7 +9,7 @@ from monitor.sources.files.csv_sql import DOUBLED, FAULTS, cells_of, is_a_row, s
 from monitor.sources.files.headers import Header, check_header, read_header
 from monitor.sources.files.last_line import hold_cut_row
 from monitor.sources.files.sifting import rows_of_clean_files, sift
-from monitor.sources.nested import Column
+from monitor.sources.nested import SourceColumn
 from monitor.sources.relation import Wanted
 
 
@@ -67,7 +67,7 @@ def _relation(
     header: Header,
     positions: Sequence[int],
     rows: str,
-    keep: Callable[[Mapping[Wanted, Column]], str],
+    keep: Callable[[Mapping[Wanted, SourceColumn]], str],
 ) -> Prunable:
     is_padded = any(name != name.strip() for name in header.names)
     columns = [cell._replace(sql=f"trim({cell.sql})") if is_padded else cell for cell in cells_of(header)]

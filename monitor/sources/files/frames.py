@@ -6,7 +6,7 @@ from monitor.errors import InputError
 from monitor.sources.casts.columns import describe, match_columns, unique_name
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files.batch import FileBatch
-from monitor.sources.nested import Column
+from monitor.sources.nested import SourceColumn
 
 
 def read_frame(batch: FileBatch, frame: Any) -> Prunable:
@@ -28,5 +28,5 @@ def read_frame(batch: FileBatch, frame: Any) -> Prunable:
     batch.db.register(view, pa.table(arrays or {"c": pa.nulls(0)}))
     types = describe(batch.db, view)
     return batch.relation(
-        view, [Column(names[index], f"c{index}", types[f"c{index}"]) for index in used], [0], index="0"
+        view, [SourceColumn(names[index], f"c{index}", types[f"c{index}"]) for index in used], [0], index="0"
     )

@@ -17,7 +17,7 @@ from monitor.sources.files import text
 from monitor.sources.files.batch import FileBatch
 from monitor.sources.files.folders import FOLDER_TIME, PATH
 from monitor.sources.files.last_line import hold_cut_record
-from monitor.sources.nested import Column
+from monitor.sources.nested import SourceColumn
 from monitor.sources.nested.json_text import pointer
 from monitor.sources.paths import readings
 
@@ -152,7 +152,7 @@ def _read(batch: FileBatch, positions: Sequence[int], keys: Sequence[str], optio
         f"SELECT file_index, count(*) FROM {table} WHERE NOT {is_a_row} GROUP BY ALL ORDER BY ALL"
     ).fetchall():
         batch.count_malformed(positions[index], count, *(_first_bad_line(batch, positions[index], used) or (1, "")))
-    columns = [Column(key, names[used.index(key)] if key in used else "NULL::VARCHAR") for key in keys]
+    columns = [SourceColumn(key, names[used.index(key)] if key in used else "NULL::VARCHAR") for key in keys]
     relation = batch.relation(table, columns, positions, keep=lambda _: is_a_row)
     batch.db.execute(f"DROP TABLE {table}")
     return relation

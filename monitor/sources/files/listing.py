@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from monitor.config import SourceConfig
 from monitor.errors import SourceError
 from monitor.sources.files.names import PARQUET, extensions
-from monitor.sources.files.search import Search
+from monitor.sources.files.search import FileSearch
 from monitor.sources.relation import File
 from monitor.sources.storage import is_remote, storage_of
 from monitor.sources.storage.local import Disk
@@ -31,7 +31,7 @@ def list_source(source: SourceConfig, place: str, timeout: int, *, may_be_empty:
         return Listing(files)
     if source.path is None:  # a DataFrame may be changed in place, so it never counts as read
         return Listing([File("the DataFrame", 0, 0, str(clock()))])
-    search = Search(storage_of(source.path, place, deadline), place, deadline)
+    search = FileSearch(storage_of(source.path, place, deadline), place, deadline)
     try:
         is_there = search.run(source.path)
     except OSError as error:

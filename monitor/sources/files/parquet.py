@@ -8,7 +8,7 @@ from monitor.sources.casts.columns import describe, unique_name
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files.batch import FileBatch
 from monitor.sources.files.encryption import refuse_encrypted_columns, refuse_encrypted_file
-from monitor.sources.nested import Column
+from monitor.sources.nested import SourceColumn
 from monitor.sources.nested.values import Value
 from monitor.sources.nested.walking import field
 from monitor.sources.relation import quoted
@@ -45,7 +45,7 @@ def read_parquet(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunabl
         if "file_index" in map(str.lower, stored):  # it hides DuckDB's own
             name = unique_name()
             scan, index = f"{scan[:-1]}, filename = '{name}')", f"(list_position({paths}, {name}) - 1)"
-        columns = [Column(name, f"scan.{quoted(name)}", type_name) for name, type_name in stored.items()]
+        columns = [SourceColumn(name, f"scan.{quoted(name)}", type_name) for name, type_name in stored.items()]
         if batch.request.zone.key != "UTC" and any("TIMESTAMP" in type_name for type_name in stored.values()):
             columns = _with_spark_times(batch, group[0], columns)
         refuse_encrypted_columns(batch, group, stored)
@@ -63,7 +63,7 @@ def _has_no_columns(path: str) -> bool:
         return False
 
 
-def _with_spark_times(batch: FileBatch, position: int, columns: Sequence[Column]) -> list[Column]:
+def _with_spark_times(batch: FileBatch, position: int, columns: Sequence[SourceColumn]) -> list[SourceColumn]:
     """Spark and Hive store instants as INT96, which the engine reads as times without a zone."""
     schema = f"SELECT name FROM parquet_schema({batch.path_list([position])}) WHERE type = 'INT96'"
     instants = {name for (name,) in batch.db.execute(schema).fetchall()}
@@ -72,7 +72,7 @@ def _with_spark_times(batch: FileBatch, position: int, columns: Sequence[Column]
     values = [_zoned(Value(sql, batch.db.sqltype(type_name)), name, instants) for name, sql, type_name in columns]
     scan = f"read_parquet({batch.path_list([position])}, hive_partitioning = false) AS scan"
     types = describe(batch.db, f"SELECT {', '.join(f'{sql} AS c{at}' for at, sql in enumerate(values))} FROM {scan}")
-    return [Column(column.name, *typed) for column, *typed in zip(columns, values, types.values(), strict=True)]
+    return [SourceColumn(column.name, *typed) for column, *typed in zip(columns, values, types.values(), strict=True)]
 
 
 def _zoned(value: Value, name: str, instants: Collection[str]) -> str:

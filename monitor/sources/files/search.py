@@ -13,7 +13,7 @@ from monitor.sources.files.spark_jobs import STREAM_LOG, streamed_parts, void_pa
 from monitor.sources.files.table_folders import may_own, select_files, table_around, table_at
 from monitor.sources.relation import File
 from monitor.sources.storage import Denied, Folder, Storage, base_name, is_remote, parents
-from monitor.sources.tables.formats import ICEBERG_METADATA, Format, TableFolder, pinned_files, present_files
+from monitor.sources.tables.formats import ICEBERG_METADATA, TableFolder, TableFormat, pinned_files, present_files
 
 _MOST_NAMED = 20
 
@@ -25,7 +25,7 @@ class Omission(Enum):
     PINNED = "Later changes to the table are not seen, since `path` names one version of its metadata"
 
 
-class Search:
+class FileSearch:
     def __init__(self, storage: Storage, place: str, deadline: float, *, sees_tables: bool = True) -> None:
         self.files: dict[str, File] = {}
         self._storage, self._place, self._deadline, self._sees_tables = storage, place, deadline, sees_tables
@@ -65,7 +65,7 @@ class Search:
         """Starts at a folder of which nothing is known, such as whether it lies in a table."""
         real = self._storage.resolved(name)
         if table := self._table_around(real):
-            if table.format is Format.HUDI:
+            if table.format is TableFormat.HUDI:
                 raise table.refusal(self._place)
             within = glob.escape(real.removeprefix(table.name))
             self._take_table(table, Pattern.of(within + (wildcards or "/**")))
@@ -79,7 +79,7 @@ class Search:
             return
         self._visited.add(visit)
         folder = self._storage.folder(name, deep=pattern.reaches_down)
-        formats = [format for format in Format if self._sees_tables and format.value in folder.folders]
+        formats = [format for format in TableFormat if self._sees_tables and format.value in folder.folders]
         if table := table_at(self._storage, real, formats):
             self._take_table(table, pattern)
             return
@@ -126,7 +126,7 @@ class Search:
         if pattern.takes_all:
             self._add(present_files(self._storage, table, self._place, self._deadline))
             return
-        plain = Search(self._storage, self._place, self._deadline, sees_tables=False)
+        plain = FileSearch(self._storage, self._place, self._deadline, sees_tables=False)
         plain._walk(table.name, table.name, pattern, None)
         if any(may_own(table, name) for name in plain.files):
             files = present_files(self._storage, table, self._place, self._deadline)

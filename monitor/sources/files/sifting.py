@@ -17,7 +17,7 @@ from monitor.sources.files import text
 from monitor.sources.files.batch import FileBatch
 from monitor.sources.files.csv_sql import BACKSLASH, DOUBLED, FAULTS, cells_of, is_a_row, scan, swallows_rows
 from monitor.sources.files.headers import Header
-from monitor.sources.nested import Column
+from monitor.sources.nested import SourceColumn
 from monitor.tables import Bools
 
 
@@ -99,7 +99,7 @@ def _read_lines(
     with Path(numbered).open("wb") as file:
         while batch.seconds_left() and (block := b"".join(map(pattern.__mod__, islice(lines, 10_000)))):
             file.write(block.decode(errors="replace").encode())  # other bytes matter only in a column that is used
-    columns, options = [Column("first", "first"), *cells], "ignore_errors = true, parallel = false"
+    columns, options = [SourceColumn("first", "first"), *cells], "ignore_errors = true, parallel = false"
     found = batch.db.execute(
         "SELECT first::BIGINT + unnest(range(span)) AS line, is_row FROM ("
         f"SELECT first, len(string_split(concat(*COLUMNS(*)), chr(10))) AS span, {is_a_row(cells, header)} AS is_row "

@@ -8,13 +8,13 @@ from monitor.sources.files.names import PARQUET, extensions
 from monitor.sources.files.patterns import Pattern
 from monitor.sources.relation import File
 from monitor.sources.storage import Denied, Storage, parents
-from monitor.sources.tables.formats import ICEBERG_METADATA, Format, TableFolder
+from monitor.sources.tables.formats import ICEBERG_METADATA, TableFolder, TableFormat
 
 # From a table's folder to itself, and to what it holds. One that was migrated from Hive has partitions there.
 _ICEBERG_STEP = re.compile(r"|data|metadata|.+=.*")
 
 
-def table_at(storage: Storage, name: str, formats: Sequence[Format]) -> TableFolder | None:
+def table_at(storage: Storage, name: str, formats: Sequence[TableFormat]) -> TableFolder | None:
     """The table whose folder this is."""
     return next((TableFolder(name, format) for format in formats if _is_marked(storage, name, format)), None)
 
@@ -24,7 +24,9 @@ def table_around(storage: Storage, name: str) -> TableFolder | None:
     for folder in (name, *parents(name)):
         # `metadata` is a common name, and such a folder may be huge, so it is listed only where it can matter.
         first_step = name.removeprefix(folder).lstrip("/").partition("/")[0]
-        formats = [format for format in Format if format is not Format.ICEBERG or _ICEBERG_STEP.fullmatch(first_step)]
+        formats = [
+            format for format in TableFormat if format is not TableFormat.ICEBERG or _ICEBERG_STEP.fullmatch(first_step)
+        ]
         with suppress(Denied, PermissionError):  # a user may have rights to a folder and none above it
             if table := table_at(storage, folder, formats):
                 return table
@@ -34,7 +36,7 @@ def table_around(storage: Storage, name: str) -> TableFolder | None:
 def may_own(table: TableFolder, name: str) -> bool:
     """An export that someone saved in the table's folder is a file like any other."""
     is_record = name.startswith(f"{table.name}/{table.format.value}/")
-    return is_record or table.format is Format.HUDI or extensions(name)[0] in (*PARQUET, "orc", "avro", "")
+    return is_record or table.format is TableFormat.HUDI or extensions(name)[0] in (*PARQUET, "orc", "avro", "")
 
 
 def select_files(table: TableFolder, files: Sequence[File], pattern: Pattern, place: str) -> list[File]:
@@ -48,8 +50,8 @@ def select_files(table: TableFolder, files: Sequence[File], pattern: Pattern, pl
     return taken
 
 
-def _is_marked(storage: Storage, name: str, format: Format) -> bool:
+def _is_marked(storage: Storage, name: str, format: TableFormat) -> bool:
     marker = f"{name}/{format.value}"
-    if format is Format.ICEBERG:
+    if format is TableFormat.ICEBERG:
         return any(map(ICEBERG_METADATA.fullmatch, storage.folder(marker).files))
     return storage.has_folder(marker)

@@ -19,7 +19,7 @@ from monitor.sources.relation import Kind, Request, Wanted, quoted
 _SAMPLE = 1000  # rows from which a suggestion is drawn
 
 
-class Column(NamedTuple):
+class SourceColumn(NamedTuple):
     name: str
     sql: str
     type: str = "VARCHAR"
@@ -72,7 +72,7 @@ def unpack(
     db: Connection,
     rows: str,
     file: str,
-    columns: Mapping[Wanted, Column],
+    columns: Mapping[Wanted, SourceColumn],
     request: Request,
     holder: str,
     *,

@@ -16,8 +16,8 @@ from monitor.sources.relation import File
 from monitor.sources.scratch import scratch_folder
 from monitor.sources.storage import Storage, is_remote
 from monitor.sources.tables.deletion_vectors import DeletionVector, read_vectors
-from monitor.sources.tables.formats import Format
-from monitor.sources.tables.snapshot import Column, Snapshot, TablePart, as_text, name_of, remembered
+from monitor.sources.tables.formats import TableFormat
+from monitor.sources.tables.snapshot import TableColumn, TablePart, TableSnapshot, as_text, name_of, remembered
 
 _LOG_FILE = re.compile(r"(\d{20})\.(json|checkpoint\..*)")
 _CHECKPOINT_POINTER = "_last_checkpoint"
@@ -36,13 +36,13 @@ _FEATURES = frozenset(
 
 
 @dataclass(frozen=True, eq=False)
-class DeltaSnapshot(Snapshot):
+class DeltaSnapshot(TableSnapshot):
     def deleted_rows(self, parts: Sequence[TablePart], place: str, deadline: float) -> list[pa.ChunkedArray]:
         return read_vectors([vector for part in parts for vector in part.deletes], place, deadline)
 
 
 def files_of(storage: Storage, root: str, place: str) -> list[File]:
-    log = f"{root}/{Format.DELTA.value}"
+    log = f"{root}/{TableFormat.DELTA.value}"
     entries = sorted(name for name in storage.folder(log).files if _LOG_FILE.fullmatch(name))
     if not entries:
         return []
@@ -50,11 +50,11 @@ def files_of(storage: Storage, root: str, place: str) -> list[File]:
 
 
 def _load(storage: Storage, root: str, entries: Sequence[str], place: str) -> list[File]:
-    log = f"{root}/{Format.DELTA.value}"
+    log = f"{root}/{TableFormat.DELTA.value}"
     with scratch_folder() as copy:
         needed = _since_checkpoint(storage, log, entries)
-        Path(copy, Format.DELTA.value, "_sidecars").mkdir(parents=True)
-        storage.fetch({f"{log}/{name}": f"{copy}/{Format.DELTA.value}/{name}" for name in needed})
+        Path(copy, TableFormat.DELTA.value, "_sidecars").mkdir(parents=True)
+        storage.fetch({f"{log}/{name}": f"{copy}/{TableFormat.DELTA.value}/{name}" for name in needed})
         table = deltalake.DeltaTable(copy)
         _refuse_unknown_features(table, root, place)
         snapshot = _snapshot(table, root)
@@ -95,18 +95,18 @@ def _snapshot(table: deltalake.DeltaTable, root: str) -> DeltaSnapshot:
         replace(column, id=None, stored_names=()) if column.name in metadata.partition_columns else column
         for column in _children(json.loads(schema.to_json()), mapping)
     ]
-    return DeltaSnapshot(Format.DELTA, f"the Delta table {root}", pa.schema(schema.to_arrow()), columns)
+    return DeltaSnapshot(TableFormat.DELTA, f"the Delta table {root}", pa.schema(schema.to_arrow()), columns)
 
 
-def _children(kind: str | Mapping[str, Any], mapping: str) -> tuple[Column, ...]:
+def _children(kind: str | Mapping[str, Any], mapping: str) -> tuple[TableColumn, ...]:
     """`kind` is a type as the log spells it."""
     if isinstance(kind, str):
         return ()
     if kind["type"] != "struct":
         inner = [key for key in ("elementType", "keyType", "valueType") if key in kind]
-        return tuple(Column(key, None, (), _children(kind[key], mapping)) for key in inner)
+        return tuple(TableColumn(key, None, (), _children(kind[key], mapping)) for key in inner)
     return tuple(
-        Column(
+        TableColumn(
             field["name"],
             field["metadata"]["delta.columnMapping.id"] if mapping == "id" else None,
             (field["name"] if mapping == "none" else field["metadata"]["delta.columnMapping.physicalName"],),
@@ -116,7 +116,7 @@ def _children(kind: str | Mapping[str, Any], mapping: str) -> tuple[Column, ...]
     )
 
 
-def _part(snapshot: Snapshot, root: str, action: Mapping[str, Any]) -> TablePart:
+def _part(snapshot: TableSnapshot, root: str, action: Mapping[str, Any]) -> TablePart:
     path = name_of(unquote(action["path"]))
     name = path if path.startswith("/") or is_remote(path) else f"{root}/{path}"
     partition = {column: as_text(value) for column, value in (action.get("partition") or {}).items()}

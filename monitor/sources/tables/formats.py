@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 ICEBERG_METADATA = re.compile(r".*\.metadata\.json(\.gz)?")
 
 
-class Format(Enum):
+class TableFormat(Enum):
     """By the folder that marks it. In order of precedence, since a table may be exported in the later ones too."""
 
     HUDI = ".hoodie"
@@ -29,14 +29,14 @@ class Format(Enum):
 @dataclass(frozen=True)
 class TableFolder:
     name: str
-    format: Format
+    format: TableFormat
 
     def __str__(self) -> str:
         return f"the {self.format.name.title()} table {self.name}"
 
     def refusal(self, place: str) -> InputError:
         """Of a path that leads into it."""
-        if self.format is Format.HUDI:
+        if self.format is TableFormat.HUDI:
             return InputError(
                 f"{place}: `path` leads into {self}, whose files also hold rows that were replaced. Hudi is not read "
                 "directly. Read it through Trino or Spark, with `url` and `table`."
@@ -58,9 +58,9 @@ def present_files(storage: Storage, table: TableFolder, place: str, deadline: fl
 
         return iceberg.files_of(storage, iceberg.newest_metadata(storage, table.name, place), place, deadline)
 
-    if table.format is Format.HUDI:
+    if table.format is TableFormat.HUDI:
         raise table.refusal(place)
-    work = delta_files if table.format is Format.DELTA else iceberg_files
+    work = delta_files if table.format is TableFormat.DELTA else iceberg_files
     return through_library(work, table.format, str(table), place, deadline)
 
 
@@ -72,7 +72,7 @@ def pinned_files(storage: Storage, metadata: File, place: str, deadline: float) 
 
         return iceberg.files_of(storage, metadata, place, deadline)
 
-    return through_library(work, Format.ICEBERG, f"the Iceberg table {metadata.name}", place, deadline)
+    return through_library(work, TableFormat.ICEBERG, f"the Iceberg table {metadata.name}", place, deadline)
 
 
 def catalog_files(catalog: Catalog, table: str, place: str, deadline: float) -> list[File]:
@@ -81,10 +81,12 @@ def catalog_files(catalog: Catalog, table: str, place: str, deadline: float) -> 
 
         return iceberg_catalog.files_of(catalog, table, place)
 
-    return through_library(work, Format.ICEBERG, f"the Iceberg table {table}", place, deadline)
+    return through_library(work, TableFormat.ICEBERG, f"the Iceberg table {table}", place, deadline)
 
 
-def through_library(work: Callable[[], Result], format: Format, subject: str, place: str, deadline: float) -> Result:
+def through_library(
+    work: Callable[[], Result], format: TableFormat, subject: str, place: str, deadline: float
+) -> Result:
     """Ends on time, and turns the library's errors into messages. Its words may quote values, so they stay off HTTP."""
     try:
         return wait_for(in_background(work), deadline)

@@ -24,9 +24,9 @@ from pyiceberg.types import IcebergType, ListType, MapType, NestedField, StructT
 from monitor.errors import InputError, SourceError
 from monitor.sources.relation import File
 from monitor.sources.storage import Storage, reader
-from monitor.sources.tables.formats import ICEBERG_METADATA, Format
+from monitor.sources.tables.formats import ICEBERG_METADATA, TableFormat
 from monitor.sources.tables.iceberg_io import StoredFile, StoredFiles
-from monitor.sources.tables.snapshot import Column, Snapshot, TablePart, as_text, name_of, remembered
+from monitor.sources.tables.snapshot import TableColumn, TablePart, TableSnapshot, as_text, name_of, remembered
 
 _VERSION = re.compile(r"v?(\d+)[-.]")
 _ELSEWHERE = "Read it through Trino or Spark, with `url` and `table`."
@@ -39,7 +39,7 @@ class DeleteFile(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class IcebergSnapshot(Snapshot):
+class IcebergSnapshot(TableSnapshot):
     def deleted_rows(self, parts: Sequence[TablePart], place: str, deadline: float) -> list[pa.ChunkedArray]:
         read = self.reader(place, deadline)
 
@@ -59,7 +59,7 @@ class IcebergSnapshot(Snapshot):
 
 def newest_metadata(storage: Storage, root: str, place: str) -> File:
     """Only a catalog knows for sure, so a folder that leaves any doubt is refused."""
-    folder = f"{root}/{Format.ICEBERG.value}"
+    folder = f"{root}/{TableFormat.ICEBERG.value}"
     names = storage.folder(folder).files
     by_version = defaultdict(list)
     for name in sorted(filter(ICEBERG_METADATA.fullmatch, names)):
@@ -87,20 +87,20 @@ def files_of(storage: Storage, metadata: File, place: str, deadline: float) -> l
         table = Table(
             ("table",), described, metadata.name, StoredFiles(lambda name: read(locate(name))), NoopCatalog("")
         )
-        snapshot = IcebergSnapshot(Format.ICEBERG, f"the Iceberg table {root or metadata.name}", *layout_of(table))
+        snapshot = IcebergSnapshot(TableFormat.ICEBERG, f"the Iceberg table {root or metadata.name}", *layout_of(table))
         return data_files(table, snapshot, locate, place)
 
-    root = storage.resolved(metadata.name).rpartition(f"/{Format.ICEBERG.value}/")[0]
+    root = storage.resolved(metadata.name).rpartition(f"/{TableFormat.ICEBERG.value}/")[0]
     return remembered(root or metadata.name, metadata, load)
 
 
-def layout_of(table: Table) -> tuple[pa.Schema, Sequence[Column]]:
+def layout_of(table: Table) -> tuple[pa.Schema, Sequence[TableColumn]]:
     schema, mapping = table.schema(), table.name_mapping()
     stored_names = dict(_mapped_names(mapping.root)) if mapping else {}
     return schema_to_pyarrow(schema, include_field_ids=False), _children(schema.as_struct(), stored_names)
 
 
-def data_files(table: Table, snapshot: Snapshot, locate: Callable[[str], str], place: str) -> list[File]:
+def data_files(table: Table, snapshot: TableSnapshot, locate: Callable[[str], str], place: str) -> list[File]:
     """`locate` gives the name of the file at a location in the metadata."""
     try:
         tasks = list(table.scan().plan_files())
@@ -162,7 +162,7 @@ def _relocated(written_at: str, root: str | None, location: str) -> str:
     return root + name.removeprefix(written_at) if root and name.startswith(f"{written_at}/") else name
 
 
-def _children(kind: IcebergType, stored_names: Mapping[int, tuple[str, ...]]) -> tuple[Column, ...]:
+def _children(kind: IcebergType, stored_names: Mapping[int, tuple[str, ...]]) -> tuple[TableColumn, ...]:
     fields: Sequence[NestedField] = ()
     if isinstance(kind, StructType):
         fields = kind.fields
@@ -171,7 +171,7 @@ def _children(kind: IcebergType, stored_names: Mapping[int, tuple[str, ...]]) ->
     elif isinstance(kind, MapType):
         fields = [kind.key_field, kind.value_field]
     return tuple(
-        Column(
+        TableColumn(
             field.name,
             field.field_id,
             stored_names.get(field.field_id, ()),

@@ -15,7 +15,7 @@ from monitor.errors import InputError
 from monitor.sources.relation import File
 from monitor.sources.storage import is_remote
 from monitor.sources.storage.local import Disk
-from monitor.sources.tables.formats import Format
+from monitor.sources.tables.formats import TableFormat
 from monitor.sources.tables.iceberg import IcebergSnapshot, data_files, layout_of
 from monitor.sources.tables.snapshot import name_of, remembered
 
@@ -53,7 +53,7 @@ def files_of(catalog: Catalog, name: str, place: str) -> list[File]:
                 f"{place}.table: the catalog {client.name!r} has no table {name!r}. "
                 "Write it as namespace.table, and check the catalog's `name`."
             ) from None
-        snapshot = CatalogSnapshot(Format.ICEBERG, f"the Iceberg table {name}", *layout_of(table), table.io)
+        snapshot = CatalogSnapshot(TableFormat.ICEBERG, f"the Iceberg table {name}", *layout_of(table), table.io)
         files = remembered(
             (catalog, name), table.metadata_location, lambda: data_files(table, snapshot, name_of, place)
         )

@@ -6,10 +6,10 @@ import pyarrow as pa
 
 from monitor.sources.casts.columns import literal
 from monitor.sources.relation import quoted
-from monitor.sources.tables.snapshot import Column
+from monitor.sources.tables.snapshot import TableColumn
 
 
-def find_stored(column: Column, stored: Iterable[pa.Field]) -> int | None:
+def find_stored(column: TableColumn, stored: Iterable[pa.Field]) -> int | None:
     """The position of the column among a file's fields."""
     names = [name.lower() for name in column.stored_names]
     for position, field in enumerate(stored):
@@ -19,7 +19,7 @@ def find_stored(column: Column, stored: Iterable[pa.Field]) -> int | None:
     return None
 
 
-def projected(sql: str, stored: pa.DataType, column: Column, wanted: pa.DataType, depth: int = 0) -> str:
+def projected(sql: str, stored: pa.DataType, column: TableColumn, wanted: pa.DataType, depth: int = 0) -> str:
     """A value that casts to the `wanted` type."""
     item = f"item_{depth}"
     if pa.types.is_timestamp(wanted) and pa.types.is_timestamp(stored) and bool(wanted.tz) != bool(stored.tz):
@@ -44,7 +44,7 @@ def projected(sql: str, stored: pa.DataType, column: Column, wanted: pa.DataType
     return sql if element == item else f"list_transform({sql}, lambda {item}: {element})"
 
 
-def _field(sql: str, stored: pa.StructType, column: Column, wanted: pa.DataType, depth: int) -> str:
+def _field(sql: str, stored: pa.StructType, column: TableColumn, wanted: pa.DataType, depth: int) -> str:
     position = find_stored(column, stored)
     if position is None:
         return "NULL" if column.default is None else literal(column.default)

@@ -13,10 +13,10 @@ from monitor.errors import SourceError
 from monitor.sources.casts.columns import describe, literal, unique_name
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files.batch import FileBatch
-from monitor.sources.nested import Column
+from monitor.sources.nested import SourceColumn
 from monitor.sources.tables.formats import through_library
 from monitor.sources.tables.projection import find_stored, projected
-from monitor.sources.tables.snapshot import Snapshot, TablePart
+from monitor.sources.tables.snapshot import TablePart, TableSnapshot
 
 Result = TypeVar("Result")
 Parts = Mapping[int, TablePart]  # by position in the batch
@@ -25,7 +25,7 @@ Parts = Mapping[int, TablePart]  # by position in the batch
 def read_tables(batch: FileBatch) -> Iterator[Prunable]:
     """Those of the batch's files that belong to a table."""
     batch.db.execute("SET parquet_metadata_cache = true")
-    tables: defaultdict[Snapshot, dict[int, TablePart]] = defaultdict(dict)
+    tables: defaultdict[TableSnapshot, dict[int, TablePart]] = defaultdict(dict)
     for position, file in enumerate(batch.files):
         if file.part:
             tables[file.part.snapshot][position] = file.part
@@ -35,13 +35,13 @@ def read_tables(batch: FileBatch) -> Iterator[Prunable]:
             yield _relation(batch, snapshot, stored, alike)
 
 
-def _fetch(batch: FileBatch, snapshot: Snapshot, parts: Parts) -> None:
+def _fetch(batch: FileBatch, snapshot: TableSnapshot, parts: Parts) -> None:
     batch.paths |= {position: batch.new_path() for position in parts}
     paths = {part.name: batch.paths[position] for position, part in parts.items()}
     _in_time(batch, snapshot, lambda place, deadline: snapshot.fetch(paths, place, deadline))
 
 
-def _by_layout(batch: FileBatch, snapshot: Snapshot, parts: Parts) -> list[tuple[pa.Schema, Parts]]:
+def _by_layout(batch: FileBatch, snapshot: TableSnapshot, parts: Parts) -> list[tuple[pa.Schema, Parts]]:
     """Files without deletes are kept apart, so that they pay for no filter."""
     groups: dict[tuple[bytes, bool], tuple[pa.Schema, dict[int, TablePart]]] = {}
     for position, part in parts.items():
@@ -56,7 +56,7 @@ def _by_layout(batch: FileBatch, snapshot: Snapshot, parts: Parts) -> list[tuple
     return list(groups.values())
 
 
-def _relation(batch: FileBatch, snapshot: Snapshot, stored: pa.Schema, parts: Parts) -> Prunable:
+def _relation(batch: FileBatch, snapshot: TableSnapshot, stored: pa.Schema, parts: Parts) -> Prunable:
     positions = list(parts)
     found = [find_stored(column, stored) for column in snapshot.columns]
     if all(position is None for position in found):
@@ -69,7 +69,7 @@ def _relation(batch: FileBatch, snapshot: Snapshot, stored: pa.Schema, parts: Pa
             value = f"CAST([{values}] AS {type_name}[])[file_index::INTEGER + 1]"
         else:
             value = f"CAST({projected(f'c{position}', stored.types[position], column, field.type)} AS {type_name})"
-        columns.append(Column(column.name, value, type_name))
+        columns.append(SourceColumn(column.name, value, type_name))
     # Named by position, no column hides the engine's own file_index and file_row_number.
     names = ", ".join(f"c{position}" for position in range(len(stored)))
     # Writers leave NaN out of a column's statistics, from which DuckDB would conclude that every score is sound.
@@ -87,7 +87,7 @@ def _engine_types(batch: FileBatch, schema: pa.Schema) -> list[str]:
     return list(describe(batch.db, view).values())
 
 
-def _deleted(batch: FileBatch, snapshot: Snapshot, parts: Parts) -> str:
+def _deleted(batch: FileBatch, snapshot: TableSnapshot, parts: Parts) -> str:
     """The name of a table of the deleted rows."""
     gone = _in_time(batch, snapshot, lambda place, deadline: snapshot.deleted_rows([*parts.values()], place, deadline))
     rows = {
@@ -99,6 +99,6 @@ def _deleted(batch: FileBatch, snapshot: Snapshot, parts: Parts) -> str:
     return view
 
 
-def _in_time(batch: FileBatch, snapshot: Snapshot, work: Callable[[str, float], Result]) -> Result:
+def _in_time(batch: FileBatch, snapshot: TableSnapshot, work: Callable[[str, float], Result]) -> Result:
     place, deadline = batch.request.place, time.monotonic() + batch.seconds_left()
     return through_library(lambda: work(place, deadline), snapshot.format, snapshot.subject, place, deadline)

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from monitor.sources.relation import File
 from monitor.sources.storage import storage_of, top_of
-from monitor.sources.tables.formats import Format
+from monitor.sources.tables.formats import TableFormat
 
 Result = TypeVar("Result")
 
@@ -19,22 +19,22 @@ _remembered: dict[Hashable, tuple[object, Any]] = {}
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     """A column or a field within one, and how to find it in a file that was written under an older schema."""
 
     name: str
     id: int | None  # Parquet's field id
     stored_names: tuple[str, ...]  # for files without ids
-    children: tuple["Column", ...] = ()  # a struct's fields, a list's element, or a map's key and value
+    children: tuple["TableColumn", ...] = ()  # a struct's fields, a list's element, or a map's key and value
     default: str | None = None  # for files that lack it
 
 
 @dataclass(frozen=True, eq=False)
-class Snapshot(ABC):
-    format: Format
+class TableSnapshot(ABC):
+    format: TableFormat
     subject: str  # such as "the Delta table /lake/scored", for messages
     schema: pa.Schema
-    columns: Sequence[Column]
+    columns: Sequence[TableColumn]
 
     @abstractmethod
     def deleted_rows(self, parts: Sequence["TablePart"], place: str, deadline: float) -> list[pa.ChunkedArray]:
@@ -62,7 +62,7 @@ class Snapshot(ABC):
 class TablePart:
     """A data file of a snapshot."""
 
-    snapshot: Snapshot
+    snapshot: TableSnapshot
     name: str
     size: int
     partition: Mapping[str, str | None] = field(default_factory=dict)  # by column, for those that the file lacks
