@@ -9,13 +9,14 @@ from monitor.segments import Segments
 from monitor.tables import Windows
 from monitor.windows import EARLIEST
 
-Kind = Literal["floor", "drift", "ceiling", "dips"]
+Kind = Literal["floor", "drift", "ceiling", "dips", "output", "input"]
 State = Literal["breach", "unknown", "below", "ok"]
 STATES: tuple[State, ...] = ("breach", "unknown", "below", "ok")  # worst first
 Side = Literal["predictions", "outcomes"]
 EventKind = Literal["raised", "cleared", "revised", "config", "expiry", "correction", "outage", "row_store"]
 
 REJECTED_SHARE_LIMIT = 0.01
+DEAD_SCORES = "dead_scores"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,12 @@ class Subject:
     class_name: str | None  # None for a metric of all classes, such as accuracy
     metric: str
     segment: tuple[str, str] | None = None  # column and value
+    column: str | None = None  # of the kind `input`
+
+    @property
+    def pages(self) -> bool:
+        """Whether a breach pages. All others open a ticket."""
+        return self.kind == "floor" or self.metric == DEAD_SCORES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +93,7 @@ class VersionResult:
     checks: tuple[Check, ...]
     incidents: tuple[Incident, ...]
     retired: bool = False  # has no gauges, raises no alert and does not count for the exit status
+    shadow: bool = False  # scores but does not decide: it has gauges, but no alert and no say in the exit status
     stalls: tuple[LabelStall, ...] = ()  # only of all versions together
     unwidened: "VersionResult | None" = None  # with the summaries as they were judged, before intervals were widened
 

@@ -75,6 +75,8 @@ class Model(Section):
     score_kind: Literal["probability", "raw"] = "probability"
     lower_is_positive: bool = False
     threshold: Thresholds = ()
+    shadow: Names = ()  # versions that score but do not decide
+    inputs: Names = ()
     window: Period = Width(DAY)
     refresh: Interval = 5 * MINUTE
     reconcile: Interval = DAY
