@@ -22,6 +22,8 @@ def check_fit(model: "Model") -> None:
     _check_thresholds(model)
     _check_metrics(model)
     _check_labels(model)
+    if model.shadow and not model.predictions.version:
+        raise Misfit("A shadow is a version, so `predictions` needs `version`: the column that names it.", "shadow")
 
 
 def _check_classes(model: "Model") -> None:

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 from monitor import limits
 from monitor.config.fit import check_fit
 from monitor.config.policy import Audit, CeilingMetric, Costs, Floors, Leakage, OverallFloors, SegmentFloors, TimeRange
+from monitor.config.shadows import Shadows
 from monitor.config.tables import Outcomes, Predictions, Table
 from monitor.config.thresholds import Threshold, Thresholds
 from monitor.config.values import (
@@ -75,7 +76,7 @@ class Model(Section):
     score_kind: Literal["probability", "raw"] = "probability"
     lower_is_positive: bool = False
     threshold: Thresholds = ()
-    shadow: Names = ()  # versions that score but do not decide
+    shadow: Shadows = ()
     inputs: Names = ()
     window: Period = Width(DAY)
     refresh: Interval = 5 * MINUTE
@@ -139,6 +140,15 @@ class Model(Section):
     @property
     def has_floors(self) -> bool:
         return bool(self.floors or self.overall_floors or self.segment_floors)
+
+    def is_shadow(self, version: str | None, time: int) -> bool:
+        """Whether a version scores without deciding at that time. All versions together (None) never do."""
+        return any(entry.version == version and entry.covers(time) for entry in self.shadow)
+
+    def promoted_at(self, version: str | None, now: int) -> int | None:
+        """When a version last stopped being a shadow, if it has by `now`."""
+        ends = (entry.span.end for entry in self.shadow if entry.version == version)
+        return max((end for end in ends if end <= now), default=None)
 
     def thresholds_of(self, name: str) -> list[Threshold]:
         return [entry for entry in self.threshold if entry.class_name in (None, name)]
