@@ -13,8 +13,8 @@ from typing import Any, Protocol, Self
 import pandas as pd
 import pyarrow as pa
 
-from monitor.analysis import entries
 from monitor.analysis.finding import Finding, Scope
+from monitor.analysis.inquiry import Inquiry
 from monitor.config import Config, Frame, Predictions, config_from, load_config
 from monitor.config.loader import version_name
 from monitor.errors import InputError, RecallwatchError, suggest
@@ -148,23 +148,23 @@ class Monitor:
     def threshold(
         self, *, class_name: object = None, start: Time = None, end: Time = None, version: Version = None
     ) -> Advice:
-        return Advice.of(
-            entries.threshold(self._model, clock(), self._scope(class_name, start, end, version), warn=_warn)
-        )
+        from monitor.analysis.threshold import analyse
+
+        return Advice.of(self._inquiry(self._scope(class_name, start, end, version)).answer(analyse))
 
     def calibrate(
         self, *, class_name: object = None, start: Time = None, end: Time = None, version: Version = None
     ) -> Advice:
-        return Advice.of(
-            entries.calibrate(self._model, clock(), self._scope(class_name, start, end, version), warn=_warn)
-        )
+        from monitor.analysis.calibrate import analyse
+
+        return Advice.of(self._inquiry(self._scope(class_name, start, end, version)).answer(analyse))
 
     def leakage(
         self, *, class_name: object = None, start: Time = None, end: Time = None, version: Version = None
     ) -> Advice:
-        return Advice.of(
-            entries.leakage(self._model, clock(), self._scope(class_name, start, end, version), warn=_warn)
-        )
+        from monitor.analysis.leakage import analyse
+
+        return Advice.of(self._inquiry(self._scope(class_name, start, end, version)).answer(analyse))
 
     def explain(
         self,
@@ -176,8 +176,10 @@ class Monitor:
         version: Version = None,
     ) -> Advice:
         """Searches the model's segments, and `columns`."""
+        from monitor.analysis.explain import analyse
+
         scope = self._scope(class_name, start, end, version)
-        return Advice.of(entries.explain(self._model, clock(), scope, columns, warn=_warn))
+        return Advice.of(self._inquiry(scope).answer(analyse, columns))
 
     def compare(
         self,
@@ -191,10 +193,12 @@ class Monitor:
         against_version: Version = None,
     ) -> Advice:
         """With nothing to compare against: the two newest versions, or else the period and the baseline."""
+        from monitor.analysis.compare import analyse
+
         scope, against = self._scope(class_name, start, end, version), None
         if (against_start, against_end, against_version) != (None, None, None):
             against = self._scope(class_name, against_start, against_end, against_version)
-        return Advice.of(entries.compare(self._model, clock(), scope, against, warn=_warn))
+        return Advice.of(self._inquiry(scope).answer(analyse, against))
 
     def audit(self, out: str | Path, *, start: Time = None, end: Time = None, as_of: Time = None) -> dict[str, Any]:
         """Writes report.html, windows.csv and findings.json into a folder, and returns the model's findings."""
@@ -210,6 +214,9 @@ class Monitor:
 
     def _use(self, config: Config, name: str) -> None:
         self._config, self._model = config, config.models[name]
+
+    def _inquiry(self, scope: Scope) -> Inquiry:
+        return Inquiry.of(self._model, clock(), scope, _warn)
 
     def _scope(self, class_name: object, start: Time, end: Time, version: Version) -> Scope:
         name = None if class_name is None else str(class_name)

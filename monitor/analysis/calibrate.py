@@ -19,6 +19,7 @@ from monitor.analysis.calibrators import (
     recalibrated,
 )
 from monitor.analysis.finding import CannotAnalyse, Finding, Scope, Status
+from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.measured import plain
 from monitor.analysis.raw_map import map_raw_scores
 from monitor.analysis.reliability import reliability
@@ -70,6 +71,11 @@ class _Scores:
     def drift_from(self, baseline: "_Scores") -> float | None:
         bins = (OddsBins.of(scores.thinned, np.array([scores.unit])) for scores in (self, baseline))
         return plain(OddsComparison.of(*bins).log_odds_ratio()[0])
+
+
+def analyse(inquiry: Inquiry) -> Finding:
+    model, cases = inquiry.model, inquiry.cases()
+    return inquiry.with_caveats(calibrate(model, cases, inquiry.scope, inquiry.baseline(model, cases)), cases)
 
 
 def calibrate(model: Model, cases: Cases, scope: Scope, baseline: Sample | None = None) -> Finding:

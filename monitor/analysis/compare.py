@@ -6,8 +6,11 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
+from monitor.analysis.asking import models_to_analyse
+from monitor.analysis.caveats import warn_of_selected_labels
 from monitor.analysis.differences import Difference, Differences
 from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope, Status
+from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.measured import against_rest, plain
 from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class, select, versions_of
 from monitor.config import Model
@@ -22,6 +25,21 @@ _JUDGED = ("recall", "precision", "pr_auc", "roc_auc")
 _MOST_CLASSES = 50  # compared one by one when none is asked for
 
 _Key = tuple[str | None, str]  # class and metric
+
+
+def analyse(inquiry: Inquiry, against: Scope | None = None) -> Finding:
+    """Of a multi-label model it compares every class, and shows the first that got worse."""
+    scope, cases_of, findings = inquiry.scope, inquiry.read(), []
+    for model in models_to_analyse(inquiry.result, scope):
+        cases = cases_of(model)
+        baseline = None if against else inquiry.baseline(model, cases)
+        findings.append(warn_of_selected_labels(compare(model, cases, scope, baseline, against), cases, scope))
+    finding = min(findings, key=lambda one: one.status != "act")
+    if len(findings) == 1:
+        return finding
+    worse = listing(str(one.class_name) for one in findings if one.status == "act") or "none"
+    note = f"All {len(findings)} classes were compared. Worse: {worse}. --class shows another's figures."
+    return replace(finding, notes=(*finding.notes, note))
 
 
 def compare(

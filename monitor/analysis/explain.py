@@ -1,5 +1,6 @@
 """Where misses and false alarms gather, and whether a drop is a change of mix or real decay."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 from monitor.analysis.drop import Drop
 from monitor.analysis.features import Feature
 from monitor.analysis.finding import Finding, ReportTable, Scope, Status
+from monitor.analysis.inputs import feature_columns, searchable
+from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.mistakes import confused_classes, wrong_rows
 from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class, classes_by_need, select
 from monitor.analysis.weak_spots import DEPTH, Errors, Where, weak_spots
@@ -38,6 +41,15 @@ class _Target:
             wrong = rows.predicted != rows.label
         weight = np.ones(len(members)) if rows.weight is None else rows.weight[members]
         return Errors(members, weight, weight * wrong[members])
+
+
+def analyse(inquiry: Inquiry, columns: Sequence[str] = ()) -> Finding:
+    """Searches the segments and `columns`; with neither, the columns that look like they describe a case."""
+    model = inquiry.model
+    cases = inquiry.cases(list(dict.fromkeys(columns)) if model.segments or columns else feature_columns(model))
+    named = [*model.segments, *columns] or searchable(model, cases)
+    cases = replace(cases, columns={name: cases.columns[name] for name in named})
+    return inquiry.with_caveats(explain(model, cases, inquiry.scope, inquiry.baseline(model, cases, named)), cases)
 
 
 def explain(model: Model, cases: Cases, scope: Scope, baseline: Sample | None = None) -> Finding:

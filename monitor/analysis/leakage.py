@@ -3,7 +3,10 @@
 from dataclasses import asdict, replace
 
 from monitor.analysis import gaps, leaks
+from monitor.analysis.asking import with_class_named
 from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope, Status
+from monitor.analysis.inputs import feature_columns, read_sets
+from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.measured import ClassMetrics, against_rest, plain
 from monitor.analysis.sample import Sample, choose_class, select
 from monitor.config import Model
@@ -52,6 +55,13 @@ _BLIND_SPOT = (
     "Preprocessing fitted before the split (scaling, imputation, feature selection) cannot be seen in logs, "
     "except through the gaps between training, test and live scores."
 )
+
+
+def analyse(inquiry: Inquiry) -> Finding:
+    model, scope = inquiry.model, inquiry.scope
+    cases = inquiry.cases(feature_columns(model))
+    finding = leakage(model, cases, scope, inquiry.baseline(model, cases, None), read_sets(model))
+    return with_class_named(finding, model, scope)
 
 
 def leakage(

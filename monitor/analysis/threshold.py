@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from monitor.analysis.finding import CannotAnalyse, Cell, Chart, Curve, Finding, ReportTable, Scope, Status
+from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.measured import ClassMetrics, against_rest, plain
 from monitor.analysis.sample import FOLDS, Sample, class_note, folds, select_scores, split_in_time
 from monitor.analysis.sweep import Goal, Search, Shortfall, Sweep
@@ -21,6 +22,12 @@ _SHOWN = ("recall", "precision", "f1", "specificity", "predicted_share", "flagge
 _SMALL_GAIN = 0.02  # of F1 or cost, relative: not worth a change in production
 _COSTLY = 0.5  # false-alarm rate
 _CHART_POINTS = 200
+
+
+def analyse(inquiry: Inquiry) -> Finding:
+    scope = inquiry.scope
+    cases = inquiry.cases(start=scope.start, end=scope.end)
+    return inquiry.with_caveats(threshold(inquiry.model, cases, scope), cases)
 
 
 def threshold(model: Model, cases: Cases, scope: Scope) -> Finding:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from monitor.cli.console import working
+from monitor.cli.console import warn, working
 from monitor.cli.options import (
     AsOfOption,
     ClassOption,
@@ -24,6 +24,7 @@ from monitor.errors import InputError
 
 if TYPE_CHECKING:
     from monitor.analysis.finding import Finding, Scope
+    from monitor.analysis.inquiry import Inquiry
     from monitor.config import Model
 
 OneModelOption = Annotated[
@@ -39,6 +40,11 @@ class Invocation:
     model: "Model"
     now: int
     scope: "Scope"
+
+    def inquiry(self) -> "Inquiry":
+        from monitor.analysis.inquiry import Inquiry
+
+        return Inquiry.of(self.model, self.now, self.scope, warn)
 
 
 def analysis_command(analyse: Callable[..., "Finding"]) -> Callable[..., None]:

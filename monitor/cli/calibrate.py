@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from monitor.cli.analyses import Invocation, analysis_command, save
-from monitor.cli.console import warn
 
 if TYPE_CHECKING:
     from monitor.analysis.finding import Finding
@@ -21,10 +20,10 @@ def command(asked: Invocation, out: OutOption = None) -> "Finding":
 
     Example: recallwatch calibrate recallwatch.yml --out calibrator.json
     """
-    from monitor.analysis import entries
+    from monitor.analysis.calibrate import analyse
     from monitor.report.findings import json_bytes
 
-    finding = entries.calibrate(asked.model, asked.now, asked.scope, warn=warn)
+    finding = asked.inquiry().answer(analyse)
     if out:
         save("--out", out, json_bytes(finding.data["calibrator"]))
     return finding

@@ -3,7 +3,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from monitor.cli.analyses import Invocation, analysis_command, scope_of
-from monitor.cli.console import warn
 
 if TYPE_CHECKING:
     from monitor.analysis.finding import Finding
@@ -27,8 +26,8 @@ def command(
 
     Example: recallwatch compare recallwatch.yml --from 2026-05-01 --against-from 2026-04-01 --against-to 2026-05-01
     """
-    from monitor.analysis import entries
+    from monitor.analysis.compare import analyse
 
     other = against_from, against_to, against_version
     against = scope_of(asked.model, asked.scope.class_name, *other, "--against-") if any(other) else None
-    return entries.compare(asked.model, asked.now, asked.scope, against, warn=warn)
+    return asked.inquiry().answer(analyse, against)

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from monitor.cli.analyses import Invocation, analysis_command, save
-from monitor.cli.console import warn
 
 if TYPE_CHECKING:
     from monitor.analysis.finding import Finding
@@ -27,11 +26,11 @@ def command(asked: Invocation, columns: ColumnsOption = None, rows: RowsOption =
 
     Example: recallwatch explain recallwatch.yml --from 2026-04-01 --columns amount,device --rows wrong.csv
     """
-    from monitor.analysis import entries
+    from monitor.analysis.explain import analyse
     from monitor.report.findings import csv_bytes
 
     names = [name.strip() for listed in columns or () for name in listed.split(",") if name.strip()]
-    finding = entries.explain(asked.model, asked.now, asked.scope, names, warn=warn)
+    finding = asked.inquiry().answer(analyse, names)
     if rows:
         save("--rows", rows, csv_bytes(finding.tables[-1]))
     return finding

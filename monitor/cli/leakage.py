@@ -1,7 +1,6 @@
 from typing import TYPE_CHECKING
 
 from monitor.cli.analyses import Invocation, analysis_command
-from monitor.cli.console import warn
 
 if TYPE_CHECKING:
     from monitor.analysis.finding import Finding
@@ -17,6 +16,6 @@ def command(asked: Invocation) -> "Finding":
 
     Example: recallwatch leakage recallwatch.yml --format json
     """
-    from monitor.analysis import entries
+    from monitor.analysis.leakage import analyse
 
-    return entries.leakage(asked.model, asked.now, asked.scope, warn=warn)
+    return asked.inquiry().answer(analyse)

@@ -1,7 +1,6 @@
 from typing import TYPE_CHECKING
 
 from monitor.cli.analyses import Invocation, analysis_command
-from monitor.cli.console import warn
 
 if TYPE_CHECKING:
     from monitor.analysis.finding import Finding
@@ -16,6 +15,6 @@ def command(asked: Invocation) -> "Finding":
 
     Example: recallwatch threshold recallwatch.yml --from 2026-04-01
     """
-    from monitor.analysis import entries
+    from monitor.analysis.threshold import analyse
 
-    return entries.threshold(asked.model, asked.now, asked.scope, warn=warn)
+    return asked.inquiry().answer(analyse)

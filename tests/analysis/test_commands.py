@@ -10,12 +10,12 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from monitor.analysis.entries import every_finding
 from monitor.analysis.finding import Scope
 from monitor.cli import build_app
 from monitor.config import load_config
 from monitor.errors import InputError
 from monitor.refresh.evaluation import evaluate
+from monitor.report.audit.analyses import every_finding
 from monitor.windows import DAY, clock
 from tests.analysis.synthetic import leak_sets, log, plant, spoiled
 

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from monitor.analysis import entries
+from monitor.analysis import threshold
 from monitor.analysis.finding import Scope
+from monitor.analysis.inquiry import Inquiry
 from monitor.checks.advice import warnings
 from monitor.errors import InputError
 from monitor.refresh.evaluation import evaluate
@@ -99,7 +100,7 @@ def test_a_dated_threshold_on_one_of_many_classes_leaves_the_past_alone(tmp_path
 )
 def test_advice_on_one_of_many_classes_keeps_the_floors_of_the_others(tmp_path, floors, is_reachable):
     log = Maker(drop=0).make("score_array")
-    advice = entries.threshold(log.model(tmp_path, **floors), NOW, Scope(class_name="outage")).data
+    advice = Inquiry.of(log.model(tmp_path, **floors), NOW, Scope(class_name="outage")).answer(threshold.analyse).data
     assert advice["reachable"] == is_reachable
     chosen_on = {key: advice["chosen_on"][key] for key in ("from", "to")}
     applied = evaluated(log.model(tmp_path, threshold={"outage": advice["threshold"]}, baseline=chosen_on))["baseline"]

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from monitor.analysis import entries
+from monitor.analysis import compare, explain, threshold
 from monitor.analysis.finding import Scope
+from monitor.analysis.inquiry import Inquiry
 from monitor.errors import InputError
 from monitor.refresh.evaluation import evaluate
 from monitor.refresh.refresher import Refresher
@@ -106,7 +107,7 @@ def test_a_test_set_is_a_baseline_for_every_class(tmp_path):
     model = Maker(days=3).make("multi_label").model(tmp_path, baseline={"path": "test.parquet"})
     expected = tested.expected(TAGS, slice(None))
     assert_same(evaluated(model)["baseline"], expected)
-    finding = entries.compare(model, START + 3 * DAY, Scope(class_name="scam"))
+    finding = Inquiry.of(model, START + 3 * DAY, Scope(class_name="scam")).answer(compare.analyse)
     recall = next(row for row in finding.data["differences"] if row["metric"] == "recall")
     assert recall["before"] == pytest.approx(expected["classes"]["scam"]["recall"])
 
@@ -124,15 +125,15 @@ def test_the_most_classes_that_fit(tmp_path):
 
 def test_an_analysis_takes_the_class_in_breach_unless_asked(tmp_path):
     model, now = Maker(drop=30).make("multi_label").model(tmp_path), START + 40 * DAY
-    assert entries.explain(model, now, Scope()).class_name == "abuse"
+    assert Inquiry.of(model, now, Scope()).answer(explain.analyse).class_name == "abuse"
     timid = Maker().make("multi_label").model(tmp_path, threshold=0.99)
-    advised = entries.threshold(timid, now, Scope(class_name="scam"))
+    advised = Inquiry.of(timid, now, Scope(class_name="scam")).answer(threshold.analyse)
     assert advised.class_name == "scam" and "`class: scam`" in advised.advice[0]
 
 
 def test_compare_looks_at_every_class(tmp_path):
     model = Maker(drop=30).make("multi_label").model(tmp_path, floors={"spam": {"recall": 0.5}})
-    finding = entries.compare(model, START + 40 * DAY, Scope())
+    finding = Inquiry.of(model, START + 40 * DAY, Scope()).answer(compare.analyse)
     assert (finding.status, finding.class_name) == ("act", "abuse")
     assert "All 3 classes were compared. Worse: abuse." in finding.notes[-1]
 
@@ -166,5 +167,5 @@ def test_outcomes_with_a_row_for_each_class_are_refused_and_the_advised_query_re
 def test_explain_leaves_out_a_column_that_echoes_the_prediction(tmp_path):
     log = Maker(drop=30).make("multi_label")
     log.columns["said"] = [";".join(np.array(TAGS)[row == 1]) for row in log.predicted]
-    finding = entries.explain(log.model(tmp_path, segments=None), START + 40 * DAY, Scope())
+    finding = Inquiry.of(log.model(tmp_path, segments=None), START + 40 * DAY, Scope()).answer(explain.analyse)
     assert finding.data["columns"] == ["region"]

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from monitor.analysis import entries
+from monitor.analysis import calibrate, threshold
 from monitor.analysis.calibrators import apply
 from monitor.analysis.finding import Scope
+from monitor.analysis.inquiry import Inquiry
 from monitor.windows import DAY
 from tests.builders import START
 from tests.oracle import assert_same, evaluated
@@ -44,7 +45,7 @@ def test_other_applicants_are_no_drift_of_calibration(tmp_path, riskier):
 
 @pytest.mark.parametrize("class_name", ["1", "0"])
 def test_the_exported_map_takes_points(tmp_path, class_name):
-    finding = entries.calibrate(scorecard(tmp_path), NOW, Scope(class_name=class_name))
+    finding = Inquiry.of(scorecard(tmp_path), NOW, Scope(class_name=class_name)).answer(calibrate.analyse)
     points = np.array([500.0, 580, 660])
     true = expit((500 - points) / 40 * (1 if class_name == "1" else -1))
     assert finding.status == "fine"
@@ -54,7 +55,7 @@ def test_the_exported_map_takes_points(tmp_path, class_name):
 @pytest.mark.parametrize("shape", ["credit_points", "margins"])
 def test_the_advised_threshold_is_in_the_scores_units_and_does_what_it_says(tmp_path, shape):
     log = Maker().make(shape)
-    advice = entries.threshold(log.model(tmp_path), NOW, Scope()).data
+    advice = Inquiry.of(log.model(tmp_path), NOW, Scope()).answer(threshold.analyse).data
     later = advice["confirmed_on"]
     applied = log.model(tmp_path, threshold=advice["threshold"], baseline={key: later[key] for key in ("from", "to")})
     assert evaluated(applied)["baseline"]["classes"]["1"]["recall"] == pytest.approx(later["recall"])

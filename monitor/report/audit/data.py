@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from monitor.analysis.entries import every_finding
 from monitor.analysis.finding import Finding, Scope
 from monitor.config import Model
 from monitor.errors import InputError
@@ -11,6 +10,7 @@ from monitor.refresh.evaluation import conclude
 from monitor.refresh.period import within
 from monitor.refresh.refresher import Refresher
 from monitor.refresh.snapshot import ModelResult
+from monitor.report.audit.analyses import every_finding
 from monitor.results import Event, Health, Record
 from monitor.store import ModelState
 from monitor.windows import EARLIEST, LATEST, Span

@@ -1,0 +1,83 @@
+"""What every analysis starts from. Each has a function `analyse`, which takes an `Inquiry` and gives a `Finding`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Concatenate, ParamSpec
+
+from monitor.analysis.asking import models_to_analyse, with_class_named
+from monitor.analysis.caveats import under_verdict, warn_of_selected_labels
+from monitor.analysis.finding import Finding, Scope
+from monitor.analysis.inputs import Warn, baseline_sample
+from monitor.analysis.sample import Sample
+from monitor.config import Model
+from monitor.refresh.cases import Cases, case_reader
+from monitor.refresh.evaluation import evaluate
+from monitor.refresh.period import at_the_end_of, within
+from monitor.refresh.snapshot import ModelResult
+from monitor.windows import EARLIEST, Span
+
+Options = ParamSpec("Options")
+CasesOf = Callable[[Model], Cases]  # one read, as cases of the model or of any class of a multi-label one
+
+
+@dataclass(frozen=True, eq=False)
+class Inquiry:
+    """A question about one model, with the model's results and the means to read its rows."""
+
+    result: ModelResult
+    scope: Scope
+    warn: Warn = None
+    shared_read: CasesOf | None = None
+
+    @classmethod
+    def of(cls, model: Model, now: int, scope: Scope, warn: Warn = None) -> "Inquiry":
+        return cls(evaluate(model, now), scope, warn)
+
+    @cached_property
+    def model(self) -> Model:
+        """Of a multi-label model, one class of it: the one asked for, or the one with the worst floor."""
+        return models_to_analyse(self.result, self.scope)[0]
+
+    @property
+    def is_past(self) -> bool:
+        return self.scope.end is not None and self.scope.end < self.result.as_of
+
+    @cached_property
+    def result_at_end(self) -> ModelResult:
+        """The results as they stood when the period ended."""
+        if self.scope.end is None or not self.is_past:
+            return self.result
+        period = Span(EARLIEST, self.scope.end)
+        return at_the_end_of(within(self.result, period), period)
+
+    def read(self, columns: Sequence[str] = (), start: int | None = None, end: int | None = None) -> CasesOf:
+        """At least these columns and times."""
+        result = self.result
+        return self.shared_read or case_reader(
+            result.config, result.as_of, start, end, columns, self.warn, result.versions[0].stalls
+        )
+
+    def cases(self, columns: Sequence[str] = (), start: int | None = None, end: int | None = None) -> Cases:
+        return self.read(columns, start, end)(self.model)
+
+    def reading_once(self, columns: Sequence[str]) -> "Inquiry":
+        """For several analyses, which between them need no other columns than these."""
+        return replace(self, shared_read=self.read(columns))
+
+    def baseline(self, model: Model, cases: Cases, columns: Sequence[str] | None = ()) -> Sample | None:
+        stored = self.result.versions[0].baseline
+        span = Span(stored.start, stored.end) if stored and stored.start is not None and stored.end else None
+        return baseline_sample(model, cases, self.scope, span, columns)
+
+    def with_caveats(self, finding: Finding, cases: Cases) -> Finding:
+        return with_class_named(warn_of_selected_labels(finding, cases, self.scope), self.model, self.scope)
+
+    def answer(
+        self,
+        analyse: Callable[Concatenate["Inquiry", Options], Finding],
+        *options: Options.args,
+        **named: Options.kwargs,
+    ) -> Finding:
+        """The finding, held to the verdict on the model at the end of the period."""
+        return under_verdict(analyse(self, *options, **named), self.result_at_end, is_past=self.is_past)
