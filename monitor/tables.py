@@ -90,6 +90,7 @@ class Windows:
     rows: Ints  # unweighted, like the next three
     labeled: Ints
     sourced: Ints  # labelled by the source, not by `unlabeled_as`
+    unscored: Ints  # rows that are left out for their score; not for segments. If all are, `rows` is 0
     support: Ints  # (N, K)
     confusion: Confusion
     assumed: Floats  # (N, K) by predicted class: the part of `confusion` that `unlabeled_as` labelled
@@ -113,8 +114,8 @@ class Windows:
     # (N, K) of (3, n) arrays: descending scores, weight of positives, weight of negatives. None: the mirror image of
     # the other class. Read them through `monitor.stats.sketch.sketches_of`.
     sketch: Objects
-    # Like `sketch`, over all rows, labelled or not, with "predicted as the class" in place of "positive".
-    # Filled only for a model's two newest windows, and not for segments.
+    # Like `sketch` but coarser, over all rows, labelled or not, with "predicted as the class" in place of "positive".
+    # Not for segments.
     outlook: Objects
     scoring: Scoring = Scoring.PROBABILITY
 
@@ -129,7 +130,7 @@ class Windows:
             ("hour_squares", np.zeros((count, classes, len(PROPORTIONS)))),
             ("day_squares", np.zeros((count, classes, len(PROPORTIONS + AREAS)))),
             ("newest_label", np.full((count, classes), NO_TIME)),
-            ("start end rows labeled sourced delay_count delay_max", np.zeros(count, np.int64)),
+            ("start end rows labeled sourced unscored delay_count delay_max", np.zeros(count, np.int64)),
             ("newest", np.full(count, NO_TIME)),
             ("final kept", np.zeros(count, bool)),
             ("version segment value", np.full(count, None)),
@@ -194,6 +195,10 @@ class Windows:
 
     def where(self, chosen: Bools) -> "Windows":
         return self if chosen.all() else self.take(np.flatnonzero(chosen))
+
+    def with_rows(self) -> "Windows":
+        """Without those in which no row had a score."""
+        return self.where(self.rows > 0)
 
     def by_start(self) -> "Windows":
         return self.take(np.argsort(self.start, kind="stable"))

@@ -50,13 +50,12 @@ def summarise_batches(model: Model, batches: list[Columns], plan: WindowPlan, na
         columns, by_window = _partition(concat(pieces), starts)
         filled = np.flatnonzero(np.diff(by_window))
         groupings = {alias: coded.take(columns[alias]) for alias, coded in names.items()}
-        with_outlook = starts[filled] >= (np.inf if plan.outlook_from is None else plan.outlook_from)
-        found = summarise_groups(model, rows_of(model, columns), Runs(np.unique(by_window)), groupings, with_outlook)
+        found = summarise_groups(model, rows_of(model, columns), Runs(np.unique(by_window)), groupings)
         return found.replace(start=starts[filled][found.start], end=ends[filled][found.start])
 
     filled = np.flatnonzero(np.diff(bounds).any(axis=0)).tolist()
     summaries = Windows.concat([Windows.blank(0, len(model.classes)), *in_threads(summarise, filled)])
-    return with_left_out_rows(model, summaries, concat(left_out), plan.starts, names) if left_out else summaries
+    return with_left_out_rows(model, summaries, concat(left_out), plan, names) if left_out else summaries
 
 
 def rows_of(model: Model, columns: Columns) -> Rows:

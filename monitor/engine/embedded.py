@@ -39,7 +39,7 @@ class EmbeddedEngine:
         summaries, rejections = [Windows.blank(0, len(query.model.answers))], []
         width = 3 + len(query.aliases("score_")) + len(query.aliases("weight")) + len(query.aliases("cluster_key"))
         for part in Runs.of_sizes(plan.rows).blocks(_VALUES_AT_ONCE // width, limits.WINDOWS):
-            some = WindowPlan(plan.starts[part], plan.ends[part], plan.rows[part], plan.final_before, plan.outlook_from)
+            some = WindowPlan(plan.starts[part], plan.ends[part], plan.rows[part], plan.final_before)
             batches = self._batches(some)
             rejections += [rejections_in(batch, some.starts) for batch in batches]
             summaries.append(summarise_batches(query.model, batches, some, self.names))

@@ -32,12 +32,10 @@ class Coded:
         return Coded(self.codes.take(positions), self.values)
 
 
-def summarise_groups(
-    model: Model, rows: Rows, windows: Runs, columns: Mapping[str, Coded], with_outlook: Bools
-) -> Windows:
+def summarise_groups(model: Model, rows: Rows, windows: Runs, columns: Mapping[str, Coded]) -> Windows:
     """`columns` holds `version` and `segment_N`. Each summary's `start` is the position of its window."""
     window = windows.spread(np.arange(len(windows))) if columns else np.empty(0, np.int64)
-    totals = _whole(model, rows, windows, with_outlook)
+    totals = _whole(model, rows, windows)
     parts = [totals.replace(start=np.arange(len(windows)))]
     segments = {
         column: _fold(model, column, window, columns[f"segment_{index}"])
@@ -51,7 +49,7 @@ def summarise_groups(
     elif version is not None:
         order, runs = runs_of(window * len(version.values) + version.codes)
         firsts, ordered = order[runs.bounds[:-1]], rows.take(order)
-        own = _whole(model, ordered, runs, with_outlook[window[firsts]])
+        own = _whole(model, ordered, runs)
         parts.append(own.replace(start=window[firsts], version=version.values[version.codes[firsts]]))
         parts += [_split(model, rows, window, version, column, coded) for column, coded in segments.items()]
     return Windows.concat(parts)
@@ -118,12 +116,12 @@ def runs_of(key: Ints) -> tuple[Ints, Runs]:
     return order, Runs.of_equal(key.take(order))
 
 
-def _whole(model: Model, rows: Rows, runs: Runs, with_outlook: Bools) -> Windows:
+def _whole(model: Model, rows: Rows, runs: Runs) -> Windows:
     """Summaries of all segment values together."""
     summaries = _with_hours(model, None, summarise(rows, runs), rows, runs)
     if rows.label_time is not None:
         summaries = summaries.replace(newest_label=newest_labels(runs, rows.classes, rows.predicted, rows.label_time))
-    return _with_outlook(summaries, rows, runs, with_outlook)
+    return summaries.replace(outlook=outlook(rows, runs)) if rows.scores else summaries
 
 
 def _with_hours(model: Model, column: str | None, summaries: Windows, rows: Rows, runs: Runs) -> Windows:
@@ -131,13 +129,3 @@ def _with_hours(model: Model, column: str | None, summaries: Windows, rows: Rows
         return summaries
     squares = squares_by_period(runs, rows.classes, rows.time // HOUR, rows.label, rows.predicted, rows.weight)
     return summaries.replace(hour_squares=squares)
-
-
-def _with_outlook(summaries: Windows, rows: Rows, runs: Runs, wanted: Bools) -> Windows:
-    """The runs that are `wanted` come last."""
-    if not rows.scores or not wanted.any():
-        return summaries
-    first = int(wanted.argmax())
-    column, offset = summaries.outlook.copy(), runs.bounds[first]
-    column[first:] = outlook(rows.take(slice(offset, None)), Runs(runs.bounds[first:] - offset))
-    return summaries.replace(outlook=column)

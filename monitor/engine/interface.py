@@ -20,7 +20,6 @@ class WindowPlan:
     ends: Ints
     rows: Ints  # about how many each has
     final_before: int = NO_TIME  # `unlabeled_as` applies to earlier predictions
-    outlook_from: int | None = None  # windows that start here or later get an outlook
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +50,7 @@ class Engine(Protocol):
         """Sets the query's repeats. Returns how many outcomes there are, and how many match no prediction."""
 
     def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
-        """Summaries that have rows, of every version and segment value, in any order, none marked final."""
+        """Summaries of every version and segment value that has rows, scored or not. In any order, none final."""
 
 
 def refuse_too_many_in_a_day(engine: Engine, alias: str, most: int) -> None:

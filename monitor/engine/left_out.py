@@ -7,8 +7,10 @@ import numpy as np
 
 from monitor.config import Model
 from monitor.engine.grouping import Coded
+from monitor.engine.interface import WindowPlan
 from monitor.engine.query import Mark
-from monitor.tables import OTHER, Bools, Columns, Ints, Windows
+from monitor.tables import OTHER, Bools, Columns, Ints, Scoring, Windows
+from monitor.windows import NO_TIME
 
 
 def is_left_out(mark: Ints) -> Bools:
@@ -17,23 +19,38 @@ def is_left_out(mark: Ints) -> Bools:
 
 
 def with_left_out(summaries: Windows, summary: Ints, entries: Columns) -> Windows:
-    """`entries` have `mark`, `label`, `predicted` and their number of rows `n`. `summary` says whose each one is."""
+    """`entries` have `mark`, `label`, `predicted`, their number of rows `n` and the `newest` time of those.
+
+    `summary` says whose each one is.
+    """
     classes, has_no_output = summaries.classes, entries["mark"] >= int(Mark.BAD_SCORE)
 
     def by_class(chosen: Bools, class_index: Ints) -> Ints:
         cells = (summary[chosen] * classes + class_index[chosen]).astype(np.int64)
         return np.bincount(cells, entries["n"][chosen], len(summaries) * classes).astype(np.int64).reshape(-1, classes)
 
+    lacks_score = (entries["mark"] == int(Mark.BAD_SCORE)) & ~summaries.segment.astype(bool)[summary]
+    newest = np.full(len(summaries), NO_TIME)
+    np.maximum.at(newest, summary[lacks_score], entries["newest"][lacks_score])
     return summaries.replace(
+        unscored=np.bincount(summary[lacks_score], entries["n"][lacks_score], len(summaries)).astype(np.int64),
+        newest=np.where(summaries.rows > 0, summaries.newest, newest),
         rejected_cases=by_class(has_no_output & (entries["label"] < classes), entries["label"]),
         rejected_labels=by_class(~has_no_output, entries["predicted"]),
     )
 
 
 def with_left_out_rows(
-    model: Model, summaries: Windows, rows: Columns, starts: Ints, names: Mapping[str, Coded]
+    model: Model, summaries: Windows, rows: Columns, plan: WindowPlan, names: Mapping[str, Coded]
 ) -> Windows:
-    """`starts` are those of the windows, and `names` give the meaning of the codes in the rows."""
+    """`names` give the meaning of the codes in the rows."""
+    starts, window = plan.starts, plan.starts.searchsorted(rows["time"], "right") - 1
+    whole = Coded(np.zeros(len(window), np.int64), np.array([None]))
+    coded = {alias: values.take(rows[alias]) for alias, values in names.items()}
+    versions = [whole, coded["version"]] if "version" in coded else [whole]
+    lacks_score = np.flatnonzero(rows["mark"] == int(Mark.BAD_SCORE))
+    for version in versions:
+        summaries = _with_room_for(summaries, model.scoring, plan, window[lacks_score], version.take(lacks_score))
     known = {key: found[0] for key, found in summaries.indexes_by("start", "version", "segment", "value").items()}
     named = set(model.named_segments)
 
@@ -42,13 +59,9 @@ def with_left_out_rows(
         is_folded = column is not None and (start, None, column, value) not in known and (column, value) not in named
         return int(known.get((start, version, column, OTHER if is_folded else value), -1))
 
-    window = starts.searchsorted(rows["time"], "right") - 1
-    whole = Coded(np.zeros(len(window), np.int64), np.array([None]))
-    coded = {alias: values.take(rows[alias]) for alias, values in names.items()}
     segments = {
         name: coded[alias] for index, name in enumerate(model.segments) if (alias := f"segment_{index}") in coded
     }
-    versions = [whole, coded["version"]] if "version" in coded else [whole]
     owners = []
     for version, (column, segment) in product(versions, [(None, whole), *segments.items()]):
         key = (window * len(version.values) + version.codes) * len(segment.values) + segment.codes
@@ -63,5 +76,20 @@ def with_left_out_rows(
             np.array([summary_of(start, name, column, value) for start, name, value in groups], np.int64)[group]
         )
     owner = np.concatenate(owners)
-    entries = {name: np.tile(rows[name], len(owners))[owner >= 0] for name in ("mark", "label", "predicted")}
-    return with_left_out(summaries, owner[owner >= 0], entries | {"n": np.ones(len(entries["mark"]))})
+    entries = {name: np.tile(rows[name], len(owners))[owner >= 0] for name in ("mark", "label", "predicted", "time")}
+    return with_left_out(
+        summaries, owner[owner >= 0], entries | {"n": np.ones(len(entries["mark"])), "newest": entries["time"]}
+    )
+
+
+def _with_room_for(summaries: Windows, scoring: Scoring, plan: WindowPlan, window: Ints, version: Coded) -> Windows:
+    """With a summary of no rows for each of these windows and versions that has none."""
+    window, code = np.divmod(np.unique(window * len(version.values) + version.codes), len(version.values))
+    known = summaries.indexes_by("start", "version")
+    is_new = np.array(
+        [key not in known for key in zip(plan.starts[window].tolist(), version.values[code], strict=True)], bool
+    )
+    window, code = window[is_new], code[is_new]
+    blank = Windows.blank(len(window), summaries.classes).replace(scoring=scoring)
+    added = blank.replace(start=plan.starts[window], end=plan.ends[window], version=version.values[code])
+    return Windows.concat([summaries, added])

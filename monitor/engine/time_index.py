@@ -124,15 +124,7 @@ class TimeIndex:
             raise _too_many_windows(model)
         rows = np.bincount(starts.searchsorted(firsts, "right") - 1, seen.rows, len(starts)).astype(np.int64)
         later = starts >= since
-        return WindowPlan(starts[later], ends[later], rows[later], final_before, self.outlook_from(model))
-
-    def outlook_from(self, model: Model) -> int | None:
-        """The start of the second newest window with rows, since the newest may still be open."""
-        if (newest := self.newest()) is None:
-            return None
-        start, times = model.calendar.window_of(newest)[0], np.concatenate((self.first, self.last))
-        earlier = times[np.tile(self.bucket >= 0, 2) & (times < start)]
-        return model.calendar.window_of(int(earlier.max()))[0] if len(earlier) else start
+        return WindowPlan(starts[later], ends[later], rows[later], final_before)
 
 
 def bucket_of(model: Model) -> int:

@@ -58,7 +58,7 @@ def execute(model: Model, plan: Plan, record: Record, before: Checkpoint, rows: 
     merged = merge(model, record, read.recomputed, standing, kept=starts[is_kept])
     after = _advanced(model, plan, read, merged, standing, starts[is_kept], losses)
     if plan.recomputes_all:
-        refuse_if_all_rejected(model, after, merged.record.windows, read.examples)
+        refuse_if_all_rejected(model, after, merged.record.windows.with_rows(), read.examples)
     if rows:
         after = rows.freeze(after, lacks_frozen_rows=not has_all_rows)
         read = replace(read, unmatched=rows_in(after.rows.unmatched) if after.rows else 0)

@@ -39,6 +39,7 @@ class Shrinkage:
             return per_window(found.start, found.rows * (found.mark >= first_mark))
 
         rows = (stored.rows - per_window(new.start, new.rows)) * is_recomputed
+        is_gone = is_recomputed & ~np.isin(stored.start, new.start)
         labels = (stored.sourced - per_window(new.start, new.sourced)) * is_recomputed
         left_out, repeats = (
             (rejected(rejections, mark) - rejected(fresh.rejections, mark)) * is_recomputed
@@ -46,7 +47,9 @@ class Shrinkage:
         )
         lost_labels = np.maximum(labels - np.maximum(rows, 0), 0)
         gained_repeats = (repeats > 0) & (rows == -repeats)
-        return cls(stored, (rows > 0) | (labels > 0), np.maximum(rows + left_out, 0), lost_labels, gained_repeats)
+        return cls(
+            stored, (rows > 0) | (labels > 0) | is_gone, np.maximum(rows + left_out, 0), lost_labels, gained_repeats
+        )
 
 
 def expired_predictions(

@@ -14,7 +14,7 @@ from monitor.refresh.baseline import partial_windows
 from monitor.results import Record
 from monitor.segments import SegmentDay, Segments
 from monitor.stats.differences import qualifiers_differ, results_differ
-from monitor.tables import NO_SCORES, NO_WINDOWS, Bools, Ints, Windows
+from monitor.tables import NO_WINDOWS, Bools, Ints, Windows
 from monitor.windows import DAY
 
 
@@ -29,7 +29,6 @@ class Recomputed:
     segments: Segments
     pieces: Windows  # the parts of these windows at the ends of the baseline's range
     rejections: Rejections
-    outlook_from: int | None
 
     def covers(self, starts: Ints) -> Bools:
         return np.isin(starts // DAY, list(self.days))
@@ -47,7 +46,7 @@ def recompute(
 ) -> Recomputed:
     """Summarises the windows of the plans, which are all that have rows on their days and on `days`."""
     nothing = Windows.blank(0, len(model.answers))
-    windows, segments, rejections, outlook_from, days = [nothing], dict[int, SegmentDay](), [], None, set(days)
+    windows, segments, rejections, days = [nothing], dict[int, SegmentDay](), [], set(days)
     for plan in plans:
         summaries, rejected = rows.summarise(plan)
         summaries = _marked(model, summaries, edge)
@@ -55,7 +54,6 @@ def recompute(
         segments |= Segments.of(summaries.segmented()).days
         rejections.append(rejected)
         days.update((plan.starts // DAY).tolist())
-        outlook_from = plan.outlook_from
     pieces = [
         rows.summarise(WindowPlan(np.array([start]), np.array([end]), np.zeros(1, np.int64), edge))[0]
         for start, end in partial_windows(model)
@@ -65,9 +63,8 @@ def recompute(
         frozenset(days),
         Windows.concat(windows),
         Segments(nothing.classes, segments),
-        _marked(model, Windows.concat([nothing, *pieces]), edge),
+        _marked(model, Windows.concat([nothing, *pieces]).with_rows(), edge),
         Rejections.concat(rejections),
-        outlook_from,
     )
 
 
@@ -93,7 +90,7 @@ def merge(
     stored = record.windows.replace(kept=record.windows.kept | newly_kept)
     is_replaced = fresh.covers(stored.start) & ~np.isin(stored.start, standing)
     old, new = stored.where(is_replaced), fresh.windows.where(~np.isin(fresh.windows.start, standing))
-    windows = Windows.concat([_without_outlook(stored.where(~is_replaced), fresh.outlook_from), new]).by_start()
+    windows = Windows.concat([stored.where(~is_replaced), new]).by_start()
     other_results, other_marks = _differences(old, new)
     segments = _merged_segments(record.segments, fresh, old, new, standing)
     record = replace(
@@ -140,14 +137,6 @@ def _merged_pieces(model: Model, record: Record, fresh: Recomputed, standing: In
     return Windows.concat([stored.where(~is_recomputed(stored)), new]).by_start()
 
 
-def _without_outlook(windows: Windows, before: int | None) -> Windows:
-    if before is None:
-        return windows
-    outlook = windows.outlook.copy()
-    outlook[: windows.start.searchsorted(before)].fill(NO_SCORES)
-    return windows.replace(outlook=outlook)
-
-
 def _differences(old: Windows, fresh: Windows) -> tuple[Ints, Ints]:
     """Starts of the windows whose results differ, and of those that differ only in how they are marked or stored."""
     starts = np.union1d(old.start, fresh.start)
@@ -155,6 +144,8 @@ def _differences(old: Windows, fresh: Windows) -> tuple[Ints, Ints]:
     resized = starts[sizes[0] != sizes[1]]
     old, fresh = (side.take(~np.isin(side.start, resized)) for side in (old, fresh))
     length = np.frompyfunc(np.size, 1, 1)
-    resketched = np.any(length(old.sketch) != length(fresh.sketch), axis=1)
+    resketched = np.any(
+        (length(old.sketch) != length(fresh.sketch)) | (length(old.outlook) != length(fresh.outlook)), axis=1
+    )
     marks = (old.kept != fresh.kept) | (old.final != fresh.final) | resketched | qualifiers_differ(old, fresh)
     return np.union1d(resized, old.start[results_differ(old, fresh)]), np.unique(old.start[marks])

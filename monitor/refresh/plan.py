@@ -30,7 +30,7 @@ class Occasion:
     uses_row_store: bool = False
     rebuild: Span | None = None  # take the sources as they are, for the windows that start in this range
     ends_outage: bool = False  # the rebuild does, so rows that are missing outside its range count as expired
-    is_first: bool = True  # of this process, which has no outlook yet and may not look again
+    is_first: bool = True  # of this process, which may not look again
     reconciles: bool = False  # compare databases in full, even if that is not due
     recomputes_all: bool = False
     oldest_labelled: int | None = None  # on a cluster: the oldest prediction that has a new label
@@ -143,7 +143,8 @@ def _new_rows(model: Model, side: Side, checkpoint: Checkpoint, whole: SourcePla
 
 def _open_windows(model: Model, checkpoint: Checkpoint, whole: Mapping[Side, SourcePlan], occasion: Occasion) -> Plan:
     """On a cluster: the windows that may still change, and enough rows before them to find repeats and early labels."""
-    starts = checkpoint.open_from, checkpoint.prediction_times.outlook_from(model), occasion.oldest_labelled
+    newest = checkpoint.prediction_times.newest()
+    starts = checkpoint.open_from, newest and model.calendar.window_of(newest)[0], occasion.oldest_labelled
     oldest = min(
         max(checkpoint.final_before, EARLIEST + 2 * DAY), *(time for time in starts if time is not None), occasion.now
     )

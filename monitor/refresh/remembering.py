@@ -72,11 +72,10 @@ class ModelRows:
                 others = after.label_times.take(~np.isin(after.label_times.file, list(homes)))
                 after = replace(after, label_times=others.merged(rows.labelled_predictions(homes)))
             edge = finality.edge_after_reading(engine, after)
-            outlook_from = after.prediction_times.outlook_from(model)
 
             def recompute_to(edge: int) -> Recomputed:
-                days = _days_to_recompute(model, plan, update, record, (before.final_before, edge), outlook_from)
-                return recompute(model, rows, rows.plans(days, edge, outlook_from), days, edge)
+                days = _days_to_recompute(model, plan, update, record, (before.final_before, edge))
+                return recompute(model, rows, rows.plans(days, edge), days, edge)
 
             recomputed, edge = recompute_up_to_stalls(model, record.windows, edge, recompute_to)
             names = [file.name for file in plan.sources["predictions"].portion.files]
@@ -140,17 +139,13 @@ def _intake(source: Opened) -> Intake:
     return Intake(source.serials, replaces, may_replace)
 
 
-def _days_to_recompute(
-    model: Model, plan: Plan, update: RowUpdate, record: Record, edges: tuple[int, int], outlook_from: int | None
-) -> set[int]:
+def _days_to_recompute(model: Model, plan: Plan, update: RowUpdate, record: Record, edges: tuple[int, int]) -> set[int]:
     listing = update.listing
     every = {day for home in listing.predictions for day in listing.days_of(home)}
     every |= set((record.windows.start // DAY).tolist())
     days = every | update.changed_days() if plan.recomputes_all else update.changed_days()
     if min(edges) < max(edges):
         days |= {day for day in every if min(edges) // DAY <= day <= max(edges) // DAY}
-    if outlook_from is not None and (days or plan.occasion.is_first):
-        days |= {day for day in every if day >= outlook_from // DAY}
     if model.segment_floors and days:  # their replay then needs nothing from the state, which may be down
         days |= {day for day in every if day >= max(min(days), min(edges) // DAY)}
     return days

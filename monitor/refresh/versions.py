@@ -52,7 +52,11 @@ class VersionJudge:
         if last and is_same and last.as_of == as_of:
             return last.versions
         changed_from = self._resumes_at(last, record, now, changed) if last else NO_TIME
-        names = dict.fromkeys([None, *record.windows.version.tolist()]) if self._model.predictions.version else [None]
+        names = (
+            dict.fromkeys([None, *record.windows.with_rows().version.tolist()])
+            if self._model.predictions.version
+            else [None]
+        )
         # A failure part way must leave no half-advanced replay behind.
         progress, self._progress, self._last = self._progress, {}, None
         progress = {name: progress.get(name) or _Progress() for name in names}
@@ -75,7 +79,7 @@ class VersionJudge:
     def _conclude(
         self, name: str | None, record: Record, now: int, changed_from: int, progress: _Progress
     ) -> VersionResult:
-        model, summaries, reference = self._model, record.windows, record.reference
+        model, summaries, reference = self._model, record.windows.with_rows(), record.reference
         windows, segments = summaries.of_version(name), record.segments.of_version(name)
         if len(windows):
             segments = segments.between(windows.start[0], windows.end[-1])
@@ -98,7 +102,9 @@ class VersionJudge:
         )
         retired = name is not None and windows.start[-1] < summaries.start[-1] and _is_done(model, windows)
         stalls = label_stalls(model, windows) if name is None else ()
-        result = VersionResult(name, windows, segments, progress.baseline, checks, incidents, bool(retired), stalls)
+        result = VersionResult(
+            name, windows, segments, progress.baseline, checks, incidents, bool(retired), stalls=stalls
+        )
         if not self._widens_intervals:
             return result
         windows = _widened(model, windows, incidents)

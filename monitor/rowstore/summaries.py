@@ -41,7 +41,7 @@ class StoredRows:
         types = dict.fromkeys(folder.aliases("predictions"), "") | {"id_0": "UBIGINT"}
         self._query = replace(query, predictions=replace(query.predictions, types=types))
 
-    def plans(self, days: Collection[int], final_before: int, outlook_from: int | None) -> Iterator[WindowPlan]:
+    def plans(self, days: Collection[int], final_before: int) -> Iterator[WindowPlan]:
         """For the windows of some days, as many at a time as memory allows."""
         model, listing = self._model, self._listing
         counts = listing.predictions_by_day(expired=False) + listing.predictions_by_day(expired=True)
@@ -51,7 +51,7 @@ class StoredRows:
         for lot in Runs.of_sizes(rows).blocks(most_rows, max(1, _WINDOWS_AT_ONCE * model.window.nominal // DAY)):
             starts, ends = model.calendar.starting_on(filled[lot])
             day = filled[lot].searchsorted(starts // DAY)
-            yield WindowPlan(starts, ends, (rows[lot] // np.bincount(day))[day], final_before, outlook_from)
+            yield WindowPlan(starts, ends, (rows[lot] // np.bincount(day))[day], final_before)
 
     def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
         days = set(self._model.calendar.days_of(plan.starts.astype(np.int64)).tolist())

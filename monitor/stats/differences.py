@@ -9,7 +9,7 @@ from monitor.confusion import Confusion
 from monitor.tables import Bools, Windows
 
 # These only weigh the results, and the windows of an older release lack them.
-_QUALIFIERS = ("rejected_cases", "rejected_labels", "hour_squares", "newest_label")
+_QUALIFIERS = ("unscored", "rejected_cases", "rejected_labels", "hour_squares", "newest_label")
 _NOT_RESULTS = ("kept", "final", "sketch", "outlook", *_QUALIFIERS)
 
 

@@ -13,7 +13,7 @@ from monitor.stats.tally import Tally
 from monitor.tables import Ints, Windows
 
 _OPERATIONS: dict[np.ufunc, str] = {
-    np.add: "rows labeled sourced support assumed predicted delay_sum delay_count "
+    np.add: "rows labeled sourced unscored support assumed predicted delay_sum delay_count "
     "rejected_cases rejected_labels hour_squares day_squares",
     np.minimum: "start final",
     np.maximum: "end kept newest newest_label delay_max",

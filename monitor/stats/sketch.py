@@ -21,6 +21,9 @@ _WHOLE_TABLE = 700  # tables up to this length are kept as they are
 # Shares of one side's weight: steps of 2.5% of the rank at first, where precision is decided, then even ones.
 _EVEN_STEP = 1 / 320
 _SHARES = np.concatenate((0.125 / 1.025 ** np.arange(760, 0, -1), np.arange(0.125, 1, _EVEN_STEP)))
+# Of an outline: halving towards both ends. Binary fractions of a count are exact, so the cuts always fall alike.
+_TAIL = 2.0 ** np.arange(-14, -5)
+_OUTLINE_SHARES = np.concatenate((_TAIL, np.arange(1, 32) / 32, 1 - _TAIL[::-1]))
 
 
 def reliability_bin(score: Floats) -> Ints:
@@ -70,6 +73,23 @@ def thin(tables: ScoreTables) -> ScoreTables:
         # Cutting in turn before and after the entry keeps merged scores unbiased, and sets a heavy entry apart.
         opens[hits[:, ::2]] = opens[hits[:, 1::2] + 1] = True
     opens[ends - np.array([tables.score[part][::-1].searchsorted(BIN_EDGES) for part in parts])] = True
+    return _merge(tables, opens[:-1])
+
+
+def outline(tables: ScoreTables) -> ScoreTables:
+    """Tables of about 100 entries, which show how scores are spread. A score that many rows share stays apart."""
+    runs = tables.runs
+    is_long = runs.sizes > 2 * len(_OUTLINE_SHARES)
+    if not is_long.any():
+        return tables
+    firsts, ends = runs.bounds[:-1][is_long, None], runs.bounds[1:][is_long, None]
+    opens = np.append(runs.spread(~is_long), True)
+    opens[firsts] = True
+    for side in (tables.positives, tables.negatives):
+        total = np.cumsum(side)
+        before = total[firsts] - side[firsts]
+        hits = total.searchsorted(before + _OUTLINE_SHARES * (total[ends - 1] - before)).clip(firsts, ends - 1)
+        opens[hits[:, ::2]] = opens[hits[:, 1::2] + 1] = True
     return _merge(tables, opens[:-1])
 
 

@@ -9,7 +9,7 @@ from monitor.confusion import Confusion, opposite
 from monitor.stats.counts import row_units
 from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
-from monitor.stats.sketch import bins_only, pack, thin
+from monitor.stats.sketch import bins_only, outline, pack, thin
 from monitor.stats.tally import Tally
 from monitor.tables import Bools, Floats, Ints, Objects, Rows, Scoring, Windows
 from monitor.windows import NO_TIME
@@ -106,7 +106,7 @@ def outlook(rows: Rows, runs: Runs) -> Objects:
                 tables = _tables_of_some(np.flatnonzero(flagged), runs, score, flagged, weight)
             else:
                 tables = ScoreTables.from_rows(runs, score, flagged, weight)
-            column[:, index] = pack(thin(tables))
+            column[:, index] = pack(outline(tables))
     return column
 
 

@@ -45,6 +45,7 @@ def insert_page(connection: Connection, table: Table, page: Page, **keys: str | 
         "cells": page.cells,
         "sketches": page.sketches,
         "additions": page.additions,
+        "outlooks": page.outlooks,
     }
     connection.execute(insert(table), keys | content)
 
@@ -63,4 +64,5 @@ def _page_of(row: Row[Any]) -> Page:
         cells=row.cells,
         sketches=row.sketches,
         additions=row.additions or b"",
+        outlooks=row.outlooks or b"",
     )

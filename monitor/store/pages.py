@@ -1,4 +1,4 @@
-"""The stored format of summaries: pages of bytes, exact to the bit. `outlook` and `day_squares` are not stored."""
+"""The stored format of summaries: pages of bytes, exact to the bit. `day_squares` is not stored."""
 
 import json
 import zlib
@@ -11,7 +11,7 @@ import numpy as np
 
 from monitor.confusion import Confusion, bounds_of
 from monitor.store.spellings import with_one_spelling
-from monitor.tables import NO_SCORES, Floats, Scoring, Windows
+from monitor.tables import NO_SCORES, Floats, Ints, Objects, Scoring, Windows
 
 _COLUMNS = {
     "start": "<i8",
@@ -58,14 +58,18 @@ class Page:
     cells: bytes  # a _CELL per filled cell of their confusion matrices
     sketches: bytes  # (3, n) float64: all their sketches, end to end
     additions: bytes  # an _ADDITIONS per summary and class; empty if they all are as in a blank summary
+    outlooks: bytes  # an `_outlook_type` per summary, then their outlooks like `sketches`; empty if none has either
+
+    @property
+    def blobs(self) -> tuple[bytes, ...]:
+        return self.numbers, self.cells, self.sketches, self.additions, self.outlooks
 
     @property
     def size(self) -> int:
-        return len(self.header) + len(self.numbers) + len(self.cells) + len(self.sketches) + len(self.additions)
+        return len(self.header) + sum(map(len, self.blobs))
 
     def verify(self) -> None:
-        blobs = self.numbers, self.cells, self.sketches, self.additions
-        if self.checksum != checksum_of(self.header.encode(errors="replace"), *blobs):
+        if self.checksum != checksum_of(self.header.encode(errors="replace"), *self.blobs):
             raise DamagedState("a stored page does not match its checksum")
 
 
@@ -79,29 +83,28 @@ def checksum_of(*parts: bytes) -> int:
 def encode(summaries: Windows) -> Page:
     groups: dict[tuple[Any, ...], int] = {}
     keys = zip(summaries.version.tolist(), summaries.segment.tolist(), summaries.value.tolist(), strict=True)
-    sketches = summaries.sketch.ravel().tolist()
-    lengths = [_MIRROR if sketch is None else sketch.shape[1] for sketch in sketches]
+    lengths, entries = _joined_sketches(summaries.sketch)
 
     numbers = np.empty(len(summaries), _summary_type(summaries.classes))
     for name in _COLUMNS | _COLUMNS_BY_CLASS:
         numbers[name] = getattr(summaries, name)
     numbers["group"] = [groups.setdefault(key, len(groups)) for key in keys]
     numbers["cell_count"] = summaries.confusion.sizes
-    numbers["sketch_length"] = np.reshape(lengths, summaries.sketch.shape)
+    numbers["sketch_length"] = lengths
 
     cells = np.empty(len(summaries.confusion.weight), _CELL)
     for name in _CELL_COLUMNS:
         cells[name] = getattr(summaries.confusion, name)
 
-    entries = np.concatenate([NO_SCORES, *(sketch for sketch in sketches if sketch is not None)], axis=1, dtype="<f8")
     form = {"scoring": summaries.scoring.value, "questions": summaries.confusion.questions}
     form = {key: value for key, value in form.items() if value != _USUAL_FORM[key]}
     header = json.dumps(
         [{"version": version, "segment": column, "value": value, **form} for version, column, value in groups]
     )
-    blobs = {"numbers": numbers.tobytes(), "cells": cells.tobytes(), "sketches": entries.tobytes()}
+    blobs = {"numbers": numbers.tobytes(), "cells": cells.tobytes(), "sketches": entries}
     additions = _additions_of(summaries)
     blobs["additions"] = b"" if additions == _blank_additions(summaries.classes) * len(summaries) else additions
+    blobs["outlooks"] = _outlooks_of(summaries)
     return Page(checksum=checksum_of(header.encode(), *blobs.values()), header=header, **blobs)
 
 
@@ -110,7 +113,8 @@ def decode(pages: Sequence[Page], classes: int) -> Windows:
     summary_type = _summary_type(classes)
     groups: list[dict[str, Any]] = []
     sketches: list[Floats | None] = []
-    added = []
+    outlooks: list[Floats | None] = []
+    added, unscored = [], []
     for page in pages:
         page.verify()
         own = np.frombuffer(page.numbers, summary_type)
@@ -118,6 +122,11 @@ def decode(pages: Sequence[Page], classes: int) -> Windows:
         distinct = json.loads(page.header)
         groups += [distinct[group] for group in own["group"].tolist()]
         sketches += _split_sketches(page.sketches, own["sketch_length"].ravel().tolist())
+        outlook_type = _outlook_type(classes)
+        content = page.outlooks or bytes(len(own) * outlook_type.itemsize)
+        heads = np.frombuffer(content, outlook_type, len(own))
+        unscored += heads["unscored"].tolist()
+        outlooks += _split_sketches(memoryview(content)[heads.nbytes :], heads["length"].ravel().tolist())
     numbers = np.frombuffer(b"".join(page.numbers for page in pages), summary_type)
     cells = np.frombuffer(b"".join(page.cells for page in pages), _CELL)
     additions = np.frombuffer(b"".join(added), _ADDITIONS).reshape(-1, classes)
@@ -134,6 +143,8 @@ def decode(pages: Sequence[Page], classes: int) -> Windows:
             **{name: cells[name].copy() for name in _CELL_COLUMNS},
         ),
         sketch=np.fromiter(sketches, object, len(sketches)).reshape(-1, classes),
+        outlook=np.fromiter(outlooks, object, len(outlooks)).reshape(-1, classes),
+        unscored=np.array(unscored, np.int64),
     )
     return with_one_spelling(summaries)
 
@@ -162,7 +173,26 @@ def _summary_type(classes: int) -> np.dtype[np.void]:
     )
 
 
-def _split_sketches(content: bytes, lengths: list[int]) -> list[Floats | None]:
+def _outlook_type(classes: int) -> np.dtype[np.void]:
+    return np.dtype([("unscored", "<i8"), ("length", "<i8", (classes,))])
+
+
+def _outlooks_of(summaries: Windows) -> bytes:
+    heads = np.empty(len(summaries), _outlook_type(summaries.classes))
+    heads["unscored"] = summaries.unscored
+    heads["length"], entries = _joined_sketches(summaries.outlook)
+    return heads.tobytes() + entries if entries or summaries.unscored.any() else b""
+
+
+def _joined_sketches(column: Objects) -> tuple[Ints, bytes]:
+    """The length of each, and their entries end to end."""
+    sketches = column.ravel().tolist()
+    lengths = np.array([_MIRROR if sketch is None else sketch.shape[1] for sketch in sketches], np.int64)
+    entries = np.concatenate([NO_SCORES, *(sketch for sketch in sketches if sketch is not None)], axis=1, dtype="<f8")
+    return lengths.reshape(column.shape), entries.tobytes()
+
+
+def _split_sketches(content: bytes | memoryview, lengths: list[int]) -> list[Floats | None]:
     entries, first = np.frombuffer(content, "<f8").reshape(3, -1), 0
     sketches: list[Floats | None] = []
     for length in lengths:

@@ -10,7 +10,7 @@ from monitor.errors import StateError
 from monitor.store.location import Location
 from monitor.store.schema import METADATA, VERSION
 
-REVISION = "0003"
+REVISION = "0004"
 MIGRATIONS = Path(__file__).parent / "migrations"
 
 

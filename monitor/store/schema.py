@@ -17,6 +17,7 @@ def _page_table(name: str, *keys: Column[int]) -> Table:
         Column("cells", LargeBinary, nullable=False),
         Column("sketches", LargeBinary, nullable=False),
         Column("additions", LargeBinary),
+        Column("outlooks", LargeBinary),
     )
 
 

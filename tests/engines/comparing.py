@@ -26,6 +26,11 @@ def _areas(tables):
     return np.concatenate((tables.pr_auc(), tables.roc_auc(), together.pr_auc(), together.roc_auc()))
 
 
+def _sums(tables):
+    mass = tables.positives + tables.negatives
+    return [tables.runs.sum(terms) for terms in (tables.positives, tables.negatives, mass * tables.score)]
+
+
 def assert_same_results(found, expected):
     mine, exact = _ordered(all_summaries(found.record)), _ordered(all_summaries(expected.record))
     assert len(exact)
@@ -42,11 +47,11 @@ def assert_same_results(found, expected):
         elif name not in ("sketch", "outlook"):
             np.testing.assert_array_equal(getattr(mine, name), column, name)
     for index in range(exact.classes):
-        for name in ("sketch", "outlook"):
-            tables = [sketches_of(getattr(side, name), index) for side in (mine, exact)]
-            np.testing.assert_allclose(*map(_areas, tables), atol=0.002)
-            if exact.scoring is Scoring.RAW:
-                continue
+        outlooks = [sketches_of(side.outlook, index) for side in (mine, exact)]
+        np.testing.assert_allclose(*map(_sums, outlooks), rtol=1e-9, atol=1e-7)
+        tables = [sketches_of(side.sketch, index) for side in (mine, exact)]
+        np.testing.assert_allclose(*map(_areas, tables), atol=0.002)
+        if exact.scoring is not Scoring.RAW:
             np.testing.assert_allclose(*(dataclasses.astuple(Reliability.of(side)) for side in tables), atol=1e-7)
             np.testing.assert_allclose(*(OddsBins.of(side, np.ones(len(exact))).rows for side in tables), atol=1e-7)
     assert found.record.quality.rejected == expected.record.quality.rejected

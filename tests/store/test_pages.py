@@ -8,7 +8,7 @@ from monitor.tables import Windows
 from monitor.windows import DAY, HOUR
 from tests.builders import daily_summaries, from_matrices
 
-UNCOMPARED = ("sketch", "outlook", "day_squares")  # the last two are not stored
+UNCOMPARED = ("sketch", "outlook", "day_squares")  # the last is not stored
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from monitor.engine.query import Mark
 from monitor.stats.bursts import squares_by_period
 from monitor.stats.ragged import Runs, ratio
 from monitor.stats.scores import ScoreTables
-from monitor.stats.sketch import bins_only, pack, sketches_of, thin
+from monitor.stats.sketch import bins_only, outline, pack, sketches_of
 from monitor.stats.summarise import from_counts, newest_labels, with_scores, without_undefined
 from monitor.stats.tally import Tally
 from monitor.tables import Floats, Windows
@@ -32,9 +32,16 @@ def rejections_in(counts: pa.Table) -> Rejections:
     )
 
 
-def groups_in(counts: pa.Table) -> pa.Table:
-    """The keys of the groups that have accepted rows, each with its `group` number."""
-    keys = _accepted(counts).group_by(list(KEYS)).aggregate([]).sort_by([(key, "ascending") for key in KEYS])
+def groups_in(grouped: Grouped, counts: pa.Table) -> pa.Table:
+    """The keys of the groups that get a summary, each with its `group` number."""
+    is_whole = np.array([segment is None for _, segment in grouped.splits])[counts["split"].to_numpy()]
+    unscored = counts.filter(is_whole & (counts["mark"].to_numpy() == Mark.BAD_SCORE))
+    keys = (
+        pa.concat_tables([_accepted(counts), unscored])
+        .group_by(list(KEYS))
+        .aggregate([])
+        .sort_by([(key, "ascending") for key in KEYS])
+    )
     return keys.append_column("group", pa.array(np.arange(len(keys))))
 
 
@@ -54,18 +61,17 @@ def counted(grouped: Grouped, groups: pa.Table, counts: pa.Table) -> Windows:
         summaries = summaries.replace(**delays, delay_max=runs.reduce(np.maximum, found["delay_max"]))
     left_out = _by_group(counts.filter(is_left_out(counts["mark"].to_numpy())), groups)
     hour, label, predicted = (found[name].astype(np.int64) for name in ("hour_number", "label", "predicted"))
+    summaries = summaries.replace(segment=segment, newest=runs.reduce(np.maximum, found["newest"], NO_TIME))
     return with_left_out(summaries, left_out["group"], left_out).replace(
         hour_squares=squares_by_period(runs, classes, hour, label, predicted, found["weight"]),
         scoring=grouped.model.scoring,
         start=start,
         end=grouped.plan.ends[grouped.plan.starts.searchsorted(start)],
         version=np.where(by_version, groups["version"].to_numpy(), np.array(None)),
-        segment=segment,
         value=np.where(segment.astype(bool), groups["segment_value"].to_numpy(), np.array(None)),
         sourced=summaries.labeled - runs.sum(found["n"] * is_assumed),
         assumed=tally.by_predicted(found["weight"] * is_assumed),
         predicted=tally.by_predicted(found["own_weight"]),
-        newest=runs.reduce(np.maximum, found["newest"], NO_TIME),
     )
 
 
@@ -84,15 +90,14 @@ def scored(grouped: Grouped, groups: pa.Table, summaries: Windows, entries: list
         return sums.astype(np.float64).reshape(count, -1)[:, :classes]
 
     summaries = with_scores(summaries, grouped.scored, tables_of)
-    model, outlook_from = grouped.model, grouped.plan.outlook_from
-    split = groups["split"].to_numpy()
+    model, split = grouped.model, groups["split"].to_numpy()
     unpooled = np.array([name is not None and not keeps_areas(model, name) for _, name in grouped.splits])[split]
-    newest = ~summaries.segment.astype(bool) & (summaries.start >= (np.inf if outlook_from is None else outlook_from))
+    is_whole = ~summaries.segment.astype(bool)
     sketch, outlook = summaries.sketch.copy(), summaries.outlook.copy()
-    outlook[newest] = None
+    outlook[is_whole] = None
     for index in grouped.scored:
         sketch[unpooled, index] = pack(bins_only(sketches_of(sketch[unpooled], index)))
-        outlook[newest, index] = pack(thin(tables_of(classes + index)))[newest]
+        outlook[is_whole, index] = pack(outline(tables_of(classes + index)))[is_whole]
     positives = total("positives")
     summaries = summaries.replace(
         pr_auc=np.minimum(ratio(total("precisions"), positives), 1),

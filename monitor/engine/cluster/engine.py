@@ -70,7 +70,7 @@ class ClusterEngine:
         if counts is None:
             return nothing, Rejections.concat([])
         counts = counts.filter(np.isin(counts["window_start"].to_numpy(), plan.starts))
-        groups = collecting.groups_in(counts)
+        groups = collecting.groups_in(grouped, counts)
         summaries = collecting.counted(grouped, groups, counts) if len(groups) else nothing
         if grouped.scored and len(groups):
             summaries = collecting.scored(grouped, groups, summaries, self._entries(grouped))

@@ -15,7 +15,7 @@ from monitor.engine.query import Mark, Query
 from monitor.engine.questions import YES, sql_for
 from monitor.stats.sketch import BIN_EDGES
 from monitor.tables import OTHER, Scoring
-from monitor.windows import EARLIEST, HOUR, LATEST, NO_TIME
+from monitor.windows import EARLIEST, HOUR, NO_TIME
 
 KEYS = ("window_start", "split", "version", "segment_value")
 
@@ -132,7 +132,7 @@ class Grouped:
         return [*range(classes), *(classes + index for index in self.scored)]
 
     def _distinct_scores(self) -> str:
-        classes, outlook_from = len(self.model.classes), self.plan.outlook_from
+        classes = len(self.model.classes)
         in_share = f"(subject * {len(self.splits)} + split) % {self.share[1]} = {self.share[0]}"
         scores = [f"score_{index}" if index in self.scored else f"1 - score_{1 - index}" for index in range(classes)]
         is_scored = "TRUE"
@@ -148,7 +148,7 @@ class Grouped:
             f"CASE WHEN {is_class} THEN both_weights ELSE own_weight END AS mass "
             f"FROM ({self._members()}) AS members CROSS JOIN {_numbers('subject', self._subjects)} "
             f"WHERE {_ACCEPTED} AND {in_share} AND {is_scored} AND CASE WHEN {is_class} THEN label < {classes} "
-            f"ELSE window_start >= {LATEST if outlook_from is None else outlook_from} AND {_among('split', whole)} END"
+            f"ELSE {_among('split', whole)} END"
         )
         return (
             f"SELECT {_KEYS}, subject, score, sum(CASE WHEN is_positive THEN mass ELSE 0 END) AS positives, "
@@ -161,10 +161,8 @@ class Grouped:
         model = self.model
         mirrors = [index for index in range(len(model.classes)) if index not in self.scored]
         coarse = [index for index, (_, name) in enumerate(self.splits) if name and not keeps_areas(model, name)]
-        return (
-            f"CASE WHEN {_among('subject', mirrors)} THEN 0 WHEN {_among('split', coarse)} THEN {double(_COARSE)} "
-            "ELSE 1 END"
-        )
+        is_coarse = f"{_among('split', coarse)} OR subject >= {len(model.classes)}"
+        return f"CASE WHEN {_among('subject', mirrors)} THEN 0 WHEN {is_coarse} THEN {double(_COARSE)} ELSE 1 END"
 
     def _members(self) -> str:
         """Each row once per split."""
