@@ -6,6 +6,7 @@ CONFIG_VALUES = 200_000  # counted after YAML aliases are expanded
 MODELS = 1_000
 CLASSES = 1_000
 LABELS = 39  # of a multi-label model: a row's answers fit in 63 bits
+INPUTS = 200
 SEGMENT_COLUMNS = 20
 SEGMENT_VALUES = 100_000  # distinct values of one column in one day, before the smallest are folded
 VERSIONS = 10_000  # in one day

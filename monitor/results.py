@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from monitor.segments import Segments
+from monitor.stats.profiles import Profiles
 from monitor.tables import Windows
 from monitor.windows import EARLIEST
 
@@ -95,6 +96,7 @@ class VersionResult:
     retired: bool = False  # has no gauges, raises no alert and does not count for the exit status
     shadow: bool = False  # scores but does not decide: it has gauges, but no alert and no say in the exit status
     stalls: tuple[LabelStall, ...] = ()  # only of all versions together
+    profiles: Mapping[str, Profiles] = field(default_factory=dict)  # by input; only of all versions together
     unwidened: "VersionResult | None" = None  # with the summaries as they were judged, before intervals were widened
 
 
@@ -163,10 +165,11 @@ class Record:
     basis: str  # a digest of the config that `reference` was read under
     quality: DataQuality
     checkpoint: bytes | None = None  # what has been read of the sources, in a format that belongs to the refresh
+    profiles: Mapping[str, Profiles] = field(default_factory=dict)  # by input, of all live rows
 
     def until(self, end: int) -> "Record":
         """With only the windows that have ended by then."""
         windows = self.windows.where(self.windows.end <= end)
-        return replace(
-            self, windows=windows, segments=self.segments.between(EARLIEST, windows.end.max(initial=EARLIEST))
-        )
+        segments = self.segments.between(EARLIEST, windows.end.max(initial=EARLIEST))
+        profiles = {name: one.take(one.end <= end) for name, one in self.profiles.items()}
+        return replace(self, windows=windows, segments=segments, profiles=profiles)

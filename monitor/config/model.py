@@ -6,7 +6,15 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from monitor import limits
 from monitor.config.fit import check_fit
@@ -66,6 +74,22 @@ def _by_class(mapping: dict[str, Any], info: ValidationInfo, *keys: str | int) -
     return renamed
 
 
+def _auto_or_columns(value: Any) -> Any:
+    if value == "auto":
+        return value
+    names: tuple[str, ...] = TypeAdapter(Names).validate_python(value)
+    if len(names) > limits.INPUTS:
+        raise ValueError(f"It lists {len(names):,} columns, and the limit is {limits.INPUTS}.")
+    alike = [name.strip().casefold() for name in names]
+    for index, name in enumerate(names):
+        if alike.index(alike[index]) < index:
+            raise Misfit(f"{name!r} is listed twice. Capitals do not tell columns apart.", index)
+    return names
+
+
+Inputs = Annotated[Literal["auto"] | tuple[str, ...], PlainValidator(_auto_or_columns)]
+
+
 class Model(Section):
     timezone: Zone = ZoneInfo("UTC")
     multi_label: bool = False
@@ -77,7 +101,7 @@ class Model(Section):
     lower_is_positive: bool = False
     threshold: Thresholds = ()
     shadow: Shadows = ()
-    inputs: Names = ()
+    inputs: Inputs = ()
     window: Period = Width(DAY)
     refresh: Interval = 5 * MINUTE
     reconcile: Interval = DAY

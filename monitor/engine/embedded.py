@@ -14,7 +14,7 @@ from monitor.engine.query import Query
 from monitor.engine.repeats import survey
 from monitor.engine.runner import Runner
 from monitor.sources.connection import Connection
-from monitor.sources.relation import Relation
+from monitor.sources.relation import Relation, quoted
 from monitor.stats.ragged import Runs
 from monitor.tables import Columns, Windows
 
@@ -47,11 +47,13 @@ class EmbeddedEngine:
         return Windows.concat(summaries), Rejections.concat(rejections)
 
     def hold_sources(self) -> None:
-        """Copies the sources into ordered tables, from which many small reads are quick."""
+        """Copies the sources into ordered tables, from which many small reads are quick. Inputs are left out."""
 
         def held(name: str, source: Relation, order: str) -> Relation:
-            self.fetch(f"CREATE TEMP TABLE {name} AS FROM ({source.sql}) AS every ORDER BY {order}")
-            return Relation(f"SELECT * FROM {name}", source.types)
+            types = {alias: kind for alias, kind in source.types.items() if alias not in source.inputs}
+            columns = ", ".join(["file", *map(quoted, types)])
+            self.fetch(f"CREATE TEMP TABLE {name} AS SELECT {columns} FROM ({source.sql}) AS every ORDER BY {order}")
+            return Relation(f"SELECT * FROM {name}", types)
 
         predictions, outcomes = held("held_predictions", self.query.predictions, '"time"'), self.query.outcomes
         outcomes = outcomes and held("held_outcomes", outcomes, "id_0")

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from monitor.config import Model, Table
 from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.interface import Engine
 from monitor.engine.query import Query
-from monitor.errors import SourceError
-from monitor.sources.columns import outcome_request, prediction_request, set_request
+from monitor.errors import InputError, SourceError
+from monitor.sources.columns import outcome_request, prediction_request, set_request, with_inputs
 from monitor.sources.connection import connect
 from monitor.sources.files import changed_under_a_view
 from monitor.sources.kinds import all_of, source_of
-from monitor.sources.relation import File, Relation
+from monitor.sources.relation import File, Relation, Wanted
 from monitor.sources.source import Portion
 from monitor.windows import EARLIEST, LATEST
 
@@ -31,26 +32,35 @@ def is_on_a_cluster(model: Model) -> bool:
 
 
 @contextmanager
-def open_engine(model: Model, now: int, predictions: Portion, outcomes: Portion) -> Iterator[Engine]:
+def open_engine(
+    model: Model, now: int, predictions: Portion, outcomes: Portion, *, reads_inputs: bool = False
+) -> Iterator[Engine]:
     if is_on_a_cluster(model):
         from monitor.engine.cluster.engine import open_cluster
 
-        with open_cluster(model, now, predictions, outcomes) as cluster:
+        with open_cluster(model, now, predictions, outcomes, reads_inputs=reads_inputs) as cluster:
             if cluster:
                 yield cluster
                 return
-    with open_locally(model, now, predictions, outcomes) as engine:
+    with open_locally(model, now, predictions, outcomes, reads_inputs=reads_inputs) as engine:
         yield engine
 
 
 @contextmanager
 def open_locally(
-    model: Model, now: int, predictions: Portion, outcomes: Portion, extras: Sequence[str] = ()
+    model: Model,
+    now: int,
+    predictions: Portion,
+    outcomes: Portion,
+    extras: Sequence[str] = (),
+    *,
+    reads_inputs: bool = False,
 ) -> Iterator[EmbeddedEngine]:
     place = f"models.{model.name}"
     with connect(place, model.timezone, model.timeout) as db:
         source = source_of(model, "predictions", model.predictions)
-        scored = source.open(db, prediction_request(model, extras), predictions)
+        request = prediction_request(model, extras)
+        scored = source.open(db, with_inputs(model, request) if reads_inputs else request, predictions)
         labels, files = None, _settled(predictions, scored)
         if model.outcomes:
             source = source_of(model, "outcomes", model.outcomes)
@@ -81,6 +91,18 @@ def open_set(model: Model, table: Table, key: str, extras: Sequence[str] = ()) -
             table = table.model_copy(update={"confidence": model.predictions.confidence})
         own = {"predictions": table, "outcomes": None, "unlabeled_as": None}
         yield EmbeddedEngine(db, Query(model.model_copy(update=own), timed, None, LATEST, embedded=True))
+
+
+def why_absent(model: Model, wanted: Wanted, portion: Portion, now: int) -> str:
+    """What the source says when it is made to give an input that it lacks, which names the near misses."""
+    request = prediction_request(model)
+    request = replace(request, columns=(*request.columns, replace(wanted, optional=False)))
+    try:
+        with connect(request.place, model.timezone, model.timeout) as db:
+            source_of(model, "predictions", model.predictions).open(db, request, Portion(portion.files[-1:], since=now))
+    except InputError as error:
+        return str(error).removeprefix(error.summary).strip()
+    return ""
 
 
 def _settled(portion: Portion, relation: Relation) -> list[File]:

@@ -1,6 +1,7 @@
 """When a source's rows happened, coarsely and by file. It tells which windows there are, and how fresh the data is."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -56,12 +57,16 @@ class TimeIndex:
         rows, first, last = np.array(list(counts.values()), np.int64).reshape(-1, 3).T
         return cls(np.full(len(rows), file), np.array(list(counts), np.int64), first, last, rows)
 
+    @classmethod
+    def concat(cls, parts: Sequence["TimeIndex"]) -> "TimeIndex":
+        return cls(*map(np.concatenate, zip(*(vars(index).values() for index in parts), strict=True)))
+
     def take(self, selection: Selection) -> "TimeIndex":
         return TimeIndex(*(column[selection] for column in vars(self).values()))
 
     def merged(self, *others: "TimeIndex") -> "TimeIndex":
         """All together. A bucket that several have is the same rows, counted again."""
-        both = TimeIndex(*map(np.concatenate, zip(*(vars(index).values() for index in (self, *others)), strict=True)))
+        both = TimeIndex.concat([self, *others])
         both = both.take(np.lexsort((both.file, both.bucket)))
         firsts = np.flatnonzero((np.diff(both.bucket, prepend=-3) != 0) | (np.diff(both.file, prepend=-1) != 0))
         runs = Runs(np.append(firsts, len(both.file)))

@@ -16,6 +16,7 @@ from monitor.engine.time_index import TimeIndex, bucket_of
 from monitor.refresh import finality
 from monitor.refresh.baseline import read_test_set
 from monitor.refresh.merging import Recomputed, merge, recompute_up_to_stalls
+from monitor.refresh.profiling import profile_all
 from monitor.refresh.reading import recompute_from
 from monitor.refresh.refresher import empty_record
 from monitor.refresh.versions import VersionJudge
@@ -54,10 +55,11 @@ def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, 
     record, judge = empty_record(model), VersionJudge(model, widens_intervals=False)
     if isinstance(model.baseline, Table):
         record = dataclasses.replace(record, reference=read_test_set(model, model.baseline)[0])
-    with open_locally(model, now, *whole_sources(model)) as engine:
-        engine.hold_sources()
+    with open_locally(model, now, *whole_sources(model), reads_inputs=True) as engine:
         bucket = int(np.gcd(bucket_of(model), _ZONE_GRAIN))
         predictions = TimeIndex.take_of(engine, engine.query.predictions.sql, None, bucket_of(model))
+        profiles = profile_all(engine, predictions)
+        engine.hold_sources()
         labels = TimeIndex.take_of(engine, engine.query.label_events(), None, bucket).seen()
         engine.survey_ids()
         arrivals, predicted = _late_labels(engine, bucket)
@@ -70,7 +72,8 @@ def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, 
             )
             fresh, _ = recompute_up_to_stalls(model, record.windows, edge, recompute_to)
             merged = merge(model, record, fresh)
-            record, windows = merged.record, merged.record.windows
+            ended = {name: one.take(slice(one.end.searchsorted(step, "right"))) for name, one in profiles.items()}
+            record, windows = dataclasses.replace(merged.record, profiles=ended), merged.record.windows
             yield step, judge.conclude(record, step, merged.changed)
             revised = predicted[(arrivals >= step) & (arrivals < following)].min(initial=step)
             since = model.calendar.window_of(int(windows.start[~windows.final].min(initial=revised)))[0]

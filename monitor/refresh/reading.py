@@ -14,6 +14,7 @@ from monitor.refresh.checkpoint import Checkpoint
 from monitor.refresh.losses import Loss
 from monitor.refresh.merging import Recomputed, recompute, recompute_up_to_stalls
 from monitor.refresh.plan import Plan
+from monitor.refresh.profiling import Profiled, profile_changes
 from monitor.refresh.survey import survey
 from monitor.results import Record
 from monitor.sources.source import Portion
@@ -27,6 +28,7 @@ class Read:
 
     checkpoint: Checkpoint
     recomputed: Recomputed
+    profiled: Profiled
     losses: list[Loss]  # those that the row store has judged
     is_complete: bool  # False if a half-written file has fewer rows than before, and they are missing here
     rows_read: int
@@ -43,8 +45,9 @@ def portions_of(plan: Plan) -> tuple[Portion, Portion]:
 
 
 def read_sources(model: Model, plan: Plan, record: Record, before: Checkpoint) -> Read:
-    with open_engine(model, plan.occasion.now, *portions_of(plan)) as engine:
+    with open_engine(model, plan.occasion.now, *portions_of(plan), reads_inputs=True) as engine:
         found = survey(engine, plan, before)
+        profiled = profile_changes(engine, found, before)
         edge = finality.edge_after_reading(engine, found.checkpoint)
         outcomes, unmatched = engine.survey_ids()
         recompute_to = partial(recompute_from, engine, found.checkpoint.prediction_times, record.windows, plan.since)
@@ -61,6 +64,7 @@ def read_sources(model: Model, plan: Plan, record: Record, before: Checkpoint) -
     return Read(
         checkpoint=after,
         recomputed=recomputed,
+        profiled=profiled,
         losses=[],
         is_complete=is_complete,
         rows_read=found.rows_read,

@@ -16,6 +16,7 @@ from monitor.refresh.losses import few_of
 from monitor.refresh.lost_rows import settle_lost_rows
 from monitor.refresh.merging import Recomputed, recompute, recompute_up_to_stalls
 from monitor.refresh.plan import Plan
+from monitor.refresh.profiling import profile_changes
 from monitor.refresh.reading import Read, portions_of
 from monitor.refresh.survey import Opened, survey
 from monitor.results import Record
@@ -55,9 +56,9 @@ class ModelRows:
     def read(self, plan: Plan, record: Record, before: Checkpoint) -> Read:
         model, occasion = self._model, plan.occasion
         update = RowUpdate(self._folder, before.rows or self._empty, before.frozen_days)
-        with open_locally(model, occasion.now, *portions_of(plan)) as engine:
+        with open_locally(model, occasion.now, *portions_of(plan), reads_inputs=True) as engine:
             found = survey(engine, plan, before)
-            after = found.checkpoint
+            after, profiled = found.checkpoint, profile_changes(engine, found, before)
             update.take_in(engine, {side: _intake(source) for side, source in found.sources.items()})
             losses = [settle_lost_rows(model, update, side, plan, before, after) for side in found.sources]
             if occasion.rebuild:
@@ -85,6 +86,7 @@ class ModelRows:
         return Read(
             checkpoint=replace(after, final_before=edge, rows=listing, rows_are_current=True),
             recomputed=recomputed,
+            profiled=profiled,
             losses=[loss for loss in losses if loss],
             is_complete=True,
             rows_read=found.rows_read,

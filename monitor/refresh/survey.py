@@ -41,6 +41,11 @@ class Opened:
         )
         return replaced & ~np.isin(serials, list(self.held)) if self.held else replaced
 
+    def has_read(self, serials: Ints, times: Ints) -> Bools:
+        """Like `replaces`, for predictions of which a database may have given the recent ones only."""
+        since = self.plan.portion.since
+        return self.replaces(serials) & (True if since is None else times >= since)
+
     def holding(self, before: Bookmark, rows: Mapping[int, int]) -> "Opened":
         shrunk = (serial for serial in self.unsettled if rows.get(serial, 0) < before.rows.get(serial, 0))
         return replace(self, held=frozenset(shrunk))

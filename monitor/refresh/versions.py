@@ -49,7 +49,7 @@ class VersionJudge:
         """`changed` holds the starts of the windows that differ from those of the last call."""
         last, as_of = self._last, judged_as_of(self._model, now)
         is_same = last and last.record.windows is record.windows and last.record.reference is record.reference
-        if last and is_same and last.as_of == as_of:
+        if last and is_same and last.record.profiles is record.profiles and last.as_of == as_of:
             return last.versions
         changed_from = self._resumes_at(last, record, now, changed) if last else NO_TIME
         names = (
@@ -105,6 +105,7 @@ class VersionJudge:
         result = VersionResult(
             name, windows, segments, progress.baseline, checks, incidents, bool(retired), stalls=stalls
         )
+        result = replace(result, profiles=record.profiles) if name is None else result
         if not self._widens_intervals:
             return result
         windows = _widened(model, windows, incidents)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from monitor.config import Model, Outcomes, Table
+from monitor.sources.inputs import wanted_input
 from monitor.sources.relation import ClassSlot, Kind, Request, Wanted
 
 BY_CLASS = {"label": "has_", "predicted": "flags_"}  # how the aliases of a yes-or-no column for each class start
@@ -30,6 +31,15 @@ def prediction_request(model: Model, extras: Sequence[str] = ()) -> Request:
     if not model.predictions.predicted:
         wanted += tuple(_numbered("where", model.threshold_columns, "threshold.where"))
     return _request(model, "predictions", (*wanted, *_extras(model, extras, "--columns")))
+
+
+def with_inputs(model: Model, request: Request) -> Request:
+    """A request for predictions that also asks for the model's inputs."""
+    if model.inputs != "auto":
+        return replace(request, columns=(*request.columns, *map(wanted_input, model.inputs)))
+    # The outcomes may be other columns of the same table.
+    of_outcomes = outcome_request(model, model.outcomes).columns if model.outcomes else ()
+    return replace(request, roles=tuple(wanted.column for wanted in (*request.columns, *of_outcomes)))
 
 
 def outcome_request(model: Model, outcomes: Outcomes) -> Request:

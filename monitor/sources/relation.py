@@ -1,6 +1,6 @@
 """What the query asks of a source, and what it gets: typed columns under fixed names."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ class Kind(Enum):
     NUMBER = "number"  # DOUBLE, or FLOAT if stored so. NULL if empty; NaN if unreadable.
     KEY = "key"  # ids, labels, versions and segment values: in the source's own type, text left as it is
     NAMES = "names"  # VARCHAR[], from a list or from text that spells one. NULL if empty, which [] is not.
+    INPUT = "input"  # DOUBLE if stored as a number, and else VARCHAR, which may spell one
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Request:
     columns: tuple[Wanted, ...]
     zone: ZoneInfo  # of times that carry none
     timeout: int
+    roles: tuple[str, ...] | None = None  # if given, every plain column but these is wanted too, as an input
 
 
 @dataclass(frozen=True)
@@ -69,11 +71,16 @@ class Relation:
     malformed: Mapping[int, int] = field(default_factory=dict)  # by file: lines that are not rows
     example: str = ""  # of a malformed line, with its file and line number
     unsettled: frozenset[int] = frozenset()  # files that are still being written, read in part or not at all
+    inputs: Mapping[str, str] = field(default_factory=dict)  # by alias, the name of each input that the source has
 
     def between(self, start: int | None, end: int | None) -> str:
         """Like `sql`, for start <= `time` < end. A source overrides it with a filter that its statistics can serve."""
         conditions = [f'"time" {sign} {int(bound)}' for sign, bound in ((">=", start), ("<", end)) if bound is not None]
         return f"SELECT * FROM ({self.sql}) AS whole WHERE {' AND '.join(conditions)}" if conditions else self.sql
+
+
+def inputs_among(columns: Iterable[Wanted]) -> dict[str, str]:
+    return {wanted.alias: wanted.column for wanted in columns if wanted.kind is Kind.INPUT}
 
 
 def quoted(identifier: str) -> str:

@@ -20,7 +20,7 @@ from monitor.engine.cluster.remote import MustStream, Remote, open_remote
 from monitor.engine.interface import Rejections, WindowPlan, refuse_too_many_in_a_day
 from monitor.engine.query import Query, Repeats
 from monitor.errors import SourceError
-from monitor.sources.columns import outcome_request, prediction_request
+from monitor.sources.columns import outcome_request, prediction_request, with_inputs
 from monitor.sources.databases.database import Database, Fault
 from monitor.sources.databases.session import deadline_of, session
 from monitor.sources.source import Portion
@@ -127,12 +127,14 @@ class ClusterEngine:
 
 
 @contextmanager
-def open_cluster(model: Model, now: int, predictions: Portion, outcomes: Portion) -> Iterator[ClusterEngine | None]:
+def open_cluster(
+    model: Model, now: int, predictions: Portion, outcomes: Portion, *, reads_inputs: bool
+) -> Iterator[ClusterEngine | None]:
     """None if the rows have to be streamed after all."""
     request = prediction_request(model)
     with session(model.predictions, request, deadline_of(request)) as database:
         try:
-            engine = _engine(database, model, now, predictions, outcomes)
+            engine = _engine(database, model, now, predictions, outcomes, reads_inputs=reads_inputs)
         except MustStream as reason:
             _log.warning("%s: every row is fetched from %s, which %s.", model.name, database.product, str(reason))
         else:
@@ -154,10 +156,12 @@ def oldest_labelled_since(model: Model, now: int, since: int) -> int | None:
     return None
 
 
-def _engine(database: Database, model: Model, now: int, predictions: Portion, outcomes: Portion) -> ClusterEngine:
+def _engine(
+    database: Database, model: Model, now: int, predictions: Portion, outcomes: Portion, *, reads_inputs: bool = False
+) -> ClusterEngine:
     if database.dialect == "trino" and len(model.classes) > _MOST_CLASSES:
         raise MustStream(f"cannot compile the query for more than {_MOST_CLASSES} classes")
-    request = prediction_request(model)
+    request = with_inputs(model, prediction_request(model)) if reads_inputs else prediction_request(model)
     sources = [open_remote(database, model.predictions, request, predictions, "predictions_as_stored")]
     if model.outcomes:
         request = outcome_request(model, model.outcomes)

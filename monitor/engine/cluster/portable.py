@@ -29,6 +29,11 @@ def _adapt(node: exp.Expr, dialect: str) -> exp.Expr | None:
         return exp.Anonymous(this=SYNTAXES[dialect].element, expressions=[node.this, *node.expressions])
     if isinstance(node, exp.ArraySize):  # Spark's `size` may give -1 for NULL
         return exp.Anonymous(this=SYNTAXES[dialect].length, expressions=[node.this])
+    if isinstance(node, exp.Anonymous) and node.name == "hash":  # of one text, as a signed number
+        hashed: exp.Expr = node.expressions[0]
+        for name in SYNTAXES[dialect].hashing:
+            hashed = exp.Anonymous(this=name, expressions=[hashed])
+        return hashed
     if isinstance(node, exp.IntDiv) and dialect == "trino":  # which would pass through a double
         return exp.Div(this=node.this, expression=node.expression, typed=True)
     if isinstance(node, exp.Literal) and isinstance(node.parent, exp.RegexpReplace) and node.arg_key == "replacement":

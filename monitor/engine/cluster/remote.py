@@ -11,7 +11,7 @@ from monitor.sources.databases.database import NUMERAL, Database, ServerColumn
 from monitor.sources.databases.session import describe, from_clause
 from monitor.sources.databases.streaming import find_columns, is_name, where_recent
 from monitor.sources.nested import is_nested, read_together, steps_of
-from monitor.sources.relation import BAD_TIME, Kind, Relation, Request, Wanted, quoted
+from monitor.sources.relation import BAD_TIME, Kind, Relation, Request, Wanted, inputs_among, quoted
 from monitor.sources.source import Portion
 
 _ISO = f"^({times.ISO_DATE}({times.ISO_CLOCK}{times.ISO_OFFSET}?)?)?$"
@@ -50,17 +50,18 @@ def open_remote(database: Database, source: SourceConfig, request: Request, port
     for group in read_together(list(found)):
         first = group[0]
         columns |= _unpacked(inside, group, found[first], is_part=portion.since is not None)
-        if inside.doubts:
+        if inside.doubts and not first.optional:  # no input is worth fetching every row for
             stored.append(f"({') OR ('.join(inside.doubts)}) AS doubt_{first.alias}")
             doubts.setdefault(first.column, []).append(f"doubt_{first.alias}")
-            inside.doubts.clear()
-    for wanted in found:
-        column = columns[wanted]
+        inside.doubts.clear()
+    for wanted, column in columns.items():
         native = database.reference(column)
         stored.append(f"{column.export.format(native)} AS raw_{wanted.alias}")
         if wanted.kind is Kind.TIME and column.micros:
             stored.append(f"{column.micros.format(native)} AS micros_{wanted.alias}")
-        read = {Kind.TIME: _time, Kind.NUMBER: _number}.get(wanted.kind, _key)(wanted, column, source)
+        read = {Kind.TIME: _time, Kind.NUMBER: _number, Kind.INPUT: _input}.get(wanted.kind, _key)(
+            wanted, column, source
+        )
         if read is None:
             raise MustStream.for_column(wanted.column)
         reads[wanted] = read
@@ -68,8 +69,9 @@ def open_remote(database: Database, source: SourceConfig, request: Request, port
             doubts.setdefault(wanted.column, []).append(read.doubt)
     where, values = where_recent(database, source, columns, portion)
     selected = "".join(f", {read.value} AS {quoted(wanted.alias)}" for wanted, read in reads.items())
+    types = {wanted.alias: read.type for wanted, read in reads.items()}
     return Remote(
-        Relation(f"SELECT 0 AS file{selected} FROM {name}", {wanted.alias: reads[wanted].type for wanted in reads}),
+        Relation(f"SELECT 0 AS file{selected} FROM {name}", types, inputs=inputs_among(reads)),
         f"{name} AS (SELECT {', '.join(stored)} FROM {inside.with_parsed(where)})",
         values,
         {
@@ -82,7 +84,10 @@ def open_remote(database: Database, source: SourceConfig, request: Request, port
 def _unpacked(
     inside: Inside, group: Sequence[Wanted], column: ServerColumn, *, is_part: bool
 ) -> dict[Wanted, ServerColumn]:
-    """A path that no row has is left to the embedded engine, which tells a misspelling from a column of nulls."""
+    """A path that no row has is left to the embedded engine, which tells a misspelling from a column of nulls.
+
+    An input is left out instead, and counts as empty.
+    """
     first = group[0]
     if not is_nested(first, column.name):
         return {first: column}
@@ -96,8 +101,12 @@ def _unpacked(
         elif first.kind is Kind.NAMES:
             values = [inside.names(values[0])]
     except Unsupported:
+        if first.optional:
+            return {}
         raise MustStream.for_column(first.column) from None
     if is_found and not is_part and not inside.has(is_found):
+        if first.optional:
+            return {}
         raise MustStream(f"finds no value at {first.column!r}")
     return {wanted: replace(value, name=wanted.column) for wanted, value in zip(group, values, strict=True)}
 
@@ -125,6 +134,12 @@ def _number(wanted: Wanted, column: ServerColumn, source: SourceConfig) -> _Read
     if column.type == "VARCHAR" and source.decimal != ",":
         return _Read("DOUBLE", f"TRY_CAST({raw} AS DOUBLE)", f"NOT regexp_matches({raw}, '{_PLAIN_NUMBER}')")
     return None
+
+
+def _input(wanted: Wanted, column: ServerColumn, _: SourceConfig) -> _Read:
+    kind = "DOUBLE" if column.type in ("DOUBLE", "FLOAT", "BIGINT", NUMERAL) else "VARCHAR"
+    value = f"hex(raw_{wanted.alias})" if column.type == "BLOB" else f"raw_{wanted.alias}"
+    return _Read(kind, f"CAST({value} AS {kind})")
 
 
 def _key(wanted: Wanted, column: ServerColumn, _: SourceConfig) -> _Read | None:

@@ -16,6 +16,7 @@ class Syntax(ABC):
     any_match: str  # the function for whether an element meets a condition
     split: str  # the function that splits text at a pattern
     element: str  # the function that gives an array's element, or a map's value
+    hashing: tuple[str, ...]  # the functions that make a whole number of a text, innermost first
 
     @abstractmethod
     def literal(self, text: str) -> str: ...
@@ -58,6 +59,7 @@ class Syntax(ABC):
 
 class TrinoSyntax(Syntax):
     text_type, length, any_match, split, element = "varchar", "cardinality", "any_match", "regexp_split", "element_at"
+    hashing = ("to_utf8", "xxhash64", "from_big_endian_64")
 
     def literal(self, text: str) -> str:
         return literal(text)
@@ -87,6 +89,7 @@ class TrinoSyntax(Syntax):
 
 class SparkSyntax(Syntax):
     text_type, length, any_match, split, element = "string", "array_size", "exists", "split", "try_element_at"
+    hashing = ("xxhash64",)
 
     def literal(self, text: str) -> str:
         return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"

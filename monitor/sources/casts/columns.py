@@ -17,7 +17,13 @@ INTEGERS = frozenset(sign + size + "INT" for sign in ("", "U") for size in ("TIN
     "UINTEGER",
 }
 FLOATS = frozenset({"FLOAT", "DOUBLE"})
-EMPTY_TYPES = {Kind.TIME: "BIGINT", Kind.NUMBER: "DOUBLE", Kind.KEY: "VARCHAR", Kind.NAMES: "VARCHAR[]"}
+EMPTY_TYPES = {
+    Kind.TIME: "BIGINT",
+    Kind.NUMBER: "DOUBLE",
+    Kind.KEY: "VARCHAR",
+    Kind.NAMES: "VARCHAR[]",
+    Kind.INPUT: "DOUBLE",
+}
 
 _serial = itertools.count()
 

@@ -30,6 +30,12 @@ def leftover(wanted: Wanted) -> str:
     return quoted(f"{wanted.alias} as text")
 
 
+def with_decimal_point(text: str, commas: str) -> str:
+    """SQL for text in which a number has a point for its decimal comma, in the rows that meet `commas`."""
+    is_number = f"regexp_full_match(upper(trim({text})), '{_COMMA} ?%?')"
+    return f"CASE WHEN {commas} AND {is_number} THEN replace(replace({text}, '.', ''), ',', '.') ELSE {text} END"
+
+
 @dataclass(frozen=True)
 class Spellings:
     """Fills in the values of a table whose leftover text needs a closer look."""
@@ -153,11 +159,14 @@ class Spellings:
             f"One value is {value[:80]!r}.",
         )
 
-    def settle_numbers(self, columns: Sequence[Wanted], regional: Sequence[int]) -> None:
-        """1,234 and 1.234 follow the file's other numbers. Alone, 1.234 is a fraction, except in `regional` files."""
-        commas = "true" if self.source.decimal == "," else "false"
-        if self.source.decimal is None:
-            commas = among(self._with_decimal_commas(columns, regional))
+    def has_decimal_commas(self, columns: Sequence[Wanted], regional: Sequence[int]) -> str:
+        """SQL for whether a row's file does. Alone, 1.234 is a fraction, except in `regional` files."""
+        if self.source.decimal is None and columns:
+            return among(self._with_decimal_commas(columns, regional))
+        return "true" if self.source.decimal == "," else "false"
+
+    def settle_numbers(self, columns: Sequence[Wanted], commas: str) -> None:
+        """1,234 and 1.234 follow the condition `commas`."""
         for wanted in columns:
             plain = (
                 f"CASE WHEN as_comma AND (NOT as_point OR {commas}) THEN replace(replace(digits, '.', ''), ',', '.') "

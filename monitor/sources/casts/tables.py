@@ -6,6 +6,7 @@ from monitor.config import SourceConfig
 from monitor.sources.casts.columns import describe, match_columns
 from monitor.sources.casts.typed import cast_columns
 from monitor.sources.connection import Connection
+from monitor.sources.inputs import with_spare_columns
 from monitor.sources.nested import SourceColumn, unpack
 from monitor.sources.relation import Relation, Request, Wanted, quoted
 
@@ -16,7 +17,7 @@ def typed_relation(db: Connection, table: str, source: SourceConfig, request: Re
     if not request.columns:
         return Relation(f"SELECT *{'' if 'file' in map(str.lower, stored) else ', 0 AS file'} FROM {table}", stored)
     holder = holder or (f"the table {source.table}" if source.table else "the result of `query`")
-    names = list(stored)
+    names, request = list(stored), with_spare_columns(request, stored, stored)
     columns = [SourceColumn(name, quoted(name), type_name) for name, type_name in stored.items()]
     found = {wanted: columns[position] for wanted, position in match_columns(names, request, holder).items()}
     return relation_of(db, table, found, source, request, holder)

@@ -10,10 +10,10 @@ from monitor.config import SourceConfig
 from monitor.errors import InputError
 from monitor.sources.casts import times
 from monitor.sources.casts.columns import is_numeric, literal, unique_name
-from monitor.sources.casts.spellings import Spellings, leftover
+from monitor.sources.casts.spellings import Spellings, leftover, with_decimal_point
 from monitor.sources.casts.zones import instant
 from monitor.sources.connection import Connection
-from monitor.sources.relation import BAD_TIME, Kind, Relation, Request, Wanted, quoted
+from monitor.sources.relation import BAD_TIME, Kind, Relation, Request, Wanted, inputs_among, quoted
 
 Bounded = Callable[[int | None, int | None], str]
 
@@ -50,7 +50,7 @@ def cast_columns(
             in_doubt = f"{times.hides_its_unit(column)} OR {times.may_be_date_and_hour(column)}"
             if once or db.execute(f"SELECT 1 FROM ({select}) WHERE {in_doubt} LIMIT 1").fetchall():
                 casts[wanted] = replace(casts[wanted], leftover=f"CASE WHEN {in_doubt} THEN {column}::VARCHAR END")
-    types = {wanted.alias: cast.type for wanted, cast in casts.items()}
+    types, inputs = {wanted.alias: cast.type for wanted, cast in casts.items()}, inputs_among(stored)
     texts = [wanted for wanted, cast in casts.items() if cast.leftover]
     steps = "".join(f", {step}" for cast in casts.values() for step in cast.steps)
     values = "".join(f", {cast.value} AS {quoted(wanted.alias)}" for wanted, cast in casts.items())
@@ -59,7 +59,7 @@ def cast_columns(
         time = next((wanted for wanted in stored if wanted.alias == "time" and wanted.kind is Kind.TIME), None)
         condition = time and partial(times.roughly_between, '"time"', stored[time], source.time_format)
         roughly = (lambda start, end: f"{view} WHERE {condition(start, end)})") if condition else None
-        return Prunable(f"{view})", types, roughly=roughly)
+        return Prunable(f"{view})", types, inputs=inputs, roughly=roughly)
 
     table = unique_name()
     values += "".join(f", {casts[wanted].leftover} AS {leftover(wanted)}" for wanted in texts)
@@ -72,9 +72,15 @@ def cast_columns(
     for wanted in unsettled:
         if wanted.kind is Kind.TIME:
             spellings.settle_times(wanted)
-    if any(wanted.kind is Kind.NUMBER for wanted in unsettled):
-        spellings.settle_numbers([wanted for wanted in texts if wanted.kind is Kind.NUMBER], regional)
-    return Prunable(f"SELECT {', '.join(['file', *map(quoted, types)])} FROM {table}", types)
+    numbers = [wanted for wanted in texts if wanted.kind is Kind.NUMBER]
+    numbers = numbers if set(numbers) & set(unsettled) else []
+    commas = spellings.has_decimal_commas(numbers, regional)
+    spellings.settle_numbers(numbers, commas)
+    columns = [
+        f"{with_decimal_point(alias, commas)} AS {alias}" if alias in inputs and kind == "VARCHAR" else quoted(alias)
+        for alias, kind in types.items()
+    ]
+    return Prunable(f"SELECT {', '.join(['file', *columns])} FROM {table}", types, inputs=inputs)
 
 
 @dataclass(frozen=True)
@@ -90,6 +96,8 @@ def _cast(wanted: Wanted, type_name: str, source: SourceConfig, request: Request
     if wanted.kind in (Kind.KEY, Kind.NAMES):
         return _Cast("VARCHAR", f"{column}::VARCHAR") if type_name.startswith("ENUM") else _Cast(type_name, column)
     text = f"{column}::VARCHAR"
+    if wanted.kind is Kind.INPUT:
+        return _Cast("DOUBLE", f"{column}::DOUBLE") if is_numeric(type_name) else _Cast("VARCHAR", text)
     if wanted.kind is Kind.TIME:
         return _cast_time(wanted, type_name, source.time_format, request)
     if type_name == "FLOAT":

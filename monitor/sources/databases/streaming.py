@@ -16,6 +16,7 @@ from monitor.sources.databases.database import NUMERAL, OPAQUE, UNTYPED, Batches
 from monitor.sources.databases.members import narrowed
 from monitor.sources.databases.recent import recent_rows
 from monitor.sources.databases.session import describe, from_clause, with_session
+from monitor.sources.inputs import with_spare_columns
 from monitor.sources.nested import SourceColumn, is_nested
 from monitor.sources.relation import File, Kind, Relation, Request, Wanted, quoted
 from monitor.sources.source import Changes, Portion, Unit
@@ -42,8 +43,9 @@ def find_columns(
     database: Database, columns: Sequence[ServerColumn], source: SourceConfig, request: Request
 ) -> dict[Wanted, ServerColumn]:
     """Each wanted column, or the value that holds it."""
-    found = {}
-    for wanted, position in match_columns([column.name for column in columns], request, _holder(source)).items():
+    found, names = {}, [column.name for column in columns]
+    request = with_spare_columns(request, names, {column.name: column.type for column in columns})
+    for wanted, position in match_columns(names, request, _holder(source)).items():
         column = narrowed(database, columns[position], wanted)
         is_hidden = column.as_json and is_nested(wanted, column.name)
         found[wanted] = replace(column, export=column.as_json) if is_hidden else column

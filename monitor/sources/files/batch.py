@@ -15,6 +15,7 @@ from monitor.sources.casts.typed import Prunable, cast_columns
 from monitor.sources.connection import Connection
 from monitor.sources.files.folders import FOLDER_TIME, PATH, folder_time
 from monitor.sources.files.names import partitions
+from monitor.sources.inputs import with_spare_columns
 from monitor.sources.nested import PathSearch, SourceColumn, unpack
 from monitor.sources.paths import readings
 from monitor.sources.relation import File, Kind, Request, Wanted
@@ -139,6 +140,8 @@ class FileBatch:
     def _match(
         self, columns: Sequence[SourceColumn], positions: Sequence[int], index: str
     ) -> dict[Wanted, SourceColumn]:
+        types = {column.name: column.type for column in columns}
+        request = with_spare_columns(self.request, [column.name for column in columns], types)
         columns = [*columns, *self._whereabouts([column.name for column in columns], positions, index)]
         names = [column.name for column in columns]
         folders = [partitions(self.files[position].name) for position in positions]
@@ -150,7 +153,7 @@ class FileBatch:
             values = ", ".join(literal(found.get(key)) for found in folders)
             columns.append(SourceColumn(key, f"[{values}][{index}::INTEGER + 1]"))
         if self.request.columns:
-            found = match_columns(names + keys, self.request, self.files[positions[0]].name)
+            found = match_columns(names + keys, request, self.files[positions[0]].name)
             return {wanted: columns[position] for wanted, position in found.items()}
         return self._all(columns)
 

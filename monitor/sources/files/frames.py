@@ -6,6 +6,7 @@ from monitor.errors import InputError
 from monitor.sources.casts.columns import describe, match_columns, unique_name
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files.batch import FileBatch
+from monitor.sources.inputs import with_spare_columns
 from monitor.sources.nested import SourceColumn
 
 
@@ -18,7 +19,7 @@ def read_frame(batch: FileBatch, frame: Any) -> Prunable:
     try:
         columns = columns_of(frame)
         names = columns.names()
-        found = match_columns(names, batch.request, holder)
+        found = match_columns(names, with_spare_columns(batch.request, names), holder)
         used = sorted(set(found.values()) if batch.request.columns else range(len(names)))
         # By position, since the engine would rename columns that differ only by case.
         arrays = {f"c{index}": array for index, array in zip(used, columns.read(used), strict=True)}

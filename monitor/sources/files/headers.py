@@ -15,7 +15,7 @@ from monitor import limits
 from monitor.sources.casts.columns import find_path, folded, nearest
 from monitor.sources.files import text
 from monitor.sources.files.batch import FileBatch
-from monitor.sources.relation import Request
+from monitor.sources.relation import Kind, Request
 
 DELIMITERS = ",;\t|"
 _SEARCHED_ROWS = 50
@@ -31,7 +31,8 @@ class Header:
     below: list[list[str]] = field(compare=False)  # the first rows
 
     def has_all(self, request: Request) -> bool:
-        return bool(request.columns) and all(find_path(wanted.column, self.names)[0] for wanted in request.columns)
+        needed = [wanted for wanted in request.columns if wanted.kind is not Kind.INPUT]
+        return bool(needed) and all(find_path(wanted.column, self.names)[0] for wanted in needed)
 
     @property
     def fits(self) -> bool:

@@ -17,6 +17,7 @@ from monitor.sources.files import text
 from monitor.sources.files.batch import FileBatch
 from monitor.sources.files.folders import FOLDER_TIME, PATH
 from monitor.sources.files.last_line import hold_cut_record
+from monitor.sources.inputs import with_spare_columns
 from monitor.sources.nested import SourceColumn
 from monitor.sources.nested.json_text import pointer
 from monitor.sources.paths import readings
@@ -55,7 +56,7 @@ def _wanted_keys(batch: FileBatch, record: Collection[str]) -> tuple[str, ...]:
         for wanted in batch.request.columns
         if wanted.column not in (PATH, FOLDER_TIME) or wanted.column in record
     ]
-    return () if None in keys else tuple(dict.fromkeys(filter(None, keys)))
+    return () if None in keys or batch.request.roles else tuple(dict.fromkeys(filter(None, keys)))
 
 
 def _labels_to_come(batch: FileBatch, layouts: Iterable[Sequence[str]]) -> list[str]:
@@ -135,8 +136,9 @@ def _read_array(batch: FileBatch, position: int) -> Iterator[Prunable]:
 
 
 def _read(batch: FileBatch, positions: Sequence[int], keys: Sequence[str], options: str) -> Prunable:
-    found = {keys[index]: None for wanted in batch.request.columns for index in find_path(wanted.column, keys)[0]}
-    used = [key for key in (found if batch.request.columns else keys) if key and "\0" not in key] or ["-"]
+    request = with_spare_columns(batch.request, keys)
+    found = {keys[index]: None for wanted in request.columns for index in find_path(wanted.column, keys)[0]}
+    used = [key for key in (found if request.columns else keys) if key and "\0" not in key] or ["-"]
     table, paths = unique_name(), batch.path_list(positions)
     names = [f"c{index}" for index in range(len(used))]
 

@@ -37,7 +37,7 @@ def open_files(db: Connection, source: SourceConfig, portion: Portion, request: 
     files = portion.files
     batch = FileBatch(db, source, request, portion)
     if source.query:
-        batch = replace(batch, request=replace(request, columns=()), after_query=request.columns)
+        batch = replace(batch, request=replace(request, columns=(), roles=None), after_query=request.columns)
     if source.frame:
         parts = [read_frame(batch, source.frame.table)]
     else:

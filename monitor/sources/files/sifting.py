@@ -75,7 +75,7 @@ def _moves_a_column(batch: FileBatch, header: Header, line: bytes) -> bool:
     """Whether a later header has another name in the place of a column that is read."""
     names = next(csv.reader([line.decode("utf-8-sig", "replace")], delimiter=header.delimiter, skipinitialspace=True))
     return len(names) == len(header.names) and any(
-        first != later and first and (first in batch.wanted_names or not batch.request.columns)
+        first != later and first and (first in batch.wanted_names or batch.request.roles or not batch.request.columns)
         for first, later in zip(map(folded, header.names), map(folded, names), strict=True)
     )
 

@@ -13,17 +13,19 @@ def union(parts: Sequence[Prunable], columns: Sequence[Wanted]) -> Prunable:
     if not parts:
         types = {wanted.alias: EMPTY_TYPES[wanted.kind] for wanted in columns if not wanted.optional}
         return Prunable(f"SELECT 0 AS file{_conformed({}, types)} WHERE false", types)
+    inputs = {alias: name for part in parts for alias, name in part.inputs.items()}
+    kinds = {wanted.alias: wanted.kind for wanted in columns} | dict.fromkeys(inputs, Kind.INPUT)
     types = {
-        wanted.alias: _common_type(wanted.kind, found)
-        for wanted in columns
-        if (found := {part.types[wanted.alias] for part in parts if wanted.alias in part.types})
+        alias: _common_type(kind, found)
+        for alias, kind in kinds.items()
+        if (found := {part.types[alias] for part in parts if alias in part.types})
     }
 
     def roughly(start: int | None, end: int | None) -> str:
         selects = ((part.types, part.roughly(start, end) if part.roughly else part.sql) for part in parts)
         return " UNION ALL ".join(f"SELECT file{_conformed(own, types)} FROM ({select})" for own, select in selects)
 
-    return Prunable(f"SELECT * FROM ({roughly(None, None)})", types, roughly=roughly)
+    return Prunable(f"SELECT * FROM ({roughly(None, None)})", types, inputs=inputs, roughly=roughly)
 
 
 def _common_type(kind: Kind, types: set[str]) -> str:

@@ -12,6 +12,7 @@ from monitor.sources.casts.guessing import NUMBER_TYPES, TIME_TYPES, WHOLE_TYPES
 from monitor.sources.casts.tables import typed_relation
 from monitor.sources.casts.typed import cast_columns
 from monitor.sources.files.batch import FileBatch
+from monitor.sources.inputs import with_spare_columns
 from monitor.sources.nested.structures import spells_nested, with_structures
 from monitor.sources.nested.usage import taken_apart
 from monitor.sources.relation import Kind, Relation, Request, quoted
@@ -25,7 +26,8 @@ def run_query(batch: FileBatch, rows: Relation, query: str, request: Request) ->
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
             raise InputError(f"{request.place}: `query` must be one SELECT. It sees the files as `source`.")
         result = _result(batch, rows, query, request)
-        names = list(describe(db, f"FROM {result}"))
+        types = describe(db, f"FROM {result}")
+        names, request = list(types), with_spare_columns(request, types, types)
         used = {names[position]: None for position in match_columns(names, request, holder).values()} or names
         table = unique_name()
         db.execute(f"CREATE TEMP TABLE {table} AS SELECT {', '.join(map(quoted, used))} FROM {result}")

@@ -153,7 +153,7 @@ class _Inside:
         if first.kind is Kind.NAMES:
             names = names_in(self.layers, value)
             return [names] if names else None
-        if steps and value.type.id in ("struct", "map", "list", "array") and first.kind is not Kind.KEY:
+        if steps and value.type.id in ("struct", "map", "list", "array") and first.kind in (Kind.TIME, Kind.NUMBER):
             return None
         if steps and (str(value.type) == "JSON" or value.type.id == "variant"):
             value = text(text_of(self.layers, value))
