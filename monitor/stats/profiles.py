@@ -196,9 +196,9 @@ def _edges(counted: _Counted, size: int) -> Singles:
 
 
 def _commonest(counted: _Counted, size: int, most: int) -> tuple[NDArray[Any], Ints]:
-    """A window with too many values lists none that occurs once, so ids and free text are not kept."""
-    is_short = np.diff(counted.bounds(size)) <= most
-    kept = np.flatnonzero((counted.count > 1) | is_short[counted.window])
+    """A text that occurs once is never listed, so ids and free text are not kept."""
+    lists_all = (np.diff(counted.bounds(size)) <= most) & (counted.names is None)
+    kept = np.flatnonzero((counted.count > 1) | lists_all[counted.window])
     window, value, count = counted.window[kept], counted.value[kept], counted.count[kept]
     if counted.names is None:
         order = np.argsort((window << 40) - count, kind="stable")

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from monitor.stats.profiles import BINS, CATEGORIES, Profiles, Values, coded, pool, profile
+from monitor.stats.profiles import BINS, Profiles, Values, coded, pool, profile
 
 
 def of_numbers(window, values, count=None, size=None):
@@ -52,13 +52,13 @@ def test_odd_numbers_and_windows_without_any():
 
 
 def test_categories_are_commonest_first_then_alphabetical():
-    found = of_texts(np.array([0, 0, 0, 0, 1]), ["z", "m", "a", "m", "z"])
+    found = of_texts(np.array([0, 0, 0, 0, 1] * 2), ["z", "m", "a", "m", "z"] * 2)
     assert found.categories.tolist() == [["m", "a", "z"], ["z", None, None]]
-    assert found.category_rows.tolist() == [[2, 1, 1], [1, 0, 0]]
+    assert found.category_rows.tolist() == [[4, 2, 2], [2, 0, 0]]
 
 
 def test_free_text_is_not_kept():
-    texts = [f"note {index}" for index in range(CATEGORIES + 1)] + ["none"] * 2
+    texts = [f"note {index}" for index in range(5)] + ["none"] * 2
     found = of_texts(np.zeros(len(texts), int), texts)
     assert (found.categories.tolist(), found.texts[0]) == ([["none"]], len(texts))
 

@@ -1,0 +1,79 @@
+"""The breaks of one input. Windows under a day are judged twice: as they close, and as whole days."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from monitor.checks.inputs.blocks import blocks_of
+from monitor.checks.inputs.replay import DAYS, HOURS, WEEKS, Break, Replay
+from monitor.stats.profiles import Profiles
+from monitor.windows import DAY, LATEST, NO_TIME, WEEK, Calendar, Width
+
+
+def breaks_of(profiles: Profiles, calendar: Calendar, fixes: Sequence[int] = (), now: int = LATEST) -> list[Break]:
+    """Oldest first."""
+    return Watch(profiles, calendar, fixes).update(profiles, now)
+
+
+class Watch:
+    """Follows one input from refresh to refresh, and pays only for the windows that have changed."""
+
+    def __init__(self, profiles: Profiles, calendar: Calendar, fixes: Sequence[int]) -> None:
+        self._seen, self._now, self._fixes = profiles.take(slice(0)), NO_TIME, sorted(fixes)
+        width = calendar.width.nominal
+        pace = HOURS if width < DAY else DAYS if width < WEEK else WEEKS
+        self._replays: dict[Calendar | None, Replay] = {None: Replay(self._seen, pace, self._fixes)}
+        if width < DAY:
+            self._replays[Calendar(Width(DAY), calendar.zone)] = Replay(self._seen, DAYS, self._fixes)
+
+    @property
+    def blocks(self) -> Profiles:
+        """The shortest ones."""
+        return self._replays[None].blocks
+
+    @property
+    def has_judged_newest(self) -> bool:
+        return any(replay.has_judged_newest for replay in self._replays.values())
+
+    def update(self, profiles: Profiles, now: int) -> list[Break]:
+        changed = min(_first_difference(self._seen, profiles), now, self._now)
+        for calendar, replay in self._replays.items():
+            kept = int(replay.blocks.end.searchsorted(changed, "right"))
+            rest = profiles.starting_between(int(replay.blocks.end[kept - 1]) if kept else NO_TIME, LATEST)
+            fresh = blocks_of(rest, calendar, self._fixes, now)
+            if len(fresh) or kept < len(replay.blocks):
+                replay.advance(kept, fresh)
+        self._seen, self._now = profiles, now
+        return _merged([found for replay in self._replays.values() for found in replay.breaks(now)])
+
+
+def _first_difference(old: Profiles, new: Profiles) -> int:
+    """The start of the first window that differs."""
+    if old is new:
+        return LATEST
+    count = min(len(old), len(new))
+    differs = np.zeros(count + 1, bool)
+    differs[count] = True
+    for name, column in vars(old).items():
+        one, other = column[:count], getattr(new, name)[:count]
+        if one.ndim == 1:
+            differs[:count] |= one != other
+        else:  # a list that has grown shows in the part that both have, or in the counts
+            one, other = one[:, : other.shape[1]], other[:, : one.shape[1]]
+            differs[:count] |= ((one != other) & ((one == one) | (other == other))).any(axis=1)
+    first = int(differs.argmax())
+    return min((int(one.start[first]) for one in (old, new) if first < len(one)), default=LATEST)
+
+
+def _merged(breaks: list[Break]) -> list[Break]:
+    """Those that overlap are one, as it was first raised."""
+    merged: list[Break] = []
+    for found in sorted(breaks, key=lambda one: one.raised):
+        if not merged or found.raised > (merged[-1].cleared or LATEST):
+            merged.append(found)
+            continue
+        last = merged[-1]
+        cleared = last.cleared and found.cleared and max(last.cleared, found.cleared)
+        merged[-1] = replace(last, last_alarm=max(last.last_alarm, found.last_alarm), cleared=cleared)
+    return merged

@@ -1,0 +1,245 @@
+"""Replays the blocks of one input, oldest first, and raises and clears its breaks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import ceil, log
+
+import numpy as np
+
+from monitor.checks.inputs.describing import Change, described
+from monitor.checks.inputs.signs import (
+    LASTING,
+    LASTING_HOURS,
+    OF_RANGE,
+    Margins,
+    Sign,
+    beyond,
+    converted,
+    may_end_a_run,
+    new_number,
+    out_of_bounds,
+    strengths,
+    sudden_signs,
+    unseen_share,
+)
+from monitor.checks.inputs.traits import Trait, angle, numbers_in, repeats, traits_of
+from monitor.checks.inputs.units import is_among
+from monitor.checks.inputs.usual import Usual
+from monitor.stats.profiles import Profiles
+from monitor.tables import Bools, Floats
+from monitor.windows import DAY, WEEK
+
+_FEWEST_USUAL = 7  # blocks
+_STILL_BROKEN = 0.4  # the strength under which a sign has gone
+_SEASON = 2 * WEEK
+_FROZEN_BY_CHANCE = 1e-5
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How blocks of one length are judged. The counts are of blocks."""
+
+    lasting: Margins
+    run: int  # in a row, to raise by the lasting margins
+    quiet: int  # the time without a sign that clears, once as many blocks as a run have passed
+    remembered: int
+    stride: int  # what is usual is worked out anew after so many
+
+
+HOURS = Pace(LASTING_HOURS, run=3, quiet=DAY, remembered=28 * 24, stride=48)
+DAYS = Pace(LASTING, run=3, quiet=0, remembered=56, stride=7)
+WEEKS = Pace(replace(LASTING, beyond_all=True), run=1, quiet=0, remembered=26, stride=1)
+
+
+@dataclass(frozen=True)
+class Break:
+    change: Change
+    words: str  # such as "is empty in 100% of rows, against 2% as a rule"
+    since: int
+    raised: int
+    last_alarm: int
+    cleared: int | None = None
+
+
+@dataclass(frozen=True)
+class _Episode:
+    found: Break
+    signs: tuple[Sign, ...]
+    first: int  # positions among the blocks
+    last: int  # the newest that showed a sign
+    quiet: int = 0  # blocks since then that showed none
+
+
+@dataclass(frozen=True)
+class _State:
+    episodes: tuple[_Episode, ...] = ()
+    afresh: int = 0  # blocks before this one no longer show what is usual
+
+    @property
+    def open(self) -> _Episode | None:
+        return self.episodes[-1] if self.episodes and self.episodes[-1].found.cleared is None else None
+
+    def with_last(self, episode: _Episode) -> "_State":
+        return replace(self, episodes=(*self.episodes[:-1], episode))
+
+
+class Replay:
+    """Keeps its state at the start of each stride, so that it can resume wherever the blocks change."""
+
+    def __init__(self, no_blocks: Profiles, pace: Pace, fixes: Sequence[int]) -> None:
+        self.blocks, self._pace, self._fixes = no_blocks, pace, fixes
+        self._traits = traits_of(no_blocks)
+        self._lasting = np.empty((0, len(Sign)))  # the strengths by those margins
+        self._new_number = np.empty(0)
+        self._states = [_State()]
+
+    @property
+    def has_judged_newest(self) -> bool:
+        return bool(len(self.blocks)) and not np.isnan(self._lasting[-1, Sign.MISSING])
+
+    def breaks(self, now: int) -> list[Break]:
+        return [episode.found for episode in self._fixed(self._states[-1], now).episodes]
+
+    def advance(self, kept: int, fresh: Profiles) -> None:
+        """Replaces all blocks but the first `kept`."""
+        stride, self.blocks = self._pace.stride, Profiles.concat([self.blocks.take(slice(kept)), fresh])
+        self._traits = np.vstack((self._traits[:kept], traits_of(fresh)))
+        resumed, count = kept - kept % stride, len(self.blocks)
+        self._lasting = np.vstack((self._lasting[:resumed], np.full((count - resumed, len(Sign)), np.nan)))
+        self._new_number = np.append(self._new_number[:resumed], np.full(count - resumed, np.nan))
+        del self._states[resumed // stride + 1 :]
+        for first in range(resumed, count, stride):
+            self._states.append(self._stride(self._states[-1], slice(first, min(first + stride, count))))
+
+    def _usual(self, state: _State, position: int) -> Usual | None:
+        """It leaves out the blocks that may yet turn out to begin a run, once it can spare them."""
+        is_calm = np.arange(position) >= state.afresh
+        for episode in state.episodes:
+            is_calm[episode.first : None if episode is state.open else episode.last + 1] = False
+        calm, blocks = np.flatnonzero(is_calm), self.blocks
+        if len(calm) < _FEWEST_USUAL or blocks.end[calm[-1]] - blocks.start[calm[0]] < WEEK - DAY // 2:
+            return None
+        calm = calm[: max(_FEWEST_USUAL, calm.searchsorted(position - self._pace.run + 1))][-self._pace.remembered :]
+        return Usual(blocks.take(calm), self._traits[calm])
+
+    def _stride(self, state: _State, some: slice) -> _State:
+        if (usual := self._usual(state, some.start)) is None:
+            self._note_unseen_while_learning(state, some)
+            return state
+        self._measure(some, usual)
+        afresh, is_odd = state.afresh, np.max(self._lasting[some] >= 1, axis=1)
+        for position in range(some.start, some.stop):
+            state = self._fixed(state, int(self.blocks.start[position]))
+            if state.open:
+                state = state.with_last(self._followed(state.open, position, usual))
+            elif is_odd[position - some.start]:
+                state = self._raised(state, position, usual)
+            if state.afresh != afresh:
+                self._lasting[position : some.stop] = np.nan
+                break
+        return state
+
+    def _note_unseen_while_learning(self, state: _State, some: slice) -> None:
+        for position in range(max(some.start, state.afresh + 1), some.stop):
+            earlier = slice(state.afresh, position)
+            usual = Usual(self.blocks.take(earlier), self._traits[earlier])
+            self._traits[position, Trait.UNSEEN] = angle(unseen_share(self.blocks.take([position]), usual))[0]
+
+    def _measure(self, some: slice, usual: Usual) -> None:
+        blocks, traits = self.blocks.take(some), self._traits[some]
+        traits[:, Trait.UNSEEN] = angle(unseen_share(blocks, usual))
+        lasting = self._lasting[some]
+        lasting[:] = strengths(blocks, traits, usual, self._pace.lasting)
+        if usual.has_numbers:
+            lasting[:, Sign.NEW_NUMBER], self._new_number[some] = new_number(blocks, usual)
+            lasting[:, Sign.OUT_OF_BOUNDS] = out_of_bounds(blocks, usual)
+            lasting[:, Sign.CONVERTED] = converted(blocks, usual)
+            lasting[:, Sign.FROZEN] = self._frozen(some, usual)
+
+    def _frozen(self, some: slice, usual: Usual) -> Floats:
+        """By how unlikely it is that a number has stood for so long, in an input that seldom repeats it."""
+        edges = self.blocks.edges[some]
+        if not (edges[:, 0] == edges[:, -1]).any() or usual.repeat_chance > 0.35:
+            return np.zeros(len(edges))
+        stood = np.array([self._repeats_up_to(position) for position in range(some.start, some.stop)])
+        is_uncommon = usual.share_of_number(edges[:, 0]) < 0.2
+        return np.asarray(is_uncommon * stood / ceil(log(_FROZEN_BY_CHANCE) / log(usual.repeat_chance)))
+
+    def _repeats_up_to(self, position: int) -> int:
+        recent = self.blocks.take(slice(max(position - self._pace.remembered, 0), position + 1))
+        return int(repeats(recent)[::-1].argmin())
+
+    def _run_up_to(self, position: int, earliest: int) -> Bools:
+        """For the newest blocks, newest first, whether each has shown each sign without a pause since."""
+        run = slice(max(position + 1 - self._pace.remembered, earliest), position + 1)
+        shown = self._lasting[run] >= 1
+        shown[:, Sign.NEW_NUMBER] &= self._new_number[run] == self._new_number[position]
+        return np.logical_and.accumulate(shown[::-1])
+
+    def _signs_at(self, position: int, earliest: int, usual: Usual) -> tuple[Sign, ...]:
+        """Those that raise a break at this block."""
+        if not (self._lasting[position] >= 1).any():
+            return ()
+        block, traits = self.blocks.take([position]), self._traits[[position]]
+        lengths = self._run_up_to(position, earliest).sum(axis=0)
+        has_lasted = (lengths >= self._pace.run) & may_end_a_run(traits, usual)[0]
+        has_lasted[Sign.FROZEN] = lengths[Sign.FROZEN] > 0
+        if block.start[0] - usual.blocks.end[-_FEWEST_USUAL] > _SEASON + 2 * _FEWEST_USUAL * usual.block_length:
+            has_lasted[OF_RANGE] = False  # a gap or a long break lies between
+        return tuple(map(Sign, np.flatnonzero(has_lasted | sudden_signs(block, traits, usual)[0]).tolist()))
+
+    def _raised(self, state: _State, position: int, usual: Usual) -> _State:
+        blocks = self.blocks
+        fixes = [fix for fix in self._fixes if fix <= blocks.start[position]]
+        after_fix = int(blocks.start.searchsorted(fixes[-1])) if fixes else 0
+        earliest = max(state.episodes[-1].last + 1 if state.episodes else 0, after_fix)
+        if not (signs := self._signs_at(position, earliest, usual)):
+            return state
+        first = self._first_broken(signs, position, earliest, usual)
+        if fixes and first == after_fix:  # it was meant
+            return replace(state, afresh=position)
+        if self._lasting[position, Sign.CONVERTED] >= 1:
+            signs = (*signs, Sign.CONVERTED)
+        change, words = described(signs, blocks.take([position]), usual)
+        end = int(blocks.end[position])
+        episode = _Episode(Break(change, words, int(blocks.start[first]), end, end), signs, first, position)
+        return replace(state, episodes=(*state.episodes, episode))
+
+    def _first_broken(self, signs: tuple[Sign, ...], position: int, earliest: int, usual: Usual) -> int:
+        if signs == (Sign.FROZEN,):  # a number other than 0 was most likely right in its first block
+            return max(position - self._repeats_up_to(position) + bool(self.blocks.edges[position, 0]), earliest)
+        first = position + 1 - max(int(self._run_up_to(position, earliest)[:, signs].any(axis=1).sum()), 1)
+        if first == earliest or signs[0] < Sign.CONVERTED:
+            return first
+        # A range that changed part way through a block shows at one end of it only.
+        above, below = beyond(self.blocks.take([first - 1]), self._traits[[first - 1]], usual, self._pace.lasting)
+        sinks = self._traits[position, Trait.MIDDLE] < usual.typical[Trait.MIDDLE]
+        return first - bool((below[0, Trait.LOW] if sinks else above[0, Trait.HIGH]) >= 1)
+
+    def _followed(self, episode: _Episode, position: int, usual: Usual) -> _Episode:
+        found, end = episode.found, int(self.blocks.end[position])
+        shown = self._lasting[position, episode.signs]
+        if (shown > _STILL_BROKEN).any() or self._keeps_its_unit(episode, position, usual):
+            return replace(episode, found=replace(found, last_alarm=end), last=position, quiet=0)
+        if signs := self._signs_at(position, episode.first, usual):  # it has broken in another way
+            _, words = described(signs, self.blocks.take([position]), usual)
+            return _Episode(replace(found, words=words, last_alarm=end), signs, episode.first, position)
+        if np.isnan(shown).all():  # such as a dry day, for rain in another unit
+            return episode
+        is_back = episode.quiet + 1 >= self._pace.run and end - found.last_alarm >= self._pace.quiet
+        return replace(episode, found=replace(found, cleared=end if is_back else None), quiet=episode.quiet + 1)
+
+    def _keeps_its_unit(self, episode: _Episode, position: int, usual: Usual) -> bool:
+        """As the season moves on, converted numbers stop matching the usual ones. They still match the break's own."""
+        if Sign.CONVERTED not in episode.signs:
+            return False
+        numbers = numbers_in(self.blocks.take([position]))
+        own = numbers_in(self.blocks.take(slice(episode.first, episode.last + 1)))
+        return bool(is_among(numbers, own).sum() > is_among(numbers, usual.numbers).sum())
+
+    def _fixed(self, state: _State, time: int) -> _State:
+        """With its open break closed, if a fix has gone live by then."""
+        if (episode := state.open) is None:
+            return state
+        fix = next((fix for fix in self._fixes if episode.found.since < fix <= time), None)
+        return state if fix is None else state.with_last(replace(episode, found=replace(episode.found, cleared=fix)))

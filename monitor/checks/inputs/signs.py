@@ -1,0 +1,167 @@
+"""Signs of a break. A sign's strength is how far a block lies beyond what is usual, where 1 is far enough."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+
+from monitor.checks.inputs.traits import PLACES, SHARES, SIZES, Trait, angle, filled_rows, numbers_in, share_of
+from monitor.checks.inputs.units import conversion_of, is_among
+from monitor.checks.inputs.usual import Usual
+from monitor.stats.profiles import BINS, Profiles, Singles
+from monitor.tables import Bools, Floats
+
+
+class Sign(IntEnum):
+    MISSING = 0
+    TURNED_TEXT = 1
+    TURNED_NUMBERS = 2
+    NEW_CATEGORIES = 3
+    STUCK = 4
+    FROZEN = 5  # stuck, of an input with one value a day
+    NEW_NUMBER = 6  # a rare one has become common
+    CONVERTED = 7
+    OUT_OF_BOUNDS = 8
+    FLIPPED = 9
+    LARGER = 10
+    SMALLER = 11
+    HIGHER = 12
+    LOWER = 13
+    WIDER = 14
+    NARROWER = 15
+
+
+OF_VALUES = slice(Sign.NEW_CATEGORIES, None)
+OF_RANGE = slice(Sign.FLIPPED, None)
+
+
+@dataclass(frozen=True)
+class Margins:
+    """How far beyond the usual blocks a trait must lie: by `spreads`, and by the least change of its kind."""
+
+    beyond_all: bool  # or only beyond nine in ten
+    spreads: float  # times the distance from the lowest tenth of the usual blocks to the highest
+    angle: float  # the least change of a share
+    middle_halves: float  # of a place
+    factor: float  # of a size
+
+
+SUDDEN = Margins(beyond_all=True, spreads=3.0, angle=0.7, middle_halves=3.0, factor=4.0)  # for one block alone
+LASTING = Margins(beyond_all=False, spreads=1.5, angle=0.22, middle_halves=0.9, factor=1.3)  # for each of a run
+LASTING_HOURS = replace(LASTING, beyond_all=True, spreads=2.0, angle=0.3)  # a night is rare, and a storm lasts
+
+_ERRORS = 2.0  # standard errors that a margin must exceed too
+_OFTEN_ZERO_FACTOR = 10
+_COUNTER_FACTOR = 50
+_NEARLY_ALL = 0.95
+_RARE_NUMBER = 0.002
+_OUT_OF_BOUNDS_SHARE = 0.03
+
+
+def strengths(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) -> Floats:
+    """Of the signs that traits show: a row for each block and a column for each sign, NaN where it cannot show."""
+    above, below = beyond(blocks, traits, usual, margins)
+    signs = np.full((len(blocks), len(Sign)), np.nan)
+    signs[:, Sign.MISSING] = above[:, Trait.EMPTY]
+    signs[:, Sign.TURNED_TEXT], signs[:, Sign.TURNED_NUMBERS] = above[:, Trait.TEXT], below[:, Trait.TEXT]
+    if usual.is_steady or share_of(usual.typical[Trait.EMPTY]) < 0.5:
+        signs[:, Sign.STUCK] = above[:, Trait.COMMONEST]
+    if not usual.has_one_value_at_a_time:
+        signs[:, Sign.NEW_CATEGORIES] = above[:, Trait.UNSEEN]
+    if not usual.has_numbers:
+        return signs
+    sizes = [Trait.PEAK_SIZE] if usual.is_often_zero else [Trait.MEAN_SIZE, Trait.OUTER_SIZE]
+    signs[:, Sign.LARGER] = above[:, sizes].min(axis=1)
+    if usual.only_counts_up:
+        return signs
+    signs[:, Sign.SMALLER] = below[:, sizes].min(axis=1)
+    if not usual.is_often_zero:
+        signs[:, Sign.HIGHER], signs[:, Sign.LOWER] = above[:, PLACES].min(axis=1), below[:, PLACES].min(axis=1)
+        signs[:, Sign.FLIPPED] = _flipped(traits, usual, margins)
+    if usual.is_steady:
+        signs[:, Sign.WIDER], signs[:, Sign.NARROWER] = above[:, Trait.WIDTH], below[:, Trait.WIDTH]
+    return signs
+
+
+def beyond(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) -> tuple[Floats, Floats]:
+    """How many margins each trait lies above what is usual, and how many below."""
+    spread = usual.spread * usual.inexperience
+    spread[Trait.UNSEEN] = np.fmax(spread[Trait.UNSEEN], spread[Trait.COMMONEST])  # a mix that swings brings new ones
+    spread[SHARES] /= 2  # they are bounded, so they have no long tail
+    spread[Trait.EMPTY] *= max(1 / 3, 2 * float(share_of(usual.typical[Trait.EMPTY])))  # gusts may stay away for days
+    factor = _COUNTER_FACTOR if usual.only_counts_up else _OFTEN_ZERO_FACTOR if usual.is_often_zero else 1
+    smallest, deviation = np.empty(len(Trait)), np.empty(len(Trait))
+    smallest[SHARES], deviation[SHARES] = margins.angle, 0.5
+    smallest[PLACES] = margins.middle_halves * (usual.middle_half or usual.full_range or np.nan)
+    deviation[PLACES] = usual.middle_half
+    smallest[SIZES], deviation[SIZES] = np.log(margins.factor * factor), 1.0
+    rows = np.repeat(filled_rows(blocks)[:, None], len(Trait), axis=1)
+    rows[:, Trait.EMPTY] = blocks.rows
+    margin = np.maximum(np.maximum(margins.spreads * spread, smallest), _ERRORS * deviation / np.sqrt(rows))
+    bottom, top = (usual.least, usual.most) if margins.beyond_all or usual.only_counts_up else (usual.low, usual.high)
+    return (traits - top) / margin, (bottom - traits) / margin
+
+
+def may_end_a_run(traits: Floats, usual: Usual) -> Bools:
+    """For each block and sign. A value that merely gains ground is a change of mix, or of the weather."""
+    enough = np.fmin(_NEARLY_ALL, 2.5 * share_of(usual.typical[Trait.COMMONEST])) if usual.is_steady else _NEARLY_ALL
+    allowed = np.ones((len(traits), len(Sign)), bool)
+    allowed[:, Sign.STUCK] = share_of(traits[:, Trait.COMMONEST]) >= enough
+    return allowed
+
+
+def sudden_signs(blocks: Profiles, traits: Floats, usual: Usual) -> Bools:
+    """Those that a block shows beyond doubt. A few readings of the weather, or a scrap of a day, cannot."""
+    signs = strengths(blocks, traits, usual, SUDDEN) >= 1
+    is_finely_graded = ~np.isnan(traits[:, Trait.WIDTH])
+    signs[:, OF_VALUES] &= ((is_finely_graded | usual.is_steady) & (blocks.rows >= usual.blocks.rows.min() / 2))[
+        :, None
+    ]
+    return np.asarray(signs & may_end_a_run(traits, usual))
+
+
+def _flipped(traits: Floats, usual: Usual, margins: Margins) -> Floats:
+    """Most numbers have changed their sign, and not by drifting through zero."""
+    turned = np.abs(share_of(traits[:, Trait.NEGATIVE]) - share_of(usual.typical[Trait.NEGATIVE]))
+    moved = np.abs(traits[:, Trait.MIDDLE] - usual.typical[Trait.MIDDLE])
+    has_jumped = moved > (margins.spreads + 1) * usual.inexperience * usual.spread[Trait.MIDDLE]
+    return np.asarray(has_jumped * turned / 0.6)
+
+
+def unseen_share(blocks: Profiles, usual: Usual) -> Floats:
+    is_unseen = usual.is_rare_category(blocks.categories)
+    return np.asarray((blocks.category_rows * is_unseen).sum(axis=1) / filled_rows(blocks))
+
+
+def rows_of_new_numbers(blocks: Profiles, usual: Usual) -> Floats:
+    """Like `common_rows`, with 0 for the numbers that were not rare."""
+    return np.where(usual.share_of_number(blocks.common) < _RARE_NUMBER, blocks.common_rows, 0.0)
+
+
+def new_number(blocks: Profiles, usual: Usual) -> tuple[Floats, Floats | Singles]:
+    """The strength of each block's commonest new number, and that number."""
+    if not blocks.common.shape[1] or usual.only_counts_up or usual.has_one_value_at_a_time:
+        return np.full(len(blocks), np.nan), np.full(len(blocks), np.nan)
+    rows = rows_of_new_numbers(blocks, usual)
+    margin = 0.25 + 2.5 * usual.spread[Trait.COMMONEST]
+    return angle(rows.max(axis=1) / filled_rows(blocks)) / margin, blocks.common[range(len(rows)), rows.argmax(axis=1)]
+
+
+def out_of_bounds(blocks: Profiles, usual: Usual) -> Floats:
+    """One or two rows are outliers, whatever their share."""
+    lowest, highest = usual.bounds
+    listed = (blocks.common_rows * ((blocks.common < lowest) | (blocks.common > highest))).sum(axis=1)
+    inner = blocks.edges[:, 1:-1]
+    rows = np.maximum(listed, ((inner < lowest) | (inner > highest)).sum(axis=1) * blocks.numbers / BINS)
+    return np.asarray((rows - 2) / filled_rows(blocks) / _OUT_OF_BOUNDS_SHARE)
+
+
+def converted(blocks: Profiles, usual: Usual) -> Floats:
+    """1 where a block's numbers are usual ones in another unit, NaN where it has none but 0, and else 0."""
+    is_listed = (blocks.common_rows > 0) & (blocks.common != 0)
+    known = (is_listed & is_among(blocks.common.astype(np.float64), usual.numbers)).sum(axis=1)
+    signs = np.where(np.nan_to_num(blocks.edges).any(axis=1), 0, np.nan)
+    if usual.repeats_its_numbers:
+        for index in np.flatnonzero(2 * known < is_listed.sum(axis=1)).tolist():
+            signs[index] = conversion_of(numbers_in(blocks.take([index])), usual.numbers) is not None
+    return signs

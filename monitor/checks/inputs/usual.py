@@ -1,0 +1,124 @@
+"""What is usual for an input, from its recent blocks without a break."""
+
+from collections import Counter
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.checks.inputs.traits import Trait, numbers_in, repeats, share_of
+from monitor.stats.profiles import BINS, Profiles
+from monitor.tables import Bools, Floats
+from monitor.windows import WEEK
+
+_FEWEST_BLOCKS = 4  # that show a trait
+_RARE = 0.01
+
+
+class Usual:
+    def __init__(self, blocks: Profiles, traits: Floats) -> None:
+        self.blocks = blocks
+        self.least, self.low, self.typical, self.high, self.most = _order_statistics(traits)
+        self.spread = self.high - self.low
+        # A short history has not shown all its weather yet. This falls from 2 towards 1.
+        self.inexperience = 1 + max(7 / len(blocks), WEEK / float(blocks.end[-1] - blocks.start[0]))
+        self._edges = blocks.edges[blocks.numbers > 0].astype(np.float64)
+        self.has_numbers = len(self._edges) >= _FEWEST_BLOCKS
+
+    @property
+    def block_length(self) -> float:
+        return float((self.blocks.end - self.blocks.start).mean())
+
+    @cached_property
+    def numbers(self) -> Floats:
+        return numbers_in(self.blocks)
+
+    @cached_property
+    def repeats_its_numbers(self) -> bool:
+        """As an instrument with a fixed step does."""
+        return bool(len(np.unique(self._edges)) < 0.8 * self._edges.size)
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """A number that most blocks reach and none passes is a bound. Otherwise it lies far out."""
+        least, most = self._edges[:, 0].min(), self._edges[:, -1].max()
+        if self.only_counts_up:
+            return 0 if least >= 0 else -np.inf, np.inf
+        far = (30 if self.is_often_zero else 3) * self.inexperience * self.full_range
+        is_floor, is_ceiling = (self._edges[:, [0, -1]] == (least, most)).mean(axis=0) >= 0.8
+        is_ceiling &= not self.is_often_zero
+        return least - far * (not is_floor), most + far * (not is_ceiling)
+
+    @cached_property
+    def full_range(self) -> float:
+        return float(np.ptp(self._edges)) if len(self._edges) else np.nan
+
+    @cached_property
+    def middle_half(self) -> float:
+        """How wide the middle half of a typical block's numbers is."""
+        widths = np.sort(self._edges[:, BINS * 3 // 4] - self._edges[:, BINS // 4])
+        return float(widths[len(widths) // 2]) if len(widths) else np.nan
+
+    @cached_property
+    def is_often_zero(self) -> bool:
+        """As rain is. Its size then says little."""
+        mostly_zero = ((self._edges == 0).sum(axis=1) > BINS // 2).sum()
+        return bool(mostly_zero > (0 if self.has_one_value_at_a_time else len(self._edges) / 10))
+
+    @cached_property
+    def only_counts_up(self) -> bool:
+        """As counters, dates, months and constants do. They leave their range, and start again, by design."""
+        falls = (self._edges[1:, 0] < self._edges[:-1, -1]).sum()
+        return bool(falls <= max(2, 0.4 * (np.diff(self._edges[:, BINS // 2]) > 0).sum()))
+
+    @cached_property
+    def has_one_value_at_a_time(self) -> bool:
+        """As the month has, or the day's weather."""
+        return bool(share_of(self.typical[Trait.COMMONEST]) > 0.999)
+
+    @cached_property
+    def is_steady(self) -> bool:
+        """Whether blocks are alike, as they are where each row has a value of its own and does not share the hour's."""
+        by_chance = 1.3 / np.sqrt(self.blocks.rows.mean())
+        is_alike = self.spread[Trait.COMMONEST] * self.inexperience < 0.07 + by_chance * self.inexperience
+        return bool(is_alike and share_of(self.typical[Trait.COMMONEST]) < 0.95)
+
+    @cached_property
+    def repeat_chance(self) -> float:
+        """That a block holds nothing but the one value of the block before."""
+        return float((repeats(self.blocks).sum() + 1) / (len(self.blocks) + 1))
+
+    def is_rare_category(self, names: NDArray[Any]) -> Bools:
+        familiar = self._familiar_categories
+        return np.array([name not in familiar for name in names.ravel().tolist()], bool).reshape(names.shape)
+
+    def share_of_number(self, values: NDArray[Any]) -> Floats:
+        """At least: a block lists only its commonest numbers."""
+        listed, before = self._listed_numbers
+        rows = before[listed.searchsorted(values, "right")] - before[listed.searchsorted(values)]
+        return np.asarray(rows / max(self.blocks.numbers.sum(), 1))
+
+    @cached_property
+    def _listed_numbers(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Ascending, and the rows before each."""
+        order = np.argsort(self.blocks.common, axis=None)
+        return self.blocks.common.ravel()[order], np.append(0, self.blocks.common_rows.ravel()[order].cumsum())
+
+    @cached_property
+    def _familiar_categories(self) -> set[str]:
+        """Those that are not rare. Among hundreds of categories, it is enough to be among the commonest."""
+        blocks, rows = self.blocks, Counter[str]()
+        is_listed = blocks.category_rows > 0
+        for name, count in zip(blocks.categories[is_listed], blocks.category_rows[is_listed].tolist(), strict=True):
+            rows[name] += count
+        fewest = _RARE * max(rows.values(), default=0)
+        return {name for name, count in rows.items() if count >= fewest}
+
+
+def _order_statistics(traits: Floats) -> Floats:
+    """Of each trait: the least, the tenth, half and nine tenths, and the most."""
+    shown = (~np.isnan(traits)).sum(axis=0)
+    last = np.maximum(shown - 1, 0)
+    ranks = np.array([last * 0, last // 10, last // 2, last - last // 10, last])
+    return np.where(shown >= _FEWEST_BLOCKS, np.take_along_axis(np.sort(traits, axis=0), ranks, axis=0), np.nan)
