@@ -29,7 +29,7 @@ _Key = tuple[str | None, str]  # class and metric
 
 def analyse(inquiry: Inquiry, against: Scope | None = None) -> Finding:
     """Of a multi-label model it compares every class, and shows the first that got worse."""
-    scope, cases_of, findings = inquiry.scope, inquiry.read(), []
+    scope, cases_of, findings = inquiry.asked, inquiry.read(), []
     for model in models_to_analyse(inquiry.result, scope):
         cases = cases_of(model)
         baseline = None if against else inquiry.baseline(model, cases)
@@ -104,7 +104,7 @@ def _sides(
         before = select(model, cases, replace(against, version=scope.version))
         return before, _outside(select(model, cases, scope), before)
     if cases.version is not None:
-        names = versions_of(select(model, cases, replace(scope, version=None), each_id_once=False)).names
+        names = versions_of(select(model, cases, replace(scope, version=None))).names
         if against is not None:
             own_period = against.start is not None or against.end is not None
             before = select(model, cases, against if own_period else replace(scope, version=against.version))

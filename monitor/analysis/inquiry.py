@@ -10,6 +10,7 @@ from monitor.analysis.caveats import under_verdict, warn_of_selected_labels
 from monitor.analysis.finding import Finding, Scope
 from monitor.analysis.inputs import Warn, baseline_sample
 from monitor.analysis.sample import Sample
+from monitor.analysis.versions import version_in_breach
 from monitor.config import Model
 from monitor.refresh.cases import Cases, case_reader
 from monitor.refresh.evaluation import evaluate
@@ -26,7 +27,7 @@ class Inquiry:
     """A question about one model, with the model's results and the means to read its rows."""
 
     result: ModelResult
-    scope: Scope
+    asked: Scope
     warn: Warn = None
     shared_read: CasesOf | None = None
 
@@ -35,31 +36,40 @@ class Inquiry:
         return cls(evaluate(model, now), scope, warn)
 
     @cached_property
+    def scope(self) -> Scope:
+        """What was asked, with a version where versions share ids: a good one must not hide a broken one."""
+        if self.asked.version is not None:
+            return self.asked
+        return replace(self.asked, version=version_in_breach(self.result_at_end))
+
+    @cached_property
     def model(self) -> Model:
         """Of a multi-label model, one class of it: the one asked for, or the one with the worst floor."""
-        return models_to_analyse(self.result, self.scope)[0]
+        return models_to_analyse(self.result, self.asked)[0]
 
     @property
     def is_past(self) -> bool:
-        return self.scope.end is not None and self.scope.end < self.result.as_of
+        return self.asked.end is not None and self.asked.end < self.result.as_of
 
     @cached_property
     def result_at_end(self) -> ModelResult:
         """The results as they stood when the period ended."""
-        if self.scope.end is None or not self.is_past:
+        if self.asked.end is None or not self.is_past:
             return self.result
-        period = Span(EARLIEST, self.scope.end)
+        period = Span(EARLIEST, self.asked.end)
         return at_the_end_of(within(self.result, period), period)
 
     def read(self, columns: Sequence[str] = (), start: int | None = None, end: int | None = None) -> CasesOf:
-        """At least these columns and times."""
+        """At least these columns and times, of every version."""
         result = self.result
         return self.shared_read or case_reader(
             result.config, result.as_of, start, end, columns, self.warn, result.versions[0].stalls
         )
 
     def cases(self, columns: Sequence[str] = (), start: int | None = None, end: int | None = None) -> Cases:
-        return self.read(columns, start, end)(self.model)
+        """The live rows, and all those of the version in scope."""
+        version = self.scope.version
+        return self.read(columns, start, end)(self.model).live_or_of(version)
 
     def reading_once(self, columns: Sequence[str]) -> "Inquiry":
         """For several analyses, which between them need no other columns than these."""
@@ -71,6 +81,9 @@ class Inquiry:
         return baseline_sample(model, cases, self.scope, span, columns)
 
     def with_caveats(self, finding: Finding, cases: Cases) -> Finding:
+        if self.scope != self.asked:
+            note = f"Versions score the same ids. Only {self.scope.version}, which is in breach, is used."
+            finding = replace(finding, notes=(*finding.notes, f"{note} --version picks another."))
         return with_class_named(warn_of_selected_labels(finding, cases, self.scope), self.model, self.scope)
 
     def answer(

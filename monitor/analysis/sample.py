@@ -1,4 +1,4 @@
-"""The rows that an analysis may use: labelled, in final windows, in scope, and each id once."""
+"""The rows that an analysis may use: labelled, in final windows, in scope, and live unless a version is named."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -112,7 +112,7 @@ def _counting(rows: Rows) -> Bools:
     return labeled if rows.weight is None else labeled & (rows.weight > 0)
 
 
-def select(model: Model, cases: Cases, scope: Scope, *, each_id_once: bool = True) -> Sample:
+def select(model: Model, cases: Cases, scope: Scope) -> Sample:
     time = cases.rows.time
     first = 0 if scope.start is None else int(np.searchsorted(time, scope.start))
     last = len(time) if scope.end is None else int(np.searchsorted(time, scope.end))
@@ -121,6 +121,8 @@ def select(model: Model, cases: Cases, scope: Scope, *, each_id_once: bool = Tru
         hint = "yet. `recallwatch check` shows what is read" if whole else "in this period. Check --from and --to"
         raise CannotAnalyse(f"{model.name} has no predictions {hint}.")
     usable = cases.final & _counting(cases.rows)
+    if scope.version is None:
+        usable &= cases.live
     sample = Sample(model, cases, first + np.flatnonzero(usable[first:last]), scope)
     if not len(sample):
         raise CannotAnalyse(
@@ -133,11 +135,6 @@ def select(model: Model, cases: Cases, scope: Scope, *, each_id_once: bool = Tru
             raise InputError(f"--version: {model.name} has no `version` column in its config.")
         versions = versions_of(sample)
         return sample.take(versions.rank == versions.find(scope.version))
-    if each_id_once and cases.version is not None and cases.ids is not None:
-        kept = versions_of(sample).newest_of_each(sample.pick(cases.ids))
-        if not kept.all():
-            note = "Where versions scored the same id, only the newest one's row counts. --version picks one version."
-            return replace(sample.take(kept), notes=(note,))
     return sample
 
 
@@ -155,7 +152,7 @@ def select_scores(model: Model, cases: Cases, scope: Scope, command: str) -> tup
     index = choose_class(sample)
     if cases.version is None or scope.version is not None:
         return sample, index
-    versions = versions_of(select(model, cases, scope, each_id_once=False))
+    versions = versions_of(sample)
     if len(versions.names) == 1:
         return sample, index
     name = versions.names[-1]

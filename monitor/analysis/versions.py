@@ -1,4 +1,4 @@
-"""Which version of a model is the newest."""
+"""Which version of a model is the newest, and which one an analysis is about."""
 
 import re
 from dataclasses import dataclass
@@ -7,8 +7,11 @@ import numpy as np
 
 from monitor.analysis.finding import CannotAnalyse
 from monitor.errors import suggest
-from monitor.tables import Bools, Ints, Objects
-from monitor.windows import Calendar
+from monitor.refresh.shared_ids import SharedIds
+from monitor.refresh.snapshot import ModelResult
+from monitor.tables import Ints, Objects, Windows
+from monitor.windows import EARLIEST, LATEST, Calendar
+from monitor.wording import listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +40,24 @@ class Versions:
             raise CannotAnalyse(f"Version {name!r} has no labelled row in a final window of this period. {hint}")
         return self.names.index(name)
 
-    def newest_of_each(self, ids: Objects) -> Bools:
-        """The rows whose id no newer version scored."""
-        if len(self.names) == 1:
-            return np.ones(len(ids), bool)
-        import pandas as pd
 
-        codes, distinct = pd.factorize(ids, use_na_sentinel=False)
-        newest = np.zeros(len(distinct), self.rank.dtype)
-        np.maximum.at(newest, codes, self.rank)
-        return np.asarray(self.rank == newest[codes])
+def version_in_breach(result: ModelResult) -> str | None:
+    """Of versions that score the same ids, the one that pages. None if no versions do so at the end of the results."""
+    model, summaries = result.config, Windows.concat([version.windows for version in result.versions]).by_start()
+    lately = int(summaries.start.max(initial=EARLIEST)) - model.patience
+    shared = SharedIds.among(model, summaries.starting_between(lately, LATEST))
+    if not (shared and shared.is_routine):
+        return None
+    breached = [
+        one.version
+        for one in result.versions
+        if one.version in shared.rows_by_version
+        and any(check.pages and check.state == "breach" for check in one.checks)
+    ]
+    if len(breached) != 1:
+        raise CannotAnalyse(
+            f"Versions {listing(shared.rows_by_version, 10)} of {model.name} score the same ids, and "
+            f"{'several are' if breached else 'none is'} in breach. Choose one with --version, or name those that do "
+            "not decide as `shadow` in the config."
+        )
+    return breached[0]

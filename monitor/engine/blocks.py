@@ -8,6 +8,7 @@ from monitor.config import Model
 from monitor.engine.grouping import Coded, summarise_groups
 from monitor.engine.interface import Rejections, WindowPlan
 from monitor.engine.left_out import is_left_out, with_left_out_rows
+from monitor.engine.live_rows import live_in
 from monitor.engine.query import Mark
 from monitor.engine.questions import columns_for
 from monitor.engine.runner import concat, in_threads, take
@@ -50,7 +51,8 @@ def summarise_batches(model: Model, batches: list[Columns], plan: WindowPlan, na
         columns, by_window = _partition(concat(pieces), starts)
         filled = np.flatnonzero(np.diff(by_window))
         groupings = {alias: coded.take(columns[alias]) for alias, coded in names.items()}
-        found = summarise_groups(model, rows_of(model, columns), Runs(np.unique(by_window)), groupings)
+        live = live_in(columns) if "live" in columns else None
+        found = summarise_groups(model, rows_of(model, columns), Runs(np.unique(by_window)), groupings, live)
         return found.replace(start=starts[filled][found.start], end=ends[filled][found.start])
 
     filled = np.flatnonzero(np.diff(bounds).any(axis=0)).tolist()
@@ -81,10 +83,10 @@ def rows_of(model: Model, columns: Columns) -> Rows:
 def rejections_in(batch: Columns, starts: Ints) -> Rejections:
     marked = np.flatnonzero(batch["mark"] > int(Mark.ASSUMED))
     marked = marked[np.argsort(batch["time"][marked])[::-1]]
-    time = batch["time"][marked]
-    cells = (starts.searchsorted(time, "right") - 1) * len(Mark) + batch["mark"][marked]
-    cells, firsts, rows = np.unique(cells, return_index=True, return_counts=True)
-    return Rejections(starts[cells // len(Mark)], cells % len(Mark), rows, time[firsts])
+    time, mark, live = batch["time"][marked], batch["mark"][marked], live_in(take(batch, marked))
+    window = starts.searchsorted(time, "right") - 1
+    _, firsts, rows = np.unique((window * len(Mark) + mark) * 2 + live, return_index=True, return_counts=True)
+    return Rejections(starts[window[firsts]], mark[firsts].astype(np.int64), rows, time[firsts], live[firsts] * 1)
 
 
 def _partition(columns: Columns, edges: Ints) -> tuple[Columns, Ints]:

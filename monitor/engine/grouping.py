@@ -32,19 +32,30 @@ class Coded:
         return Coded(self.codes.take(positions), self.values)
 
 
-def summarise_groups(model: Model, rows: Rows, windows: Runs, columns: Mapping[str, Coded]) -> Windows:
-    """`columns` holds `version` and `segment_N`. Each summary's `start` is the position of its window."""
+def summarise_groups(
+    model: Model, rows: Rows, windows: Runs, columns: Mapping[str, Coded], live: Bools | None = None
+) -> Windows:
+    """`columns` holds `version` and `segment_N`. Each summary's `start` is the position of its window.
+
+    All versions together count only the `live` rows; None stands for all.
+    """
     window = windows.spread(np.arange(len(windows))) if columns else np.empty(0, np.int64)
-    totals = _whole(model, rows, windows)
-    parts = [totals.replace(start=np.arange(len(windows)))]
+    live = None if live is None or live.all() else live
     segments = {
-        column: _fold(model, column, window, columns[f"segment_{index}"])
+        column: _fold(model, column, window, columns[f"segment_{index}"], live)
         for index, column in enumerate(model.segments)
         if f"segment_{index}" in columns
     }
-    parts += [_split(model, rows, window, None, column, coded) for column, coded in segments.items()]
-    version = columns.get("version")
-    if version is not None and (version.codes == version.codes[0]).all():
+    parts, version = [], columns.get("version")
+    if live is None:
+        parts = [_whole(model, rows, windows).replace(start=np.arange(len(windows)))]
+        parts += [_split(model, rows, window, None, column, coded) for column, coded in segments.items()]
+    elif len(chosen := np.flatnonzero(live)):
+        some, of_some = rows.take(chosen), window[chosen]
+        runs = Runs.of_equal(of_some)
+        parts = [_whole(model, some, runs).replace(start=of_some[runs.bounds[:-1]])]
+        parts += [_split(model, some, of_some, None, column, coded.take(chosen)) for column, coded in segments.items()]
+    if version is not None and live is None and (version.codes == version.codes[0]).all():
         parts += [part.replace(version=np.full(len(part), version.values[version.codes[0]], object)) for part in parts]
     elif version is not None:
         order, runs = runs_of(window * len(version.values) + version.codes)
@@ -83,13 +94,14 @@ def folded(model: Model, column: str, window: Ints, value: Objects, rows: Ints) 
     return small & np.array([name not in named for name in value.tolist()], bool) if named else small
 
 
-def _fold(model: Model, column: str, window: Ints, coded: Coded) -> Coded:
+def _fold(model: Model, column: str, window: Ints, coded: Coded, live: Bools | None) -> Coded:
     count = len(coded.values)
     if count <= model.max_segment_values:
         return coded
     order, runs = runs_of(window * count + coded.codes)
     firsts = order[runs.bounds[:-1]]
-    small = folded(model, column, window[firsts], coded.values[coded.codes[firsts]], runs.sizes)
+    sizes = runs.sizes if live is None else runs.sum(live[order].astype(np.int64))
+    small = folded(model, column, window[firsts], coded.values[coded.codes[firsts]], sizes)
     codes = coded.codes.astype(np.int32)
     codes[order[runs.spread(small)]] = count
     return Coded(codes, np.append(coded.values, OTHER))

@@ -30,14 +30,15 @@ class Rejections:
     mark: Ints
     rows: Ints
     time: Ints  # of the newest of these rows
+    live: Ints  # 1 if all versions together would have counted them, else 0
 
     @classmethod
     def concat(cls, parts: Sequence["Rejections"]) -> "Rejections":
-        names = ("start", "mark", "rows", "time")
+        names = ("start", "mark", "rows", "time", "live")
         return cls(*(np.concatenate([np.empty(0, np.int64), *(getattr(p, name) for p in parts)]) for name in names))
 
     def take(self, selection: Selection) -> "Rejections":
-        return Rejections(self.start[selection], self.mark[selection], self.rows[selection], self.time[selection])
+        return Rejections(**{name: column[selection] for name, column in vars(self).items()})
 
 
 class Engine(Protocol):

@@ -8,6 +8,7 @@ import numpy as np
 from monitor.config import Model
 from monitor.engine.grouping import Coded
 from monitor.engine.interface import WindowPlan
+from monitor.engine.live_rows import live_in
 from monitor.engine.query import Mark
 from monitor.tables import OTHER, Bools, Columns, Ints, Scoring, Windows
 from monitor.windows import NO_TIME
@@ -47,23 +48,27 @@ def with_left_out_rows(
     starts, window = plan.starts, plan.starts.searchsorted(rows["time"], "right") - 1
     whole = Coded(np.zeros(len(window), np.int64), np.array([None]))
     coded = {alias: values.take(rows[alias]) for alias, values in names.items()}
-    versions = [whole, coded["version"]] if "version" in coded else [whole]
-    lacks_score = np.flatnonzero(rows["mark"] == int(Mark.BAD_SCORE))
-    for version in versions:
+    # Each way to group by version, with the rows that it counts.
+    versions = [
+        (whole, live_in(rows)),
+        *([(coded["version"], np.ones(len(window), bool))] if "version" in coded else []),
+    ]
+    for version, counts in versions:
+        lacks_score = np.flatnonzero(counts & (rows["mark"] == int(Mark.BAD_SCORE)))
         summaries = _with_room_for(summaries, model.scoring, plan, window[lacks_score], version.take(lacks_score))
     known = {key: found[0] for key, found in summaries.indexes_by("start", "version", "segment", "value").items()}
-    named = set(model.named_segments)
+    named, apart = set(model.named_segments), {(start, column, value) for start, _, column, value in known}
 
     def summary_of(start: int, version: str | None, column: str | None, value: str | None) -> int:
         """-1 where all the rows were rejected."""
-        is_folded = column is not None and (start, None, column, value) not in known and (column, value) not in named
+        is_folded = column is not None and (start, column, value) not in apart and (column, value) not in named
         return int(known.get((start, version, column, OTHER if is_folded else value), -1))
 
     segments = {
         name: coded[alias] for index, name in enumerate(model.segments) if (alias := f"segment_{index}") in coded
     }
     owners = []
-    for version, (column, segment) in product(versions, [(None, whole), *segments.items()]):
+    for (version, counts), (column, segment) in product(versions, [(None, whole), *segments.items()]):
         key = (window * len(version.values) + version.codes) * len(segment.values) + segment.codes
         _, firsts, group = np.unique(key, return_index=True, return_inverse=True)
         groups = zip(
@@ -72,9 +77,8 @@ def with_left_out_rows(
             segment.values[segment.codes[firsts]],
             strict=True,
         )
-        owners.append(
-            np.array([summary_of(start, name, column, value) for start, name, value in groups], np.int64)[group]
-        )
+        found = np.array([summary_of(start, name, column, value) for start, name, value in groups], np.int64)
+        owners.append(np.where(counts, found[group], -1))
     owner = np.concatenate(owners)
     entries = {name: np.tile(rows[name], len(owners))[owner >= 0] for name in ("mark", "label", "predicted", "time")}
     return with_left_out(

@@ -1,6 +1,6 @@
 """The one query: check rows, drop repeats, pick the latest label, join. In DuckDB's dialect, for every engine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -10,6 +10,7 @@ from monitor.config import Model
 from monitor.engine import answers, expressions
 from monitor.engine.decisions import Decisions
 from monitor.engine.expressions import choice
+from monitor.engine.live_rows import shadow_condition, shadow_parameters, with_live
 from monitor.engine.questions import assumed_label, no_label
 from monitor.sources.columns import BY_CLASS
 from monitor.sources.relation import Relation
@@ -42,7 +43,7 @@ class Mark(IntEnum):
 class Repeats:
     """Sorting out repeated ids is costly, so an engine that knows where they are limits it to those rows."""
 
-    rows: str  # a SELECT of at least the source's rows whose id is repeated
+    rows: str  # a SELECT of at least the source's rows whose id is repeated, other than by a shadow
     others: str | None  # the condition that the source's other rows meet; None if there are none
     ids: Ints | None = None  # the repeated ids themselves, if each is one whole number
 
@@ -65,7 +66,9 @@ class Query:
     @cached_property
     def parameters(self) -> dict[str, Any]:
         of_outcomes = self.outcomes.parameters if self.outcomes else {}
-        own = expressions.class_parameters(self.model.classes) | self.decisions.parameters
+        own = (
+            expressions.class_parameters(self.model.classes) | self.decisions.parameters | shadow_parameters(self.model)
+        )
         return {**own, **self.predictions.parameters, **of_outcomes}
 
     def aliases(self, prefix: str) -> list[str]:
@@ -85,6 +88,16 @@ class Query:
     @property
     def groupings(self) -> list[str]:
         return self.aliases("version") + self.aliases("segment_")
+
+    @property
+    def marks_live(self) -> bool:
+        """Whether some rows may not be live. If not, the query spares itself the column."""
+        return bool(self.aliases("version") and (self.model.shadow or self.prediction_repeats))
+
+    @property
+    def is_shadow(self) -> str:
+        """The condition on the source's own rows."""
+        return shadow_condition(self.model, self.name("version")) if self.aliases("version") else "FALSE"
 
     def ids(self, source: Relation) -> list[str]:
         """SQL for each part of the id, comparable between the sources."""
@@ -110,7 +123,8 @@ class Query:
 
     def rows(self, start: int, end: int, final_before: int = NO_TIME) -> str:
         """One row per prediction in a range: time, score_N, predicted, label (`no_label` if it has none) and
-        mark; and where the model has them, version, segment_N, weight, cluster_key, label_weight and label_time."""
+        mark; and where the model has them, version, segment_N, weight, cluster_key, label_weight and label_time.
+        If it `marks_live`, also live, which is 1 or 0."""
         none, rows = no_label(self.model), self._joined(start, end)
         label = [(f"label < {none}", "label")]
         mark: list[tuple[str, object]] = [("fault > 0", "fault"), (f"label > {none}", f"label - {none}")]
@@ -121,6 +135,7 @@ class Query:
         columns = [
             *self._values,
             *self._details,
+            *["live"] * self.marks_live,
             f"CAST({choice(label, none)} AS {self._small_type}) AS label",
             f"CAST({choice(mark, Mark.NONE)} AS TINYINT) AS mark",
         ]
@@ -170,12 +185,16 @@ class Query:
     def counted_predictions(self, start: int, end: int) -> str:
         """The predictions of a range, checked, and with their repeats sorted out."""
         end = min(end, self.now)
-        return _union(
-            self.prediction_repeats,
-            self.predictions.between(start, end),
-            self.checked_predictions,
-            lambda rows: f'SELECT * FROM ({self.earliest(rows)}) AS ranked WHERE "time" >= {start} AND "time" < {end}',
-        )
+
+        def marked(rows: str, shared_ids: Sequence[str] = ()) -> str:
+            return with_live(self.model, rows, shared_ids) if self.marks_live else rows
+
+        def sorted_out(rows: str) -> str:
+            ranked = marked(self.earliest(self.checked_predictions(rows)), self.aliases("id_"))
+            return f'SELECT * FROM ({ranked}) AS ranked WHERE "time" >= {start} AND "time" < {end}'
+
+        rows = self.predictions.between(start, end)
+        return _union(self.prediction_repeats, rows, lambda rows: marked(self.checked_predictions(rows)), sorted_out)
 
     def _joined(self, start: int, end: int) -> str:
         predictions = self.counted_predictions(start, end)
@@ -185,7 +204,7 @@ class Query:
             self.outcome_repeats,
             self.outcomes.sql,
             self.checked_outcomes,
-            lambda rows: self.latest(rows, self.aliases("id_"), []),
+            lambda rows: self.latest(self.checked_outcomes(rows), self.aliases("id_"), []),
         )
         labels = [f"coalesce(o.label, {no_label(self.model)}) AS label", "o.label_time", "o.label_weight"]
         return (
@@ -358,10 +377,11 @@ def _family(prefix: str, source: Relation) -> list[str]:
     return sorted(found, key=lambda alias: (len(alias), alias))
 
 
-def _union(repeats: Repeats | None, rows: str, check: Callable[[str], str], resolve: Callable[[str], str]) -> str:
+def _union(repeats: Repeats | None, rows: str, check: Callable[[str], str], sort_out: Callable[[str], str]) -> str:
+    """`sort_out` checks the repeated rows and chooses among them. The others need only `check`."""
     if repeats is None:
         return check(rows)
-    parts = [resolve(check(repeats.rows))]
+    parts = [sort_out(repeats.rows)]
     if repeats.others:
         parts.insert(0, check(f"SELECT * FROM ({rows}) AS every WHERE {repeats.others}"))
     return " UNION ALL ".join(parts)

@@ -16,7 +16,7 @@ _BYTES_AT_ONCE = 900_000_000
 _KEYS_IN_CACHE = 100_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Keys:
     """SQL for a number per row that is equal where the ids are. Ids that merely share a hash are handled as repeats,
     which they turn out not to be, so a collision changes no window."""
@@ -45,55 +45,60 @@ def survey(query: Query, runner: Runner) -> tuple[Query, int, int]:
     query = dataclasses.replace(query, alike_ids=frozenset(alike))
     predictions, outcomes = query.predictions, query.outcomes
     lowest = _lowest_id_if_close(query, runner)
-    versions = [query.name(alias) for alias in query.aliases("version")]
 
-    def keys_of(source: Relation, rows: str, more: list[str]) -> _Keys:
+    def keys_of(source: Relation, rows: str, *more: str) -> _Keys:
         ids = query.ids(source)
-        key = f"hash({', '.join(ids + more)})"
-        if query.whole_ids and len(ids + more) == 1:
+        key = f"hash({', '.join([*ids, *more])})"
+        if query.whole_ids and len(ids) == 1 and not more:
             key = ids[0] if lowest is None else f"CAST({ids[0]} - ({lowest}) AS UINTEGER)"
         return _Keys(rows, key, " AND ".join(f"{part} IS NOT NULL" for part in ids))
 
-    sides = [keys_of(predictions, query.seen_predictions(), versions)]
-    if outcomes:
-        sides.append(keys_of(outcomes, query.seen_outcomes(outcomes.sql), []))
-        sides += [keys_of(predictions, query.seen_predictions(), [])] if versions else []
-    counts = [runner.number(f"SELECT count(*) FROM ({side.rows}) AS every") for side in sides]
-    parts = 1 + sum(counts) * (8 if lowest is None or versions else 4) // _BYTES_AT_ONCE
+    seen = query.seen_predictions()
+    known = keys_of(predictions, seen)
+    answered = outcomes and keys_of(outcomes, query.seen_outcomes(outcomes.sql))
+    unique = [known]  # the keys that no two predictions should share
+    if query.marks_live and query.model.shadow:  # a shadow shares every id, which is no reason to sort them all out
+        deciding = f"SELECT * FROM ({seen}) AS seen WHERE NOT {query.is_shadow}"
+        unique = [keys_of(predictions, deciding), keys_of(predictions, seen, query.name("version"))]
+    sides = dict.fromkeys([*unique, answered, known] if answered else unique)
+    counts = {side: runner.number(f"SELECT count(*) FROM ({side.rows}) AS every") for side in sides}
+    parts = 1 + sum(counts.values()) * (8 if lowest is None or len(unique) > 1 else 4) // _BYTES_AT_ONCE
 
-    found: list[list[Ints]] = [[] for _ in sides]
+    found: dict[_Keys, list[Ints]] = {side: [] for side in sides}
     matched, unmatched_key = 0, None
     for part in range(parts):
-        keys = [side.part(runner, count, part, parts) for side, count in zip(sides, counts, strict=True)]
-        for repeated, of_side in zip(in_threads(_sort_and_find_repeats, keys), found, strict=True):
-            of_side.append(repeated)
-        if outcomes:
-            known = 2 if versions else 0
-            count = _count_in(keys[1], keys[known], not len(found[known][-1]))
-            if count < len(keys[1]):
-                unmatched_key = _first_not_in(keys[1], keys[known])
+        keys = {side: side.part(runner, count, part, parts) for side, count in counts.items()}
+        for side, repeated in zip(sides, in_threads(_sort_and_find_repeats, list(keys.values())), strict=True):
+            found[side].append(repeated)
+        if answered:
+            count = _count_in(keys[answered], keys[known], not len(found[known][-1]))
+            if count < len(keys[answered]):
+                unmatched_key = _first_not_in(keys[answered], keys[known])
             matched += count
         del keys
+    repeated_keys = {side: np.concatenate(some) for side in sides if (some := list(filter(len, found[side])))}
 
-    def repeats_of(side: int, source: Relation) -> Repeats | None:
-        if not any(len(some) for some in found[side]):
+    def repeats_of(name: str, source: Relation, among: list[_Keys]) -> Repeats | None:
+        if not (among := [side for side in among if side in repeated_keys]):
             return None
-        keys = np.concatenate([some for some in found[side] if len(some)])
-        listed = runner.table_of(f"repeated_{side}", {"key": keys})
-        condition = f"{sides[side].present} AND {sides[side].key} IN ({listed})"
-        ids = keys.astype(np.int64) + (lowest or 0)
-        return Repeats(f"SELECT * FROM ({source.sql}) AS every WHERE {condition}", f"NOT ({condition})", ids)
+        is_listed = (
+            f"{side.key} IN ({runner.table_of(f'{name}_{number}', {'key': repeated_keys[side]})})"
+            for number, side in enumerate(among)
+        )
+        condition = f"{among[0].present} AND ({' OR '.join(is_listed)})"
+        return Repeats(f"SELECT * FROM ({source.sql}) AS every WHERE {condition}", f"NOT ({condition})")
 
-    repeats = repeats_of(0, predictions)
-    if repeats:  # every slice of time needs all of them
+    if repeats := repeats_of("prediction_keys", predictions, unique):  # every slice of time needs all of them
         runner.fetch(f"CREATE OR REPLACE TEMP TABLE repeated_predictions AS {repeats.rows}")
         query = dataclasses.replace(query, prediction_repeats=Repeats("FROM repeated_predictions", repeats.others))
-    if outcomes is None:
+    if not (outcomes and answered):
         return query, 0, 0
-    stray = f"NOT ({sides[1].present})" if unmatched_key is None else f"{sides[1].key} = {unmatched_key}"
-    unmatched = f"SELECT * FROM ({sides[1].rows}) AS every WHERE {stray}"
-    query = dataclasses.replace(query, outcome_repeats=repeats_of(1, outcomes), unmatched_outcomes=unmatched)
-    return query, counts[1], counts[1] - matched
+    if repeats := repeats_of("outcome_keys", outcomes, [answered]):
+        repeats = dataclasses.replace(repeats, ids=repeated_keys[answered].astype(np.int64) + (lowest or 0))
+    stray = f"NOT ({answered.present})" if unmatched_key is None else f"{answered.key} = {unmatched_key}"
+    unmatched = f"SELECT * FROM ({answered.rows}) AS every WHERE {stray}"
+    query = dataclasses.replace(query, outcome_repeats=repeats, unmatched_outcomes=unmatched)
+    return query, counts[answered], counts[answered] - matched
 
 
 def _sources(query: Query) -> list[Relation]:

@@ -13,6 +13,7 @@ from monitor.config import Model, SourceConfig, Table, TimeRange
 from monitor.engine.blocks import rows_of
 from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.grouping import Coded
+from monitor.engine.live_rows import live_in
 from monitor.engine.opening import open_locally, open_set, whole_sources
 from monitor.engine.query import Mark
 from monitor.engine.questions import columns_for
@@ -39,6 +40,17 @@ class Cases:
     ids: NDArray[Any] | None  # whole numbers or text; the parts of a composite id are joined by "|"
     columns: dict[str, NDArray[Any]]  # segments as text; others as float64, datetime64, or text with None
     has_output: bool = True  # False for a set without scores or predictions
+    set_aside: Bools | None = None  # a shadow's rows, and those whose id another version scored first
+
+    @property
+    def live(self) -> Bools:
+        """The rows that count for all versions together."""
+        return np.ones(len(self.rows), bool) if self.set_aside is None else ~self.set_aside
+
+    def live_or_of(self, version: str | None) -> "Cases":
+        if self.set_aside is None:
+            return self
+        return self.take(self.live | (self.version == np.array(version, object)))
 
     def take(self, selection: Selection) -> "Cases":
         return Cases(
@@ -48,6 +60,7 @@ class Cases:
             None if self.ids is None else self.ids[selection],
             {name: column[selection] for name, column in self.columns.items()},
             self.has_output,
+            None if self.set_aside is None else self.set_aside[selection],
         )
 
 
@@ -97,7 +110,7 @@ def case_reader(
         cases = _cases(asked, fetched, rows, extras)
         time = cases.rows.time
         starts, ends, window = _windows(model, time)
-        waiting = rows.time[(rows.label == rows.classes) & (fetched.mark == int(Mark.NONE))]
+        waiting = rows.time[(rows.label == rows.classes) & (fetched.mark == int(Mark.NONE)) & live_in(fetched.numbers)]
         lacks_labels = np.bincount(starts.searchsorted(waiting, "right") - 1, minlength=len(starts)) > 0
         final = finality.are_final(model, starts, ends, lacks_labels, edge)[window]
         bounds = time.searchsorted([EARLIEST if start is None else start, LATEST if end is None else end])
@@ -132,6 +145,7 @@ def baseline_span(model: Model, cases: Cases) -> Span | None:
     """The baseline's range, given all the model's cases. None for a test set, or while there are too few."""
     if model.baseline is not None:
         return Span(model.baseline.start, model.baseline.end) if isinstance(model.baseline, TimeRange) else None
+    cases = cases.live_or_of(None)
     starts, ends, window = _windows(model, cases.rows.time)
     filled, firsts, rows = np.unique(window, return_index=True, return_counts=True)
     return default_span(model, starts[filled], ends[filled], rows, cases.final[firsts])
@@ -185,7 +199,8 @@ def _cases(model: Model, fetched: _Fetched, rows: Rows, extras: Sequence[str]) -
     if ids is not None and ids.dtype != object:
         keys.insert(0, ids)
     order[tied] = order[tied][np.lexsort([key[order[tied]] for key in keys])]
-    return Cases(rows, np.ones(len(rows), bool), named.get("version"), ids, columns).take(order)
+    set_aside = ~live_in(fetched.numbers) if "live" in fetched.numbers else None
+    return Cases(rows, np.ones(len(rows), bool), named.get("version"), ids, columns, set_aside=set_aside).take(order)
 
 
 def _plain(column: NDArray[Any]) -> NDArray[Any]:

@@ -19,7 +19,7 @@ from monitor.tables import Ints
 
 _PLAIN = ("now", "reconciled", "recipe", "test_set", "final_before", "open_from", "rows_are_current")
 _TIME_INDEX = ("file", "bucket", "first", "last", "rows")
-_REJECTIONS = ("start", "mark", "rows", "time")
+_REJECTIONS = ("start", "mark", "rows", "time", "live")
 _FILE = ("name", "size", "modified", "mark")
 _ROW_FILE = ("name", "size", "rows", "first_origin", "last_origin", "newest", "expired")
 
@@ -39,13 +39,14 @@ def encode(checkpoint: Checkpoint) -> bytes:
 
 def decode(stored: bytes) -> Checkpoint:
     document = json.loads(stored)
+    rejections = _decode_arrays(document["rejections"])
     return Checkpoint(
         **{name: document[name] for name in _PLAIN},
         predictions=_decode_bookmark(document["predictions"]),
         outcomes=_decode_bookmark(document["outcomes"]),
         prediction_times=TimeIndex(**_decode_arrays(document["prediction_times"])),
         label_times=TimeIndex(**_decode_arrays(document["label_times"])),
-        rejections=Rejections(**_decode_arrays(document["rejections"])),
+        rejections=Rejections(**{"live": np.ones_like(rejections["rows"])} | rejections),
         frozen_days=frozenset(document["frozen_days"]),
         rows=document["rows"] and _decode_listing(document["rows"]),
     )

@@ -67,7 +67,7 @@ def execute(model: Model, plan: Plan, record: Record, before: Checkpoint, rows: 
     quality = quality_of(model, after, merged.record.windows, read, record.quality)
     record = with_profiles(model, merged.record, read.profiled, after)
     merged = replace(merged, record=replace(record, as_of=now, quality=quality))
-    warnings = [*warnings_of(model, quality, after, read), *read.profiled.warnings]
+    warnings = [*warnings_of(model, quality, after, record.windows, read), *read.profiled.warnings]
     return Execution(merged, after, loss_events(model, before, losses), warnings)
 
 

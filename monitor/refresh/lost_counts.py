@@ -12,6 +12,7 @@ from monitor.engine.time_index import TimeIndex
 from monitor.refresh.checkpoint import Checkpoint
 from monitor.refresh.losses import Loss, Lost, old_edge, old_edge_of_labels
 from monitor.refresh.merging import Recomputed
+from monitor.stats.ragged import Runs
 from monitor.tables import Bools, Ints, Windows
 from monitor.windows import DAY, NO_TIME
 
@@ -28,7 +29,7 @@ class Shrinkage:
 
     @classmethod
     def of(cls, stored: Windows, rejections: Rejections, fresh: Recomputed) -> "Shrinkage":
-        stored, new = stored.totals(), fresh.windows.totals()
+        stored, new = _of_every_row(stored), _of_every_row(fresh.windows)
         is_recomputed = fresh.covers(stored.start)
 
         def per_window(starts: Ints, counts: Ints) -> Ints:
@@ -50,6 +51,14 @@ class Shrinkage:
         return cls(
             stored, (rows > 0) | (labels > 0) | is_gone, np.maximum(rows + left_out, 0), lost_labels, gained_repeats
         )
+
+
+def _of_every_row(summaries: Windows) -> Windows:
+    """One summary a window, whose `rows` and `sourced` count what the source held. Naming a shadow loses no row."""
+    is_of_version = summaries.version != np.array(None)
+    parts = summaries.where(is_of_version | ~np.isin(summaries.start, summaries.start[is_of_version]))
+    runs = Runs.of_equal(parts.start)
+    return parts.take(runs.bounds[:-1]).replace(rows=runs.sum(parts.rows), sourced=runs.sum(parts.sourced))
 
 
 def expired_predictions(

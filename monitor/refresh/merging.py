@@ -107,7 +107,8 @@ def merge(
 
 def _marked(model: Model, summaries: Windows, edge: int) -> Windows:
     summaries = summaries.by_start()
-    final = finality.are_final(model, summaries.start, summaries.end, summaries.awaits_labels, edge)
+    awaits_labels = summaries.awaits_labels & (summaries.version == np.array(None))  # no window waits for a shadow's
+    final = finality.are_final(model, summaries.start, summaries.end, awaits_labels, edge)
     return summaries.replace(final=final)
 
 

@@ -9,9 +9,10 @@ import numpy as np
 from monitor.config import Model
 from monitor.engine.query import Mark
 from monitor.engine.time_index import TimeIndex
-from monitor.errors import InputError
+from monitor.errors import InputError, suggest
 from monitor.refresh.checkpoint import Checkpoint
 from monitor.refresh.reading import Read
+from monitor.refresh.shared_ids import SharedIds
 from monitor.results import DataQuality
 from monitor.tables import Ints, Windows
 from monitor.windows import DAY, EARLIEST, NO_TIME, clock, to_datetime
@@ -21,17 +22,18 @@ _RECENT = 28 * DAY
 
 def quality_of(model: Model, checkpoint: Checkpoint, windows: Windows, read: Read, before: DataQuality) -> DataQuality:
     labels, has_expired = checkpoint.label_times, bool(windows.kept.any())
+    totals = windows.totals()
     return replace(
         before,
-        newest_prediction=int(windows.newest.max()) if len(windows) else None,
+        newest_prediction=int(totals.newest.max()) if len(totals) else None,
         newest_label=labels.newest() or (before.newest_label if has_expired else None),
         longest_label_gap=max(labels.longest_gap(model.window.nominal), before.longest_label_gap * has_expired),
         rows_read=read.rows_read,
         unmatched_outcomes=read.unmatched,
         outcomes=labels.count() if model.outcomes and model.outcomes.time else read.outcomes,
         rejected=_rejected(checkpoint),
-        rejected_share=_rejected_share(model, checkpoint, windows.totals()),
-        stranded_windows=_stranded(model, checkpoint, windows.totals()),
+        rejected_share=_rejected_share(model, checkpoint, totals),
+        stranded_windows=_stranded(model, checkpoint, totals),
         outage=None,
     )
 
@@ -55,7 +57,7 @@ def refuse_if_all_rejected(model: Model, checkpoint: Checkpoint, windows: Window
         )
 
 
-def warnings_of(model: Model, quality: DataQuality, checkpoint: Checkpoint, read: Read) -> list[str]:
+def warnings_of(model: Model, quality: DataQuality, checkpoint: Checkpoint, windows: Windows, read: Read) -> list[str]:
     warnings = [
         f"{model.name}: {quality.rejected[reason]:,} rejected as {reason}. For example, {example.rstrip('.')}."
         for reason, example in read.examples.items()
@@ -67,11 +69,19 @@ def warnings_of(model: Model, quality: DataQuality, checkpoint: Checkpoint, read
     warnings += _future_warnings(model, "predictions", checkpoint.prediction_times)
     if model.has_label_times:
         warnings += _future_warnings(model, "labels", checkpoint.label_times)
-    warnings += read.warnings
+    warnings += read.warnings + _version_warnings(model, windows)
     for bookmark in (checkpoint.predictions, checkpoint.outcomes):
         names = (file.name for file, serial in bookmark.serials.items() if serial in bookmark.unsettled)
         warnings += [f"{model.name}: {name} is still being written, so its windows wait for it." for name in names]
     return warnings
+
+
+def _version_warnings(model: Model, windows: Windows) -> list[str]:
+    versions = dict.fromkeys(filter(None, windows.version.tolist()))
+    absent = dict.fromkeys(entry.version for entry in model.shadow if entry.version not in versions)
+    warnings = [f"no row has the version {name!r}, which `shadow` names. {suggest(name, versions)}" for name in absent]
+    shared = SharedIds.among(model, windows)
+    return [f"{model.name}: {warning}" for warning in warnings + ([shared.warning(model)] if shared else [])]
 
 
 def _future_warnings(model: Model, noun: str, times: TimeIndex) -> list[str]:
@@ -106,8 +116,8 @@ def _rejected(checkpoint: Checkpoint) -> dict[str, int]:
 
 
 def _rejected_share(model: Model, checkpoint: Checkpoint, totals: Windows) -> float:
-    """Of the newest 28 days. Rows are counted by window, so the oldest window counts only in part."""
-    predictions, rejections = checkpoint.prediction_times, checkpoint.rejections
+    """Of the live rows of the newest 28 days. Rows are counted by window, so the oldest window counts only in part."""
+    predictions, rejections = checkpoint.prediction_times, checkpoint.rejections.take(checkpoint.rejections.live > 0)
     newest = predictions.newest()
     since = NO_TIME if newest is None else newest - _RECENT + 1
     unreadable = predictions.take(predictions.untimed).rows_by_file() + Counter(checkpoint.predictions.malformed)

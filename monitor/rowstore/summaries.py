@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from monitor.config import Model
 from monitor.engine.blocks import rejections_in, summarise_batches
 from monitor.engine.grouping import Coded
 from monitor.engine.interface import Rejections, WindowPlan
+from monitor.engine.live_rows import are_shadows, scored_first
 from monitor.engine.lookup import latest_labels, table_of_repeats, with_labels
 from monitor.engine.query import Query
 from monitor.engine.questions import no_label
@@ -19,7 +21,7 @@ from monitor.rowstore.keys import NO_ID, Keys
 from monitor.rowstore.listing import RowListing, expired, rows_in
 from monitor.rowstore.table import RowTable, common_names
 from monitor.stats.ragged import Runs
-from monitor.tables import Bools, Columns, Ints, Windows
+from monitor.tables import Bools, Columns, Ints, Objects, Windows
 from monitor.windows import DAY
 
 _VALUES_AT_ONCE = 12_000_000
@@ -63,7 +65,8 @@ class StoredRows:
         labels = self._latest_labels([home.outcomes for home in homes])
 
         def join(index: int) -> Columns:
-            rows = counted[index].where(_is_in(plan, counted[index]["time"]))
+            rows = _with_live(self._model, counted[index], names["version"]) if "version" in names else counted[index]
+            rows = rows.where(_is_in(plan, rows["time"]))
             return self._joined(rows, labels[index], plan.final_before)
 
         batches = [batch for batch in in_threads(join, range(len(homes))) if len(batch["time"])]
@@ -161,6 +164,17 @@ class StoredRows:
             types = {"label": predictions["predicted"].dtype.name, "label_time": "int64", "label_weight": "float64"}
             labels = {alias: np.full(len(predictions), none, types[alias]) for alias in aliases}
         return with_labels(model, own, labels, final_before)
+
+
+def _with_live(model: Model, home: RowTable, versions: Objects) -> RowTable:
+    """All rows with one key have one home."""
+    live = ~are_shadows(model, versions, home["version"], home["time"])
+    if "key" in home:
+        deciding = np.flatnonzero(live)
+        deciding = deciding[np.argsort(home["key"][deciding], kind="stable")]  # quick, since most are in order
+        shared = deciding[_shares_key(home["key"][deciding])]
+        live[shared] = scored_first(versions, *(home[alias][shared] for alias in ("version", "time", "key")))
+    return RowTable({**home.columns, "live": live}, home.names)
 
 
 def _shares_key(keys: Keys) -> Bools:

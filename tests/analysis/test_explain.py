@@ -83,12 +83,6 @@ def test_wrong_rows_are_the_most_confident_and_the_borderline():
     )
 
 
-def test_an_id_scored_by_two_versions_counts_once():
-    both = pd.concat([CLEAN.assign(version="a", score=0.0), CLEAN.assign(version="b")])
-    data = run(both).data
-    assert (data["rows"], data["segments"]) == (len(CLEAN), [])
-
-
 def test_recall_that_is_low_everywhere_is_not_called_fine():
     finding = explain(config(floors={1: {"recall": 0.95}}), cases_of(CLEAN), Scope())
     assert (finding.status, finding.data["segments"]) == ("act", [])

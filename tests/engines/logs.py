@@ -89,6 +89,15 @@ def fraud(rows=2000):
     )
 
 
+def shadowed(rows=2000):
+    """A third version scores every id too, badly, and goes live in the middle of a window."""
+    predictions, outcomes, settings = fraud(rows)
+    scores = pa.array(_spoilt(np.random.default_rng(3), np.linspace(0, 1, rows), None, 2.0), pa.float64())
+    candidate = predictions[:rows].set_column(2, "p%:fraud", scores).set_column(4, "version", pa.array(["né"] * rows))
+    shadows = [{"version": "né", "until": "2025-10-27 12:00"}, {"version": "V1", "from": "2025-10-28"}, "shadow"]
+    return pa.concat_tables([predictions, candidate]), outcomes, settings | {"shadow": shadows}
+
+
 def letters(rows=1200):
     """One table: classes that differ only by case, 32-bit scores, and wall times through the repeated hour."""
     random = np.random.default_rng(2)

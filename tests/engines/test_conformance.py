@@ -92,7 +92,9 @@ def stored_in(log, system, outcome_system=None):
     return model_of(settings, system.put(predictions), outcomes and (outcome_system or system).put(outcomes))
 
 
-@pytest.mark.parametrize("make", [logs.fraud, logs.letters, logs.exported, logs.respelt, logs.hard_scores])
+@pytest.mark.parametrize(
+    "make", [logs.fraud, logs.shadowed, logs.letters, logs.exported, logs.respelt, logs.hard_scores]
+)
 def test_results_equal_those_of_files(system, files, engines, make, tmp_path):
     expected, model = Refresher(stored_in(make(), files)).refresh(NOW), stored_in(make(), system)
     for row_store in (None,) if isinstance(system, CLUSTERS) else (tmp_path / "rows", None):

@@ -107,7 +107,9 @@ def test_random_repeats_and_corrections_against_pandas(tmp_path, monkeypatch, se
     now, key = start + pd.Timedelta(days=8), [name for name in ("id", "part") if name in outcomes]
     seen, labels = (frame[frame.time < now].sort_values("time") for frame in (predictions, outcomes))
     first = seen.drop_duplicates(key + ["version"] * (seed < 6))
-    rows = first.merge(labels.drop_duplicates(key, keep="last"), "left", key, suffixes=("", "_known"))
+    rows = seen.drop_duplicates(key).merge(
+        labels.drop_duplicates(key, keep="last"), "left", key, suffixes=("", "_known")
+    )
     expected = []
     for day, own in rows.groupby(rows.time.dt.floor("D")):
         final = bool(day + pd.Timedelta(days=3) <= labels.time.max())

@@ -184,7 +184,7 @@ def test_a_test_set_is_the_baseline_and_outlives_its_file(tmp_path):
 
 
 def test_a_version_retires_when_another_has_newer_rows_and_its_own_are_final(csv_model):
-    lines = ["id,time,score,label,version", "1,2026-01-01,.9,1,a", "1,2026-01-01,.1,1,b", "2,2026-01-02,.1,1,b"]
+    lines = ["id,time,score,label,version", "1,2026-01-01,.9,1,a", "2,2026-01-01,.1,1,b", "3,2026-01-02,.1,1,b"]
     entries = as_json(evaluate(csv_model(lines), START + 3 * DAY))
     found = [(entry["version"], entry["retired"], entry["windows"][0]["classes"]["1"]["recall"]) for entry in entries]
     assert found == [(None, False, 0.5), ("a", True, 1), ("b", False, 0)]

@@ -43,6 +43,9 @@ def expected(predictions, outcomes, settings):
     if "unlabeled_as" in settings:
         rows = rows.assign(label=rows.label.mask(rows.label.isna() & rows.final, settings["unlabeled_as"]))
     by_version = dict(iter(rows.groupby("version"))) if "version" in settings["predictions"] else {}
+    if by_version and "id" in settings["predictions"]:
+        first = predictions.sort_values(["ts", "version"]).groupby("id").version.first()
+        rows = rows[rows.version == rows.id.map(first)]
     return {
         "rejected": {reason: int(count) for reason, count in rejected.items() if count},
         "unmatched": int(unmatched),

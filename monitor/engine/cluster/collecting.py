@@ -23,12 +23,14 @@ from monitor.windows import NO_TIME
 Arrays = dict[str, NDArray[Any]]
 
 
-def rejections_in(counts: pa.Table) -> Rejections:
-    marked = counts.filter((counts["split"].to_numpy() == 0) & (counts["mark"].to_numpy() > Mark.ASSUMED))
-    found = marked.group_by(["window_start", "mark"]).aggregate([("n", "sum"), ("newest", "max")])
-    found = found.sort_by([("window_start", "ascending"), ("mark", "ascending")])
+def rejections_in(grouped: Grouped, counts: pa.Table) -> Rejections:
+    of_every_row = grouped.splits.index((bool(grouped.query.aliases("version")), None))
+    marked = counts.filter((counts["split"].to_numpy() == of_every_row) & (counts["mark"].to_numpy() > Mark.ASSUMED))
+    keys = ["window_start", "mark", "live"]
+    found = marked.group_by(keys).aggregate([("n", "sum"), ("newest", "max")])
+    found = found.sort_by([(key, "ascending") for key in keys])
     return Rejections(
-        *(found[name].to_numpy().astype(np.int64) for name in ("window_start", "mark", "n_sum", "newest_max"))
+        *(found[name].to_numpy().astype(np.int64) for name in ("window_start", "mark", "n_sum", "newest_max", "live"))
     )
 
 

@@ -74,7 +74,7 @@ class ClusterEngine:
         summaries = collecting.counted(grouped, groups, counts) if len(groups) else nothing
         if grouped.scored and len(groups):
             summaries = collecting.scored(grouped, groups, summaries, self._entries(grouped))
-        return summaries, collecting.rejections_in(counts)
+        return summaries, collecting.rejections_in(grouped, counts)
 
     def _find_repeats(self) -> bool:
         """Sorting out repeats is most of the work, so a source is spared it until it has one. True if one now has."""
@@ -86,8 +86,12 @@ class ClusterEngine:
             ids, is_predictions = query.ids(source), source is query.predictions
             present = " AND ".join(f"{part} IS NOT NULL" for part in ids)
             rows = f"SELECT * FROM ({source.sql}) AS every WHERE {present}"
-            same = ", ".join(ids + [query.name(alias) for alias in query.aliases("version") if is_predictions])
-            if self._table(f"SELECT count(*) AS n FROM ({rows}) AS known GROUP BY {same} HAVING count(*) > 1 LIMIT 1"):
+            repeated = "count(*) > 1"
+            if is_predictions and query.marks_live:  # a shadow shares every id, which is no reason to sort them out
+                deciding = f"count(CASE WHEN NOT {query.is_shadow} THEN 1 END)"
+                repeated = f"{deciding} > 1 OR count(*) > count(DISTINCT {query.name('version')})"
+            by_id = f"SELECT count(*) AS n FROM ({rows}) AS known GROUP BY {', '.join(ids)}"
+            if self._table(f"{by_id} HAVING {repeated} LIMIT 1"):
                 found[key] = Repeats(rows, f"NOT ({present})" if is_predictions else None)
         self.query = dataclasses.replace(query, **found)
         return bool(found)

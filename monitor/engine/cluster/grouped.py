@@ -70,7 +70,7 @@ class Grouped:
         return [dataclasses.replace(self, share=(first, 2 * shares)) for first in (remainder, remainder + shares)]
 
     def counts(self) -> str:
-        """By group, hour, label, predicted class and mark. The hour is 0 where it does not matter."""
+        """By group, hour, label, predicted class, mark and `live`. The hour is 0 where it does not matter."""
         query, weight = self.query, "both_weights"
         if query.aliases("cluster_key"):
             of_cluster = f"sum(both_weights) OVER (PARTITION BY {_KEYS}, cluster_key, label, predicted)"
@@ -93,7 +93,7 @@ class Grouped:
                 f"max({delay}) AS delay_max",
                 "max(label_time) AS newest_label",
             ]
-        cell = f"{_KEYS}, hour_number, label, predicted, mark"
+        cell = f"{_KEYS}, hour_number, label, predicted, mark, live"
         return f"SELECT {cell}, {', '.join(columns)} FROM ({rows}) AS weighed GROUP BY {cell}"
 
     def scores(self) -> str:
@@ -165,14 +165,14 @@ class Grouped:
         return f"CASE WHEN {_among('subject', mirrors)} THEN 0 WHEN {is_coarse} THEN {double(_COARSE)} ELSE 1 END"
 
     def _members(self) -> str:
-        """Each row once per split."""
+        """Each row once per split. Only splits by version have the rows that are not live."""
         query, segments = self.query, self.model.segments
         versioned = [index for index, (by_version, _) in enumerate(self.splits) if by_version]
         values = ["''" if name is None else self._folded(f"segment_{segments.index(name)}") for _, name in self.splits]
         own = "weight" if query.aliases("weight") else double(1)
         of_label = " * label_weight" if query.outcomes and "weight" in query.outcomes.types else ""
         columns = [
-            'window_start, split, "time", label, predicted, mark',
+            'window_start, split, "time", label, predicted, mark, live',
             f"CASE WHEN {_among('split', versioned)} THEN version ELSE '' END AS version"
             if versioned
             else "'' AS version",
@@ -185,7 +185,7 @@ class Grouped:
         ]
         splits = _numbers("split", range(len(self.splits)))
         rows = f"({self._placed()}) AS placed CROSS JOIN {splits}"
-        return f"SELECT {', '.join(columns)} FROM {rows}"
+        return f"SELECT {', '.join(columns)} FROM {rows} WHERE live = 1 OR {_among('split', versioned)}"
 
     @property
     def _carried(self) -> list[str]:
@@ -193,6 +193,7 @@ class Grouped:
         query = self.query
         columns = ['"time"', "mark", *query.groupings, *query.aliases("weight"), *query.aliases("cluster_key")]
         has_label_weights = query.outcomes is not None and "weight" in query.outcomes.types
+        columns += ["live"] * query.marks_live
         return columns + ["label_time"] * self.model.has_label_times + ["label_weight"] * has_label_weights
 
     def _folded(self, alias: str) -> str:
@@ -212,9 +213,11 @@ class Grouped:
         if self.model.question:
             rows = sql_for(self.model, rows, self._carried)
         window = _search('"time"', starts[firsts[1:]].tolist(), floors)
-        rows = f"SELECT *, {window} AS window_start FROM ({rows}) AS timed"
+        all_live = "" if self.query.marks_live else ", 1 AS live"
+        rows = f"SELECT *, {window} AS window_start{all_live} FROM ({rows}) AS timed"
         for alias in self.crowded:
-            size = f"count(CASE WHEN {_ACCEPTED} THEN 1 END) OVER (PARTITION BY window_start, {alias}) AS {alias}_size"
+            counted = f"CASE WHEN {_ACCEPTED} THEN live ELSE 0 END"
+            size = f"sum({counted}) OVER (PARTITION BY window_start, {alias}) AS {alias}_size"
             rank = f"dense_rank() OVER (PARTITION BY window_start ORDER BY {alias}_size DESC, {alias}) AS {alias}_rank"
             rows = f"SELECT *, {rank} FROM (SELECT *, {size} FROM ({rows}) AS unsized) AS sized"
         return rows
