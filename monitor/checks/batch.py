@@ -12,6 +12,7 @@ from monitor.confusion import opposite
 from monitor.stats.counts import ClassCounts, for_every_class
 from monitor.stats.quantiles import Quantiles
 from monitor.stats.ragged import Runs, ratio
+from monitor.stats.sampling import Sampling, miss_weight
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import CALIBRATION_EDGES, bin_sums, calibration_bin, sketches_of
 from monitor.tables import PROPORTIONS, Bools, Floats, Ints, Objects, Windows
@@ -31,6 +32,7 @@ class Batch:
     hourly_from: int | None = None  # from here on, the rules that need scores take an hour of windows at a time
     final_until: int = 0  # the end of the model's newest final window
     quantiles: Sequence[Quantiles] = ()  # by class, for raw scores
+    sampling: Sampling | None = None  # of all rows' windows
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     def shared(self, compute: Callable[["Batch", str], T], metric: str) -> T:
@@ -45,7 +47,7 @@ class Batch:
 
     @cached_property
     def squares(self) -> ClassCounts:
-        return ClassCounts.of_squares(self.windows)
+        return ClassCounts.of_squares(self.windows, miss_weight(self.sampling, self.windows))
 
     @cached_property
     def sides(self) -> Floats:
@@ -59,12 +61,26 @@ class Batch:
         return coverage_terms(self.windows)
 
     @cached_property
+    def is_sampled(self) -> Bools:
+        """(N, K): weighted reviews stand for the unlabelled rows."""
+        if self.sampling is None:
+            return np.zeros(self.windows.support.shape, bool)
+        return self.sampling.at(self.windows).is_covered
+
+    @cached_property
     def representative(self) -> Bools:
         """(N, K): final, and labelled without regard to whether the class was predicted."""
         result = np.repeat(self.windows.final[:, None], self.windows.classes, axis=1)
         partial = np.flatnonzero(self.windows.final & self.windows.lacks_labels)
         result[partial] = ~unevenly_labeled(self.coverage[partial], self.windows.confusion.questions)
-        return result
+        if self.sampling is None:
+            return result
+        # A small window that the sample has not reached is too small to look uneven.
+        counts = self.outcomes
+        is_one_sided = ((counts.flagged == 0) & (counts.pending_flagged > 0)) | (
+            (counts.unflagged == 0) & (counts.pending_unflagged > 0)
+        )
+        return np.where(self.is_sampled, self.windows.final[:, None], result & ~is_one_sided)
 
     @cached_property
     def shows_misses(self) -> Bools:
@@ -176,6 +192,8 @@ class Part:
     def steps(self) -> Steps:
         batch, windows = self.batch, self.batch.windows
         members = self.final.positions[windows.labeled[self.final.positions] > 0]
+        if batch.outcome_weights:  # the windows that a sample has not reached would flatter those that it has
+            members = members[batch.representative[members].any(axis=1)]
         keys = windows.start[members]
         if batch.hourly_from is not None:
             hour = keys // HOUR * HOUR

@@ -12,6 +12,7 @@ from monitor.results import Baseline, Check, Incident
 from monitor.segments import Segments
 from monitor.stats.pooling import pool
 from monitor.stats.quantiles import Quantiles
+from monitor.stats.sampling import sampling_of
 from monitor.stats.sketch import sketches_of
 from monitor.stats.widening import widened, widened_like
 from monitor.tables import Floats, Scoring, Windows
@@ -35,6 +36,7 @@ class Memo:
     closed_until: int = NO_TIME
     final_until: int = NO_TIME
     now: int = NO_TIME
+    is_sampled: bool = False
     results: Results = ((), ())
 
 
@@ -60,6 +62,10 @@ def judge(
     final_until = int(closed.end[len(closed) - 1 - closed.final[::-1].argmax()]) if closed.final.any() else NO_TIME
     hourly = model.window.nominal < HOUR and len(closed) > _SINGLE_STEPS
 
+    weighted = bool(model.outcomes and model.outcomes.weight)
+    sampling = sampling_of(closed) if weighted else None
+    if (sampling is not None) != memo.is_sampled:  # which changes what earlier windows are worth
+        memo.is_sampled, changed_from = sampling is not None, None
     quantiles = _quantiles(model, baseline, closed)
     if quantiles and baseline is None:  # they move with every window
         changed_from = None
@@ -76,9 +82,8 @@ def judge(
 
     def batch_of(table: Windows) -> Batch:
         hourly_from = int(closed.start[_SINGLE_STEPS]) if hourly else None
-        weighted = bool(model.outcomes and model.outcomes.weight)
         summaries = table.starting_between(max(since, first_start), closed_until)
-        return Batch(summaries, weighted, hourly_from, final_until, quantiles)
+        return Batch(summaries, weighted, hourly_from, final_until, quantiles, sampling)
 
     whole = batch_of(closed)
     series[None].update(since, Part(whole, np.arange(len(whole.windows))))

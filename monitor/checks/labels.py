@@ -8,7 +8,7 @@ from monitor.checks.running_totals import RunningTotals
 from monitor.checks.selection import LABELED, PENDING, SUPPORT, TERMS
 from monitor.config import Model
 from monitor.tables import Floats
-from monitor.windows import DAY
+from monitor.windows import DAY, EARLIEST, LATEST
 
 _EXPECTED_CASES = 10
 _RECENT = (7 * DAY, 28 * DAY)  # the week shows a change of practice soon, and the month a mild one
@@ -20,6 +20,8 @@ class Labels:
         self._model, self._usual = model, usual
         self._closed = RunningTotals(1)  # 1 for each window that is provisional
         self._final = RunningTotals(len(model.answers) * TERMS)
+        self._evened = RunningTotals(len(model.answers) * TERMS)  # the same, with sampled rows as if all were labelled
+        self._first_sampled = LATEST
         self._assess()
 
     @property
@@ -30,8 +32,14 @@ class Labels:
         self._closed.rewind(changed_from)
         self._closed.extend(part.start, part.end, np.where(part.batch.windows.final[part.positions, None], 0.0, 1.0))
         self._final.rewind(changed_from)
+        self._evened.rewind(changed_from)
+        if self._first_sampled >= changed_from:
+            self._first_sampled = LATEST
         if len(final := part.final):
-            self._final.extend(final.start, final.end, part.batch.coverage[final.positions].reshape(len(final), -1))
+            terms, is_sampled = part.batch.coverage[final.positions], part.batch.is_sampled[final.positions]
+            self._final.extend(final.start, final.end, terms.reshape(len(final), -1))
+            self._evened.extend(final.start, final.end, selection.evened(terms, is_sampled).reshape(len(final), -1))
+            self._first_sampled = int(final.start[is_sampled.any(axis=1)].min(initial=self._first_sampled))
         self._assess()
 
     def doubt(self, class_index: int, metric: str, now: int) -> str | None:
@@ -61,7 +69,10 @@ class Labels:
         self._only_tagged = self._model.multi_label and selection.only_tagged_labeled(self._ever, self._model.questions)
         self._uneven: set[int] = set()
         if self._ever[:, PENDING].any():
-            recent = np.stack([final.over(final.position(final.starts[-1] - span), len(final)) for span in _RECENT])
+            # Once reviews are sampled, the practice before that says nothing about them.
+            began = EARLIEST if self._first_sampled == LATEST else self._first_sampled
+            firsts = (final.position(max(final.starts[-1] - span, began)) for span in _RECENT)
+            recent = np.stack([self._evened.over(first, len(final)) for first in firsts])
             uneven = selection.unevenly_labeled(recent.reshape(len(_RECENT), -1, TERMS), self._model.questions)
             self._uneven = set(uneven.nonzero()[1].tolist())
 

@@ -8,7 +8,10 @@ from monitor.checks.batch import Batch, Steps
 from monitor.checks.entries import Entries
 from monitor.stats.counts import effective_size, for_every_class
 from monitor.stats.ragged import ratio
-from monitor.tables import Floats
+from monitor.stats.sampling import sampling_of
+from monitor.tables import Bools, Floats, Windows
+
+_FEW = 0.1  # of the misses that were seen
 
 
 class LeftOut(NamedTuple):
@@ -30,17 +33,25 @@ def left_out(batch: Batch, metric: str) -> LeftOut:
     # A rejected row's own weight is unknown, so it gets the mean weight of its like.
     of_a_row = batch.row_weight[:, None]
     of_a_case = np.where(windows.support > 0, ratio(batch.outcomes.positives, windows.support), of_a_row)
+    may_lean = batch.representative & ~batch.is_sampled  # a sample's chance lean evens out over windows
     if metric == "accuracy":
         return LeftOut(
             rejected_cases=for_every_class(of_a_case * windows.rejected_cases),
             rejected_labels=for_every_class(of_a_row * flagged),
-            unreviewed=_unreviewed_errors(batch) * batch.representative.all(axis=1, keepdims=True) + nothing,
+            unreviewed=_unreviewed_errors(batch) * may_lean.all(axis=1, keepdims=True) + nothing,
         )
     return LeftOut(
         rejected_cases=of_a_case * windows.rejected_cases.astype(float) * hides_misses,
         rejected_labels=unflagged * of_a_case * hides_misses + flagged * of_a_row * hides_false_alarms,
-        unreviewed=_unreviewed(batch, metric) * batch.representative,
+        unreviewed=_unreviewed(batch, metric) * may_lean,
     )
+
+
+def shows_all_misses(summary: Windows) -> Bools:
+    """(K,) whether the labels of one summary, with their weights, leave no share of the misses out."""
+    batch = Batch(summary, sampling=sampling_of(summary))
+    hidden = batch.shared(left_out, "recall").unreviewed
+    return np.asarray(batch.representative & (hidden <= _FEW * batch.outcomes.false_negative)).ravel()
 
 
 def entries_of(steps: Steps, class_index: int, successes: Floats, size: Floats) -> Entries:

@@ -25,6 +25,15 @@ def coverage_terms(windows: Windows) -> Floats:
     return np.stack(terms, axis=-1)
 
 
+def evened(terms: Floats, is_sampled: Bools) -> Floats:
+    """With the rows that a sample stands for as labelled, however few of them it happens to hold."""
+    if not is_sampled.any():
+        return terms
+    whole = terms.copy()
+    whole[..., LABELED], whole[..., PENDING] = terms[..., PREDICTED], 0
+    return np.where(is_sampled[..., None], whole, terms)
+
+
 def of_question(terms: Floats, class_index: int, questions: int) -> Floats:
     """The terms of all answers to a class's question."""
     return terms[..., class_index % questions :: questions, :]

@@ -10,8 +10,9 @@ REASONS = {
     "no_cases": "no case has been seen over a stretch that should have held ten or more",
     "never_final": "old windows still have unlabelled rows and cannot become final; set `labels_complete_after`",
     "only_flagged_labeled": "the source has only ever labelled rows of one predicted class, so errors in the others "
-    "cannot be seen; label a sample of those too",
-    "one_class_labeled": "only one class has ever been labelled; if no label means the other, set `unlabeled_as`",
+    "cannot be seen; `recallwatch sample` picks rows to review",
+    "one_class_labeled": "only one class has ever been labelled; if no label means the other, set `unlabeled_as`, "
+    "or else review the rows that `recallwatch sample` picks",
     "only_tagged_labeled": "only rows with a class seem to get a label; "
     "if no label means no class, set `unlabeled_as: none`",
     "too_few_cases": "fewer than 20 cases are final, which is too few to judge",
@@ -26,7 +27,7 @@ REASONS = {
     "lacks_rows": "the source has lost rows, so nothing recent vouches for it",
     "too_many_rejected": "over 1% of the newest 28 days' rows were rejected",
     "uneven_labels": "rows of one predicted class are labelled more often than another's; "
-    "give the outcomes a `weight` of 1 over their chance of review",
+    "`recallwatch sample` picks rows to review, with a `weight` of 1 over their chance",
 }
 
 AT_BEST = "at best, with labels still missing, "

@@ -12,6 +12,7 @@ from monitor.checks.drift_limits import SMALLEST_ODDS_SHIFT, drift_floors
 from monitor.checks.evidence import Evidence, Target, UsualCases
 from monitor.checks.history import CheckHistory, unknown
 from monitor.checks.labels import Labels
+from monitor.checks.left_out import shows_all_misses
 from monitor.checks.proportions import PlainProportion, ProportionEvidence
 from monitor.checks.selection import CASES, MISSED, PREDICTED, of_question
 from monitor.checks.standing import Recency
@@ -71,6 +72,8 @@ class SeriesChecks:
             values = limits = np.full(len(model.classes), np.nan)
             if steps and metric != "calibration":
                 values, limits = drift_floors(model.calendar, *steps, metric)
+                if baseline and model.outcomes and model.outcomes.weight:  # it may be from before the reviews began
+                    limits = np.where(shows_all_misses(baseline.total)[: len(limits)], limits, np.nan)
             for index, name in enumerate(model.classes):
                 subject = Subject(kind="drift", class_name=name, metric=metric)
                 if metric == "calibration" and model.positive_index not in (None, index):

@@ -51,8 +51,8 @@ def standing_of(evidence: Evidence, fresh: int, cut: int, recency: Recency | Non
     entries = evidence.entries
     if not len(measured := fresh + np.flatnonzero(entries.cases[fresh:])):
         return Standing("unknown", "no_evidence")
-    stop = int(measured[-1]) + 1
-    steady = range(stop - 1 if evidence.longest == 1 else _steady_first(evidence, min(cut, stop - 1), stop), stop)
+    earliest, stop = max(cut, int(measured[0])), int(measured[-1]) + 1
+    steady = range(stop - 1 if evidence.longest == 1 else _steady_first(evidence, min(earliest, stop - 1), stop), stop)
     reading = evidence.read(steady.start, stop, settled=True)
     if isnan(reading.value):
         return Standing("unknown", "no_evidence")

@@ -36,6 +36,7 @@ class MetricInputs:
     windows: Windows
     reference: Windows | None = None  # what calibration drift compares with: one summary for all, or one for each
     costs: Floats | None = None  # of each [true][predicted] pair
+    miss_weight: Floats | None = None  # that of `Sampling`
 
     @cached_property
     def outcomes(self) -> ClassCounts:
@@ -43,7 +44,7 @@ class MetricInputs:
 
     @cached_property
     def squares(self) -> ClassCounts:
-        return ClassCounts.of_squares(self.windows)
+        return ClassCounts.of_squares(self.windows, self.miss_weight)
 
     @cached_property
     def labeled_weight(self) -> Floats:

@@ -5,6 +5,7 @@ import numpy as np
 from monitor.stats.counts import ClassCounts
 from monitor.stats.kernels import MetricInputs, effective_trials
 from monitor.stats.ragged import ratio
+from monitor.stats.sampling import miss_weight, sampling_of
 from monitor.stats.variation import Trials, Variation
 from monitor.tables import AREAS, PROPORTIONS, Bools, Floats, Windows
 from monitor.windows import Calendar
@@ -20,7 +21,7 @@ def widened(
     """Of one series, oldest first. `calm` is (N, K), and false where a class had an incident."""
     if not len(windows):
         return windows
-    inputs = MetricInputs(windows)
+    inputs = MetricInputs(windows, miss_weight=miss_weight(sampling_of(windows), windows))
     squares = _by_proportion(inputs.squares)
     shares, sizes = _shares(inputs), np.dstack([effective_trials(inputs, metric) for metric in PROPORTIONS + AREAS])
     by_hour = np.nan_to_num(ratio(windows.hour_squares, squares))[..., _TRIALS_OF]
@@ -45,9 +46,9 @@ def widened_like(whole: Windows, segments: Windows) -> Windows:
     positions, parent = np.unique(
         np.minimum(whole.start.searchsorted(segments.start), len(whole) - 1), return_inverse=True
     )
-    whole = whole.take(positions)
-    all_squares = _by_proportion(ClassCounts.of_squares(whole))[parent]
-    squares = _by_proportion(ClassCounts.of_squares(segments))
+    sampling, whole = sampling_of(whole), whole.take(positions)
+    all_squares = _by_proportion(ClassCounts.of_squares(whole, miss_weight(sampling, whole)))[parent]
+    squares = _by_proportion(ClassCounts.of_squares(segments, miss_weight(sampling, segments)))
     part = np.nan_to_num(ratio(squares, all_squares))
     # Days differ by as many points in a part as in the whole, and that matters less beside the part's own noise.
     of_days = np.maximum(whole.day_squares[parent] - all_squares[..., _TRIALS_OF], 0) * np.square(part[..., _TRIALS_OF])
