@@ -200,6 +200,12 @@ class Monitor:
             against = self._scope(class_name, against_start, against_end, against_version)
         return Advice.of(self._inquiry(scope).answer(analyse, against))
 
+    def sample(self, rows: int, *, class_name: object = None, start: Time = None, end: Time = None) -> Advice:
+        """Unlabelled rows to review. `tables["rows"]` has their ids and weights."""
+        from monitor.analysis.reviews import choose_reviews
+
+        return Advice.of(choose_reviews(self._model, clock(), self._scope(class_name, start, end, None), rows))
+
     def audit(self, out: str | Path, *, start: Time = None, end: Time = None, as_of: Time = None) -> dict[str, Any]:
         """Writes report.html, windows.csv and findings.json into a folder, and returns the model's findings."""
         from monitor.report.audit import write_audit

@@ -14,7 +14,7 @@ from monitor.sources.scratch import remove_abandoned_folders
 
 _PANELS = {
     "Get started": ("demo", "init", "check"),
-    "Monitor": ("evaluate", "run", "history", "backtest"),
+    "Monitor": ("evaluate", "run", "history", "backtest", "sample"),
     "Prometheus and Grafana": ("rules", "dashboard", "backfill"),
     "After a page": ("explain", "threshold", "calibrate", "compare", "leakage", "audit"),
 }

@@ -64,7 +64,7 @@ def analysis_command(analyse: Callable[..., "Finding"]) -> Callable[..., None]:
         from monitor.report.findings import render_finding
         from monitor.windows import clock
 
-        chosen = _one_model(config, model)
+        chosen = one_model(config, model)
         now = time_option("--as-of", as_of, chosen.timezone)
         question = Invocation(
             chosen, clock() if now is None else now, scope_of(chosen, class_name, start, end, version)
@@ -80,7 +80,7 @@ def analysis_command(analyse: Callable[..., "Finding"]) -> Callable[..., None]:
     return command
 
 
-def _one_model(config: Path, name: str | None) -> "Model":
+def one_model(config: Path, name: str | None) -> "Model":
     from monitor.config import load_config
     from monitor.wording import listing
 
