@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.config import Model, SourceConfig, Table, TimeRange
+from monitor.config.values import NO_NAME, is_no_value
 from monitor.engine.blocks import rows_of
 from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.grouping import Coded
@@ -22,6 +23,7 @@ from monitor.errors import InputError
 from monitor.refresh import finality
 from monitor.refresh.baseline import default_span
 from monitor.results import LabelStall
+from monitor.sources.casts.columns import nearest
 from monitor.sources.connection import connect
 from monitor.sources.kinds import all_of, source_of
 from monitor.sources.relation import Request
@@ -41,6 +43,7 @@ class Cases:
     columns: dict[str, NDArray[Any]]  # segments as text; others as float64, datetime64, or text with None
     has_output: bool = True  # False for a set without scores or predictions
     set_aside: Bools | None = None  # a shadow's rows, and those whose id another version scored first
+    unscored: "Cases | None" = None  # the rows rejected for their score, if there are any. `take` leaves them behind
 
     @property
     def live(self) -> Bools:
@@ -73,6 +76,10 @@ class _Fetched:
     groupings: dict[str, Coded]
     columns: Columns  # with NULL masked
 
+    @property
+    def accepted(self) -> Bools:
+        return self.mark < int(Mark.BAD_SCORE)
+
     def rows(self, model: Model) -> Rows:
         return rows_of(model, columns_for(model, self.numbers) if model.question else self.numbers)
 
@@ -92,7 +99,7 @@ def case_reader(
     """
     extras = [column for column in columns if column not in model.segments]
     with open_locally(model.whole, now, *whole_sources(model), extras) as engine:
-        _refuse_nested(model, engine, extras)
+        _refuse_unusable(model, engine, extras)
         labels = TimeIndex.take_of(engine, engine.query.label_events(), None, bucket_of(model))
         edge = finality.held_back(model, finality.final_before(model, now, labels.newest()), stalls)
         # Whole windows, since one unlabelled row anywhere in a window may keep it from being final.
@@ -107,14 +114,17 @@ def case_reader(
 
     def cases_of(asked: Model) -> Cases:
         rows = fetched.rows(asked)
-        cases = _cases(asked, fetched, rows, extras)
+        every = _cases(asked, fetched, rows, extras)
+        cases = every.take(_in_order(fetched, every, fetched.accepted))
         time = cases.rows.time
         starts, ends, window = _windows(model, time)
         waiting = rows.time[(rows.label == rows.classes) & (fetched.mark == int(Mark.NONE)) & live_in(fetched.numbers)]
         lacks_labels = np.bincount(starts.searchsorted(waiting, "right") - 1, minlength=len(starts)) > 0
         final = finality.are_final(model, starts, ends, lacks_labels, edge)[window]
         bounds = time.searchsorted([EARLIEST if start is None else start, LATEST if end is None else end])
-        return dataclasses.replace(cases, final=final).take(slice(*bounds))
+        lacks_score = fetched.mark == int(Mark.BAD_SCORE)
+        unscored = every.take(_in_order(fetched, every, lacks_score)) if lacks_score.any() else None
+        return dataclasses.replace(dataclasses.replace(cases, final=final).take(slice(*bounds)), unscored=unscored)
 
     return cases_of
 
@@ -123,9 +133,10 @@ def read_set(model: Model, table: Table, place: str, columns: Sequence[str] = ()
     """Every row of a test, training or validation set, repeats too. Rows without a time have NO_TIME."""
     extras = [column for column in columns if column not in model.segments]
     with open_set(model.whole, table, place.removeprefix(f"models.{model.name}."), extras) as engine:
-        _refuse_nested(model, engine, extras)
+        _refuse_unusable(model, engine, extras)
         fetched = _fetch(engine, EARLIEST, LATEST, NO_TIME)
-        cases = _cases(model, fetched, fetched.rows(model), extras)
+        every = _cases(model, fetched, fetched.rows(model), extras)
+        cases = every.take(_in_order(fetched, every, fetched.accepted))
         has_output = engine.query.has_predicted or bool(cases.rows.scores)
     rows = dataclasses.replace(cases.rows, time=np.where(cases.rows.time == EARLIEST, NO_TIME, cases.rows.time))
     return dataclasses.replace(cases, rows=rows, has_output=has_output)
@@ -159,9 +170,13 @@ def _windows(model: Model, time: Ints) -> tuple[Ints, Ints, Ints]:
     return starts, ends, starts.searchsorted(time, "right") - 1
 
 
-def _refuse_nested(model: Model, engine: EmbeddedEngine, extras: Sequence[str]) -> None:
+def _refuse_unusable(model: Model, engine: EmbeddedEngine, extras: Sequence[str]) -> None:
     for index, name in enumerate(extras):
-        if _NESTED.search(engine.query.predictions.types[f"extra_{index}"]):
+        kind = engine.query.predictions.types.get(f"extra_{index}")
+        if kind is None and name not in model.inputs:
+            hint = nearest(name, column_names(model, model.predictions, "predictions"))
+            raise InputError(f"models.{model.name}.predictions: there is no column {name!r}.", hint)
+        if kind and _NESTED.search(kind):
             raise InputError(
                 f"models.{model.name}: the column {name!r} holds lists, structures or bytes. Leave it out."
             )
@@ -181,7 +196,9 @@ def _cases(model: Model, fetched: _Fetched, rows: Rows, extras: Sequence[str]) -
     columns: dict[str, NDArray[Any]] = {
         name: named[f"segment_{index}"] for index, name in enumerate(model.segments) if f"segment_{index}" in named
     }
-    columns |= {name: _plain(fetched.columns[f"extra_{index}"]) for index, name in enumerate(extras)}
+    for index, name in enumerate(extras):
+        own = fetched.columns.get(f"extra_{index}")
+        columns[name] = np.full(len(rows), np.nan) if own is None else _plain(own)
     parts = [column for alias, column in fetched.columns.items() if alias.startswith("id_")]
     ids = None
     if len(parts) == 1 and not np.ma.is_masked(parts[0]):
@@ -189,8 +206,14 @@ def _cases(model: Model, fetched: _Fetched, rows: Rows, extras: Sequence[str]) -
     elif parts:
         listed = zip(*(part.tolist() for part in parts), strict=True)
         ids = np.array([None if None in key else "|".join(map(str, key)) for key in listed], object)
-    accepted = np.flatnonzero(fetched.mark < int(Mark.BAD_SCORE))
-    order = accepted[np.argsort(rows.time[accepted], kind="stable")]
+    set_aside = ~live_in(fetched.numbers) if "live" in fetched.numbers else None
+    return Cases(rows, np.ones(len(rows), bool), named.get("version"), ids, columns, set_aside=set_aside)
+
+
+def _in_order(fetched: _Fetched, every: Cases, wanted: Bools) -> Ints:
+    """The positions of these rows, by time."""
+    rows, ids, positions = every.rows, every.ids, np.flatnonzero(wanted)
+    order = positions[np.argsort(rows.time[positions], kind="stable")]
     # A join returns rows in no fixed order, so those of one instant are put in one, and results repeat exactly.
     tied = np.flatnonzero(rows.time[order][1:] == rows.time[order][:-1])
     tied = np.union1d(tied, tied + 1)
@@ -199,8 +222,7 @@ def _cases(model: Model, fetched: _Fetched, rows: Rows, extras: Sequence[str]) -
     if ids is not None and ids.dtype != object:
         keys.insert(0, ids)
     order[tied] = order[tied][np.lexsort([key[order[tied]] for key in keys])]
-    set_aside = ~live_in(fetched.numbers) if "live" in fetched.numbers else None
-    return Cases(rows, np.ones(len(rows), bool), named.get("version"), ids, columns, set_aside=set_aside).take(order)
+    return order
 
 
 def _plain(column: NDArray[Any]) -> NDArray[Any]:
@@ -210,9 +232,12 @@ def _plain(column: NDArray[Any]) -> NDArray[Any]:
         return np.ma.filled(column.astype("datetime64[us]"), np.datetime64("NaT"))
     import pandas as pd
 
-    codes, values = pd.factorize(np.array(column.tolist(), object))
-    text = pd.Series([str(value).strip() or None for value in values] + [None], dtype=object)
+    codes, values = pd.factorize(np.ma.getdata(column))
+    codes[np.ma.getmaskarray(column)] = -1
+    texts = (str(value).strip() for value in values)
+    text = pd.Series([*(None if one in NO_NAME else one for one in texts), None], dtype=object)
     # Text files give every column as text. Codes such as 007 stay text.
     numbers = pd.to_numeric(text, errors="coerce").to_numpy(np.float64)
-    is_numeric = (np.isfinite(numbers) == text.notna()).all() and not text.str.match("0[0-9]", na=False).any()
+    others = text[~np.isfinite(numbers)].dropna()
+    is_numeric = all(map(is_no_value, others)) and not text.str.match("0[0-9]", na=False).any()
     return np.asarray((numbers if is_numeric else text.to_numpy())[codes])

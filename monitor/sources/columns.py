@@ -30,7 +30,9 @@ def prediction_request(model: Model, extras: Sequence[str] = ()) -> Request:
     wanted = (*_named(model, model.predictions), *_numbered("segment", model.segments, "segments"))
     if not model.predictions.predicted:
         wanted += tuple(_numbered("where", model.threshold_columns, "threshold.where"))
-    return _request(model, "predictions", (*wanted, *_extras(model, extras, "--columns")))
+    # A column that later files lack is empty there, which may be the very fault that is looked for.
+    carried = (replace(extra, optional=True) for extra in _extras(model, extras, "--columns"))
+    return _request(model, "predictions", (*wanted, *carried))
 
 
 def with_inputs(model: Model, request: Request) -> Request:
