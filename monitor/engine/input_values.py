@@ -14,7 +14,8 @@ _WITH_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 
 def live_rows(query: Query, periods: Periods) -> str:
     """The source's own, from the first period to the last. Nothing is checked, since a broken input spoils scores."""
-    return query.predictions.between(int(periods.start[0]), min(int(periods.end[-1]), query.now))
+    rows = query.predictions.between(int(periods.start[0]), min(int(periods.end[-1]), query.now))
+    return f"SELECT * FROM ({rows}) AS every WHERE NOT {query.is_shadow}"
 
 
 def number_of(column: str) -> str:

@@ -16,6 +16,7 @@ from monitor.engine.time_index import TimeIndex, bucket_of
 from monitor.refresh import finality
 from monitor.refresh.baseline import read_test_set
 from monitor.refresh.merging import Recomputed, merge, recompute_up_to_stalls
+from monitor.refresh.profile_merging import watched
 from monitor.refresh.profiling import profile_all
 from monitor.refresh.reading import recompute_from
 from monitor.refresh.refresher import empty_record
@@ -58,7 +59,7 @@ def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, 
     with open_locally(model, now, *whole_sources(model), reads_inputs=True) as engine:
         bucket = int(np.gcd(bucket_of(model), _ZONE_GRAIN))
         predictions = TimeIndex.take_of(engine, engine.query.predictions.sql, None, bucket_of(model))
-        profiles = profile_all(engine, predictions)
+        profiles = watched(model, profile_all(engine, predictions))
         engine.hold_sources()
         labels = TimeIndex.take_of(engine, engine.query.label_events(), None, bucket).seen()
         engine.survey_ids()

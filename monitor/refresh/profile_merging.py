@@ -1,5 +1,6 @@
 """Fresh profiles take the place of the stored ones, except where rows have expired."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -20,24 +21,32 @@ def with_profiles(model: Model, record: Record, fresh: Profiled, checkpoint: Che
     if not (len(fresh.periods) or fresh.is_whole):
         return record
     old = record.profiles
-    names = [*old, *fresh.profiles] if model.inputs == "auto" else model.inputs
-    spelling = {folded(name): name for name in reversed(names)}
-
-    def watched(profiles: ByColumn) -> ByColumn:
-        return {spelling[folded(name)]: one for name, one in profiles.items() if folded(name) in spelling}
 
     def stands(stored: Profiles) -> Bools:
         is_redone = fresh.periods.hold(stored.start) | fresh.is_whole
         return ~is_redone | _have_expired_rows(stored, record, checkpoint)
 
-    new = joined([{name: one.take(stands(one)) for name, one in watched(old).items()}, watched(fresh.profiles)])
-    new = discovered(new) if model.inputs == "auto" else {name: new[name] for name in model.inputs if name in new}
-    new = {name: one if len(differing_starts(old.get(name), one)) else old[name] for name, one in new.items() if one}
-    return record if list(new.items()) == list(old.items()) else replace(record, profiles=new)
+    standing = {name: one.take(stands(one)) for name, one in old.items()}
+    new = watched(model, joined([standing, _spelt_like(old, fresh.profiles)]))
+    new = {name: one if len(differing_starts(old.get(name), one)) else old[name] for name, one in new.items()}
+    return record if new == old else replace(record, profiles=new)
 
 
-def discovered(profiles: ByColumn) -> dict[str, Profiles]:
-    """For `inputs: auto`. A column counts from its first value on, and is empty wherever it is absent after that."""
+def watched(model: Model, profiles: ByColumn) -> ByColumn:
+    """Those that the config asks for, ordered by name."""
+    if model.inputs == "auto":
+        return _discovered(profiles)
+    spelt = _spelt_like(model.inputs, profiles)
+    return {name: spelt[name] for name in sorted(model.inputs) if spelt.get(name)}
+
+
+def _spelt_like(names: Iterable[str], profiles: ByColumn) -> ByColumn:
+    spelling = {folded(name): name for name in names}
+    return {spelling.get(folded(name), name): one for name, one in profiles.items()}
+
+
+def _discovered(profiles: ByColumn) -> ByColumn:
+    """A column counts from its first value on, and is empty wherever it is absent after that."""
     blanks = joined({"": profile(one.start, one.end, one.rows)} for one in profiles.values())
     found = {}
     for name, one in profiles.items():

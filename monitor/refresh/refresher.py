@@ -16,6 +16,7 @@ from monitor.refresh.events import rebuild_event, trouble_events
 from monitor.refresh.execution import Execution, RowsWentMissing, execute
 from monitor.refresh.merging import Merged
 from monitor.refresh.plan import Occasion, is_reconciliation_due, plan_refresh
+from monitor.refresh.profile_merging import watched
 from monitor.refresh.reference import refresh_test_set
 from monitor.refresh.snapshot import ModelResult
 from monitor.refresh.versions import VersionJudge
@@ -54,6 +55,8 @@ class Refresher:
         self._model, self._record = model, record or empty_record(model)
         if self._record.basis != basis(model):
             self._record = replace(self._record, reference=empty_record(model).reference, basis=basis(model))
+        if self._record.profiles:  # they may have been made under another config
+            self._record = replace(self._record, profiles=watched(model, self._record.profiles))
         stored = self._record.checkpoint
         self._checkpoint = checkpoint_format.decode(stored) if stored else Checkpoint()
         self._rows: ModelRows | None = None

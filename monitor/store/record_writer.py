@@ -7,10 +7,12 @@ from sqlalchemy import Connection, delete, insert, select
 
 from monitor.results import Record
 from monitor.segments import SegmentDay
+from monitor.stats.profile_sets import ByColumn
 from monitor.store.documents import encode_quality, to_text
 from monitor.store.page_reader import PageReader
 from monitor.store.page_tables import delete_days, insert_page, read_segment_checksums, read_segment_page
 from monitor.store.pages import checksum_of, encode
+from monitor.store.profile_pages import write_profiles
 from monitor.store.records import StoredRecord, read_record
 from monitor.store.schema import CHECKPOINTS, RECORDS, REFERENCE_PAGES, SEGMENT_PAGES, WINDOW_PAGES
 from monitor.store.stored_days import DayCache, PageId, StoredDay
@@ -34,6 +36,7 @@ class RecordWriter:
         # As last read or written:
         self._reference: Windows | None = None
         self._checkpoint: bytes | None = None
+        self._profiles: ByColumn | None = None
         self._days: dict[int, StoredDay] = {}
 
     def read(self, connection: Connection) -> StoredRecord | None:
@@ -41,6 +44,7 @@ class RecordWriter:
         stored = read_record(connection, self._key, self._open_segments)
         if stored:
             self._reference, self._checkpoint = stored.record.reference, stored.record.checkpoint
+            self._profiles = stored.record.profiles
             if connection.scalar(select(RECORDS.c.has_lost_segments).filter_by(key=self._key)):
                 self._report_loss()  # the process that lost them may have ended before it made up for them
         return stored
@@ -57,6 +61,8 @@ class RecordWriter:
             insert_page(connection, REFERENCE_PAGES, encode(record.reference), record=self._key)
         if whole or record.checkpoint is not self._checkpoint:
             self._write_checkpoint(connection, record.checkpoint)
+        if whole or record.profiles is not self._profiles:
+            write_profiles(connection, self._key, record.profiles, None if whole else self._profiles)
         days = self._write_segments(connection, record, whole)
         self._write_row(connection, unwritten.stored, any(day.is_lost for day in days.values()))
         return days
@@ -65,6 +71,7 @@ class RecordWriter:
         for day, stored_day in days.items():
             record.segments.days[day].load = stored_day  # frees the summaries
         self._reference, self._checkpoint, self._days = record.reference, record.checkpoint, days
+        self._profiles = record.profiles
 
     def _open_segments(self, connection: Connection, key: str, classes: int) -> Mapping[int, SegmentDay]:
         # A day that is known stays the same object, so that the snapshots which hold it are handed its page in time.

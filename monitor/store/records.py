@@ -14,6 +14,7 @@ from monitor.segments import SegmentDay, Segments
 from monitor.store.documents import JsonObject, decode_quality, digest, model_from, summary_classes
 from monitor.store.page_tables import read_days, read_reference
 from monitor.store.pages import DamagedState, checksum_of, decode
+from monitor.store.profile_pages import read_profiles
 from monitor.store.schema import CHECKPOINTS, RECORDS, WINDOW_PAGES
 
 # Gives a record's segment days from a connection, the record's key and its number of classes.
@@ -58,6 +59,7 @@ def read_record(connection: Connection, key: str, open_segments: SegmentOpener) 
         basis=row.basis,
         quality=decode_quality(row.quality),
         checkpoint=_read_checkpoint(connection, key),
+        profiles=read_profiles(connection, key),
     )
     return StoredRecord(key, definition, record, row.last_success)
 

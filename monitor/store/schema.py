@@ -1,4 +1,4 @@
-"""The tables of the state. A change to them, to `pages.py` or to `documents.py` needs a migration."""
+"""The tables of the state. A change to them, or to the format of a page or a document, needs a migration."""
 
 from sqlalchemy import BigInteger, Boolean, Column, Integer, LargeBinary, MetaData, String, Table, Text
 
@@ -42,6 +42,14 @@ RECORDS = Table(
 WINDOW_PAGES = _page_table("recallwatch_window_pages", _day())
 SEGMENT_PAGES = _page_table("recallwatch_segment_pages", _day())
 REFERENCE_PAGES = _page_table("recallwatch_reference_pages")
+PROFILE_PAGES = Table(
+    "recallwatch_profile_pages",
+    METADATA,
+    Column("record", Text, primary_key=True),
+    _day(),
+    Column("checksum", BigInteger, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
 CHECKPOINTS = Table(
     "recallwatch_checkpoints",
     METADATA,

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+from monitor.engine import periods
 from monitor.engine.cluster import engine as cluster
 from monitor.engine.cluster.engine import ClusterEngine
 from monitor.engine.cluster.grouped import Grouped
@@ -28,6 +29,7 @@ from tests.engines import logs, nested, systems
 from tests.engines.comparing import assert_same_results
 from tests.engines.logs import FIRST, NOW
 from tests.engines.reading import read
+from tests.profiles import assert_same_profiles
 from tests.servers.programs import require_driver
 from tests.shapes.logs import Maker
 from tests.sources.nested.test_paths import rows_of
@@ -104,6 +106,55 @@ def test_results_equal_those_of_files(system, files, engines, make, tmp_path):
         assert len(found.warnings) == len(expected.warnings)
         assert ("a prediction has '" in "".join(found.warnings)) == bool(found.record.quality.unmatched_outcomes)
     assert engines[-1] is (ClusterEngine if isinstance(system, CLUSTERS) else EmbeddedEngine)
+
+
+def with_inputs(rows_a_day):
+    random, size = np.random.default_rng(0), 3 * rows_a_day
+    columns = {
+        "id": np.arange(size),
+        "ts": pa.array(FIRST + np.arange(size) * (DAY // rows_a_day), systems.ZONED),
+        "score": np.where(np.arange(size) % 50, random.random(size), np.nan),
+        "label": random.integers(0, 2, size),
+        "version": random.choice(["v1", "v2", "v3"], size),
+        "amount": pa.array(random.normal(1013, 1, size), mask=random.random(size) < 0.1),
+        "items": random.poisson(3, size),
+        "device": random.choice(["ios", " web ", "N/A", "", "7.50", "1,5", "TRUE"], size),
+        "note": [f"call me on {number}" for number in range(size)],
+        "seen": pa.array(FIRST + np.arange(size), systems.NAIVE),
+        "extra": [json.dumps({"age": int(age)}) for age in random.integers(18, 80, size)],
+    }
+    table = pa.table(columns)
+    table = table.set_column(2, "score", pa.array(columns["score"], from_pandas=True))
+    keys = {"id": "id", "time": "ts", "score": "score", "label": "label", "version": "version"}
+    return pa.concat_tables([table, table[:40]]), None, {"predictions": keys, "shadow": ["v3"]}
+
+
+def test_profiles_equal_those_of_files(system, files, engines):
+    table, _, settings = with_inputs(300)
+    sources = files.put(table), system.put(table)
+    for inputs in ("auto", ["amount", "extra.age", "extra.absent", "amout"]):
+        expected, found = (Refresher(model_of(settings | {"inputs": inputs}, one)).refresh(NOW) for one in sources)
+        assert_same_profiles(found.record.profiles, expected.record.profiles)
+    assert "Did you mean 'amount'?" in found.warnings[-1]
+    assert engines[-1] is (ClusterEngine if isinstance(system, CLUSTERS) else EmbeddedEngine)
+
+
+@only("Trino", "Spark")
+def test_a_cluster_samples_inputs_and_profiles_only_what_is_new(system, monkeypatch):
+    monkeypatch.setattr(plan, "_SMALL_TABLE_ROWS", 0)
+    monkeypatch.setattr(periods, "_SAMPLE_OF_A_DAY", 200)
+    table, _, settings = with_inputs(1500)
+    source = system.put(table[:4000])
+    model = model_of(settings | {"inputs": ["amount", "note"], "timezone": "Asia/Kolkata"}, source)
+    refresher = Refresher(model)
+    first = refresher.refresh(NOW).record.profiles
+    assert np.all(abs(first["amount"].rows - 200) < 60)
+    assert np.all(abs(first["amount"].edges[:, 8] - 1013) < 0.4)
+    with monkeypatch.context() as patch:
+        patch.setattr("monitor.engine.cluster.profiling.profile_on_cluster", None)
+        assert refresher.refresh(NOW + 1).record.profiles is first
+    system.put(table[:4500], source)
+    assert_same_profiles(refresher.refresh(NOW + 2).record.profiles, Refresher(model).refresh(NOW).record.profiles)
 
 
 @only("Trino", "Spark")

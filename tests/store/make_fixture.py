@@ -21,6 +21,7 @@ from tests.daemon.site import MODEL, Site
 FIXTURES = Path(__file__).with_name("fixtures")
 SETTINGS = {
     "predictions": MODEL["predictions"] | {"version": "region"},
+    "inputs": ["region", "score"],
     "baseline": {"from": "2025-12-24T06:00:00", "to": "2025-12-26"},
 }
 

@@ -8,10 +8,12 @@ import pytest
 from sqlalchemy import func, select, update
 
 from monitor.errors import StateError
+from monitor.refresh.evaluation import evaluate
 from monitor.store import read_state, revisions
 from monitor.store.location import Location
 from monitor.store.writer import Writer
 from tests.oracle import assert_same, without_intervals
+from tests.profiles import assert_same_profiles, profiles_in
 from tests.store.make_fixture import FIXTURES, SETTINGS, correct, fixture_site
 from tests.store.states import dump, restore, tables_in, transaction
 
@@ -82,6 +84,13 @@ def test_a_refresh_goes_on_from_a_stored_state_whose_oldest_rows_have_expired(tm
         for ours, before in zip(site.stored(), stored, strict=True):
             assert_same({key: ours[key] for key in RESULTS}, {key: before[key] for key in RESULTS})
     assert {event.kind for event in page_events(site)[len(events) :]} <= {"config"}  # its paths were relative
+
+
+@pytest.mark.parametrize("revision", [revision for revision in REVISIONS if revision >= "0005"])
+def test_a_stored_state_has_its_profiles(tmp_path, state, revision):
+    site = site_with_fixture(tmp_path, state, revision)
+    expected = profiles_in(evaluate(site.config.models["m"], site.now))
+    assert_same_profiles(read_state(site.config)["m"].record.profiles, expected)
 
 
 @pytest.mark.parametrize(("first_day", "reason"), [(-3, "went_back"), (-8, "empty")])

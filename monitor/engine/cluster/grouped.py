@@ -14,7 +14,7 @@ from monitor.engine.interface import WindowPlan
 from monitor.engine.query import Mark, Query
 from monitor.engine.questions import YES, sql_for
 from monitor.stats.sketch import BIN_EDGES
-from monitor.tables import OTHER, Scoring
+from monitor.tables import OTHER, Ints, Scoring
 from monitor.windows import EARLIEST, HOUR, NO_TIME
 
 KEYS = ("window_start", "split", "version", "segment_value")
@@ -110,7 +110,7 @@ class Grouped:
         bucketed = (
             f"SELECT *, {_bucket('false_alarms - negatives / 2', 'all_negatives')} AS by_negatives, "
             f"{_bucket('all_positives - caught + positives / 2', 'all_positives')} AS by_positives, "
-            f"CASE WHEN fineness > 0 THEN {_search('score', edges, range(len(edges) + 1))} END AS by_bin "
+            f"CASE WHEN fineness > 0 THEN {search('score', edges, range(len(edges) + 1))} END AS by_bin "
             f"FROM ({ranked}) AS ranked"
         )
         clipped = f"least(greatest(score, {double(_EPSILON)}), {double(1 - _EPSILON)})"
@@ -139,14 +139,14 @@ class Grouped:
         if self.model.scoring is Scoring.CONFIDENCE:
             scores, is_scored = self._score_aliases * classes, f"predicted = subject % {classes}"
         # Adding 0 turns -0.0 into 0.0, which Spark would group apart.
-        score = f"{_search(f'subject % {classes}', range(1, classes), scores)} + {double(0)}"
+        score = f"{search(f'subject % {classes}', range(1, classes), scores)} + {double(0)}"
         whole = [index for index, (_, segment) in enumerate(self.splits) if segment is None]
         is_class = f"subject < {classes}"
         cases = (
             f"SELECT {_KEYS}, subject, {score} AS score, "
             f"CASE WHEN {is_class} THEN label ELSE predicted END = subject % {classes} AS is_positive, "
             f"CASE WHEN {is_class} THEN both_weights ELSE own_weight END AS mass "
-            f"FROM ({self._members()}) AS members CROSS JOIN {_numbers('subject', self._subjects)} "
+            f"FROM ({self._members()}) AS members CROSS JOIN {numbers('subject', self._subjects)} "
             f"WHERE {_ACCEPTED} AND {in_share} AND {is_scored} AND CASE WHEN {is_class} THEN label < {classes} "
             f"ELSE {_among('split', whole)} END"
         )
@@ -176,14 +176,14 @@ class Grouped:
             f"CASE WHEN {_among('split', versioned)} THEN version ELSE '' END AS version"
             if versioned
             else "'' AS version",
-            f"{_search('split', range(1, len(values)), values)} AS segment_value",
+            f"{search('split', range(1, len(values)), values)} AS segment_value",
             f"CASE WHEN {_ACCEPTED} THEN {own} ELSE 0 END AS own_weight",
             f"CASE WHEN {_ACCEPTED} THEN {own}{of_label} ELSE 0 END AS both_weights",
             *self._score_aliases,
             *query.aliases("cluster_key"),
             *["label_time"] * self.model.has_label_times,
         ]
-        splits = _numbers("split", range(len(self.splits)))
+        splits = numbers("split", range(len(self.splits)))
         rows = f"({self._placed()}) AS placed CROSS JOIN {splits}"
         return f"SELECT {', '.join(columns)} FROM {rows} WHERE live = 1 OR {_among('split', versioned)}"
 
@@ -205,22 +205,26 @@ class Grouped:
     def _placed(self) -> str:
         """The rows with their window, and with the rank in it of each segment value that may fold."""
         starts, ends = self.plan.starts, self.plan.ends
-        widths = ends - starts
-        # Windows of one width and phase need arithmetic only, so there is a case per clock change, not per window.
-        firsts = np.flatnonzero(np.append(True, (np.diff(widths) != 0) | (np.diff(starts) % widths[1:] != 0)))
-        floors = [f'"time" - ("time" - ({starts[first]})) % {widths[first]}' for first in firsts]
         rows = self.query.rows(int(starts[0]), int(ends[-1]), self.plan.final_before)
         if self.model.question:
             rows = sql_for(self.model, rows, self._carried)
-        window = _search('"time"', starts[firsts[1:]].tolist(), floors)
         all_live = "" if self.query.marks_live else ", 1 AS live"
-        rows = f"SELECT *, {window} AS window_start{all_live} FROM ({rows}) AS timed"
+        rows = f"SELECT *, {window_start(starts, ends)} AS window_start{all_live} FROM ({rows}) AS timed"
         for alias in self.crowded:
             counted = f"CASE WHEN {_ACCEPTED} THEN live ELSE 0 END"
             size = f"sum({counted}) OVER (PARTITION BY window_start, {alias}) AS {alias}_size"
             rank = f"dense_rank() OVER (PARTITION BY window_start ORDER BY {alias}_size DESC, {alias}) AS {alias}_rank"
             rows = f"SELECT *, {rank} FROM (SELECT *, {size} FROM ({rows}) AS unsized) AS sized"
         return rows
+
+
+def window_start(starts: Ints, ends: Ints) -> str:
+    """Of the window that holds a row's time."""
+    widths = ends - starts
+    # Windows of one width and phase need arithmetic only, so there is a case per clock change, not per window.
+    firsts = np.flatnonzero(np.append(True, (np.diff(widths) != 0) | (np.diff(starts) % widths[1:] != 0)))
+    floors = [f'"time" - ("time" - ({starts[first]})) % {widths[first]}' for first in firsts]
+    return search('"time"', starts[firsts[1:]].tolist(), floors)
 
 
 def _bucket(weight: str, total: str) -> str:
@@ -230,14 +234,14 @@ def _bucket(weight: str, total: str) -> str:
     return f"CAST(floor(fineness * {steps}) AS BIGINT)"
 
 
-def _search(value: str, edges: Sequence[object], results: Sequence[object]) -> str:
+def search(value: str, edges: Sequence[object], results: Sequence[object]) -> str:
     """The result for the stretch that a value lies in, by bisection of the ascending edges between stretches."""
     if not len(edges):
         return str(results[0])
     half = len(edges) // 2
     below, above = (
-        _search(value, edges[:half], results[: half + 1]),
-        _search(value, edges[half + 1 :], results[half + 1 :]),
+        search(value, edges[:half], results[: half + 1]),
+        search(value, edges[half + 1 :], results[half + 1 :]),
     )
     return f"CASE WHEN {value} < {edges[half]} THEN {below} ELSE {above} END"
 
@@ -246,5 +250,5 @@ def _among(column: str, numbers: Sequence[int]) -> str:
     return f"{column} IN ({', '.join(map(str, numbers))})" if numbers else "FALSE"
 
 
-def _numbers(column: str, numbers: Sequence[int]) -> str:
+def numbers(column: str, numbers: Sequence[int]) -> str:
     return f"(VALUES {', '.join(f'({number})' for number in numbers)}) AS {column}s({column})"

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from monitor.engine import expressions
-from monitor.engine.cluster.grouped import _numbers as numbers
-from monitor.engine.cluster.grouped import _search as search
+from monitor.engine.cluster.grouped import numbers, search, window_start
 from monitor.engine.input_values import live_rows, number_of, text_of
 from monitor.engine.interface import Engine
 from monitor.engine.periods import Periods, sample_size
@@ -136,10 +135,3 @@ def _by_period(periods: Periods, entries: Columns, name: str) -> Ints:
     totals = np.zeros(len(periods), np.int64)
     totals[entries["position"]] = entries[name]
     return totals
-
-
-def window_start(starts: Ints, ends: Ints) -> str:
-    widths = ends - starts
-    firsts = np.flatnonzero(np.append(True, (np.diff(widths) != 0) | (np.diff(starts) % widths[1:] != 0)))
-    floors = [f'"time" - ("time" - ({starts[first]})) % {widths[first]}' for first in firsts]
-    return search('"time"', starts[firsts[1:]].tolist(), floors)
