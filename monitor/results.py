@@ -11,6 +11,7 @@ from monitor.tables import Windows
 from monitor.windows import EARLIEST
 
 Kind = Literal["floor", "drift", "ceiling", "dips", "output", "input"]
+WITHOUT_LABELS: tuple[Kind, ...] = ("output", "input")
 State = Literal["breach", "unknown", "below", "ok"]
 STATES: tuple[State, ...] = ("breach", "unknown", "below", "ok")  # worst first
 Side = Literal["predictions", "outcomes"]
@@ -83,6 +84,13 @@ class LabelStall:
     newest_label: int
 
 
+@dataclass(frozen=True)
+class InputStanding:
+    column: str
+    empty_share: float | None  # of the newest rows
+    drift: float | None  # of the newest week from the baseline, from 0 to 1
+
+
 @dataclass(frozen=True, eq=False)
 class VersionResult:
     """The results of one version of a model, or of all versions together (`version` None)."""
@@ -97,6 +105,7 @@ class VersionResult:
     shadow: bool = False  # scores but does not decide: it has gauges, but no alert and no say in the exit status
     stalls: tuple[LabelStall, ...] = ()  # only of all versions together
     profiles: Mapping[str, Profiles] = field(default_factory=dict)  # by input; only of all versions together
+    inputs: tuple[InputStanding, ...] = ()  # likewise; broken ones first, then by their drift
     unwidened: "VersionResult | None" = None  # with the summaries as they were judged, before intervals were widened
 
 

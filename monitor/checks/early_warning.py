@@ -1,4 +1,4 @@
-"""Signs of trouble that need no labels. They are gauges only: they never raise, clear or suppress an incident."""
+"""Figures of one window that need no labels, for the gauges. `monitor.checks.outputs` has the rules that alert."""
 
 import numpy as np
 
@@ -32,7 +32,7 @@ def early_warning(window: Windows, baseline: Baseline | None) -> dict[str, Float
         values["score_shift"][index] = _distance(seen, known)
         if not known.positives.any():
             continue
-        chance, rows = np.interp(seen.score, *_calibration(known)), seen.positives + seen.negatives
+        chance, rows = chance_of_class(seen.score, known), seen.positives + seen.negatives
         caught = seen.positives @ chance
         values["estimated_precision"][index] = ratio(caught, seen.positives.sum())
         if window.scoring is Scoring.CONFIDENCE:  # nothing hints at the cases among the other rows
@@ -41,6 +41,11 @@ def early_warning(window: Windows, baseline: Baseline | None) -> dict[str, Float
         expected = ScoreTables(seen.runs, seen.score, rows * chance, rows * (1 - chance))
         values["estimated_pr_auc"][index] = expected.pr_auc()[0]
     return values
+
+
+def chance_of_class(score: Floats, known: ScoreTables) -> Floats:
+    """What each score meant in a table of labelled rows."""
+    return np.asarray(np.interp(score, *_calibration(known)))
 
 
 def _distance(one: ScoreTables, other: ScoreTables) -> float:

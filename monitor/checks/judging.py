@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from monitor.checks.batch import Batch, Part
+from monitor.checks.outputs import OutputChecks
 from monitor.checks.selection import coverage_terms
 from monitor.checks.series import SeriesChecks
 from monitor.config import Model
@@ -32,6 +33,7 @@ class Memo:
     """Lets `judge` resume where its inputs changed. One serves one version."""
 
     series: _Series = field(default_factory=dict)
+    outputs: OutputChecks | None = None
     first_start: int = NO_TIME
     closed_until: int = NO_TIME
     final_until: int = NO_TIME
@@ -49,15 +51,36 @@ def judge(
     *,
     memo: Memo | None = None,
     changed_from: int | None = None,
+    model_variety: float | None = None,
 ) -> Results:
     """The checks as they stand, and all incidents in the order they were raised.
 
     `changed_from` promises that the config, the baseline and the summaries that start before it are what they were
-    at the last call with this memo. The results are the same without either.
+    at the last call with this memo. The results are the same without either. A model with several versions gives its
+    `usual_variety`.
     """
     memo = memo or Memo()
     closed = windows.take(slice(int(windows.end.searchsorted(now, side="right"))))
     closed = closed.take(slice(_strays(model, closed), None))
+    outputs, memo.outputs = memo.outputs, None  # if this call fails half way, the next starts afresh
+    if changed_from is None or outputs is None:
+        outputs = OutputChecks(model, baseline)
+    outputs.update(changed_from or NO_TIME, closed)
+    checks, incidents = _judge_labels(model, closed.with_rows(), segments, baseline, now, memo, changed_from)
+    output_checks, output_incidents = outputs.conclude(now, model_variety)
+    memo.outputs = outputs
+    return (*checks, *output_checks), tuple(sorted((*incidents, *output_incidents), key=lambda one: one.raised))
+
+
+def _judge_labels(
+    model: Model,
+    closed: Windows,
+    segments: Segments,
+    baseline: Baseline | None,
+    now: int,
+    memo: Memo,
+    changed_from: int | None,
+) -> Results:
     first_start, closed_until = (int(closed.start[0]), int(closed.end[-1])) if len(closed) else (LATEST, NO_TIME)
     final_until = int(closed.end[len(closed) - 1 - closed.final[::-1].argmax()]) if closed.final.any() else NO_TIME
     hourly = model.window.nominal < HOUR and len(closed) > _SINGLE_STEPS
@@ -149,4 +172,4 @@ def _results(model: Model, series: _Series, now: int, final_until: int, is_one_v
             incidents += raised
         else:  # a value that no longer occurs could never clear
             incidents += [old if old.cleared else replace(old, cleared=gone) for old in raised]
-    return tuple(checks), tuple(sorted(incidents, key=lambda incident: incident.raised))
+    return tuple(checks), tuple(incidents)

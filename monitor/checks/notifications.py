@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from monitor.config import Model
-from monitor.results import Incident, VersionResult
+from monitor.results import DEAD_SCORES, Incident, VersionResult
 from monitor.windows import LATEST, NO_TIME
 
 
@@ -16,9 +16,10 @@ class Notification:
 
     @property
     def check(self) -> tuple[str, str | None, str | None]:
-        """Its kind, class and metric. All drift of a class counts as one check."""
+        """What it is about. All drift of a class counts as one check, as do its output tickets, and an input's."""
         one = self.incident
-        return one.kind, one.class_name, None if one.kind == "drift" else one.metric
+        is_shared = one.kind in ("drift", "output", "input") and not one.pages
+        return one.kind, one.column or one.class_name, None if is_shared else one.metric
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -43,23 +44,23 @@ class _Voice:
 
 def notified(model: Model, versions: Sequence[VersionResult]) -> list[Notification]:
     """The open incidents, less those that another alert tells of. Oldest first."""
-    return _speaking(model, _voices(versions), LATEST - 1)
+    return _speaking(model, _voices(model, [version for version in versions if not version.shadow]), LATEST - 1)
 
 
-def speaks_for_all(version: VersionResult, whole: VersionResult) -> bool:
+def speaks_for_all(model: Model, version: VersionResult, whole: VersionResult) -> bool:
     """Whether an alert that names this version also tells of an open incident of all versions together."""
     return any(
         voice.notification.version is None and other.notification.version is not None and other.tells_until == LATEST
-        for voice in _voices([whole, version])
+        for voice in _voices(model, [whole, version])
         if voice.notification.incident.cleared is None
         for other in voice.earlier
     )
 
 
-def _voices(versions: Sequence[VersionResult]) -> list[_Voice]:
+def _voices(model: Model, versions: Sequence[VersionResult]) -> list[_Voice]:
     voices = []
     telling: defaultdict[tuple[object, ...], list[_Voice]] = defaultdict(list)  # by check and segment
-    for one in _in_speaking_order(versions):
+    for one in _in_speaking_order(model, versions):
         segment, raised = one.incident.segment, one.incident.raised
         telling[one.check, segment] = [other for other in telling[one.check, segment] if other.tells_until > raised]
         candidates = (other for part in {None, segment} for other in telling[one.check, part])
@@ -77,7 +78,7 @@ def _speaking(model: Model, voices: list[_Voice], time: int) -> list[Notificatio
     speaking = []
     for voice in (voice for voice in begun if voice.notification.is_open_at(time)):
         incident, until = voice.notification.incident, voice.covered_until
-        if incident.kind in ("drift", "dips"):
+        if incident.kind in ("drift", "dips", "output") and not incident.pages:
             louder = (other for other in begun if _outweighs(model, other.notification.incident, incident))
             until = max([until, *(other.tells_until for other in louder)])
         if min(time, incident.last_alarm - 1) >= until:
@@ -85,9 +86,14 @@ def _speaking(model: Model, voices: list[_Voice], time: int) -> list[Notificatio
     return speaking
 
 
-def _in_speaking_order(versions: Sequence[VersionResult]) -> list[Notification]:
+def _in_speaking_order(model: Model, versions: Sequence[VersionResult]) -> list[Notification]:
     """The earlier one speaks. At one moment a version does, unless there are several; and all rows before a segment."""
-    every = [Notification(version.version, one) for version in versions for one in version.incidents]
+    every = [
+        Notification(version.version, live)
+        for version in versions
+        for one in version.incidents
+        if (live := _while_live(model, version, one))
+    ]
     at_once = Counter(
         (one.incident.raised, one.check, one.incident.segment) for one in every if one.version is not None
     )
@@ -99,17 +105,35 @@ def _in_speaking_order(versions: Sequence[VersionResult]) -> list[Notification]:
     return sorted(every, key=order)
 
 
+def _while_live(model: Model, version: VersionResult, incident: Incident) -> Incident | None:
+    """The part of an incident in which its version was no shadow."""
+    for span in sorted(shadow.span for shadow in model.shadow if shadow.version == version.version):
+        if span.start < incident.raised <= span.end:
+            if span.end >= (incident.cleared or LATEST):
+                return None
+            incident = replace(incident, raised=span.end, last_alarm=max(incident.last_alarm, span.end))
+        elif version.shadow and incident.raised <= span.start < (incident.cleared or LATEST):
+            incident = replace(incident, cleared=span.start)
+    return incident
+
+
 def _covers(earlier: Notification, later: Notification) -> bool:
     """Of one check, on the same segment or with the earlier on all rows. Two versions under a floor are two faults."""
     if earlier.key == later.key:
         return False
-    return (
-        earlier.version == later.version or None in (earlier.version, later.version) or later.incident.kind != "floor"
-    )
+    return earlier.version == later.version or None in (earlier.version, later.version) or not later.incident.pages
 
 
 def _outweighs(model: Model, other: Incident, ticket: Incident) -> bool:
     """A page says more than a ticket. Of two classes, the other one's drift mirrors the positive one's."""
+    if other.metric == DEAD_SCORES:
+        return True
+    if other.kind == "input":  # it names the cause of what began with it
+        return (
+            ticket.kind == "output"
+            and other.raised <= ticket.raised
+            and abs(other.since - ticket.since) <= model.patience
+        )
     if other.class_name == ticket.class_name:
         return other.kind == "floor"
     positive = None if model.positive_index is None else model.classes[model.positive_index]
@@ -142,7 +166,7 @@ class AlertLog:
         """An incident decided by a window that ended since the last look is dated by that window."""
         times = {time for version in versions for one in version.incidents for time in (one.raised, one.cleared)}
         between = sorted(time for time in times if time and self._last_look < time < now)
-        voices = _voices(versions) if between else []
+        voices = _voices(self._model, versions) if between else []
         for time in between:
             self._observe(_speaking(self._model, voices, time), time)
         self._observe(notified(self._model, [version for version in versions if not version.retired]), now)

@@ -30,7 +30,7 @@ def shortfall(successes: float, size: float, share: float) -> float:
     return ratio + successes * log(successes / (size * share)) if successes > 0 else ratio
 
 
-def may_raise(successes: Floats, size: Floats, share: float) -> Bools:
+def may_raise(successes: Floats, size: Floats, share: Floats | float) -> Bools:
     """A screen for `too_few` at the level that raises: Pearson's statistic is never under the log likelihood ratio."""
     missing = share * size - successes
     return (missing > 0) & (missing**2 >= normal_score(RAISE_LEVEL) ** 2 / 2 * size * share * (1 - share))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from monitor.prometheus import catalog as gauges
 from monitor.prometheus.catalog import CHECKS, SEGMENT_CHECKS, Gauge
-from monitor.results import REJECTED_SHARE_LIMIT, Kind
+from monitor.results import DEAD_SCORES, REJECTED_SHARE_LIMIT, Kind
 
 UNMATCHED_SHARE_LIMIT = 0.05
 AUDIT_GRACE_SECONDS = 3600
@@ -13,6 +13,7 @@ HOLD = "6h"  # how long a breach outlasts a daemon that is down
 
 _CLASS_OF_MODEL = ("model", "version", "class")
 _CHECK = (*_CLASS_OF_MODEL, "metric")
+_INPUT = ("model", "column")
 _SEGMENT_CHECK = (*_CHECK, "segment", "value")
 
 
@@ -69,9 +70,9 @@ def _breach(name: str, series: str, labels: tuple[str, ...], summary: str, text:
     return Alert(name, expression, summary, text, severity, waits=False)
 
 
-def _unless_silenced(family: gauges.CheckGauges, kind: Kind) -> str:
+def _unless_silenced(family: gauges.CheckGauges, kind: Kind, *matchers: str) -> str:
     silenced = _of(family.silenced, f'kind="{kind}"')
-    return f"({_of(family.breached[kind])} unless ignoring (kind) {silenced})"
+    return f"({_of(family.breached[kind], *matchers)} unless ignoring (kind) {silenced})"
 
 
 def _for_each(series: str, labels: tuple[str, ...], text: str) -> str:
@@ -92,13 +93,11 @@ def _outside_outages(series: str) -> str:
 
 
 _MODEL = "{{ $labels.model }}"
-_SUBJECT = (
-    _MODEL + "{{ with $labels.version }} version {{ . }}{{ end }}: {{ $labels.metric }}"
-    "{{ with $labels.class }} of class {{ . }}{{ end }}"
-)
+_VERSION = _MODEL + "{{ with $labels.version }} version {{ . }}{{ end }}"
+_SUBJECT = _VERSION + ": {{ $labels.metric }}{{ with $labels.class }} of class {{ . }}{{ end }}"
 _WHERE = "{{ with $labels.segment }} where {{ . }} is {{ $labels.value }}{{ end }}"
 _FLOOR = 'kind="floor"'
-_CLASS = _MODEL + "{{ with $labels.version }} version {{ . }}{{ end }}: class {{ $labels.class }}"
+_CLASS = _VERSION + ": class {{ $labels.class }}"
 # These reasons come from trouble with all of the model's data, which has an alert of its own.
 _OWN_REASON = 'reason!~"stale|lacks_rows|too_many_rejected"'
 _SINCE_START = f"time() - {_of(gauges.REFRESH_STARTED)} > {_of(gauges.REFRESH_TIMEOUT)}"
@@ -118,6 +117,46 @@ MODEL_ALERTS = (
         " Run `recallwatch explain` to see where it fails."
         " Clearing takes many good cases: once a fix is live, add its time to `fixes` to end this page.",
         "page",
+    ),
+    _breach(
+        "RecallwatchScoresDead",
+        _unless_silenced(CHECKS, "output", f'metric="{DEAD_SCORES}"'),
+        _CHECK,
+        f"{_VERSION}: the scores are dead",
+        f"Nearly all rows of {_VERSION} get the same score, or none."
+        + _look_up(
+            CHECKS.value, " Seen: {{ .Value | humanizePercentage }} of rows.", "output", CHECKS.breached["output"]
+        )
+        + _look_up(CHECKS.since, " It began at {{ .Value | humanizeTimestamp }}.", "output")
+        + " Check the last deploy and the model's inputs: `recallwatch explain` says what changed.",
+        "page",
+    ),
+    _breach(
+        "RecallwatchOutputSuspect",
+        _unless_silenced(CHECKS, "output", f'metric!="{DEAD_SCORES}"'),
+        _CLASS_OF_MODEL,
+        f"{_CLASS} is probably being missed",
+        f"{_CLASS} is probably being missed, by what the model puts out. Labels have not confirmed it."
+        + _for_each(
+            f'min by (metric) ({CHECKS.since}{{$same,kind="output"}})',
+            _CLASS_OF_MODEL,
+            " Its {{ .Labels.metric }} is too low since {{ .Value | humanizeTimestamp }}.",
+        )
+        + " Run `recallwatch explain` to see what changed.",
+        "ticket",
+    ),
+    _breach(
+        "RecallwatchInputBroken",
+        f"({_of(gauges.INPUT_STATE)} == bool 3)",
+        _INPUT,
+        _MODEL + ": the input {{ $labels.column }} has broken",
+        "The input {{ $labels.column }} of "
+        + _MODEL
+        + " has broken"
+        + _for_each(f"topk(1, {gauges.INPUT_BROKEN}{{$same}})", _INPUT, " ({{ .Labels.change }})")
+        + _look_up(gauges.INPUT_SINCE, ", at {{ .Value | humanizeTimestamp }}")
+        + ". Run `recallwatch explain` to see what it costs. If the change is meant, add its time to `fixes`.",
+        "ticket",
     ),
     _breach(
         "RecallwatchDriftDetected",

@@ -86,8 +86,8 @@ def _histories(result: ModelResult, version: VersionResult, start: int, end: int
         for block in metric_blocks(model, baseline_summary(baseline), [(*labels, "baseline")], baseline):
             if block.gauge in _OF_BASELINE:
                 yield _History(block, step, np.zeros(len(times), np.intp), stamps)
-    for check in version.checks:
-        if check.segment is None and check.kind != "dips":
+    for check in () if version.shadow else version.checks:
+        if check.segment is None and check.kind in ("floor", "drift", "ceiling"):
             for block in _check_blocks(model, version, check, labels, times):
                 yield _History(block, step, np.arange(len(times)), stamps)
 

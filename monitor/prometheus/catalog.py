@@ -110,7 +110,9 @@ EARLY_WARNING = {
     "score_shift": _outlook("score_shift", "Largest gap between the scores' distribution and the baseline's, 0 to 1."),
     "predicted_share_shift": _outlook("predicted_shift_ratio", "Share predicted as the class, less the baseline's."),
     "estimated_recall": _outlook("estimated_recall_ratio", "Recall if scores mean what they did in the baseline."),
-    "estimated_precision": _outlook("estimated_precision_ratio", "Precision on the same assumption."),
+    "estimated_precision": _outlook(
+        "estimated_precision_ratio", "Precision on the same assumption. It is often far off."
+    ),
     "estimated_pr_auc": _outlook("estimated_pr_auc", "PR-AUC on the same assumption."),
 }
 
@@ -141,6 +143,10 @@ def _check_gauges(group: Group, prefix: str, *, floors_only: bool = False) -> Ch
         )
         limit["ceiling"] = group("ceiling", "The ceiling that the config sets.")
         breached["ceiling"] = group("ceiling_breached", "1 while it is breached, else 0. Absent while unknown.")
+        limit["output"] = group("output_limit", "The least flag rate, or the floor that estimated recall is held to.")
+        breached["output"] = group(
+            "output_breached", "1 while the output check is breached, else 0. Absent while unknown."
+        )
     return CheckGauges(
         limit,
         breached,
@@ -157,12 +163,26 @@ def _check_gauges(group: Group, prefix: str, *, floors_only: bool = False) -> Ch
     )
 
 
-CHECKS = _check_gauges(Group("Checks", "model", "version", "class", "metric"), "")
+_checks = Group("Checks", "model", "version", "class", "metric")
+CHECKS = _check_gauges(_checks, "")
 SEGMENT_CHECKS = _check_gauges(
     Group("Checks on a segment", "model", "version", "class", "metric", "segment", "value"),
     "segment_",
     floors_only=True,
 )
+
+SHADOW_STATE = _checks(
+    "shadow_check_state",
+    "Of a shadow, in place of every gauge that could alert: 0 ok, 1 below, 2 unknown, 3 breach.",
+    "kind",
+)
+
+_input = Group("Inputs", "model", "column")
+INPUT_STATE = _input("input_state", "0 ok, 2 unknown, 3 broken.")
+INPUT_BROKEN = _input("input_broken", "1, with how it broke, while its ticket is open. Otherwise absent.", "change")
+INPUT_SINCE = _input("input_break_start_timestamp_seconds", "When the input broke, while its ticket is open.")
+INPUT_EMPTY = _input("input_empty_ratio", "Share of the newest rows in which it is empty.")
+INPUT_DRIFT = _input("input_drift", "How far its newest values are from the baseline's, 0 to 1. It opens no ticket.")
 
 _model = Group("Data and refreshes", "model")
 SOURCE_UP = _model("source_up", "1 if the last refresh could read the sources, else 0.")

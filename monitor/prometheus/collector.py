@@ -54,8 +54,8 @@ def health_blocks(result: ModelResult) -> Iterator[Block]:
     )
 
 
-def _active_versions(result: ModelResult) -> Iterator[tuple[Labels, VersionResult]]:
-    return (((result.name, version.version or ""), version) for version in result.active_versions)
+def _current_versions(result: ModelResult) -> Iterator[tuple[Labels, VersionResult]]:
+    return (((result.name, version.version or ""), version) for version in result.current_versions)
 
 
 def closed_count(windows: Windows, now: int) -> int:
@@ -87,6 +87,10 @@ def _subject_labels(subject: Subject) -> Labels:
     return subject.class_name or "", subject.metric, *(subject.segment or ())
 
 
+def _state_code(check: Check) -> int:
+    return STATES[::-1].index(check.state)
+
+
 def _check_blocks(
     gauges: catalog.CheckGauges,
     labels: Labels,
@@ -114,29 +118,54 @@ def _check_blocks(
         yield Block.of(limit, rows, [check.limit for check in checks])
         breached = [None if c.state == "unknown" and kind != "drift" else c.state == "breach" for c in checks]
         yield Block.of(gauges.breached[kind], rows, breached)
-        yield Block.of(gauges.state, rows, [STATES[::-1].index(check.state) for check in checks], of_kind)
+        yield Block.of(gauges.state, rows, [_state_code(check) for check in checks], of_kind)
         yield Block.of(gauges.value, rows, [check.value for check in checks], of_kind)
         yield Block.of(gauges.since, rows, [seconds(since.get((kind, _subject_labels(c)))) for c in checks], of_kind)
         unknown = [(*labels, *_subject_labels(c), kind, c.reason or "") for c in checks if c.state == "unknown"]
         yield Block.of(gauges.unknown, unknown, [1] * len(unknown))
 
 
+def _shadow_blocks(labels: Labels, checks: list[Check]) -> Iterator[Block]:
+    """None of the gauges that a rule would alert on."""
+    rows = [(*labels, *_subject_labels(check), check.kind) for check in checks]
+    yield Block.of(catalog.SHADOW_STATE, rows, [_state_code(check) for check in checks])
+    yield Block.of(catalog.CHECKS.value, rows, [check.value for check in checks])
+
+
 def _checks(result: ModelResult) -> Iterator[Block]:
     told = notified(result.config, result.active_versions)
-    for labels, version in _active_versions(result):
-        yield from _check_blocks(catalog.CHECKS, labels, version, [c for c in version.checks if not c.segment], told)
+    for labels, version in _current_versions(result):
+        checks = [check for check in version.checks if not (check.segment or check.column)]
+        yield from (
+            _shadow_blocks(labels, checks)
+            if version.shadow
+            else _check_blocks(catalog.CHECKS, labels, version, checks, told)
+        )
 
 
 def _segment_checks(result: ModelResult) -> Iterator[Block]:
     told = notified(result.config, result.active_versions)
-    for labels, version in _active_versions(result):
-        yield from _check_blocks(
-            catalog.SEGMENT_CHECKS, labels, version, [c for c in version.checks if c.segment], told
-        )
+    for labels, version in _current_versions(result):
+        checks = [check for check in version.checks if check.segment and not version.shadow]
+        yield from _check_blocks(catalog.SEGMENT_CHECKS, labels, version, checks, told)
+
+
+def _inputs(result: ModelResult) -> Iterator[Block]:
+    whole = result.versions[0]
+    checks = [check for check in whole.checks if check.column]
+    yield Block.of(
+        catalog.INPUT_STATE, [(result.name, str(one.column)) for one in checks], list(map(_state_code, checks))
+    )
+    for check in (check for check in checks if check.state == "breach"):
+        yield Block.of(catalog.INPUT_BROKEN, [(result.name, str(check.column), check.metric)], 1)
+        yield Block.of(catalog.INPUT_SINCE, [(result.name, str(check.column))], seconds(check.since))
+    rows = [(result.name, one.column) for one in whole.inputs]
+    yield Block.of(catalog.INPUT_EMPTY, rows, [one.empty_share for one in whole.inputs])
+    yield Block.of(catalog.INPUT_DRIFT, rows, [one.drift for one in whole.inputs])
 
 
 def _metrics(result: ModelResult) -> Iterator[Block]:
-    for labels, version in _active_versions(result):
+    for labels, version in _current_versions(result):
         windows, rows = _newest(labels, version, result.as_of)
         if rows:
             yield from metric_blocks(result.config, windows, rows, version.baseline)
@@ -145,14 +174,14 @@ def _metrics(result: ModelResult) -> Iterator[Block]:
 
 def _early_warnings(result: ModelResult) -> Iterator[Block]:
     classes = [(name,) for name in result.config.classes]
-    for labels, version in _active_versions(result):
+    for labels, version in _current_versions(result):
         if closed := closed_count(version.windows, result.as_of):
             for name, values in early_warning(version.windows.take([closed - 1]), version.baseline).items():
                 yield Block.of(catalog.EARLY_WARNING[name], [labels], values, classes)
 
 
 def _segments(result: ModelResult) -> Iterator[Block]:
-    for labels, version in _active_versions(result) if result.config.segments else ():
+    for labels, version in _current_versions(result) if result.config.segments else ():
         windows, rows = _newest(labels, version, result.as_of)
         for row, start in zip(rows, windows.start, strict=True):
             if version.baseline is not None and row[-1] == "baseline":
@@ -162,4 +191,4 @@ def _segments(result: ModelResult) -> Iterator[Block]:
             yield from segment_blocks(result.config, segments, [row] * len(segments), version.baseline)
 
 
-RESULT_PARTS = (_checks, _segment_checks, _metrics, _early_warnings, _segments)
+RESULT_PARTS = (_checks, _inputs, _segment_checks, _metrics, _early_warnings, _segments)

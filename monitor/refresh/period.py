@@ -1,11 +1,12 @@
 """Results cut to a period."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import fields, replace
 
 from monitor.checks import judge
 from monitor.config import Model
 from monitor.refresh.snapshot import ModelResult
-from monitor.results import VersionResult
+from monitor.results import WITHOUT_LABELS, Check, Subject, VersionResult
 from monitor.windows import EARLIEST, LATEST, Span
 
 
@@ -27,8 +28,20 @@ def _cut(model: Model, version: VersionResult, period: Span) -> VersionResult:
         judged = version.unwidened or version
         earlier = judged.windows.starting_between(EARLIEST, period.end)
         checks, _ = judge(model, earlier, judged.segments, version.baseline, int(windows.end[-1]))
+        checks = (
+            *(check for check in checks if check.kind not in WITHOUT_LABELS),
+            *_open_at(version, int(windows.end[-1])),
+        )
     # An incident is dated by the ends of the windows that raised and cleared it.
     last = int(windows.end.max(initial=EARLIEST))
     incidents = tuple(one for one in version.incidents if one.raised <= last and (one.cleared or LATEST) > period.start)
     segments = version.segments.between(*period)
     return replace(version, windows=windows, segments=segments, checks=checks, incidents=incidents)
+
+
+def _open_at(version: VersionResult, time: int) -> Iterator[Check]:
+    """The checks without labels that were in breach. Later rows and labels do not bear on them."""
+    for one in version.incidents:
+        if one.kind in WITHOUT_LABELS and one.raised <= time < (one.cleared or LATEST):
+            subject = {field.name: getattr(one, field.name) for field in fields(Subject)}
+            yield Check(**subject, limit=one.limit, state="breach", message=one.message, since=one.since)

@@ -1,10 +1,11 @@
 """What a refresh hands on: immutable results, from which gauges, JSON, pages and reports are made."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from monitor.config import Model
 from monitor.engine.time_index import first_settled
-from monitor.results import REJECTED_SHARE_LIMIT, Check, DataQuality, Health, LabelStall, VersionResult
+from monitor.results import REJECTED_SHARE_LIMIT, WITHOUT_LABELS, Check, DataQuality, Health, LabelStall, VersionResult
 from monitor.windows import HOUR
 from monitor.wording import plural
 
@@ -26,8 +27,13 @@ class ModelResult:
         return self.config.name
 
     @property
-    def active_versions(self) -> list[VersionResult]:
+    def current_versions(self) -> list[VersionResult]:
         return [version for version in self.versions if not version.retired]
+
+    @property
+    def active_versions(self) -> list[VersionResult]:
+        """Those that can alert: no shadows."""
+        return [version for version in self.current_versions if not version.shadow]
 
     @property
     def active_checks(self) -> list[Check]:
@@ -88,7 +94,17 @@ class ModelResult:
 
     @property
     def breached(self) -> bool:
-        return any(check.kind == "floor" and check.state == "breach" for check in self.active_checks)
+        """Whether something pages."""
+        return any(check.pages and check.state == "breach" for check in self.active_checks)
+
+    def is_suspect(self, class_name: str | None) -> bool:
+        """Whether the outputs or inputs show trouble that a class's labels may not have caught up with."""
+        return not self._suspect_classes.isdisjoint((None, class_name))
+
+    @cached_property
+    def _suspect_classes(self) -> set[str | None]:
+        """None stands for all."""
+        return {one.class_name for one in self.active_checks if one.kind in WITHOUT_LABELS and one.state == "breach"}
 
     @property
     def cannot_tell(self) -> bool:

@@ -6,11 +6,14 @@ from functools import partial
 import numpy as np
 
 from monitor.checks import Memo, judge
+from monitor.checks.inputs import InputJudge
 from monitor.checks.notifications import speaks_for_all
+from monitor.checks.outputs import usual_variety
 from monitor.checks.stalls import label_stalls
 from monitor.config import Model
 from monitor.engine.time_index import first_settled
 from monitor.refresh.baseline import build_baseline, span_of
+from monitor.refresh.retirement import is_retired, stopped_at, without_outputs
 from monitor.results import Baseline, Incident, Record, VersionResult
 from monitor.stats.widening import widened, widened_like
 from monitor.tables import NO_WINDOWS, Ints, Windows
@@ -25,8 +28,9 @@ class _Progress:
 
 
 def judged_as_of(model: Model, now: int) -> int:
-    """The last moment at which the clock alone could change a check: a window closed, or a fix went live."""
-    return max([model.calendar.window_of(now)[0], *(fix for fix in model.fixes if fix <= now)])
+    """The last moment at which the clock alone could change a check: a window closed, or a fix or version went live."""
+    moments = [*model.fixes, *(edge for shadow in model.shadow for edge in shadow.span)]
+    return max([model.calendar.window_of(now)[0], *(moment for moment in moments if moment <= now)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,7 @@ class VersionJudge:
     def __init__(self, model: Model, *, widens_intervals: bool = True) -> None:
         """Widening intervals for clusters and uneven days takes time, and no check depends on it."""
         self._model, self._widens_intervals = model, widens_intervals
+        self._inputs = InputJudge(model, measures_drift=widens_intervals)
         self._progress: dict[str | None, _Progress] = {}
         self._last: _Conclusion | None = None
 
@@ -52,18 +57,18 @@ class VersionJudge:
         if last and is_same and last.record.profiles is record.profiles and last.as_of == as_of:
             return last.versions
         changed_from = self._resumes_at(last, record, now, changed) if last else NO_TIME
-        names = (
-            dict.fromkeys([None, *record.windows.with_rows().version.tolist()])
-            if self._model.predictions.version
-            else [None]
-        )
+        model = self._model
+        names = dict.fromkeys([None, *record.windows.version.tolist()]) if model.predictions.version else [None]
+        live = [name for name in names if name is not None and not model.is_shadow(name, now)]
+        variety = usual_variety(model, record.windows.of_version(None)) if len(live) > 1 else None
         # A failure part way must leave no half-advanced replay behind.
         progress, self._progress, self._last = self._progress, {}, None
         progress = {name: progress.get(name) or _Progress() for name in names}
-        versions = tuple(self._conclude(name, record, now, changed_from, progress[name]) for name in names)
+        versions = tuple(self._conclude(name, record, now, changed_from, progress[name], variety) for name in names)
         # Retiring a version in the middle of its alert would resolve that, and open another for the same fault.
         versions = tuple(
-            replace(one, retired=False) if one.retired and speaks_for_all(one, versions[0]) else one for one in versions
+            replace(one, retired=False) if one.retired and speaks_for_all(model, one, versions[0]) else one
+            for one in versions
         )
         self._progress, self._last = progress, _Conclusion(record, as_of, versions)
         return versions
@@ -77,10 +82,11 @@ class VersionJudge:
         return min(int(changed.min(initial=was_open)), min(days, default=LATEST // DAY) * DAY)
 
     def _conclude(
-        self, name: str | None, record: Record, now: int, changed_from: int, progress: _Progress
+        self, name: str | None, record: Record, now: int, changed_from: int, progress: _Progress, variety: float | None
     ) -> VersionResult:
-        model, summaries, reference = self._model, record.windows.with_rows(), record.reference
-        windows, segments = summaries.of_version(name), record.segments.of_version(name)
+        model, summaries, reference = self._model, record.windows, record.reference
+        judged, segments = summaries.of_version(name), record.segments.of_version(name)
+        windows, whole = judged.with_rows(), summaries.of_version(None)
         if len(windows):
             segments = segments.between(windows.start[0], windows.end[-1])
         span, before = span_of(model, name, windows), progress.baseline
@@ -93,24 +99,47 @@ class VersionJudge:
         resumes = changed_from != NO_TIME and progress.baseline is before
         checks, incidents = judge(
             model,
-            windows,
+            judged,
             segments,
             progress.baseline,
             judged_as_of(model, now),
             memo=progress.memo,
             changed_from=changed_from if resumes else None,
+            model_variety=variety,
         )
-        retired = name is not None and windows.start[-1] < summaries.start[-1] and _is_done(model, windows)
-        stalls = label_stalls(model, windows) if name is None else ()
+        if name is not None and (stopped := stopped_at(judged, whole, now)):
+            checks, incidents = without_outputs(checks, incidents, stopped)
+        retired = name is not None and is_retired(model, judged, whole)
         result = VersionResult(
-            name, windows, segments, progress.baseline, checks, incidents, bool(retired), stalls=stalls
+            name,
+            windows,
+            segments,
+            progress.baseline,
+            checks,
+            incidents,
+            retired=retired,
+            shadow=model.is_shadow(name, now),
         )
-        result = replace(result, profiles=record.profiles) if name is None else result
+        if name is None:
+            result = self._with_what_all_versions_share(result, record, now, progress.span)
         if not self._widens_intervals:
             return result
         windows = _widened(model, windows, incidents)
         return replace(
             result, windows=windows, segments=segments.adjusted(partial(widened_like, windows)), unwidened=result
+        )
+
+    def _with_what_all_versions_share(
+        self, whole: VersionResult, record: Record, now: int, baseline: Span | None
+    ) -> VersionResult:
+        inputs = self._inputs.conclude(record.profiles, judged_as_of(self._model, now), baseline)
+        return replace(
+            whole,
+            checks=whole.checks + inputs.checks,
+            incidents=tuple(sorted(whole.incidents + inputs.incidents, key=lambda incident: incident.raised)),
+            stalls=label_stalls(self._model, whole.windows),
+            profiles=record.profiles,
+            inputs=inputs.columns,
         )
 
 
@@ -125,8 +154,3 @@ def _widened(model: Model, windows: Windows, incidents: tuple[Incident, ...]) ->
             name = incident.class_name
             calm[first:stop, slice(None) if name is None else model.classes.index(name)] = False
     return Windows.concat([strays, widened(model.calendar, windows, calm)])
-
-
-def _is_done(model: Model, windows: Windows) -> bool:
-    """Whether all windows are final, strays aside."""
-    return bool(windows.final[first_settled(windows.start, windows.end, windows.rows, model.window.nominal) :].all())

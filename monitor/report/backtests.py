@@ -8,14 +8,26 @@ from typing import Any
 from pydantic_core import to_json
 
 from monitor.refresh.backtest import Backtest
-from monitor.refresh.verdicts import describe
+from monitor.refresh.verdicts import describe, what_can_page
 from monitor.report.encoding import spreadsheet_text
 from monitor.report.json_results import subject_fields
 from monitor.report.terminal import printable
 from monitor.windows import format_duration, rfc3339
 from monitor.wording import plural
 
-COLUMNS = ("model", "version", "kind", "class", "metric", "segment", "segment_value", "raised", "cleared", "message")
+COLUMNS = (
+    "model",
+    "version",
+    "kind",
+    "class",
+    "metric",
+    "segment",
+    "segment_value",
+    "raised",
+    "cleared",
+    "message",
+    "column",
+)
 
 
 def alert_rows(backtests: Sequence[Backtest]) -> list[list[Any]]:
@@ -26,7 +38,7 @@ def alert_rows(backtests: Sequence[Backtest]) -> list[list[Any]]:
             segment, value = alert.incident.segment or (None, None)
             own = {"model": backtest.config.name, "version": alert.version, "segment": segment, "segment_value": value}
             fields = subject_fields(alert.incident) | own
-            rows.append([fields[name] for name in COLUMNS])
+            rows.append([fields.get(name) for name in COLUMNS])
     return rows
 
 
@@ -54,22 +66,22 @@ def _lines(backtest: Backtest) -> list[str]:
     model, label, steps = backtest.config, backtest.config.calendar.label, backtest.steps
     if not len(steps):
         return [f"{model.name}: there are no predictions to replay."]
-    pages = sum(alert.incident.kind == "floor" for alert in backtest.alerts)
+    pages = sum(alert.incident.pages for alert in backtest.alerts)
     lines = [
         f"{model.name}: {plural(pages, 'page')} and {plural(len(backtest.alerts) - pages, 'ticket')}, "
         f"in {plural(len(steps), 'look')} from {label(steps[0])} to {label(steps[-1])}."
     ]
     if not model.has_floors:
-        lines.append("No floor is set, so nothing can page.")
+        lines.append(f"No floor is set, so {what_can_page(model)}.")
     if not model.has_label_times:
         lines.append("The labels carry no times, so each is taken as known from the moment of its prediction.")
     for alert in backtest.alerts:
         incident = alert.incident
         until = "still open"
         if incident.cleared is not None:
-            ended = "cleared" if incident.kind == "floor" else "ended"  # a ticket may only have given way to a page
+            ended = "cleared" if incident.pages else "ended"  # a ticket may only have given way to a page
             until = f"{ended} {label(incident.cleared)}, after {format_duration(incident.cleared - incident.raised)}"
-        kind = "PAGE  " if incident.kind == "floor" else "ticket"
+        kind = "PAGE  " if incident.pages else "ticket"
         lines += [
             "",
             f"{kind} {label(incident.raised)}  {describe(incident, alert.version)} ({until})",

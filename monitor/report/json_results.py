@@ -67,6 +67,8 @@ def subject_fields(subject: Check | Incident) -> dict[str, Any]:
     segment = fields.pop("segment")
     if subject.kind != "dips":
         fields.pop("pattern", None)
+    if subject.kind != "input":
+        del fields["column"]
     named = {"kind": fields.pop("kind"), "class": fields.pop("class_name")} | fields
     return named | {"segment": dict([segment])} if segment else named
 
@@ -107,6 +109,7 @@ def _entry(result: ModelResult, version: VersionResult, shown: Span) -> Iterator
         "model": model.name,
         "version": version.version,
         "retired": version.retired,
+        "shadow": version.shadow,
         "stale": result.stale,
         "newest_prediction": _time(quality.newest_prediction),
         "newest_label": _time(quality.newest_label),
@@ -116,6 +119,8 @@ def _entry(result: ModelResult, version: VersionResult, shown: Span) -> Iterator
         "checks": [subject_fields(check) for check in version.checks],
         "incidents": [subject_fields(incident) for incident in version.incidents],
     }
+    if version.inputs:
+        head["inputs"] = [asdict(one) for one in version.inputs]
     encoder = SummaryEncoder(model, version.baseline)
     yield b'{%b,"baseline":%b,"windows":[' % (_members(head), _baseline(encoder, version.baseline))
     yield from _windows(encoder, version.windows.starting_between(*shown), version.segments.between(*shown))

@@ -1,5 +1,7 @@
 """What the terminal, the status page and the audit all show beside the verdict."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from monitor.config import Model
@@ -7,7 +9,7 @@ from monitor.refresh.snapshot import ModelResult
 from monitor.refresh.verdicts import LEVELS, Level, is_mirror, level_of
 from monitor.results import DataQuality, VersionResult
 from monitor.tables import Windows
-from monitor.wording import counts_by_name, date_range, percent, plural
+from monitor.wording import counts_by_name, date_range, number, percent, plural
 
 
 def coverage(summaries: Windows, row: int) -> str:
@@ -71,6 +73,32 @@ def data_notices(result: ModelResult) -> list[str]:
     if quality.unmatched_outcomes:
         found.append(f"No prediction matches {plural(quality.unmatched_outcomes, 'outcome')}.")
     return found
+
+
+@dataclass(frozen=True)
+class InputRow:
+    column: str
+    level: Level
+    empty: str
+    drift: str
+    message: str
+
+
+def input_rows(result: ModelResult) -> list[InputRow]:
+    """Broken ones first, then by their drift."""
+    whole = result.versions[0]
+    checks = {check.column: check for check in whole.checks}
+    return [
+        InputRow(
+            one.column,
+            level_of(checks[one.column], result),
+            "-" if one.empty_share is None else percent(one.empty_share),
+            number(one.drift, 2),
+            checks[one.column].message,
+        )
+        for one in whole.inputs
+        if one.column in checks
+    ]
 
 
 def baseline_range(model: Model, version: VersionResult) -> str:

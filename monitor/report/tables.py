@@ -17,9 +17,9 @@ _MOST_SEGMENTS = 8
 
 
 def incidents_of(versions: Iterable[VersionResult]) -> list[tuple[VersionResult, Incident]]:
-    """Open ones first, floors before tickets, then the newest."""
+    """Open ones first, pages before tickets, then the newest."""
     pairs = [(version, incident) for version in versions for incident in version.incidents]
-    return sorted(pairs, key=lambda pair: (pair[1].cleared is not None, pair[1].kind != "floor", -pair[1].raised))
+    return sorted(pairs, key=lambda pair: (pair[1].cleared is not None, not pair[1].pages, -pair[1].raised))
 
 
 def weakest_segments(model: Model, segments: Segments, class_index: int, period: str) -> ReportTable | None:

@@ -20,7 +20,8 @@ _WIDTH = 80
 _NAME_WIDTH = 14
 _NAMES = (0, 1)  # the columns of text
 _MOST_LISTED = 12  # classes or checks; the JSON has the rest
-_COLOURS: dict[Level, int] = {"breach": 31, "unknown": 35, "drift": 33, "below": 33, "ok": 32}
+_MOST_INPUTS = 6
+_COLOURS: dict[Level, int] = {"breach": 31, "suspect": 33, "unknown": 35, "drift": 33, "below": 33, "ok": 32}
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -69,11 +70,13 @@ def _model(result: ModelResult) -> Iterator[str]:
         f"as of {wall_clock(result.as_of, model.timezone)} {model.timezone}"
     )
     active = [version for version in result.versions[1:] if not version.retired]
-    for shown in (whole, *active) if len(result.versions) > 2 else (whole,):
+    for shown in (whole, *active) if len(result.versions) > 2 or any(one.shadow for one in active) else (whole,):
         if shown.version is not None:
             yield ""
-            yield from wrapped(f"Version {shown.version}")
+            yield from wrapped(f"Version {shown.version}{' (shadow)' * shown.shadow}")
+            yield from _shadow_checks(result, shown) if shown.shadow else ()
         yield from _values(result, shown)
+    yield from _inputs(result)
     if floors := [incident for incident in whole.incidents if incident.kind == "floor"]:
         last, label = max(floors, key=lambda incident: incident.raised), model.calendar.label
         end = "is still open" if last.cleared is None else f"cleared {label(last.cleared)}"
@@ -81,6 +84,26 @@ def _model(result: ModelResult) -> Iterator[str]:
         yield from wrapped(
             f"{plural(len(floors), 'floor incident')}; the last was raised {label(last.raised)} and {end}."
         )
+
+
+def _shadow_checks(result: ModelResult, shadow: VersionResult) -> Iterator[str]:
+    for check in verdicts.notable_of(result, shadow)[:_MOST_LISTED]:
+        yield from wrapped(f"{check.state}: {verdicts.describe(check)}: {check.message}", indent=4)
+
+
+def _inputs(result: ModelResult) -> Iterator[str]:
+    if not (rows := status.input_rows(result)):
+        return
+    table = [[_shortened(row.column, 2 * _NAME_WIDTH), row.level, row.empty, row.drift] for row in rows[:_MOST_INPUTS]]
+    yield ""
+    yield from aligned([["input", "state", "empty", "drift"], *table], _NAMES)
+    if rows[_MOST_INPUTS:]:
+        yield f"  ... and {plural(len(rows) - _MOST_INPUTS, 'more input')}, in --format json"
+
+
+def _shortened(name: str, width: int) -> str:
+    name = printable(name)
+    return set_cell_size(name, width - 3) + "..." if cell_len(name) > width else name
 
 
 def _values(result: ModelResult, version: VersionResult) -> Iterator[str]:
@@ -107,9 +130,7 @@ def _values(result: ModelResult, version: VersionResult) -> Iterator[str]:
 
     rows = [["class", "window", "cases", "recall (95%)", "prec.", "PR-AUC (95%)"]]
     for index in list(status.class_levels(result, version))[:_MOST_LISTED]:
-        name = printable(model.classes[index])
-        if cell_len(name) > _NAME_WIDTH:
-            name = set_cell_size(name, _NAME_WIDTH - 3) + "..."
+        name = _shortened(model.classes[index], _NAME_WIDTH)
         for row, window in enumerate(names):
             at = row, index
             cases, precision = f"{summaries.support[at]:,}", number(measured.classes["precision"][at])

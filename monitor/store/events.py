@@ -36,6 +36,7 @@ class AlertKey:
     metric: str
     segment: str | None
     segment_value: str | None
+    column: str | None = None
 
     @classmethod
     def of(cls, version: str | None, check: Check) -> "AlertKey":
@@ -44,19 +45,21 @@ class AlertKey:
             version=version,
             kind=check.kind,
             class_name=check.class_name,
-            metric=check.metric,
+            metric="" if check.column else check.metric,  # an input may break in one way and then in another
             segment=segment,
             segment_value=value,
+            column=check.column,
         )
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "AlertKey":
-        key = cls(**{name: stored[key] for key, name in _ALERT_KEYS.items()})
+        key = cls(**{name: stored[key] for key, name in _ALERT_KEYS.items()}, column=stored.get("column"))
         # Earlier releases kept a segment value as it was written.
         return replace(key, segment_value=key.segment_value and segment_value(key.segment_value))
 
     def as_json(self) -> dict[str, Any]:
-        return {key: getattr(self, name) for key, name in _ALERT_KEYS.items()}
+        stored = {key: getattr(self, name) for key, name in _ALERT_KEYS.items()}
+        return stored | {"column": self.column} if self.column else stored
 
 
 def config_events(time: int, name: str, before: dict[str, Any] | None, after: dict[str, Any] | None) -> list[Event]:
@@ -90,7 +93,7 @@ def alert_events(
     checks = {
         AlertKey.of(version.version, check): check
         for version in versions
-        if not version.retired
+        if not (version.retired or version.shadow)
         for check in version.checks
     }
     # Of two classes, calibration is one fact: both show it, and only one has the incident.
@@ -111,7 +114,7 @@ def _is_raised(check: Check) -> bool:
 
 
 def _alert_event(time: int, name: str, key: AlertKey, check: Check | None) -> Event:
-    subject = f"{key.kind.capitalize()} on {key.metric}"
+    subject = f"Input {key.column}" if key.column else f"{key.kind.capitalize()} on {key.metric}"
     subject += "" if key.class_name is None else f" of {key.class_name}"
     subject += f" where {key.segment} is {key.segment_value}" if key.segment else ""
     subject += f", version {key.version}" if key.version is not None else ""

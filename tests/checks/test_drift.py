@@ -15,7 +15,7 @@ MODEL = model_config()
 
 
 def test_without_a_baseline_drift_is_unknown():
-    checks = judged(MODEL, recalls([18] * 3)).checks
+    checks = [one for one in judged(MODEL, recalls([18] * 3)).checks if one.kind != "output"]
     assert len(checks) == 6
     assert {(one.kind, one.state, one.reason, one.limit) for one in checks} == {
         ("drift", "unknown", "no_baseline", None)
@@ -25,7 +25,7 @@ def test_without_a_baseline_drift_is_unknown():
 def test_drift_starts_after_the_baseline():
     windows = recalls([0] * 5 + [900] * 28 + [500] * 2, 1000)
     result = judged(MODEL, windows, baseline_of(windows.take(slice(5, None))))
-    assert [one.raised for one in result.incidents] == [START + 35 * DAY]
+    assert [one.raised for one in result.incidents_of("drift", "recall")] == [START + 35 * DAY]
     assert result.check("drift").limit == pytest.approx(0.88)
 
 
@@ -39,9 +39,8 @@ def test_a_baseline_day_without_cases_gives_finite_limits():
     windows = ranked(np.random.default_rng(0), [2.5] * 30)
     empty = daily_summaries(np.zeros(50, int), np.zeros(50, int), np.full(50, 0.1))
     windows = Windows.concat([empty, windows.take(slice(1, None))])
-    assert all(
-        np.isfinite(one.limit) and one.state != "unknown" for one in judged(MODEL, windows, baseline_of(windows)).checks
-    )
+    checks = [one for one in judged(MODEL, windows, baseline_of(windows)).checks if one.kind == "drift"]
+    assert all(np.isfinite(one.limit) and one.state != "unknown" for one in checks)
 
 
 def test_the_time_of_day_is_no_drift():

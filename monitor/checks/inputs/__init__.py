@@ -2,7 +2,7 @@
 
 from monitor.checks.inputs.breaks import breaks_of
 from monitor.checks.inputs.drift import distance
-from monitor.checks.inputs.judging import InputJudge, Inputs, InputStanding
+from monitor.checks.inputs.judging import InputJudge, Inputs
 from monitor.checks.inputs.replay import Break
 
-__all__ = ["Break", "InputJudge", "InputStanding", "Inputs", "breaks_of", "distance"]
+__all__ = ["Break", "InputJudge", "Inputs", "breaks_of", "distance"]

@@ -8,7 +8,7 @@ from monitor.checks.inputs.breaks import Watch
 from monitor.checks.inputs.drift import distance
 from monitor.checks.inputs.replay import Break
 from monitor.config import Model
-from monitor.results import Check, Incident, State, Subject
+from monitor.results import Check, Incident, InputStanding, Subject
 from monitor.stats.profiles import Profiles
 from monitor.windows import DAY, WEEK, Span
 from monitor.wording import moment
@@ -21,14 +21,6 @@ _DOUBTS = {
     "short_history": "has too short a history to judge: that takes a week, and seven windows with 30 rows each",
     "always_empty": "has been empty in every row for a week or more",
 }
-
-
-@dataclass(frozen=True)
-class InputStanding:
-    column: str
-    state: State
-    empty_share: float | None  # of the newest rows
-    drift: float | None  # the `distance` of the newest week from the baseline
 
 
 @dataclass(frozen=True)
@@ -57,7 +49,8 @@ class InputJudge:
             checks.append(self._check(column, watch, breaks, now))
             incidents += [self._incident(column, found) for found in breaks]
             columns.append(self._standing(column, checks[-1], watch.blocks, baseline))
-        columns.sort(key=lambda one: (one.state != "breach", -(one.drift or 0)))
+        broken = {check.column for check in checks if check.state == "breach"}
+        columns.sort(key=lambda one: (one.column not in broken, -(one.drift or 0)))
         return Inputs(tuple(checks), tuple(incidents), tuple(columns))
 
     def _check(self, column: str, watch: Watch, breaks: list[Break], now: int) -> Check:
@@ -99,13 +92,13 @@ class InputJudge:
 
     def _standing(self, column: str, check: Check, blocks: Profiles, baseline: Span | None) -> InputStanding:
         if not len(blocks) or check.reason == "no_recent_rows":
-            return InputStanding(column, check.state, None, None)
+            return InputStanding(column, None, None)
         empty_share, recent = float(blocks.empty[-1] / blocks.rows[-1]), _last_week(blocks)
         before = blocks.starting_between(*baseline) if baseline else blocks.take(slice(0))
         if not len(before):
             before = blocks.starting_between(blocks.start[0], min(blocks.start[0] + _EARLIEST_WEEKS, recent.start[0]))
         drift = distance(before, recent) if len(before) and self._measures_drift else None
-        return InputStanding(column, check.state, empty_share, drift)
+        return InputStanding(column, empty_share, drift)
 
 
 def _last_week(blocks: Profiles) -> Profiles:

@@ -19,7 +19,16 @@ from monitor.prometheus.dashboards.panels import (
     PanelColumn,
     PanelLine,
 )
-from monitor.prometheus.dashboards.queries import DRIFT, FINAL, FLOOR, LATEST, QueryScope, matcher, with_version_named
+from monitor.prometheus.dashboards.queries import (
+    DRIFT,
+    FINAL,
+    FLOOR,
+    LATEST,
+    OUTPUT,
+    QueryScope,
+    matcher,
+    with_version_named,
+)
 
 _TO_MODEL = {
     "title": "Open this model",
@@ -35,12 +44,15 @@ def fleet_dashboard(models: Sequence[Model], span: str | None = None) -> str:
     drifting = versions.now(CHECKS.breached["drift"], "model")
     counts = [
         panels.value("Models", "Models reported within the last hour.", f"count({verdict})"),
-        panels.value("In breach", "Models with a breached floor.", f"sum(({verdict}) == bool 4)", width=5),
+        panels.value("In breach", "Models with a breached floor or dead scores.", f"sum(({verdict}) == bool 5)"),
+        panels.value("Suspect", "Models with an output ticket or a broken input.", f"sum(({verdict}) == bool 4)"),
         panels.value(
-            "Cannot tell", "Models with an unknown floor or bad data.", f"sum(({verdict}) == bool 3)", width=5
+            "Cannot tell",
+            "Models with an unknown floor or bad data.",
+            f"sum(({verdict}) == bool 3)",
         ),
-        panels.value("Below", "Models under a floor, perhaps by chance.", f"sum(({verdict}) == bool 2)", width=5),
-        panels.value("Drifting", "Models that differ from their baseline.", f"sum({drifting})", width=5),
+        panels.value("Below", "Models under a floor, perhaps by chance.", f"sum(({verdict}) == bool 2)"),
+        panels.value("Drifting", "Models that differ from their baseline.", f"sum({drifting})"),
     ]
     overview = panels.table(
         "Models",
@@ -48,6 +60,12 @@ def fleet_dashboard(models: Sequence[Model], span: str | None = None) -> str:
         [
             PanelColumn("State", verdict, names=VERDICTS),
             PanelColumn("Drift", versions.check_state(CHECKS.state, "model", DRIFT), names=STATES),
+            PanelColumn("Outputs", versions.check_state(CHECKS.state, "model", OUTPUT), names=STATES),
+            *(
+                [PanelColumn("Inputs", together.check_state(catalog.INPUT_STATE, "model"), names=STATES)]
+                if any(model.inputs for model in models)
+                else []
+            ),
             PanelColumn("Data", together.data_state(), names=DATA_STATES),
             PanelColumn(
                 "Lowest final recall", f"min by (model) ({together.series(WHOLE.classes['recall'], FINAL)})", SHARE

@@ -51,6 +51,7 @@ def model_dashboard(models: Sequence[Model], span: str | None = None) -> str:
         "Calibration": _calibration(scope, models) if scored else [],
         "Segments": _segments(scope, models),
         "Early warning, without labels": _early_warning(scope, scored),
+        "Inputs": _inputs(scope) if any(model.inputs for model in models) else [],
         "Labels and freshness": _data(scope, models),
     }
     variables = [
@@ -63,9 +64,8 @@ def model_dashboard(models: Sequence[Model], span: str | None = None) -> str:
 
 
 def _state(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
-    everything, versions = QueryScope(scope.model, version=None), replace(scope, version=None)
-    if any(model.overall_floors for model in models):  # their checks have no class
-        versions = replace(versions, classes="class=~`${class:regex}|`")
+    everything = QueryScope(scope.model, version=None)
+    versions = replace(everything, classes="class=~`${class:regex}|`")  # accuracy and dead scores have no class
     by = "version, class, metric, kind"
     limits = " or ".join(
         f'label_replace({versions.series(gauge)}, "kind", "{kind}", "", "")' for kind, gauge in CHECKS.limit.items()
@@ -73,12 +73,18 @@ def _state(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
     drift = versions.history(CHECKS.breached["drift"], "class, metric")
     unknown = f"{versions.check_state(CHECKS.state, 'class, metric', DRIFT)} == 2"
     breaches = [PanelLine("{{class}} {{metric}} drift", f"({drift})\nunless {unknown}")]
+    breaches.append(PanelLine("{{class}} {{metric}}", versions.now(CHECKS.breached["output"], "class, metric")))
     if any(model.floors or model.overall_floors for model in models):
         breaches.insert(
             0, PanelLine("{{class}} {{metric}} floor", versions.history(CHECKS.breached["floor"], "class, metric"))
         )
     return [
-        panels.value("Floors", "The worst floor, unless the data is bad.", everything.verdict(), names=VERDICTS),
+        panels.value(
+            "Floors",
+            "The worst floor, unless the data, the outputs or an input cast doubt on it.",
+            everything.verdict(),
+            names=VERDICTS,
+        ),
         panels.value(
             "Drift", "The worst drift check.", everything.check_state(CHECKS.state, "model", DRIFT), names=STATES
         ),
@@ -238,9 +244,24 @@ def _early_warning(scope: QueryScope, scored: bool) -> list[Panel | None]:
     shifts = lines(predicted_share_shift="predicted share") + (lines(score_shift="scores") if scored else [])
     estimates = lines(estimated_recall="recall", estimated_precision="precision", estimated_pr_auc="PR-AUC")
     about = "They hold only if scores still mean what they did in the baseline, so they never page."
+    about += " Precision is the least reliable: on real data it did worse than assuming no change."
     return [
         panels.chart("Shift from the baseline", "The newest closed window. 0 is no shift.", shifts),
         panels.chart("Estimates", about, estimates, SHARE) if scored else None,
+    ]
+
+
+def _inputs(scope: QueryScope) -> list[Panel | None]:
+    drift, empty = (scope.now(gauge, "column") for gauge in (catalog.INPUT_DRIFT, catalog.INPUT_EMPTY))
+    columns = [
+        PanelColumn("State", scope.check_state(catalog.INPUT_STATE, "column"), names=STATES),
+        PanelColumn("Drift", drift),
+        PanelColumn("Empty", empty, SHARE),
+    ]
+    about = "From 0 to 1, against the baseline. Only a break opens a ticket."
+    return [
+        panels.table("Inputs", "Broken ones first.", columns),
+        panels.chart("Input drift", about, [PanelLine("{{column}}", drift)]),
     ]
 
 

@@ -25,7 +25,7 @@ Names = Sequence[tuple[str, str]]  # the text and colour of the values 0, 1, 2 .
 _Panel = TypeVar("_Panel", barchart.Panel, stat.Panel, statetimeline.Panel, tables.Panel, timeseries.Panel)
 
 STATES: Names = (("ok", "green"), ("below", "yellow"), ("unknown", "purple"), ("breach", "red"))
-VERDICTS: Names = (("no floor", "text"), *STATES[:2], ("cannot tell", "purple"), STATES[3])
+VERDICTS: Names = (("no floor", "text"), *STATES[:2], ("cannot tell", "purple"), ("suspect", "orange"), STATES[3])
 DATA_STATES: Names = (
     ("fresh", "green"),
     ("rows rejected", "purple"),

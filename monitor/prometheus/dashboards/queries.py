@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from monitor.prometheus import catalog
 from monitor.prometheus.catalog import CHECKS, SEGMENT_CHECKS, Gauge
-from monitor.results import REJECTED_SHARE_LIMIT
+from monitor.results import DEAD_SCORES, REJECTED_SHARE_LIMIT
 
 FINAL, LATEST, BASELINE = 'window="final"', 'window="latest"', 'window="baseline"'
-FLOOR, DRIFT = 'kind="floor"', 'kind="drift"'
+FLOOR, DRIFT, OUTPUT = 'kind="floor"', 'kind="drift"', 'kind="output"'
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,14 @@ class QueryScope:
         )
 
     def verdict(self) -> str:
-        """0 no floor, 1 ok, 2 below, 3 cannot tell (also with bad data, or for an hour after vanishing), 4 breach."""
+        """0 no floor, 1 ok, 2 below, 3 cannot tell (also with bad data, or for an hour after vanishing),
+        4 suspect outputs or inputs, 5 breach."""
         floors = self.checks(CHECKS.state, SEGMENT_CHECKS.state, FLOOR)
+        dead = self.series(CHECKS.state, f'metric="{DEAD_SCORES}"')
+        tickets = f"{self.series(CHECKS.state, OUTPUT)} == 3 or {self.series(catalog.INPUT_STATE)} == 3"
         return (
-            f"max by (model) (1 + ({floors}) or 3 * ({self.data_state()} > bool 0))\n"
+            f"max by (model) (2 + (({floors} or {dead}) == 3) or 1 + ({floors} or {tickets})"
+            f" or 3 * ({self.data_state()} > bool 0))\n"
             f"or 3 * group by (model) (last_over_time({self.series(catalog.SOURCE_UP)}[1h]))"
         )
 

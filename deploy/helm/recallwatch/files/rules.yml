@@ -39,6 +39,65 @@ groups:
         | humanizeTimestamp }}.{{ end }}{{ end }}{{ end }} Run `recallwatch explain` to see where it fails. Clearing takes
         many good cases: once a fix is live, add its time to `fixes` to end this page.
       runbook_url: docs/runbook.md#recallwatchfloorbreached
+  - alert: RecallwatchScoresDead
+    expr: |-
+      max by (model, version, class, metric) ((recallwatch_output_breached{model!="", metric="dead_scores"} unless ignoring (kind) recallwatch_check_silenced{model!="", kind="output"})) == 1
+      or
+      max by (model, version, class, metric) (ALERTS{model!="", alertname="RecallwatchScoresDead"})
+        and on (model) (recallwatch_source_up{model!=""} or last_over_time(recallwatch_source_up{model!=""}[6h]) unless on (job, instance) recallwatch_config_reload_ok)
+        unless on (model) recallwatch_source_up{model!=""} == 1
+        unless on (model, version, class, metric) ((recallwatch_output_breached{model!="", metric="dead_scores"} unless ignoring (kind) recallwatch_check_silenced{model!="", kind="output"}))
+    labels:
+      severity: "page"
+    annotations:
+      summary: '{{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: the scores are dead'
+      description: >-
+        Nearly all rows of {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }} get the same score, or none.{{
+        with query (printf "recallwatch_check_value{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,kind=\"output\"} and
+        ignoring (kind) recallwatch_output_breached{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q} == 1" $labels.model
+        $labels.version $labels.class $labels.metric) }}{{ with first . }} Seen: {{ .Value | humanizePercentage }} of rows.{{
+        end }}{{ end }}{{ with query (printf "recallwatch_breach_start_timestamp_seconds{model=%[1]q,version=%[2]q,class=%[3]q,metric=%[4]q,kind=\"output\"}"
+        $labels.model $labels.version $labels.class $labels.metric) }}{{ with first . }} It began at {{ .Value | humanizeTimestamp
+        }}.{{ end }}{{ end }} Check the last deploy and the model's inputs: `recallwatch explain` says what changed.
+      runbook_url: docs/runbook.md#recallwatchscoresdead
+  - alert: RecallwatchOutputSuspect
+    expr: |-
+      max by (model, version, class) ((recallwatch_output_breached{model!="", metric!="dead_scores"} unless ignoring (kind) recallwatch_check_silenced{model!="", kind="output"})) == 1
+      or
+      max by (model, version, class) (ALERTS{model!="", alertname="RecallwatchOutputSuspect"})
+        and on (model) (recallwatch_source_up{model!=""} or last_over_time(recallwatch_source_up{model!=""}[6h]) unless on (job, instance) recallwatch_config_reload_ok)
+        unless on (model) recallwatch_source_up{model!=""} == 1
+        unless on (model, version, class) ((recallwatch_output_breached{model!="", metric!="dead_scores"} unless ignoring (kind) recallwatch_check_silenced{model!="", kind="output"}))
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: >-
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: class {{ $labels.class }} is probably being
+        missed
+      description: >-
+        {{ $labels.model }}{{ with $labels.version }} version {{ . }}{{ end }}: class {{ $labels.class }} is probably being
+        missed, by what the model puts out. Labels have not confirmed it.{{ range query (printf "min by (metric) (recallwatch_breach_start_timestamp_seconds{model=%[1]q,version=%[2]q,class=%[3]q,kind=\"output\"})"
+        $labels.model $labels.version $labels.class) }} Its {{ .Labels.metric }} is too low since {{ .Value | humanizeTimestamp
+        }}.{{ end }} Run `recallwatch explain` to see what changed.
+      runbook_url: docs/runbook.md#recallwatchoutputsuspect
+  - alert: RecallwatchInputBroken
+    expr: |-
+      max by (model, column) ((recallwatch_input_state{model!=""} == bool 3)) == 1
+      or
+      max by (model, column) (ALERTS{model!="", alertname="RecallwatchInputBroken"})
+        and on (model) (recallwatch_source_up{model!=""} or last_over_time(recallwatch_source_up{model!=""}[6h]) unless on (job, instance) recallwatch_config_reload_ok)
+        unless on (model) recallwatch_source_up{model!=""} == 1
+        unless on (model, column) ((recallwatch_input_state{model!=""} == bool 3))
+    labels:
+      severity: "ticket"
+    annotations:
+      summary: '{{ $labels.model }}: the input {{ $labels.column }} has broken'
+      description: >-
+        The input {{ $labels.column }} of {{ $labels.model }} has broken{{ range query (printf "topk(1, recallwatch_input_broken{model=%[1]q,column=%[2]q})"
+        $labels.model $labels.column) }} ({{ .Labels.change }}){{ end }}{{ with query (printf "recallwatch_input_break_start_timestamp_seconds{model=%[1]q,column=%[2]q}"
+        $labels.model $labels.column) }}{{ with first . }}, at {{ .Value | humanizeTimestamp }}{{ end }}{{ end }}. Run `recallwatch
+        explain` to see what it costs. If the change is meant, add its time to `fixes`.
+      runbook_url: docs/runbook.md#recallwatchinputbroken
   - alert: RecallwatchDriftDetected
     expr: |-
       max by (model, version, class) ((recallwatch_drift_detected{model!=""} unless ignoring (kind) recallwatch_check_silenced{model!="", kind="drift"})) == 1

@@ -1,0 +1,197 @@
+"""Dead scores: nearly all rows get one score, or none.
+
+A tree or a rule may do that by design. So the measure is the *variety*, the share of rows that get some other score,
+and it is held against what is usual for the model.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.checks.evidence import Reading
+from monitor.checks.outputs.blocks import FEWEST_ROWS, Blocks
+from monitor.checks.outputs.modes import Modes
+from monitor.checks.tails import too_few
+from monitor.config import Model
+from monitor.results import DEAD_SCORES, Baseline, Subject
+from monitor.stats.ragged import Runs
+from monitor.tables import Floats, Ints, Windows
+from monitor.windows import DAY
+from monitor.wording import listing, percent
+
+_LEVEL = 1e-6
+_DEAD_UNDER = 0.1  # of variety
+_TIMES_LESS = 5  # than the usual variety, which moves with the share of cases
+_GRADED = 0.5  # more variety than this is no further evidence
+_OF_A_TREE = 0.03  # a new version may be one, whatever came before it
+_OF_A_RULE = 0.002  # taken as usual while no other score has ever been seen
+_REFERENCE = 28 * DAY
+# Weekends and nights differ by more than chance, so a day's rows count for no more than this.
+_ROWS_A_DAY, _ROWS_A_DAY_AT_FIRST, _AT_FIRST = 1000, 200, 14 * DAY
+
+
+@dataclass(frozen=True)
+class _Sample:
+    rows: float = 0.0
+    varied: float = 0.0
+
+    def __add__(self, other: "_Sample") -> "_Sample":
+        return _Sample(self.rows + other.rows, self.varied + other.varied)
+
+    @property
+    def variety(self) -> float:
+        return self.varied / self.rows
+
+
+@dataclass
+class _Past:
+    """What the blocks outside incidents have shown so far."""
+
+    reference: _Sample
+    learns_until: int  # later blocks do not add to the reference
+    longest_lull: float = 0.0  # the rows of the longest run of suspect blocks that passed, such as a weekend
+    count: int = 0
+    surprise: float = 0.0  # the sum of the blocks' squared deviations, each in standard errors
+
+    def learn(self, block: _Sample, start: int) -> None:
+        if 0 < self.reference.varied < self.reference.rows:
+            expected = block.rows * self.reference.variety
+            self.surprise += (block.varied - expected) ** 2 / (expected * (1 - self.reference.variety))
+            self.count += 1
+        if start < self.learns_until:
+            self.reference += block
+
+    @property
+    def unevenness(self) -> float:
+        return max(1.0, self.surprise / max(self.count, 1))
+
+
+@dataclass(eq=False)
+class _Series:
+    """One way to be dead: no score at all, or one score of one question."""
+
+    dead: Floats  # rows, by block
+    reference: _Sample  # the baseline's; empty without one
+    assumed: float  # the usual variety, until one has been seen
+    is_mixed: bool = False  # of several versions, each of which has a variety of its own
+    suspect: list[int] = field(default_factory=list)  # blocks
+    alarms: dict[int, int] = field(default_factory=dict)  # by block, the first of its stretch
+
+    def replay(self, blocks: Blocks) -> None:
+        varied = np.maximum(blocks.rows - self.dead, 0).round(6)
+        if not (varied <= _DEAD_UNDER * blocks.rows).any():
+            return
+        start, end, era = blocks.start.tolist(), blocks.end.tolist(), blocks.era.tolist()
+        samples = list(map(_Sample, blocks.rows.tolist(), varied.tolist()))
+        past = _Past(self.reference, start[0] + _REFERENCE * (not self.reference.varied))
+        first, run = 0, _Sample()  # the suspect blocks just before this one
+        for block, sample in enumerate(samples):
+            is_suspect = sample.varied <= self._line(past) * sample.rows
+            if not is_suspect or (run.rows and era[block] != era[first]):
+                if block - 1 not in self.alarms:
+                    past.longest_lull = max(past.longest_lull, run.rows)
+                    for calm in range(first, block):
+                        past.learn(samples[calm], start[calm])
+                first, run = block, _Sample()
+            if is_suspect:
+                self.suspect.append(block)
+                run += sample
+                a_day = _ROWS_A_DAY if start[first] - start[0] >= _AT_FIRST else _ROWS_A_DAY_AT_FIRST
+                most_rows = a_day * (end[block] - start[first]) / DAY
+                if self.alarms.get(block - 1) == first or self._is_dead(run, past, most_rows):
+                    self.alarms[block] = first
+            else:
+                past.learn(sample, start[block])
+                first = block + 1
+
+    def _line(self, past: _Past) -> float:
+        if self.is_mixed or not past.reference.varied:
+            return 0.0
+        return min(_DEAD_UNDER, past.reference.variety / _TIMES_LESS)
+
+    def _is_dead(self, run: _Sample, past: _Past, most_rows: float) -> bool:
+        if run.rows <= 2 * past.longest_lull:
+            return False
+        if not past.reference.varied:
+            return too_few(0, run.rows, self.assumed, _LEVEL)
+        usual = min(past.reference.variety, _GRADED)
+        if self.is_mixed and usual > _OF_A_TREE:
+            return too_few(0, run.rows, _OF_A_TREE, _LEVEL)
+        size = max(FEWEST_ROWS, min(run.rows / past.unevenness, most_rows))
+        size = 1 / (1 / size + 1 / past.reference.rows)
+        return too_few(run.variety * size, size, usual, _LEVEL)
+
+
+class DeadScores:
+    subject = Subject(kind="output", class_name=None, metric=DEAD_SCORES)
+    limit: float | None = None
+
+    def __init__(
+        self,
+        model: Model,
+        windows: Windows,
+        modes: Modes,
+        blocks: Blocks,
+        baseline: Baseline | None,
+        model_variety: float | None,
+    ) -> None:
+        """`model_variety` is the `usual_variety` of a model with several versions."""
+        self._model, self.blocks = model, blocks
+        is_mixed = model_variety is not None and len(windows) > 0 and windows.version[0] is None
+        assumed = _OF_A_RULE if model_variety is None else min(max(model_variety, _OF_A_RULE), _OF_A_TREE)
+        self._unscored = _Series(blocks.sum(windows.unscored.astype(np.float64)), _Sample(), _GRADED)
+        references = _samples(model, baseline.windows) if baseline else [_Sample()] * model.questions
+        self._questions = [
+            _Series(self._unscored.dead + sharing, reference, assumed, is_mixed)
+            for sharing, reference in zip(
+                modes.sharing_one(model, blocks.members, blocks.runs).T, references, strict=True
+            )
+        ]
+        self.alarms = np.zeros(len(blocks), bool)
+        self.first: Ints = np.arange(len(blocks))
+        self._suspect = np.zeros(len(blocks), bool)
+        for series in (self._unscored, *self._questions):
+            series.replay(blocks)
+            alarms = list(series.alarms)
+            self.alarms[alarms] = self._suspect[series.suspect] = True
+            self.first[alarms] = np.minimum(self.first[alarms], list(series.alarms.values()))
+
+    def read(self, stretch: range, when: str) -> Reading:
+        part = slice(stretch.start, stretch.stop)
+        rows, unscored = self.blocks.rows[part].sum(), self._unscored.dead[part].sum()
+        alarmed = [index for index, one in enumerate(self._questions) if stretch[-1] in one.alarms]
+        dead = max(self._questions[index].dead[part].sum() for index in alarmed or range(len(self._questions)))
+        what = "the same score, or none"
+        if unscored > 0.9 * dead:
+            dead, what = unscored, "no usable score"
+        elif unscored < 0.1 * dead:
+            what = "the same score"
+        if alarmed and self._model.multi_label and dead > unscored:
+            what += f" for {listing(self._model.classes[index] for index in alarmed)}"
+        share, is_failing = float(dead / rows), bool(self._suspect[stretch[-1]])
+        if share < _GRADED:
+            return Reading(share, is_failing, f"scores varied over {rows:,.0f} rows {when}")
+        return Reading(share, is_failing, f"{when}, {percent(share)} of {rows:,.0f} rows got {what}")
+
+    def recovered(self, began: int, last_alarm: int, stop: int) -> bool:
+        return not self._suspect[stop - 1]
+
+    def newest(self) -> range:
+        return range(len(self.blocks) - 1, len(self.blocks))
+
+
+def usual_variety(model: Model, windows: Windows) -> float:
+    """In a model's first weeks."""
+    if not (model.has_scores and len(windows)):
+        return 0.0
+    samples = _samples(model, windows.starting_between(windows.start[0], windows.start[0] + _REFERENCE))
+    return min((sample.variety for sample in samples if sample.rows), default=0.0)
+
+
+def _samples(model: Model, windows: Windows) -> list[_Sample]:
+    """By question."""
+    modes = Modes.of(model, windows)
+    known = np.flatnonzero(modes.are_known)
+    rows = float(windows.rows[known].sum())
+    sharing = modes.sharing_one(model, known, Runs.of_sizes([len(known)]))[0]
+    return [_Sample(rows, round(rows - one, 6)) for one in sharing.tolist()]

@@ -1,0 +1,113 @@
+"""Recall as the scores suggest it, if each still means what it meant in the baseline."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.checks.early_warning import chance_of_class
+from monitor.checks.evidence import Reading
+from monitor.checks.left_out import shows_all_misses
+from monitor.checks.outputs.blocks import Blocks, sums_since
+from monitor.checks.outputs.episodes import quiet_stretch
+from monitor.checks.standing import FEWEST_CASES
+from monitor.checks.tails import RAISE_LEVEL, may_raise, too_few
+from monitor.config import Model
+from monitor.results import Baseline, Subject
+from monitor.stats.counts import ClassCounts
+from monitor.stats.ragged import ratio
+from monitor.stats.sketch import sketches_of
+from monitor.tables import Floats, Windows
+from monitor.windows import DAY, WEEK
+from monitor.wording import percent
+
+# An estimate is only so good, however many rows it has. These caps keep it about 8 points clear of a floor of 0.80.
+_MOST_CASES, _CASES_A_DAY = 400, 50
+_CHECKED_OVER = 28 * DAY  # of final windows, whose labels show whether the estimate reads low
+_NEAR = 0.02  # under the floor, where a ticket ends
+_HIGHEST_FLOOR = 0.99
+
+
+@dataclass(frozen=True, eq=False)
+class Expected:
+    """By window, the cases that its scores suggest."""
+
+    caught: Floats
+    missed: Floats
+
+    @classmethod
+    def of(cls, windows: Windows, baseline: Baseline, index: int) -> "Expected":
+        seen = sketches_of(windows.outlook, index)
+        chance = chance_of_class(seen.score, sketches_of(baseline.total.sketch, index))
+        return cls(seen.runs.sum(seen.positives * chance), seen.runs.sum(seen.negatives * chance))
+
+    def continued(self, kept: int, later: "Expected") -> "Expected":
+        return Expected(np.append(self.caught[:kept], later.caught), np.append(self.missed[:kept], later.missed))
+
+
+def can_estimate(baseline: Baseline, index: int) -> bool:
+    """Whether the baseline's labels tell what every score means, and not only the flagged ones."""
+    total = baseline.total
+    has_cases = total.support[0, index] >= FEWEST_CASES and sketches_of(total.sketch, index).positives.any()
+    return bool(has_cases and shows_all_misses(total)[index])
+
+
+class EstimatedRecall:
+    def __init__(
+        self, model: Model, index: int, windows: Windows, expected: Expected, blocks: Blocks, baseline: Baseline
+    ) -> None:
+        name = model.classes[index]
+        self.subject = Subject(kind="output", class_name=name, metric="estimated_recall")
+        self._floor, self.blocks = model.floors[name]["recall"].limit, blocks
+        self.limit: float | None = self._floor
+        counts = ClassCounts.of(windows.confusion)
+        caught, missed = (
+            blocks.sum(side[:, index]) * blocks.final for side in (counts.true_positive, counts.false_negative)
+        )
+        self._caught, self._missed = blocks.sum(expected.caught), blocks.sum(expected.missed)
+        labelled = blocks.sum(windows.support[:, index].astype(np.float64)) * blocks.final
+        self._missed = self._missed * self._correction(caught, missed, labelled)
+
+        floor = min(self._floor, _HIGHEST_FLOOR)
+        is_suspect = self._caught < floor * (self._caught + self._missed)
+        self.first = first = blocks.run_starts(is_suspect)
+        estimate = np.nan_to_num(ratio(sums_since(first, self._caught), sums_since(first, self._caught + self._missed)))
+        is_refuted = blocks.final & (ratio(sums_since(first, caught), sums_since(first, caught + missed)) >= floor)
+        size = self._cases(baseline, index)
+        self.alarms = is_suspect & ~is_refuted & may_raise(estimate * size, size, floor)
+        for block in np.flatnonzero(self.alarms).tolist():
+            self.alarms[block] = too_few(estimate.item(block) * size.item(block), size.item(block), floor, RAISE_LEVEL)
+
+    def _correction(self, caught: Floats, missed: Floats, labelled: Floats) -> Floats:
+        """By block, the factor by which the newest labels found misses rarer than expected, as when cases get rarer."""
+        blocks = self.blocks
+        newest_final = np.maximum.accumulate(np.where(blocks.final, blocks.end, blocks.start[:1]))
+        first = blocks.end.searchsorted(newest_final - _CHECKED_OVER, "right")
+        seen = ratio(sums_since(first, missed), sums_since(first, caught))
+        expected = ratio(*(sums_since(first, side * blocks.final) for side in (self._missed, self._caught)))
+        return np.where(sums_since(first, labelled) >= FEWEST_CASES, np.fmin(ratio(seen, expected), 1), 1)
+
+    def _cases(self, baseline: Baseline, index: int) -> Floats:
+        """What each block's run is worth. It goes by rows, since scores that have collapsed expect no cases."""
+        blocks, total = self.blocks, baseline.total
+        counts, known = ClassCounts.of(total.confusion), total.support[0, index]
+        prevalence = counts.positives[0, index] / (counts.positives + counts.negatives)[0, index]
+        most = np.clip(_CASES_A_DAY * blocks.days_since(self.first), FEWEST_CASES, _MOST_CASES)
+        cases = np.minimum(sums_since(self.first, blocks.rows) * prevalence, most)
+        return np.asarray(cases * known / (cases + known))
+
+    def _estimate(self, stretch: range) -> float:
+        """0 if the scores suggest no case at all."""
+        caught, missed = (side[stretch.start : stretch.stop].sum() for side in (self._caught, self._missed))
+        return float(caught / (caught + missed)) if caught else 0.0
+
+    def read(self, stretch: range, when: str) -> Reading:
+        value = self._estimate(stretch)
+        words = f"the scores suggest a recall of {percent(value)} {when}; the floor is {percent(self._floor)}"
+        return Reading(value, value < self._floor, words)
+
+    def recovered(self, began: int, last_alarm: int, stop: int) -> bool:
+        quiet = quiet_stretch(self.blocks, began, last_alarm, stop)
+        return quiet is not None and self._estimate(quiet) >= self._floor - _NEAR
+
+    def newest(self) -> range:
+        return self.blocks.newest(WEEK, len(self.blocks))
