@@ -42,6 +42,15 @@ def ranks(scores: Floats) -> Floats:
     )
 
 
+def rank_together(one: Floats, other: Floats) -> bool:
+    """Whether one is all but a copy of the other on another scale, such as a logit or a percentage."""
+    usable = np.isfinite(one) & np.isfinite(other)
+    own, others = ranks(one[usable]), ranks(other[usable])
+    if usable.sum() < _FEWEST_ROWS or not np.ptp(own) or not np.ptp(others):
+        return False
+    return bool(abs(np.corrcoef(own, others)[0, 1]) > 0.995)
+
+
 def lifts(members: Bools, scores: Floats) -> Floats:
     """For each class and each column of scores: how far its cases score above all rows, in standard errors."""
     usable = np.isfinite(scores).all(axis=1)

@@ -69,11 +69,15 @@ def _id(text: str) -> str:
     return id_value(text, "VARCHAR")
 
 
-def own_id(profile: Profile, hints: Hints) -> Join:
+def own_id(log: Log, hints: Hints) -> Join:
     """Of a source that has its labels beside its predictions."""
+    profile = log.profile
     if hints.id:
         return Join(tuple(profile.named(name, "--id") for name in hints.id))
     named = best_named(profile.columns, vocabulary.ID, unless=lambda column: Join((column,)).unique_share < 0.999)
+    position = profile.find(log.position) if log.position else None
+    if named and position and position.distinct == 1:  # it may be a request's id, which a later batch would repeat
+        return Join((named, position))
     return Join((named,) if named else ())
 
 
@@ -150,7 +154,10 @@ def _made_unique(join: Join, pairs: Sequence[Join], predictions: Log) -> Join:
     scored, labels = join.own[0].profile, join.other[0].profile
     more = [pair for pair in pairs if pair.own[0].words == pair.other[0].words and pair.own[0].is_named(vocabulary.ID)]
     if predictions.position and (position := _position_in(labels)):
-        more.insert(0, Join((scored.named(predictions.position, "--id"),), (position,)))
+        by_position = Join((scored.named(predictions.position, "--id"),), (position,))
+        more.insert(0, by_position)
+        if set(position.sample) == set(by_position.own[0].sample) and position.distinct == 1:  # no batch has come yet
+            join = join.extended(by_position)
     dates = [column for column in scored.columns if column.has_dates]
     more += [Join((date,), (same,)) for date in dates if (same := labels.find(date.name))]
     for pair in more:

@@ -45,6 +45,7 @@ class Log:
         self.source = self._validate(settings)
         self.steps: list[Step] = []
         self.position: str | None = None  # the column that numbers the predictions of a request, once unnested
+        self.caution = ""  # what the config cannot allow for
         self._settings = dict(settings)
         if self.source.path:
             self._settings["path"] = self.source.path

@@ -10,11 +10,13 @@ from monitor.infer.column_profile import ColumnProfile
 from monitor.infer.draft import Draft
 from monitor.infer.findings import findings_of
 from monitor.infer.hints import Hints
+from monitor.infer.inputs import set_inputs
 from monitor.infer.log import UTC, Log
 from monitor.infer.outputs import Output, find_output
 from monitor.infer.places import Place, places_of
 from monitor.infer.reshaping import reshape_outcomes, reshape_predictions
 from monitor.infer.several_labels import set_several_labels
+from monitor.infer.shadows import set_shadow
 from monitor.infer.thresholds import set_threshold_of_decisions
 from monitor.infer.tuning import tune
 from monitor.sources.connection import connect
@@ -55,14 +57,15 @@ def _set_columns(draft: Draft, predictions: Log, labels: Log, hints: Hints) -> N
     time, version, weight = times.find_time(scored, hints), columns.find_version(scored), columns.find_weight(scored)
     hinted_label = labels.profile.named(hints.label, "--label") if hints.label else None
     output = find_output(scored, hints, [time, version, weight, hinted_label])
-    join = joins.own_id(scored, hints) if labels is predictions else joins.find_join(predictions, labels, output, hints)
+    join = joins.own_id(labels, hints) if labels is predictions else joins.find_join(predictions, labels, output, hints)
     for key, ids in (("predictions", join.own), ("outcomes", join.other)):
         if names := [column.name for column in ids]:
             draft.set(key, "id", to=names if len(names) > 1 else names[0], note=join.note * (key == "outcomes"))
     taken = [time, version, weight, *join.own, *join.other]
-    taken += set_several_labels(draft, labels, join, output, hints) or _set_label(
+    answers = set_several_labels(draft, labels, join, output, hints) or _set_label(
         draft, labels, join, output, hints, taken
     )
+    taken += answers
 
     label_time = times.find_label_time(labels.profile, time)
     if labels is predictions:
@@ -78,6 +81,11 @@ def _set_columns(draft: Draft, predictions: Log, labels: Log, hints: Hints) -> N
     holder = output.together.holder if output.together else None
     if segments := columns.find_segments(scored, [*taken, holder], lambda column: truth.is_determined(column, output)):
         draft.set("segments", to=segments, note="Metrics are also kept for each value of these columns.")
+    if version:
+        set_shadow(draft, version, join)
+    aligned = [one if one.profile is scored else join.aligned(one) for one in answers if one and not one.is_nested]
+    position = scored.find(predictions.position) if predictions.position else None
+    set_inputs(draft, output, [*taken, holder, label_time, position], aligned)
     if label_time or labels is not predictions or "unlabeled_as" in draft.settings:
         draft.set("labels_complete_after", to="1d")  # until the rows say
 
@@ -114,6 +122,8 @@ def _set_decimal(draft: Draft, score: ColumnProfile) -> None:
 def _set_source(draft: Draft, log: Log, place: Place) -> None:
     for key, value in log.settings.items():
         draft.set(log.key, key, to=value, note=" ".join(step.note for step in log.steps) if key == "query" else "")
+    if log.caution:
+        draft.notes[(log.key,)] = log.caution
     if place.written_url and place.written_url != place.settings["url"]:
         draft.written[log.key, "url"] = place.written_url
     if place.new_variables:

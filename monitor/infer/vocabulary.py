@@ -24,6 +24,15 @@ INPUT = "request instance instances input inputs feature features"
 OUTPUT = "response prediction predictions output outputs"
 PAYLOAD = "data value values bytes body payload base b64"  # these say nothing of what is inside
 ROW_KIND = "status type kind event direction mode code"
+CALENDAR = "year quarter month week weekday day dow date"
+PERSONAL = (
+    "name surname firstname lastname username email mail phone mobile address street ip ssn passport iban dob "
+    "password token comment comments note notes text message description"
+)
+SERVING = "latency ms host hostname pod endpoint version encoding shadow threshold"
+AFTERMATH = (  # known only with the outcome
+    f"label labels labeled labelled {TRUTH} target outcome verdict resolved resolution reviewer annotator feedback"
+)
 
 
 def words_of(name: str) -> tuple[str, ...]:

@@ -53,9 +53,6 @@ def is_plain(model):
         ],
         "SageMaker CSV": lambda: logs.sagemaker(lambda row: f"{P[row]}\n"),
         "SageMaker, inference ids": lambda: logs.sagemaker(lambda row: str(P[row]), has_inference_id=lambda row: True),
-        "SageMaker JSON": lambda: logs.sagemaker(lambda row: json.dumps({"predictions": [{"score": P[row]}]}), "JSON"),
-        "Databricks, by request": lambda: [logs.databricks(request="inputs"), outcomes(ids=REQUESTS, key="request_id")],
-        "Databricks, by input": lambda: [logs.databricks(lambda row: BINARY.scores[row].tolist()), outcomes()],
         "Vertex": lambda: [logs.vertex(lambda row: BINARY.scores[row].tolist()), outcomes()],
         "Vertex, bare lists": lambda: [logs.vertex(P.__getitem__, lambda row: [0.5, IDS[row]]), outcomes()],
         "a nested label": lambda: [flat(result=each(lambda row: {"score": P[row], "label": BINARY.labels[row]}))],
@@ -82,6 +79,9 @@ def test_two_classes_need_no_query(write):
 
 @by_name(
     {
+        "SageMaker JSON": lambda: logs.sagemaker(lambda row: json.dumps({"predictions": [{"score": P[row]}]}), "JSON"),
+        "Databricks, by request": lambda: [logs.databricks(request="inputs"), outcomes(ids=REQUESTS, key="request_id")],
+        "Databricks, by input": lambda: [logs.databricks(lambda row: BINARY.scores[row].tolist()), outcomes()],
         "SageMaker base64": lambda: logs.sagemaker(lambda row: str(P[row]), "BASE64"),
         "SageMaker base64 JSON": lambda: logs.sagemaker(lambda row: json.dumps({"probability": P[row]}), "BASE64"),
         "SageMaker, some base64": lambda: logs.sagemaker(

@@ -21,6 +21,10 @@ from monitor.infer.sql import identifier, select
 from monitor.tables import Ints
 
 _MOST_LISTS = 20
+_FIRST_ONLY = (
+    "GUESS: every request so far holds one prediction in {}, and only a request's first is read. If there may be "
+    "more, give a `query` with a row for each."
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,15 @@ def unnest_predictions(log: Log) -> bool:
         column = series.column
         is_named = column.is_named(f"{vocabulary.RAW_SCORE} {vocabulary.PREDICTED} results")
         has_scores = any(_is_a_score(inner) and inner.is_within(column) for inner in log.profile.columns)
-        if (column.is_output or is_named or has_scores) and not column.is_input and _is_batch(series, every):
+        if not (column.is_output or is_named or has_scores) or column.is_input:
+            continue
+        if _is_batch(series, every):
+            _unnest(log, series, every)
+            return True
+        if _is_batch_of_one(series, every):
+            if log.source.url:
+                log.caution = _FIRST_ONLY.format(column.name)
+                return False
             _unnest(log, series, every)
             return True
     return False
@@ -73,8 +85,9 @@ def unnest_labels(log: Log) -> bool:
     """A class that is repeated within a row tells the labels of a batch from those of one multi-label case."""
     every = list(_series_of(log.profile))
     for series in every:
-        is_batch = series.is_stated or not holds_distinct_names(series.column)
-        if series.column.is_named(vocabulary.LABEL) and series.sizes.max() > 1 and is_batch:
+        is_batch = series.sizes.max() > 1 and (series.is_stated or not holds_distinct_names(series.column))
+        is_batch_of_one = set(series.sizes.tolist()) == {1} and not log.source.url
+        if series.column.is_named(vocabulary.LABEL) and (is_batch or is_batch_of_one):
             _unnest(log, series, every)
             return True
     return False
@@ -131,6 +144,23 @@ def _is_batch(series: _Series, every: Sequence[_Series]) -> bool:
         for other in every
         if other is not series and other.runs_beside(series)
     )
+
+
+def _is_batch_of_one(series: _Series, every: Sequence[_Series]) -> bool:
+    """Whether a list that has always held one item is of a form that takes several predictions."""
+    column = series.column
+    if series.sizes.max() != 1:
+        return False
+    if column.parent and column.parent.is_tensor:
+        return True
+    is_plural = column.is_named("predictions preds results outputs") and not isinstance(column.path[-1], int)
+    has_cases_beside = any(
+        (other.column.is_input or other.column.is_named(vocabulary.ID)) and other.runs_beside(series)
+        for other in every
+        if other is not series and not other.column.is_within(column) and not column.is_within(other.column)
+    )
+    # One entry such as {label, score} is more often the best of a case's classes.
+    return has_cases_beside or (is_plural and not entry_keys(column) and not names_beside(column))
 
 
 def _unnest(log: Log, leader: _Series, every: Sequence[_Series]) -> None:
