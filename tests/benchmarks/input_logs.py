@@ -174,10 +174,19 @@ FAULTS = {
 }
 
 
+OTHER_FAULTS_OF_NUMBERS = {
+    "x100": lambda values, _: values * 100,
+    "/100": lambda values, _: values / 100,
+    "sign": lambda values, _: -values,
+    "offset": lambda values, before: values + 3 * before.std(),
+    "median fills 30%": lambda values, before: values.mask(_some(values, 0.3), before.median()),
+}
+
+
 def broken_column(table, column, fault, since, until=None):
     values = table[column] if _is_text(table[column]) else table[column].astype(float)
     during = (table.ts >= since) & (True if until is None else table.ts < until)
-    return values.mask(during, FAULTS[fault](values[during], values[table.ts < since]))
+    return values.mask(during, (FAULTS | OTHER_FAULTS_OF_NUMBERS)[fault](values[during], values[table.ts < since]))
 
 
 def with_fault(log, column, fault, since, until=None):

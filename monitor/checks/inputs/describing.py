@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from monitor.checks.inputs.signs import Sign, rows_of_new_numbers, unseen_share
-from monitor.checks.inputs.traits import Trait, filled_rows, numbers_in, share_of, traits_of
+from monitor.checks.inputs.traits import Trait, commonest_value, filled_rows, numbers_in, share_of, traits_of
 from monitor.checks.inputs.units import conversion_of
 from monitor.checks.inputs.usual import Usual
 from monitor.stats.profiles import Profiles
@@ -87,9 +87,9 @@ def _number(value: float) -> str:
 
 
 def _commonest(block: Profiles) -> str:
-    if block.common_rows.max(initial=0) >= block.category_rows.max(initial=0):
-        return _number(block.common[0, 0])
-    return next(iter(_names(block, np.arange(block.categories.shape[1]) == 0)), "one text")
+    if isinstance(value := commonest_value(block), float):
+        return _number(value)
+    return next(iter(_names(block, block.categories[0] == value)), "one text")
 
 
 def _names(block: Profiles, chosen: Bools) -> list[str]:

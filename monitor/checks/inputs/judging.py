@@ -18,7 +18,7 @@ INTACT = "intact"  # the metric of an input's check while no break is open
 _EARLIEST_WEEKS = 4 * WEEK
 _DOUBTS = {
     "no_recent_rows": "has too few recent rows to judge",
-    "short_history": "has too short a history to judge: that takes a week, and seven windows with 30 rows each",
+    "short_history": "has too short a history to judge: that takes a week or more, and several windows of 30 rows",
     "always_empty": "has been empty in every row for a week or more",
 }
 

@@ -11,15 +11,16 @@ from monitor.checks.inputs.signs import (
     LASTING,
     LASTING_HOURS,
     OF_RANGE,
+    OF_VALUES,
+    SUDDEN,
     Margins,
     Sign,
-    beyond,
     converted,
-    may_end_a_run,
+    is_partly_like,
+    is_stuck,
     new_number,
     out_of_bounds,
     strengths,
-    sudden_signs,
     unseen_share,
 )
 from monitor.checks.inputs.traits import Trait, angle, numbers_in, repeats, traits_of
@@ -29,7 +30,6 @@ from monitor.stats.profiles import Profiles
 from monitor.tables import Bools, Floats
 from monitor.windows import DAY, WEEK
 
-_FEWEST_USUAL = 7  # blocks
 _STILL_BROKEN = 0.4  # the strength under which a sign has gone
 _SEASON = 2 * WEEK
 _FROZEN_BY_CHANCE = 1e-5
@@ -42,13 +42,18 @@ class Pace:
     lasting: Margins
     run: int  # in a row, to raise by the lasting margins
     quiet: int  # the time without a sign that clears, once as many blocks as a run have passed
+    fewest: int  # that show what is usual
     remembered: int
     stride: int  # what is usual is worked out anew after so many
+    weather: tuple[Sign, ...] = ()  # signs that an input which is not steady shows by itself in so few readings
 
 
-HOURS = Pace(LASTING_HOURS, run=3, quiet=DAY, remembered=28 * 24, stride=48)
-DAYS = Pace(LASTING, run=3, quiet=0, remembered=56, stride=7)
-WEEKS = Pace(replace(LASTING, beyond_all=True), run=1, quiet=0, remembered=26, stride=1)
+_HOURLY_WEATHER = (Sign.NEW_CATEGORIES, Sign.STUCK, Sign.FROZEN, Sign.NEW_NUMBER, *list(Sign)[OF_RANGE])
+HOURS = Pace(LASTING_HOURS, run=3, quiet=DAY, fewest=7, remembered=28 * 24, stride=72, weather=_HOURLY_WEATHER)
+DAYS = Pace(LASTING, run=3, quiet=0, fewest=7, remembered=56, stride=7)
+WEEKS = Pace(
+    replace(LASTING, beyond_all=True), run=1, quiet=0, fewest=4, remembered=26, stride=1, weather=(Sign.NEW_NUMBER,)
+)
 
 
 @dataclass(frozen=True)
@@ -64,8 +69,9 @@ class Break:
 @dataclass(frozen=True)
 class _Episode:
     found: Break
-    signs: tuple[Sign, ...]
+    sign: Sign  # the first of those that raised it
     first: int  # positions among the blocks
+    raising: int
     last: int  # the newest that showed a sign
     quiet: int = 0  # blocks since then that showed none
 
@@ -117,9 +123,11 @@ class Replay:
         for episode in state.episodes:
             is_calm[episode.first : None if episode is state.open else episode.last + 1] = False
         calm, blocks = np.flatnonzero(is_calm), self.blocks
-        if len(calm) < _FEWEST_USUAL or blocks.end[calm[-1]] - blocks.start[calm[0]] < WEEK - DAY // 2:
+        if len(calm) < self._pace.fewest or blocks.end[calm[-1]] - blocks.start[calm[0]] < WEEK - DAY // 2:
             return None
-        calm = calm[: max(_FEWEST_USUAL, calm.searchsorted(position - self._pace.run + 1))][-self._pace.remembered :]
+        calm = calm[: max(self._pace.fewest, calm.searchsorted(position - self._pace.run + 1))][
+            -self._pace.remembered :
+        ]
         return Usual(blocks.take(calm), self._traits[calm])
 
     def _stride(self, state: _State, some: slice) -> _State:
@@ -155,6 +163,8 @@ class Replay:
             lasting[:, Sign.OUT_OF_BOUNDS] = out_of_bounds(blocks, usual)
             lasting[:, Sign.CONVERTED] = converted(blocks, usual)
             lasting[:, Sign.FROZEN] = self._frozen(some, usual)
+        if not usual.is_steady:
+            lasting[:, self._pace.weather] = np.nan
 
     def _frozen(self, some: slice, usual: Usual) -> Floats:
         """By how unlikely it is that a number has stood for so long, in an input that seldom repeats it."""
@@ -180,13 +190,20 @@ class Replay:
         """Those that raise a break at this block."""
         if not (self._lasting[position] >= 1).any():
             return ()
-        block, traits = self.blocks.take([position]), self._traits[[position]]
+        block, traits, pace = self.blocks.take([position]), self._traits[[position]], self._pace
         lengths = self._run_up_to(position, earliest).sum(axis=0)
-        has_lasted = (lengths >= self._pace.run) & may_end_a_run(traits, usual)[0]
+        has_lasted = lengths >= pace.run
         has_lasted[Sign.FROZEN] = lengths[Sign.FROZEN] > 0
-        if block.start[0] - usual.blocks.end[-_FEWEST_USUAL] > _SEASON + 2 * _FEWEST_USUAL * usual.block_length:
+        if block.start[0] - usual.blocks.end[-pace.fewest] > _SEASON + 2 * pace.fewest * usual.block_length:
             has_lasted[OF_RANGE] = False  # a gap or a long break lies between
-        return tuple(map(Sign, np.flatnonzero(has_lasted | sudden_signs(block, traits, usual)[0]).tolist()))
+        is_sudden = strengths(block, traits, usual, SUDDEN)[0] >= 1
+        if not usual.is_steady and np.isnan(traits[0, Trait.WIDTH]):  # a few readings of the weather prove nothing
+            is_sudden[OF_VALUES if pace is not HOURS else slice(None)] = False
+        raises = (has_lasted | is_sudden) & (lengths > 0)
+        raises[Sign.STUCK] &= is_stuck(traits[0], usual)
+        if block.rows[0] < usual.blocks.rows.min() * 0.75:  # nor does a scrap of a window
+            raises[OF_VALUES] &= lengths[OF_VALUES] > 1
+        return tuple(map(Sign, np.flatnonzero(raises).tolist()))
 
     def _raised(self, state: _State, position: int, usual: Usual) -> _State:
         blocks = self.blocks
@@ -198,44 +215,47 @@ class Replay:
         first = self._first_broken(signs, position, earliest, usual)
         if fixes and first == after_fix:  # it was meant
             return replace(state, afresh=position)
-        if self._lasting[position, Sign.CONVERTED] >= 1:
-            signs = (*signs, Sign.CONVERTED)
         change, words = described(signs, blocks.take([position]), usual)
         end = int(blocks.end[position])
-        episode = _Episode(Break(change, words, int(blocks.start[first]), end, end), signs, first, position)
-        return replace(state, episodes=(*state.episodes, episode))
+        found = Break(change, words, int(blocks.start[first]), end, end)
+        return replace(state, episodes=(*state.episodes, _Episode(found, signs[0], first, position, position)))
 
     def _first_broken(self, signs: tuple[Sign, ...], position: int, earliest: int, usual: Usual) -> int:
         if signs == (Sign.FROZEN,):  # a number other than 0 was most likely right in its first block
             return max(position - self._repeats_up_to(position) + bool(self.blocks.edges[position, 0]), earliest)
-        first = position + 1 - max(int(self._run_up_to(position, earliest)[:, signs].any(axis=1).sum()), 1)
-        if first == earliest or signs[0] < Sign.CONVERTED:
-            return first
-        # A range that changed part way through a block shows at one end of it only.
-        above, below = beyond(self.blocks.take([first - 1]), self._traits[[first - 1]], usual, self._pace.lasting)
-        sinks = self._traits[position, Trait.MIDDLE] < usual.typical[Trait.MIDDLE]
-        return first - bool((below[0, Trait.LOW] if sinks else above[0, Trait.HIGH]) >= 1)
+        first = position + 1 - int(self._run_up_to(position, earliest)[:, signs].any(axis=1).sum())
+        began_before = first > earliest and is_partly_like(
+            self.blocks.take([first - 1]), self.blocks.take([position]), signs[0], usual
+        )
+        return first - began_before
 
     def _followed(self, episode: _Episode, position: int, usual: Usual) -> _Episode:
         found, end = episode.found, int(self.blocks.end[position])
-        shown = self._lasting[position, episode.signs]
-        if (shown > _STILL_BROKEN).any() or self._keeps_its_unit(episode, position, usual):
+        strength = self._strength_of(episode, position, usual)
+        if strength > _STILL_BROKEN:
             return replace(episode, found=replace(found, last_alarm=end), last=position, quiet=0)
         if signs := self._signs_at(position, episode.first, usual):  # it has broken in another way
             _, words = described(signs, self.blocks.take([position]), usual)
-            return _Episode(replace(found, words=words, last_alarm=end), signs, episode.first, position)
-        if np.isnan(shown).all():  # such as a dry day, for rain in another unit
+            return _Episode(replace(found, words=words, last_alarm=end), signs[0], episode.first, position, position)
+        if np.isnan(strength):  # such as a dry day, for rain in another unit
             return episode
         is_back = episode.quiet + 1 >= self._pace.run and end - found.last_alarm >= self._pace.quiet
         return replace(episode, found=replace(found, cleared=end if is_back else None), quiet=episode.quiet + 1)
 
-    def _keeps_its_unit(self, episode: _Episode, position: int, usual: Usual) -> bool:
-        """As the season moves on, converted numbers stop matching the usual ones. They still match the break's own."""
-        if Sign.CONVERTED not in episode.signs:
-            return False
-        numbers = numbers_in(self.blocks.take([position]))
-        own = numbers_in(self.blocks.take(slice(episode.first, episode.last + 1)))
-        return bool(is_among(numbers, own).sum() > is_among(numbers, usual.numbers).sum())
+    def _strength_of(self, episode: _Episode, position: int, usual: Usual) -> float:
+        """Of what raised it. Other signs may come from the season, since what is usual stands still meanwhile."""
+        lasting = self._lasting[position]
+        if episode.sign >= OF_RANGE.start:
+            early = self._lasting[episode.raising : min(episode.raising + self._pace.run, position + 1), OF_RANGE]
+            return float(np.fmax.reduce(lasting[OF_RANGE][(early >= 1).any(axis=0)]))
+        if episode.sign is Sign.NEW_NUMBER and self._new_number[position] != self._new_number[episode.raising]:
+            return 0
+        if episode.sign is Sign.CONVERTED and lasting[Sign.CONVERTED] == 0:
+            # In time, converted numbers stop matching the usual ones. They still match the break's own.
+            numbers = numbers_in(self.blocks.take([position]))
+            own = numbers_in(self.blocks.take(slice(episode.first, episode.last)))
+            return float(is_among(numbers, own).sum() > is_among(numbers, usual.numbers).sum())
+        return float(lasting[episode.sign])
 
     def _fixed(self, state: _State, time: int) -> _State:
         """With its open break closed, if a fix has gone live by then."""

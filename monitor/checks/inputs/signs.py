@@ -5,22 +5,35 @@ from enum import IntEnum
 
 import numpy as np
 
-from monitor.checks.inputs.traits import PLACES, SHARES, SIZES, Trait, angle, filled_rows, numbers_in, share_of
+from monitor.checks.inputs.traits import (
+    PLACES,
+    SHARES,
+    SIZES,
+    Trait,
+    angle,
+    commonest_value,
+    filled_rows,
+    numbers_in,
+    share_of,
+    traits_of,
+)
 from monitor.checks.inputs.units import conversion_of, is_among
 from monitor.checks.inputs.usual import Usual
 from monitor.stats.profiles import BINS, Profiles, Singles
-from monitor.tables import Bools, Floats
+from monitor.tables import Floats
 
 
 class Sign(IntEnum):
+    """Of several, the first is the most telling."""
+
     MISSING = 0
     TURNED_TEXT = 1
     TURNED_NUMBERS = 2
     NEW_CATEGORIES = 3
     STUCK = 4
     FROZEN = 5  # stuck, of an input with one value a day
-    NEW_NUMBER = 6  # a rare one has become common
-    CONVERTED = 7
+    CONVERTED = 6
+    NEW_NUMBER = 7  # a rare one has become common
     OUT_OF_BOUNDS = 8
     FLIPPED = 9
     LARGER = 10
@@ -48,7 +61,7 @@ class Margins:
 
 SUDDEN = Margins(beyond_all=True, spreads=3.0, angle=0.7, middle_halves=3.0, factor=4.0)  # for one block alone
 LASTING = Margins(beyond_all=False, spreads=1.5, angle=0.22, middle_halves=0.9, factor=1.3)  # for each of a run
-LASTING_HOURS = replace(LASTING, beyond_all=True, spreads=2.0, angle=0.3)  # a night is rare, and a storm lasts
+LASTING_HOURS = replace(LASTING, beyond_all=True, spreads=0.75)  # an hour of the night is rare
 
 _ERRORS = 2.0  # standard errors that a margin must exceed too
 _OFTEN_ZERO_FACTOR = 10
@@ -60,7 +73,7 @@ _OUT_OF_BOUNDS_SHARE = 0.03
 
 def strengths(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) -> Floats:
     """Of the signs that traits show: a row for each block and a column for each sign, NaN where it cannot show."""
-    above, below = beyond(blocks, traits, usual, margins)
+    above, below = _beyond(blocks, traits, usual, margins)
     signs = np.full((len(blocks), len(Sign)), np.nan)
     signs[:, Sign.MISSING] = above[:, Trait.EMPTY]
     signs[:, Sign.TURNED_TEXT], signs[:, Sign.TURNED_NUMBERS] = above[:, Trait.TEXT], below[:, Trait.TEXT]
@@ -75,6 +88,8 @@ def strengths(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) 
     if usual.only_counts_up:
         return signs
     signs[:, Sign.SMALLER] = below[:, sizes].min(axis=1)
+    if not usual.is_steady:
+        signs[:, Sign.SMALLER] *= ~_may_have_drifted_to_zero(traits, usual)
     if not usual.is_often_zero:
         signs[:, Sign.HIGHER], signs[:, Sign.LOWER] = above[:, PLACES].min(axis=1), below[:, PLACES].min(axis=1)
         signs[:, Sign.FLIPPED] = _flipped(traits, usual, margins)
@@ -83,7 +98,7 @@ def strengths(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) 
     return signs
 
 
-def beyond(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) -> tuple[Floats, Floats]:
+def _beyond(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) -> tuple[Floats, Floats]:
     """How many margins each trait lies above what is usual, and how many below."""
     spread = usual.spread * usual.inexperience
     spread[Trait.UNSEEN] = np.fmax(spread[Trait.UNSEEN], spread[Trait.COMMONEST])  # a mix that swings brings new ones
@@ -102,29 +117,36 @@ def beyond(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) -> 
     return (traits - top) / margin, (bottom - traits) / margin
 
 
-def may_end_a_run(traits: Floats, usual: Usual) -> Bools:
-    """For each block and sign. A value that merely gains ground is a change of mix, or of the weather."""
-    enough = np.fmin(_NEARLY_ALL, 2.5 * share_of(usual.typical[Trait.COMMONEST])) if usual.is_steady else _NEARLY_ALL
-    allowed = np.ones((len(traits), len(Sign)), bool)
-    allowed[:, Sign.STUCK] = share_of(traits[:, Trait.COMMONEST]) >= enough
-    return allowed
+def is_stuck(traits: Floats, usual: Usual) -> bool:
+    """Of one block with that sign. A value that merely gains ground is a change of mix, or of the weather."""
+    share, before = share_of(traits[Trait.COMMONEST]), share_of(usual.typical[Trait.COMMONEST])
+    return bool(share >= _NEARLY_ALL or (usual.is_steady and share >= 2.5 * before))
 
 
-def sudden_signs(blocks: Profiles, traits: Floats, usual: Usual) -> Bools:
-    """Those that a block shows beyond doubt. A few readings of the weather, or a scrap of a day, cannot."""
-    signs = strengths(blocks, traits, usual, SUDDEN) >= 1
-    is_finely_graded = ~np.isnan(traits[:, Trait.WIDTH])
-    signs[:, OF_VALUES] &= ((is_finely_graded | usual.is_steady) & (blocks.rows >= usual.blocks.rows.min() / 2))[
-        :, None
-    ]
-    return np.asarray(signs & may_end_a_run(traits, usual))
+def is_partly_like(block: Profiles, broken: Profiles, sign: Sign, usual: Usual) -> bool:
+    """Whether a break began part way through a block that is too mixed to show the sign."""
+    if sign is Sign.STUCK and not usual.has_one_value_at_a_time:
+        is_same = commonest_value(block) == commonest_value(broken)
+        return is_same and bool(traits_of(block)[0, Trait.COMMONEST] > usual.most[Trait.COMMONEST])
+    inner = block.edges[0, 1:-1]
+    is_unusual = (inner < usual.least[Trait.LOW]) | (inner > usual.most[Trait.HIGH])
+    is_alike = (inner >= broken.edges[0, 0]) & (inner <= broken.edges[0, -1])
+    return sign >= Sign.CONVERTED and bool((is_unusual & is_alike).sum() >= 3)
+
+
+def _may_have_drifted_to_zero(traits: Floats, usual: Usual) -> Bools:
+    """From 5 degrees Celsius to 1 is a large factor, but a small step."""
+    is_near = usual.low[Trait.MIDDLE] - traits[:, Trait.MIDDLE] < usual.inexperience * usual.spread[Trait.MIDDLE]
+    return np.asarray(
+        is_near & (usual.typical[Trait.PEAK_SIZE] - traits[:, Trait.PEAK_SIZE] < np.log(_OFTEN_ZERO_FACTOR))
+    )
 
 
 def _flipped(traits: Floats, usual: Usual, margins: Margins) -> Floats:
     """Most numbers have changed their sign, and not by drifting through zero."""
     turned = np.abs(share_of(traits[:, Trait.NEGATIVE]) - share_of(usual.typical[Trait.NEGATIVE]))
     moved = np.abs(traits[:, Trait.MIDDLE] - usual.typical[Trait.MIDDLE])
-    has_jumped = moved > (margins.spreads + 1) * usual.inexperience * usual.spread[Trait.MIDDLE]
+    has_jumped = moved > (margins.spreads + 0.5) * usual.inexperience * usual.spread[Trait.MIDDLE]
     return np.asarray(has_jumped * turned / 0.6)
 
 
@@ -143,7 +165,7 @@ def new_number(blocks: Profiles, usual: Usual) -> tuple[Floats, Floats | Singles
     if not blocks.common.shape[1] or usual.only_counts_up or usual.has_one_value_at_a_time:
         return np.full(len(blocks), np.nan), np.full(len(blocks), np.nan)
     rows = rows_of_new_numbers(blocks, usual)
-    margin = 0.25 + 2.5 * usual.spread[Trait.COMMONEST]
+    margin = 0.25 + 2.5 * usual.inexperience * usual.spread[Trait.COMMONEST]
     return angle(rows.max(axis=1) / filled_rows(blocks)) / margin, blocks.common[range(len(rows)), rows.argmax(axis=1)]
 
 

@@ -50,6 +50,12 @@ def filled_rows(blocks: Profiles) -> Floats:
     return np.where(filled >= FEWEST_VALUES, filled, np.nan)
 
 
+def commonest_value(block: Profiles) -> float | str | None:
+    """Of one block."""
+    numbers, texts = block.common_rows.max(initial=0), block.category_rows.max(initial=0)
+    return float(block.common[0, 0]) if numbers > texts else block.categories[0, 0] if texts else None
+
+
 def numbers_in(blocks: Profiles) -> Floats:
     """Some of the numbers that rows held, ascending."""
     numbers = np.unique(np.append(blocks.edges, blocks.common))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.checks.inputs.traits import Trait, numbers_in, repeats, share_of
-from monitor.stats.profiles import BINS, Profiles
+from monitor.stats.profiles import BINS, COMMON_NUMBERS, Profiles
 from monitor.tables import Bools, Floats
 from monitor.windows import WEEK
 
@@ -46,8 +46,8 @@ class Usual:
         if self.only_counts_up:
             return 0 if least >= 0 else -np.inf, np.inf
         far = (30 if self.is_often_zero else 3) * self.inexperience * self.full_range
-        is_floor, is_ceiling = (self._edges[:, [0, -1]] == (least, most)).mean(axis=0) >= 0.8
-        is_ceiling &= not self.is_often_zero
+        at_least, at_most = (self._edges[:, [0, -1]] == (least, most)).mean(axis=0)
+        is_floor, is_ceiling = at_least >= (0.8 if least else 0.25), at_most >= 0.8 and not self.is_often_zero
         return least - far * (not is_floor), most + far * (not is_ceiling)
 
     @cached_property
@@ -80,9 +80,12 @@ class Usual:
     @cached_property
     def is_steady(self) -> bool:
         """Whether blocks are alike, as they are where each row has a value of its own and does not share the hour's."""
-        by_chance = 1.3 / np.sqrt(self.blocks.rows.mean())
-        is_alike = self.spread[Trait.COMMONEST] * self.inexperience < 0.07 + by_chance * self.inexperience
-        return bool(is_alike and share_of(self.typical[Trait.COMMONEST]) < 0.95)
+        by_chance = 1.3 * (self.blocks.rows**-0.5).mean()
+        by_weekday = 0.07 if self.has_numbers else 0.15
+        is_alike = self.spread[Trait.COMMONEST] < by_chance + by_weekday / self.inexperience
+        commonest = share_of(self.typical[Trait.COMMONEST])
+        is_shared = commonest > 0.2 and len(np.unique(self.blocks.common[:, :1])) > COMMON_NUMBERS
+        return bool(is_alike and commonest < 0.95 and not is_shared)
 
     @cached_property
     def repeat_chance(self) -> float:
