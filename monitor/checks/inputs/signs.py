@@ -20,7 +20,7 @@ from monitor.checks.inputs.traits import (
 from monitor.checks.inputs.units import conversion_of, is_among
 from monitor.checks.inputs.usual import Usual
 from monitor.stats.profiles import BINS, Profiles, Singles
-from monitor.tables import Floats
+from monitor.tables import Bools, Floats
 
 
 class Sign(IntEnum):
