@@ -17,11 +17,12 @@ from monitor.stats.counts import ClassCounts
 from monitor.stats.ragged import ratio
 from monitor.stats.sketch import sketches_of
 from monitor.tables import Floats, Windows
-from monitor.windows import DAY, WEEK
+from monitor.windows import DAY, NO_TIME, WEEK
 from monitor.wording import percent
 
 # An estimate is only so good, however many rows it has. These caps keep it about 8 points clear of a floor of 0.80.
 _MOST_CASES, _CASES_A_DAY = 400, 50
+_SHORTEST_DAYS = 1.9  # the mix of one odd day says little; a change of the clock shortens two
 _CHECKED_OVER = 28 * DAY  # of final windows, whose labels show whether the estimate reads low
 _NEAR = 0.02  # under the floor, where a ticket ends
 _HIGHEST_FLOOR = 0.99
@@ -73,7 +74,8 @@ class EstimatedRecall:
         estimate = np.nan_to_num(ratio(sums_since(first, self._caught), sums_since(first, self._caught + self._missed)))
         is_refuted = blocks.final & (ratio(sums_since(first, caught), sums_since(first, caught + missed)) >= floor)
         size = self._cases(baseline, index)
-        self.alarms = is_suspect & ~is_refuted & may_raise(estimate * size, size, floor)
+        has_lasted = (blocks.days_since(first) >= _SHORTEST_DAYS) & (blocks.start >= (baseline.end or NO_TIME))
+        self.alarms = is_suspect & has_lasted & ~is_refuted & may_raise(estimate * size, size, floor)
         for block in np.flatnonzero(self.alarms).tolist():
             self.alarms[block] = too_few(estimate.item(block) * size.item(block), size.item(block), floor, RAISE_LEVEL)
 

@@ -18,6 +18,7 @@ _FEWER_CASES = 2  # times fewer than in the baseline, which the limit allows for
 _FEWER_FLAGS = 20  # times fewer than at first, which is the limit while no label tells how many flags are needed
 _UNFLOORED = 0.5  # of the baseline's recall, where no floor says how much is needed
 _FIRST_DAYS = 28 * DAY
+_A_NEW_NORMAL = 8 * WEEK  # without an alarm. Sooner, a ticket ends only when half of the usual flags are back
 
 
 class FlagRate:
@@ -71,6 +72,9 @@ class FlagRate:
         if (quiet := quiet_stretch(self.blocks, began, last_alarm, stop)) is None:
             return False
         flagged, size = self._totals(quiet)
+        silence = self.blocks.end[stop - 1] - self.blocks.end[last_alarm]
+        if flagged < size * self._usual[last_alarm] / 2 and silence < _A_NEW_NORMAL:
+            return False
         return too_few(float(size - flagged), float(size), 1 - self._limits[last_alarm], CLEAR_LEVEL)
 
     def newest(self) -> range:
