@@ -191,14 +191,20 @@ class Monitor:
         against_start: Time = None,
         against_end: Time = None,
         against_version: Version = None,
+        gate: bool = False,
     ) -> Advice:
-        """With nothing to compare against: the two newest versions, or else the period and the baseline."""
+        """By default: the shadow and the live version, the two newest versions, or else the period and the baseline.
+
+        With `gate`, `data["gate"]` is "pass", "fail" or "unknown".
+        """
         from monitor.analysis.compare import analyse
+        from monitor.analysis.gate import at_the_gate
 
         scope, against = self._scope(class_name, start, end, version), None
         if (against_start, against_end, against_version) != (None, None, None):
             against = self._scope(class_name, against_start, against_end, against_version)
-        return Advice.of(self._inquiry(scope).answer(analyse, against))
+        inquiry = self._inquiry(scope)
+        return Advice.of(at_the_gate(inquiry, against) if gate else inquiry.answer(analyse, against))
 
     def sample(self, rows: int, *, class_name: object = None, start: Time = None, end: Time = None) -> Advice:
         """Unlabelled rows to review. `tables["rows"]` has their ids and weights."""

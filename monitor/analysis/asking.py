@@ -1,4 +1,4 @@
-"""A multi-label model is analysed one class at a time, as a model of two classes."""
+"""What a `Scope` asks for. A multi-label model is analysed one class at a time, as a model of two classes."""
 
 from dataclasses import replace
 
@@ -7,6 +7,11 @@ from monitor.config import Model, find_class
 from monitor.errors import InputError
 from monitor.refresh.snapshot import ModelResult
 from monitor.results import STATES
+from monitor.windows import EARLIEST, LATEST, Span
+
+
+def period_of(scope: Scope) -> Span:
+    return Span(EARLIEST if scope.start is None else scope.start, LATEST if scope.end is None else scope.end)
 
 
 def class_asked_for(model: Model, name: str) -> int:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from monitor.analysis.asking import period_of
 from monitor.analysis.finding import Finding, Scope
 from monitor.checks import selection
 from monitor.checks.sentences import REASONS
@@ -46,15 +47,7 @@ def under_verdict(finding: Finding, result: ModelResult, *, is_past: bool = Fals
 
 def warn_of_selected_labels(finding: Finding, cases: Cases, scope: Scope) -> Finding:
     """Labels that were selected flatter every figure, so an analysis of them says so first."""
-    rows, wanted = replace(cases.rows, scores=(), label_time=None), cases.final.copy()
-    if scope.start is not None:
-        wanted &= rows.time >= scope.start
-    if scope.end is not None:
-        wanted &= rows.time < scope.end
-    if rows.assumed is None and not (wanted & (rows.label == rows.classes)).any():
-        return finding
-    rows = rows.take(wanted)
-    if not (selected := selection_in(summarise(rows, Runs.of_sizes([len(rows)])))):
+    if not (selected := selection_among(cases, scope)):
         return finding
     return replace(
         finding,
@@ -62,6 +55,18 @@ def warn_of_selected_labels(finding: Finding, cases: Cases, scope: Scope) -> Fin
         verdict=f"The labels were selected, so these figures cannot be trusted. {finding.verdict}",
         advice=(f"First mend the labels: {selected}.", *finding.advice),
     )
+
+
+def selection_among(cases: Cases, scope: Scope) -> str | None:
+    """`selection_in` the final windows of a period."""
+    rows, wanted = (
+        replace(cases.rows, scores=(), label_time=None),
+        cases.final & period_of(scope).holds(cases.rows.time),
+    )
+    if rows.assumed is None and not (wanted & (rows.label == rows.classes)).any():
+        return None
+    rows = rows.take(wanted)
+    return selection_in(summarise(rows, Runs.of_sizes([len(rows)])))
 
 
 def selection_in(final: Windows) -> str | None:

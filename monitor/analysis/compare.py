@@ -1,23 +1,23 @@
 """Two versions or two periods, side by side."""
 
 from dataclasses import replace
-from statistics import NormalDist
 
 import numpy as np
-import pandas as pd
 
 from monitor.analysis.asking import models_to_analyse
-from monitor.analysis.caveats import warn_of_selected_labels
+from monitor.analysis.caveats import under_verdict, warn_of_selected_labels
 from monitor.analysis.differences import Difference, Differences
-from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope, Status
+from monitor.analysis.finding import Finding, ReportTable, Scope, Status
 from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.measured import against_rest, plain
-from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class, select, versions_of
+from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class
+from monitor.analysis.sides import Sides
+from monitor.analysis.version_floors import VersionFloors, explain_advice
 from monitor.config import Model
 from monitor.refresh.cases import Cases
-from monitor.stats.intervals import Z_95
+from monitor.refresh.verdicts import verdict
 from monitor.tables import Rows
-from monitor.wording import listing, metric_name, plural
+from monitor.wording import capitalised, listing, metric_name
 
 _COUNTED = ("recall", "precision", "f1", "specificity")
 _SCORED = ("pr_auc", "roc_auc", "brier")
@@ -29,45 +29,57 @@ _Key = tuple[str | None, str]  # class and metric
 
 def analyse(inquiry: Inquiry, against: Scope | None = None) -> Finding:
     """Of a multi-label model it compares every class, and shows the first that got worse."""
-    scope, cases_of, findings = inquiry.asked, inquiry.read(), []
+    of_periods = against is not None and against.version is None
+    scope, cases_of, findings = inquiry.scope if of_periods else inquiry.asked, inquiry.read(), []
     for model in models_to_analyse(inquiry.result, scope):
         cases = cases_of(model)
-        baseline = None if against else inquiry.baseline(model, cases)
-        findings.append(warn_of_selected_labels(compare(model, cases, scope, baseline, against), cases, scope))
+        baseline = None if against else inquiry.baseline(model, cases, scope=scope)
+        finding = compare(model, cases, scope, baseline, against)
+        findings.append(warn_of_selected_labels(finding, cases.live_or_of(), scope))
     finding = min(findings, key=lambda one: one.status != "act")
-    if len(findings) == 1:
-        return finding
-    worse = listing(str(one.class_name) for one in findings if one.status == "act") or "none"
-    note = f"All {len(findings)} classes were compared. Worse: {worse}. --class shows another's figures."
-    return replace(finding, notes=(*finding.notes, note))
+    if len(findings) > 1:
+        worse = listing(str(one.class_name) for one in findings if one.status == "act") or "none"
+        note = f"All {len(findings)} classes were compared. Worse: {worse}. --class shows another's figures."
+        finding = replace(finding, notes=(*finding.notes, note))
+    return _with_floors_first(finding, inquiry)
+
+
+def _with_floors_first(finding: Finding, inquiry: Inquiry) -> Finding:
+    result, (old, new) = inquiry.result_at_end, (finding.data[side]["version"] for side in ("before", "after"))
+    if new is None:
+        is_told_later = under_verdict(finding, result).verdict != finding.verdict
+        return (
+            finding
+            if is_told_later
+            else replace(finding, verdict=f"{capitalised(verdict(result).text)}. {finding.verdict}")
+        )
+    candidate, status, advice = VersionFloors.of(inquiry, new), finding.status, finding.advice
+    sentences = [candidate.sentence]
+    if status == "fine" and not candidate.hold:  # however well it compares, it is not to be preferred
+        status, advice = ("act", (explain_advice(new),)) if candidate.failures else ("unknown", ())
+    elif candidate.failures:
+        status = "act"
+    is_live = old not in (None, new) and any(one.version == old for one in result.active_versions)
+    if is_live and (live := VersionFloors.of(replace(inquiry, asked=replace(inquiry.asked, start=None)), old)).failures:
+        status, sentences = "act", [*sentences, live.sentence]
+        advice = ("`recallwatch compare --gate` says whether it can take over.",) * candidate.hold + advice
+    return replace(finding, status=status, verdict=" ".join([*sentences, finding.verdict]), advice=advice)
 
 
 def compare(
     model: Model, cases: Cases, scope: Scope, baseline: Sample | None = None, against: Scope | None = None
 ) -> Finding:
     """`scope` is the newer side, and `against` the one to set it against."""
-    before, after = _sides(model, cases, scope, baseline, against)
-    index = choose_class(after)
-    names = [_name(before, after), _name(after, before)]
-    if before is baseline:
-        names[0] = f"the baseline ({before.period})"
-    of_versions = before is not baseline and before.scope.version != after.scope.version
-    pair = _paired(before, after, index) if of_versions else None
-    old, new = pair or (before.rows, after.rows)
-    differences = _differences(model, old, new, index, paired=pair is not None, every_class=scope.class_name is None)
+    sides = Sides.of(model, cases, scope, baseline, against)
+    index, names, of_versions, (old, new) = choose_class(sides.after), sides.names, sides.of_versions, sides.compared()
+    paired = sides.pairs is not None
+    differences = _differences(model, old, new, index, paired=paired, every_class=scope.class_name is None)
     repeats = model.whole.questions if scope.class_name is None else 1
-    status, verdict, advice = _conclude(model.classes[index], differences, names, of_versions, repeats)
+    status, words, advice = _conclude(model.classes[index], differences, sides, repeats)
     counts = [int(np.count_nonzero(rows.label == index)) for rows in (old, new)]
     if min(counts) < FEWEST_CASES and status == "fine":
         status, advice = "unknown", ["Compare longer periods, or wait for more labels."]
-        verdict = (
-            f"Too few cases of class {model.classes[index]} to tell: {counts[0]:,} before and {counts[1]:,} after."
-        )
-    pairing = (
-        f"Paired on the {plural(len(new), 'id')} that both scored; other rows are left out."
-        if pair
-        else f"Unpaired: {len(old):,} and {len(new):,} labelled rows of final windows."
-    )
+        words = f"Too few cases of class {model.classes[index]} to tell: {counts[0]:,} before and {counts[1]:,} after."
     rows = [
         (name, metric_name(metric), *map(plain, (each.before, each.after, each.change, each.low, each.high)))
         for (name, metric), each in differences.items()
@@ -79,77 +91,19 @@ def compare(
         class_name=model.classes[index],
         title=f"Comparison of two {'versions' if of_versions else 'periods'}",
         status=status,
-        verdict=verdict,
+        verdict=words,
         advice=tuple(advice),
-        notes=(pairing, *after.notes),
+        notes=(sides.note,),
         tables=(
             ReportTable("differences", "Differences", columns, rows, f"Before is {names[0]}; after is {names[1]}."),
         ),
         data={
-            "before": before.extent(),
-            "after": after.extent(),
-            "paired": pair is not None,
-            "pairs": len(new) if pair else 0,
+            **sides.json(),
             "differences": [
                 {"class": name, "metric": metric, **each.json()} for (name, metric), each in differences.items()
             ],
         },
     )
-
-
-def _sides(
-    model: Model, cases: Cases, scope: Scope, baseline: Sample | None, against: Scope | None
-) -> tuple[Sample, Sample]:
-    if against is not None and against.version is None:
-        before = select(model, cases, replace(against, version=scope.version))
-        return before, _outside(select(model, cases, scope), before)
-    if cases.version is not None:
-        names = versions_of(select(model, cases, replace(scope, version=None))).names
-        if against is not None:
-            own_period = against.start is not None or against.end is not None
-            before = select(model, cases, against if own_period else replace(scope, version=against.version))
-            newest = next((name for name in reversed(names) if name != against.version), against.version)
-            after = select(model, cases, replace(scope, version=scope.version or newest))
-            return before, _outside(after, before) if after.scope.version == against.version else after
-        after = select(model, cases, replace(scope, version=scope.version or names[-1]))
-        if position := names.index(str(after.scope.version)):
-            return select(model, cases, replace(scope, version=names[position - 1])), after
-    elif against is not None:
-        raise CannotAnalyse(f"--against-version: {model.name} has no `version` column in its config.")
-    if baseline is None or not baseline.cases.has_output:
-        raise CannotAnalyse(
-            f"{model.name} has no second version and no baseline yet. "
-            "Name the period to compare with: --against-from and --against-to."
-        )
-    return baseline, _outside(select(model, cases, scope), baseline)
-
-
-def _outside(sample: Sample, other: Sample) -> Sample:
-    if not len(outside := sample.without(other)):
-        raise CannotAnalyse(
-            f"No final window of the period lies outside {other.period}, which it is compared with. "
-            "Choose two periods with --from and --to, and --against-from and --against-to."
-        )
-    return outside
-
-
-def _name(side: Sample, other: Sample) -> str:
-    version = side.scope.version
-    by_time = other.offline or version in (None, other.scope.version)
-    return f"the period {side.period}" if by_time else f"version {version}"
-
-
-def _paired(before: Sample, after: Sample, class_index: int) -> tuple[Rows, Rows] | None:
-    ids = after.cases.ids
-    if ids is None:
-        return None
-    codes, distinct = pd.factorize(np.concatenate((before.pick(ids), after.pick(ids))))
-    position = np.full(len(distinct) + 1, -1)
-    position[codes[: len(before)]] = np.arange(len(before))
-    position[-1] = -1  # an empty id matches nothing
-    match = position[codes[len(before) :]]
-    pair = before.rows.take(match[match >= 0]), after.rows.take(match >= 0)
-    return pair if np.count_nonzero(pair[1].label == class_index) >= 4 * FEWEST_CASES else None
 
 
 def _differences(
@@ -170,13 +124,13 @@ def _differences(
 
 
 def _conclude(
-    focus: str, differences: dict[_Key, Difference], names: list[str], of_versions: bool, repeats: int
+    focus: str, differences: dict[_Key, Difference], sides: Sides, repeats: int
 ) -> tuple[Status, str, list[str]]:
     """`repeats` counts the comparisons of this size that are made, one for each class of a multi-label model."""
+    names, of_versions = sides.names, sides.of_versions
     judged = {key: each for key, each in differences.items() if key[1] in _JUDGED}
-    # Many looks at once would find something by chance, so the verdict asks more than the table's intervals do.
-    stretch = NormalDist().inv_cdf(1 - 0.025 / (len(judged) * repeats)) / Z_95
-    worse, better = ({key: each for key, each in judged.items() if each.direction(stretch) == sign} for sign in (-1, 1))
+    looks = len(judged) * repeats
+    worse, better = ({key: each for key, each in judged.items() if each.direction(looks) == sign} for sign in (-1, 1))
 
     def listed(changes: dict[_Key, Difference]) -> str:
         return listing(
@@ -190,15 +144,15 @@ def _conclude(
         advice = f"Recall may still differ by {recall.low:+.3f} to {recall.high:+.3f}. More rows would narrow that."
         return "fine", f"{subject} shows no difference beyond chance.", [advice] * (plain(recall.low) is not None)
     parts = [f"{word} in {listed(changes)}" for word, changes in (("worse", worse), ("better", better)) if changes]
-    verdict = f"{subject} is {', and '.join(parts)}."
+    words = f"{subject} is {', and '.join(parts)}."
     if not worse:
-        return "fine", verdict, [f"Prefer {names[1]}." if of_versions else "Nothing to repair."]
+        return "fine", words, [f"Prefer {names[1]}." if of_versions else "Nothing to repair."]
     advice_list = []
     if (focus, "roc_auc") in worse or (of_versions and (focus, "pr_auc") in worse):
         repair = f"Keep, or go back to, {names[0]}" if of_versions else "Retrain it on recent data"
         advice_list.append(f"The model tells the classes apart less well, which no threshold repairs. {repair}.")
     elif (focus, "roc_auc") in judged and any(name == focus for name, _ in worse):
         advice_list.append("The model ranks cases no worse, so a new threshold may do: run `recallwatch threshold`.")
-    if differences[focus, "prevalence"].direction(stretch) < 0 and {"precision", "pr_auc"} & {key[1] for key in worse}:
+    if differences[focus, "prevalence"].direction(looks) < 0 and {"precision", "pr_auc"} & {key[1] for key in worse}:
         advice_list.append(f"Class {focus} has become rarer, which lowers precision and PR-AUC by itself.")
-    return "act", verdict, [*advice_list, "Run `recallwatch explain` to see where the errors gather."]
+    return "act", words, [*advice_list, explain_advice(sides.after.scope.version)]

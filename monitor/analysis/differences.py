@@ -1,9 +1,11 @@
 """Differences of metrics between two sets of rows, with 95% intervals."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
 from monitor.analysis.measured import plain, summary_of
 from monitor.stats.metrics import Metrics, measure
@@ -11,11 +13,11 @@ from monitor.stats.pooling import pool
 from monitor.stats.ragged import Runs, ratio
 from monitor.stats.summarise import summarise
 from monitor.tables import NO_CLUSTER, PROPORTIONS, Floats, Ints, Rows
-from monitor.windows import DAY
+from monitor.windows import DAY, HOUR
 
 _GROUPS = 40
-_FEWEST_DAYS = 20  # to leave out whole days
-_T_95 = 2.09  # Student's t for the fewest groups that there can be
+_FEWEST_PERIODS = 4  # days or hours, to tell how they differ
+_DAYS_THAT_SUFFICE = 20  # with fewer, bursts show better in hours
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,15 @@ class Difference:
     after: float
     low: float
     high: float
+    degrees: float = math.inf  # of freedom
 
     @property
     def change(self) -> float:
         return self.after - self.before
 
-    def direction(self, stretch: float = 1) -> int:
-        """1 or -1 if the interval, stretched about the change, leaves out 0."""
+    def direction(self, looks: int = 1) -> int:
+        """1 or -1 if it is beyond chance. Many looks would find something by chance, so they widen the interval."""
+        stretch = _quantile(self.degrees, looks) / _quantile(self.degrees)
         low, high = (self.change + stretch * (limit - self.change) for limit in (self.low, self.high))
         return int(low > 1e-12) - int(high < -1e-12)
 
@@ -44,37 +48,44 @@ class Difference:
         }
 
 
+def _quantile(degrees: float, looks: int = 1) -> float:
+    return float(stdtrit(degrees, 1 - 0.025 / looks))
+
+
 class Differences:
     """If `paired`, row i of each side is the same case.
 
-    A jackknife that leaves out one of up to 40 groups at a time gives each metric's error, and how the two sides move
-    together. Whatever a day does to paired sides, it does to both, so only unpaired ones are grouped by day.
-
-    Proportions join their Wilson intervals by Newcombe's method, which also holds with few cases.
+    A jackknife leaves out one of up to 40 groups at a time: of rows or clusters, of days, and of hours. The widest
+    interval stands. In place of the first, proportions join their Wilson intervals by Newcombe's method, which also
+    holds with few cases.
     """
 
     def __init__(self, before: Rows, after: Rows, *, paired: bool) -> None:
-        self._paired = paired
+        self._paired, sides = paired, (before, after)
         self._whole = [
-            measure(summarise(rows, Runs.of_sizes([len(rows)])) if paired else summary_of(rows))
-            for rows in (before, after)
+            measure(summarise(rows, Runs.of_sizes([len(rows)])) if paired else summary_of(rows)) for rows in sides
         ]
-        self._left_out = [
-            _jackknife(rows, _groups(before if paired else rows, by_day=not paired)) for rows in (before, after)
+        self._jackknives = [
+            [_Jackknife.of(rows, groups) for rows, groups in zip(sides, grouping, strict=True)]
+            for grouping in _groupings(before, before if paired else after)
         ]
 
     def of(self, metric: str, class_index: int | None) -> Difference:
-        def values(metrics: Metrics) -> Floats:
-            return metrics.overall[metric] if class_index is None else metrics.classes[metric][:, class_index]
+        before, after = (float(_values(metrics, metric, class_index)[0]) for metrics in self._whole)
+        found: list[Difference] = []
+        for sides in self._jackknives:
+            old, new = (side.errors(metric, class_index) for side in sides)
+            if not found and metric in PROPORTIONS:
+                found.append(self._newcombe(metric, class_index, old, new))
+                continue
+            degrees = max(min(side.groups for side in sides) - 1, 1)
+            half = _quantile(degrees) * float(np.linalg.norm(new - old))
+            found.append(Difference(before, after, after - before - half, after - before + half, degrees))
+        return max(found, key=lambda one: np.nan_to_num(one.high - one.low, nan=-1))
 
-        before, after = (float(values(metrics)[0]) for metrics in self._whole)
-        old, new = (values(metrics) - values(metrics).mean() for metrics in self._left_out)
-        together = old @ new if self._paired else 0.0
-        change = after - before
-        if metric not in PROPORTIONS:
-            half = _T_95 * np.sqrt(max(old @ old + new @ new - 2 * together, 0) * (1 - 1 / _GROUPS))
-            return Difference(before, after, float(change - half), float(change + half))
-        correlation = np.nan_to_num(ratio(np.asarray(together), np.sqrt((old @ old) * (new @ new))))
+    def _newcombe(self, metric: str, class_index: int | None, old: Floats, new: Floats) -> Difference:
+        before, after = (float(_values(metrics, metric, class_index)[0]) for metrics in self._whole)
+        correlation = np.nan_to_num(ratio(old @ new, np.sqrt((old @ old) * (new @ new)))) if self._paired else 0.0
         (old_low, old_high), (new_low, new_high) = (
             [limit[0, class_index].item() for limit in metrics.intervals[metric]] for metrics in self._whole
         )
@@ -83,23 +94,52 @@ class Differences:
             return float(np.sqrt(np.maximum(first**2 + second**2 - 2 * correlation * first * second, 0)))
 
         low, high = joined(after - new_low, old_high - before), joined(new_high - after, before - old_low)
-        return Difference(before, after, change - low, change + high)
+        return Difference(before, after, after - before - low, after - before + high)
 
 
-def _groups(rows: Rows, *, by_day: bool) -> Ints:
-    """Of rows that are ordered by time: whole days if there are enough, or else whole clusters at random."""
-    if by_day and len(days := Runs.of_equal(rows.time // DAY)) >= _FEWEST_DAYS:
-        return days.spread((np.arange(len(days)) % _GROUPS).astype(np.uint8))
+@dataclass(frozen=True, eq=False)
+class _Jackknife:
+    without_each: Metrics
+    groups: int  # that have rows
+
+    @classmethod
+    def of(cls, rows: Rows, group: Ints) -> "_Jackknife":
+        sizes = np.bincount(group, minlength=_GROUPS)
+        summaries = summarise(rows.take(np.argsort(group, kind="stable")), Runs.of_sizes(sizes))
+        others: list[Ints] = [np.delete(np.arange(_GROUPS), left_out) for left_out in range(_GROUPS)]
+        return cls(measure(pool(summaries, others)), int(np.count_nonzero(sizes)))
+
+    def errors(self, metric: str, class_index: int | None) -> Floats:
+        """Each group's part in the metric's error. Their squares add up to its variance."""
+        values = _values(self.without_each, metric, class_index)
+        return np.asarray((values - values.mean()) * math.sqrt(1 - 1 / self.groups))
+
+
+def _values(metrics: Metrics, metric: str, class_index: int | None) -> Floats:
+    return metrics.overall[metric] if class_index is None else metrics.classes[metric][:, class_index]
+
+
+def _groupings(*sides: Rows) -> Iterator[list[Ints]]:
+    """Each gives the group of each side's rows. A side with too few days or hours, like a test set, keeps its first."""
+    at_random = list(map(_at_random, sides))
+    yield at_random
+    for period in (DAY, HOUR):
+        each = [np.unique(rows.time // period) for rows in sides]
+        every = np.union1d(*each)
+        if max(map(len, each)) >= _FEWEST_PERIODS:
+            yield [
+                (every.searchsorted(rows.time // period) % _GROUPS).astype(np.uint8)
+                if len(own) >= _FEWEST_PERIODS
+                else fallback
+                for rows, own, fallback in zip(sides, each, at_random, strict=True)
+            ]
+        if min(map(len, each)) >= _DAYS_THAT_SUFFICE:
+            return
+
+
+def _at_random(rows: Rows) -> Ints:
+    """A cluster stays whole."""
     group = np.random.default_rng(0).integers(0, _GROUPS, len(rows), np.uint8)
-    return (
-        group
-        if rows.cluster is None
-        else np.where(rows.cluster == NO_CLUSTER, group, rows.cluster % _GROUPS).astype(np.uint8)
-    )
-
-
-def _jackknife(rows: Rows, group: Ints) -> Metrics:
-    sizes = np.bincount(group, minlength=_FEWEST_DAYS)
-    summaries = summarise(rows.take(np.argsort(group, kind="stable")), Runs.of_sizes(sizes))
-    others: list[Ints] = [np.delete(np.arange(len(sizes)), left_out) for left_out in range(len(sizes))]
-    return measure(pool(summaries, others))
+    if rows.cluster is None:
+        return group
+    return np.where(rows.cluster == NO_CLUSTER, group, rows.cluster % _GROUPS).astype(np.uint8)

@@ -65,8 +65,10 @@ class Finding:
     status: Status
     verdict: str  # what was found, in a sentence or two
     advice: tuple[str, ...] = ()  # what to do, most important first
+    config: str = ""  # YAML for the model's config, to paste as it is
     notes: tuple[str, ...] = ()  # which rows were used, and the limits of the method
-    tables: tuple[ReportTable, ...] = ()  # the first is the main one
+    tables: tuple[ReportTable, ...] = ()
+    main_table: str | None = None  # the name of the one that CSV holds; by default the first
     charts: tuple[Chart, ...] = ()
     data: Mapping[str, Any] = field(default_factory=dict)  # plain JSON values, never NaN
     model_verdict: Verdict | None = None

@@ -72,13 +72,18 @@ class Inquiry:
         return self.read(columns, start, end)(self.model).live_or_of(version)
 
     def reading_once(self, columns: Sequence[str]) -> "Inquiry":
-        """For several analyses, which between them need no other columns than these."""
-        return replace(self, shared_read=self.read(columns))
+        """For several analyses, which between them need no other columns than these, and no shadow."""
+        cases_of = self.read(columns)
+        shadows = {entry.version for entry in self.result.config.shadow} - {self.asked.version}
+        others = [one.version for one in self.result.versions if one.version not in shadows]
+        return replace(self, shared_read=lambda model: cases_of(model).live_or_of(*others))
 
-    def baseline(self, model: Model, cases: Cases, columns: Sequence[str] | None = ()) -> Sample | None:
+    def baseline(
+        self, model: Model, cases: Cases, columns: Sequence[str] | None = (), scope: Scope | None = None
+    ) -> Sample | None:
         stored = self.result.versions[0].baseline
         span = Span(stored.start, stored.end) if stored and stored.start is not None and stored.end else None
-        return baseline_sample(model, cases, self.scope, span, columns)
+        return baseline_sample(model, cases, scope or self.scope, span, columns)
 
     def with_caveats(self, finding: Finding, cases: Cases) -> Finding:
         if self.scope != self.asked:

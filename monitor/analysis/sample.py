@@ -112,6 +112,10 @@ def _counting(rows: Rows) -> Bools:
     return labeled if rows.weight is None else labeled & (rows.weight > 0)
 
 
+def is_usable(cases: Cases) -> Bools:
+    return cases.final & _counting(cases.rows)
+
+
 def select(model: Model, cases: Cases, scope: Scope) -> Sample:
     time = cases.rows.time
     first = 0 if scope.start is None else int(np.searchsorted(time, scope.start))
@@ -120,7 +124,7 @@ def select(model: Model, cases: Cases, scope: Scope) -> Sample:
         whole = scope.start is None and scope.end is None
         hint = "yet. `recallwatch check` shows what is read" if whole else "in this period. Check --from and --to"
         raise CannotAnalyse(f"{model.name} has no predictions {hint}.")
-    usable = cases.final & _counting(cases.rows)
+    usable = is_usable(cases)
     if scope.version is None:
         usable &= cases.live
     sample = Sample(model, cases, first + np.flatnonzero(usable[first:last]), scope)

@@ -20,12 +20,15 @@ class Versions:
     rank: Ints  # each row's index into `names`
 
     @classmethod
-    def of(cls, column: Objects, time: Ints, calendar: Calendar) -> "Versions":
-        """In order of their last window, so that one rolled back is old; then of their first; then of their names."""
+    def of(cls, column: Objects, time: Ints, calendar: Calendar, *, by_arrival: bool = False) -> "Versions":
+        """In order of their last window, so that one rolled back is old; then of their first; then of their names.
+
+        `by_arrival` leaves out the first of these.
+        """
         import pandas as pd
 
         codes, names = pd.factorize(column)
-        spans = pd.Series(time).groupby(codes).agg(["max", "min"]).to_numpy().tolist()
+        spans = pd.Series(time).groupby(codes).agg(["min"] if by_arrival else ["max", "min"]).to_numpy().tolist()
 
         def age(code: int) -> tuple[object, ...]:
             natural = re.sub(r"\d+", lambda digits: digits[0].zfill(20), names[code])

@@ -72,6 +72,7 @@ def analysis_command(analyse: Callable[..., "Finding"]) -> Callable[..., None]:
         with working(f"Analysing {chosen.name}"):
             finding = analyse(question, **own)
         render_finding(finding, output)
+        raise typer.Exit(finding.data.get("exit_status", 0))
 
     *shared, _ = signature(command).parameters.values()
     _, *extra = signature(analyse).parameters.values()

@@ -72,7 +72,9 @@ def _found(result: "ModelResult") -> Iterator[str]:
     yield f"windows   {len(windows):,} of {model.window}{span}; {windows.final.sum():,} final"
     cases = zip(model.classes, windows.support.sum(axis=0)[: len(model.classes)], strict=True)
     yield f"classes   {_some([f'{name} ({count:,})' for name, count in cases])}"
-    if versions := [f"{one.version}{' (retired)' * one.retired}" for one in result.versions[1:]]:
+    if versions := [
+        f"{one.version}{' (shadow)' * one.shadow}{' (retired)' * one.retired}" for one in result.versions[1:]
+    ]:
         yield f"versions  {_some(versions)}"
     segments = whole.segments.load()
     for (column,), indexes in segments.indexes_by("segment").items():

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 AgainstVersion = Annotated[str | None, typer.Option(metavar="NAME", help="The version to compare with.")]
 AgainstFrom = Annotated[str | None, typer.Option(metavar="TIME", help="The start of the period to compare with.")]
 AgainstTo = Annotated[str | None, typer.Option(metavar="TIME", help="The end of the period to compare with.")]
+Gate = Annotated[bool, typer.Option("--gate", help="Say by the exit status whether the candidate may go live.")]
 
 
 @analysis_command
@@ -18,16 +19,21 @@ def command(
     against_version: AgainstVersion = None,
     against_from: AgainstFrom = None,
     against_to: AgainstTo = None,
+    gate: Gate = False,
 ) -> "Finding":
     """Compare two versions or two periods, with an interval for each difference.
 
-    With no flags: the two newest versions or, if there is only one, everything outside the baseline against the
-    baseline. Versions that scored the same ids are compared case by case.
+    With no flags: the shadow against the live version; or the two newest versions; or, if there is only one,
+    everything outside the baseline against the baseline. Versions that scored the same ids are compared case by case.
+
+    With --gate, exits with 3 if the candidate fails a floor or is clearly worse on a metric that has one, with 4 if
+    it cannot tell, and otherwise with 0.
 
     Example: recallwatch compare recallwatch.yml --from 2026-05-01 --against-from 2026-04-01 --against-to 2026-05-01
     """
     from monitor.analysis.compare import analyse
+    from monitor.analysis.gate import at_the_gate
 
     other = against_from, against_to, against_version
     against = scope_of(asked.model, asked.scope.class_name, *other, "--against-") if any(other) else None
-    return asked.inquiry().answer(analyse, against)
+    return at_the_gate(asked.inquiry(), against) if gate else asked.inquiry().answer(analyse, against)

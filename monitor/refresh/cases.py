@@ -50,10 +50,12 @@ class Cases:
         """The rows that count for all versions together."""
         return np.ones(len(self.rows), bool) if self.set_aside is None else ~self.set_aside
 
-    def live_or_of(self, version: str | None) -> "Cases":
-        if self.set_aside is None:
+    def live_or_of(self, *versions: str | None) -> "Cases":
+        if self.set_aside is None or self.version is None:
             return self
-        return self.take(self.live | (self.version == np.array(version, object)))
+        kept = self.live
+        kept[self.set_aside] = np.isin(self.version[self.set_aside], list(filter(None, versions)))
+        return dataclasses.replace(self.take(kept), unscored=self.unscored and self.unscored.live_or_of(*versions))
 
     def take(self, selection: Selection) -> "Cases":
         return Cases(
@@ -156,7 +158,7 @@ def baseline_span(model: Model, cases: Cases) -> Span | None:
     """The baseline's range, given all the model's cases. None for a test set, or while there are too few."""
     if model.baseline is not None:
         return Span(model.baseline.start, model.baseline.end) if isinstance(model.baseline, TimeRange) else None
-    cases = cases.live_or_of(None)
+    cases = cases.live_or_of()
     starts, ends, window = _windows(model, cases.rows.time)
     filled, firsts, rows = np.unique(window, return_index=True, return_counts=True)
     return default_span(model, starts[filled], ends[filled], rows, cases.final[firsts])

@@ -24,8 +24,10 @@ def render_finding(finding: Finding, format: str) -> None:
     """Print it as `table`, `json`, or `csv` (its main table). The last two are UTF-8 whatever the locale."""
     if format == "table":
         content = "\n".join((*_lines(finding), "")).encode(sys.stdout.encoding or "utf-8", "backslashreplace")
+    elif format == "json":
+        content = json_bytes(finding.as_json())
     else:
-        content = json_bytes(finding.as_json()) if format == "json" else csv_bytes(finding.tables[0])
+        content = csv_bytes(next(table for table in finding.tables if finding.main_table in (None, table.name)))
     sys.stdout.buffer.write(content)
     sys.stdout.buffer.flush()
 
@@ -59,6 +61,8 @@ def _lines(finding: Finding) -> Iterator[str]:
     yield from ("", "What to do") if finding.advice else ()
     for number, advice in enumerate(finding.advice, 1):
         yield from _paragraph(advice, f"  {number}. ")
+    if finding.config:  # indented as under a model's name
+        yield from ("", *(f"    {line}" for line in finding.config.splitlines()))
 
 
 def _paragraph(text: str, lead: str = "", width: int = _WIDTH) -> list[str]:

@@ -1,0 +1,248 @@
+"""Whether a candidate may go live: it keeps every floor, and is not clearly worse on any metric that has one."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from math import nan
+from typing import Literal
+
+import numpy as np
+
+from monitor.analysis.asking import models_to_analyse
+from monitor.analysis.caveats import selection_among
+from monitor.analysis.differences import Difference, Differences
+from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope, Status
+from monitor.analysis.inquiry import CasesOf, Inquiry
+from monitor.analysis.measured import against_rest, plain
+from monitor.analysis.sides import Sides, shadow_on_trial, versions_by_age
+from monitor.analysis.version_floors import VersionFloors, explain_advice
+from monitor.config import Model
+from monitor.errors import InputError, suggest
+from monitor.refresh.cases import Cases
+from monitor.refresh.verdicts import describe, verdict
+from monitor.results import Check
+from monitor.tables import AREAS
+from monitor.wording import capitalised, listing, metric_value, wall_clock
+
+Outcome = Literal["fail", "unknown", "pass"]
+_EXIT_STATUS: dict[Outcome, int] = {"fail": 3, "unknown": 4, "pass": 0}
+_STATUS: dict[Outcome, Status] = {"fail": "act", "unknown": "unknown", "pass": "fine"}
+_VERBS: dict[Outcome, str] = {"fail": "fails", "unknown": "cannot tell", "pass": "passes"}
+_SMALL_FALL = 0.05
+
+
+@dataclass(frozen=True)
+class _Floor:
+    check: Check  # of the candidate
+    difference: Difference | None  # None where a side has no rows
+    looks: int  # how many floors of its kind are compared: of segments, or of all rows
+
+    @property
+    def is_worse(self) -> bool:
+        return self.difference is not None and self.difference.direction(self.looks) < 0
+
+    @property
+    def may_hide_a_fall(self) -> bool:
+        """Whether the rows leave room for a large fall to under the floor. Few segments could rule that out."""
+        if self.check.segment:
+            return False
+        found = self.difference
+        return found is None or not (found.low > -_SMALL_FALL or found.before + found.low >= (self.check.limit or 0))
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.check.state == "breach" or self.is_worse:
+            return "fail"
+        return "unknown" if self.check.state != "ok" or self.may_hide_a_fall else "pass"
+
+    def json(self) -> dict[str, object]:
+        check, segment = self.check, self.check.segment and dict([self.check.segment])
+        subject = {"class": check.class_name, "metric": check.metric, "segment": segment, "limit": check.limit}
+        figures = (self.difference or Difference(nan, nan, nan, nan)).json()
+        return {**subject, "state": check.state, **figures, "gate": self.outcome}
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    candidate: VersionFloors | None = None  # None if there is none, or it has no rows
+    sides: Sides | None = None  # None if nothing can be compared
+    floors: Sequence[_Floor] = ()
+    doubts: Sequence[str] = ()  # sentences
+
+    @property
+    def outcome(self) -> Outcome:
+        outcomes = {floor.outcome for floor in self.floors}
+        if "fail" in outcomes or (self.candidate and self.candidate.failures):
+            return "fail"
+        return "pass" if outcomes == {"pass"} and not self.doubts else "unknown"
+
+
+def at_the_gate(inquiry: Inquiry, against: Scope | None = None) -> Finding:
+    """A breach of the live version is no fault of the candidate, so this is not held to the verdict on the model."""
+    model, now, trial = inquiry.result.config, inquiry.result.as_of, _try(inquiry, against)
+    candidate, sides, outcome = trial.candidate, trial.sides, trial.outcome
+    version, advice, entry = candidate.version if candidate else None, [], ""
+    sentences = [f"The gate {_VERBS[outcome]}.", *([candidate.sentence] if candidate else [])]
+    if sides and trial.floors:
+        sentences.append(_about_differences(trial.floors, sides))
+    if outcome == "fail":
+        advice = ["Do not promote it as it is.", explain_advice(version)]
+    elif outcome == "unknown":
+        advice = [
+            "Ask again with more rows and labels, or once the doubt is gone." if model.has_floors else "Set floors."
+        ]
+    elif sides and version is not None and model.is_shadow(version, now):
+        advice, entry = _promotion(model, version, sides, now)
+    return Finding(
+        kind="compare",
+        model=model.name,
+        title="May the candidate go live?",
+        status=_STATUS[outcome],
+        verdict=" ".join([*sentences, *trial.doubts]),
+        model_verdict=verdict(inquiry.result_at_end),
+        advice=tuple(advice),
+        config=entry,
+        notes=(sides.note,) if sides else (),
+        tables=(_table(trial.floors, sides),),
+        data={
+            "gate": outcome,
+            "exit_status": _EXIT_STATUS[outcome],
+            "candidate": version,
+            **(sides.json() if sides else {}),
+            "floors": [floor.json() for floor in trial.floors],
+            "config": entry or None,
+        },
+    )
+
+
+def _try(inquiry: Inquiry, against: Scope | None) -> _Trial:
+    cases_of = inquiry.read()
+    try:
+        scope = replace(inquiry.asked, class_name=None, version=_candidate(inquiry, cases_of(inquiry.model), against))
+        candidate = VersionFloors.of(inquiry, scope.version)
+    except CannotAnalyse as reason:
+        return _Trial(doubts=[str(reason)])
+    doubts = [f"{capitalised(doubt)}." for doubt in (inquiry.result_at_end.obstacle, *candidate.doubts) if doubt]
+    try:
+        sides, differences = _compare(inquiry, cases_of, scope, against, candidate.floors)
+    except CannotAnalyse as reason:
+        sides, differences, doubts = None, {}, [*doubts, str(reason)]
+    looks = Counter(check.segment is None for check in differences)
+    floors = [_Floor(check, differences.get(check), looks[check.segment is None]) for check in candidate.floors]
+    return _Trial(
+        candidate,
+        sides,
+        sorted(floors, key=lambda one: (list(_STATUS).index(one.outcome), one.check.segment is not None)),
+        doubts,
+    )
+
+
+def _candidate(inquiry: Inquiry, cases: Cases, against: Scope | None) -> str | None:
+    """Whether or not it has labels yet, so that an older version never passes in its place. None is the period."""
+    model, scope, now = inquiry.result.config, inquiry.asked, inquiry.result_at_end.as_of
+    known, other = [str(one.version) for one in inquiry.result.versions[1:]], against.version if against else None
+    for flag, name in (("--version", scope.version), ("--against-version", other)):
+        if name is not None and name not in known and not model.is_shadow(name, now):
+            raise InputError(f"{flag}: no row of {model.name} has the version {name!r}. {suggest(name, known)}")
+    if scope.version is not None or (against and other is None):
+        return scope.version
+    if shadow := shadow_on_trial(model, cases, scope, other):
+        return shadow
+    for entry in model.shadow:  # one that has yet to give a usable score
+        if entry.covers(now) and entry.version != other and (entry.start is None or entry.version not in known):
+            return entry.version
+    names = [] if cases.version is None else versions_by_age(model, cases, scope, np.ones(len(cases.rows), bool))
+    if len(names := [name for name in names if name != other]) < (1 if against else 2):
+        raise CannotAnalyse(
+            f"{model.name} has no second version in this period. To gate one period against another, give "
+            "--against-from and --against-to."
+        )
+    return names[-1]
+
+
+def _compare(
+    inquiry: Inquiry, cases_of: CasesOf, scope: Scope, against: Scope | None, floors: list[Check]
+) -> tuple[Sides, dict[Check, Difference]]:
+    differences: dict[Check, Difference] = {}
+    for model in models_to_analyse(inquiry.result, scope):
+        cases = cases_of(model)
+        if selected := selection_among(cases.live_or_of(), scope):
+            raise CannotAnalyse(f"The labels were selected, which favours the live version: {selected}.")
+        sides = Sides.of(model, cases, scope, None, against)
+        own = [check for check in floors if not model.question or check.class_name == model.positive]
+        for segment in dict.fromkeys(check.segment for check in own):
+            differences |= _differences(model, sides, [check for check in own if check.segment == segment])
+    return sides, differences
+
+
+def _differences(model: Model, sides: Sides, floors: list[Check]) -> Iterator[tuple[Check, Difference]]:
+    """Of floors that share their segment."""
+    old, new = sides.compared(floors[0].segment)
+    if not (len(old) and len(new)):
+        return
+    paired = sides.pairs is not None
+
+    @cache
+    def of(scored: int | None) -> Differences:
+        """Counts serve every class at once. Only areas need a class's scores."""
+        if scored is None:
+            return Differences(replace(old, scores=()), replace(new, scores=()), paired=paired)
+        return Differences(*(against_rest(rows, scored, scores=True) for rows in (old, new)), paired=paired)
+
+    for check in floors:
+        index = None if check.class_name is None else model.classes.index(check.class_name)
+        yield check, of(index).of(check.metric, 1) if check.metric in AREAS else of(None).of(check.metric, index)
+
+
+def _about_differences(floors: Sequence[_Floor], sides: Sides) -> str:
+    def listed(some: list[_Floor]) -> str:
+        def figures(metric: str, found: Difference | None) -> str:
+            values = (found.before, found.after) if found and plain(found.change) is not None else ()
+            return f" ({' to '.join(metric_value(metric, value) for value in values)})" if values else ""
+
+        names = (
+            describe(one.check).replace(" floor", "", 1) + figures(one.check.metric, one.difference) for one in some
+        )
+        return listing(names, 3)
+
+    subject = f"Compared with {sides.names[0]}, it"
+    if worse := [floor for floor in floors if floor.is_worse]:
+        return f"{subject} is clearly worse in {listed(worse)}."
+    if unclear := [floor for floor in floors if floor.may_hide_a_fall]:
+        return f"{subject} may be over {100 * _SMALL_FALL:g} points worse in {listed(unclear)}."
+    return f"{subject} is not clearly worse on any metric that has a floor."
+
+
+def _table(floors: Sequence[_Floor], sides: Sides | None) -> ReportTable:
+    def row(floor: _Floor) -> tuple[str | float | None, ...]:
+        found = floor.difference
+        figures = map(plain, (found.before, found.after, found.low, found.high)) if found else [None] * 4
+        return describe(floor.check), floor.check.limit, *figures, floor.outcome
+
+    columns = ("floor", "limit", "before", "after", "95% from", "to", "gate")
+    note = f"Before is {sides.names[0]}; after is {sides.names[1]}. The interval is of the difference." if sides else ""
+    return ReportTable("floors", "Floors", columns, list(map(row, floors)), note)
+
+
+def _promotion(model: Model, version: str, sides: Sides, now: int) -> tuple[list[str], str]:
+    """Advice, and the `shadow` key in which the version's time as a shadow ends now."""
+
+    def entry(name: str | None, start: int | None, end: int | None) -> str:
+        times = {key: wall_clock(time, model.timezone) for key, time in (("from", start), ("until", end)) if time}
+        dates = "".join(f', {key}: "{time.removesuffix(" 00:00")}"' for key, time in times.items())
+        return f"{{version: {json.dumps(name, ensure_ascii=False)}{dates}}}"
+
+    entries = (
+        entry(one.version, one.start, now if one.version == version and one.covers(now) else one.end)
+        for one in model.shadow
+    )
+    advice = [
+        f"To promote {version}, put the `shadow` below in place of the present one, with the time at which it goes "
+        "live. Keep the entry afterwards, so that its past stays that of a shadow."
+    ]
+    if sides.of_versions:
+        live = sides.before.scope.version
+        advice.append(f"If {live} goes on scoring, add {entry(live, now, None)} to the list.")
+    return advice, "\n  - ".join(["shadow:", *entries])

@@ -1,0 +1,154 @@
+"""The two sides of a comparison: which versions or periods they are, and their rows, paired by id where possible."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from monitor.analysis.asking import period_of
+from monitor.analysis.finding import CannotAnalyse, Scope
+from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class, is_usable, select
+from monitor.analysis.versions import Versions
+from monitor.config import Model
+from monitor.errors import InputError
+from monitor.refresh.cases import Cases
+from monitor.tables import Bools, Ints, Rows
+from monitor.wording import listing, plural
+
+
+@dataclass(frozen=True, eq=False)
+class Sides:
+    before: Sample
+    after: Sample
+    names: tuple[str, str]
+    of_versions: bool
+    pairs: tuple[Ints, Ints] | None  # the positions in the cases of the rows that share an id
+
+    @classmethod
+    def of(cls, model: Model, cases: Cases, scope: Scope, baseline: Sample | None, against: Scope | None) -> "Sides":
+        """`scope` is the newer side, and `against` the one to set it against."""
+        before, after = _samples(model, cases, scope, baseline, against)
+        if before is baseline:
+            return cls(before, after, (f"the baseline ({before.period})", _name(after, before)), False, None)
+        of_versions = before.scope.version != after.scope.version
+        pairs = _pairs(before, after) if of_versions else None
+        if of_versions and not (pairs or _has_period(against)) and before.span[1] >= after.span[1]:
+            before = before.take(before.pick(cases.rows.time) >= after.span[0])  # the days that they ran side by side
+        return cls(before, after, (_name(before, after), _name(after, before)), of_versions, pairs)
+
+    def compared(self, segment: tuple[str, str] | None = None) -> tuple[Rows, Rows]:
+        """The rows of each side, or those with one value in a column."""
+        old, new = self.pairs or (self.before.positions, self.after.positions)
+        if segment:
+            is_in = self.after.cases.columns[segment[0]] == segment[1]
+            old, new = old[is_in[new if self.pairs else old]], new[is_in[new]]
+        return self.before.cases.rows.take(old), self.after.cases.rows.take(new)
+
+    @property
+    def note(self) -> str:
+        if self.pairs:
+            return f"Paired on the {plural(len(self.pairs[0]), 'id')} that both scored; other rows are left out."
+        return f"Unpaired: {len(self.before):,} and {len(self.after):,} labelled rows of final windows."
+
+    def json(self) -> dict[str, object]:
+        pairs = len(self.pairs[0]) if self.pairs else 0
+        return {"before": self.before.extent(), "after": self.after.extent(), "paired": bool(pairs), "pairs": pairs}
+
+
+def shadow_on_trial(model: Model, cases: Cases, scope: Scope, other_than: str | None) -> str | None:
+    """The shadow that has never been live. Of several, the one that still scores."""
+    newest = {name: time for name, time in _untried(model, cases, scope).items() if name != other_than}
+    scoring = [name for name, time in newest.items() if time >= max(newest.values()) - model.patience]
+    if len(scoring) > 1:
+        raise InputError(f"{model.name} has several shadows: {listing(scoring, 10)}. Choose one with --version.")
+    return next(iter(scoring), None)
+
+
+def versions_by_age(model: Model, cases: Cases, scope: Scope, among: Bools) -> list[str]:
+    """Those of some rows in the period, oldest first, and without the shadows that have never been live."""
+    assert cases.version is not None
+    among = among & period_of(scope).holds(cases.rows.time)
+    for name in _untried(model, cases, scope):
+        among &= cases.version != name
+    if not among.any():
+        return []
+    # Of versions that score the same ids, one that lags behind has not been rolled back.
+    by_arrival = not cases.live[among].all()
+    return Versions.of(cases.version[among], cases.rows.time[among], model.calendar, by_arrival=by_arrival).names
+
+
+def _untried(model: Model, cases: Cases, scope: Scope) -> dict[str, int]:
+    """The shadows in the period that have never been live, each with the time of its newest row."""
+    time, (start, end), found = cases.rows.time, period_of(scope), {}
+    for entry in model.shadow:
+        own = time[(cases.version == entry.version) & (time < end)]
+        if len(own) and own[-1] >= start and entry.span.holds(own).all():
+            found[entry.version] = int(own[-1])
+    return found
+
+
+def _has_period(against: Scope | None) -> bool:
+    return against is not None and (against.start is not None or against.end is not None)
+
+
+def _samples(
+    model: Model, cases: Cases, scope: Scope, baseline: Sample | None, against: Scope | None
+) -> tuple[Sample, Sample]:
+    if against is not None and against.version is None:
+        before = select(model, cases, replace(against, version=scope.version))
+        return before, _outside(select(model, cases, scope), before)
+    if cases.version is None and against is not None:
+        raise CannotAnalyse(f"--against-version: {model.name} has no `version` column in its config.")
+    if cases.version is not None and (versions := _two_versions(model, cases, scope, against)):
+        return versions
+    if baseline is None or not baseline.cases.has_output:
+        raise CannotAnalyse(
+            f"{model.name} has no second version and no baseline yet. "
+            "Name the period to compare with: --against-from and --against-to."
+        )
+    return baseline, _outside(select(model, cases, scope), baseline)
+
+
+def _two_versions(model: Model, cases: Cases, scope: Scope, against: Scope | None) -> tuple[Sample, Sample] | None:
+    names, other = versions_by_age(model, cases, scope, is_usable(cases)), against.version if against else None
+    newest = next((name for name in reversed(names) if name != other), other)
+    name = scope.version or shadow_on_trial(model, cases, scope, other) or newest
+    after = select(model, cases, replace(scope, version=name))
+    if against is not None:
+        before = select(model, cases, against if _has_period(against) else replace(scope, version=other))
+        return before, _outside(after, before) if name == other else after
+    if name in names:
+        earlier = names[: names.index(name)]
+    else:
+        start, end = after.span
+        earlier = versions_by_age(model, cases, Scope(start=start, end=end), is_usable(cases) & cases.live) or names
+    return (select(model, cases, replace(scope, version=earlier[-1])), after) if earlier else None
+
+
+def _outside(sample: Sample, other: Sample) -> Sample:
+    if not len(outside := sample.without(other)):
+        raise CannotAnalyse(
+            f"No final window of the period lies outside {other.period}, which it is compared with. "
+            "Choose two periods with --from and --to, and --against-from and --against-to."
+        )
+    return outside
+
+
+def _name(side: Sample, other: Sample) -> str:
+    version = side.scope.version
+    by_time = other.offline or version in (None, other.scope.version)
+    return f"the period {side.period}" if by_time else f"version {version}"
+
+
+def _pairs(before: Sample, after: Sample) -> tuple[Ints, Ints] | None:
+    """None if too few cases are shared."""
+    if (ids := after.cases.ids) is None:
+        return None
+    codes, distinct = pd.factorize(np.concatenate((before.pick(ids), after.pick(ids))))
+    position = np.full(len(distinct) + 1, -1)
+    position[codes[: len(before)]] = before.positions
+    position[-1] = -1  # an empty id matches nothing
+    match = position[codes[len(before) :]]
+    shared = after.take(match >= 0)
+    is_enough = len(shared) and shared.count(choose_class(after)) >= 4 * FEWEST_CASES
+    return (match[match >= 0], shared.positions) if is_enough else None
