@@ -87,7 +87,7 @@ def _histories(result: ModelResult, version: VersionResult, start: int, end: int
             if block.gauge in _OF_BASELINE:
                 yield _History(block, step, np.zeros(len(times), np.intp), stamps)
     for check in () if version.shadow else version.checks:
-        if check.segment is None and check.kind in ("floor", "drift", "ceiling"):
+        if check.segment is None and check.kind in catalog.CHECKS.breached:
             for block in _check_blocks(model, version, check, labels, times):
                 yield _History(block, step, np.arange(len(times)), stamps)
 
@@ -105,7 +105,7 @@ def _check_blocks(model: Model, version: VersionResult, check: Check, labels: La
     windows, rows = version.windows, [(*labels, check.class_name or "", check.metric)] * len(times)
     # Past states are not kept, so "not breached" is claimed only once there were final cases to judge.
     cases = windows.labeled if check.class_name is None else windows.support[:, model.classes.index(check.class_name)]
-    with_cases = windows.end[windows.final & (cases > 0)]
+    with_cases = windows.end if check.kind == "output" else windows.end[windows.final & (cases > 0)]
     judged = times >= (with_cases[0] if len(with_cases) and check.state != "unknown" else LATEST)
     breached: Floats = np.where(judged, 0, np.nan)
     shared = check.metric == "calibration" and model.positive_index is not None  # one incident stands for both classes

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from importlib.resources import files
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from tests.builders import START, model_config
 from tests.checks.outputs import Seen, as_a_tree, blurred, log_of, model_of, outputs_of, result_of, shifted, with_scores
 
 DEAD = (0.5, 0.0, 0.017, np.nan)
+FLIGHTS = files("monitor.demo") / "flights_cancelled.parquet"
 
 
 def dead_of(version):
@@ -222,3 +224,13 @@ def test_windows_of_an_earlier_release_say_nothing_of_the_scores(tmp_path):
     outlook[:40].fill(NO_SCORES)
     record = replace(record, windows=record.windows.replace(outlook=outlook))
     assert not dead_of(conclude(model, record, record.as_of).versions[0])
+
+
+@pytest.mark.parametrize("window", ["5m", "1h", "1d", "1w"])
+def test_the_flights_have_no_dead_scores_and_one_output_ticket_for_their_failing_season(window):
+    predictions = {"path": str(FLIGHTS), "time": "ts", "score": "score", "label": "label"}
+    model = model_config(predictions=predictions, threshold=0.0051, window=window, floors={"1": {"recall": 0.8}})
+    [whole] = evaluate(model, START).versions
+    assert not dead_of(whole)
+    outputs = replace(whole, incidents=tuple(one for one in whole.incidents if one.kind == "output"))
+    assert len(alerts_of(model, [outputs])) == 1

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.servers
 TODAY = clock() // DAY * DAY
 DAYS, ROWS = 40, 400
 # Panels of what only a running daemon knows.
-LIVE_ONLY = {"Shift from the baseline", "Estimates", "Freshness", "Refresh time", "Rejected rows"}
+LIVE_ONLY = {"Shift from the baseline", "Estimates", "Freshness", "Refresh time", "Rejected rows", "Input drift"}
 
 
 def write_model(folder, name, positive):
@@ -38,6 +38,7 @@ def write_model(folder, name, positive):
         "score": (flagged + random.random(count)) / 2,
         "version": random.choice(["v1", positive], count),
         "region": random.choice(["eu", positive], count),
+        positive: random.normal(size=count),
     }
     pq.write_table(pa.table(columns), folder / f"{name}.parquet")
     roles = {"time": "ts", "label": "label", "label_time": "known", "score": "score", "version": "version"}
@@ -48,6 +49,7 @@ def write_model(folder, name, positive):
         "threshold": 0.5,
         "labels_complete_after": "2d",
         "segments": ["region"],
+        "inputs": ["region", positive],
         "floors": {positive: {"recall": 0.8, "pr_auc": 0.3}},
         "segment_floors": [{"segment": "region", "floors": {positive: {"recall": 0.7}}}],
         "costs": {"false_negative": 5, "false_positive": 1},

@@ -34,7 +34,7 @@ def version(name=None, windows=None, segments=None, checks=(), incidents=(), ret
     first = windows.take(slice(1))
     baseline = Baseline(START, START + DAY, first, pool(first), lambda: segments.take(segments.start == START))
     return VersionResult(
-        name, windows, Segments.of(segments), baseline if len(first) else None, checks, incidents, retired
+        name, windows, Segments.of(segments), baseline if len(first) else None, checks, incidents, retired=retired
     )
 
 

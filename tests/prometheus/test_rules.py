@@ -19,6 +19,7 @@ RULES = rule_file([model_config(refresh="1m")])  # so alerts wait for 2m
 NAMES = [rule["alert"] for rule in RULES["groups"][0]["rules"]]
 FRAUD = {"model": "m", "class": "fraud"}
 RECALL = FRAUD | {"metric": "recall"}
+DEAD, AMOUNT = {"model": "m", "metric": "dead_scores"}, {"model": "m", "column": "amount"}
 OUTAGE = {"model": "m", "source": "outcomes", "reason": "shrunk"}
 M, JOB = {"model": "m"}, {"job": "recallwatch"}
 
@@ -42,6 +43,8 @@ HEALTHY = [
     *((name, RECALL, 0) for name in ("floor_breached", "drift_detected", "ceiling_breached")),
     *((name, RECALL, 0.8) for name in ("floor", "drift_limit", "ceiling")),
     *(("check_value", RECALL | {"kind": kind}, 0.4271) for kind in ("floor", "drift", "ceiling")),
+    ("output_breached", DEAD, 0),
+    ("input_state", AMOUNT, 2),
     ("check_unknown", RECALL | {"kind": "drift", "reason": "no_baseline"}, 1),
 ]
 
@@ -56,6 +59,32 @@ TROUBLES = {
         [("drift_detected", RECALL, 1), ("breach_start_timestamp_seconds", RECALL | {"kind": "drift"}, 86400)],
         FRAUD,
         "In recall since 1970-01-02",
+    ),
+    "ScoresDead": (
+        [
+            ("output_breached", DEAD, 1),
+            ("check_value", DEAD | {"kind": "output"}, 0.995),
+            ("breach_start_timestamp_seconds", DEAD | {"kind": "output"}, 86400),
+        ],
+        DEAD,
+        "get the same score, or none. Seen: 99.5% of rows. It began at 1970-01-02",
+    ),
+    "OutputSuspect": (
+        [
+            *(("output_breached", FRAUD | {"metric": metric}, 1) for metric in ("flag_rate", "estimated_recall")),
+            ("breach_start_timestamp_seconds", FRAUD | {"metric": "flag_rate", "kind": "output"}, 86400),
+        ],
+        FRAUD,
+        "Its flag_rate is too low since 1970-01-02",
+    ),
+    "InputBroken": (
+        [
+            ("input_state", AMOUNT, 3),
+            ("input_broken", AMOUNT | {"change": "stuck"}, 1),
+            ("input_break_start_timestamp_seconds", AMOUNT, 86400),
+        ],
+        AMOUNT,
+        "The input amount of m has broken (stuck), at 1970-01-02",
     ),
     "DipsRecur": ([("recurring_dips", RECALL | {"pattern": "every Monday"}, 1)], RECALL, "its floor every Monday."),
     "CeilingBreached": ([("ceiling_breached", RECALL, 1)], RECALL, "Seen: 0.427. The ceiling is 0.8."),
@@ -170,7 +199,7 @@ def test_every_alert_is_quiet_when_all_is_well(promtool):
 def test_each_alert_fires_once_and_alone_and_says_what_was_seen(promtool, name):
     short = name.removeprefix("Recallwatch")
     changes, labels, words = TROUBLES[short]
-    promtool(changes, {"10m": [firing(short, labels, "page" if short == "FloorBreached" else "ticket")]})
+    promtool(changes, {"10m": [firing(short, labels, "page" if short in ("FloorBreached", "ScoresDead") else "ticket")]})
     # promtool compares whole annotations, and shows them when it was told to expect no alert.
     with pytest.raises(AssertionError, match=re.escape(words)):
         promtool(changes, {}, described=name)

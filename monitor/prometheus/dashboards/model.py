@@ -73,7 +73,7 @@ def _state(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
     drift = versions.history(CHECKS.breached["drift"], "class, metric")
     unknown = f"{versions.check_state(CHECKS.state, 'class, metric', DRIFT)} == 2"
     breaches = [PanelLine("{{class}} {{metric}} drift", f"({drift})\nunless {unknown}")]
-    breaches.append(PanelLine("{{class}} {{metric}}", versions.now(CHECKS.breached["output"], "class, metric")))
+    breaches.append(PanelLine("{{class}} {{metric}}", versions.history(CHECKS.breached["output"], "class, metric")))
     if any(model.floors or model.overall_floors for model in models):
         breaches.insert(
             0, PanelLine("{{class}} {{metric}} floor", versions.history(CHECKS.breached["floor"], "class, metric"))

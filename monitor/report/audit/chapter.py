@@ -154,14 +154,17 @@ def _verdict(evidence: AuditData, stabilities: list[Finding]) -> tuple[Status, s
     result = evidence.result
     windows = result.versions[0].windows
     alerts = alerts_of(result.config, result.versions)
-    if breaches := [alert.incident for alert in alerts if alert.incident.kind == "floor"]:
+    if breaches := [alert.incident for alert in alerts if alert.incident.pages]:
         first, calendar = min(breaches, key=lambda incident: incident.raised), result.config.calendar
         until = f"to {moment(calendar, first.cleared)}" if first.cleared else "on"
-        more = f", with {plural(len(breaches) - 1, 'more floor incident')} after it" if breaches[1:] else ""
+        more = f", with {plural(len(breaches) - 1, 'more page')} after it" if breaches[1:] else ""
         when = f"from {moment(calendar, first.raised)} {until}"
-        return "act", f"Not stable: the {verdicts.describe(first)} was in breach {when}{more}."
+        fault = f"{verdicts.describe(first)} was in breach" if first.kind == "floor" else "scores were dead"
+        return "act", f"Not stable: the {fault} {when}{more}."
     if failed := sum(finding.status == "act" for finding in stabilities):
         return "act", f"Not stable: recall was too low for a time in {plural(failed, 'class')}, though nothing paged."
+    if (at_its_end := verdicts.verdict(_at_its_end(evidence))).level == "suspect":
+        return "act", f"Not stable: {at_its_end.text}."
     if result.lacks_rows:
         return "unknown", f"Cannot tell: {result.obstacle}."
     if not windows.final.any():
@@ -179,9 +182,7 @@ def _verdict(evidence: AuditData, stabilities: list[Finding]) -> tuple[Status, s
         return "unknown", f"Stable until {until}; after that the data is stale."
     held = "no floor was breached" if result.active_checks and result.config.has_floors else "recall held"
     tickets = len(alerts)
-    return "fine", f"Stable: {held}" + (
-        f", though drift or dips raised {plural(tickets, 'ticket')}." if tickets else "."
-    )
+    return "fine", f"Stable: {held}" + (f", though it had {plural(tickets, 'ticket')}." if tickets else ".")
 
 
 def _at_its_end(evidence: AuditData) -> ModelResult:

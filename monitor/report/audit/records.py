@@ -13,7 +13,7 @@ from monitor.stats.ragged import ratio
 from monitor.windows import LATEST, format_duration, parse_time
 from monitor.wording import date_range, number, wall_clock
 
-_ALERT_KEY = ("version", "kind", "class", "metric", "segment", "segment_value")
+_ALERT_KEY = ("version", "kind", "class", "metric", "segment", "segment_value", "column")
 
 
 def log_tables(evidence: AuditData) -> list[ReportTable]:
