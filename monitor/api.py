@@ -63,8 +63,13 @@ class Evaluation:
         return frames.incidents_frame(self._snapshot)
 
     @property
+    def inputs(self) -> pd.DataFrame:
+        """A row per column in `inputs`: broken ones first, then by their drift."""
+        return frames.inputs_frame(self._snapshot)
+
+    @property
     def exit_status(self) -> int:
-        """3 if a floor is breached, else 4 if it cannot tell, else 0."""
+        """3 if something pages, else 4 if it cannot tell, else 0."""
         return self._snapshot.exit_status
 
     def to_dict(self) -> dict[str, Any]:

@@ -32,6 +32,11 @@ def incidents_frame(snapshot: Snapshot) -> pd.DataFrame:
     return frame.assign(**{name: pd.to_datetime(frame[name].astype("Int64"), unit="us", utc=True) for name in times})
 
 
+def inputs_frame(snapshot: Snapshot) -> pd.DataFrame:
+    rows = [(one.column, one.empty_share, one.drift) for result in snapshot.models for one in result.versions[0].inputs]
+    return _frame(rows, ("column", "empty_share", "drift")).astype({"empty_share": float, "drift": float})
+
+
 def alerts_frame(backtest: Backtest) -> pd.DataFrame:
     frame = _frame(backtests.alert_rows([backtest]), backtests.COLUMNS)
     times = {name: pd.to_datetime(frame[name], format="ISO8601", utc=True) for name in ("raised", "cleared")}
@@ -48,12 +53,13 @@ def _subjects(snapshot: Snapshot, of: Literal["checks", "incidents"], fields: tu
             *(result.name, version.version, subject.kind, subject.class_name, subject.metric),
             *(subject.segment or (None, None)),
             *(getattr(subject, name) for name in fields),
+            *(subject.column, version.shadow),
         )
         for result in snapshot.models
         for version in result.versions
         for subject in getattr(version, of)
     ]
-    names = ["model", "version", "kind", "class", "metric", "segment", "segment_value", *fields]
+    names = ["model", "version", "kind", "class", "metric", "segment", "segment_value", *fields, "column", "shadow"]
     return _frame(rows, names)
 
 

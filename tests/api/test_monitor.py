@@ -61,3 +61,18 @@ def test_keys_take_arrays_and_timedeltas(log):
 def test_what_is_no_dataframe_is_refused():
     with pytest.raises(InputError, match="expected a pandas DataFrame"):
         Monitor("log.csv", **KEYS)
+
+
+def test_output_and_input_checks_show_in_the_frames():
+    random = np.random.default_rng(0)
+    time = pd.date_range("2026-01-01", periods=12_000, freq="288s")
+    is_broken = time >= "2026-02-06"
+    log = pd.DataFrame({"ts": time, "amount": np.where(is_broken, np.nan, random.random(len(time))), "label": None})
+    log["score"] = np.where(is_broken, 0.5, random.random(len(time)))
+    monitor = Monitor(log, time="ts", score="score", label="label", threshold=0.7, inputs=["amount"])
+    result = monitor.evaluate(as_of="2026-02-10")
+    for frame in (result.checks.query("state == 'breach'"), result.incidents):
+        assert "dead_scores" in frame.query("kind == 'output'").metric.tolist()
+        assert frame.query("kind == 'input'")[["column", "shadow"]].to_numpy().tolist() == [["amount", False]]
+    assert result.inputs[["column", "empty_share"]].to_numpy().tolist() == [["amount", 1.0]]
+    assert result.exit_status == 3
