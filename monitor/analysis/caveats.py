@@ -9,13 +9,18 @@ from monitor.checks.sentences import REASONS
 from monitor.refresh.cases import Cases
 from monitor.refresh.snapshot import ModelResult
 from monitor.refresh.verdicts import verdict
+from monitor.stats.pooling import pool
 from monitor.stats.ragged import Runs
+from monitor.stats.sampling import falls_short
 from monitor.stats.summarise import summarise
 from monitor.tables import Windows
 from monitor.wording import capitalised
 
 # These bend the very rows that an analysis goes by.
 _SKEWING = ("rejected_cases", "rejected_labels", "uneven_labels", "unreported_misses")
+_PARTLY_REVIEWED = (
+    "weighted reviews stand for only a part of the rows; give the time that they cover as --from and --to"
+)
 _ON_A_BREACH = (
     "Start from the breach, which these rows as a whole do not show. `recallwatch evaluate` says where and since when; "
     "give that time as --from."
@@ -80,4 +85,6 @@ def selection_in(final: Windows) -> str | None:
         return REASONS["only_flagged_labeled"]
     if all(map(selection.only_one_class_labeled, each)):
         return REASONS["one_class_labeled"]
-    return REASONS["uneven_labels"] if selection.unevenly_labeled(terms[None], questions).any() else None
+    if selection.unevenly_labeled(terms[None], questions).any():
+        return REASONS["uneven_labels"]
+    return _PARTLY_REVIEWED if falls_short(pool(final.without_scores())) else None

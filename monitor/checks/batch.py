@@ -50,6 +50,13 @@ class Batch:
         return ClassCounts.of_squares(self.windows, miss_weight(self.sampling, self.windows))
 
     @cached_property
+    def seen_squares(self) -> ClassCounts:
+        """For raising. Misses that a sample has not found could only make a model worse, so they are no excuse."""
+        if self.sampling is None:
+            return self.squares
+        return ClassCounts.of_squares(self.windows, self.sampling.at(self.windows).seen_miss_weight)
+
+    @cached_property
     def sides(self) -> Floats:
         """(N, K, SIDES): cases, the weights of positives and of negatives, and their squared weights."""
         weights, squares = self.outcomes, self.squares
@@ -101,7 +108,7 @@ class Batch:
             recall = np.nan_to_num(self.outcomes.value("recall"))
             variance = recall * (1 - recall) * self.squares.positives
             return np.nan_to_num(ratio(for_every_class(variance * self.by_hour("recall")), for_every_class(variance)))
-        squares = np.add(*self.squares.trials(metric))
+        squares = np.add(*self.seen_squares.trials(metric))
         return np.nan_to_num(ratio(self.windows.hour_squares[..., PROPORTIONS.index(metric)], squares))
 
 

@@ -83,7 +83,7 @@ def _terms(batch: Batch, metric: str) -> Floats:
     terms = _Terms(
         successes=(successes + pending) * is_bounded,
         failures=failures * is_bounded,
-        squares=(spread + pending_spread) * is_bounded,
+        squares=(np.add(*batch.seen_squares.trials(metric)) + pending_spread) * is_bounded,
         hoped_for=pending * is_bounded,
         settled_successes=successes * settled,
         settled_failures=failures * settled,

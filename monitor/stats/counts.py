@@ -12,7 +12,7 @@ from monitor.tables import Bools, Floats, Windows
 _SAMPLED = 3  # weights that are amounts differ by less than this between flagged and unflagged rows
 _SAMPLED_IF_WEIGHTS_ADD_UP = 1.25
 _BEYOND_CHANCE = 3.5  # standard errors
-_UNSEEN_MISSES = 0.5
+_UNSEEN_MISSES = 0.25
 _MOST_DILUTED = 10  # labels that add less than a tenth to their own rows may be no sample at all
 _Share = TypeVar("_Share", float, Floats)
 

@@ -25,11 +25,14 @@ class Sampling:
     start: Ints
     is_covered: Bools  # (N, K): the weights make up for the unlabelled rows, flagged and not, but for chance
     miss_weight: Floats  # (N, K): what a miss is expected to weigh; 0 where no sample says
+    seen_miss_weight: Floats  # the same by the misses that were found alone, if that is less
 
     def at(self, windows: Windows) -> "Sampling":
         """For some of the series' windows, or for their segment values."""
         positions = np.minimum(self.start.searchsorted(windows.start), len(self.start) - 1)
-        return Sampling(windows.start, self.is_covered[positions], self.miss_weight[positions])
+        return Sampling(
+            windows.start, self.is_covered[positions], self.miss_weight[positions], self.seen_miss_weight[positions]
+        )
 
 
 def miss_weight(sampling: Sampling | None, windows: Windows) -> Floats | None:
@@ -56,7 +59,15 @@ def sampling_of(windows: Windows) -> Sampling | None:
     misses = np.nan_to_num(ratio(np.square(missed), missed_squares))
     missed, missed_squares = _trailing(misses, _MISSES_THAT_SHOW_A_WEIGHT, missed, missed_squares)
     relative = weight_of_a_miss(missed, missed_squares, np.ones(1))
-    return Sampling(windows.start, is_covered, relative * review_weight)
+    seen = np.fmin(ratio(missed_squares, missed), relative)
+    return Sampling(windows.start, is_covered, relative * review_weight, seen * review_weight)
+
+
+def falls_short(summary: Windows) -> bool:
+    """Whether one summary has reviews that stand for clearly fewer rows than lack a label."""
+    cells = summary.confusion
+    sides = Unlabelled.by_side(summary, ClassCounts.of(cells), ClassCounts.of_plain_squares(cells))
+    return any((side.has_reviews & ~_adds_up(side, _spacing(side))).any() for side in sides)
 
 
 def _lately(side: Unlabelled, values: Floats) -> Floats:

@@ -3,20 +3,26 @@
 import csv
 import io
 import json
+import uuid
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import yaml
 from typer.testing import CliRunner
 
 import recallwatch
+from monitor.analysis.caveats import selection_in
 from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.reviews import choose_reviews
 from monitor.cli import build_app
+from monitor.refresh.evaluation import evaluate
+from monitor.report.review_list import review_csv
 from monitor.windows import DAY, clock
 from tests.analysis.review_team import Team, pooled_recall, recalls, simulated
-from tests.builders import START
+from tests.builders import START, model_config
 from tests.shapes.logs import SHAPES, Maker
 
 
@@ -134,6 +140,20 @@ def test_days_without_reviews_and_half_a_list_vouch_for_nothing():
     assert (stopped.floor().state, half.floor().reason) == ("unknown", "uneven_labels")
 
 
+def test_a_rare_class_pages_on_the_light_misses_that_were_found():
+    team = Team(simulated(0, separation=4, recall=0.55, rows=5000, share=0.005))
+    team.answer(team.ask(1000))
+    assert team.floor().state == "breach"
+
+
+def test_an_analysis_of_more_time_than_was_reviewed_says_so():
+    team = Team(simulated(0))
+    team.answer(team.ask(3000, start=8))
+    windows = team.evaluate().windows
+    assert "only a part" in selection_in(windows)
+    assert selection_in(windows.take(slice(8, None))) is None
+
+
 def test_small_segments_are_judged_by_the_sample_of_all_rows():
     log = simulated(3, recall=0.9).assign(region=lambda log: log.id % 4)
     team = Team(log, segments=["region"], segment_floors=[{"segment": "region", "floors": {1: {"recall": 0.75}}}])
@@ -225,3 +245,29 @@ def test_the_way_out_with_the_commands_and_ids_that_look_like_formulas(labels_ar
     [result] = json.loads(evaluated.stdout)["models"]
     assert (evaluated.exit_code, result["unmatched_outcomes"], result["rejected"]) == (0, 0, {})
     assert result["checks"][0]["value"] == pytest.approx(0.9, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        pa.array([uuid.UUID(int=7**number).bytes for number in range(20, 40)], pa.binary(16)),
+        pa.array(np.arange(20) * 1e15),
+        pa.array(np.arange(20, dtype=np.uint64) + 2**63),
+        pa.array(np.arange(20) * 999_999 + START, pa.timestamp("us", "Asia/Tokyo")),
+        pa.array([{"key": f"\t{number}é"} for number in range(20)]),
+    ],
+    ids=["bytes", "floats", "huge", "times", "nested"],
+)
+def test_typed_ids_join_again(ids, tmp_path):
+    name = "id.key" if pa.types.is_struct(ids.type) else "id"
+    pq.write_table(pa.table({"id": ids, "ts": ["2026-01-01"] * 20, "score": [0.1] * 20}), tmp_path / "rows.parquet")
+    (tmp_path / "labels.csv").write_text(f"{name},weight,label\n")
+    model = model_config(
+        tmp_path,
+        predictions={"path": "rows.parquet", "id": name, "time": "ts", "score": "score"},
+        outcomes={"path": "labels.csv", "id": name, "label": "label", "weight": "weight"},
+        labels_complete_after="1d",
+    )
+    listed = review_csv(choose_reviews(model, clock(), Scope(), 8).tables[0])
+    pd.read_csv(io.BytesIO(listed), dtype=str).assign(label=0).to_csv(tmp_path / "labels.csv", index=False)
+    assert evaluate(model, clock()).versions[0].windows.labeled.tolist() == [8]

@@ -18,12 +18,19 @@ def flights(seed):
     return log.assign(id=np.arange(len(log)) + seed * len(log), flagged=(log.score >= 0.0051) * 1)
 
 
+def with_a_blind_spot(seed):
+    """Most misses have scores like any other row's, where reviews are thinnest."""
+    log = simulated(seed, separation=3, recall=0.95)
+    return log.assign(label=log.label | (np.random.default_rng([seed, 1]).random(len(log)) < 0.007))
+
+
 LOGS = {
     "blunt": partial(simulated, separation=1),
     "middling": simulated,
     "sharp": partial(simulated, separation=3),
     "overconfident": partial(simulated, slope=2.5),
     "odds 20 times too high": partial(simulated, shift=3),
+    "sharp, with a blind spot": with_a_blind_spot,
     "flights, March to May": flights,
 }
 
@@ -70,22 +77,24 @@ def intervals(seeds):
 
 
 def pages(seeds):
-    yield "True recall | Window | Reviews | Runs that page | `ok` | `below` | `unknown`"
-    for recall, window, rows in [
-        *((0.85, window, rows) for window in ("1d", "1h") for rows in (200, 2000)),
-        (0.81, "1d", 2000),
-        *((0.6, window, 2000) for window in ("1d", "1h")),
-        (0.4, "1d", 500),
+    yield "Model | True recall | Window | Reviews | Runs that page | `ok` | `below` | `unknown`"
+    logs = LOGS | {"sharp, 0.5% cases": partial(simulated, separation=4, share=0.005, rows=5000)}
+    for name, recall, window, rows in [
+        ("middling", 0.85, "1d", 200),
+        *(("middling", recall, window, 2000) for recall in (0.85, 0.6) for window in ("1d", "1h")),
+        *((name, 0.8, "1d", 2000) for name in ("blunt", "overconfident", "sharp, 0.5% cases")),
+        ("blunt", 0.6, "1d", 2000),
+        ("sharp, 0.5% cases", 0.6, "1d", 1000),
     ]:
         states = Counter()
         for seed in seeds:
-            team = Team(simulated(seed, recall=recall), window=window)
+            team = Team(logs[name](seed, recall=recall), window=window)
             team.answer(team.ask(rows))
             result = team.evaluate()
             has_paged = any(incident.kind == "floor" for incident in result.incidents)
             states["page" if has_paged else next(one.state for one in result.checks if one.kind == "floor")] += 1
         counts = " | ".join(str(states[state]) for state in ("page", "ok", "below", "unknown"))
-        yield f"{recall:.2f} | {window} | {rows:,} | {counts}"
+        yield f"{name} | {recall:.2f} | {window} | {rows:,} | {counts}"
 
 
 if __name__ == "__main__":
