@@ -20,7 +20,6 @@ class Labels:
         self._model, self._usual = model, usual
         self._closed = RunningTotals(1)  # 1 for each window that is provisional
         self._final = RunningTotals(len(model.answers) * TERMS)
-        self._evened = RunningTotals(len(model.answers) * TERMS)  # the same, with sampled rows as if all were labelled
         self._first_sampled = LATEST
         self._assess()
 
@@ -32,13 +31,11 @@ class Labels:
         self._closed.rewind(changed_from)
         self._closed.extend(part.start, part.end, np.where(part.batch.windows.final[part.positions, None], 0.0, 1.0))
         self._final.rewind(changed_from)
-        self._evened.rewind(changed_from)
         if self._first_sampled >= changed_from:
             self._first_sampled = LATEST
         if len(final := part.final):
             terms, is_sampled = part.batch.coverage[final.positions], part.batch.is_sampled[final.positions]
-            self._final.extend(final.start, final.end, terms.reshape(len(final), -1))
-            self._evened.extend(final.start, final.end, selection.evened(terms, is_sampled).reshape(len(final), -1))
+            self._final.extend(final.start, final.end, selection.evened(terms, is_sampled).reshape(len(final), -1))
             self._first_sampled = int(final.start[is_sampled.any(axis=1)].min(initial=self._first_sampled))
         self._assess()
 
@@ -72,7 +69,7 @@ class Labels:
             # Once reviews are sampled, the practice before that says nothing about them.
             began = EARLIEST if self._first_sampled == LATEST else self._first_sampled
             firsts = (final.position(max(final.starts[-1] - span, began)) for span in _RECENT)
-            recent = np.stack([self._evened.over(first, len(final)) for first in firsts])
+            recent = np.stack([final.over(first, len(final)) for first in firsts])
             uneven = selection.unevenly_labeled(recent.reshape(len(_RECENT), -1, TERMS), self._model.questions)
             self._uneven = set(uneven.nonzero()[1].tolist())
 

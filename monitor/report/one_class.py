@@ -34,7 +34,7 @@ def one_against_rest(windows: Windows, index: int) -> Windows:
         sketch=sketch,
         outlook=windows.outlook[:, order],
         confusion=Confusion.from_dense(
-            matrix(ClassCounts.of(windows.confusion)), matrix(ClassCounts.of_squares(windows))
+            matrix(ClassCounts.of(windows.confusion)), matrix(ClassCounts.of_plain_squares(windows.confusion))
         ),
         **{
             name: split(getattr(windows, name))

@@ -19,7 +19,9 @@ from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.reviews import choose_reviews
 from monitor.cli import build_app
 from monitor.refresh.evaluation import evaluate
+from monitor.report.one_class import one_against_rest
 from monitor.report.review_list import review_csv
+from monitor.stats.kernels import MetricInputs, proportion_limits
 from monitor.windows import DAY, clock
 from tests.analysis.review_team import Team, pooled_recall, recalls, simulated
 from tests.builders import START, model_config
@@ -152,6 +154,14 @@ def test_an_analysis_of_more_time_than_was_reviewed_says_so():
     windows = team.evaluate().windows
     assert "only a part" in selection_in(windows)
     assert selection_in(windows.take(slice(8, None))) is None
+
+
+def test_a_chart_of_one_class_has_the_same_intervals():
+    team = Team(simulated(0, days=3), classes=[1, 0], positive=1)
+    team.answer(team.ask(600))
+    windows = team.evaluate().windows
+    expected = [limit[:, 0] for limit in proportion_limits("recall", MetricInputs(windows))]
+    assert np.allclose(recalls(one_against_rest(windows, 0))[1:], expected)
 
 
 def test_small_segments_are_judged_by_the_sample_of_all_rows():

@@ -29,23 +29,22 @@ LOGS = {
     "middling": simulated,
     "sharp": partial(simulated, separation=3),
     "overconfident": partial(simulated, slope=2.5),
-    "odds 20 times too high": partial(simulated, shift=3),
     "sharp, with a blind spot": with_a_blind_spot,
     "flights, March to May": flights,
 }
 
 
-def saving(team, picked):
-    """The reviews that a uniform sample needs for the same variance in its count of misses, per review."""
+def variance_terms(team, picked):
+    """The variance of the count of misses, and the misses and rows that give it for a uniform sample."""
     unflagged, misses = team.log.query("flagged == 0"), picked.merge(team.log).query("label == 1")
     return (misses.weight * (misses.weight - 1)).sum(), unflagged.label.sum(), len(unflagged)
 
 
-def interval_row(make, rows, seeds, *, has_labels=True, **settings):
+def interval_row(make, rows, seeds, *, has_labels=True):
     runs, in_windows = [], []
     for seed in seeds:
         log = make(seed)
-        team = Team(log, None if has_labels else log.id < 0, **settings)
+        team = Team(log, None if has_labels else log.id < 0)
         picked = team.ask(rows)
         [promise] = team.finding.data["expected"]
         team.answer(picked)
@@ -55,7 +54,7 @@ def interval_row(make, rows, seeds, *, has_labels=True, **settings):
         truth = team.true_recall(windows.start[0], windows.end[-1])
         covered, found = lower <= truth <= upper, len(picked.merge(log).query("label == 1 and flagged == 0"))
         runs.append((found, value - truth, covered, promise["upper"] - promise["lower"], upper - lower))
-        runs[-1] += saving(team, picked)
+        runs[-1] += variance_terms(team, picked)
         truths = np.array([team.true_recall(*span) for span in zip(windows.start, windows.end, strict=True)])
         _, lower, upper = recalls(windows)
         in_windows += ((lower <= truths) & (truths <= upper))[~np.isnan(lower + truths)].tolist()
@@ -73,7 +72,8 @@ def intervals(seeds):
     for name, make in LOGS.items():
         for rows in (200, 2000):
             yield f"{name} | {interval_row(make, rows, seeds)}"
-    yield f"middling, no labels at all | {interval_row(simulated, 2000, seeds, has_labels=False)}"
+    inflated = partial(simulated, shift=3)
+    yield f"odds 20 times too high, no labels | {interval_row(inflated, 2000, seeds, has_labels=False)}"
 
 
 def pages(seeds):

@@ -199,7 +199,9 @@ def test_every_alert_is_quiet_when_all_is_well(promtool):
 def test_each_alert_fires_once_and_alone_and_says_what_was_seen(promtool, name):
     short = name.removeprefix("Recallwatch")
     changes, labels, words = TROUBLES[short]
-    promtool(changes, {"10m": [firing(short, labels, "page" if short in ("FloorBreached", "ScoresDead") else "ticket")]})
+    promtool(
+        changes, {"10m": [firing(short, labels, "page" if short in ("FloorBreached", "ScoresDead") else "ticket")]}
+    )
     # promtool compares whole annotations, and shows them when it was told to expect no alert.
     with pytest.raises(AssertionError, match=re.escape(words)):
         promtool(changes, {}, described=name)
