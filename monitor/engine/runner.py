@@ -61,7 +61,8 @@ class Runner:
 
 def numbers_in(column: "pa.Array") -> NDArray[Any]:
     """Not through to_numpy, which imports pandas."""
-    return np.frombuffer(column.buffers()[1], str(column.type), len(column))
+    kind = str(column.type)
+    return np.frombuffer(column.buffers()[1], np.float32 if kind == "float" else kind, len(column))
 
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Generator[Result, None, None]:

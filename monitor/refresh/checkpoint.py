@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from monitor.engine.interface import Rejections
-from monitor.engine.sampling import Sample
+from monitor.engine.samples import Sample
 from monitor.engine.time_index import TimeIndex
 from monitor.results import Side
 from monitor.rowstore.listing import RowListing

@@ -11,7 +11,8 @@ from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.interface import Engine
 from monitor.engine.opening import open_engine, open_locally, why_absent
 from monitor.engine.periods import Periods, profile_calendar, sample_size
-from monitor.engine.sampling import RowFilter, Sample, Sampler
+from monitor.engine.samples import Sample
+from monitor.engine.sampling import OpenedRows, Sampler
 from monitor.engine.time_index import TimeIndex
 from monitor.refresh.checkpoint import Checkpoint
 from monitor.refresh.survey import Opened, Survey
@@ -19,7 +20,6 @@ from monitor.sources.inputs import wanted_input
 from monitor.sources.source import Portion
 from monitor.stats.profile_sets import ByColumn, joined
 from monitor.stats.ragged import Runs
-from monitor.tables import Bools, Ints
 from monitor.windows import DAY
 
 _VALUES_AT_ONCE = 24_000_000
@@ -49,7 +49,7 @@ def profile_changes(engine: Engine, found: Survey, before: Checkpoint) -> Profil
     unread = times.take(~source.has_read(times.file, times.first))
     is_at_hand = ~periods.met_by(unread.first, unread.last) | before.sample.periods.hold(periods.start)
     profiler = _Profiler(model, before.sample.without(periods), _newest_periods(model, times))
-    profiler.add(engine, periods.take(is_at_hand), source.serials, source.has_read, before.sample)
+    profiler.add(engine, periods.take(is_at_hand), OpenedRows(times, source.serials, source.has_read), before.sample)
 
     rest, rows_read_again = periods.take(~np.isin(periods.start, profiler.done)), 0
     if len(rest):
@@ -59,7 +59,7 @@ def profile_changes(engine: Engine, found: Survey, before: Checkpoint) -> Profil
         opened = open_locally if is_local else open_engine
         with opened(predictions, now, again, Portion(), reads_inputs=True) as other:
             serials = Opened.of(replace(source.plan, portion=again), other.query.predictions).serials
-            profiler.add(other, rest, serials, _every_row, Sample())
+            profiler.add(other, rest, OpenedRows(times, serials), Sample())
         rows_read_again = int(unread.rows[rest.meet(unread.first, unread.last)].sum())
     warnings = () if source.plan.portion.continues else tuple(_warnings(engine, source.plan.portion))
     return Profiled(
@@ -73,9 +73,8 @@ def profile_all(engine: EmbeddedEngine, times: TimeIndex) -> ByColumn:
     if not model.inputs:
         return {}
     profiler = _Profiler(model, Sample(), Periods())
-    profiler.add(
-        engine, _periods_of(model, times.seen()), np.arange(times.file.max(initial=0) + 1), _every_row, Sample()
-    )
+    rows = OpenedRows(times.seen(), np.arange(times.file.max(initial=0) + 1))
+    profiler.add(engine, _periods_of(model, rows.times), rows, Sample())
     return joined(profiler.parts)
 
 
@@ -90,7 +89,7 @@ class _Profiler:
     def __post_init__(self) -> None:
         self.sample = self.sample.within(self.newest)
 
-    def add(self, engine: Engine, periods: Periods, serials: Ints, is_read: RowFilter, earlier: Sample) -> None:
+    def add(self, engine: Engine, periods: Periods, rows: OpenedRows, earlier: Sample) -> None:
         names = self._names(engine, earlier)
         for lot in _lots(periods, _VALUES_AT_ONCE // (sample_size(self.model) * (len(names) + 4))):
             if not isinstance(engine, EmbeddedEngine):
@@ -98,7 +97,7 @@ class _Profiler:
 
                 self._note(lot, profile_on_cluster(engine, lot, list(names)), names)
                 continue
-            growing, closed = Sampler(engine, lot, serials, is_read).draw(earlier)
+            growing, closed = Sampler(engine, lot, rows).draw(earlier)
             for sample in (growing, closed):
                 self._note(sample.periods, sample.profiles(names), names)
             self.sample = Sample.concat([self.sample, replace(growing.within(self.newest), names=names)])
@@ -112,10 +111,6 @@ class _Profiler:
     def _note(self, periods: Periods, by_alias: ByColumn, names: Mapping[str, str]) -> None:
         self.done += periods.start.tolist()
         self.parts.append({names[alias]: profiles for alias, profiles in by_alias.items()})
-
-
-def _every_row(origin: Ints, _: Ints) -> Bools:
-    return np.ones(len(origin), bool)
 
 
 def _changed(source: Opened, old: TimeIndex, new: TimeIndex) -> TimeIndex:

@@ -1,4 +1,4 @@
-"""How cost grows: `python -m tests.benchmarks.scaling [start rows shapes kinds]`."""
+"""How cost grows: `python -m tests.benchmarks.scaling [start rows shapes kinds inputs]`."""
 
 import shutil
 import sys
@@ -83,7 +83,25 @@ def kinds():
         print(f"| {name} | {seconds} | {max(one.megabytes for one in runs):,.0f} |", flush=True)
 
 
+def folder_with_inputs(job):
+    from tests.benchmarks.workloads import workload_with_inputs
+
+    return workload_with_inputs(job, 10_000_000)
+
+
+def inputs():
+    print("| Job, 10M rows | Without inputs | With 20 | Ratio | Peak MB |\n|---|---|---|---|---|")
+    for job in "AD":
+        folder = elsewhere(folder_with_inputs, job)
+        plain, watched = (timed("evaluate", folder / name, "--format", "json") for name in ("config.yml", "inputs.yml"))
+        ratio = watched.seconds / plain.seconds
+        print(
+            f"| {job} | {plain.seconds:.2f} | {watched.seconds:.2f} | {ratio:.2f} | {watched.megabytes:,.0f} |",
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
-    for part in (start, rows, shapes, kinds):
+    for part in (start, rows, shapes, kinds, inputs):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()

@@ -1,5 +1,6 @@
 """Seeded data and configs for the speed benchmarks, made once under .bench/."""
 
+import shutil
 from collections import defaultdict
 from pathlib import Path
 
@@ -43,6 +44,17 @@ def one_day(job, day, rows, start=START, segments=SEGMENTS, delay=2 * DAY):
             values = pa.array(f"{column}-{index}" for index in range(count))
             predictions[column] = values.take(random.integers(0, count, rows))
     return {"predictions": predictions, "outcomes": labels}
+
+
+def inputs_of(day, rows):
+    """Twenty: ten floats that do not compress, four whole numbers, and six texts with 3 to 200 values."""
+    random = np.random.default_rng([day, rows, 1])
+    columns = {f"float_{index}": random.normal(size=rows) for index in range(10)}
+    columns |= {f"whole_{index}": random.poisson(5 * 10**index, rows) for index in range(4)}
+    for count in (3, 5, 12, 30, 50, 200):
+        values = pa.array(f"value-{index}" for index in range(count))
+        columns[f"text_{count}"] = values.take(random.integers(0, count, rows))
+    return columns
 
 
 def deliveries(job, days, rows, start=START, **shape):
@@ -107,6 +119,27 @@ def workload(job, rows):
         folder.mkdir(parents=True, exist_ok=True)
         write = _write_daily_files if job == "D" else _write_single_files
         write(folder, job, -(-rows // DAYS))
+    return folder
+
+
+def workload_with_inputs(job, rows):
+    """The folder of A or D with twenty more columns. Its config.yml ignores them, and its inputs.yml watches them."""
+    plain, folder = workload(job, rows), FOLDER / f"{job}-{rows}-inputs"
+    if not (folder / "inputs.yml").exists():
+        shutil.copytree(plain, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("state"))
+        files = sorted([*plain.glob("predictions.parquet"), *plain.glob("predictions/*")])
+        day = 0
+        for file in files:
+            source, writer = pq.ParquetFile(file), None
+            for group in map(source.read_row_group, range(source.num_row_groups)):
+                table = pa.table(dict(zip(group.column_names, group.columns, strict=True)) | inputs_of(day, len(group)))
+                writer = writer or pq.ParquetWriter(folder / file.relative_to(plain), table.schema)
+                writer.write_table(table)
+                day += 1
+            writer.close()
+        config = yaml.safe_load((folder / "config.yml").read_text())
+        config["models"][job]["inputs"] = list(inputs_of(0, 1))
+        (folder / "inputs.yml").write_text(yaml.safe_dump(config, sort_keys=False))
     return folder
 
 

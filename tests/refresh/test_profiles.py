@@ -65,6 +65,13 @@ def test_a_small_window_is_profiled_exactly(tmp_path):
     assert shares_of(found["is_new"], "true").tolist() == [0.2] * 3
 
 
+@pytest.mark.parametrize("kind", [float, str])
+def test_huge_numbers_count_and_infinite_ones_are_empty(tmp_path, kind):
+    rows = log(1, 6).assign(amount=[1e300, -1e300, np.inf, -np.inf, np.nan, 0]).astype({"amount": kind})
+    amount = of_frame(tmp_path, rows)["amount"]
+    assert (amount.numbers[0], amount.empty[0], amount.edges[0, -1]) == (3, 3, np.finfo(np.float32).max)
+
+
 def as_sqlite(rows, file):
     with closing(sqlite3.connect(file)) as database:
         rows.assign(is_new=rows.is_new.astype(str)).to_sql("scored", database, index=False)

@@ -78,7 +78,7 @@ def _counted(query: Query, sampled: str) -> str:
         f"FROM ({sampled}) AS sampled CROSS JOIN {numbers('input_index', range(len(inputs) or 1))}"
     )
     exact = f"SELECT *, coalesce(stored, {number_of('written')}) AS exact FROM ({cells}) AS cells"
-    largest, largest_single = (expressions.double(float(np.finfo(kind).max)) for kind in (np.float64, np.float32))
+    largest, largest_single = expressions.double(1e308), expressions.double(float(np.finfo(np.float32).max))
     single = f"CAST(greatest(least(exact, {largest_single}), 0 - {largest_single}) AS FLOAT)"
     plain = (
         f"SELECT period_start, input_index, CASE WHEN abs(exact) <= {largest} THEN {single} END AS number, "
