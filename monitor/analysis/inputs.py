@@ -2,10 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.sample import Sample, select
@@ -13,18 +9,11 @@ from monitor.config import Model, Table
 from monitor.errors import InputError
 from monitor.refresh.cases import Cases, baseline_span, column_names, read_set
 from monitor.sources.columns import outcome_request, prediction_request, set_request
-from monitor.tables import Ints
 from monitor.windows import Span
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Warn = Callable[[str], object] | None
 
 _MOST_FEATURES = 50  # read unasked
-_MOST_SEARCHED = 20  # searched unasked
-_ECHO = 0.05
-_GLANCE = 20_000  # rows that decide what kind of column it is
 
 
 def feature_columns(model: Model) -> list[str]:
@@ -51,45 +40,6 @@ def baseline_sample(
             with suppress(CannotAnalyse):
                 return select(model, cases, Scope(start=span[0], end=span[1], version=version))
     return None
-
-
-def searchable(model: Model, cases: Cases) -> list[str]:
-    """The columns that describe a case: no ids, times or free text, and no copy of the score or the label."""
-    step = len(cases.rows) // _GLANCE + 1
-    glance = cases.take(slice(None, None, step))
-    kept = [
-        name
-        for name, column in glance.columns.items()
-        if name not in model.leakage.feature_times and _describes(column, glance)
-    ]
-    return sorted(kept, key=lambda name: cases.columns[name].dtype != object)[:_MOST_SEARCHED]
-
-
-def _describes(column: NDArray[Any], cases: Cases) -> bool:
-    import pandas as pd
-
-    values, rows = pd.Series(column), cases.rows
-    distinct, labeled = values.nunique(), rows.label < rows.classes
-    if column.dtype.kind == "M" or (values[labeled].groupby(rows.label[labeled]).nunique(dropna=False) <= 1).all():
-        return False
-    if column.dtype == object:
-        return bool(distinct <= max(20, len(column) // 10)) and not _tells_the_prediction(values, rows.predicted)
-    if distinct > 0.9 * len(column) and (values.dropna() % 1 == 0).all():
-        return False
-    echoes = pd.DataFrame(
-        dict(enumerate([rows.time, rows.predicted, *(score for score in rows.scores if score is not None)]))
-    )
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return not (echoes.rank().corrwith(values.rank()).abs() > 0.98).any()
-
-
-def _tells_the_prediction(values: "pd.Series[Any]", predicted: Ints) -> bool:
-    """Whether guessing the prediction from the value leaves hardly any of the errors of guessing it blindly."""
-    import pandas as pd
-
-    counts = pd.Series(predicted).groupby(values, dropna=False).value_counts()
-    errors = len(predicted) - counts.groupby(level=0, dropna=False).max().sum()
-    return bool(errors < _ECHO * (len(predicted) - np.bincount(predicted).max()))
 
 
 def _read_set(model: Model, table: Table, key: str, columns: Sequence[str] | None) -> Sample:

@@ -12,7 +12,7 @@ from monitor.tables import Scoring, Windows
 from monitor.wording import percent
 
 SMALLEST_DROP = 0.05  # of recall
-_RANKING_DROP = 0.03  # of ROC-AUC
+RANKING_DROP = 0.03  # of ROC-AUC
 _SCORES_FELL, _SCORES_COLLAPSED = 1.5, 8  # times lower odds
 _SHARE_MOVED = 2  # times more or fewer cases
 
@@ -37,7 +37,7 @@ def diagnose(model: Model, name: str, failing: Windows, reference: Windows) -> D
     moved = {
         "scores": fall > _SCORES_FELL,
         "prevalence": not 1 / _SHARE_MOVED < now["prevalence"] / before["prevalence"] < _SHARE_MOVED,
-        "ranking": scored and now["roc_auc"] < before["roc_auc"] - _RANKING_DROP,
+        "ranking": scored and now["roc_auc"] < before["roc_auc"] - RANKING_DROP,
         "threshold": any(start and abs(start - int(failing.start[0])) <= slack for start in changes),
     }
     if now["recall"] > before["recall"] - SMALLEST_DROP:

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from monitor.analysis.caveats import selection_in, under_verdict
+from monitor.analysis.explain import blames_an_event
 from monitor.analysis.finding import Finding, ReportTable, Status
 from monitor.analysis.stability import Stability, stability
 from monitor.checks.notifications import alerts_of
@@ -191,6 +192,10 @@ def _at_its_end(evidence: AuditData) -> ModelResult:
 
 def _advice(stabilities: list[Finding], analyses: list[Finding]) -> list[str]:
     """A short list; each section has the rest. A failure's diagnosis already says what three of them would."""
+    for finding in analyses:
+        # Retraining, or a new threshold, would only fit the model to such a fault.
+        if finding.kind == "explain" and finding.status == "act" and blames_an_event(finding):
+            return [finding.verdict, *finding.advice]
     advice = [advice for finding in stabilities[:2] for advice in finding.advice]
     diagnosed = any(finding.data.get("failing") for finding in stabilities)
     for finding in analyses:

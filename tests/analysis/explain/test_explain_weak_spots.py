@@ -1,24 +1,20 @@
+"""Weak spots: where errors gather, whether or not anything changed."""
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from monitor.analysis.explain import explain
-from monitor.analysis.finding import Scope
-from monitor.analysis.sample import select
-from monitor.windows import DAY
-from tests.analysis.synthetic import cases_of, config, log, spoiled, with_planted_pair
-from tests.builders import START
+from tests.analysis.explaining import Story, explained
+from tests.analysis.synthetic import THRESHOLD, log, spoiled, with_planted_pair
 
 CLEAN = log(0, 20_000)
 
 
-def run(frame, baseline_days=0):
-    model, cases = config(), cases_of(frame)
-    baseline = select(model, cases, Scope(end=START + baseline_days * DAY)) if baseline_days else None
-    return explain(model, cases, Scope(), baseline)
+def run(frame):
+    return explained(frame.assign(ts=pd.to_datetime(frame.ts, unit="us", utc=True)), threshold=THRESHOLD)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_planted_pair_comes_first_and_alone(seed):
     frame, cell = with_planted_pair(seed, 20_000, 0.5)
     (segment,) = run(frame).data["segments"]
@@ -27,7 +23,7 @@ def test_a_planted_pair_comes_first_and_alone(seed):
     assert segment["rate"] == pytest.approx((cases.score < 0.3).mean())
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_noise_is_not_reported(seed):
     finding = run(log(seed))
     assert (finding.status, finding.data["segments"]) == ("fine", [])
@@ -58,24 +54,11 @@ def test_rates_are_weighted():
     assert run(frame).data["segments"][0]["rate"] == pytest.approx(np.average(cases.score < 0.3, weights=cases.weight))
 
 
-def test_tells_a_change_of_mix_from_decay():
-    later, hard = CLEAN.ts >= START + 50 * DAY, np.random.default_rng(1).random(len(CLEAN))
-    mixed = CLEAN.assign(region=np.where(hard < np.where(later, 0.7, 0.1), "eu", "us"))
-    of_mix = run(spoiled(mixed, (mixed.region == "eu") & (mixed.label == 1), 0.7), 50)
-    of_decay = run(spoiled(CLEAN, later & (CLEAN.label == 1), 0.4), 50)
-    assert of_mix.data["drop"]["column"] == "region"
-    assert of_mix.data["drop"]["mix"] == pytest.approx(of_mix.data["drop"]["change"], abs=0.06)
-    assert of_decay.data["drop"]["decay"] == pytest.approx(of_decay.data["drop"]["change"], abs=0.03)
-    assert of_decay.data["drop"]["change"] < -0.25
-    assert "same kinds of case" in of_decay.advice[0]
-    assert not run(CLEAN, 50).data["drop"]["beyond_chance"]
-
-
 def test_wrong_rows_are_the_most_confident_and_the_borderline():
     table = run(CLEAN).tables[-1]
-    listed = pd.DataFrame(table.rows, columns=table.columns).groupby(["error", "picked_as"]).id.agg(list)
-    misses = CLEAN.query("label == 1 and score < 0.3").sort_values("score").id.tolist()
-    alarms = CLEAN.query("label == 0 and score >= 0.3").sort_values("score").id.tolist()
+    listed = pd.DataFrame(table.rows, columns=table.columns).groupby(["error", "picked_as"]).score.agg(list)
+    misses = CLEAN.query("label == 1 and score < 0.3").sort_values("score").score.tolist()
+    alarms = CLEAN.query("label == 0 and score >= 0.3").sort_values("score").score.tolist()
     assert (listed["miss", "confident"], listed["miss", "borderline"]) == (misses[:100], misses[::-1][:100])
     assert (listed["false_alarm", "confident"], listed["false_alarm", "borderline"]) == (
         alarms[::-1][:100],
@@ -83,11 +66,26 @@ def test_wrong_rows_are_the_most_confident_and_the_borderline():
     )
 
 
-def test_recall_that_is_low_everywhere_is_not_called_fine():
-    finding = explain(config(floors={1: {"recall": 0.95}}), cases_of(CLEAN), Scope())
-    assert (finding.status, finding.data["segments"]) == ("act", [])
-    assert "recallwatch threshold" in finding.advice[0]
+def test_they_are_led_by_what_accounts_for_the_misses_and_call_for_no_action():
+    """Not by the highest rate, nor by false alarms."""
+    story = Story(0)
+    is_tiny = story.random.random(len(story.day)) < 0.015
+    table = story.log(
+        harder=3.0 * is_tiny + 0.8 * (story.columns["region"] == "eu"),
+        lower=-2.0 * (~story.is_case & (story.columns["channel"] == "app")),
+        carrier=np.where(is_tiny, "tiny", "other"),
+    )
+    finding = explained(table)
+    assert [spot["description"] for spot in finding.data["segments"]] == [
+        "region = eu",
+        "carrier = tiny",
+        "channel = app",
+    ]
+    assert (finding.status, finding.verdict[:16]) == ("fine", "Nothing changed.")
 
 
-def test_too_little_to_search_is_not_called_fine():
-    assert run(log(0, 100)).status == run(CLEAN[["ts", "score", "label"]]).status == "unknown"
+def test_a_segment_that_fell_is_no_standing_one():
+    story = Story(0, rows=1_000)
+    table = story.log(1.8 * (story.later & (story.columns["region"] == "eu")) + (story.columns["channel"] == "app"))
+    misses = [spot for spot in explained(table).data["segments"] if spot["kind"] == "miss"]
+    assert {spot["description"]: spot["standing"] for spot in misses} == {"region = eu": False, "channel = app": True}

@@ -16,12 +16,13 @@ from monitor.tables import Bools, Floats, Ints
 
 DEPTH = 3
 _MOST_ROWS = 200_000  # of more, a random choice is searched and checked
+_MOST_COLUMNS = 8  # that are combined
 _BRANCHES = 24  # followed from one level to the next
 _BRANCHES_PER_COLUMN = 5
 _CANDIDATES_PER_LEVEL = 10
 _HELD_BACK_CHANCE = 0.05
 _FALSE_REPORT = 0.02  # a bound on the chance of any report when errors fall at random
-_LEAST_ODDS_RATIO = 1.5
+LEAST_ODDS_RATIO = 1.5
 _MOST_SPOTS = 5
 _PLAINNESS = 1.5  # the evidence that each further condition must add, beyond what pays for having tried so many
 
@@ -41,6 +42,10 @@ class Errors:
 
     def meeting(self, where: Where) -> Bools:
         return np.asarray(np.logical_and.reduce([condition.holds(self.members) for condition in where]))
+
+    @property
+    def rate(self) -> float:
+        return float(self.wrong.sum() / self.weight.sum())
 
     @cached_property
     def columns(self) -> Floats:
@@ -75,9 +80,7 @@ class Errors:
         Effective rows overstate the evidence where weights go with errors, as when few unflagged rows are reviewed.
         """
         inside = self.meeting(where)[:, None]
-        return float(
-            min(each.evidence(each.columns @ inside, _LEAST_ODDS_RATIO)[0] for each in (self, self.unweighted))
-        )
+        return float(min(each.evidence(each.columns @ inside, LEAST_ODDS_RATIO)[0] for each in (self, self.unweighted)))
 
 
 def weak_spots(errors: Errors, features: list[Feature], searches: int) -> list[Where]:
@@ -92,7 +95,7 @@ def weak_spots(errors: Errors, features: list[Feature], searches: int) -> list[W
     while len(found) < _MOST_SPOTS:
         # Each half proposes, and the other, which that search never saw, must agree.
         agreed = {
-            where: both.evidence_for(where) - _tried(where, len(features))
+            where: both.evidence_for(where) - tried(where, len(features))
             for search, held in (halves, halves[::-1])
             for where in _candidates(search, features)
             if held.evidence_for(where) > -math.log(_HELD_BACK_CHANCE)
@@ -105,7 +108,12 @@ def weak_spots(errors: Errors, features: list[Feature], searches: int) -> list[W
     return found
 
 
-def _tried(where: Where, columns: int) -> float:
+def describe(where: Where) -> tuple[dict[str, str], str]:
+    """By column, and in words."""
+    return {condition.feature.name: condition.value for condition in where}, " and ".join(map(str, where))
+
+
+def tried(where: Where, columns: int) -> float:
     """The log of how many segments like this one there are (Bonferroni's correction)."""
     choices = [math.comb(columns, len(where)), *(len(condition.feature.stretches[0]) for condition in where)]
     return sum(map(math.log, choices))
@@ -113,6 +121,7 @@ def _tried(where: Where, columns: int) -> float:
 
 def _candidates(errors: Errors, features: list[Feature]) -> list[Where]:
     """The best few of each depth."""
+    columns, features = len(features), _most_telling(errors, features)
     branches: list[Where] = [()]
     candidates: list[Where] = []
     for _ in range(DEPTH):
@@ -120,12 +129,26 @@ def _candidates(errors: Errors, features: list[Feature]) -> list[Where]:
         for branch in branches:
             part = errors.take(np.flatnonzero(errors.meeting(branch))) if branch else errors
             used = [condition.feature for condition in branch]
-            for feature in (feature for feature in features if feature not in used):
-                evidence = errors.evidence(feature.sums(part.members, part.columns))
+            unused = [feature for feature in features if feature not in used]
+            for feature, evidence in zip(unused, _evidence_by_feature(errors, part, unused), strict=True):
                 best = np.argsort(-evidence, kind="stable")[:_BRANCHES_PER_COLUMN]
+                price = tried((*branch, Condition(feature, 0)), columns)
                 for index in best[evidence[best] > 0].tolist():
                     where = (*branch, Condition(feature, index))
-                    children[frozenset(where)] = evidence[index] - _tried(where, len(features)), where
+                    children[frozenset(where)] = evidence[index] - price, where
         branches = [where for _, where in sorted(children.values(), key=lambda child: -child[0])[:_BRANCHES]]
         candidates += branches[:_CANDIDATES_PER_LEVEL]
     return candidates
+
+
+def _evidence_by_feature(errors: Errors, part: Errors, features: list[Feature]) -> list[Floats]:
+    """For each condition within the part."""
+    sums = [feature.sums(part.members, part.columns) for feature in features]
+    ends = np.cumsum([own.shape[1] for own in sums])
+    return np.split(errors.evidence(np.hstack(sums)), ends[:-1]) if sums else []
+
+
+def _most_telling(errors: Errors, features: list[Feature]) -> list[Feature]:
+    """Of many columns, those that say the most alone."""
+    evidence = [own.max() for own in _evidence_by_feature(errors, errors, features)]
+    return [features[index] for index in sorted(np.argsort(evidence)[-_MOST_COLUMNS:])]

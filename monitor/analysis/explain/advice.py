@@ -1,0 +1,180 @@
+"""What to do about an explanation. It names only commands that work for the model and its rows."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from monitor.analysis.explain.causes import (
+    BrokenInput,
+    Cause,
+    ChangedMix,
+    DeadScores,
+    FallenSegment,
+    MovedThreshold,
+    NewVersion,
+)
+from monitor.analysis.explain.explanation import Explanation
+from monitor.analysis.explain.falls import Fall, finest_calendar
+from monitor.analysis.explain.rates import between, evenly
+from monitor.analysis.explain.standing import WeakSpot
+from monitor.analysis.explain.wording import rate_name, when
+from monitor.analysis.measured import ClassMetrics, against_rest
+from monitor.analysis.sample import Sample
+from monitor.analysis.stability.diagnosis import RANKING_DROP
+from monitor.tables import Scoring
+from monitor.windows import ALL_TIME, LATEST, Span
+from monitor.wording import percent
+
+_CASES_FOR_A_COMMAND = 50
+_WINDOWS_FOR_A_COMMAND = 4
+_MOST_ROWS = 200_000
+_WORTH_MENDING = 0.1  # of the errors
+_RECORD_THE_FIX = "Once a fix is live, add its time to `fixes` in the config, so that the checks start afresh."
+_PLURALS = {"miss": "misses", "false_alarm": "false alarms", "error": "errors"}
+
+
+def advice(found: Explanation, spots: Sequence[WeakSpot]) -> tuple[str, ...]:
+    steps = [
+        step
+        for cause in found.causes[:3]
+        if cause is found.causes[0] or cause.share != 0
+        for step in _for(found, cause)
+    ]
+    if not found.causes:
+        steps += _without_a_cause(found)
+    elif found.status == "act" and (found.fall is None or found.fall.until is None):
+        steps.append(_RECORD_THE_FIX)
+    for spot in (spot for spot in spots[:1] if not found.causes and spot.excess_share >= _WORTH_MENDING):
+        errors = _PLURALS[spot.kind] + (
+            "" if spot.class_index is None else f" of class {found.model.classes[spot.class_index]}"
+        )
+        steps.append(
+            f"The model is weak where {spot.description}. If training cases or a feature brought it level "
+            f"with the rest, {spot.excess_share:.0%} of the {errors} would go."
+        )
+    return tuple(dict.fromkeys(steps))
+
+
+def _for(found: Explanation, cause: Cause) -> Iterator[str]:
+    model, fall = found.model, found.fall
+    since = when(model, cause.since)
+    match cause:
+        case DeadScores():
+            if not any(isinstance(other, BrokenInput) for other in found.causes):
+                yield f"Check what serves the model, and roll back what was deployed on {since}. No threshold can help."
+        case BrokenInput():
+            yield from _for_input(found, cause)
+        case NewVersion():
+            is_shadow = model.is_shadow(cause.version, int(found.ground.rows.cases.rows.time[-1]))
+            undo = f"Do not promote {cause.version}" if is_shadow else f"Roll back to version {cause.previous}"
+            yield undo + (
+                "." if fall and fall.rate.needs_labels else f", unless {cause.version} is meant to flag less."
+            )
+        case MovedThreshold() if fall:
+            restored = f"{rate_name(found, fall.rate)} would have been {percent(cause.value_at_old)}"
+            yield f"Put the threshold back to {cause.old:g}. With that, {restored}."
+        case _ if fall and not fall.rate.needs_labels:
+            where = f" where {cause.description}" if isinstance(cause, FallenSegment | ChangedMix) else ""
+            yield (
+                f"Find out what changed{where} on {since}. Either there are fewer cases, or the model now misses them: "
+                "have some rows labelled that it did not flag."
+            )
+        case FallenSegment() if fall:
+            yield f"Check the inputs and labels where {cause.description}, and what changed there on {since}."
+            yield _retune_or_retrain(found, fall, cause.where)
+        case ChangedMix() if fall:
+            yield (
+                f"Check that the rise in rows where {cause.description} is real. If what feeds that column changed on "
+                f"{since}, mend that."
+            )
+            yield _retune_or_retrain(found, fall, cause.where)
+        case _ if fall:
+            yield f"Look for what changed on {since} outside the log: an input that is not logged, or the labels."
+            yield _retune_or_retrain(found, fall, {})
+
+
+def _for_input(found: Explanation, cause: BrokenInput) -> Iterator[str]:
+    broken, model = cause.input, found.model
+    column, since = broken.column, when(model, broken.since)
+    if broken.until is not None:
+        yield f"{column} is sound again. Score the rows from {since} to {when(model, broken.until)} once more."
+    elif broken.change == "category":
+        yield (
+            f"If the new values of {column} are old ones renamed, map them back, or roll back what changed on {since}. "
+            "If they are truly new, retrain with them."
+        )
+    else:
+        yield f"Mend {column} where it is made, or roll back what changed it on {since}. Then score its rows again."
+    if model.inputs != "auto" and column not in model.inputs:
+        yield f"Add {column} to `inputs` in the config, so that its next break opens a ticket."
+
+
+def _retune_or_retrain(found: Explanation, fall: Fall, where: dict[str, str]) -> str:
+    """A threshold can only bring back what the scores still tell apart."""
+    model, index = found.model, fall.rate.class_index
+    by = next((column for column in where if column in model.segments), None)
+    retrain = f"If they are sound, retrain on rows from {when(model, fall.since)} on."
+    if not model.has_scores or model.scoring is Scoring.CONFIDENCE:
+        return retrain
+    part = found.ground if found.segment is None else found.ground.within(found.segment)
+    if by is not None and len(where) == 1:
+        part = found.ground.within((by, where[by]))
+    spans = Span(int(fall.contrast.before.time[0]), fall.since), fall.span
+    before, after = (_ranking(between(part.settled, *span), index) for span in spans)
+    if before is not None and after is not None and after < before - RANKING_DROP:
+        return (
+            f"{retrain} The scores now rank worse (ROC-AUC from {before:.2f} to {after:.2f}), which no threshold mends."
+        )
+    command = _command(found, "threshold", fall.span, *(("--by", by) if by else ()))
+    if command is None:
+        return "Once more windows are final, ask again: a new threshold may do, or the model may need retraining."
+    held = f" The scores rank as well as before (ROC-AUC {after:.2f})." if before and after else ""
+    return f"If they are sound, {command} finds {'a threshold for that segment' if by else 'a new threshold'}.{held}"
+
+
+def _ranking(sample: Sample, class_index: int) -> float | None:
+    sample = sample.take(evenly(len(sample), _MOST_ROWS))
+    if not _CASES_FOR_A_COMMAND <= sample.count(class_index) < len(sample):
+        return None
+    return ClassMetrics.of(against_rest(sample.rows, class_index, scores=True))["roc_auc"]
+
+
+def _without_a_cause(found: Explanation) -> Iterator[str]:
+    model, incident = found.model, found.alarm.incident if found.alarm and found.has_firm_alarm else None
+    for one in found.inputs[:2]:
+        yield f"Tell the owners of {one.column}. If the change is meant, add its time to `fixes` in the config."
+    if incident and incident.metric in ("calibration", "ece", "brier"):
+        if command := _command(found, "calibrate", Span(incident.since, LATEST)):
+            yield f"{command} shows how far the scores are off, and fits a map that mends them."
+    elif incident and incident.kind == "floor":
+        can_retune = model.has_scores and model.scoring is not Scoring.CONFIDENCE
+        command = _command(found, "threshold", ALL_TIME) if can_retune else None
+        retune = f"{command} says whether another threshold keeps the floor. If none does, t" if command else "T"
+        yield f"{retune}rain a better model, or agree on a floor that this one can meet."
+    elif incident and incident.kind == "dips":
+        yield "Give --from and --to around one dip, to see what differs then."
+    elif incident and incident.kind != "input":
+        yield "Give an earlier --from, or more columns with --columns."
+    elif found.status == "unknown":
+        yield "Wait for more labels, or widen --from and --to."
+    if not found.columns.searched:
+        yield "Log the model's inputs beside each prediction, so that a change can be traced to one."
+
+
+def _command(found: Explanation, name: str, span: Span, *flags: str) -> str | None:
+    """None unless the period has enough cases in final windows for the command to work."""
+    model, rows = found.model, between(found.ground.labeled, *span)
+    rows, calendar = rows.take(rows.pick(rows.cases.final)), finest_calendar(model)
+    if rows.count(found.class_index) < _CASES_FOR_A_COMMAND:
+        return None
+    if rows.span[1] - rows.span[0] < _WINDOWS_FOR_A_COMMAND * model.window.nominal:
+        return None
+    end = span.end if span.end < LATEST else rows.scope.end
+    options = {
+        "--model": model.name,
+        "--class": None if model.whole.positive_index == found.class_index else model.classes[found.class_index],
+        "--version": rows.scope.version,
+        "--from": None if span == ALL_TIME else calendar.label(span.start).replace(" ", "T"),
+        "--to": end and calendar.label(end).replace(" ", "T"),
+    }
+    words = [word for flag, value in options.items() if value for word in (flag, value)]
+    return f"`recallwatch {name} CONFIG {shlex.join([*words, *flags])}`"

@@ -1,0 +1,68 @@
+"""What can be behind a fall."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from monitor.analysis.explain.changed_inputs import ChangedInput
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cause:
+    kind: ClassVar[str]
+    since: int
+    share: float | None = None  # of the drop. None without one, or if the rows cannot tell
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeadScores(Cause):
+    kind = "dead_scores"
+    words: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class BrokenInput(Cause):
+    kind = "input"
+    input: ChangedInput
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewVersion(Cause):
+    kind = "version"
+    version: str
+    previous: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class MovedThreshold(Cause):
+    kind = "threshold"
+    old: float  # as logged, like `new`
+    new: float
+    value_at_old: float  # of the rate that fell, had the threshold stayed
+
+
+@dataclass(frozen=True, kw_only=True)
+class FallenSegment(Cause):
+    kind = "segment"
+    where: dict[str, str]
+    description: str
+    before: float  # the rate there, like `after`
+    after: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChangedMix(Cause):
+    kind = "mix"
+    where: dict[str, str]  # the kind of row that grew the most
+    description: str
+    before: float  # its share of the rows that the rate is of, like `after`
+    after: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class FallEverywhere(Cause):
+    kind = "everywhere"
+
+
+# Something that was done or went wrong at a known time. The others only describe a fall.
+Event = DeadScores | BrokenInput | NewVersion | MovedThreshold
+BY_WORTH = (DeadScores, BrokenInput, NewVersion, MovedThreshold, FallenSegment, ChangedMix, FallEverywhere)

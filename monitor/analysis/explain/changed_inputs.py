@@ -1,0 +1,136 @@
+"""The inputs that broke or drifted, ranked by what that does to the model's output."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from monitor.analysis.explain.columns import numbers_among
+from monitor.analysis.explain.falls import Fall, finest_calendar, windows_around
+from monitor.analysis.explain.influence import MOST_ROWS, StandIn
+from monitor.analysis.explain.rates import between, evenly, model_output
+from monitor.analysis.sample import Sample
+from monitor.checks.inputs import breaks_of, distance
+from monitor.stats.profiles import Profiles, Values, pool, profile
+from monitor.tables import MISSING
+from monitor.windows import DAY, LATEST, Calendar, Span
+
+DRIFT = "drift"
+
+_ROWS_A_DAY, _ROWS_A_WINDOW = 2_000, 200  # that are profiled
+_SOUND_TIME = 91 * DAY  # before a change, from which the model's use of its inputs is learnt
+_FEWEST_SOUND_ROWS = 100
+_LEAST_DRIFT = 0.1  # the share of rows that would have to move
+_BEYOND_ORDINARY = 1.5
+_MOST_STRETCHES = 28
+
+
+@dataclass(frozen=True)
+class ChangedInput:
+    column: str
+    change: str  # how it broke, or DRIFT
+    since: int
+    until: int | None  # None while it lasts
+    words: str  # what follows its name in a sentence
+    effect: float = 0.0  # on the model's output, in standard deviations of that
+
+    @property
+    def is_broken(self) -> bool:
+        return self.change != DRIFT
+
+    @property
+    def span(self) -> Span:
+        return Span(self.since, LATEST if self.until is None else self.until)
+
+
+def profiles_by_column(parts: Sequence[Sample], columns: Sequence[str]) -> dict[str, Profiles]:
+    """Of a sample of each window."""
+    calendar, time = (
+        finest_calendar(parts[0].model),
+        np.concatenate([part.pick(part.cases.rows.time) for part in parts]),
+    )
+    if not (len(time) and columns):
+        return {}
+    starts, ends = windows_around(calendar, np.sort(time, kind="stable"))
+    window = starts.searchsorted(time, "right") - 1
+    most = max(_ROWS_A_DAY * calendar.width.nominal // DAY, _ROWS_A_WINDOW)
+    kept = np.random.default_rng(0).random(len(time)) * np.bincount(window)[window] < most
+    filled, window, rows = np.unique(window[kept], return_inverse=True, return_counts=True)
+    picks = list(map(Sample.take, parts, np.split(kept, np.cumsum([len(part) for part in parts])[:-1])))
+    profiles = {}
+    for name in columns:
+        column = np.concatenate([pick.pick(pick.cases.columns[name]) for pick in picks])
+        profiles[name] = profile(starts[filled], ends[filled], rows, *_values(window, column))
+    return profiles
+
+
+def _values(window: NDArray[Any], column: NDArray[Any]) -> list[Values]:
+    """The numbers and then the texts, since a column of text may hold both."""
+    if column.dtype != object:
+        return [Values(window, column)]
+    codes, names = pd.factorize(column)
+    numbers = np.append(numbers_among(names), np.nan)[codes]
+    is_text = (codes >= 0) & np.isnan(numbers) & (column != MISSING)
+    return [Values(window, numbers), Values(window[is_text], codes[is_text], names=names)]
+
+
+def broken_inputs(
+    profiles: dict[str, Profiles], calendar: Calendar, fixes: Sequence[int], now: int
+) -> Iterator[ChangedInput]:
+    for column, own in profiles.items():
+        for found in breaks_of(own, calendar, fixes, now):
+            until = None if found.cleared is None else found.last_alarm
+            yield ChangedInput(column, found.change, found.since, until, found.words)
+
+
+def drifted_inputs(profiles: dict[str, Profiles], fall: Fall) -> Iterator[ChangedInput]:
+    """Those that differ during the fall by more than they ever did, for as long, in the time before it."""
+    first = np.zeros(1, np.int64)
+    for column, own in profiles.items():
+        before = own.starting_between(int(fall.contrast.before.time[0]) - DAY + 1, fall.since)
+        after = own.starting_between(*fall.span)
+        if len(before) < 2 or not len(after):
+            continue
+        length, usual = min(len(after), max(len(before) // 4, 1)), pool(before, first)
+        moved = distance(pool(after, first), usual)
+        if not moved > _LEAST_DRIFT:
+            continue
+        recent = before.take(slice(-length * min(len(before) // length, _MOST_STRETCHES), None))
+        stretches = pool(recent, np.arange(0, len(recent), length))
+        ordinary = max(distance(stretches.take([index]), usual) for index in range(len(stretches)))
+        if moved > _BEYOND_ORDINARY * ordinary:
+            words = f"has drifted: {moved:.0%} of its values would have to move to match the time before"
+            yield ChangedInput(column, DRIFT, fall.since, fall.until, words)
+
+
+def ranked(
+    changed: Sequence[ChangedInput], rows: Sample, inputs: Sequence[str], class_index: int
+) -> tuple[ChangedInput, ...]:
+    """With their effects, and each column once. First come those that the model leans on, and of those the broken."""
+    if not changed:
+        return ()
+    stand_ins = {since: _stand_in(rows, inputs, class_index, since) for since in {one.since for one in changed}}
+    weighed = []
+    for one in changed:
+        during, stand_in = between(rows, *one.span), stand_ins[one.since]
+        cases = during.cases
+        values = during.take(evenly(len(during), MOST_ROWS)).pick(cases.columns[one.column])
+        if not len(values):  # no row has a score any more
+            values = np.full(1, np.nan, cases.columns[one.column].dtype)
+        weighed.append(replace(one, effect=stand_in.effect(one.column, values) if stand_in else 0.0))
+    weighed.sort(key=lambda one: (not one.effect, not one.is_broken, -one.effect, one.since))
+    firsts: dict[str, ChangedInput] = {}
+    for one in weighed:
+        firsts.setdefault(one.column, one)
+    return tuple(firsts.values())
+
+
+def _stand_in(rows: Sample, inputs: Sequence[str], class_index: int, until: int) -> StandIn | None:
+    sound = between(rows, until - _SOUND_TIME, until)
+    sound = sound.take(evenly(len(sound), MOST_ROWS))
+    if len(sound) < _FEWEST_SOUND_ROWS:
+        return None
+    return StandIn({name: sound.pick(rows.cases.columns[name]) for name in inputs}, model_output(sound, class_index))

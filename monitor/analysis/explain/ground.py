@@ -1,0 +1,120 @@
+"""The rows that an explanation rests on, and which of their labels can be trusted."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from monitor.analysis.caveats import selection_in
+from monitor.analysis.explain.columns import as_measured
+from monitor.analysis.explain.falls import finest_calendar, windows_around
+from monitor.analysis.explain.rates import Observed, Rate, evenly
+from monitor.analysis.finding import CannotAnalyse, Scope
+from monitor.analysis.inquiry import Inquiry
+from monitor.analysis.sample import Sample
+from monitor.config import Model
+from monitor.errors import InputError, suggest
+from monitor.refresh.cases import Cases
+from monitor.stats.ragged import Runs, ratio
+from monitor.tables import Bools
+from monitor.windows import LATEST
+
+_MOST_ROWS = 1_000_000  # for the share of rows flagged
+_BY_CHANCE = 2  # standard errors
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    rows: Sample  # labelled or not, from the first up to the end of the period
+    labels_are_selected: bool
+
+    @classmethod
+    def of(cls, inquiry: Inquiry, model: Model, cases: Cases, version: str | None) -> "Ground":
+        """A version's rows follow the live ones from before its time, so that its coming shows as a change."""
+        scope, time = inquiry.scope, cases.rows.time
+        wanted = cases.live if version is None else _of_version(model, cases, version)
+        positions = np.flatnonzero(wanted & (time < (LATEST if scope.end is None else scope.end)))
+        if not len(positions) or (scope.start is not None and time[positions[-1]] < scope.start):
+            _refuse_unless_unscored(model, cases, scope, has_history=bool(len(positions)))
+        measured = {name: as_measured(own) for name, own in cases.columns.items() if name not in model.segments}
+        rows = Sample(
+            model, replace(cases, columns=cases.columns | measured), positions, replace(scope, version=version)
+        )
+        windows = inquiry.result_at_end.versions[0].windows
+        return cls(rows, selection_in(windows.take(windows.final)) is not None)
+
+    def within(self, segment: tuple[str, str]) -> "Ground":
+        column, value = segment
+        return replace(self, rows=self.rows.take(self.rows.pick(self.rows.cases.columns[column]) == value))
+
+    def outside(self, segment: tuple[str, str]) -> "Ground":
+        column, value = segment
+        return replace(self, rows=self.rows.take(self.rows.pick(self.rows.cases.columns[column]) != value))
+
+    def history(self, rate: Rate) -> Observed:
+        if rate.needs_labels:
+            return rate.observe(self.settled)
+        return rate.observe(self.rows.take(evenly(len(self.rows), _MOST_ROWS)))
+
+    @cached_property
+    def labeled(self) -> Sample:
+        return self.rows.take(self._is_labeled)
+
+    @cached_property
+    def settled(self) -> Sample:
+        """Labelled rows of windows that wait for no more labels."""
+        return self.rows.take(self._is_labeled & self._is_settled)
+
+    @cached_property
+    def unsettled_since(self) -> int | None:
+        """The time from which no window has settled."""
+        settled, time = np.flatnonzero(self._is_settled), self.rows.pick(self.rows.cases.rows.time)
+        first = settled[-1] + 1 if len(settled) else 0
+        return int(time[first]) if first < len(time) else None
+
+    def so_far(self, rate: Rate) -> Observed:
+        """Also the labels of windows that wait for more, unless those would make recall look worse than it is."""
+        windows, is_flagged = self._windows, self.rows.pick(self.rows.cases.rows.predicted) == rate.class_index
+        sides = np.column_stack((is_flagged, ~is_flagged)).astype(np.int64)
+        rows, labeled = windows.sum(sides), windows.sum(sides * self._is_labeled[:, None])
+        share, both = ratio(labeled, rows), labeled.sum(axis=1) / rows.sum(axis=1)
+        error = np.sqrt(both * (1 - both) * ratio(np.ones(rows.shape), rows).sum(axis=1))
+        misses_come_first = share[:, 0] < share[:, 1] - _BY_CHANCE * error
+        return rate.observe(self.rows.take(self._is_settled | ~windows.spread(misses_come_first)))
+
+    @cached_property
+    def _is_labeled(self) -> Bools:
+        every = self.rows.cases.rows
+        is_labeled = self.rows.pick(every.label) < every.classes
+        return is_labeled if every.weight is None else is_labeled & (self.rows.pick(every.weight) > 0)
+
+    @cached_property
+    def _is_settled(self) -> Bools:
+        is_complete = self._windows.spread(self._windows.reduce(np.minimum, self._is_labeled))
+        return np.asarray(self.rows.pick(self.rows.cases.final) | is_complete)
+
+    @cached_property
+    def _windows(self) -> Runs:
+        time = self.rows.pick(self.rows.cases.rows.time)
+        starts, _ = windows_around(finest_calendar(self.rows.model), time)
+        return Runs(np.unique(np.append(time.searchsorted(starts), len(time))))
+
+
+def _of_version(model: Model, cases: Cases, version: str) -> Bools:
+    if cases.version is None:
+        raise InputError(f"--version: {model.name} has no `version` column in its config.")
+    is_own = cases.version == version
+    if not is_own.any():
+        raise CannotAnalyse(f"Version {version!r} has no predictions. {suggest(version, pd.unique(cases.version))}")
+    return np.asarray(is_own | (cases.live & (cases.rows.time < cases.rows.time[is_own.argmax()])))
+
+
+def _refuse_unless_unscored(model: Model, cases: Cases, scope: Scope, *, has_history: bool) -> None:
+    """A period whose rows all lack a score has no cases, and is what needs explaining."""
+    unscored = cases.unscored
+    if has_history and unscored is not None and (unscored.rows.time >= (scope.start or 0)).any():
+        return
+    is_whole = scope.start is None and scope.end is None
+    hint = "yet. `recallwatch check` shows what is read" if is_whole else "in this period. Check --from and --to"
+    raise CannotAnalyse(f"{model.name} has no predictions {hint}.")

@@ -1,0 +1,196 @@
+"""How much of a fall each cause accounts for.
+
+Causes are tried in turn. Each takes the rows that it touched, and is charged with what those lost beyond the others.
+The next sees only the rows that are left, so nothing counts twice.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from monitor.analysis.explain.causes import (
+    BrokenInput,
+    Cause,
+    ChangedMix,
+    DeadScores,
+    FallenSegment,
+    FallEverywhere,
+    MovedThreshold,
+    NewVersion,
+)
+from monitor.analysis.explain.changed_inputs import ChangedInput
+from monitor.analysis.explain.falls import Fall, onset_of
+from monitor.analysis.explain.rates import FEWEST_TRIALS, Contrast, Observed
+from monitor.analysis.explain.segments import Cells, Segment, fallen_segment, mixes
+from monitor.analysis.explain.thresholds import ThresholdChange
+from monitor.analysis.sample import FEWEST_CASES
+from monitor.tables import MISSING, Bools
+from monitor.windows import EARLIEST
+
+_LEAST_SHARE = 0.15  # a smaller part of a fall is hard to tell from chance
+_MOST_SEGMENTS = 3
+_FAIRLY_SURE = 2.5  # standard errors
+
+
+def causes_of(
+    fall: Fall, known: Sequence[DeadScores | BrokenInput], threshold: ThresholdChange | None, columns: Sequence[str]
+) -> list[Cause]:
+    """The `known` ones with their shares, and those that the rows show."""
+    ledger = _Ledger(fall)
+    causes: list[Cause] = [*ledger.threshold(threshold)]
+    # A broken input may be why the scores are dead, and not the other way round.
+    causes += [ledger.known(cause) for cause in sorted(known, key=lambda one: isinstance(one, DeadScores))]
+    causes += [*ledger.version(), *ledger.segments(columns), *ledger.mix(columns)]
+    claimed = sum(cause.share or 0 for cause in causes)
+    if claimed < _LEAST_SHARE or (claimed < 1 - _LEAST_SHARE and ledger.left.sureness >= _FAIRLY_SURE):
+        causes.append(FallEverywhere(since=fall.since, share=1 - claimed))
+    return [replace(cause, share=cause.share and cause.share / max(claimed, 1)) for cause in causes]
+
+
+class _Ledger:
+    def __init__(self, fall: Fall) -> None:
+        self._fall = fall
+        self._whole = fall.contrast.thinned()
+        self.left = self._whole
+
+    def threshold(self, change: ThresholdChange | None) -> Iterator[Cause]:
+        """Exact, since the decisions can be made again."""
+        if change is None:
+            return
+        after = self.left.after
+        differs = after.sample.pick(change.differs)
+        if self._fall.rate.metric == "precision":
+            restored = after.take(~differs)
+        else:
+            restored = replace(after, success=after.success ^ differs)
+        share = (restored.value - after.value) / self._whole.drop
+        if share >= _LEAST_SHARE:
+            self.left = replace(self.left, after=restored)
+            yield MovedThreshold(
+                since=change.since, share=share, old=change.old, new=change.new, value_at_old=restored.value
+            )
+
+    def known(self, cause: DeadScores | BrokenInput) -> Cause:
+        after = self.left.after
+        touched = _touched_by(cause.input, self.left) if isinstance(cause, BrokenInput) else after.time >= cause.since
+        if touched.sum() < FEWEST_CASES:
+            return cause
+        if self._did_well_before(self.left.before.time >= cause.since, touched):
+            return replace(cause, share=0.0)
+        return replace(cause, share=self._charge(touched, self.left.before.value))
+
+    def version(self) -> Iterator[Cause]:
+        """The one whose part of the rows grew the most."""
+        before, after = self._whole.before, self._whole.after
+        if (column := after.sample.cases.version) is None or before.sample.offline:
+            return
+        old, new = (pd.Series(side.sample.pick(column)).value_counts(normalize=True) for side in (before, after))
+        growth = new.sub(old, fill_value=0)
+        name, previous = str(growth.idxmax()), str(growth.idxmin())
+        if not growth[name] > old.get(name, 0):
+            return
+        was, touched = (side.sample.pick(column) == name for side in (self.left.before, self.left.after))
+        since = int(after.sample.cases.rows.time[np.argmax(column == name)])
+        cause = NewVersion(since=since, version=name, previous=previous)
+        if touched.sum() < FEWEST_CASES:
+            if abs(since - self._fall.since) <= after.sample.model.window.nominal:
+                yield cause  # it came together with a cause that has taken its rows
+        elif not self._did_well_before(was, touched):
+            usual = self.left.before.take(~was).value
+            if self._loss(touched, usual) >= _LEAST_SHARE:
+                yield replace(cause, share=self._charge(touched, usual))
+
+    def segments(self, columns: Sequence[str]) -> Iterator[Cause]:
+        """One that is new is a change of mix."""
+        for _ in range(_MOST_SEGMENTS):
+            before, after = self.left.before, self.left.after
+            found = self.left.has_enough and fallen_segment(Cells(self.left, columns), self._fall.rate.class_index)
+            if not found:
+                return
+            inside = Contrast(before.take(found.in_before), after.take(found.in_after))
+            others = Contrast(before.take(~found.in_before), after.take(~found.in_after))
+            is_new = len(inside.before) < FEWEST_CASES
+            share = self._share(inside.after, before.value if is_new else inside.before.value, others)
+            if share < _LEAST_SHARE:
+                return
+            if is_new:
+                yield self._mix(found, share)
+            else:
+                yield FallenSegment(
+                    since=self._onset(inside),
+                    share=share,
+                    where=found.where,
+                    description=found.description,
+                    before=inside.before.value,
+                    after=inside.after.value,
+                )
+            self.left = others
+
+    def mix(self, columns: Sequence[str]) -> Iterator[Cause]:
+        if not self.left.has_enough:
+            return
+        cells = Cells(self.left, columns)
+        if mix := next((mix for mix in mixes(cells) if mix.is_sure), None):
+            share = min(mix.drop, self.left.drop) * self.left.after.total / self._whole.after.total / self._whole.drop
+            if share >= _LEAST_SHARE:
+                yield self._mix(cells.segment(mix.grown), share)
+
+    def _mix(self, grown: Segment, share: float) -> ChangedMix:
+        part = Contrast(
+            replace(self.left.before, success=grown.in_before), replace(self.left.after, success=grown.in_after)
+        )
+        return ChangedMix(
+            since=self._onset(part),
+            share=share,
+            where=grown.where,
+            description=grown.description,
+            before=part.before.value,
+            after=part.after.value,
+        )
+
+    def _onset(self, own: Contrast) -> int:
+        """A cause's own rows date it better than all rows do, if they run on without a gap."""
+        fall, sides = self._fall, (own.before, own.after)
+        if not fall.is_dated or (own.after.sample.scope.start or EARLIEST) > fall.since:
+            return fall.since
+        return onset_of(
+            own.after.sample.model,
+            np.concatenate([side.time for side in sides]),
+            np.concatenate([side.weight for side in sides]),
+            np.concatenate([side.success for side in sides]),
+        )
+
+    def _did_well_before(self, in_before: Bools, in_after: Bools) -> bool:
+        """Whether something was already there before the fall, and did no harm."""
+        own = Contrast(self.left.before.take(in_before), self.left.after.take(in_after))
+        return len(own.before) >= FEWEST_TRIALS and own.sureness >= _FAIRLY_SURE
+
+    def _loss(self, touched: Bools, usual: float) -> float:
+        return self._share(
+            self.left.after.take(touched), usual, replace(self.left, after=self.left.after.take(~touched))
+        )
+
+    def _charge(self, touched: Bools, usual: float) -> float:
+        share = self._loss(touched, usual)
+        self.left = replace(self.left, after=self.left.after.take(~touched))
+        return share
+
+    def _share(self, touched: Observed, usual: float, others: Contrast) -> float:
+        lost = usual - touched.value - (others.drop if others.sureness >= _FAIRLY_SURE else 0)
+        return max(lost * touched.total / self._whole.after.total / self._whole.drop, 0)
+
+
+def _touched_by(broken: ChangedInput, contrast: Contrast) -> Bools:
+    """The rows that hold its broken values or, where those look like any other, all rows of its time."""
+    before, after = contrast.before, contrast.after
+    during = broken.span.holds(after.time)
+    column = after.sample.cases.columns[broken.column]
+    values = pd.Series(after.sample.pick(column))
+    if broken.change == "missing":
+        return np.asarray(during & (values.isna() | (values == MISSING)))
+    if broken.change == "category" and not before.sample.offline:
+        earlier = pd.Series(before.between(EARLIEST, broken.since).sample.pick(column)).value_counts(normalize=True)
+        return np.asarray(during & ~values.isin(earlier.index[earlier > 0.01]))
+    return during

@@ -1,0 +1,65 @@
+"""A threshold that moved. It is read from the decisions, so it is found whether or not the config tells of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from monitor.analysis.explain.falls import Fall, finest_calendar
+from monitor.analysis.explain.rates import between
+from monitor.analysis.sample import Sample
+from monitor.config import Model
+from monitor.tables import Bools
+
+
+@dataclass(frozen=True, eq=False)
+class ThresholdChange:
+    since: int
+    old: float  # as logged, like `new`
+    new: float
+    differs: Bools  # by row of the cases: whether the old threshold would have decided otherwise
+
+
+def threshold_change(rows: Sample, fall: Fall) -> ThresholdChange | None:
+    """Rows of the fall that are passed at scores which were always flagged before it, or the other way round."""
+    model, cases, reference = rows.model, rows.cases, fall.contrast.before
+    if not cases.rows.ranks_every_class or reference.sample.offline:
+        return None
+    index = fall.rate.class_index if model.positive_index is None else model.positive_index
+    earlier, later = between(rows, int(reference.time[0]), fall.since), between(rows, *fall.span)
+    earlier = earlier.take(slice(len(earlier) * 3 // 4))  # the fall may be dated a little late
+    was, now = _decisions(earlier, index), _decisions(later, index)
+    keys = list(now.columns.drop(["score", "flagged"]))
+    # The threshold lay between the highest score that passed and the lowest that was flagged.
+    was = was.assign(passed=was.score.mask(was.flagged), reached=was.score.where(was.flagged))
+    cuts = now[keys].merge(was.groupby(keys, dropna=False).agg({"passed": "max", "reached": "min"}), "left", keys)
+    lost = ~now.flagged & (now.score >= np.maximum(cuts.passed, cuts.reached))
+    gained = now.flagged & (now.score <= np.minimum(cuts.passed, cuts.reached))
+    rose = lost.sum() > gained.sum()
+    changed = later.take((lost if rose else gained).to_numpy())
+    if not len(changed):
+        return None
+    scores = changed.rows.score(index)
+    ends = [model.as_logged(float(end), index) for end in (scores.min(), scores.max())]
+    old, new = (_as_configured(model, end, ends) for end in (ends if rose else reversed(ends)))
+    first = int(changed.rows.time[0])
+    starts = [entry.start for entry in model.threshold if entry.value == new and entry.start and entry.start <= first]
+    differs = np.zeros(len(cases.rows), bool)
+    differs[changed.positions] = True
+    return ThresholdChange(max(starts, default=finest_calendar(model).window_of(first)[0]), old, new, differs)
+
+
+def _decisions(sample: Sample, class_index: int) -> pd.DataFrame:
+    """With all that a threshold may depend on."""
+    cases, rows = sample.cases, sample.rows
+    keys = [cases.columns[name] for name in sample.model.threshold_columns if name in cases.columns]
+    keys.append(np.zeros(len(cases.rows), np.int8) if cases.version is None else cases.version)
+    columns = {f"key {number}": sample.pick(key) for number, key in enumerate(keys)}
+    return pd.DataFrame({**columns, "score": rows.score(class_index), "flagged": rows.predicted == class_index})
+
+
+def _as_configured(model: Model, seen: float, ends: list[float]) -> float:
+    """The config's value, if one is near. The rows only show a threshold to within the gaps between their scores."""
+    near = abs(ends[1] - ends[0]) / 4
+    values = [entry.value for entry in model.threshold if abs(entry.value - seen) <= near]
+    return min(values, key=lambda value: abs(value - seen), default=float(f"{seen:.3g}"))

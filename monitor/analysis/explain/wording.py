@@ -1,0 +1,220 @@
+"""An explanation in words. The first sentence is the answer."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from monitor.analysis.explain.causes import (
+    BrokenInput,
+    Cause,
+    ChangedMix,
+    DeadScores,
+    Event,
+    FallenSegment,
+    MovedThreshold,
+    NewVersion,
+)
+from monitor.analysis.explain.changed_inputs import ChangedInput
+from monitor.analysis.explain.explanation import Explanation
+from monitor.analysis.explain.falls import SURE, Fall, finest_calendar
+from monitor.analysis.explain.incident import Alarm
+from monitor.analysis.explain.rates import Rate
+from monitor.config import Model
+from monitor.refresh.verdicts import describe
+from monitor.windows import DAY
+from monitor.wording import capitalised, listing, moment, percent
+
+
+def verdict(found: Explanation) -> str:
+    sentences = [*(_of_causes(found) if found.causes else _without_a_cause(found))]
+    if empty := found.columns.empty:
+        sentences.append(f"{_columns(empty)} empty in every row")
+    return " ".join(f"{capitalised(sentence)}." for sentence in sentences)
+
+
+def headline(found: Explanation, cause: Cause) -> str:
+    """A few words, without figures or dates."""
+    match cause:
+        case DeadScores():
+            return "the scores went dead"
+        case BrokenInput():
+            return f"input {cause.input.column} broke"
+        case NewVersion():
+            return f"version {cause.version} came in"
+        case MovedThreshold():
+            return f"the threshold went from {cause.old:g} to {cause.new:g}"
+        case FallenSegment():
+            return f"a fall where {cause.description}"
+        case ChangedMix():
+            return f"a change of mix: more {_members(found)} where {cause.description}"
+    return "a fall everywhere"
+
+
+def input_message(model: Model, one: ChangedInput) -> str:
+    effect = (
+        f"That moves the model's output by {one.effect:.2g} of its usual spread"
+        if one.effect
+        else "The model's output does not seem to depend on it"
+    )
+    ended = "" if one.until is None else f" until {when(model, one.until)}"
+    return f"From {when(model, one.since)}{ended}, {one.column} {one.words}. {effect}."
+
+
+def when(model: Model, time: int) -> str:
+    return moment(finest_calendar(model), time)
+
+
+def rate_name(found: Explanation, rate: Rate) -> str:
+    name = found.model.classes[rate.class_index]
+    names = {"flag_rate": f"the share of rows flagged as {name}", "accuracy": "accuracy"}
+    return names.get(rate.metric, f"{rate.metric} of class {name}")
+
+
+def _of_causes(found: Explanation) -> Iterator[str]:
+    first, *others = found.causes
+    fall, model = found.fall, found.model
+    if fall is None:
+        yield from (_event(model, cause, headline(found, cause)) for cause in found.causes[:2])
+        yield from _around_a_break(found)
+        return
+    fell, own = _fell(found, fall, first), replace(fall, since=first.since)
+    match first:
+        case DeadScores() | BrokenInput() | NewVersion() | MovedThreshold():
+            yield _event(model, first, headline(found, first))
+            yield fell + ("" if first.share is None else f", and this is {_part(first.share)}")
+        case FallenSegment() if found.segment and first.where == dict([found.segment]):
+            yield f"{fell}, while the other rows held"
+        case FallenSegment():
+            change = f"from {percent(first.before)} to {percent(first.after)}"
+            yield f"{rate_name(found, fall.rate)} fell where {first.description}, {change}, {_dates(model, own)}"
+            yield f"that is {_part(first.share)} in {_among(found)}, {_change(fall)}"
+        case ChangedMix():
+            yield (
+                f"the mix changed {_dates(model, own)}: {_members(found)} where {first.description} went from "
+                f"{percent(first.before)} of all to {percent(first.after)}"
+            )
+            yield f"{_fell(found, fall, first, is_dated=False)}, and this is {_part(first.share)}"
+        case _:
+            yield f"{fell}, everywhere"
+            yield _nothing_accounts(found)
+    for cause in others[:3]:
+        if isinstance(cause, Event):
+            part = f", which is {_part(cause.share)}" if cause.share else ""
+            yield f"also, {headline(found, cause)} on {when(model, cause.since)}{part}"
+        else:
+            yield f"{_part(cause.share)} is {headline(found, cause)}"
+    if not fall.rate.needs_labels:
+        yield "labels cannot yet show what that does to recall"
+
+
+def _event(model: Model, cause: Cause, what: str) -> str:
+    dated = f"{what} on {when(model, cause.since)}"
+    match cause:
+        case DeadScores():
+            return f"{dated}: {cause.words}"
+        case BrokenInput():
+            until = cause.input.until
+            return dated + (": it " if until is None else f". Until {when(model, until)}, it ") + cause.input.words
+        case NewVersion():
+            return f"{dated}, in place of {cause.previous}"
+    return dated
+
+
+def _fell(found: Explanation, fall: Fall, cause: Cause, *, is_dated: bool = True) -> str:
+    """Dated, unless it came with its cause and has not ended."""
+    is_named = isinstance(cause, Event)
+    is_told = not is_dated or (is_named and abs(cause.since - fall.since) < DAY and fall.until is None)
+    where = "" if found.segment is None else f" where {' = '.join(found.segment)}"
+    if version := found.ground.rows.scope.version:
+        where += " in its rows" if isinstance(cause, NewVersion) else f" in version {version}"
+    words = f"{rate_name(found, fall.rate)} fell{where} {_change(fall)}"
+    if found.is_provisional:
+        words = f"by the labels so far, {words}"
+    return words if is_told else f"{words} {_dates(found.model, fall)}"
+
+
+def _change(fall: Fall) -> str:
+    before, after = percent(fall.contrast.before.value), percent(fall.contrast.after.value)
+    return f"from {before}{'' if fall.is_dated else ' in the baseline'} to {after}"
+
+
+def _dates(model: Model, fall: Fall) -> str:
+    if fall.until is not None:
+        return f"between {when(model, fall.since)} and {when(model, fall.until)}"
+    return f"{'on' if fall.is_dated else 'since'} {when(model, fall.since)}"
+
+
+def _part(share: float | None) -> str:
+    if share is None or share < 0.01:
+        return "little or none of the drop"
+    return "all of the drop" if share > 0.995 else f"{share:.0%} of the drop"
+
+
+def _among(found: Explanation) -> str:
+    return "all rows" if found.segment is None else " = ".join(found.segment)
+
+
+def _members(found: Explanation) -> str:
+    return "cases" if found.fall and found.fall.rate.metric == "recall" else "rows"
+
+
+def _nothing_accounts(found: Explanation) -> str:
+    drifted = [one.column for one in found.inputs if one.effect and not one.is_broken]
+    if drifted:
+        return f"no input broke, but the model leans on {listing(drifted)}, which drifted"
+    if not found.columns.searched:
+        return "the log has no column that could show why"
+    return "no input, version, threshold, segment or change of mix in the log accounts for it"
+
+
+def _around_a_break(found: Explanation) -> Iterator[str]:
+    if found.flags:
+        flags = found.flags.contrast
+        yield f"since then {percent(flags.after.value)} of rows are flagged, against {percent(flags.before.value)}"
+    yield _of_recall(found) if found.recall else "labels cannot yet show what that does to recall"
+
+
+def _of_recall(found: Explanation) -> str:
+    assert found.recall
+    contrast, name = found.recall.contrast, rate_name(found, found.recall.rate)
+    figures = f"{percent(contrast.after.value)} since {when(found.model, found.recall.since)}"
+    figures += f", against {percent(contrast.before.value)} {'before' if found.recall.is_dated else 'in the baseline'}"
+    if found.recall_may_have_fallen:
+        return f"{name} may have fallen, but its cases are too few to be sure: {figures}"
+    if found.keeps_floor and contrast.sureness >= SURE:
+        return f"{name} is lower, but over its floor: {figures}"
+    return f"{name} has not clearly fallen: {figures}"
+
+
+def _without_a_cause(found: Explanation) -> Iterator[str]:
+    harmless = [one for one in found.inputs if one.is_broken]
+    for one in harmless[:2]:
+        yield f"input {one.column} broke on {when(found.model, one.since)}: it {one.words}"
+    if harmless:
+        yield f"the model's output does not seem to depend on {'them' if harmless[1:] else 'it'}"
+    if found.alarm and found.has_firm_alarm and found.alarm.incident.kind != "input":
+        yield _of_an_alarm(found.alarm)
+    elif found.status == "fine" and not harmless:
+        yield "nothing changed" + " that calls for action" * bool(
+            found.recall and found.recall.contrast.sureness >= SURE
+        )
+    if found.recall:
+        yield _of_recall(found)
+    else:
+        yield f"too few cases of class {found.model.classes[found.class_index]} are labelled to say whether recall fell"
+        if not (harmless or found.has_firm_alarm):
+            yield "no input broke, and " * bool(found.columns.inputs) + "the flags have not thinned out"
+    if found.alarm and not found.has_firm_alarm:
+        yield f"the rows do not bear out the ticket on the {describe(found.alarm.incident, found.alarm.version)}"
+    if found.recall and (since := found.ground.unsettled_since):
+        yield f"labels from {when(found.model, since)} on are still to come"
+
+
+def _of_an_alarm(alarm: Alarm) -> str:
+    subject = describe(alarm.incident, alarm.version)
+    if alarm.incident.kind == "floor":
+        return f"the model is under its floor ({subject}), but no change accounts for that"
+    return f"no change in the log accounts for the ticket on the {subject}: {alarm.incident.message}"
+
+
+def _columns(names: tuple[str, ...]) -> str:
+    return f"the columns {listing(names)} are" if names[1:] else f"the column {names[0]} is"
