@@ -47,12 +47,9 @@ def analyse(inquiry: Inquiry, against: Scope | None = None) -> Finding:
 def _with_floors_first(finding: Finding, inquiry: Inquiry) -> Finding:
     result, (old, new) = inquiry.result_at_end, (finding.data[side]["version"] for side in ("before", "after"))
     if new is None:
-        is_told_later = under_verdict(finding, result).verdict != finding.verdict
-        return (
-            finding
-            if is_told_later
-            else replace(finding, verdict=f"{capitalised(verdict(result).text)}. {finding.verdict}")
-        )
+        if under_verdict(finding, result).verdict != finding.verdict:  # which will lead with it
+            return finding
+        return replace(finding, verdict=f"{capitalised(verdict(result).text)}. {finding.verdict}")
     candidate, status, advice = VersionFloors.of(inquiry, new), finding.status, finding.advice
     sentences = [candidate.sentence]
     if status == "fine" and not candidate.hold:  # however well it compares, it is not to be preferred

@@ -131,12 +131,8 @@ def _try(inquiry: Inquiry, against: Scope | None) -> _Trial:
         sides, differences, doubts = None, {}, [*doubts, str(reason)]
     looks = Counter(check.segment is None for check in differences)
     floors = [_Floor(check, differences.get(check), looks[check.segment is None]) for check in candidate.floors]
-    return _Trial(
-        candidate,
-        sides,
-        sorted(floors, key=lambda one: (list(_STATUS).index(one.outcome), one.check.segment is not None)),
-        doubts,
-    )
+    floors.sort(key=lambda one: (list(_STATUS).index(one.outcome), one.check.segment is not None))
+    return _Trial(candidate, sides, floors, doubts)
 
 
 def _candidate(inquiry: Inquiry, cases: Cases, against: Scope | None) -> str | None:
@@ -147,7 +143,7 @@ def _candidate(inquiry: Inquiry, cases: Cases, against: Scope | None) -> str | N
         if name is not None and name not in known and not model.is_shadow(name, now):
             raise InputError(f"{flag}: no row of {model.name} has the version {name!r}. {suggest(name, known)}")
     if scope.version is not None or (against and other is None):
-        return scope.version
+        return inquiry.scope.version
     if shadow := shadow_on_trial(model, cases, scope, other):
         return shadow
     for entry in model.shadow:  # one that has yet to give a usable score

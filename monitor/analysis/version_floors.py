@@ -9,8 +9,8 @@ from monitor.analysis.inquiry import Inquiry
 from monitor.checks import judge
 from monitor.refresh.verdicts import describe
 from monitor.refresh.versions import judged_as_of
-from monitor.results import STATES, Check
-from monitor.wording import capitalised, moment, plural
+from monitor.results import REJECTED_SHARE_LIMIT, STATES, Check
+from monitor.wording import capitalised, moment, percent, plural
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class VersionFloors:
         doubts = [f"its {describe(check)} has a ticket open: {check.message}" for check in outputs if not check.pages]
         if result.as_of - (newest := int(windows.newest.max())) > model.patience:
             doubts.append(f"it has scored nothing since {moment(model.calendar, newest)}")
+        if (unscored := windows.unscored.sum() / (windows.rows + windows.unscored).sum()) > REJECTED_SHARE_LIMIT:
+            doubts.append(f"it gives no usable score for {percent(float(unscored))} of its rows")
         failures = [check for check in outputs + floors if check.pages and check.state == "breach"]
         return cls(version, floors, failures, doubts)
 

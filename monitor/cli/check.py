@@ -115,7 +115,7 @@ def _warnings(result: "ModelResult", row_store: Path) -> Iterator[str]:
         yield f"the {late} stale, so `evaluate` exits with 4 unless a floor is breached."
     yield from warnings(model, whole)
     for version in result.versions[1:] if len(result.versions) > 2 else ():
-        if not version.retired:
+        if not (version.retired or version.shadow):
             yield from (f"version {version.version}: {warning}" for warning in warnings(model, version))
     for check in whole.checks:
         if check.kind == "floor" and check.state in ("breach", "unknown"):

@@ -1,7 +1,7 @@
 """The condition of a model's data: how fresh it is, and how much of it was rejected."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -69,19 +69,24 @@ def warnings_of(model: Model, quality: DataQuality, checkpoint: Checkpoint, wind
     warnings += _future_warnings(model, "predictions", checkpoint.prediction_times)
     if model.has_label_times:
         warnings += _future_warnings(model, "labels", checkpoint.label_times)
-    warnings += read.warnings + _version_warnings(model, windows)
+    warnings += read.warnings + [f"{model.name}: {warning}" for warning in _version_warnings(model, windows)]
     for bookmark in (checkpoint.predictions, checkpoint.outcomes):
         names = (file.name for file, serial in bookmark.serials.items() if serial in bookmark.unsettled)
         warnings += [f"{model.name}: {name} is still being written, so its windows wait for it." for name in names]
     return warnings
 
 
-def _version_warnings(model: Model, windows: Windows) -> list[str]:
+def _version_warnings(model: Model, windows: Windows) -> Iterator[str]:
     versions = dict.fromkeys(filter(None, windows.version.tolist()))
-    absent = dict.fromkeys(entry.version for entry in model.shadow if entry.version not in versions)
-    warnings = [f"no row has the version {name!r}, which `shadow` names. {suggest(name, versions)}" for name in absent]
-    shared = SharedIds.among(model, windows)
-    return [f"{model.name}: {warning}" for warning in warnings + ([shared.warning(model)] if shared else [])]
+    for name in dict.fromkeys(entry.version for entry in model.shadow if entry.version not in versions):
+        yield f"no row has the version {name!r}, which `shadow` names. {suggest(name, versions) if versions else ''}"
+    live_until = windows.totals().newest.max(initial=NO_TIME)
+    for entry in model.shadow:
+        newest = int(windows.of_version(entry.version).newest.max(initial=NO_TIME))
+        if entry.covers(newest) and newest > live_until + model.patience:
+            yield f"the shadow {entry.version} scores, but no live version does. If it has gone live, give it `until`."
+    if shared := SharedIds.among(model, windows):
+        yield shared.warning(model)
 
 
 def _future_warnings(model: Model, noun: str, times: TimeIndex) -> list[str]:

@@ -62,17 +62,24 @@ def without_notes(found):
     return {key: value for key, value in found.items() if key != "notes"}
 
 
+@pytest.mark.parametrize(("live", "shadow", "status"), [(GOOD, BAD, 0), (BAD, GOOD, 3)])
+def test_the_live_version_alone_sets_the_exit_status(run, live, shadow, status):
+    frame = scored({"v1": live, "v2": shadow}, rows=100)
+    assert run(frame, "evaluate", shadow="v2").exit_code == status
+    assert ("Expect a page" in run(frame, "check", shadow="v2").stderr) == bool(status)
+
+
 @pytest.mark.parametrize("command", ANALYSES)
 @pytest.mark.parametrize(("live", "shadow"), [(GOOD, BAD), (BAD, GOOD)])
 def test_an_analysis_says_what_it_would_without_the_shadow(ask, command, live, shadow):
     frame = scored({"v1": live, "v2": shadow}, rows=100)
-    assert ask(frame, command, shadow="v2") == ask(of(frame, "v1"), command)
+    assert ask(frame, command, shadow="v2") == ask(of(frame, "v1"), command, shadow="v2")
 
 
 def test_the_audit_leaves_the_shadow_out_of_its_analyses(run, tmp_path):
     frame, findings = scored({"v1": GOOD, "v2": BAD}, rows=100), []
-    for rows, settings in ((frame, {"shadow": "v2"}), (of(frame, "v1"), {})):
-        run(rows, "audit", "--out", tmp_path / "audit", **settings)
+    for rows in (frame, of(frame, "v1")):
+        run(rows, "audit", "--out", tmp_path / "audit", shadow="v2")
         [model] = json.loads((tmp_path / "audit/findings.json").read_text())["models"]
         findings.append([one for one in model["findings"] if one["kind"] in (*ANALYSES, "compare")])
     assert len(findings[0]) == 5
@@ -180,6 +187,11 @@ GATES = {
     "only the live version's flags are reviewed": (
         EQUAL.assign(label=EQUAL.label.where(EQUAL.id.isin(of(EQUAL, "v1").query("score >= 0.5").id))),
         {"labels_complete_after": "1d"},
+        4,
+    ),
+    "it often gives no score": (
+        EQUAL.assign(score=EQUAL.score.mask(IS_CANDIDATE & ~IS_CASE & (EQUAL.id % 9 == 0))),
+        {},
         4,
     ),
     "no floor": (EQUAL, {"floors": {}}, 4),

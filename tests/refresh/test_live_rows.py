@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from monitor.refresh.backtest import backtest
 from monitor.refresh.refresher import Refresher
 from monitor.windows import DAY
 from tests.builders import START, all_summaries
@@ -59,12 +60,25 @@ def test_whatever_a_shadow_does_the_model_is_as_without_it(refresh, shadow):
     assert not any("more than one version" in warning for warning in both.warnings)
 
 
+@pytest.mark.parametrize("shadow", ["worse", "without scores", "half rejected"])
+def test_a_backtest_has_the_alerts_that_it_would_have_without_the_shadow(tmp_path, shadow):
+    def alerts(frame, **settings):
+        found = backtest(model_of(tmp_path, frame[day_of(frame) < 8], **settings), START + 8 * DAY)
+        return [(alert.incident.metric, alert.incident.raised) for alert in found.alerts]
+
+    broken = LIVE.assign(score=LIVE.score.where(day_of(LIVE) < 5, LIVE.score / 3))
+    assert alerts(pd.concat([LIVE, SHADOWS[shadow]]), shadow="v2") == []
+    assert alerts(pd.concat([broken, SHADOWS[shadow]]), shadow="v2") == alerts(broken) != []
+
+
 def test_a_shadow_has_the_windows_that_it_would_have_alone(refresh):
     assert figures(refresh(BOTH, shadow="v2"), "v2") == figures(refresh(CANDIDATE), "v2")
 
 
 def test_a_shadow_that_goes_on_does_not_hide_that_the_live_version_has_stopped(refresh):
-    result = refresh(pd.concat([LIVE[day_of(LIVE) < 30], CANDIDATE]), shadow="v2").result
+    update = refresh(pd.concat([LIVE[day_of(LIVE) < 30], CANDIDATE]), shadow="v2")
+    result = update.result
+    assert "If it has gone live, give it `until`" in update.warnings[0]
     assert (result.obstacle, result.versions[0].windows.end[-1]) == ("predictions are stale", START + 30 * DAY)
 
 

@@ -43,6 +43,11 @@ def expected(predictions, outcomes, settings):
     if "unlabeled_as" in settings:
         rows = rows.assign(label=rows.label.mask(rows.label.isna() & rows.final, settings["unlabeled_as"]))
     by_version = dict(iter(rows.groupby("version"))) if "version" in settings["predictions"] else {}
+    if shadow := settings.get("shadow"):
+        until = pd.Timestamp(shadow["until"]).value // 1000
+        rows, predictions = (
+            some[(some.version != shadow["version"]) | (some.ts >= until)] for some in (rows, predictions)
+        )
     if by_version and "id" in settings["predictions"]:
         first = predictions.sort_values(["ts", "version"]).groupby("id").version.first()
         rows = rows[rows.version == rows.id.map(first)]

@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pandas as pd
 
-from monitor.windows import DAY, HOUR, MINUTE, SECOND
+from monitor.windows import DAY, HOUR, MINUTE, SECOND, rfc3339
 from tests.builders import START
 from tests.upkeep import oracle
 from tests.upkeep.deployment import Deployment
@@ -45,6 +45,8 @@ class Story(Deployment):
             labels_complete_after=["2d", "9d", "30d"][seed % 3],
             **self.pick([{}, {"unlabeled_as": 0}]),
         )
+        if "version" in self.settings["predictions"] and seed % 2:
+            self.configure(shadow={"version": "v1", "until": rfc3339(BEGINNING + 9 * DAY + 5 * HOUR)})
         self.sources = {"predictions": self.predictions} | ({"outcomes": self.outcomes} if self.outcomes else {})
         self.now = self.predicted_until = self.predictions_edge = self.outcomes_edge = self.midnight(BEGINNING)
         self.frozen_before = self.final_before = self.now
