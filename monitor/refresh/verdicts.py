@@ -115,7 +115,7 @@ def notable_of(result: ModelResult, version: VersionResult) -> list[Check]:
     shows_floors = version.version is None or version.shadow
     return [
         check
-        for check in version.checks
+        for check in sorted(version.checks, key=lambda check: STATES.index(check.state))
         if (check.state == "breach" and not is_mirror(result.config, check))
         or check.kind == "dips"
         or (check.kind == "floor" and (check.state != "ok" or (shows_floors and not check.segment)))

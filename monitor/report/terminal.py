@@ -69,8 +69,8 @@ def _model(result: ModelResult) -> Iterator[str]:
         f"{plural(int(whole.windows.rows.sum()), 'row')} in {plural(len(whole.windows), 'window')} of {model.window}, "
         f"as of {wall_clock(result.as_of, model.timezone)} {model.timezone}"
     )
-    active = [version for version in result.versions[1:] if not version.retired]
-    for shown in (whole, *active) if len(result.versions) > 2 or any(one.shadow for one in active) else (whole,):
+    has_several = sum(not version.shadow for version in result.versions) > 2
+    for shown in (whole, *(one for one in result.current_versions[1:] if one.shadow or has_several)):
         if shown.version is not None:
             yield ""
             yield from wrapped(f"Version {shown.version}{' (shadow)' * shown.shadow}")

@@ -152,7 +152,11 @@ def test_flags_that_stop_open_one_ticket_and_the_model_is_not_shown_as_healthy(t
     assert len({one.key for one in notified(result.config, result.versions)}) == 1
     assert exit_status(result) != 3
     assert verdict(result).level == "suspect"
-    assert "ok" not in {level_of(check, result) for check in result.active_checks if check.kind == "floor"}
+    assert "ok" not in {
+        level_of(check, result)
+        for check in result.active_checks
+        if check.kind == "floor" or check.metric == "estimated_recall"
+    }
 
 
 def test_scores_that_blur_open_a_ticket_weeks_before_the_page_which_then_silences_it(tmp_path):

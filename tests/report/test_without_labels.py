@@ -37,6 +37,7 @@ def test_the_json_has_the_checks_and_ranks_the_inputs(broken):
     assert [(one["kind"], one["metric"], one.get("column")) for one in model["incidents"]] == [
         ("output", "flag_rate", None),
         ("input", "stuck", COLUMN),
+        ("output", "estimated_recall", None),
     ]
     assert [one["column"] for one in model["inputs"]] == [COLUMN, "age"]
 
@@ -56,7 +57,7 @@ def test_the_input_that_names_the_cause_is_the_only_ticket(broken):
     assert seen.by("column", "input_state") == {COLUMN: 3, "age": 0}
     assert seen.by("change", "input_broken") == {"stuck": 1}
     assert seen.by("metric", "output_breached")["flag_rate"] == 1
-    assert seen.by("metric", "check_silenced") == {"flag_rate": 1}
+    assert seen.by("metric", "check_silenced") == {"flag_rate": 1, "estimated_recall": 1}
 
 
 def test_a_shadow_has_no_gauge_that_a_rule_would_alert_on(tmp_path, capsys):

@@ -69,7 +69,7 @@ class EstimatedRecall:
         self._missed = self._missed * self._correction(caught, missed, labelled)
 
         floor = min(self._floor, _HIGHEST_FLOOR)
-        is_suspect = self._caught < floor * (self._caught + self._missed)
+        is_suspect = self._caught <= floor * (self._caught + self._missed)
         self.first = first = blocks.run_starts(is_suspect)
         estimate = np.nan_to_num(ratio(sums_since(first, self._caught), sums_since(first, self._caught + self._missed)))
         is_refuted = blocks.final & (ratio(sums_since(first, caught), sums_since(first, caught + missed)) >= floor)
@@ -94,7 +94,8 @@ class EstimatedRecall:
         counts, known = ClassCounts.of(total.confusion), total.support[0, index]
         prevalence = counts.positives[0, index] / (counts.positives + counts.negatives)[0, index]
         most = np.clip(_CASES_A_DAY * blocks.days_since(self.first), FEWEST_CASES, _MOST_CASES)
-        cases = np.minimum(sums_since(self.first, blocks.rows) * prevalence, most)
+        usual = sums_since(self.first, blocks.rows) * prevalence
+        cases = np.where(usual >= FEWEST_CASES, np.minimum(usual, most), 0)  # with fewer, there may have been none
         return np.asarray(cases * known / (cases + known))
 
     def _estimate(self, stretch: range) -> float:
@@ -112,4 +113,6 @@ class EstimatedRecall:
         return quiet is not None and self._estimate(quiet) >= self._floor - _NEAR
 
     def newest(self) -> range:
-        return self.blocks.newest(WEEK, len(self.blocks))
+        """A week, unless the last of it is low: windows whose scores have collapsed would weigh nothing in it."""
+        stop = len(self.blocks)
+        return range(self.first[-1], stop) if self.first[-1] < stop - 1 else self.blocks.newest(WEEK, stop)
