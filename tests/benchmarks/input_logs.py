@@ -30,7 +30,7 @@ class Log:
 def simulated(seed, days=365, rows=500):
     """Payments. The first four inputs are correlated, and there are seasons, weekends, holidays and a trend."""
     random = np.random.default_rng(seed)
-    days_off = ((np.arange(days) + FIRST_DAY.dayofweek) % 7 >= 5) | (random.random(days) < 0.02)
+    days_off = ((np.arange(days) + FIRST_DAY.day_of_week) % 7 >= 5) | (random.random(days) < 0.02)
     day = np.repeat(np.arange(days), random.poisson(rows * np.where(days_off, 0.6, 1.15)))
     count, is_off = len(day), days_off[day]
     hour = np.where(random.random(count) < 0.8, random.normal(14, 4, count) % 24, random.uniform(0, 24, count))
@@ -61,7 +61,7 @@ def simulated(seed, days=365, rows=500):
             "refunds": random.poisson(0.04 * np.exp(by_day(0.3))),
             "voucher": np.where(random.random(count) < 0.05 * np.exp(by_day(0.4)), 10.0, np.nan),
             "daily_high": warmth.round(),
-            "weekday": (day + FIRST_DAY.dayofweek) % 7,
+            "weekday": (day + FIRST_DAY.day_of_week) % 7,
             "month": (FIRST_DAY + pd.to_timedelta(day, "D")).month,
             "order_number": 10_000 + np.arange(count),
             "note": pd.Series(random.integers(0, 10**9, count)).map("ref {:x}".format),

@@ -53,15 +53,12 @@ def _first_difference(old: Profiles, new: Profiles) -> int:
     if old is new:
         return LATEST
     count = min(len(old), len(new))
-    differs = np.zeros(count + 1, bool)
-    differs[count] = True
-    for name, column in vars(old).items():
-        one, other = column[:count], getattr(new, name)[:count]
-        if one.ndim == 1:
-            differs[:count] |= one != other
-        else:  # a list that has grown shows in the part that both have, or in the counts
-            one, other = one[:, : other.shape[1]], other[:, : one.shape[1]]
-            differs[:count] |= ((one != other) & ((one == one) | (other == other))).any(axis=1)
+    differs = np.append(np.zeros(count, bool), True)
+    for both in vars(Profiles.concat([old.take(slice(count)), new.take(slice(count))])).values():
+        unequal = both[:count] != both[count:]
+        if both.dtype.kind == "f":
+            unequal &= ~(np.isnan(both[:count]) & np.isnan(both[count:]))
+        differs[:count] |= unequal if both.ndim == 1 else unequal.any(axis=1)
     first = int(differs.argmax())
     return min((int(one.start[first]) for one in (old, new) if first < len(one)), default=LATEST)
 

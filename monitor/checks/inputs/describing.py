@@ -51,13 +51,15 @@ def described(signs: Sequence[Sign], block: Profiles, usual: Usual) -> tuple[Cha
 
 def _placeholder(signs: Sequence[Sign], block: Profiles, usual: Usual) -> str | None:
     """Words for one new number among the usual ones. In another unit, none of those is left."""
-    rows, (lowest, highest) = rows_of_new_numbers(block, usual)[0], usual.bounds
+    rows = rows_of_new_numbers(block, usual)[0]
     if not rows.any():
         return None
     value, share = block.common[0, rows.argmax()], float(rows.max() / filled_rows(block)[0])
     others = block.edges[block.edges != value]
     are_usual = (others >= usual.least[Trait.LOW]) & (others <= usual.most[Trait.HIGH])
-    stands_out = Sign.NEW_NUMBER in signs or (share >= _NAMED_SHARE and not lowest <= value <= highest)
+    stands_out = Sign.NEW_NUMBER in signs or (
+        share >= _NAMED_SHARE and not usual.numbers[0] <= value <= usual.numbers[-1]
+    )
     if stands_out and are_usual.sum() > len(others) / 2:
         return f"is stuck at {_number(value)}, which was rare, in {percent(share)} of rows"
     return None

@@ -16,7 +16,9 @@ from monitor.wording import moment
 INTACT = "intact"  # the metric of an input's check while no break is open
 
 _EARLIEST_WEEKS = 4 * WEEK
+_BLOCKS_AFTER_A_FIX = 3
 _DOUBTS = {
+    "just_fixed": "has had too few rows since the fix to judge",
     "no_recent_rows": "has too few recent rows to judge",
     "short_history": "has too short a history to judge: that takes a week or more, and several windows of 30 rows",
     "always_empty": "has been empty in every row for a week or more",
@@ -60,12 +62,12 @@ class InputJudge:
                 **subject, limit=None, state="breach", message=message, since=found.since, until=found.last_alarm
             )
         subject, blocks = _subject(column, INTACT), watch.blocks
-        if reason := self._doubt(watch, now):
+        if reason := self._doubt(watch, breaks, now):
             return Check(**subject, limit=None, state="unknown", reason=reason, message=f"{column} {_DOUBTS[reason]}")
         since, until = int(blocks.start[-1]), int(blocks.end[-1])
-        return Check(**subject, limit=None, state="ok", message=f"{column} has not broken", since=since, until=until)
+        return Check(**subject, limit=None, state="ok", message=f"{column} shows no break", since=since, until=until)
 
-    def _doubt(self, watch: Watch, now: int) -> str | None:
+    def _doubt(self, watch: Watch, breaks: list[Break], now: int) -> str | None:
         blocks = watch.blocks
         if not watch.has_judged_newest:
             return "short_history"
@@ -73,6 +75,9 @@ class InputJudge:
         longest = int((blocks.end - blocks.start)[-7:].max())
         if now - blocks.end[-1] > max(self._model.patience, DAY) + 2 * (longest - self._model.window.nominal):
             return "no_recent_rows"
+        cleared = breaks[-1].cleared if breaks else None
+        if cleared and cleared in self._model.fixes and (blocks.start >= cleared).sum() < _BLOCKS_AFTER_A_FIX:
+            return "just_fixed"
         recent = _last_week(blocks)
         return "always_empty" if (recent.empty == recent.rows).all() else None
 

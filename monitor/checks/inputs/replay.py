@@ -10,6 +10,7 @@ from monitor.checks.inputs.describing import Change, described
 from monitor.checks.inputs.signs import (
     LASTING,
     LASTING_HOURS,
+    LASTING_WEEKS,
     OF_RANGE,
     OF_VALUES,
     SUDDEN,
@@ -23,8 +24,7 @@ from monitor.checks.inputs.signs import (
     strengths,
     unseen_share,
 )
-from monitor.checks.inputs.traits import Trait, angle, numbers_in, repeats, traits_of
-from monitor.checks.inputs.units import is_among
+from monitor.checks.inputs.traits import Trait, angle, repeats, traits_of
 from monitor.checks.inputs.usual import Usual
 from monitor.stats.profiles import Profiles
 from monitor.tables import Bools, Floats
@@ -51,9 +51,7 @@ class Pace:
 _HOURLY_WEATHER = (Sign.NEW_CATEGORIES, Sign.STUCK, Sign.FROZEN, Sign.NEW_NUMBER, *list(Sign)[OF_RANGE])
 HOURS = Pace(LASTING_HOURS, run=3, quiet=DAY, fewest=7, remembered=28 * 24, stride=72, weather=_HOURLY_WEATHER)
 DAYS = Pace(LASTING, run=3, quiet=0, fewest=7, remembered=56, stride=7)
-WEEKS = Pace(
-    replace(LASTING, beyond_all=True), run=1, quiet=0, fewest=4, remembered=26, stride=1, weather=(Sign.NEW_NUMBER,)
-)
+WEEKS = Pace(LASTING_WEEKS, run=1, quiet=0, fewest=4, remembered=26, stride=1, weather=(Sign.NEW_NUMBER,))
 
 
 @dataclass(frozen=True)
@@ -125,14 +123,13 @@ class Replay:
         calm, blocks = np.flatnonzero(is_calm), self.blocks
         if len(calm) < self._pace.fewest or blocks.end[calm[-1]] - blocks.start[calm[0]] < WEEK - DAY // 2:
             return None
-        calm = calm[: max(self._pace.fewest, calm.searchsorted(position - self._pace.run + 1))][
-            -self._pace.remembered :
-        ]
+        calm = calm[: max(self._pace.fewest, calm.searchsorted(position - self._pace.run + 1))]
+        calm = calm[-self._pace.remembered :]
         return Usual(blocks.take(calm), self._traits[calm])
 
     def _stride(self, state: _State, some: slice) -> _State:
         if (usual := self._usual(state, some.start)) is None:
-            self._note_unseen_while_learning(state, some)
+            self._learn(state, some)
             return state
         self._measure(some, usual)
         afresh, is_odd = state.afresh, np.max(self._lasting[some] >= 1, axis=1)
@@ -143,11 +140,15 @@ class Replay:
             elif is_odd[position - some.start]:
                 state = self._raised(state, position, usual)
             if state.afresh != afresh:
-                self._lasting[position : some.stop] = np.nan
+                self._learn(state, slice(position, some.stop))
                 break
         return state
 
-    def _note_unseen_while_learning(self, state: _State, some: slice) -> None:
+    def _learn(self, state: _State, some: slice) -> None:
+        """These blocks come too early to be judged. They still show how often new categories turn up."""
+        self._lasting[some], self._traits[some, Trait.UNSEEN] = np.nan, np.nan
+        if not self.blocks.texts[some].any():
+            return
         for position in range(max(some.start, state.afresh + 1), some.stop):
             earlier = slice(state.afresh, position)
             usual = Usual(self.blocks.take(earlier), self._traits[earlier])
@@ -193,12 +194,14 @@ class Replay:
         block, traits, pace = self.blocks.take([position]), self._traits[[position]], self._pace
         lengths = self._run_up_to(position, earliest).sum(axis=0)
         has_lasted = lengths >= pace.run
-        has_lasted[Sign.FROZEN] = lengths[Sign.FROZEN] > 0
+        has_lasted[Sign.FROZEN] = True  # it has lasted by its nature
+        has_lasted[Sign.CONVERTED] |= usual.is_often_zero  # it seldom rains for three days
         if block.start[0] - usual.blocks.end[-pace.fewest] > _SEASON + 2 * pace.fewest * usual.block_length:
             has_lasted[OF_RANGE] = False  # a gap or a long break lies between
         is_sudden = strengths(block, traits, usual, SUDDEN)[0] >= 1
-        if not usual.is_steady and np.isnan(traits[0, Trait.WIDTH]):  # a few readings of the weather prove nothing
-            is_sudden[OF_VALUES if pace is not HOURS else slice(None)] = False
+        if not usual.is_steady and np.isnan(traits[0, Trait.WIDTH]):
+            is_sudden[OF_VALUES] = False  # a few readings of the weather prove nothing
+            is_sudden &= pace is not HOURS  # and its feed skips an hour now and then
         raises = (has_lasted | is_sudden) & (lengths > 0)
         raises[Sign.STUCK] &= is_stuck(traits[0], usual)
         if block.rows[0] < usual.blocks.rows.min() * 0.75:  # nor does a scrap of a window
@@ -245,17 +248,29 @@ class Replay:
     def _strength_of(self, episode: _Episode, position: int, usual: Usual) -> float:
         """Of what raised it. Other signs may come from the season, since what is usual stands still meanwhile."""
         lasting = self._lasting[position]
+        is_in_doubt = episode.sign is Sign.CONVERTED and np.isnan(lasting[Sign.CONVERTED])
+        if is_in_doubt or episode.sign >= OF_RANGE.start:
+            left = self._left_of_jump(episode, position, usual)
+            if not np.isnan(left):
+                return left
+        if episode.sign is Sign.STUCK and not usual.is_steady and lasting[Sign.STUCK] > 0:
+            return float(is_stuck(self._traits[position], usual))
         if episode.sign >= OF_RANGE.start:
             early = self._lasting[episode.raising : min(episode.raising + self._pace.run, position + 1), OF_RANGE]
             return float(np.fmax.reduce(lasting[OF_RANGE][(early >= 1).any(axis=0)]))
         if episode.sign is Sign.NEW_NUMBER and self._new_number[position] != self._new_number[episode.raising]:
             return 0
-        if episode.sign is Sign.CONVERTED and lasting[Sign.CONVERTED] == 0:
-            # In time, converted numbers stop matching the usual ones. They still match the break's own.
-            numbers = numbers_in(self.blocks.take([position]))
-            own = numbers_in(self.blocks.take(slice(episode.first, episode.last)))
-            return float(is_among(numbers, own).sum() > is_among(numbers, usual.numbers).sum())
         return float(lasting[episode.sign])
+
+    def _left_of_jump(self, episode: _Episode, position: int, usual: Usual) -> float:
+        """Summer in Celsius looks like winter in Fahrenheit, so where the season could undo a break, only a jump back
+        ends it. This is the part of its jump that a block has not undone, or NaN for any other break."""
+        middles, run = self._traits[:, Trait.MIDDLE], self._pace.run
+        jump = np.median(middles[episode.first : episode.raising + 1]) - np.median(middles[: episode.first][-2 * run :])
+        if not usual.middle_half / 2 < usual.spread[Trait.MIDDLE] < abs(jump) < 4 * usual.full_range:
+            return np.nan
+        lately = np.median(middles[episode.first : episode.last + 1][-4 * run :])
+        return float(0.8 * (1 + (middles[position] - lately) / jump))
 
     def _fixed(self, state: _State, time: int) -> _State:
         """With its open break closed, if a fix has gone live by then."""

@@ -62,6 +62,7 @@ class Margins:
 SUDDEN = Margins(beyond_all=True, spreads=3.0, angle=0.7, middle_halves=3.0, factor=4.0)  # for one block alone
 LASTING = Margins(beyond_all=False, spreads=1.5, angle=0.22, middle_halves=0.9, factor=1.3)  # for each of a run
 LASTING_HOURS = replace(LASTING, beyond_all=True, spreads=0.75)  # an hour of the night is rare
+LASTING_WEEKS = replace(LASTING, beyond_all=True)
 
 _ERRORS = 2.0  # standard errors that a margin must exceed too
 _OFTEN_ZERO_FACTOR = 10
@@ -113,6 +114,7 @@ def _beyond(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) ->
     rows = np.repeat(filled_rows(blocks)[:, None], len(Trait), axis=1)
     rows[:, Trait.EMPTY] = blocks.rows
     margin = np.maximum(np.maximum(margins.spreads * spread, smallest), _ERRORS * deviation / np.sqrt(rows))
+    margin[:, Trait.OUTER_SIZE] *= 0.6  # it is noisy, and only has to bear out the mean
     bottom, top = (usual.least, usual.most) if margins.beyond_all or usual.only_counts_up else (usual.low, usual.high)
     return (traits - top) / margin, (bottom - traits) / margin
 
@@ -179,11 +181,12 @@ def out_of_bounds(blocks: Profiles, usual: Usual) -> Floats:
 
 
 def converted(blocks: Profiles, usual: Usual) -> Floats:
-    """1 where a block's numbers are usual ones in another unit, NaN where it has none but 0, and else 0."""
+    """1 where a block's numbers are usual ones in another unit, 0 where most are usual as they are, and else NaN."""
     is_listed = (blocks.common_rows > 0) & (blocks.common != 0)
     known = (is_listed & is_among(blocks.common.astype(np.float64), usual.numbers)).sum(axis=1)
-    signs = np.where(np.nan_to_num(blocks.edges).any(axis=1), 0, np.nan)
+    signs = np.where(2 * known > is_listed.sum(axis=1), 0, np.nan)
     if usual.repeats_its_numbers:
-        for index in np.flatnonzero(2 * known < is_listed.sum(axis=1)).tolist():
-            signs[index] = conversion_of(numbers_in(blocks.take([index])), usual.numbers) is not None
+        for index in np.flatnonzero(np.isnan(signs) & is_listed.any(axis=1)).tolist():
+            if conversion_of(numbers_in(blocks.take([index])), usual.numbers):
+                signs[index] = 1
     return signs

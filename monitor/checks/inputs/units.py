@@ -55,5 +55,8 @@ def is_among(values: Floats, known: Floats) -> Bools:
 def conversion_of(values: Floats, known: Floats) -> Conversion | None:
     """What turned known numbers into these distinct ones, if anything did."""
     unknown = values[(values != 0) & ~is_among(values, known)]
+    if (unknown == unknown.round()).all():  # whole numbers match by chance, and a conversion leaves few
+        return None
     matches = is_among((unknown - _OFFSETS) / _FACTORS, known).sum(axis=1)
-    return _CONVERSIONS[matches.argmax()] if matches.max() >= max(_FEWEST_MATCHES, len(values) / 3) else None
+    enough = max(_FEWEST_MATCHES, len(unknown) / 2, len(values) / 3)
+    return _CONVERSIONS[matches.argmax()] if matches.max() >= enough else None

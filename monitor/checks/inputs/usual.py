@@ -21,14 +21,15 @@ class Usual:
         self.blocks = blocks
         self.least, self.low, self.typical, self.high, self.most = _order_statistics(traits)
         self.spread = self.high - self.low
-        # A short history has not shown all its weather yet. This falls from 2 towards 1.
-        self.inexperience = 1 + max(7 / len(blocks), WEEK / float(blocks.end[-1] - blocks.start[0]))
+        # A short history has not shown all its weather yet. This falls from 3 after a week to 1.14 after eight.
+        youth = max(7 / len(blocks), WEEK / float(blocks.end[-1] - blocks.start[0]))
+        self.inexperience = 1 + youth + youth**2
         self._edges = blocks.edges[blocks.numbers > 0].astype(np.float64)
         self.has_numbers = len(self._edges) >= _FEWEST_BLOCKS
 
     @property
     def block_length(self) -> float:
-        return float((self.blocks.end - self.blocks.start).mean())
+        return float(np.median(self.blocks.end - self.blocks.start))
 
     @cached_property
     def numbers(self) -> Floats:
