@@ -44,7 +44,7 @@ class _Voice:
 
 def notified(model: Model, versions: Sequence[VersionResult]) -> list[Notification]:
     """The open incidents, less those that another alert tells of. Oldest first."""
-    return _speaking(model, _voices(model, [version for version in versions if not version.shadow]), LATEST - 1)
+    return _speaking(model, _voices(model, versions), LATEST - 1)
 
 
 def speaks_for_all(model: Model, version: VersionResult, whole: VersionResult) -> bool:
@@ -109,7 +109,7 @@ def _while_live(model: Model, version: VersionResult, incident: Incident) -> Inc
     """The part of an incident in which its version was no shadow."""
     for span in sorted(shadow.span for shadow in model.shadow if shadow.version == version.version):
         if span.start < incident.raised <= span.end:
-            if span.end >= (incident.cleared or LATEST):
+            if version.shadow or span.end >= (incident.cleared or LATEST):
                 return None
             incident = replace(incident, raised=span.end, last_alarm=max(incident.last_alarm, span.end))
         elif version.shadow and incident.raised <= span.start < (incident.cleared or LATEST):

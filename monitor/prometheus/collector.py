@@ -133,7 +133,7 @@ def _shadow_blocks(labels: Labels, checks: list[Check]) -> Iterator[Block]:
 
 
 def _checks(result: ModelResult) -> Iterator[Block]:
-    told = notified(result.config, result.active_versions)
+    told = notified(result.config, result.current_versions)
     for labels, version in _current_versions(result):
         checks = [check for check in version.checks if not (check.segment or check.column)]
         yield from (
@@ -144,7 +144,7 @@ def _checks(result: ModelResult) -> Iterator[Block]:
 
 
 def _segment_checks(result: ModelResult) -> Iterator[Block]:
-    told = notified(result.config, result.active_versions)
+    told = notified(result.config, result.current_versions)
     for labels, version in _current_versions(result):
         checks = [check for check in version.checks if check.segment and not version.shadow]
         yield from _check_blocks(catalog.SEGMENT_CHECKS, labels, version, checks, told)

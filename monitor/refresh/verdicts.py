@@ -46,7 +46,7 @@ def verdict(result: ModelResult) -> Verdict:
     if result.cannot_tell:
         return Verdict("unknown", f"cannot tell: {some_floors('unknown', 'unknown')}", evidence)
     if any(check.state == "breach" for check in checks):
-        tickets = len({one.key for one in notified(result.config, result.active_versions)})
+        tickets = len({one.key for one in notified(result.config, result.current_versions)})
         are_open = f"{plural(tickets, 'ticket')} {'is' if tickets == 1 else 'are'} open"
         return Verdict("drift", f"no floor is breached, but {are_open}", evidence)
     if pattern := next((check.pattern for check in checks if check.pattern), None):

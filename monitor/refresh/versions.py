@@ -17,7 +17,7 @@ from monitor.refresh.retirement import is_retired, stopped_at, without_outputs
 from monitor.results import Baseline, Incident, Record, VersionResult
 from monitor.stats.widening import widened, widened_like
 from monitor.tables import NO_WINDOWS, Ints, Windows
-from monitor.windows import DAY, LATEST, NO_TIME, Span
+from monitor.windows import DAY, EARLIEST, LATEST, NO_TIME, Span
 
 
 @dataclass
@@ -59,8 +59,12 @@ class VersionJudge:
         changed_from = self._resumes_at(last, record, now, changed) if last else NO_TIME
         model = self._model
         names = dict.fromkeys([None, *record.windows.version.tolist()]) if model.predictions.version else [None]
-        live = [name for name in names if name is not None and not model.is_shadow(name, now)]
-        variety = usual_variety(model, record.windows.of_version(None)) if len(live) > 1 else None
+        ever_live = [
+            name
+            for name in names
+            if name is not None and not (model.is_shadow(name, EARLIEST) and model.is_shadow(name, now))
+        ]
+        variety = usual_variety(model, record.windows.of_version(None)) if len(ever_live) > 1 else None
         # A failure part way must leave no half-advanced replay behind.
         progress, self._progress, self._last = self._progress, {}, None
         progress = {name: progress.get(name) or _Progress() for name in names}

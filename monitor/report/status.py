@@ -68,8 +68,9 @@ def data_notices(result: ModelResult) -> list[str]:
             "other rows have. No window becomes final until their labels are back. If none of them is an error, "
             "label a sample of them."
         )
+    rows = "live rows" if result.config.shadow else "rows"
     if rejected := counts_by_name(quality.rejected):
-        found.append(f"Rejected: {rejected} ({percent(quality.rejected_share)} of the newest 28 days' rows).")
+        found.append(f"Rejected: {rejected} ({percent(quality.rejected_share)} of the newest 28 days' {rows}).")
     if quality.unmatched_outcomes:
         found.append(f"No prediction matches {plural(quality.unmatched_outcomes, 'outcome')}.")
     return found

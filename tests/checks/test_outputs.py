@@ -13,6 +13,7 @@ from monitor.refresh.snapshot import Snapshot
 from monitor.refresh.verdicts import level_of, verdict
 from monitor.tables import NO_SCORES
 from monitor.windows import DAY, HOUR
+from tests import two_versions
 from tests.builders import START, model_config
 from tests.checks.outputs import Seen, as_a_tree, blurred, log_of, model_of, outputs_of, result_of, shifted, with_scores
 
@@ -25,7 +26,7 @@ def dead_of(version):
 
 
 def told(result):
-    return [(one.version, one.incident.metric) for one in notified(result.config, result.active_versions)]
+    return [(one.version, one.incident.metric) for one in notified(result.config, result.current_versions)]
 
 
 def exit_status(result):
@@ -238,3 +239,12 @@ def test_the_flights_have_no_dead_scores_and_one_output_ticket_for_their_failing
     assert not dead_of(whole)
     outputs = replace(whole, incidents=tuple(one for one in whole.incidents if one.kind == "output"))
     assert len(alerts_of(model, [outputs])) == 1
+
+
+def test_replacing_a_failing_version_opens_no_second_page_and_no_output_ticket(tmp_path):
+    turns = [{"version": "v2", "until": "2026-01-30"}, {"version": "v1", "from": "2026-01-30"}]
+    model = two_versions.model_of(tmp_path, two_versions.scored({"v1": 0.5, "v2": 0.9}, rows=100), shadow=turns)
+    alerts = [one for one in backtest(model, two_versions.NOW).alerts if one.incident.kind != "drift"]
+    assert [(one.version, one.incident.kind, one.incident.cleared) for one in alerts] == [
+        ("v1", "floor", START + 29 * DAY)
+    ]

@@ -13,7 +13,7 @@ from monitor.checks.standing import FEWEST_CASES
 from monitor.checks.tails import RAISE_LEVEL, may_raise, too_few
 from monitor.config import Model
 from monitor.results import Baseline, Subject
-from monitor.stats.counts import ClassCounts
+from monitor.stats.counts import ClassCounts, effective_size
 from monitor.stats.ragged import ratio
 from monitor.stats.sketch import sketches_of
 from monitor.tables import Floats, Windows
@@ -49,7 +49,8 @@ def can_estimate(baseline: Baseline, index: int) -> bool:
     """Whether the baseline's labels tell what every score means, and not only the flagged ones."""
     total = baseline.total
     has_cases = total.support[0, index] >= FEWEST_CASES and sketches_of(total.sketch, index).positives.any()
-    return bool(has_cases and shows_all_misses(total)[index])
+    has_hits = ClassCounts.of(total.confusion).true_positive[0, index] > 0
+    return bool(has_cases and has_hits and shows_all_misses(total)[index])
 
 
 class EstimatedRecall:
@@ -68,7 +69,8 @@ class EstimatedRecall:
         labelled = blocks.sum(windows.support[:, index].astype(np.float64)) * blocks.final
         self._missed = self._missed * self._correction(caught, missed, labelled)
 
-        floor = min(self._floor, _HIGHEST_FLOOR)
+        # A baseline that is under the floor itself has a page, and says nothing of a model that has been mended since.
+        floor = min(self._floor, _HIGHEST_FLOOR, ClassCounts.of(baseline.total.confusion).value("recall")[0, index])
         is_suspect = self._caught <= floor * (self._caught + self._missed)
         self.first = first = blocks.run_starts(is_suspect)
         estimate = np.nan_to_num(ratio(sums_since(first, self._caught), sums_since(first, self._caught + self._missed)))
@@ -91,7 +93,8 @@ class EstimatedRecall:
     def _cases(self, baseline: Baseline, index: int) -> Floats:
         """What each block's run is worth. It goes by rows, since scores that have collapsed expect no cases."""
         blocks, total = self.blocks, baseline.total
-        counts, known = ClassCounts.of(total.confusion), total.support[0, index]
+        counts = ClassCounts.of(total.confusion)
+        known = effective_size(counts.positives, ClassCounts.of_squares(total).positives)[0, index]
         prevalence = counts.positives[0, index] / (counts.positives + counts.negatives)[0, index]
         most = np.clip(_CASES_A_DAY * blocks.days_since(self.first), FEWEST_CASES, _MOST_CASES)
         usual = sums_since(self.first, blocks.rows) * prevalence

@@ -15,7 +15,7 @@ from monitor.windows import DAY, WEEK
 from monitor.wording import percent
 
 _FEWER_CASES = 2  # times fewer than in the baseline, which the limit allows for
-_FEWER_FLAGS = 20  # times fewer than at first, which is the limit while no label tells how many flags are needed
+_FEWER_FLAGS = 10  # times fewer than at first, which is the limit while no label tells how many flags are needed
 _UNFLOORED = 0.5  # of the baseline's recall, where no floor says how much is needed
 _FIRST_DAYS = 28 * DAY
 _A_NEW_NORMAL = 8 * WEEK  # without an alarm. Sooner, a ticket ends only when half of the usual flags are back

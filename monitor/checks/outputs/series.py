@@ -50,7 +50,9 @@ class OutputChecks:
             rules.append(DeadScores(model, windows, self._modes, scored, baseline, model_variety))
         rules += [FlagRate(model, index, windows, blocks, baseline) for index in self._flagged]
         unjudged = []
-        for index in self._estimated:
+        # Versions with thresholds of their own score on scales of their own, so no one baseline serves them all.
+        is_mixed = model_variety is not None and len(windows) > 0 and windows.version[0] is None
+        for index in () if is_mixed and any(entry.version for entry in model.threshold) else self._estimated:
             if baseline and index in self._expected:
                 rules.append(EstimatedRecall(model, index, windows, self._expected[index], scored, baseline))
             else:
