@@ -17,6 +17,7 @@ import recallwatch
 from monitor.analysis.caveats import selection_in
 from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.reviews import choose_reviews
+from monitor.checks.judging import Memo, judge
 from monitor.cli import build_app
 from monitor.refresh.evaluation import evaluate
 from monitor.report.one_class import one_against_rest
@@ -162,6 +163,15 @@ def test_a_chart_of_one_class_has_the_same_intervals():
     windows = team.evaluate().windows
     expected = [limit[:, 0] for limit in proportion_limits("recall", MetricInputs(windows))]
     assert np.allclose(recalls(one_against_rest(windows, 0))[1:], expected)
+
+
+def test_checks_that_resume_as_reviews_arrive_equal_fresh_ones():
+    team, memo = Team(simulated(0, days=30, rows=500, recall=0.6)), Memo()
+    for first in (10, 17, 24, 5):
+        team.answer(team.ask(400, first, first + 5))
+        result = team.evaluate().unwidened
+        arguments = team.model, result.windows, result.segments, None, team.now
+        assert judge(*arguments, memo=memo, changed_from=START + first * DAY) == judge(*arguments)
 
 
 def test_small_segments_are_judged_by_the_sample_of_all_rows():
