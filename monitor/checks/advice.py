@@ -19,6 +19,7 @@ from monitor.stats.counts import as_share
 from monitor.stats.kernels import MetricInputs, effective_trials, variance_factors
 from monitor.stats.metrics import measure
 from monitor.stats.ragged import ratio
+from monitor.stats.sampling import sampling_of
 from monitor.stats.variation import inflation
 from monitor.tables import Scoring, Windows
 from monitor.windows import DAY, NO_TIME, format_duration
@@ -87,6 +88,8 @@ def describe_floors(model: Model, version: VersionResult) -> Iterator[str]:
     """For each floor: where the baseline stands, and how soon a drop would page."""
     metrics = measure(version.baseline.total) if version.baseline else None
     final = version.windows.take(version.windows.final)
+    if sampling := sampling_of(final):  # the windows before the reviews look as if every case had been seen
+        final = final.take(slice(int(sampling.is_covered.any(axis=1).argmax()), None))
     recent = final.take(final.start >= final.start.max(initial=NO_TIME) - _RECENT * max(DAY, model.window.nominal))
     for name, floors in model.floors.items():
         index = model.classes.index(name)

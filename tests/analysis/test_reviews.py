@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import uuid
 
 import numpy as np
@@ -17,6 +18,7 @@ import recallwatch
 from monitor.analysis.caveats import selection_in
 from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.reviews import choose_reviews
+from monitor.checks.advice import describe_floors
 from monitor.checks.judging import Memo, judge
 from monitor.cli import build_app
 from monitor.refresh.evaluation import evaluate
@@ -172,6 +174,13 @@ def test_checks_that_resume_as_reviews_arrive_equal_fresh_ones():
         result = team.evaluate().unwidened
         arguments = team.model, result.windows, result.segments, None, team.now
         assert judge(*arguments, memo=memo, changed_from=START + first * DAY) == judge(*arguments)
+
+
+def test_check_goes_by_the_reviewed_windows_for_how_soon_a_drop_pages():
+    team = Team(simulated(0))
+    team.answer(team.ask(1400, start=14))
+    [words] = describe_floors(team.model, team.evaluate())
+    assert 3 < float(re.search(r"worth (\S+) independent", words)[1]) < 12
 
 
 def test_small_segments_are_judged_by_the_sample_of_all_rows():
