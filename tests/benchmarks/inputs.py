@@ -36,13 +36,10 @@ def tickets(log, window="1d"):
 
 def quiet(_):
     real = flights()
-    for window in ("1d", "1h", "1w"):
-        found = tickets(real, window)
-        print(f"flights, {window} windows: {len(found)} tickets", *(f"\n  {one.message}" for one in found))
-        found = [one for seed in SEEDS for one in tickets(simulated(seed), window)]
-        print(
-            f"simulated, {window} windows: {len(found)} in {len(SEEDS)} years", *(f"\n  {one.message}" for one in found)
-        )
+    for window, seeds in (("1d", SEEDS), ("1h", SEEDS[:3]), ("1w", SEEDS[:3])):
+        for name, logs, years in (("flights", [real], 1), ("simulated", map(simulated, seeds), len(seeds))):
+            found = [one.message for log in logs for one in tickets(log, window)]
+            print(f"{name}, {window} windows: {len(found)} tickets in {years} years", *found, sep="\n  ", flush=True)
 
 
 def midnights(log, random, count):

@@ -44,7 +44,8 @@ def weather():
             "gust": np.where(front > 0.8, random.integers(20, 35, len(hour)), np.nan),
             "sky": np.where(is_wet, np.where(celsius < 0, "snow", "rain"), "clear"),
             "month_name": (FIRST_DAY + pd.to_timedelta(hour, "h")).month_name(),
-            "date": (FIRST_DAY + pd.to_timedelta(hour, "h")).strftime("%F"),
+            "local_date": (FIRST_DAY + pd.to_timedelta(hour - 5, "h")).strftime("%F"),
+            "month_cosine": np.cos(np.pi / 6 * (FIRST_DAY + pd.to_timedelta(hour - 5, "h")).month),
         }
     )
     return table.loc[table.index.repeat(4)].reset_index(drop=True)

@@ -150,7 +150,7 @@ class Replay:
         if not self.blocks.texts[some].any():
             return
         for position in range(max(some.start, state.afresh + 1), some.stop):
-            earlier = slice(state.afresh, position)
+            earlier = slice(state.afresh, max(position - self._pace.run, state.afresh + 1))
             usual = Usual(self.blocks.take(earlier), self._traits[earlier])
             self._traits[position, Trait.UNSEEN] = angle(unseen_share(self.blocks.take([position]), usual))[0]
 

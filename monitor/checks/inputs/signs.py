@@ -86,7 +86,7 @@ def strengths(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) 
         return signs
     sizes = [Trait.PEAK_SIZE] if usual.is_often_zero else [Trait.MEAN_SIZE, Trait.OUTER_SIZE]
     signs[:, Sign.LARGER] = above[:, sizes].min(axis=1)
-    if usual.only_counts_up:
+    if usual.follows_the_clock:
         return signs
     signs[:, Sign.SMALLER] = below[:, sizes].min(axis=1)
     if not usual.is_steady:
@@ -105,7 +105,7 @@ def _beyond(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) ->
     spread[Trait.UNSEEN] = np.fmax(spread[Trait.UNSEEN], spread[Trait.COMMONEST])  # a mix that swings brings new ones
     spread[SHARES] /= 2  # they are bounded, so they have no long tail
     spread[Trait.EMPTY] *= max(1 / 3, 2 * float(share_of(usual.typical[Trait.EMPTY])))  # gusts may stay away for days
-    factor = _COUNTER_FACTOR if usual.only_counts_up else _OFTEN_ZERO_FACTOR if usual.is_often_zero else 1
+    factor = _COUNTER_FACTOR if usual.follows_the_clock else _OFTEN_ZERO_FACTOR if usual.is_often_zero else 1
     smallest, deviation = np.empty(len(Trait)), np.empty(len(Trait))
     smallest[SHARES], deviation[SHARES] = margins.angle, 0.5
     smallest[PLACES] = margins.middle_halves * (usual.middle_half or usual.full_range or np.nan)
@@ -115,7 +115,9 @@ def _beyond(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) ->
     rows[:, Trait.EMPTY] = blocks.rows
     margin = np.maximum(np.maximum(margins.spreads * spread, smallest), _ERRORS * deviation / np.sqrt(rows))
     margin[:, Trait.OUTER_SIZE] *= 0.6  # it is noisy, and only has to bear out the mean
-    bottom, top = (usual.least, usual.most) if margins.beyond_all or usual.only_counts_up else (usual.low, usual.high)
+    bottom, top = (
+        (usual.least, usual.most) if margins.beyond_all or usual.follows_the_clock else (usual.low, usual.high)
+    )
     return (traits - top) / margin, (bottom - traits) / margin
 
 
@@ -164,7 +166,7 @@ def rows_of_new_numbers(blocks: Profiles, usual: Usual) -> Floats:
 
 def new_number(blocks: Profiles, usual: Usual) -> tuple[Floats, Floats | Singles]:
     """The strength of each block's commonest new number, and that number."""
-    if not blocks.common.shape[1] or usual.only_counts_up or usual.has_one_value_at_a_time:
+    if not blocks.common.shape[1] or usual.follows_the_clock or usual.has_one_value_at_a_time:
         return np.full(len(blocks), np.nan), np.full(len(blocks), np.nan)
     rows = rows_of_new_numbers(blocks, usual)
     margin = 0.25 + 2.5 * usual.inexperience * usual.spread[Trait.COMMONEST]

@@ -33,7 +33,7 @@ SHARES = slice(Trait.EMPTY, Trait.LOW)
 PLACES = slice(Trait.LOW, Trait.MEAN_SIZE)
 SIZES = slice(Trait.MEAN_SIZE, None)
 
-_NEXT_TO_NOTHING = 1e-30
+NEXT_TO_NOTHING = 1e-15  # such as the cosine of a right angle
 
 
 def angle(share: Floats) -> Floats:
@@ -87,9 +87,9 @@ def traits_of(blocks: Profiles) -> Floats:
         Trait.MEAN_SIZE: np.abs(inner).mean(axis=1),
         Trait.OUTER_SIZE: np.abs(inner).max(axis=1),
         Trait.WIDTH: np.where(is_finely_graded, inner[:, -1] - inner[:, 0], np.nan),
-        Trait.PEAK_SIZE: np.where(peak > 0, peak, np.nan),
+        Trait.PEAK_SIZE: np.where(peak > NEXT_TO_NOTHING, peak, np.nan),
     }.items():
         traits[:, trait] = values
     traits[:, SHARES] = angle(traits[:, SHARES])
-    traits[:, SIZES] = np.log(np.maximum(traits[:, SIZES], _NEXT_TO_NOTHING))
+    traits[:, SIZES] = np.log(np.maximum(traits[:, SIZES], NEXT_TO_NOTHING))
     return traits

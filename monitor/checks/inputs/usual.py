@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.checks.inputs.traits import Trait, numbers_in, repeats, share_of
+from monitor.checks.inputs.traits import NEXT_TO_NOTHING, Trait, numbers_in, repeats, share_of
 from monitor.stats.profiles import BINS, COMMON_NUMBERS, Profiles
 from monitor.tables import Bools, Floats
 from monitor.windows import WEEK
@@ -44,8 +44,8 @@ class Usual:
     def bounds(self) -> tuple[float, float]:
         """A number that most blocks reach and none passes is a bound. Otherwise it lies far out."""
         least, most = self._edges[:, 0].min(), self._edges[:, -1].max()
-        if self.only_counts_up:
-            return 0 if least >= 0 else -np.inf, np.inf
+        if self.follows_the_clock:
+            return -2 * max(abs(least), abs(most), 1), np.inf
         far = (30 if self.is_often_zero else 3) * self.inexperience * self.full_range
         at_least, at_most = (self._edges[:, [0, -1]] == (least, most)).mean(axis=0)
         is_floor, is_ceiling = at_least >= (0.8 if least else 0.25), at_most >= 0.8 and not self.is_often_zero
@@ -64,14 +64,19 @@ class Usual:
     @cached_property
     def is_often_zero(self) -> bool:
         """As rain is. Its size then says little."""
-        mostly_zero = ((self._edges == 0).sum(axis=1) > BINS // 2).sum()
+        mostly_zero = ((np.abs(self._edges) < NEXT_TO_NOTHING).sum(axis=1) > BINS // 2).sum()
         return bool(mostly_zero > (0 if self.has_one_value_at_a_time else len(self._edges) / 10))
 
     @cached_property
-    def only_counts_up(self) -> bool:
-        """As counters, dates, months and constants do. They leave their range, and start again, by design."""
+    def follows_the_clock(self) -> bool:
+        """It counts up, as ids and dates do, or stands for weeks, as a rate does. It leaves its range by design."""
+        if not self.has_numbers:
+            return False
         falls = (self._edges[1:, 0] < self._edges[:-1, -1]).sum()
-        return bool(falls <= max(2, 0.4 * (np.diff(self._edges[:, BINS // 2]) > 0).sum()))
+        steps = np.diff(self._edges[:, BINS // 2])
+        has_spread = self._edges[:, 0] != self._edges[:, -1]
+        stands = (steps == 0).mean() > 0.8 and has_spread.sum() <= (steps != 0).sum() + 1
+        return bool(stands or falls <= max(2, 0.4 * (steps > 0).sum()))
 
     @cached_property
     def has_one_value_at_a_time(self) -> bool:
