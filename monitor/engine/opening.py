@@ -13,6 +13,7 @@ from monitor.sources.columns import outcome_request, prediction_request, set_req
 from monitor.sources.connection import connect
 from monitor.sources.files import changed_under_a_view
 from monitor.sources.kinds import all_of, source_of
+from monitor.sources.paths import readings
 from monitor.sources.relation import File, Relation, Wanted
 from monitor.sources.source import Portion
 from monitor.windows import EARLIEST, LATEST
@@ -95,6 +96,8 @@ def open_set(model: Model, table: Table, key: str, extras: Sequence[str] = ()) -
 
 def why_absent(model: Model, wanted: Wanted, portion: Portion, now: int) -> str:
     """What the source says when it is made to give an input that it lacks, which names the near misses."""
+    if model.predictions.url and len(readings(wanted.column)) > 1:  # it would have to send its rows to tell
+        return ""
     request = prediction_request(model)
     request = replace(request, columns=(*request.columns, replace(wanted, optional=False)))
     try:

@@ -35,6 +35,9 @@ class Periods:
     def take(self, selection: Selection) -> "Periods":
         return Periods(self.start[selection], self.end[selection])
 
+    def without(self, others: "Periods") -> "Periods":
+        return self.take(~others.hold(self.start))
+
     def position_of(self, times: Ints) -> Ints:
         """Of times that they hold."""
         return self.end.searchsorted(times, "right")

@@ -1,6 +1,6 @@
 """Some rows of each period with their inputs, and the profiles made of them. They are those with low keys."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -30,7 +30,6 @@ class Sample:
     periods: Periods = field(default_factory=Periods)
     counts: Columns = field(default_factory=lambda: _no_rows("rows"))  # of all live rows, sampled or not
     rows: Columns = field(default_factory=lambda: _no_rows("key", "case"))  # and any number_ALIAS and text_ALIAS
-    names: Mapping[str, str] = field(default_factory=dict)  # of the inputs, by alias
 
     @classmethod
     def concat(cls, parts: Sequence["Sample"]) -> "Sample":
@@ -39,8 +38,7 @@ class Sample:
         columns = {column: None for part in parts for column in part.rows}
         filled = [part for part in parts if len(part.rows["time"])] or parts[:1]
         rows = concat([{column: part._column(column) for column in columns} for part in filled])
-        names = {alias: name for part in parts for alias, name in part.names.items()}
-        return cls(Periods(start, end), concat([part.counts for part in parts]), rows, names)
+        return cls(Periods(start, end), concat([part.counts for part in parts]), rows)
 
     def where(self, keeps: RowFilter) -> "Sample":
         def kept(columns: Columns) -> Columns:
@@ -54,7 +52,7 @@ class Sample:
         return replace(inside, periods=self.periods.take(periods.hold(self.periods.start)))
 
     def without(self, periods: Periods) -> "Sample":
-        return self.within(self.periods.take(~periods.hold(self.periods.start)))
+        return self.within(self.periods.without(periods))
 
     def key_limits(self, size: int) -> Ints:
         """For each period, the key under which about `size` of its rows lie."""

@@ -15,7 +15,7 @@ from monitor.refresh.lost_counts import Shrinkage, expired_labels, expired_predi
 from monitor.refresh.merging import Merged, merge
 from monitor.refresh.outages import find_outage
 from monitor.refresh.plan import Plan
-from monitor.refresh.profile_merging import with_profiles
+from monitor.refresh.profile_merging import merge_profiles
 from monitor.refresh.quality import quality_of, refuse_if_all_rejected, warnings_of
 from monitor.refresh.reading import Read, read_sources
 from monitor.results import Event, Record
@@ -60,13 +60,14 @@ def execute(model: Model, plan: Plan, record: Record, before: Checkpoint, rows: 
     after = _advanced(model, plan, read, merged, standing, starts[is_kept], losses)
     if plan.recomputes_all:
         refuse_if_all_rejected(model, after, merged.record.windows.with_rows(), read.examples)
+    profiles, profiled = merge_profiles(model, plan, merged.record, read.profiled, after)
+    after = replace(after, sample=profiled.sample)
+    read = replace(read, rows_read=read.rows_read + profiled.rows_read_again)
     if rows:
         after = rows.freeze(after, lacks_frozen_rows=not has_all_rows)
         read = replace(read, unmatched=rows_in(after.rows.unmatched) if after.rows else 0)
-    read = replace(read, rows_read=read.rows_read + read.profiled.rows_read_again)
     quality = quality_of(model, after, merged.record.windows, read, record.quality)
-    record = with_profiles(model, merged.record, read.profiled, after)
-    merged = replace(merged, record=replace(record, as_of=now, quality=quality))
+    merged = replace(merged, record=replace(merged.record, as_of=now, quality=quality, profiles=profiles))
     warnings = [*warnings_of(model, quality, after, record.windows, read), *read.profiled.warnings]
     return Execution(merged, after, loss_events(model, before, losses), warnings)
 
@@ -112,7 +113,6 @@ def _advanced(
         now=plan.occasion.now,
         reconciled=checkpoint.reconciled if plan.is_partial or plan.since is not None else plan.occasion.now,
         recipe=recipe(model),
-        sample=read.profiled.sample,
         predictions=bookmarks["predictions"],
         outcomes=bookmarks["outcomes"],
         rejections=Rejections.concat(rejections),

@@ -1,48 +1,58 @@
 """Fresh profiles take the place of the stored ones, except where rows have expired."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-
-import numpy as np
 
 from monitor import limits
 from monitor.config import Model
 from monitor.refresh.checkpoint import Checkpoint
-from monitor.refresh.profiling import Profiled
+from monitor.refresh.plan import Plan
+from monitor.refresh.profiling import Profiled, profile_pending
 from monitor.results import Record
 from monitor.sources.casts.columns import folded
 from monitor.stats.profile_sets import ByColumn, differing_starts, joined
 from monitor.stats.profiles import Profiles, profile
-from monitor.tables import Bools
+from monitor.tables import Bools, Ints
+from monitor.windows import NO_TIME
 
 
-def with_profiles(model: Model, record: Record, fresh: Profiled, checkpoint: Checkpoint) -> Record:
-    """`record` has the new summaries already. Profiles that come out as they were stay the very same objects."""
-    if not (len(fresh.periods) or fresh.is_whole):
-        return record
-    old = record.profiles
+def merge_profiles(
+    model: Model, plan: Plan, record: Record, read: Profiled, after: Checkpoint
+) -> tuple[ByColumn, Profiled]:
+    """With all that was read for them. `record` has the new summaries already, which show what has expired.
 
-    def stands(stored: Profiles) -> Bools:
-        is_redone = fresh.periods.hold(stored.start) | fresh.is_whole
-        return ~is_redone | _have_expired_rows(stored, record, checkpoint)
+    Profiles that come out as they were stay the very same objects.
+    """
+    old, is_whole = record.profiles, plan.sources["predictions"].replaces is None
+    if not (len(read.changed) or is_whole):
+        return old, read
+    newest = after.prediction_times.newest() or NO_TIME
 
-    standing = {name: one.take(stands(one)) for name, one in old.items()}
-    new = watched(model, joined([standing, _spelt_like(old, fresh.profiles)]))
+    def have_expired(start: Ints, end: Ints) -> Bools:
+        """The newest period never has: a fault in its new rows must show."""
+        kept = record.windows.start[record.windows.kept]
+        has_kept = kept.searchsorted(end) > kept.searchsorted(start)
+        return has_kept & (start < (after.predictions.expired_until or NO_TIME)) & ~((start <= newest) & (newest < end))
+
+    def standing(name: str, stored: Profiles) -> Profiles:
+        has_changed = read.changed.hold(stored.start)
+        stands = ~(has_changed | is_whole) | have_expired(stored.start, stored.end)
+        if name in read.vanished and not plan.occasion.rebuild:  # a dropped column would seem to have always been empty
+            stands |= has_changed & (stored.end <= newest)
+        return stored.take(stands)
+
+    pending = read.pending.take(~have_expired(read.pending.start, read.pending.end))
+    read = profile_pending(model, replace(read, pending=pending), plan, after.prediction_times)
+    new = watched(model, joined([{name: standing(name, one) for name, one in old.items()}, read.profiles]))
     new = {name: one if len(differing_starts(old.get(name), one)) else old[name] for name, one in new.items()}
-    return record if new == old else replace(record, profiles=new)
+    return old if new == old else new, read
 
 
 def watched(model: Model, profiles: ByColumn) -> ByColumn:
     """Those that the config asks for, ordered by name."""
     if model.inputs == "auto":
         return _discovered(profiles)
-    spelt = _spelt_like(model.inputs, profiles)
-    return {name: spelt[name] for name in sorted(model.inputs) if spelt.get(name)}
-
-
-def _spelt_like(names: Iterable[str], profiles: ByColumn) -> ByColumn:
-    spelling = {folded(name): name for name in names}
-    return {spelling.get(folded(name), name): one for name, one in profiles.items()}
+    by_folded = {folded(name): one for name, one in profiles.items()}
+    return {name: by_folded[folded(name)] for name in sorted(model.inputs) if by_folded.get(folded(name))}
 
 
 def _discovered(profiles: ByColumn) -> ByColumn:
@@ -54,14 +64,3 @@ def _discovered(profiles: ByColumn) -> ByColumn:
             whole = joined([{"": one}, blanks])[""]
             found[name] = whole.take(whole.start >= filled[0])
     return {name: found[name] for name in sorted(list(found)[: limits.INPUTS])}
-
-
-def _have_expired_rows(profiles: Profiles, record: Record, checkpoint: Checkpoint) -> Bools:
-    """The newest period is never among them: a fault in its new rows must show."""
-    until, newest = checkpoint.predictions.expired_until, checkpoint.prediction_times.newest()
-    if until is None:
-        return np.zeros(len(profiles), bool)
-    kept = record.windows.start[record.windows.kept]
-    has_kept = kept.searchsorted(profiles.end) > kept.searchsorted(profiles.start)
-    is_newest = (profiles.start <= newest) & (newest < profiles.end) if newest is not None else False
-    return has_kept & (profiles.start < until) & np.logical_not(is_newest)

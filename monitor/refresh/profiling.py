@@ -1,6 +1,6 @@
 """Keeping the inputs' profiles up to date: which periods a read has changed, and where their other rows come from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,12 +9,13 @@ from monitor import limits
 from monitor.config import Model
 from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.interface import Engine
-from monitor.engine.opening import open_engine, open_locally, why_absent
+from monitor.engine.opening import is_on_a_cluster, open_engine, open_locally, why_absent
 from monitor.engine.periods import Periods, profile_calendar, sample_size
 from monitor.engine.samples import Sample
 from monitor.engine.sampling import OpenedRows, Sampler
 from monitor.engine.time_index import TimeIndex
 from monitor.refresh.checkpoint import Checkpoint
+from monitor.refresh.plan import Plan
 from monitor.refresh.survey import Opened, Survey
 from monitor.sources.inputs import wanted_input
 from monitor.sources.source import Portion
@@ -29,42 +30,56 @@ _SAMPLES_LAST = 2 * DAY  # and two periods at least; rows that come later make t
 
 @dataclass(frozen=True, eq=False)
 class Profiled:
-    """What a read has shown of the inputs."""
+    """What a read has shown of the inputs. Without inputs it is empty."""
 
-    periods: Periods = field(default_factory=Periods)  # those among them that lack a profile have no live row now
-    profiles: ByColumn = field(default_factory=dict)
+    known: Collection[str] = ()  # the inputs that had profiles before
+    changed: Periods = field(default_factory=Periods)
+    pending: Periods = field(default_factory=Periods)  # those of them that need rows which were not read
+    profiles: ByColumn = field(default_factory=dict)  # of the others, if they have live rows
     sample: Sample = field(default_factory=Sample)  # of the newest periods, for the next read to add to
-    is_whole: bool = True  # no other period has a row
+    vanished: Collection[str] = ()  # the known inputs that no part of the source has now
     rows_read_again: int = 0
-    warnings: tuple[str, ...] = ()
+    warnings: Sequence[str] = ()
 
 
-def profile_changes(engine: Engine, found: Survey, before: Checkpoint) -> Profiled:
-    """The profiles of the periods whose predictions this read has changed."""
+def profile_changes(engine: Engine, found: Survey, before: Checkpoint, known: Collection[str]) -> Profiled:
+    """Profiles the periods whose predictions this read has changed, as far as its rows and the kept sample allow."""
     model, source = engine.query.model, found.sources["predictions"]
     if not model.inputs:
         return Profiled()
-    times = found.checkpoint.prediction_times.seen()
-    periods = _periods_of(model, _changed(source, before.prediction_times.seen(), times))
+    times, present = found.checkpoint.prediction_times.seen(), engine.query.predictions.inputs
+    changed = _periods_of(model, _changed(source, before.prediction_times.seen(), times))
     unread = times.take(~source.has_read(times.file, times.first))
-    is_at_hand = ~periods.met_by(unread.first, unread.last) | before.sample.periods.hold(periods.start)
-    profiler = _Profiler(model, before.sample.without(periods), _newest_periods(model, times))
-    profiler.add(engine, periods.take(is_at_hand), OpenedRows(times, source.serials, source.has_read), before.sample)
-
-    rest, rows_read_again = periods.take(~np.isin(periods.start, profiler.done)), 0
-    if len(rest):
-        again = _holding(source, times.take(rest.meet(times.first, times.last)), int(rest.start[0]))
-        predictions = model.model_copy(update={"outcomes": None})
-        is_local, now = isinstance(engine, EmbeddedEngine), engine.query.now
-        opened = open_locally if is_local else open_engine
-        with opened(predictions, now, again, Portion(), reads_inputs=True) as other:
-            serials = Opened.of(replace(source.plan, portion=again), other.query.predictions).serials
-            profiler.add(other, rest, OpenedRows(times, serials), Sample())
-        rows_read_again = int(unread.rows[rest.meet(unread.first, unread.last)].sum())
-    warnings = () if source.plan.portion.continues else tuple(_warnings(engine, source.plan.portion))
-    return Profiled(
-        periods, joined(profiler.parts), profiler.sample, source.plan.replaces is None, rows_read_again, warnings
+    profiled = Profiled(
+        known,
+        changed,
+        pending=changed,
+        sample=before.sample.without(changed).within(_newest_periods(model, times)),
+        vanished=[name for name in known if wanted_input(name).alias not in present and not len(unread.file)],
+        warnings=() if source.plan.portion.continues else list(_warnings(engine, source.plan.portion)),
     )
+    is_at_hand = ~changed.met_by(unread.first, unread.last) | before.sample.periods.hold(changed.start)
+    rows = OpenedRows(times, source.serials, source.has_read)
+    return _with_periods(profiled, changed.take(is_at_hand), engine, rows, before.sample)
+
+
+def profile_pending(model: Model, profiled: Profiled, plan: Plan, times: TimeIndex) -> Profiled:
+    """Opens the part of the source that holds the pending periods once more."""
+    pending, source, times = profiled.pending, plan.sources["predictions"], times.seen()
+    if not len(pending):
+        return profiled
+    entries = times.take(pending.meet(times.first, times.last))
+    serials = set(entries.file.tolist())
+    files = [file for file, serial in source.serials.items() if serial in serials or not source.is_by_file]
+    portion = Portion(files, since=int(pending.start[0]), continues=True, patient=source.portion.patient)
+    opened, unlabelled = (
+        open_engine if is_on_a_cluster(model) else open_locally,
+        model.model_copy(update={"outcomes": None}),
+    )
+    with opened(unlabelled, plan.occasion.now, portion, Portion(), reads_inputs=True) as engine:
+        rows = OpenedRows(times, Opened.of(replace(source, portion=portion), engine.query.predictions).serials)
+        profiled = _with_periods(profiled, pending, engine, rows, Sample())
+    return replace(profiled, rows_read_again=int(entries.rows.sum()))
 
 
 def profile_all(engine: EmbeddedEngine, times: TimeIndex) -> ByColumn:
@@ -72,45 +87,28 @@ def profile_all(engine: EmbeddedEngine, times: TimeIndex) -> ByColumn:
     model = engine.query.model
     if not model.inputs:
         return {}
-    profiler = _Profiler(model, Sample(), Periods())
     rows = OpenedRows(times.seen(), np.arange(times.file.max(initial=0) + 1))
-    profiler.add(engine, _periods_of(model, rows.times), rows, Sample())
-    return joined(profiler.parts)
+    return _with_periods(Profiled(), _periods_of(model, rows.times), engine, rows, Sample()).profiles
 
 
-@dataclass
-class _Profiler:
-    model: Model
-    sample: Sample
-    newest: Periods  # those whose sample is kept
-    parts: list[ByColumn] = field(default_factory=list)
-    done: list[int] = field(default_factory=list)  # starts of periods
-
-    def __post_init__(self) -> None:
-        self.sample = self.sample.within(self.newest)
-
-    def add(self, engine: Engine, periods: Periods, rows: OpenedRows, earlier: Sample) -> None:
-        names = self._names(engine, earlier)
-        for lot in _lots(periods, _VALUES_AT_ONCE // (sample_size(self.model) * (len(names) + 4))):
-            if not isinstance(engine, EmbeddedEngine):
-                from monitor.engine.cluster.profiling import profile_on_cluster
-
-                self._note(lot, profile_on_cluster(engine, lot, list(names)), names)
-                continue
+def _with_periods(profiled: Profiled, periods: Periods, engine: Engine, rows: OpenedRows, earlier: Sample) -> Profiled:
+    model = engine.query.model
+    listed = [*engine.query.predictions.inputs.values(), *profiled.known] if model.inputs == "auto" else model.inputs
+    names = {wanted_input(name).alias: name for name in listed}  # so a known input keeps its spelling
+    parts, pending, sample = list[ByColumn](), profiled.pending, profiled.sample
+    for lot in _lots(periods, _VALUES_AT_ONCE // (sample_size(model) * (len(names) + 4))):
+        if isinstance(engine, EmbeddedEngine):
             growing, closed = Sampler(engine, lot, rows).draw(earlier)
-            for sample in (growing, closed):
-                self._note(sample.periods, sample.profiles(names), names)
-            self.sample = Sample.concat([self.sample, replace(growing.within(self.newest), names=names)])
+            parts += [growing.profiles(names), closed.profiles(names)]
+            pending = pending.without(growing.periods).without(closed.periods)
+            sample = Sample.concat([sample, growing.within(_newest_periods(model, rows.times))])
+        else:
+            from monitor.engine.cluster.profiling import profile_on_cluster
 
-    def _names(self, engine: Engine, earlier: Sample) -> Mapping[str, str]:
-        """By alias."""
-        if self.model.inputs == "auto":
-            return {**engine.query.predictions.inputs, **earlier.names}
-        return {wanted_input(name).alias: name for name in self.model.inputs}
-
-    def _note(self, periods: Periods, by_alias: ByColumn, names: Mapping[str, str]) -> None:
-        self.done += periods.start.tolist()
-        self.parts.append({names[alias]: profiles for alias, profiles in by_alias.items()})
+            parts.append(profile_on_cluster(engine, lot, list(names)))
+            pending = pending.without(lot)
+    profiles = joined([profiled.profiles, *({names[alias]: one for alias, one in part.items()} for part in parts)])
+    return replace(profiled, pending=pending, profiles=profiles, sample=sample)
 
 
 def _changed(source: Opened, old: TimeIndex, new: TimeIndex) -> TimeIndex:
@@ -138,13 +136,6 @@ def _lots(periods: Periods, most: int) -> Iterator[Periods]:
     if len(periods):
         ages = np.diff(periods.start, append=periods.end[-1])
         yield from map(periods.take, Runs.of_sizes(ages).blocks(_LONGEST_LOT, max(most, 1)))
-
-
-def _holding(source: Opened, entries: TimeIndex, since: int) -> Portion:
-    """The part of a source that holds the rows of these entries of its time index."""
-    plan, serials = source.plan, set(entries.file.tolist())
-    files = [file for file, serial in plan.serials.items() if serial in serials or not plan.is_by_file]
-    return Portion(files, since=since, continues=True, patient=plan.portion.patient)
 
 
 def _warnings(engine: Engine, portion: Portion) -> Iterator[str]:

@@ -47,7 +47,7 @@ def portions_of(plan: Plan) -> tuple[Portion, Portion]:
 def read_sources(model: Model, plan: Plan, record: Record, before: Checkpoint) -> Read:
     with open_engine(model, plan.occasion.now, *portions_of(plan), reads_inputs=True) as engine:
         found = survey(engine, plan, before)
-        profiled = profile_changes(engine, found, before)
+        profiled = profile_changes(engine, found, before, record.profiles)
         edge = finality.edge_after_reading(engine, found.checkpoint)
         outcomes, unmatched = engine.survey_ids()
         recompute_to = partial(recompute_from, engine, found.checkpoint.prediction_times, record.windows, plan.since)

@@ -58,7 +58,7 @@ class ModelRows:
         update = RowUpdate(self._folder, before.rows or self._empty, before.frozen_days)
         with open_locally(model, occasion.now, *portions_of(plan), reads_inputs=True) as engine:
             found = survey(engine, plan, before)
-            after, profiled = found.checkpoint, profile_changes(engine, found, before)
+            after, profiled = found.checkpoint, profile_changes(engine, found, before, record.profiles)
             update.take_in(engine, {side: _intake(source) for side, source in found.sources.items()})
             losses = [settle_lost_rows(model, update, side, plan, before, after) for side in found.sources]
             if occasion.rebuild:

@@ -165,6 +165,29 @@ def test_columns_may_come_and_go(tmp_path, inputs):
         assert (amount.empty / amount.rows).tolist() == [0, 0, 1, 1]
 
 
+@pytest.mark.parametrize("inputs", [INPUTS, "auto"], ids=["named", "auto"])
+def test_a_column_that_is_dropped_from_a_table_keeps_its_past(tmp_path, inputs):
+    with Inputs(tmp_path, "sqlite", inputs=inputs) as site:
+        site.fill(range(3)).profiles()
+        with site.predictions._connection() as database:
+            for name in INPUTS:
+                database.execute(f"ALTER TABLE predictions DROP COLUMN {name}")
+                site.predictions.columns.remove(name)
+        site.fill(range(3, 5)).stop()
+        for _ in range(2):
+            amount = site.profiles()["amount"]
+            assert (amount.empty / amount.rows).tolist() == [0, 0, 0, 1, 1]
+
+
+def test_expiry_of_part_of_a_window_reads_no_row(tmp_path):
+    with Inputs(tmp_path, "parquet", inputs=INPUTS) as site:
+        first, _ = (site.deliver(rows_of(0)[part]) for part in (slice(100), slice(100, None)))
+        before = site.fill(range(1, 6)).profiles()
+        site.predictions.expire(site.predictions.rows.batch == first)
+        result = site.refresh()
+        assert (result.quality.rows_read, profiles_in(result)) == (0, before)
+
+
 def test_a_window_that_loses_rows_while_it_is_open_still_shows_new_ones(tmp_path):
     with Inputs(tmp_path, "parquet", inputs=INPUTS, window="1mo") as site:
         site.fill(range(8)).profiles()
