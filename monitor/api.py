@@ -151,11 +151,18 @@ class Monitor:
         return frames.alerts_frame(backtest(self._model, self._now(as_of)))
 
     def threshold(
-        self, *, class_name: object = None, start: Time = None, end: Time = None, version: Version = None
+        self,
+        *,
+        class_name: object = None,
+        start: Time = None,
+        end: Time = None,
+        version: Version = None,
+        by: str | None = None,
     ) -> Advice:
+        """With `by`, each value of that segment column may have its own threshold."""
         from monitor.analysis.threshold import analyse
 
-        return Advice.of(self._inquiry(self._scope(class_name, start, end, version)).answer(analyse))
+        return Advice.of(self._inquiry(self._scope(class_name, start, end, version)).answer(analyse, by))
 
     def calibrate(
         self, *, class_name: object = None, start: Time = None, end: Time = None, version: Version = None

@@ -2,30 +2,27 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from monitor.analysis.calibrators import (
     FITS,
-    Calibrator,
-    apply,
-    cross_validated,
-    errors_of,
+    RAW_FITS,
+    Conclusion,
+    Maps,
     fit_platt,
     log_error,
-    maps_table,
     odds_inflation,
     recalibrated,
 )
-from monitor.analysis.finding import CannotAnalyse, Finding, Scope, Status
+from monitor.analysis.decisions import cases_to_decide
+from monitor.analysis.finding import CannotAnalyse, Finding, Status
 from monitor.analysis.inquiry import Inquiry
+from monitor.analysis.mapped_thresholds import map_thresholds
 from monitor.analysis.measured import plain
-from monitor.analysis.raw_map import map_raw_scores
+from monitor.analysis.raw_map import judge_raw_scores
 from monitor.analysis.reliability import reliability
-from monitor.analysis.sample import FEWEST_CASES, Sample, class_note, select_scores, split_in_time
-from monitor.config import Model
-from monitor.refresh.cases import Cases
+from monitor.analysis.sample import FEWEST_CASES, Sample, class_note, select_scores
 from monitor.stats.calibration import OddsBins, OddsComparison
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import thin
@@ -45,18 +42,16 @@ _CURVE_KEYS = ("rows", "mean_score", "observed", "baseline_mean_score", "baselin
 class _Scores:
     """One sample's scores."""
 
-    exact: ScoreTables
-    thinned: ScoreTables  # a fit to these is as good, and takes no time
+    thinned: ScoreTables
     unit: float
 
     @classmethod
     def of(cls, sample: Sample, class_index: int) -> "_Scores":
-        table = sample.score_table(class_index)
-        return cls(table, thin(table), sample.unit())
+        return cls(thin(sample.score_table(class_index)), sample.unit())
 
     @property
     def weight(self) -> float:
-        return float(self.exact.total_positives[0] + self.exact.total_negatives[0])
+        return float(self.thinned.total_positives[0] + self.thinned.total_negatives[0])
 
     def gains(self, before: float, after: float, evidence: float = _EVIDENCE) -> bool:
         """Whether a fall in log loss is both worth having and beyond chance."""
@@ -74,26 +69,50 @@ class _Scores:
 
 
 def analyse(inquiry: Inquiry) -> Finding:
-    model, cases = inquiry.model, inquiry.cases()
-    return inquiry.with_caveats(calibrate(model, cases, inquiry.scope, inquiry.baseline(model, cases)), cases)
-
-
-def calibrate(model: Model, cases: Cases, scope: Scope, baseline: Sample | None = None) -> Finding:
-    sample, index = select_scores(model, cases, scope, "calibrate")
-    if model.scoring is Scoring.RAW:
-        return map_raw_scores(sample, index, baseline)
-    if scope.class_name is None and model.positive_index is None:
+    model, scope, cases = inquiry.model, inquiry.scope, cases_to_decide(inquiry)
+    (sample, index), baseline = select_scores(model, cases, scope, "calibrate"), inquiry.baseline(model, cases)
+    is_raw = model.scoring is Scoring.RAW
+    if scope.class_name is None and model.positive_index is None and not is_raw:
         index = _least_calibrated(sample, index)
-    sample, baseline = sample.scored_for(index), baseline and baseline.scored_for(index)
+    sample, baseline, name = sample.scored_for(index), baseline and baseline.scored_for(index), model.classes[index]
     if not len(sample):
-        raise CannotAnalyse(f"No labelled row was predicted as {model.classes[index]}, so none has a score for it.")
-    baseline = baseline or None
-    earlier, later = split_in_time(sample, index)
-    fitted, held = _Scores.of(earlier, index), _Scores.of(later, index)
-    calibrators = {method: fit(fitted.thinned, fitted.unit) for method, fit in FITS.items()}
-    crossed = cross_validated(FITS, earlier, index)
-    confirmed = {method: errors_of(calibrator, held.exact) for method, calibrator in calibrators.items()}
-    # Isotonic regression must earn its many steps, which also tie scores that differed.
+        raise CannotAnalyse(f"No labelled row was predicted as {name}, so none has a score for it.")
+    maps = Maps.of(RAW_FITS if is_raw else FITS, sample, index)
+    found = (judge_raw_scores if is_raw else _judge_probabilities)(maps, sample, index, baseline or None)
+    method = found.calibrator["method"]
+    mapped = None if is_raw or method == "none" else map_thresholds(inquiry.result, sample, index, found.calibrator)
+    curve, chart = reliability(found.curves)
+    finding = Finding(
+        kind="calibrate",
+        model=model.name,
+        class_name=name,
+        title=f"Calibration of class {name}",
+        status=found.status,
+        verdict=found.verdict,
+        advice=(*(mapped.advice if mapped else ()), *found.advice),
+        config=mapped.change.lines if mapped else "",
+        notes=(*sample.describe(), *class_note(sample, index), found.curves_note),
+        tables=(maps.table(), curve),
+        charts=(chart,),
+        data={
+            "method": method,
+            "calibrator": {"model": model.name, "class": name, **found.calibrator, "fitted_on": maps.earlier.extent()},
+            "mapped": mapped and mapped.as_json(),
+            "inflated": found.is_inflated,
+            "odds_inflation": found.odds_inflation,
+            "calibration_drift": found.drift,
+            "chosen_on": {**maps.earlier.extent(), "log_loss": maps.crossed},
+            "confirmed_on": {**maps.later.extent(), **maps.confirmed},
+            "reliability": [dict(zip(_CURVE_KEYS, row, strict=False)) for row in curve.rows],
+        },
+    )
+    return inquiry.with_caveats(finding, cases)
+
+
+def _judge_probabilities(maps: Maps, sample: Sample, index: int, baseline: Sample | None) -> Conclusion:
+    fitted, held = _Scores(maps.fitted_to, maps.earlier.unit()), _Scores(maps.tried_on, maps.later.unit())
+    calibrators, crossed, confirmed = maps.calibrators, maps.crossed, maps.confirmed
+    # Isotonic regression must earn its many steps.
     winner = "isotonic" if fitted.gains(crossed["platt"], crossed["isotonic"], _EVIDENCE / 2) else "platt"
     needed = fitted.gains(crossed["none"], crossed[winner], _EVIDENCE / 2)
     holds = held.gains(confirmed["none"]["log_loss"], confirmed[winner]["log_loss"], 0)
@@ -107,7 +126,6 @@ def calibrate(model: Model, cases: Cases, scope: Scope, baseline: Sample | None 
     usable = baseline is not None and baseline.cases.rows.scores and 0 < baseline.count(index) < len(baseline)
     reference = _Scores.of(baseline, index) if baseline is not None and usable else None
     drift = shown.drift_from(reference) if reference else None
-    curve, chart = reliability({recent.period: shown.thinned} | ({"baseline": reference.thinned} if reference else {}))
 
     status: Status = "act"
     if method != "none":
@@ -115,37 +133,26 @@ def calibrate(model: Model, cases: Cases, scope: Scope, baseline: Sample | None 
             f"{_fault(fitted, slope, inflation)} {_NAMES[method]} cuts the log loss on later windows, which the fit "
             f"never saw, from {confirmed['none']['log_loss']:.4g} to {confirmed[method]['log_loss']:.4g}."
         )
-        advice = [_how_to_apply(model, index, calibrators[method])]
+        advice: list[str] = []
     else:
-        status, verdict, advice = _without_a_map(later, held, needed, slope)
+        status, verdict, advice = _without_a_map(maps.later, held, needed, slope)
     if inflated:
         advice.append(_inflation_advice(inflation, reference))
     if drift is not None and abs(drift) > math.log(_INFLATED) and status == "act":
         verdict += f" At the same score, the odds of the class are {math.exp(drift):.2g} times those in the baseline."
-
-    name = model.classes[index]
-    data: dict[str, Any] = {
-        "method": method,
-        "calibrator": {"model": model.name, "class": name, **calibrators[method], "fitted_on": earlier.extent()},
-        "inflated": bool(inflated),
-        "odds_inflation": inflation,
-        "calibration_drift": drift,
-        "chosen_on": {**earlier.extent(), "log_loss": crossed},
-        "confirmed_on": {**later.extent(), **confirmed},
-        "reliability": [dict(zip(_CURVE_KEYS, row, strict=False)) for row in curve.rows],
-    }
-    return Finding(
-        kind="calibrate",
-        model=model.name,
-        class_name=name,
-        title=f"Calibration of class {name}",
+    against = (
+        f"the baseline's is of {baseline.period}" if baseline and reference else "there is no baseline with scores"
+    )
+    return Conclusion(
         status=status,
         verdict=verdict,
-        advice=tuple(advice),
-        notes=(*sample.describe(), *class_note(sample, index), *_curve_note(recent, baseline if reference else None)),
-        tables=(maps_table(crossed, confirmed, earlier, later), curve),
-        charts=(chart,),
-        data=data,
+        advice=advice,
+        calibrator=calibrators[method],
+        drift=drift,
+        curves={recent.period: shown.thinned} | ({"baseline": reference.thinned} if reference else {}),
+        curves_note=f"The reliability curve is of {recent.period}; {against}.",
+        odds_inflation=inflation,
+        is_inflated=bool(inflated),
     )
 
 
@@ -173,13 +180,6 @@ def _fault(scores: _Scores, slope: float, inflation: float) -> str:
     if not 1 / _UNIFORM <= slope <= _UNIFORM:
         faults.append("over-confident" if slope < 1 else "under-confident")
     return f"The scores are {' and '.join(faults) or 'not true probabilities'}."
-
-
-def _how_to_apply(model: Model, class_index: int, calibrator: Calibrator) -> str:
-    advice = "Recalibrate scores wherever they are read as probabilities: `calibrate --out FILE` exports the map."
-    if (old := model.present_threshold(class_index)) is not None:
-        advice += f" On the new scale, threshold {old:g} becomes {apply(calibrator, np.array([old]))[0]:.6g}."
-    return f"{advice} This alone catches no more cases."
 
 
 def _without_a_map(later: Sample, held: _Scores, needed: bool, slope: float) -> tuple[Status, str, list[str]]:
@@ -210,8 +210,3 @@ def _inflation_advice(inflation: float, baseline: _Scores | None) -> str:
         f"{fact} Class weights, oversampling or undersampling in training leave exactly this. "
         "Recalibrate after every training, or train without them and move the threshold instead."
     )
-
-
-def _curve_note(recent: Sample, baseline: Sample | None) -> tuple[str, ...]:
-    against = "there is no baseline with scores" if baseline is None else f"the baseline's is of {baseline.period}"
-    return (f"The reliability curve is of {recent.period}; {against}.",)

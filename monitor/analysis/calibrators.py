@@ -1,7 +1,7 @@
 """Maps from a score to a probability: fitted to score tables, and applied from plain JSON."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,8 @@ from scipy.special import expit, logit
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
-from monitor.analysis.finding import ReportTable
-from monitor.analysis.sample import FOLDS, Sample, folds
+from monitor.analysis.finding import ReportTable, Status
+from monitor.analysis.sample import FOLDS, Sample, folds, split_in_time
 from monitor.stats.calibration import Reliability
 from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
@@ -21,7 +21,8 @@ from monitor.tables import Floats
 Calibrator = Mapping[str, Any]  # exactly what is exported
 
 _CLIP = 1e-9  # keeps the logit of 0 and 1 finite
-_LARGEST_SHIFT = 50  # in log odds
+_LARGEST_SHIFT = 50  # in log odds, like the next
+_TILT = 0.01
 
 
 def apply(calibrator: Calibrator, score: Floats) -> Floats:
@@ -68,7 +69,9 @@ def fit_isotonic(table: ScoreTables, unit: float) -> Calibrator:
     weight = table.positives + table.negatives
     half_a_row = 0.5 * unit / weight.sum()  # no sample proves a probability of 0 or 1
     fit = IsotonicRegression(y_min=half_a_row, y_max=1 - half_a_row).fit(table.score, table.positives / weight, weight)
-    return {"method": "isotonic", "scores": fit.X_thresholds_.tolist(), "probabilities": fit.y_thresholds_.tolist()}
+    # A flat step would tie scores that differed, and no threshold could part them again.
+    tilted = expit(logit(fit.y_thresholds_) + np.linspace(-_TILT, _TILT, len(fit.y_thresholds_)))
+    return {"method": "isotonic", "scores": fit.X_thresholds_.tolist(), "probabilities": tilted.tolist()}
 
 
 Fits = Mapping[str, Callable[[ScoreTables, float], Calibrator]]
@@ -84,7 +87,7 @@ def log_error(table: ScoreTables) -> float:
     return float(table.log_error()[0] + table.mirrored().log_error()[0])
 
 
-def errors_of(calibrator: Calibrator, table: ScoreTables) -> dict[str, float]:
+def _errors_of(calibrator: Calibrator, table: ScoreTables) -> dict[str, float]:
     mapped, weight = recalibrated(calibrator, table), float(table.total_positives[0] + table.total_negatives[0])
     return {
         "log_loss": log_error(mapped) / weight,
@@ -93,7 +96,7 @@ def errors_of(calibrator: Calibrator, table: ScoreTables) -> dict[str, float]:
     }
 
 
-def cross_validated(fits: Fits, sample: Sample, class_index: int) -> dict[str, float]:
+def _cross_validated(fits: Fits, sample: Sample, class_index: int) -> dict[str, float]:
     """The log loss of each fit."""
     fold, unit = folds(sample, class_index), sample.unit()
     parts = [thin(sample.take(fold == number).score_table(class_index)) for number in range(FOLDS)]
@@ -107,17 +110,50 @@ def cross_validated(fits: Fits, sample: Sample, class_index: int) -> dict[str, f
     return errors
 
 
-def maps_table(
-    crossed: Mapping[str, float], confirmed: Mapping[str, Mapping[str, float]], earlier: Sample, later: Sample
-) -> ReportTable:
-    """From `cross_validated` on the earlier rows, and each method's `errors_of` on the later ones."""
-    return ReportTable(
-        "methods",
-        "Maps compared",
-        ("method", "cross-validated log loss", "later log loss", "later Brier", "later ECE"),
-        [(method, loss, *confirmed[method].values()) for method, loss in crossed.items()],
-        f"Fitted in five stratified folds of {earlier.period}; later: {later.period}. Lower is better.",
-    )
+@dataclass(frozen=True, eq=False)
+class Maps:
+    """Each method, fitted to the earlier windows and tried on the later ones."""
+
+    earlier: Sample
+    later: Sample
+    fitted_to: ScoreTables  # thinned, like the next: a fit to these is as good, and takes no time
+    tried_on: ScoreTables
+    calibrators: dict[str, Calibrator]
+    crossed: dict[str, float]  # log loss in folds of the earlier rows
+    confirmed: dict[str, dict[str, float]]  # errors on the later rows
+
+    @classmethod
+    def of(cls, fits: Fits, sample: Sample, class_index: int) -> "Maps":
+        earlier, later = split_in_time(sample, class_index)
+        fitted_to, held = thin(earlier.score_table(class_index)), later.score_table(class_index)
+        calibrators = {method: fit(fitted_to, earlier.unit()) for method, fit in fits.items()}
+        confirmed = {method: _errors_of(calibrator, held) for method, calibrator in calibrators.items()}
+        crossed = _cross_validated(fits, earlier, class_index)
+        return cls(earlier, later, fitted_to, thin(held), calibrators, crossed, confirmed)
+
+    def table(self) -> ReportTable:
+        return ReportTable(
+            "methods",
+            "Maps compared",
+            ("method", "cross-validated log loss", "later log loss", "later Brier", "later ECE"),
+            [(method, loss, *self.confirmed[method].values()) for method, loss in self.crossed.items()],
+            f"Fitted in five stratified folds of {self.earlier.period}; later: {self.later.period}. Lower is better.",
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Conclusion:
+    """What `calibrate` makes of the maps."""
+
+    status: Status
+    verdict: str
+    advice: list[str]
+    calibrator: Calibrator  # in the units of the log
+    drift: float | None
+    curves: dict[str, ScoreTables]  # for `reliability`
+    curves_note: str
+    odds_inflation: float | None = None
+    is_inflated: bool = False
 
 
 def odds_inflation(table: ScoreTables) -> float:

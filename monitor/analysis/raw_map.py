@@ -4,31 +4,22 @@ import math
 
 import numpy as np
 
-from monitor.analysis.calibrators import RAW_FITS, Calibrator, cross_validated, errors_of, maps_table, recalibrated
-from monitor.analysis.finding import Finding
+from monitor.analysis.calibrators import Calibrator, Conclusion, Maps, recalibrated
 from monitor.analysis.measured import plain
-from monitor.analysis.reliability import reliability
-from monitor.analysis.sample import Sample, class_note, split_in_time
+from monitor.analysis.sample import Sample
 from monitor.config import Model
 from monitor.stats.calibration import OddsBins, OddsComparison
 from monitor.stats.quantiles import Quantiles
-from monitor.stats.sketch import thin
 
 _WORTHWHILE = 0.005  # of the log loss, which isotonic regression must save to earn its many steps
 _MOVED = math.log(1.5)  # of the odds
 _SURE_Z = 3.0
 
 
-def map_raw_scores(sample: Sample, class_index: int, baseline: Sample | None) -> Finding:
+def judge_raw_scores(maps: Maps, sample: Sample, class_index: int, baseline: Sample | None) -> Conclusion:
     model, name = sample.model, sample.model.classes[class_index]
-    earlier, later = split_in_time(sample, class_index)
-    fitted, held = thin(earlier.score_table(class_index)), later.score_table(class_index)
-    crossed = cross_validated(RAW_FITS, earlier, class_index)
-    calibrators = {method: fit(fitted, earlier.unit()) for method, fit in RAW_FITS.items()}
-    confirmed = {method: errors_of(calibrator, held) for method, calibrator in calibrators.items()}
-    method = "isotonic" if crossed["isotonic"] < (1 - _WORTHWHILE) * crossed["platt"] else "platt"
-    curve, chart = reliability({later.period: recalibrated(calibrators[method], thin(held))})
-
+    earlier, later, calibrators, confirmed = maps.earlier, maps.later, maps.calibrators, maps.confirmed
+    method = "isotonic" if maps.crossed["isotonic"] < (1 - _WORTHWHILE) * maps.crossed["platt"] else "platt"
     recent = sample.without(baseline)
     is_comparable = (
         baseline and baseline.cases.rows.scores and baseline.count(class_index) and recent.count(class_index)
@@ -39,7 +30,7 @@ def map_raw_scores(sample: Sample, class_index: int, baseline: Sample | None) ->
         f"The scores are raw, and a map turns them into probabilities with an ECE of {confirmed[method]['ece']:.3f} "
         "on later windows, which the fit never saw."
     )
-    advice = "Where a probability is needed, `calibrate --out FILE` exports the map. It catches no more cases."
+    advice = "Where a probability is needed, `calibrate --out FILE` exports the map. Go on deciding by the raw scores."
     is_backwards, has_moved = calibrators["platt"]["slope"] <= 0, is_sure and abs(shift or 0) > _MOVED
     if is_backwards:
         verdict = "The scores run the wrong way, or say nothing, so no map can make them useful."
@@ -51,28 +42,14 @@ def map_raw_scores(sample: Sample, class_index: int, baseline: Sample | None) ->
         )
         since = model.calendar.label(later.span[0])
         advice = f"Fit a map, and choose the threshold, on recent windows alone: give --from '{since}'."
-    exported = _in_own_units(model, class_index, calibrators[method])
-    return Finding(
-        kind="calibrate",
-        model=model.name,
-        class_name=name,
-        title=f"Calibration of class {name}",
+    return Conclusion(
         status="act" if is_backwards or has_moved else "fine",
         verdict=verdict,
-        advice=(advice,),
-        notes=(*sample.describe(), *class_note(sample, class_index), "The reliability curve is of the mapped scores."),
-        tables=(maps_table(crossed, confirmed, earlier, later), curve),
-        charts=(chart,),
-        data={
-            "method": method,
-            "calibrator": {"model": model.name, "class": name, **exported, "fitted_on": earlier.extent()},
-            "inflated": False,
-            "odds_inflation": None,
-            "calibration_drift": drift,
-            "chosen_on": {**earlier.extent(), "log_loss": crossed},
-            "confirmed_on": {**later.extent(), **confirmed},
-            "reliability": [dict(zip(("rows", "mean_score", "observed"), row, strict=True)) for row in curve.rows],
-        },
+        advice=[advice],
+        calibrator=_in_own_units(model, class_index, calibrators[method]),
+        drift=drift,
+        curves={later.period: recalibrated(calibrators[method], maps.tried_on)},
+        curves_note="The reliability curve is of the mapped scores.",
     )
 
 

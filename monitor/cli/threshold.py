@@ -1,20 +1,26 @@
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from monitor.cli.analyses import Invocation, analysis_command
 
 if TYPE_CHECKING:
     from monitor.analysis.finding import Finding
 
+ByOption = Annotated[
+    str | None, typer.Option("--by", metavar="COLUMN", help="Let each value of this segment have its own threshold.")
+]
+
 
 @analysis_command
-def command(asked: Invocation) -> "Finding":
-    """Find the threshold that keeps the floors with the best F1, or at the lowest cost if `costs` are set.
+def command(asked: Invocation, by: ByOption = None) -> "Finding":
+    """Advise a threshold that keeps every floor with a margin, or say that none does.
 
-    It is chosen on the earlier final windows and confirmed on the later ones. Says how many more rows it would flag and
-    how many cases it would still miss, or that the model needs retraining.
+    Of those that hold it has the best F1, or the lowest cost if `costs` are set. Replays the alert rule with it, and
+    prints the lines for the config and the tickets that the change will open.
 
     Example: recallwatch threshold recallwatch.yml --from 2026-04-01
     """
     from monitor.analysis.threshold import analyse
 
-    return asked.inquiry().answer(analyse)
+    return asked.inquiry().answer(analyse, by)

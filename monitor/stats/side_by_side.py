@@ -38,3 +38,14 @@ def side_by_side(questions: Sequence[Windows]) -> Windows:
     )
     tally = Tally(Runs.of_sizes(sum(one.sizes for one in matrices)), 2 * count, true, predicted, questions=count)  # type: ignore[arg-type]
     return first.replace(confusion=tally.weighted(weight, squares), **columns)
+
+
+def one_question(summaries: Windows, index: int) -> Windows:
+    """The inverse of `side_by_side`, for one question."""
+    matrices, count = summaries.confusion, summaries.classes // 2
+    own = np.flatnonzero(matrices.predicted % count == index)
+    true = np.where(matrices.is_labeled, np.where(matrices.true < count, _YES, _NO), 2)
+    predicted = np.where(matrices.predicted < count, _YES, _NO)
+    tally = Tally(Runs(matrices.bounds).keeping(own), 2, true[own], predicted[own])
+    columns = {name: column[:, [count + index, index]] for name, column in summaries.arrays.items() if column.ndim > 1}
+    return summaries.replace(confusion=tally.weighted(matrices.weight[own], matrices.squares[own]), **columns)

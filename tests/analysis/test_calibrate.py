@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,21 +6,19 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, log_loss
 
-from monitor.analysis.calibrate import calibrate
+from monitor.analysis import calibrate
 from monitor.analysis.finding import Scope
-from monitor.analysis.sample import select
-from monitor.tables import Rows
 from monitor.windows import DAY
-from tests.analysis.synthetic import cases_of, config, log, rows_of
+from tests.analysis.advising import inquiry_into
+from tests.analysis.synthetic import log, rows_of
 from tests.builders import START
 
 TRUE = log(0, 20_000)
 
 
-def run(score, frame=TRUE, baseline_days=0):
-    model, cases = config(), cases_of(frame.assign(score=score))
-    baseline = select(model, cases, Scope(end=START + baseline_days * DAY)) if baseline_days else None
-    return calibrate(model, cases, Scope(), baseline)
+def run(score, frame=TRUE):
+    keys = {"weight": "weight"} if "weight" in frame else {}
+    return calibrate.analyse(inquiry_into(frame.assign(score=score), keys))
 
 
 def as_documented(calibrator, score):
@@ -77,7 +74,7 @@ def test_platt_equals_a_fit_to_the_rows():
 
 
 def test_a_recent_change_is_neither_missed_nor_fitted_on_old_rows():
-    finding = run(expit(logit(TRUE.score) + 2 * (TRUE.ts > START + 75 * DAY)), baseline_days=28)
+    finding = run(expit(logit(TRUE.score) + 2 * (TRUE.ts > START + 75 * DAY)))
     assert (finding.status, finding.data["method"]) == ("act", "none")
     assert "--from" in finding.advice[0]
     assert finding.data["calibration_drift"] < -0.5
@@ -89,11 +86,60 @@ def test_of_many_classes_the_least_calibrated_is_shown():
     chances = rng.dirichlet([1, 1, 1], len(TRUE))
     label = (rng.random((len(TRUE), 1)) > chances.cumsum(axis=1)).sum(axis=1)
     said = chances * [1, 4, 1] / (chances @ [1, 4, 1])[:, None]
-    rows = Rows(3, TRUE.ts.to_numpy(), label, said.argmax(axis=1), tuple(said.T))
-    predictions = {"path": "rows.csv", "time": "ts", "label": "label", "scores": dict(zip(names, names, strict=True))}
-    model = config(predictions=predictions, threshold=None)
-    finding = calibrate(model, replace(cases_of(TRUE), rows=rows), Scope())
+    frame = TRUE.assign(label=np.array(names)[label], **dict(zip(names, said.T, strict=True)))
+    keys = {"score": None, "scores": dict(zip(names, names, strict=True))}
+    finding = calibrate.analyse(inquiry_into(frame, keys, threshold=None))
     assert (finding.class_name, finding.data["odds_inflation"]) == ("b", pytest.approx(4, rel=0.1))
+
+    mapped = np.c_[said[:, 0], as_documented(finding.data["calibrator"], said[:, 1]), said[:, 2]]
+    before, after = said.argmax(axis=1), mapped.argmax(axis=1)
+    assert finding.data["mapped"]["decisions"] == {
+        "changed": (before != after).sum(),
+        "rows": len(frame),
+        "recall_before": pytest.approx((before[label == 1] == 1).mean()),
+        "recall_after": pytest.approx((after[label == 1] == 1).mean()),
+    }
+    assert f"changes {(before != after).sum():,} of 20,000 decisions" in finding.advice[0]
+
+
+STEPPED = np.where(TRUE.score > 0.2, 0.9, 0) + TRUE.score / 10
+INFLATED = expit(logit(TRUE.score) + 2)
+
+
+@pytest.mark.parametrize(
+    ("method", "score", "thresholds", "class_name"),
+    [
+        ("isotonic", STEPPED, [0.001, 0.0137, 0.5, 0.93, 0.97, 0.995], "1"),  # most lie on flat steps
+        ("isotonic", STEPPED.round(3), [0.002, 0.93, 0.99], "1"),  # with many rows right on them
+        ("isotonic", STEPPED, [0.005, 0.95], "0"),
+        ("platt", INFLATED.clip(0.01, 0.9999).round(4), [0.07, 0.5, 0.9999], "1"),
+        ("isotonic", INFLATED.round(1).astype(np.float32), [0.7, 0.3], "1"),
+        ("platt", INFLATED, [1e-4, 0.6], "0"),
+    ],
+)
+def test_a_mapped_threshold_keeps_every_decision(method, score, thresholds, class_name):
+    """Each device has one of the thresholds."""
+    score = np.asarray(score)
+    entries = [{"value": value, "where": {"device": f"d{at}"}} for at, value in enumerate(thresholds)]
+    inquiry = inquiry_into(TRUE.assign(score=score), scope=Scope(class_name=class_name), threshold=[0.4, *entries])
+    data = json.loads(json.dumps(calibrate.analyse(inquiry).data))
+    own = score.astype(float) if class_name == "1" else 1 - score.astype(float)
+    mapped = as_documented(data["calibrator"], own)
+    mapped = mapped if class_name == "1" else 1 - mapped
+    assert (data["method"], data["mapped"]["decisions"]["changed"]) == (method, 0)
+    assert [one["before"] for one in data["mapped"]["thresholds"]] == [0.4, *thresholds]
+    for one in data["mapped"]["thresholds"][1:]:
+        rows = (TRUE.device == f"d{thresholds.index(one['before'])}").to_numpy()
+        assert ((mapped >= one["after"]) == (score >= one["before"]))[rows].all()
+
+
+def test_scores_that_the_map_must_tie_are_counted():
+    score = expit(4 * logit(TRUE.score))
+    finding = calibrate.analyse(inquiry_into(TRUE.assign(score=score), threshold=1e-12))
+    [threshold], decisions = finding.data["mapped"]["thresholds"], finding.data["mapped"]["decisions"]
+    flagged = as_documented(finding.data["calibrator"], score) >= threshold["after"]
+    assert decisions["changed"] == (flagged != (score >= 1e-12)).sum() > 0
+    assert decisions["recall_after"] == pytest.approx(flagged[TRUE.label == 1].mean())
 
 
 def test_reversed_scores_get_no_map():
@@ -104,4 +150,4 @@ def test_reversed_scores_get_no_map():
 
 @pytest.mark.parametrize("score", [0.0, 1.0, 0.5, TRUE.label * 1.0, TRUE.score.round()])
 def test_degenerate_scores_give_plain_json(score):
-    assert json.loads(json.dumps(run(score, baseline_days=28).as_json(), allow_nan=False))["verdict"]
+    assert json.loads(json.dumps(run(score).as_json(), allow_nan=False))["verdict"]

@@ -103,7 +103,8 @@ def test_advice_on_one_of_many_classes_keeps_the_floors_of_the_others(tmp_path, 
     advice = Inquiry.of(log.model(tmp_path, **floors), NOW, Scope(class_name="outage")).answer(threshold.analyse).data
     assert advice["reachable"] == is_reachable
     chosen_on = {key: advice["chosen_on"][key] for key in ("from", "to")}
-    applied = evaluated(log.model(tmp_path, threshold={"outage": advice["threshold"]}, baseline=chosen_on))["baseline"]
+    value = advice["threshold"] if is_reachable else advice["nearest"]
+    applied = evaluated(log.model(tmp_path, threshold={"outage": value}, baseline=chosen_on))["baseline"]
     values = [(applied["classes"].get(one["class"]) or applied["overall"])[one["metric"]] for one in advice["floors"]]
     assert len(values) == 2
     assert all(value >= one["limit"] for value, one in zip(values, advice["floors"], strict=True)) == is_reachable

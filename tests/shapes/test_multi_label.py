@@ -128,7 +128,7 @@ def test_an_analysis_takes_the_class_in_breach_unless_asked(tmp_path):
     assert Inquiry.of(model, now, Scope()).answer(explain.analyse).class_name == "abuse"
     timid = Maker().make("multi_label").model(tmp_path, threshold=0.99)
     advised = Inquiry.of(timid, now, Scope(class_name="scam")).answer(threshold.analyse)
-    assert advised.class_name == "scam" and "`class: scam`" in advised.advice[0]
+    assert advised.class_name == "scam" and "class: scam" in advised.config
 
 
 def test_compare_looks_at_every_class(tmp_path):

@@ -1,0 +1,178 @@
+"""Which threshold to advise: the best that has its margin, and that brings no page when the past is replayed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from monitor.analysis.config_change import next_start, versions_to_name
+from monitor.analysis.decisions import cuts_of, decide, in_force, present_decisions, reaches
+from monitor.analysis.inquiry import Inquiry
+from monitor.analysis.sample import select_scores, split_in_time
+from monitor.analysis.threshold.demands import Demands
+from monitor.analysis.threshold.margin import RISK, NextPeriod
+from monitor.analysis.threshold.replay import Alerts, Replay
+from monitor.analysis.threshold.search import LATER, Goal, Search
+from monitor.analysis.threshold.sweep import Sweep, worth_trying
+from monitor.config import Model, Threshold
+from monitor.refresh.cases import Cases
+from monitor.stats.scores import ScoreTables
+from monitor.tables import Floats, Ints
+
+_RISKS = (RISK, 1e-2, 1e-3, 1e-5, 1e-8, 1e-13, 1e-21, 1e-34)  # each page in the replay calls for the next one
+_SMALL_GAIN = 0.02  # of F1 or cost, relative: not worth a change in production
+_RISK_TO_KEEP = 2 * RISK  # or last month's advice would be overturned every other month
+
+
+def choose(inquiry: Inquiry, cases: Cases, by: str | None) -> tuple["Chooser", "Tried | None"]:
+    """Where no threshold has a margin for a short period, one for a long period has to do."""
+    model = inquiry.model
+    sample, measured = select_scores(model, cases, inquiry.scope, "threshold")
+    scored = measured if model.positive_index is None else model.positive_index
+    earlier, later = split_in_time(sample, measured)
+    demands, replay = Demands.of(sample, scored, by), Replay(inquiry, sample)
+    for next_period in NextPeriod.after(sample):
+        chooser = Chooser(Goal(earlier, later, sample, measured, scored, demands, next_period), replay)
+        if advised := chooser.holding(by):
+            break
+    return chooser, advised
+
+
+@dataclass(frozen=True, eq=False)
+class Tried:
+    search: Search
+    step: int
+    entries: list[Threshold]  # undated: the shared threshold, and then those of segment values
+    alerts: Alerts
+
+    @property
+    def value(self) -> float:
+        return self.entries[0].value
+
+    @property
+    def risk(self) -> float:
+        return min(float(self.search.risk[self.step]), 1)
+
+    @property
+    def is_a_stopgap(self) -> bool:
+        """Whether it has kept the floors, and will more likely than not go on doing so."""
+        return self.search.is_sound(self.step) and not self.alerts.avoidable_pages and self.risk < 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Chooser:
+    goal: Goal
+    replay: Replay
+
+    @property
+    def model(self) -> Model:
+        return self.goal.sample.model
+
+    @cached_property
+    def start(self) -> int:
+        return next_start(self.replay.inquiry.result)
+
+    @cached_property
+    def table(self) -> ScoreTables:
+        return self.goal.sample.score_table(self.goal.scored)
+
+    @cached_property
+    def cuts(self) -> Floats:
+        return worth_trying(self.table)
+
+    @cached_property
+    def search(self) -> Search:
+        sample, steps = self.goal.sample, len(self.cuts)
+        flagged_from = steps - self.cuts[::-1].searchsorted(sample.rows.score(self.goal.scored), "right")
+        if_flagged, otherwise = map(sample.pick, self._either_way)
+        return Search.of(self.goal, Sweep(sample.rows, flagged_from.astype(np.int16), if_flagged, otherwise, steps))
+
+    def logged(self, step: int) -> float:
+        return self.model.as_logged(float(self.cuts[step]), self.goal.scored)
+
+    def searching(self, by: str | None, risk: float = RISK) -> Search:
+        return self.search if by is None else self.search.by_value(by, risk)
+
+    def holding(self, by: str | None) -> Tried | None:
+        failed: list[list[Threshold]] = []
+        for risk in _RISKS:
+            search = self.searching(by, risk)
+            # With few cases no threshold is ever that safe, and the safest has to do.
+            enough = min(max(risk, search.risk[search.is_useful].min(initial=1)), RISK)
+            if (step := search.best((search.risk <= enough) & search.is_useful)) is None:
+                break
+            if self._entries(search, step) not in failed:
+                if not (tried := self.attempt(search, step)).alerts.avoidable_pages:
+                    return tried
+                failed.append(tried.entries)
+        return None
+
+    def attempt(self, search: Search, step: int) -> Tried:
+        entries, cases, scored = self._entries(search, step), self.goal.sample.cases, self.goal.scored
+        flagged = reaches(cases.rows.score(scored), cuts_of(self.model, entries, cases)[scored])
+        return Tried(search, step, entries, self.replay.of(np.where(flagged, *self._either_way)))
+
+    @cached_property
+    def present(self) -> Search:
+        """Of today's thresholds, as its only step."""
+        sample = self.goal.sample
+        return Search.of(self.goal, Sweep.of_decisions(sample.rows, sample.pick(self._present_decisions)))
+
+    @cached_property
+    def present_alerts(self) -> Alerts:
+        return self.replay.of(self._present_decisions)
+
+    @property
+    def present_value(self) -> float | None:
+        """If one threshold of the config decides for all these rows."""
+        model, sample = self.model, self.goal.sample
+        cuts = cuts_of(model, in_force(model.threshold, self.start), sample.cases).get(self.goal.scored, np.nan)
+        lowest, highest = (
+            extreme(cuts if np.isscalar(cuts) else sample.pick(np.asarray(cuts))) for extreme in (np.min, np.max)
+        )
+        is_one = lowest == highest and not model.predictions.predicted
+        return model.as_logged(float(lowest), self.goal.scored) if is_one else None
+
+    def is_no_gain(self, tried: Tried) -> bool:
+        """Whether today's thresholds hold too, and are about as good on the later windows."""
+        present = self.present
+        new, old = tried.search.merit(LATER)[tried.step], present.merit(LATER)[0]
+        return bool(
+            new <= old + _SMALL_GAIN * abs(old)
+            and present.risk[0] <= _RISK_TO_KEEP
+            and present.is_useful[0]
+            and not self.present_alerts.avoidable_pages
+        )
+
+    @property
+    def present_keeps_floors(self) -> bool:
+        return self.present.is_sound(0) and not self.present_alerts.avoidable_pages
+
+    def _entries(self, search: Search, step: int) -> list[Threshold]:
+        model = self.model
+        name = model.classes[self.goal.scored] if model.question or model.positive_index is None else None
+        shared = Threshold.model_construct(value=self.logged(step), class_name=name, version=self.versions)
+        return [shared] + [
+            shared.model_copy(update={"value": self.logged(steps[step]), "where": {search.column: (value,)}})
+            for value, steps in search.own_steps.items()
+            if steps[step] != step
+        ]
+
+    @cached_property
+    def versions(self) -> tuple[str, ...]:
+        return versions_to_name(self.replay.inquiry.result, self.goal.sample)
+
+    @cached_property
+    def _present_decisions(self) -> Ints:
+        return present_decisions(self.model, self.goal.sample.cases, self.start)
+
+    @cached_property
+    def _either_way(self) -> tuple[Ints, Ints]:
+        """Each case's class if its score reaches the threshold, and if not."""
+        model, cases, scored = self.model, self.goal.sample.cases, self.goal.scored
+        rows = cases.rows
+        others = {} if model.predictions.predicted else cuts_of(model, in_force(model.threshold, self.start), cases)
+        if_flagged, otherwise = (decide(model, rows, others | {scored: cut}) for cut in (-np.inf, np.inf))
+        if model.predictions.predicted:  # whatever chose among the other classes goes on doing so
+            otherwise = np.where(rows.predicted == scored, otherwise, rows.predicted)
+        return if_flagged, otherwise

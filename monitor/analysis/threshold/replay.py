@@ -1,0 +1,172 @@
+"""The alerts that other decisions would have brought: the past's rows are summarised anew, and judged as ever."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from monitor.analysis.asking import period_of
+from monitor.analysis.inquiry import Inquiry
+from monitor.analysis.sample import Sample
+from monitor.checks import judge
+from monitor.checks.notifications import Notification, alerts_of
+from monitor.engine.grouping import Coded, summarise_groups
+from monitor.engine.runner import in_threads
+from monitor.refresh.versions import judged_as_of
+from monitor.results import DEAD_SCORES, Baseline, Incident, Subject, VersionResult
+from monitor.segments import Segments
+from monitor.stats.ragged import Runs
+from monitor.stats.side_by_side import one_question
+from monitor.tables import AREAS, Ints, Windows
+from monitor.windows import EARLIEST, LATEST, Span
+
+_ROWS_IN_A_BLOCK = 100_000
+
+
+def is_moved_by_thresholds(subject: Subject) -> bool:
+    return subject.kind == "floor" and subject.metric not in AREAS
+
+
+@dataclass(frozen=True)
+class Alerts:
+    """Those of a period, oldest first."""
+
+    all: list[Notification]
+
+    @property
+    def pages(self) -> list[Incident]:
+        return [alert.incident for alert in self.all if alert.incident.pages]
+
+    @property
+    def tickets(self) -> list[Incident]:
+        return [alert.incident for alert in self.all if not alert.incident.pages]
+
+    @property
+    def avoidable_pages(self) -> list[Incident]:
+        return list(filter(is_moved_by_thresholds, self.pages))
+
+    def tickets_left_open(self, unless_in: "Alerts") -> list[Incident]:
+        known = {alert.key for alert in unless_in.all if alert.incident.cleared is None}
+        return [
+            alert.incident
+            for alert in self.all
+            if alert.incident.cleared is None and not alert.incident.pages and alert.key not in known
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """Of the sample's version and period, with the unlabelled and provisional rows that the sample leaves out."""
+
+    inquiry: Inquiry
+    sample: Sample
+
+    @cached_property
+    def span(self) -> Span:
+        return Span(int(self._windows[0][0]), int(self._windows[1][-1]))
+
+    @cached_property
+    def as_run(self) -> Alerts:
+        """The alerts that there were, as they stood at the period's end."""
+        incidents = [
+            one if (one.cleared or LATEST) <= self.span.end else replace(one, cleared=None)
+            for one in self._version.incidents
+            if one.raised <= self.span.end and (one.cleared or LATEST) > self.span.start
+        ]
+        return self._alerts(incidents)
+
+    @property
+    def has_open_page(self) -> bool:
+        """Now, and of a floor that a threshold moves."""
+        versions = () if self.is_shadow else (self.inquiry.result.versions[0], self._version)
+        still_open = [one for version in versions for one in version.incidents if one.cleared is None]
+        return bool(self._alerts(still_open).avoidable_pages)
+
+    @property
+    def is_shadow(self) -> bool:
+        """If so, its alerts are those that it would have had, had it been live."""
+        version = self.sample.scope.version
+        return version is not None and self.sample.model.is_shadow(version, self.inquiry.result.as_of)
+
+    def of(self, predicted: Ints) -> Alerts:
+        """`predicted` has a class for each of the sample's `cases`."""
+        model, stored, start = self.sample.model, self._version, self.sample.scope.start
+        fresh = self._summarised(predicted)
+        whole = fresh.unsegmented()
+        known = self._own(stored.windows).starting_between(EARLIEST, self.span.end)
+        same = np.minimum(known.start.searchsorted(whole.start), len(known) - 1)
+        whole = whole.replace(rejected_cases=known.rejected_cases[same])
+        windows = Windows.concat([known.where(~np.isin(known.start, whole.start)), whole]).by_start()
+        segments = [fresh.segmented()]
+        if model.segment_floors:
+            before = stored.segments.between(EARLIEST, self.span.start).chunks()
+            segments[:0] = (self._own(chunk).replace(version=np.full(len(chunk), None)) for chunk in before)
+        if start is not None:  # what went wrong before the period is not held against it
+            model = model.model_copy(update={"fixes": (*model.fixes, start)})
+        now = judged_as_of(model, self.inquiry.result_at_end.as_of)
+        _, incidents = judge(model, windows, Segments.of(Windows.concat(segments)), self._baseline, now)
+        # Dead scores are the same at any threshold, and show in rows that no analysis gets.
+        dead = [one for one in self.as_run.pages if one.metric == DEAD_SCORES]
+        others = [one for one in incidents if one.metric != DEAD_SCORES]
+        return self._alerts([one for one in (*others, *dead) if one.raised > self.span.start])
+
+    def _alerts(self, incidents: list[Incident]) -> Alerts:
+        model = self.sample.model
+        names = [model.positive] if model.question else [None, *model.classes]
+        own = tuple(one for one in incidents if one.class_name in names and one.kind != "input")
+        return Alerts(alerts_of(model, [replace(self._version, version=None, shadow=False, incidents=own)]))
+
+    @cached_property
+    def _version(self) -> VersionResult:
+        found = next(one for one in self.inquiry.result.versions if one.version == self.sample.scope.version)
+        return found.unwidened or found
+
+    @cached_property
+    def _baseline(self) -> Baseline | None:
+        """As it is, since a dated entry leaves it alone."""
+        if (stored := self._version.baseline) is None:
+            return None
+        windows, total = self._own(stored.windows), self._own(stored.total)
+        return replace(stored, windows=windows, total=total, pool_segments=lambda: self._own(stored.segments))
+
+    def _own(self, summaries: Windows) -> Windows:
+        question = self.sample.model.question
+        return one_question(summaries, question.index) if question else summaries
+
+    @cached_property
+    def _positions(self) -> Ints:
+        cases, scope = self.sample.cases, self.sample.scope
+        is_judged = cases.live if scope.version is None else cases.version == scope.version
+        return np.flatnonzero(period_of(scope).holds(cases.rows.time) & is_judged)
+
+    @cached_property
+    def _windows(self) -> tuple[Ints, Ints, Runs]:
+        """Starts and ends of those that have rows, and their runs among `_positions`."""
+        stored, time = self._version.windows, self.sample.cases.rows.time[self._positions]
+        firsts = time.searchsorted(stored.start)
+        filled = firsts < time.searchsorted(stored.end)
+        return stored.start[filled], stored.end[filled], Runs(np.append(firsts[filled], len(time)))
+
+    @cached_property
+    def _floored_segments(self) -> dict[str, Coded]:
+        model, coded = self.sample.model, {}
+        for column in {entry.segment for entry in model.segment_floors}:
+            import pandas as pd
+
+            codes, values = pd.factorize(self.sample.cases.columns[column], sort=True)
+            coded[f"segment_{model.segments.index(column)}"] = Coded(codes, values)
+        return coded
+
+    def _summarised(self, predicted: Ints) -> Windows:
+        cases, (starts, ends, runs), segments = self.sample.cases, self._windows, self._floored_segments
+        rows, final = replace(cases.rows, predicted=predicted), cases.final[self._positions[runs.bounds[:-1]]]
+
+        def summarise(block: slice) -> Windows:
+            bounds = runs.bounds[block.start : block.stop + 1]
+            some = self._positions[bounds[0] : bounds[-1]]
+            columns = {alias: coded.take(some) for alias, coded in segments.items()}
+            found = summarise_groups(self.sample.model, rows.take(some), Runs(bounds - bounds[0]), columns)
+            window = block.start + found.start
+            return found.replace(start=starts[window], end=ends[window], final=final[window])
+
+        return Windows.concat(list(in_threads(summarise, runs.blocks(_ROWS_IN_A_BLOCK, len(runs))))).by_start()

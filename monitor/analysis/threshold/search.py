@@ -1,0 +1,178 @@
+"""Every threshold held against every floor, and the best of those that hold."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from monitor.analysis.sample import FOLDS, Sample, folds
+from monitor.analysis.threshold.demands import Demand, Demands
+from monitor.analysis.threshold.margin import RISK, Margin, NextPeriod
+from monitor.analysis.threshold.sweep import Sweep
+from monitor.config.policy import Costs
+from monitor.stats.counts import ClassCounts, as_share, from_share
+from monitor.stats.intervals import proportion_interval
+from monitor.stats.ragged import ratio
+from monitor.tables import Bools, Floats, Ints
+
+# Rows are counted in parts: the folds of the earlier windows, and then the later windows.
+EARLIER, LATER, ALL = list(range(FOLDS)), [FOLDS], list(range(FOLDS + 1))
+
+# A useful threshold flags the other rows at most this much as often as the class. Flagging at random gives 1.
+_USEFUL_RATIO = 0.85
+_USEFUL_RECALL = 0.02  # nor does it meet a floor on precision by flagging next to nothing
+_RISK_FOR_VALUES = 0.8  # of the whole risk, when each segment value has its own threshold
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """What is asked for: the lowest cost or, without costs, the best F1 of one class, within the floors."""
+
+    earlier: Sample
+    later: Sample
+    sample: Sample  # both
+    measured: int
+    scored: int  # the class whose score is cut. Of two it is the positive one, whichever is measured.
+    demands: Demands
+    next_period: NextPeriod
+
+    @cached_property
+    def costs(self) -> Costs | None:
+        costs = self.sample.model.costs
+        return costs if costs and (costs.false_negative or costs.false_positive) else None
+
+    @cached_property
+    def part(self) -> Ints:
+        return np.append(folds(self.earlier, self.scored), np.full(len(self.later), FOLDS, np.uint8))
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """How one floor stands at each step."""
+
+    demand: Demand
+    successes: Floats  # by part and step
+    failures: Floats
+    margin: Margin
+
+    @classmethod
+    def of(cls, demand: Demand, goal: Goal, sweep: Sweep) -> "Standing":
+        index = None if demand.class_name is None else goal.sample.model.classes.index(demand.class_name)
+        trials = sweep.trials(index, demand.metric, goal.demands.rows[demand])
+        margin = Margin.of(trials, as_share(demand.metric, demand.limit), goal.next_period)
+        return cls(demand, *trials.sums(goal.part[trials.positions], len(ALL)), margin)
+
+    @cached_property
+    def risk(self) -> Floats:
+        """By the weakest season."""
+        return np.where(self.is_missed, 1, self.margin.risks.max(axis=0))
+
+    @cached_property
+    def is_missed(self) -> Bools:
+        return (self.value(EARLIER) < self.demand.limit) | (self.value(LATER) < self.demand.limit)
+
+    def value(self, parts: list[int]) -> Floats:
+        successes, failures = self.successes[parts].sum(axis=0), self.failures[parts].sum(axis=0)
+        # Rounded, so that an F1 right on its floor is not put under it by way of its share.
+        return from_share(self.demand.metric, ratio(successes, successes + failures)).round(12)
+
+    def take(self, steps: Ints) -> "Standing":
+        margin = replace(self.margin, risks=self.margin.risks[:, steps])
+        return Standing(self.demand, self.successes[:, steps], self.failures[:, steps], margin)
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    goal: Goal
+    sweep: Sweep
+    standings: list[Standing]
+    column: str | None = None  # whose values have thresholds of their own
+    own_steps: Mapping[str, Ints] = field(default_factory=dict)  # for each such value, its step at each shared one
+
+    @classmethod
+    def of(cls, goal: Goal, sweep: Sweep) -> "Search":
+        return cls(goal, sweep, [Standing.of(demand, goal, sweep) for demand in goal.demands.rows])
+
+    def by_value(self, column: str, risk: float) -> "Search":
+        """Each value of a column stays as near to the shared threshold as its own floors allow."""
+        own: dict[str, list[Standing]] = {}
+        for one in self.standings:
+            if one.demand.segment and one.demand.segment[0] == column:
+                own.setdefault(one.demand.segment[1], []).append(one)
+        shared, flagged_from = np.arange(self.sweep.steps), self.sweep.flagged_from.copy()
+        own_steps, moved = {}, dict[Demand, Standing]()
+        for value, standings in own.items():
+            risks = np.sum([one.risk for one in standings], axis=0)
+            allowed = np.flatnonzero(risks <= max(_RISK_FOR_VALUES * risk / len(own), risks.min()))
+            steps = own_steps[value] = allowed[np.minimum(allowed.searchsorted(shared), len(allowed) - 1)]
+            rows = self.goal.demands.members[column][value]
+            flagged_from[rows] = steps.searchsorted(flagged_from[rows])
+            moved |= {one.demand: one.take(steps) for one in standings}
+        sweep = replace(self.sweep, flagged_from=flagged_from)
+        standings = [moved.get(one.demand) or Standing.of(one.demand, self.goal, sweep) for one in self.standings]
+        return Search(self.goal, sweep, standings, column, own_steps)
+
+    @cached_property
+    def risk(self) -> Floats:
+        """At most this is the chance that the next period misses any floor."""
+        return sum((one.risk for one in self.standings), np.zeros(self.sweep.steps))
+
+    def keeps(self, parts: list[int]) -> Bools:
+        """The steps that keep every floor as measured, with no margin."""
+        kept = np.ones(self.sweep.steps, bool)
+        for one in self.standings:
+            kept &= one.value(parts) >= one.demand.limit
+        return kept
+
+    def is_sound(self, step: int) -> bool:
+        """Whether it is useful, and misses no floor on the earlier or the later windows."""
+        return bool(self.is_useful[step]) and not any(one.is_missed[step] for one in self.standings)
+
+    @cached_property
+    def is_useful(self) -> Bools:
+        """The steps that do clearly better than chance."""
+        sample, counts = self.goal.sample, self.counts(self.goal.scored, ALL)
+        cases = counts.positives / sample.unit(sample.rows.label == self.goal.scored)
+        recall = proportion_interval(counts.value("recall"), cases)[0]
+        return (1 - counts.value("specificity") <= _USEFUL_RATIO * recall) & (recall >= _USEFUL_RECALL)
+
+    def merit(self, parts: list[int]) -> Floats:
+        if (costs := self.goal.costs) is None:
+            return np.nan_to_num(self.counts(self.goal.measured, parts).value("f1"))
+        counts = self.counts(self.goal.scored, parts)
+        return -(costs.false_negative * counts.false_negative + costs.false_positive * counts.false_positive)
+
+    def best(self, allowed: Bools, parts: list[int] = EARLIER) -> int | None:
+        """Of equally good thresholds the highest wins."""
+        return int(np.where(allowed, self.merit(parts), -np.inf).argmax()) if allowed.any() else None
+
+    def closest(self) -> int:
+        """Where none holds: the safest of those that keep the floors as measured, or else the best without floors."""
+        allowed = self.is_useful if self.is_useful.any() else ~self.is_useful
+        if (keeping := allowed & self.keeps(ALL)).any():
+            allowed = keeping & (self.risk == self.risk[keeping].min())
+        return self.best(allowed) or 0
+
+    def conflict(self) -> list[Standing]:
+        """Floors that no useful threshold holds together, none of which can be spared. Empty if all can be held."""
+        is_measured = not (self.keeps(ALL) & self.is_useful).any()
+        risks = {
+            one: 1.0 * ~(one.value(ALL) >= one.demand.limit) if is_measured else one.risk for one in self.standings
+        }
+        total = sum(risks.values(), np.zeros(self.sweep.steps))
+        if ((total <= RISK) & self.is_useful).any():
+            return []
+        for one in self.standings[::-1]:
+            if len(risks) > 1 and not ((total - risks[one] <= RISK) & self.is_useful).any():
+                total -= risks.pop(one)
+        return list(risks)
+
+    def counts(self, class_index: int, parts: list[int]) -> ClassCounts:
+        """By step."""
+        return ClassCounts(*(cells[parts].sum(axis=0) for cells in vars(self._counts[class_index]).values()))
+
+    @cached_property
+    def _counts(self) -> dict[int, ClassCounts]:
+        goal = self.goal
+        return {index: self.sweep.counts(index, goal.part, len(ALL)) for index in {goal.measured, goal.scored}}
