@@ -49,14 +49,16 @@ HEALTHY = {
 
 
 def first_pick(log, column, fault, random, harmless):
-    """Whether the input comes first, and with the right day. No `inputs` are configured.
+    """Whether the fault changed a tenth of the values, the input comes first, and with the right day.
 
-    In half of the runs the fault has no labels yet, and in half a harmless column breaks on the same day.
+    No `inputs` are configured. In half of the runs the fault has no labels yet, and in half a harmless column breaks on the same day.
     """
     days = log.table.ts.dt.tz_convert(log.zone).dt.normalize().unique()
     since = random.choice(days[60:-7])
     part = log.table[log.table.ts.between(since - HISTORY, since + SINCE_THE_FAULT, "left")]
     table = input_logs.with_fault(replace(log, table=part), column, fault, since).table
+    is_altered = (table[column] != part[column]) & part[column].notna()
+    shows = is_altered[table.ts >= since].mean() >= 0.1
     if random.random() < 0.5:
         other = random.choice(harmless)
         table[other] = input_logs.broken_column(table, other, random.choice(["missing", "stuck at 0"]), since)
@@ -66,11 +68,13 @@ def first_pick(log, column, fault, random, harmless):
     model = model_of(table, threshold=log.threshold, timezone=log.zone, **late)
     changed = explain(Inquiry.of(model, end_of(table), Scope())).inputs
     is_first = bool(changed) and changed[0].column == column
-    return is_first, is_first and changed[0].since == micros(since)
+    return shows, is_first, is_first and changed[0].since == micros(since)
 
 
 def inputs(runs, seed):
-    print("| Log | Fault | Runs | First | First, with the right day |\n|---|---|---|---|---|")
+    print(
+        "| Log | Fault | Runs | First | With the right day | Runs that alter a tenth | Of those |\n" + "|---" * 7 + "|"
+    )
     flights = input_logs.flights()
     for name, make, harmless in (
         ("Simulated", input_logs.simulated, ["daily_high", "refunds", "weekday"]),
@@ -81,10 +85,11 @@ def inputs(runs, seed):
             log, random = make(run), np.random.default_rng(run)
             for column, fault in product(log.matter, picks):
                 picks[fault].append(first_pick(log, column, fault, random, harmless))
-                missed[f"{column} {fault}"] += not picks[fault][-1][1]
+                missed[f"{column} {fault}"] += not picks[fault][-1][-1]
         for fault, own in {**picks, "all": np.concatenate(list(picks.values()))}.items():
-            first, dated = np.sum(own, axis=0)
-            print(f"| {name} | {fault} | {len(own)} | {first} | {dated} |", flush=True)
+            shows, first, dated = np.transpose(own)
+            counts = len(own), first.sum(), dated.sum(), shows.sum(), dated[shows].sum()
+            print(f"| {name} | {fault} | {' | '.join(map(str, counts))} |", flush=True)
         print(f"Missed: {dict(+missed)}")
 
 

@@ -16,7 +16,7 @@ from monitor.analysis.sample import Sample
 from monitor.checks.inputs import breaks_of, distance
 from monitor.stats.profiles import Profiles, Values, pool, profile
 from monitor.tables import MISSING
-from monitor.windows import DAY, LATEST, Calendar, Span
+from monitor.windows import DAY, LATEST, WEEK, Calendar, Span
 
 DRIFT = "drift"
 
@@ -113,14 +113,13 @@ def ranked(
     if not changed:
         return ()
     stand_ins = {since: _stand_in(rows, inputs, class_index, since) for since in {one.since for one in changed}}
-    weighed = []
-    for one in changed:
-        during, stand_in = between(rows, *one.span), stand_ins[one.since]
-        cases = during.cases
-        values = during.take(evenly(len(during), MOST_ROWS)).pick(cases.columns[one.column])
-        if not len(values):  # no row has a score any more
-            values = np.full(1, np.nan, cases.columns[one.column].dtype)
-        weighed.append(replace(one, effect=stand_in.effect(one.column, values) if stand_in else 0.0))
+    weighed = [replace(one, effect=_effect(one, stand_ins[one.since], rows)) for one in changed]
+    if not any(one.effect for one in weighed if one.is_broken):
+        sound = [name for name in inputs if not any(one.is_broken and one.column == name for one in changed)]
+        weighed = [
+            replace(one, effect=_hidden_effect(one, rows, sound, class_index)) if one.is_broken else one
+            for one in weighed
+        ]
     weighed.sort(key=lambda one: (not one.effect, not one.is_broken, -one.effect, one.since))
     firsts: dict[str, ChangedInput] = {}
     for one in weighed:
@@ -128,9 +127,34 @@ def ranked(
     return tuple(firsts.values())
 
 
+def _effect(one: ChangedInput, stand_in: StandIn | None, rows: Sample) -> float:
+    column = rows.cases.columns[one.column]
+    values = _some(rows, *one.span).pick(column)
+    if not len(values):  # no row has a score any more
+        values = np.full(1, np.nan, column.dtype)
+    return stand_in.effect(one.column, values) if stand_in else 0.0
+
+
+def _hidden_effect(one: ChangedInput, rows: Sample, sound: Sequence[str], class_index: int) -> float:
+    """Of two inputs that say the same, sound rows cannot tell which the model uses. The rows after a break can."""
+    alone, without = (_stand_in(rows, names, class_index, one.since) for names in ([one.column], sound))
+    after = _some(rows, one.since, min(one.since + WEEK, one.span.end))
+    if not (alone and without and len(after) and alone.leans_on(one.column)):
+        return 0.0
+    return without.surprise(_columns(after, sound), model_output(after, class_index))
+
+
 def _stand_in(rows: Sample, inputs: Sequence[str], class_index: int, until: int) -> StandIn | None:
-    sound = between(rows, until - _SOUND_TIME, until)
-    sound = sound.take(evenly(len(sound), MOST_ROWS))
-    if len(sound) < _FEWEST_SOUND_ROWS:
+    sound = _some(rows, until - _SOUND_TIME, until)
+    if len(sound) < _FEWEST_SOUND_ROWS or not inputs:
         return None
-    return StandIn({name: sound.pick(rows.cases.columns[name]) for name in inputs}, model_output(sound, class_index))
+    return StandIn(_columns(sound, inputs), model_output(sound, class_index))
+
+
+def _some(rows: Sample, start: int, end: int) -> Sample:
+    rows = between(rows, start, end)
+    return rows.take(evenly(len(rows), MOST_ROWS))
+
+
+def _columns(rows: Sample, names: Sequence[str]) -> dict[str, NDArray[Any]]:
+    return {name: rows.pick(rows.cases.columns[name]) for name in names}

@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 from monitor.tables import Floats
 
 MOST_ROWS = 8_000
-_KNOTS = np.array([0.002, 0.05, 0.25, 0.5, 0.75, 0.95, 0.998])  # quantiles
+_KNOTS = np.array([0, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1])  # quantiles
 _MOST_CATEGORIES = 20
 _RIDGE = 1e-3  # in rows: only enough to make the fit unique
 _SURE = 5.0  # standard errors by which an input must improve the fit
-_LEAST_CREDIT = 1e-3  # of the output's variance, that no other input accounts for
+_LEAST_CREDIT = 0.01  # of the variance that the fit leaves
+_LEAST_EFFECT, _LEAST_SURPRISE = 0.01, 0.25
 _QUANTILES = np.linspace(0.005, 0.995, 100)
 
 
@@ -53,9 +54,9 @@ class StandIn:
         ends = np.cumsum([block.shape[1] for block in blocks]).tolist()
         self._places = dict(zip(columns, map(slice, [0, *ends], ends), strict=False))
         terms = np.hstack(blocks)
-        terms -= terms.mean(axis=0)
-        output = np.clip(output, *np.quantile(output, (0.001, 0.999)))
-        output = (output - output.mean()) / (output.std() or 1)
+        self._mean_terms, self._mean, self._deviation = terms.mean(axis=0), output.mean(), output.std() or 1
+        terms -= self._mean_terms
+        output = (output - self._mean) / self._deviation
         self._inverse = np.linalg.inv(terms.T @ terms + _RIDGE * np.eye(terms.shape[1]))
         self._slopes = self._inverse @ (terms.T @ output)
         self._rows = len(output)
@@ -66,11 +67,18 @@ class StandIn:
         place = self._places[name]
         slopes = self._slopes[place]
         credit = slopes @ np.linalg.solve(self._inverse[place, place], slopes)
-        by_chance = self._noise * (len(slopes) + _SURE * np.sqrt(2 * len(slopes)))
-        return bool(credit > by_chance + _LEAST_CREDIT * self._rows)
+        by_chance = len(slopes) + _SURE * np.sqrt(2 * len(slopes))
+        return bool(credit > self._noise * (by_chance + _LEAST_CREDIT * self._rows))
+
+    def surprise(self, columns: Mapping[str, NDArray[Any]], output: Floats) -> float:
+        """How far these rows' output is from what their inputs used to bring, like `effect`. 0 if no more than usual."""
+        terms = np.hstack([basis.terms(columns[name]) for name, basis in self._bases.items()])
+        errors = (output - self._mean) / self._deviation - (terms - self._mean_terms) @ self._slopes
+        excess = float(np.square(errors).mean()) - self._noise
+        return float(np.sqrt(excess)) if excess > max(self._noise, _LEAST_SURPRISE**2) else 0.0
 
     def effect(self, name: str, changed: NDArray[Any]) -> float:
-        """How far the input's new values move the output, in its standard deviations."""
+        """How far the input's new values move the output, in its standard deviations. 0 if that is next to nothing."""
         if not (len(changed) and self.leans_on(name)):
             return 0.0
         basis, slopes = self._bases[name], self._slopes[self._places[name]]
@@ -79,4 +87,9 @@ class StandIn:
         unknown = before[~before.any(axis=1)]
         usual = before @ slopes
         now = np.where(after.any(axis=1), after @ slopes, 0 if len(unknown) > len(before) / 100 else usual.mean())
-        return float(np.sqrt(np.mean(np.square(np.quantile(now, _QUANTILES) - np.quantile(usual, _QUANTILES)))))
+        if not basis.is_text and len(basis.known) > 1:  # beyond the known range, the line goes on for as far again
+            width = np.ptp(basis.known)
+            beyond = np.clip(np.nan_to_num(changed - np.clip(changed, *basis.known[[0, -1]])), -width, width)
+            now += beyond * (slopes[-1] - slopes[0]) / width
+        moved = float(np.sqrt(np.mean(np.square(np.quantile(now, _QUANTILES) - np.quantile(usual, _QUANTILES)))))
+        return moved if moved >= _LEAST_EFFECT else 0.0

@@ -15,15 +15,15 @@ from monitor.analysis.features import Condition, Feature
 from monitor.tables import Bools, Floats, Ints
 
 DEPTH = 3
-_MOST_ROWS = 200_000  # of more, a random choice is searched and checked
+_MOST_ROWS = 30_000  # of more, a random choice is searched and checked
 _MOST_COLUMNS = 8  # that are combined
-_BRANCHES = 24  # followed from one level to the next
+_BRANCHES = 16  # followed from one level to the next
 _BRANCHES_PER_COLUMN = 5
 _CANDIDATES_PER_LEVEL = 10
 _HELD_BACK_CHANCE = 0.05
 _FALSE_REPORT = 0.02  # a bound on the chance of any report when errors fall at random
 LEAST_ODDS_RATIO = 1.5
-_MOST_SPOTS = 5
+_MOST_SPOTS = 3
 _PLAINNESS = 1.5  # the evidence that each further condition must add, beyond what pays for having tried so many
 
 Where = tuple[Condition, ...]

@@ -51,6 +51,16 @@ def test_a_change_of_unit_is_not_blamed_on_a_column_that_goes_along_with_it():
     assert [(one["column"], one["effect"] > 0) for one in found[:2]] == [("temperature", True), ("daily_high", False)]
 
 
+@pytest.mark.parametrize(("column", "expected"), [("miles", ["input"]), ("twin", [])])
+def test_of_two_inputs_that_say_the_same_only_the_one_in_use_is_blamed(column, expected):
+    """The scores also have a part that no logged column accounts for."""
+    random = np.random.default_rng(0)
+    table = LOG.table.assign(twin=LOG.table.miles + random.normal(0, 0.01, len(LOG.table)))
+    table[column] = broken_column(table, column, "stuck at 0", SINCE)
+    finding = run(table.assign(score=LOG.scorer(table)).drop(columns="tenure"), start=SINCE)
+    assert (first(finding), kinds(finding)) == ((column, SINCE), expected)
+
+
 def test_of_two_broken_inputs_the_one_that_moves_the_scores_more_comes_first():
     both = with_fault(replace(LOG, table=faulty("temperature", "missing")), "amount", "missing", SINCE)
     assert [one["column"] for one in run(both.table).data["inputs"][:2]] == ["amount", "temperature"]
