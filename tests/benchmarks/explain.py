@@ -51,7 +51,8 @@ HEALTHY = {
 def first_pick(log, column, fault, random, harmless):
     """Whether the fault changed a tenth of the values, the input comes first, and with the right day.
 
-    No `inputs` are configured. In half of the runs the fault has no labels yet, and in half a harmless column breaks on the same day.
+    No `inputs` are configured. In half of the runs the fault has no labels yet, and in half a harmless column
+    breaks on the same day.
     """
     days = log.table.ts.dt.tz_convert(log.zone).dt.normalize().unique()
     since = random.choice(days[60:-7])

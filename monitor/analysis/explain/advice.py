@@ -16,11 +16,10 @@ from monitor.analysis.explain.explanation import Explanation
 from monitor.analysis.explain.falls import Fall, finest_calendar
 from monitor.analysis.explain.rates import between, evenly
 from monitor.analysis.explain.standing import WeakSpot
-from monitor.analysis.explain.wording import rate_name, when
+from monitor.analysis.explain.wording import rate_name, threshold_name, when
 from monitor.analysis.measured import ClassMetrics, against_rest
 from monitor.analysis.sample import Sample
 from monitor.analysis.stability.diagnosis import RANKING_DROP
-from monitor.tables import Scoring
 from monitor.windows import ALL_TIME, LATEST, Span
 from monitor.wording import percent
 
@@ -71,13 +70,16 @@ def _for(found: Explanation, cause: Cause) -> Iterator[str]:
             )
         case MovedThreshold() if fall:
             restored = f"{rate_name(found, fall.rate)} would have been {percent(cause.value_at_old)}"
-            yield f"Put the threshold back to {cause.old:g}. With that, {restored}."
+            yield f"Put {threshold_name(cause)} back to {cause.old:g}. With that, {restored}."
         case _ if fall and not fall.rate.needs_labels:
             where = f" where {cause.description}" if isinstance(cause, FallenSegment | ChangedMix) else ""
             yield (
                 f"Find out what changed{where} on {since}. Either there are fewer cases, or the model now misses them: "
                 "have some rows labelled that it did not flag."
             )
+        case _ if fall and fall.contrast.before.sample.offline:
+            yield "Check that the inputs are made as they were for the test set, and that the test set is like production."
+            yield _retune_or_retrain(found, fall, {})
         case FallenSegment() if fall:
             yield f"Check the inputs and labels where {cause.description}, and what changed there on {since}."
             yield _retune_or_retrain(found, fall, cause.where)
@@ -113,7 +115,10 @@ def _retune_or_retrain(found: Explanation, fall: Fall, where: dict[str, str]) ->
     model, index = found.model, fall.rate.class_index
     by = next((column for column in where if column in model.segments), None)
     retrain = f"If they are sound, retrain on rows from {when(model, fall.since)} on."
-    if not model.has_scores or model.scoring is Scoring.CONFIDENCE:
+    if fall.until is not None:
+        ended = when(model, fall.until)
+        return f"It ended on {ended}. Unless a fix went live then, expect it again, and retrain with those rows."
+    if not found.ground.rows.cases.rows.ranks_every_class:
         return retrain
     part = found.ground if found.segment is None else found.ground.within(found.segment)
     if by is not None and len(where) == 1:
@@ -139,14 +144,14 @@ def _ranking(sample: Sample, class_index: int) -> float | None:
 
 
 def _without_a_cause(found: Explanation) -> Iterator[str]:
-    model, incident = found.model, found.alarm.incident if found.alarm and found.has_firm_alarm else None
+    incident = found.alarm.incident if found.alarm and found.has_firm_alarm else None
     for one in found.inputs[:2]:
         yield f"Tell the owners of {one.column}. If the change is meant, add its time to `fixes` in the config."
     if incident and incident.metric in ("calibration", "ece", "brier"):
         if command := _command(found, "calibrate", Span(incident.since, LATEST)):
             yield f"{command} shows how far the scores are off, and fits a map that mends them."
     elif incident and incident.kind == "floor":
-        can_retune = model.has_scores and model.scoring is not Scoring.CONFIDENCE
+        can_retune = found.ground.rows.cases.rows.ranks_every_class
         command = _command(found, "threshold", ALL_TIME) if can_retune else None
         retune = f"{command} says whether another threshold keeps the floor. If none does, t" if command else "T"
         yield f"{retune}rain a better model, or agree on a floor that this one can meet."

@@ -37,6 +37,7 @@ class MovedThreshold(Cause):
     kind = "threshold"
     old: float  # as logged, like `new`
     new: float
+    where: dict[str, str]  # that it applies to, as far as the config says
     value_at_old: float  # of the rate that fell, had the threshold stayed
 
 

@@ -71,7 +71,7 @@ class StandIn:
         return bool(credit > self._noise * (by_chance + _LEAST_CREDIT * self._rows))
 
     def surprise(self, columns: Mapping[str, NDArray[Any]], output: Floats) -> float:
-        """How far these rows' output is from what their inputs used to bring, like `effect`. 0 if no more than usual."""
+        """How far these rows' output is from what their inputs used to bring, like `effect`. 0 if as usual."""
         terms = np.hstack([basis.terms(columns[name]) for name, basis in self._bases.items()])
         errors = (output - self._mean) / self._deviation - (terms - self._mean_terms) @ self._slopes
         excess = float(np.square(errors).mean()) - self._noise

@@ -69,7 +69,12 @@ class _Ledger:
         if share >= _LEAST_SHARE:
             self.left = replace(self.left, after=restored)
             yield MovedThreshold(
-                since=change.since, share=share, old=change.old, new=change.new, value_at_old=restored.value
+                since=change.since,
+                share=share,
+                old=change.old,
+                new=change.new,
+                where=change.where,
+                value_at_old=restored.value,
             )
 
     def known(self, cause: DeadScores | BrokenInput) -> Cause:

@@ -17,6 +17,7 @@ class ThresholdChange:
     since: int
     old: float  # as logged, like `new`
     new: float
+    where: dict[str, str]
     differs: Bools  # by row of the cases: whether the old threshold would have decided otherwise
 
 
@@ -43,10 +44,12 @@ def threshold_change(rows: Sample, fall: Fall) -> ThresholdChange | None:
     ends = [model.as_logged(float(end), index) for end in (scores.min(), scores.max())]
     old, new = (_as_configured(model, end, ends) for end in (ends if rose else reversed(ends)))
     first = int(changed.rows.time[0])
-    starts = [entry.start for entry in model.threshold if entry.value == new and entry.start and entry.start <= first]
+    entries = [entry for entry in model.threshold if entry.value == new and entry.start and entry.start <= first]
+    since = max((entry.start or first for entry in entries), default=finest_calendar(model).window_of(first)[0])
+    where = {name: " or ".join(own) for entry in entries if entry.start == since for name, own in entry.where.items()}
     differs = np.zeros(len(cases.rows), bool)
     differs[changed.positions] = True
-    return ThresholdChange(max(starts, default=finest_calendar(model).window_of(first)[0]), old, new, differs)
+    return ThresholdChange(since, old, new, where, differs)
 
 
 def _decisions(sample: Sample, class_index: int) -> pd.DataFrame:

@@ -41,7 +41,7 @@ def headline(found: Explanation, cause: Cause) -> str:
         case NewVersion():
             return f"version {cause.version} came in"
         case MovedThreshold():
-            return f"the threshold went from {cause.old:g} to {cause.new:g}"
+            return f"{threshold_name(cause)} went from {cause.old:g} to {cause.new:g}"
         case FallenSegment():
             return f"a fall where {cause.description}"
         case ChangedMix():
@@ -57,6 +57,11 @@ def input_message(model: Model, one: ChangedInput) -> str:
     )
     ended = "" if one.until is None else f" until {when(model, one.until)}"
     return f"From {when(model, one.since)}{ended}, {one.column} {one.words}. {effect}."
+
+
+def threshold_name(cause: MovedThreshold) -> str:
+    conditions = " and ".join(f"{column} = {value}" for column, value in cause.where.items())
+    return f"the threshold where {conditions}" if conditions else "the threshold"
 
 
 def when(model: Model, time: int) -> str:
@@ -102,6 +107,8 @@ def _of_causes(found: Explanation) -> Iterator[str]:
             yield f"also, {headline(found, cause)} on {when(model, cause.since)}{part}"
         else:
             yield f"{_part(cause.share)} is {headline(found, cause)}"
+    for one in [one for one in found.inputs if one.is_broken and not one.effect][:1]:
+        yield f"input {one.column} broke on {when(model, one.since)}, but the output does not seem to depend on it"
     if not fall.rate.needs_labels:
         yield "labels cannot yet show what that does to recall"
 
@@ -160,7 +167,7 @@ def _members(found: Explanation) -> str:
 def _nothing_accounts(found: Explanation) -> str:
     drifted = [one.column for one in found.inputs if one.effect and not one.is_broken]
     if drifted:
-        return f"no input broke, but the model leans on {listing(drifted)}, which drifted"
+        return f"the model leans on {listing(drifted)}, which drifted"
     if not found.columns.searched:
         return "the log has no column that could show why"
     return "no input, version, threshold, segment or change of mix in the log accounts for it"
@@ -170,7 +177,7 @@ def _around_a_break(found: Explanation) -> Iterator[str]:
     if found.flags:
         flags = found.flags.contrast
         yield f"since then {percent(flags.after.value)} of rows are flagged, against {percent(flags.before.value)}"
-    yield _of_recall(found) if found.recall else "labels cannot yet show what that does to recall"
+        yield _of_recall(found) if found.recall else "labels cannot yet show what that does to recall"
 
 
 def _of_recall(found: Explanation) -> str:
@@ -201,8 +208,8 @@ def _without_a_cause(found: Explanation) -> Iterator[str]:
         yield _of_recall(found)
     else:
         yield f"too few cases of class {found.model.classes[found.class_index]} are labelled to say whether recall fell"
-        if not (harmless or found.has_firm_alarm):
-            yield "no input broke, and " * bool(found.columns.inputs) + "the flags have not thinned out"
+        if found.flags and not (harmless or found.has_firm_alarm):
+            yield "no broken input was found, and " * bool(found.columns.inputs) + "the flags have not thinned out"
     if found.alarm and not found.has_firm_alarm:
         yield f"the rows do not bear out the ticket on the {describe(found.alarm.incident, found.alarm.version)}"
     if found.recall and (since := found.ground.unsettled_since):

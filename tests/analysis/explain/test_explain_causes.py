@@ -9,6 +9,7 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
+from monitor.api import Monitor
 from monitor.cli import build_app
 from tests.analysis.explaining import CHANGE, DAYS, Story, day, day_of, explained, kinds, labelled_late
 from tests.benchmarks.explain import CAUSES, FLOOR, HEALTHY
@@ -24,10 +25,7 @@ def recall(table, threshold=0.5):
 def test_each_cause_is_named_and_dated(tell, kind):
     finding = explained(tell(Story(0)), floors=FLOOR)
     [cause] = finding.data["causes"]
-    assert (finding.status, cause["kind"], finding.data["inputs"] and finding.data["inputs"][0]["change"]) in [
-        ("act", kind, []),
-        ("act", "mix", "drift"),
-    ]
+    assert (finding.status, cause["kind"]) == ("act", kind)
     assert day_of(cause["since"]) == pytest.approx(CHANGE, abs=1)
     assert cause["share"] > 0.75
 
@@ -70,6 +68,22 @@ def test_two_causes_share_the_drop():
     assert moved["value_at_old"] == pytest.approx(recall(table))
     assert moved["share"] == pytest.approx((recall(table, 0.8) - recall(table)) / finding.data["drop"]["change"])
     assert moved["share"] + fallen["share"] == pytest.approx(1, abs=0.1)
+
+
+def test_a_threshold_of_one_segment_is_named_as_such():
+    entries = [{"value": 0.5}, {"value": 0.97, "where": {"region": "eu"}, "from": str(day(CHANGE))}]
+    finding = explained(Story(0).healthy(), threshold=entries, floors=FLOOR)
+    assert finding.advice[0].startswith("Put the threshold where region = eu back to 0.5.")
+
+
+def test_the_audit_agrees_and_advises_no_retraining_for_a_bad_version(tmp_path):
+    table = Story(0).version()
+    monitor = Monitor(table, time="ts", score="score", label="label", version="version", threshold=0.5, floors=FLOOR)
+    audit = monitor.audit(tmp_path, as_of=day(DAYS))
+    stability, found = audit["findings"][:2]
+    assert day_of(stability["failing"]["start"]) == pytest.approx(day_of(found["fall"]["since"]), abs=0.1)
+    assert audit["advice"][1] == "Roll back to version v1."
+    assert "etrain" not in " ".join(audit["advice"])
 
 
 def test_scores_that_all_sink_are_no_fault_of_the_segment_nearest_the_threshold():
