@@ -187,7 +187,7 @@ class Monitor:
         end: Time = None,
         version: Version = None,
     ) -> Advice:
-        """Searches the model's segments, and `columns`."""
+        """What changed, when, and how much of the drop it is. Searches the segments, the inputs and `columns`."""
         from monitor.analysis.explain import analyse
 
         scope = self._scope(class_name, start, end, version)

@@ -19,10 +19,11 @@ RowsOption = Annotated[
 
 @analysis_command
 def command(asked: Invocation, columns: ColumnsOption = None, rows: RowsOption = None) -> "Finding":
-    """Show where misses and false alarms gather, and whether a drop is a change of mix or real decay.
+    """Say what changed, when, and how much of the drop it is.
 
-    Searches the model's segments and --columns, alone and in combination. With neither, it picks columns itself. Only
-    what rows held back from the search also show is reported.
+    Starts from the open incident, and looks for dead scores, a broken input, a new version or threshold, a segment that
+    fell, and a change of mix. It needs no labels. It searches the model's segments, its `inputs` and --columns; without
+    the last two, it picks columns itself.
 
     Example: recallwatch explain recallwatch.yml --from 2026-04-01 --columns amount,device --rows wrong.csv
     """

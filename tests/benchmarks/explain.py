@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from monitor.analysis.explain.explanation import explain
+from monitor.analysis.explain.investigation import explain
 from monitor.analysis.finding import Scope
 from monitor.analysis.inquiry import Inquiry
 from tests.analysis.explaining import (

@@ -1,6 +1,6 @@
 """What changed, when, and how much of the drop is it?
 
-`explanation` finds that out; `wording`, `advice` and `figures` present it. This file puts them together.
+`investigation` finds an `Explanation`; `wording`, `advice` and `figures` present it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,8 +12,9 @@ from monitor.analysis.caveats import warn_of_selected_labels
 from monitor.analysis.explain import figures
 from monitor.analysis.explain.advice import advice
 from monitor.analysis.explain.causes import Event
-from monitor.analysis.explain.explanation import Explanation, explain
+from monitor.analysis.explain.explanation import Explanation
 from monitor.analysis.explain.falls import finest_calendar
+from monitor.analysis.explain.investigation import explain
 from monitor.analysis.explain.mistakes import confused_classes, wrong_rows
 from monitor.analysis.explain.rates import Observed, between
 from monitor.analysis.explain.standing import period_of, weak_spots_of

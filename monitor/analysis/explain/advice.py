@@ -78,7 +78,7 @@ def _for(found: Explanation, cause: Cause) -> Iterator[str]:
                 "have some rows labelled that it did not flag."
             )
         case _ if fall and fall.contrast.before.sample.offline:
-            yield "Check that the inputs are made as they were for the test set, and that the test set is like production."
+            yield "Check that the inputs are made as they were for the test set, and that it is like production."
             yield _retune_or_retrain(found, fall, {})
         case FallenSegment() if fall:
             yield f"Check the inputs and labels where {cause.description}, and what changed there on {since}."

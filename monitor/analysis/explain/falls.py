@@ -17,7 +17,7 @@ from monitor.stats.ragged import Runs
 from monitor.tables import Bools, Floats, Ints
 from monitor.windows import DAY, EARLIEST, HOUR, LATEST, Calendar, Span, Width
 
-SURE = 3.5  # standard errors
+SURE, FAIRLY_SURE = 3.5, 2.5  # standard errors
 _SURE_OF_AN_INCIDENT = 2.0  # a floor's check has already allowed for chance
 _LEAST_ANGLE = 0.04  # about 3 points of a recall of 85%, and 1 point of 99%
 _LEAST_LOSS_OF_FLAGS = 0.25  # flags come and go with the cases

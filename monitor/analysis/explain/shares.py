@@ -21,7 +21,7 @@ from monitor.analysis.explain.causes import (
     NewVersion,
 )
 from monitor.analysis.explain.changed_inputs import ChangedInput
-from monitor.analysis.explain.falls import Fall, onset_of
+from monitor.analysis.explain.falls import FAIRLY_SURE, Fall, onset_of
 from monitor.analysis.explain.rates import FEWEST_TRIALS, Contrast, Observed
 from monitor.analysis.explain.segments import Cells, Segment, fallen_segment, mixes
 from monitor.analysis.explain.thresholds import ThresholdChange
@@ -31,7 +31,6 @@ from monitor.windows import EARLIEST
 
 _LEAST_SHARE = 0.15  # a smaller part of a fall is hard to tell from chance
 _MOST_SEGMENTS = 3
-_FAIRLY_SURE = 2.5  # standard errors
 
 
 def causes_of(
@@ -44,7 +43,7 @@ def causes_of(
     causes += [ledger.known(cause) for cause in sorted(known, key=lambda one: isinstance(one, DeadScores))]
     causes += [*ledger.version(), *ledger.segments(columns), *ledger.mix(columns)]
     claimed = sum(cause.share or 0 for cause in causes)
-    if claimed < _LEAST_SHARE or (claimed < 1 - _LEAST_SHARE and ledger.left.sureness >= _FAIRLY_SURE):
+    if claimed < _LEAST_SHARE or (claimed < 1 - _LEAST_SHARE and ledger.left.sureness >= FAIRLY_SURE):
         causes.append(FallEverywhere(since=fall.since, share=1 - claimed))
     return [replace(cause, share=cause.share and cause.share / max(claimed, 1)) for cause in causes]
 
@@ -170,7 +169,7 @@ class _Ledger:
     def _did_well_before(self, in_before: Bools, in_after: Bools) -> bool:
         """Whether something was already there before the fall, and did no harm."""
         own = Contrast(self.left.before.take(in_before), self.left.after.take(in_after))
-        return len(own.before) >= FEWEST_TRIALS and own.sureness >= _FAIRLY_SURE
+        return len(own.before) >= FEWEST_TRIALS and own.sureness >= FAIRLY_SURE
 
     def _loss(self, touched: Bools, usual: float) -> float:
         return self._share(
@@ -183,7 +182,7 @@ class _Ledger:
         return share
 
     def _share(self, touched: Observed, usual: float, others: Contrast) -> float:
-        lost = usual - touched.value - (others.drop if others.sureness >= _FAIRLY_SURE else 0)
+        lost = usual - touched.value - (others.drop if others.sureness >= FAIRLY_SURE else 0)
         return max(lost * touched.total / self._whole.after.total / self._whole.drop, 0)
 
 

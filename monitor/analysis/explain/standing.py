@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from monitor.analysis.explain.explanation import MOST_CLASSES, Explanation
+from monitor.analysis.explain.explanation import Explanation
+from monitor.analysis.explain.investigation import MOST_CLASSES
 from monitor.analysis.explain.rates import FEWEST_TRIALS, between
 from monitor.analysis.explain.weak_spots import LEAST_ODDS_RATIO, Errors, Where, describe, weak_spots
 from monitor.analysis.features import Feature
