@@ -96,6 +96,11 @@ class Advice:
     tables: dict[str, pd.DataFrame]
     _finding: Finding
 
+    @property
+    def config(self) -> str:
+        """YAML to paste into the model's config, if the advice has any."""
+        return self._finding.config
+
     @classmethod
     def of(cls, finding: Finding) -> Self:
         tables = {table.name: frames.table_frame(table) for table in finding.tables}

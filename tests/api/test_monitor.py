@@ -76,3 +76,8 @@ def test_output_and_input_checks_show_in_the_frames():
         assert frame.query("kind == 'input'")[["column", "shadow"]].to_numpy().tolist() == [["amount", False]]
     assert result.inputs[["column", "empty_share"]].to_numpy().tolist() == [["amount", 1.0]]
     assert result.exit_status == 3
+
+
+def test_advice_has_the_lines_for_the_config(log):
+    advice = Monitor(log, **KEYS | {"threshold": 0.95}).threshold(end="2026-01-31")
+    assert f"{advice.data['threshold']:g}" in advice.config

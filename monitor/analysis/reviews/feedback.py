@@ -19,7 +19,8 @@ def steps_back(model: Model, *, has_labels: bool) -> Iterator[str]:
         yield "Remove `unlabeled_as`. The reviews stand for the unlabelled rows, which would else count twice."
     yield (
         "Set `labels_complete_after` to at least the time from a prediction to its review, such as 10d if you sample "
-        "weekly. Only older windows count."
+        "weekly. Only older windows count. If the baseline lacks labels of unflagged rows, move `baseline` into "
+        "the reviewed time."
     )
     yield (
         "Next time, give the next period with --from and --to. Never work through two lists for the same period: "
