@@ -80,7 +80,7 @@ def analyse(inquiry: Inquiry) -> Finding:
     maps = Maps.of(RAW_FITS if is_raw else FITS, sample, index)
     found = (judge_raw_scores if is_raw else _judge_probabilities)(maps, sample, index, baseline or None)
     method = found.calibrator["method"]
-    mapped = None if is_raw or method == "none" else map_thresholds(inquiry.result, sample, index, found.calibrator)
+    mapped = None if is_raw or method == "none" else map_thresholds(inquiry, sample, index, found.calibrator)
     curve, chart = reliability(found.curves)
     finding = Finding(
         kind="calibrate",

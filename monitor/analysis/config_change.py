@@ -7,19 +7,20 @@ from typing import Any
 
 import yaml
 
+from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.sample import Sample, versions_of
 from monitor.config import Model, Threshold
 from monitor.engine.time_index import BASELINE_SPAN
 from monitor.refresh.snapshot import ModelResult
 from monitor.tables import Scoring
-from monitor.windows import DAY, Width, parse_time, rfc3339
+from monitor.windows import DAY, EARLIEST, Width, parse_time, rfc3339
 
 
-def next_start(result: ModelResult) -> int:
+def next_start(inquiry: Inquiry) -> int:
     """When a change can begin without touching the past: at the next midnight, or window if that comes sooner."""
-    calendar = result.config.calendar
+    calendar, newest = inquiry.model.calendar, inquiry.result.quality.newest_prediction or EARLIEST
     calendar = replace(calendar, width=Width(min(calendar.width.nominal, DAY)))
-    return calendar.window_of(max(result.as_of - 1, result.quality.newest_prediction or 0))[1]
+    return calendar.window_of(newest if inquiry.dates_by_the_data else max(inquiry.result.as_of - 1, newest))[1]
 
 
 def versions_to_name(result: ModelResult, sample: Sample) -> tuple[str, ...]:

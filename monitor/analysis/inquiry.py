@@ -30,6 +30,7 @@ class Inquiry:
     asked: Scope
     warn: Warn = None
     shared_read: CasesOf | None = None
+    dates_by_the_data: bool = False  # and not by the clock, so that the same data gives the same advice on any day
 
     @classmethod
     def of(cls, model: Model, now: int, scope: Scope, warn: Warn = None) -> "Inquiry":

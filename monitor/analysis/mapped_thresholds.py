@@ -8,9 +8,9 @@ import numpy as np
 from monitor.analysis.calibrators import Calibrator, apply
 from monitor.analysis.config_change import ConfigChange, entries_of, next_start, versions_to_name, written_time
 from monitor.analysis.decisions import applies_to, class_cut_by, cuts_of, decide, in_force, reaches
+from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.sample import Sample
 from monitor.config import Model, Threshold
-from monitor.refresh.snapshot import ModelResult
 from monitor.stats.ragged import ratio
 from monitor.tables import Bools, Floats, Ints, Rows
 from monitor.wording import listing, percent, plural
@@ -68,11 +68,11 @@ class MappedThresholds:
         )
 
 
-def map_thresholds(result: ModelResult, sample: Sample, class_index: int, calibrator: Calibrator) -> MappedThresholds:
-    model, change = sample.model, ConfigChange(sample.model.whole, next_start(result))
+def map_thresholds(inquiry: Inquiry, sample: Sample, class_index: int, calibrator: Calibrator) -> MappedThresholds:
+    model, change = sample.model, ConfigChange(sample.model.whole, next_start(inquiry))
     if model.predictions.predicted and not (model.threshold and sample.rows.ranks_every_class):
         return MappedThresholds([], change, None)
-    versions, cases = versions_to_name(result, sample), sample.cases
+    versions, cases = versions_to_name(inquiry.result, sample), sample.cases
     entries = in_force(entries_of(model), change.start)
     if versions:
         cases = cases.take(applies_to(Threshold.model_construct(version=versions), cases))

@@ -70,7 +70,7 @@ class Chooser:
 
     @cached_property
     def start(self) -> int:
-        return next_start(self.replay.inquiry.result)
+        return next_start(self.replay.inquiry)
 
     @cached_property
     def table(self) -> ScoreTables:

@@ -30,7 +30,7 @@ _SECTIONS = (
 def every_finding(result: ModelResult, scope: Scope) -> list[Finding]:
     """From one read, and not yet `under_verdict`. An analysis that cannot run gives an `unknown` finding."""
     columns = [*feature_columns(result.config), *columns_to_read(result.config, ())]
-    inquiry = Inquiry(result, scope).reading_once(list(dict.fromkeys(columns)))
+    inquiry = Inquiry(result, scope, dates_by_the_data=True).reading_once(list(dict.fromkeys(columns)))
     findings = []
     for kind, title, analyse in _SECTIONS:
         try:
