@@ -137,6 +137,13 @@ def test_floors_that_leave_no_room_get_a_stopgap_and_no_promise():
     assert (again.status, again.config) == ("unknown", "")
 
 
+def test_a_floor_of_1_gets_no_promise():
+    frame = log(0, 6_000)
+    data = advise(frame, floors={1: {"recall": 1}}).data
+    assert data["threshold"] is None
+    assert data["entries"][0]["value"] <= frame.score[frame.label == 1].min()
+
+
 @pytest.mark.parametrize("day", [60, 90, 97])
 def test_after_a_fall_it_is_chosen_for_the_new_level(day):
     frame = log(0, 40_000)

@@ -66,15 +66,16 @@ def _finding(chooser: Chooser, advised: Tried | None, by: str | None) -> Finding
         verdict = f"{words.none_holds(chooser, tried)} {words.nearest(chooser, tried)}"
         advice = [*_other_ways_to_ask(chooser, tried.search, by), *advice]
 
+    faults = words.mend_first(replay.inquiry.result_at_end)
     hindsight, folds, name = evidence.hindsight(chooser), evidence.over_folds(chooser), model.classes[goal.measured]
     return Finding(
         kind="threshold",
         model=model.name,
         class_name=name,
         title=f"Threshold for class {name}",
-        status=status,
+        status="act" if faults else status,
         verdict=verdict,
-        advice=(*words.mend_first(replay.inquiry.result_at_end), *advice, *words.area_advice(goal)),
+        advice=(*faults, *advice, *words.area_advice(goal)),
         config=change.lines,
         notes=(
             *goal.sample.describe(),

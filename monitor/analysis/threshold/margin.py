@@ -77,7 +77,8 @@ def _risk(trials: Trials, floor: float, ahead: Floats) -> Floats:
     seen, coming = past / units.of_blocks, np.maximum(ahead / (units.of_days + slow), 2)
     mean = ratio(successes, past) * seen / (seen + 1)  # a threshold just under k of n cases catches k of n + 1 later
     size = coming * (seen + 2) / (seen + 1 + coming) - 1
-    return np.where(successes > 0, betainc(mean * size, (1 - mean) * size, floor), 1)
+    limit = floor if floor < 1 else 1 - 0.5 / coming  # a beta distribution never reaches 1: under it by one failure
+    return np.where(successes > 0, betainc(mean * size, (1 - mean) * size, limit), 1)
 
 
 class _Units(NamedTuple):

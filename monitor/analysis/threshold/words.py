@@ -67,7 +67,7 @@ def what_to_change(chooser: Chooser, advised: Tried, change: ConfigChange) -> st
     rule = f"predict class {name} when its score is {side} {_named(advised)}"
     rule += ", in every segment" * (len(advised.entries) == 1 and any(entry.where for entry in model.threshold))
     whose = f"version {listing(chooser.versions)}" if chooser.versions else "the model"
-    config = "Put the lines below in the model's config, in place of those keys, with the day that it goes live."
+    config = "Put the lines below in the model's config, in place of those keys. If it goes live later, move the date."
     if model.predictions.predicted:
         config = "recallwatch reads the decisions from `predicted`, so the config alone changes nothing. " + (
             "The lines below keep it up to date." * bool(change.entries)
