@@ -160,7 +160,7 @@ def _read_texts(runner: Runner, alias: str, column: "pa.ChunkedArray") -> Column
     encoded = column.dictionary_encode().combine_chunks()
     distinct = runner.table_of("written", {"written": np.array(encoded.dictionary.to_pylist(), object)})
     found = runner.fetch(
-        f"SELECT {_single('number')} AS numbers, coalesce({text_of('written', 'number')}, '') AS texts "
+        f"SELECT {_single('number')} AS numbers, coalesce(nfc_normalize({text_of('written', 'number')}), '') AS texts "
         f"FROM (SELECT written, {number_of('written')} AS number FROM ({distinct}))"
     )
     codes, columns = numbers_in(encoded.indices), {}

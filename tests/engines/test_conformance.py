@@ -118,7 +118,7 @@ def with_inputs(rows_a_day):
         "version": random.choice(["v1", "v2", "v3"], size),
         "amount": pa.array(random.normal(1013, 1, size), mask=random.random(size) < 0.1),
         "items": random.poisson(3, size),
-        "device": random.choice(["ios", " web ", "N/A", "", "7.50", "1,5", "TRUE"], size),
+        "device": random.choice(["ios", " web ", "N/A", "", "7.50", "1,5", "1 234", "TRUE"], size),
         "note": [f"call me on {number}" for number in range(size)],
         "seen": pa.array(FIRST + np.arange(size), systems.NAIVE),
         "extra": [json.dumps({"age": int(age)}) for age in random.integers(18, 80, size)],

@@ -72,6 +72,14 @@ def test_huge_numbers_count_and_infinite_ones_are_empty(tmp_path, kind):
     assert (amount.numbers[0], amount.empty[0], amount.edges[0, -1]) == (3, 3, np.finfo(np.float32).max)
 
 
+def test_a_value_has_one_meaning_however_it_is_spelt(tmp_path):
+    numbers = ["1234.5", " 1,234.5", "1234,5", "1.234,5", "1 234,5", "1\u202f234.5", "1'234.5", "123450%"]
+    texts = ["caf\u00e9", "cafe\u0301 ", "TRUE", "true", "n/a", "", "None", "\\N"]
+    found = of_frame(tmp_path, log(1, 8).assign(amount=numbers, device=texts))
+    assert (found["amount"].common.tolist(), found["amount"].numbers[0]) == ([[1234.5]], 8)
+    assert (found["device"].categories.tolist(), found["device"].empty[0]) == ([["caf\u00e9", "true"]], 4)
+
+
 def as_sqlite(rows, file):
     with closing(sqlite3.connect(file)) as database:
         rows.assign(is_new=rows.is_new.astype(str)).to_sql("scored", database, index=False)
