@@ -30,7 +30,7 @@ from monitor.analysis.sample import Sample, classes_by_need
 from monitor.config import Table
 from monitor.results import DEAD_SCORES
 from monitor.stats.profiles import Profiles
-from monitor.windows import LATEST, Span
+from monitor.windows import DAY, LATEST, Span
 
 MOST_CLASSES = 10  # searched one by one when none is asked for
 _MOST_VALUES = 40  # of a column, whose rates are each followed over time
@@ -38,6 +38,7 @@ _FEW_VALUES = 12
 _MOST_FOLLOWED = 300_000  # rows
 _SURE_OF_ONE_OF_MANY = 4.5  # standard errors
 _MINOR_SHARE = 0.1
+_LONGEST_BURST = 2 * DAY
 _METRICS: dict[str, tuple[Metric, ...]] = {
     **{metric: (metric,) for metric in ("recall", "precision", "specificity", "accuracy")},
     **dict.fromkeys(("f1", "pr_auc", "roc_auc"), ("recall", "precision")),
@@ -263,10 +264,13 @@ def _by_segment(history: Observed, columns: Sequence[str]) -> Iterator[tuple[tup
 
 
 def _matters(fall: Fall, whole: Observed) -> bool:
-    """Whether a segment's fall is a fair part of all the misses of its time, or of all the flags."""
+    """Whether a segment's fall outlasts one ring or storm, and is a fair part of all the misses or flags."""
+    time = fall.contrast.after.time
+    if not fall.contrast.has_enough or time[-1] - time[0] < _LONGEST_BURST:
+        return False
     during = whole.between(*fall.span)
     share = 1 - during.value if fall.rate.needs_labels else during.value
-    return fall.contrast.has_enough and fall.excess >= _MINOR_SHARE * share * during.total
+    return fall.excess >= _MINOR_SHARE * share * during.total
 
 
 def _narrowed(lead: _Lead, segment: tuple[str, str]) -> _Lead:

@@ -9,9 +9,24 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
+from monitor.analysis import threshold
+from monitor.analysis.finding import Scope
+from monitor.analysis.inquiry import Inquiry
 from monitor.api import Monitor
 from monitor.cli import build_app
-from tests.analysis.explaining import CHANGE, DAYS, Story, day, day_of, explained, kinds, labelled_late
+from tests.analysis.explaining import (
+    CHANGE,
+    DAYS,
+    Story,
+    day,
+    day_of,
+    end_of,
+    explained,
+    kinds,
+    labelled_late,
+    micros,
+    model_of,
+)
 from tests.benchmarks.explain import CAUSES, FLOOR, HEALTHY
 from tests.shapes.logs import Maker
 
@@ -35,6 +50,10 @@ def test_each_cause_is_named_and_dated(tell, kind):
 def test_a_healthy_period_is_fine(tell, start):
     finding = explained(tell(Story(0)), start=start, segments=["region"], floors={1: {"recall": 0.7}})
     assert (finding.status, finding.data["causes"], finding.data["inputs"]) == ("fine", [], [])
+
+
+def test_one_ring_in_a_segment_is_no_fall():
+    assert explained(Story(1028).rings(), segments=["region"], floors={1: {"recall": 0.7}}).status == "fine"
 
 
 def test_the_time_before_a_fault_is_fine():
@@ -187,7 +206,12 @@ def test_every_command_that_it_names_works(shape, tmp_path):
     )
 
 
-def test_a_segment_whose_scores_sank_is_sent_to_a_threshold_of_its_own():
+def test_a_segment_whose_scores_sank_gets_a_threshold_of_its_own_that_holds():
     story = Story(0, rows=800)
     table = story.log(lower=1.5 * (story.later & (story.columns["region"] == "eu")))
-    assert "--from 2026-02-25 --by region" in explained(table, segments=["region"], floors=FLOOR).advice[1]
+    settings = {"segments": ["region"], "floors": FLOOR}
+    assert "--from 2026-02-25 --by region" in explained(table, **settings).advice[1]
+    inquiry = Inquiry.of(model_of(table, **settings), end_of(table), Scope(start=micros(day(CHANGE))))
+    entries = yaml.safe_load(inquiry.answer(threshold.analyse, "region").config)["threshold"]
+    own = next(entry["value"] for entry in entries if "eu" in str(entry.get("where")))
+    assert recall(table[table.region == "eu"]) < 0.45 < 0.7 < recall(table[table.region == "eu"], own)
