@@ -18,6 +18,7 @@ from monitor.analysis.inquiry import CasesOf, Inquiry
 from monitor.analysis.measured import against_rest, plain
 from monitor.analysis.sides import Sides, shadow_on_trial, versions_by_age
 from monitor.analysis.version_floors import VersionFloors, explain_advice
+from monitor.checks.evidence import ROUNDING
 from monitor.config import Model
 from monitor.errors import InputError, suggest
 from monitor.refresh.cases import Cases
@@ -52,10 +53,15 @@ class _Floor:
         return found is None or not (found.low > -_SMALL_FALL or found.before + found.low >= (self.check.limit or 0))
 
     @property
+    def falls_short(self) -> bool:
+        """Over all the rows compared. A check that is ok speaks only of the newest, which may have been lucky."""
+        return self.difference is not None and self.difference.after < (self.check.limit or 0) - ROUNDING
+
+    @property
     def outcome(self) -> Outcome:
         if self.check.state == "breach" or self.is_worse:
             return "fail"
-        return "unknown" if self.check.state != "ok" or self.may_hide_a_fall else "pass"
+        return "unknown" if self.check.state != "ok" or self.falls_short or self.may_hide_a_fall else "pass"
 
     def json(self) -> dict[str, object]:
         check, segment = self.check, self.check.segment and dict([self.check.segment])
@@ -206,6 +212,8 @@ def _about_differences(floors: Sequence[_Floor], sides: Sides) -> str:
     subject = f"Compared with {sides.names[0]}, it"
     if worse := [floor for floor in floors if floor.is_worse]:
         return f"{subject} is clearly worse in {listed(worse)}."
+    if short := [floor for floor in floors if floor.falls_short and floor.check.state == "ok"]:
+        return f"But over the whole period it is under the floor in {listed(short)}. --from leaves out earlier rows."
     if unclear := [floor for floor in floors if floor.may_hide_a_fall]:
         return f"{subject} may be over {100 * _SMALL_FALL:g} points worse in {listed(unclear)}."
     return f"{subject} is not clearly worse on any metric that has a floor."

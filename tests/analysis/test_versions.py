@@ -194,6 +194,11 @@ GATES = {
         {},
         4,
     ),
+    "as good as the live version, and over the floor only of late": (
+        pd.concat([scored({"v1": 0.7, "v2": 0.7})[DAY_OF < 28], EQUAL[DAY_OF >= 28]]),
+        {},
+        4,
+    ),
     "no floor": (EQUAL, {"floors": {}}, 4),
 }
 

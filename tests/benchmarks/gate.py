@@ -1,6 +1,6 @@
 """How often `compare --gate` passes a shadow that is as good as the live version, worse, or under the floor.
 
-Usage: python -m tests.benchmarks.gate [--runs 100] [--first-seed 1000]
+Usage: python -m tests.benchmarks.gate [--runs 100] [--first-seed 2000]
 """
 
 import argparse
@@ -33,7 +33,7 @@ def outcome(folder, recalls, log, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.runs)
     print(f"| Pass / cannot tell / fail, of {len(seeds)} | {' | '.join(CANDIDATES)} |\n|---|---|---|---|")
