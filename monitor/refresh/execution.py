@@ -68,7 +68,7 @@ def execute(model: Model, plan: Plan, record: Record, before: Checkpoint, rows: 
         read = replace(read, unmatched=rows_in(after.rows.unmatched) if after.rows else 0)
     quality = quality_of(model, after, merged.record.windows, read, record.quality)
     merged = replace(merged, record=replace(merged.record, as_of=now, quality=quality, profiles=profiles))
-    warnings = [*warnings_of(model, quality, after, record.windows, read), *read.profiled.warnings]
+    warnings = [*warnings_of(model, quality, after, merged.record.windows, read), *read.profiled.warnings]
     return Execution(merged, after, loss_events(model, before, losses), warnings)
 
 

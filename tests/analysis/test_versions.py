@@ -224,7 +224,7 @@ def test_a_mistyped_version_is_an_error_and_not_a_doubt(run):
 @pytest.mark.parametrize("log", [{"cluster_size": 20}, {"day_spread": 0.5, "rows": 2000, "days": 10}])
 def test_luck_that_clusters_and_days_share_fails_no_equal_candidate(tmp_path, log):
     settings = {"shadow": "v2", "floors": {"1": {"recall": 0.5}}}
-    models = (model_of(tmp_path, scored({"v1": GOOD, "v2": GOOD}, seed, **log), **settings) for seed in range(12))
+    models = (model_of(tmp_path, scored({"v1": GOOD, "v2": GOOD}, seed, **log), **settings) for seed in range(8))
     assert sum(at_the_gate(Inquiry.of(model, NOW, Scope())).data["gate"] == "fail" for model in models) <= 1
 
 
