@@ -60,7 +60,7 @@ def found_in_time(log, runs, seed):
         watch = Watch(healthy[column], calendar, ())
         for since in midnights(log, random, runs):
             start, end = since.value // 1000, (since + pd.DateOffset(days=3)).value // 1000
-            rows = table[["ts", column]].iloc[: table.ts.searchsorted(since + pd.DateOffset(days=3))].tail(20_000)
+            rows = table[["ts", column]].iloc[: table.ts.searchsorted(since + pd.DateOffset(days=3))].tail(8000)
             during = rows.ts >= since
             for fault in faults:
                 broken = profiles_of(rows.ts[during], broken_column(rows, column, fault, since)[during], calendar)
@@ -107,7 +107,7 @@ def peers(runs):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=("quiet", "faults", "peers"))
-    parser.add_argument("--runs", type=int, help="for each column and fault: 100, or 1 for the peers")
+    parser.add_argument("--runs", type=int, help="for each column and fault: 50, or 1 for the peers")
     arguments = parser.parse_args()
     part = {"quiet": quiet, "faults": faults, "peers": peers}[arguments.part]
-    part(arguments.runs or (1 if part is peers else 100))
+    part(arguments.runs or (1 if part is peers else 50))

@@ -1,10 +1,13 @@
 """Daily drift of each input by Evidently or NannyML, at their defaults, with a log's first 28 days as the reference."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
 import pandas as pd
+
+os.environ |= {"NML_DISABLE_USAGE_LOGGING": "1", "DO_NOT_TRACK": "1"}  # or they may report their use
 
 
 def with_evidently(reference, rest, numbers, texts):
