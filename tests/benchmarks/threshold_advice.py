@@ -118,5 +118,5 @@ def print_table(seeds):
 
 
 if __name__ == "__main__":
-    count, first = (int(sys.argv[at]) if sys.argv[at:] else usual for at, usual in ((1, 100), (2, 1000)))
+    count, first = (int(sys.argv[at]) if sys.argv[at:] else usual for at, usual in ((1, 100), (2, 3000)))
     print_table(range(first, first + count))
