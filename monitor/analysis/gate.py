@@ -12,6 +12,7 @@ import numpy as np
 
 from monitor.analysis.asking import models_to_analyse
 from monitor.analysis.caveats import selection_among
+from monitor.analysis.config_change import ConfigChange
 from monitor.analysis.differences import Difference, Differences
 from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope, Status
 from monitor.analysis.inquiry import CasesOf, Inquiry
@@ -25,7 +26,8 @@ from monitor.refresh.cases import Cases
 from monitor.refresh.verdicts import describe, verdict
 from monitor.results import Check
 from monitor.tables import AREAS
-from monitor.wording import capitalised, listing, metric_value, wall_clock
+from monitor.windows import MINUTE
+from monitor.wording import capitalised, listing, metric_value, moment, wall_clock
 
 Outcome = Literal["fail", "unknown", "pass"]
 _EXIT_STATUS: dict[Outcome, int] = {"fail": 3, "unknown": 4, "pass": 0}
@@ -76,6 +78,7 @@ class _Trial:
     sides: Sides | None = None  # None if nothing can be compared
     floors: Sequence[_Floor] = ()
     doubts: Sequence[str] = ()  # sentences
+    retuned: int | None = None  # when the candidate got its present threshold, if only the rows since then count
 
     @property
     def outcome(self) -> Outcome:
@@ -101,6 +104,15 @@ def at_the_gate(inquiry: Inquiry, against: Scope | None = None) -> Finding:
         ]
     elif sides and version is not None and model.is_shadow(version, now):
         advice, entry = _promotion(model, version, sides, now)
+        if inquiry.result.breached:
+            advice.append(
+                "The breach of all versions together would outlast the promotion, so `fixes` ends it then. The floors "
+                "are `unknown` until enough later cases are final."
+            )
+            entry += "\n" + ConfigChange(model, now // MINUTE * MINUTE, is_fix=True).lines
+    notes = [sides.note] if sides else []
+    if trial.retuned:
+        notes.append(f"Only rows since its threshold changed on {moment(model.calendar, trial.retuned)} count.")
     return Finding(
         kind="compare",
         model=model.name,
@@ -110,7 +122,7 @@ def at_the_gate(inquiry: Inquiry, against: Scope | None = None) -> Finding:
         model_verdict=verdict(inquiry.result_at_end),
         advice=tuple(advice),
         config=entry,
-        notes=(sides.note,) if sides else (),
+        notes=tuple(notes),
         tables=(_table(trial.floors, sides),),
         data={
             "gate": outcome,
@@ -127,6 +139,11 @@ def _try(inquiry: Inquiry, against: Scope | None) -> _Trial:
     cases_of = inquiry.read()
     try:
         scope = replace(inquiry.asked, class_name=None, version=_candidate(inquiry, cases_of(inquiry.model), against))
+        if retuned := _retuned_at(inquiry, scope):
+            inquiry, scope = (
+                replace(inquiry, asked=replace(inquiry.asked, start=retuned)),
+                replace(scope, start=retuned),
+            )
         candidate = VersionFloors.of(inquiry, scope.version)
     except CannotAnalyse as reason:
         return _Trial(doubts=[str(reason)])
@@ -138,7 +155,17 @@ def _try(inquiry: Inquiry, against: Scope | None) -> _Trial:
     looks = Counter(check.segment is None for check in differences)
     floors = [_Floor(check, differences.get(check), looks[check.segment is None]) for check in candidate.floors]
     floors.sort(key=lambda one: (list(_STATUS).index(one.outcome), one.check.segment is not None))
-    return _Trial(candidate, sides, floors, doubts)
+    return _Trial(candidate, sides, floors, doubts, retuned)
+
+
+def _retuned_at(inquiry: Inquiry, scope: Scope) -> int | None:
+    """The candidate would go live with its newest threshold, so what it did with earlier ones is beside the point."""
+    result = inquiry.result_at_end
+    own = next((one.windows for one in result.versions[1:] if one.version == scope.version), None)
+    if scope.start is not None or not own:
+        return None
+    starts = (entry.start for entry in result.config.threshold if scope.version in entry.version and entry.start)
+    return max((start for start in starts if own.start[0] < start < result.as_of), default=None)
 
 
 def _candidate(inquiry: Inquiry, cases: Cases, against: Scope | None) -> str | None:

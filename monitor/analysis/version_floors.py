@@ -63,7 +63,7 @@ class VersionFloors:
 
 def explain_advice(version: str | None) -> str:
     flag = "" if version is None else f" --version {shlex.quote(version)}"
-    return f"Run `recallwatch explain{flag}` to see where the errors gather."
+    return f"Run `recallwatch explain{flag}` to see what is different."
 
 
 def _name(version: str | None) -> str:

@@ -15,7 +15,7 @@ REASONS = {
     "or else review the rows that `recallwatch sample` picks",
     "only_tagged_labeled": "only rows with a class seem to get a label; "
     "if no label means no class, set `unlabeled_as: none`",
-    "too_few_cases": "fewer than 20 cases are final, which is too few to judge",
+    "too_few_cases": "the final cases are worth fewer than 20 independent ones, which is too few to judge",
     "old_evidence": "the newest 20 final cases are too old for a class that is usually this frequent; "
     "check that its rows and labels still arrive",
     "rejected_cases": "labelled cases were rejected for their score, weight or prediction; mend those rows",

@@ -247,6 +247,20 @@ def test_the_entry_that_the_gate_prints_promotes_the_shadow_and_keeps_its_past(r
     assert sum(window["rows"] for window in promoted) == 50 * 300
 
 
+def test_promoting_a_shadow_over_a_failing_version_ends_the_breach(run, ask):
+    frame = scored({"v1": BAD, "v2": GOOD}, days=42)
+    pasted = yaml.safe_load(ask(frame, "compare", "--gate", shadow="v2")["config"])
+    frame = frame[(frame.version == "v2") | (day_of(frame) < 40)]
+    assert run(frame, "evaluate", as_of=NOW + 2 * DAY, shadow=pasted["shadow"]).exit_code == 3
+    assert run(frame, "evaluate", as_of=NOW + 2 * DAY, **pasted).exit_code == 0
+
+
+def test_the_gate_judges_a_shadow_by_its_newest_threshold(ask):
+    retuned = [0.5, {"value": 0.95, "version": "v2"}, {"value": 0.5, "version": "v2", "from": "2026-01-21"}]
+    found = ask(scored({"v1": GOOD, "v2": GOOD}), "compare", "--gate", shadow="v2", threshold=retuned)
+    assert (found["gate"], found["after"]["from"]) == ("pass", "2026-01-21T00:00:00Z")
+
+
 @pytest.mark.parametrize("shape", [shape for shape in SHAPES if "version" not in shape])
 @pytest.mark.parametrize(("drop", "outcome"), [(None, "pass"), (0, "fail")])
 def test_every_kind_of_model_has_a_gate(tmp_path, shape, drop, outcome):
