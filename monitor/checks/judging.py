@@ -65,7 +65,7 @@ def judge(
     outputs, memo.outputs = memo.outputs, None  # if this call fails half way, the next starts afresh
     if changed_from is None or outputs is None:
         outputs = OutputChecks(model, baseline)
-    outputs.update(changed_from or NO_TIME, closed)
+    outputs.update(changed_from or NO_TIME, Windows.concat([closed, _days_so_far(windows, now)]))
     checks, incidents = _judge_labels(model, closed.with_rows(), segments, baseline, now, memo, changed_from)
     output_checks, output_incidents = outputs.conclude(now, model_variety)
     memo.outputs = outputs
@@ -119,6 +119,13 @@ def _judge_labels(
     memo.now, memo.results = now, _results(model, series, now, final_until, is_one_version)
     memo.series, memo.first_start, memo.closed_until, memo.final_until = series, first_start, closed_until, final_until
     return memo.results
+
+
+def _days_so_far(windows: Windows, now: int) -> Windows:
+    """The open window up to its newest row, once that is over a day. Outputs need not wait for the end of a week."""
+    still_open = windows.take(slice(int(windows.end.searchsorted(now, side="right")), None))
+    still_open = still_open.where((still_open.start <= now) & (still_open.newest - still_open.start >= DAY + HOUR))
+    return still_open.replace(end=still_open.newest + 1)
 
 
 def _strays(model: Model, windows: Windows) -> int:

@@ -9,11 +9,11 @@ from monitor.config.sources import SourceConfig
 from monitor.config.values import Section
 from monitor.windows import format_duration, rfc3339
 
-_INSTANTS = ("start", "end", "fixes")
+_INSTANTS = ("start", "end", "fixes", "accepted_inputs")
 _DURATIONS = ("refresh", "reconcile", "timeout", "stale_after", "labels_complete_after")
 _ONLY_FOR_JUDGING = (
     *("floors", "overall_floors", "segment_floors", "ceilings", "fixes", "costs", "labels", "audit", "leakage"),
-    *("refresh", "reconcile", "timeout"),
+    *("accepted_inputs", "refresh", "reconcile", "timeout"),
 )
 
 
@@ -74,7 +74,7 @@ def _plain(value: Any, key: str = "", hidden: tuple[str, ...] = ("frame",)) -> A
             given |= {name: f"#{digest(_without_login(given[name]))}" for name in ("url", "query") if name in given}
         return {fields[name].alias or name: _plain(item, name, hidden) for name, item in given.items()}
     if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
+        return {name: _plain(item, key) for name, item in value.items()}
     if isinstance(value, tuple):
         return [_plain(item, key) for item in value]
     if isinstance(value, int) and key in _INSTANTS + _DURATIONS:

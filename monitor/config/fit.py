@@ -22,6 +22,9 @@ def check_fit(model: "Model") -> None:
     _check_thresholds(model)
     _check_metrics(model)
     _check_labels(model)
+    for name in model.accepted_inputs if model.inputs and model.inputs != "auto" else ():
+        if name not in model.inputs:
+            raise Misfit(f"{name!r} is not in `inputs`. {suggest(name, model.inputs)}", "accepted_inputs", name)
     if model.shadow and not model.predictions.version:
         raise Misfit("A shadow is a version, so `predictions` needs `version`: the column that names it.", "shadow")
 

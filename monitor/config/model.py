@@ -42,6 +42,7 @@ from monitor.tables import Scoring
 from monitor.windows import DAY, MINUTE, Calendar, Width
 
 NO_CLASS = "none"  # of a multi-label model, as a label or as `unlabeled_as`
+_Instants = Annotated[tuple[Instant, ...], BeforeValidator(as_list)]
 _OWN_LABELS = (
     "model",
     "version",
@@ -116,7 +117,8 @@ class Model(Section):
     overall_floors: OverallFloors = Field(default_factory=dict)
     segment_floors: tuple[SegmentFloors, ...] = ()
     ceilings: dict[Name, dict[CeilingMetric, Share]] = Field(default_factory=dict)
-    fixes: Annotated[tuple[Instant, ...], BeforeValidator(as_list)] = ()
+    fixes: _Instants = ()
+    accepted_inputs: dict[Name, _Instants] = Field(default_factory=dict)  # when each changed on purpose
     costs: Costs | None = None
     labels: dict[Name, Name] = Field(default_factory=dict)  # for routing its alerts
     audit: Audit | None = None
@@ -173,6 +175,10 @@ class Model(Section):
         """When a version last stopped being a shadow, if it has by `now`."""
         ends = (entry.span.end for entry in self.shadow if entry.version == version)
         return max((end for end in ends if end <= now), default=None)
+
+    def fixes_of_input(self, column: str) -> list[int]:
+        """The times from which it is judged afresh, oldest first."""
+        return sorted({*self.fixes, *self.accepted_inputs.get(column, ())})
 
     def thresholds_of(self, name: str) -> list[Threshold]:
         return [entry for entry in self.threshold if entry.class_name in (None, name)]

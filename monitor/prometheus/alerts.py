@@ -155,7 +155,7 @@ MODEL_ALERTS = (
         + " has broken"
         + _for_each(f"topk(1, {gauges.INPUT_BROKEN}{{$same}})", _INPUT, " ({{ .Labels.change }})")
         + _look_up(gauges.INPUT_SINCE, ", at {{ .Value | humanizeTimestamp }}")
-        + ". Run `recallwatch explain` to see what it costs. If the change is meant, add its time to `fixes`.",
+        + ". Run `recallwatch explain` to see what it costs. If the change is meant, add it to `accepted_inputs`.",
         "ticket",
     ),
     _breach(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class _Progress:
 
 def judged_as_of(model: Model, now: int) -> int:
     """The last moment at which the clock alone could change a check: a window closed, or a fix or version went live."""
-    moments = [*model.fixes, *(edge for shadow in model.shadow for edge in shadow.span)]
+    moments = chain(model.fixes, *model.accepted_inputs.values(), *(shadow.span for shadow in model.shadow))
     return max([model.calendar.window_of(now)[0], *(moment for moment in moments if moment <= now)])
 
 

@@ -66,6 +66,20 @@ def test_a_few_live_rows_or_a_mix_of_faults_hide_nothing(tmp_path):
     assert check.message.endswith("of 1,000 rows got the same score, or none")
 
 
+def test_a_week_need_not_close_for_its_dead_days_to_page(tmp_path):
+    frame = with_scores(log_of(23, 24, 300), 0.0, 14)  # from a Thursday on
+    assert not result_of(tmp_path, frame, 19, window="1w").breached
+    assert told(result_of(tmp_path, frame, 19.5, window="1w")) == [(None, "dead_scores")]
+
+
+def test_accepting_an_input_closes_its_ticket_and_no_page(tmp_path):
+    frame = with_scores(log_of(24, 30, 300), 0.0, 20)
+    frame["browser"] = np.where(frame.day < 20, "old", "new") + pd.Series(frame.index % 3).astype(str)
+    assert [metric for _, metric in told(result_of(tmp_path, frame, inputs="browser"))] == ["dead_scores", "category"]
+    result = result_of(tmp_path, frame, inputs="browser", accepted_inputs={"browser": "2026-01-21"})
+    assert told(result) == [(None, "dead_scores")]
+
+
 def test_small_windows_are_pooled(tmp_path):
     frame = log_of(3, 5, 480)
     assert not outputs_of(result_of(tmp_path, frame, window="5m").versions[0])

@@ -45,7 +45,7 @@ class InputJudge:
         checks, incidents, columns = [], [], []
         earlier, self._watches = self._watches, {}  # a failure part way leaves no half-advanced replay behind
         for column, own in profiles.items():
-            watch = earlier.get(column) or Watch(own, self._model.calendar, self._model.fixes)
+            watch = earlier.get(column) or Watch(own, self._model.calendar, self._model.fixes_of_input(column))
             breaks = watch.update(own, now)
             self._watches[column] = watch
             checks.append(self._check(column, watch, breaks, now))
@@ -62,12 +62,12 @@ class InputJudge:
                 **subject, limit=None, state="breach", message=message, since=found.since, until=found.last_alarm
             )
         subject, blocks = _subject(column, INTACT), watch.blocks
-        if reason := self._doubt(watch, breaks, now):
+        if reason := self._doubt(column, watch, breaks, now):
             return Check(**subject, limit=None, state="unknown", reason=reason, message=f"{column} {_DOUBTS[reason]}")
         since, until = int(blocks.start[-1]), int(blocks.end[-1])
         return Check(**subject, limit=None, state="ok", message=f"{column} shows no break", since=since, until=until)
 
-    def _doubt(self, watch: Watch, breaks: list[Break], now: int) -> str | None:
+    def _doubt(self, column: str, watch: Watch, breaks: list[Break], now: int) -> str | None:
         blocks = watch.blocks
         if not watch.has_judged_newest:
             return "short_history"
@@ -76,7 +76,11 @@ class InputJudge:
         if now - blocks.end[-1] > max(self._model.patience, DAY) + 2 * (longest - self._model.window.nominal):
             return "no_recent_rows"
         cleared = breaks[-1].cleared if breaks else None
-        if cleared and cleared in self._model.fixes and (blocks.start >= cleared).sum() < _BLOCKS_AFTER_A_FIX:
+        if (
+            cleared
+            and cleared in self._model.fixes_of_input(column)
+            and (blocks.start >= cleared).sum() < _BLOCKS_AFTER_A_FIX
+        ):
             return "just_fixed"
         recent = _last_week(blocks)
         return "always_empty" if (recent.empty == recent.rows).all() else None

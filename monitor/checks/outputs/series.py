@@ -28,12 +28,12 @@ class OutputChecks:
             if baseline and can_estimate(baseline, index)
         }
 
-    def update(self, changed_from: int, closed: Windows) -> None:
-        """`closed` holds all closed windows, also those in which no row had a score."""
-        kept = min(int(side.start.searchsorted(changed_from)) for side in (self._windows, closed))
-        if kept and closed.start[0] != self._windows.start[0]:  # the first ones have turned out to be strays
+    def update(self, changed_from: int, windows: Windows) -> None:
+        """`windows` are all that count, also those in which no row had a score."""
+        kept = min(int(side.start.searchsorted(changed_from)) for side in (self._windows, windows))
+        if kept and windows.start[0] != self._windows.start[0]:  # the first ones have turned out to be strays
             kept = 0
-        self._windows, changed = closed, closed.take(slice(kept, None))
+        self._windows, changed = windows, windows.take(slice(kept, None))
         self._modes = self._modes.continued(kept, Modes.of(self._model, changed))
         for index, expected in self._expected.items():
             assert self._baseline
