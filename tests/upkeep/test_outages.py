@@ -27,6 +27,16 @@ def outage_of(result):
     return result.quality.outage and (result.quality.outage.source, result.quality.outage.reason)
 
 
+def assert_stands(result, before):
+    """All is as it was, except that no check is ok."""
+
+    def breaches_only(entries):
+        return [one | {"checks": [check for check in one["checks"] if check["state"] == "breach"]} for one in entries]
+
+    assert_same(breaches_only(as_json(result)), breaches_only(before))
+    assert "ok" not in {check.state for check in result.active_checks}
+
+
 @pytest.mark.parametrize("reason", REMAINS)
 @pytest.mark.parametrize("name", ["predictions", "outcomes"])
 def test_a_page_stands_through_an_outage(paging_site, name, reason):
@@ -35,7 +45,7 @@ def test_a_page_stands_through_an_outage(paging_site, name, reason):
     source.replace(REMAINS[reason](rows))
     result = site.refresh()
     assert outage_of(result) == (name, reason)
-    assert_same(as_json(result), before)
+    assert_stands(result, before)
 
     restarted = site.run_once()
     assert (restarted.exit_status, outage_of(restarted.models[0])) == (3, (name, reason))
@@ -62,7 +72,7 @@ def test_an_outage_lasts_while_the_reload_is_under_way(paging_site):
         site.outcomes.replace(rows[rows.day < days].assign(batch=100 + rows.day))
         result = site.refresh()
         assert result.quality.outage.source == "outcomes"
-        assert_same(as_json(result), before)
+        assert_stands(result, before)
     site.outcomes.replace(rows.assign(batch=100 + rows.day))
     assert outage_of(site.refresh()) is None
     assert site.events("cleared") == []
