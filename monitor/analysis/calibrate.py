@@ -8,8 +8,10 @@ import numpy as np
 from monitor.analysis.calibrators import (
     FITS,
     RAW_FITS,
+    Calibrator,
     Conclusion,
     Maps,
+    apply,
     fit_platt,
     log_error,
     odds_inflation,
@@ -20,6 +22,7 @@ from monitor.analysis.finding import CannotAnalyse, Finding, Status
 from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.mapped_thresholds import map_thresholds
 from monitor.analysis.measured import plain
+from monitor.analysis.present_scores import since_calibration_stepped, since_the_scores_moved
 from monitor.analysis.raw_map import judge_raw_scores
 from monitor.analysis.reliability import reliability
 from monitor.analysis.sample import FEWEST_CASES, Sample, class_note, select_scores
@@ -33,6 +36,7 @@ _WORTHWHILE = 0.005  # of the log loss: about what a shift of 0.04 in every prob
 _EVIDENCE = 6.0  # log likelihood: two free parameters gain this much by chance once in 400 times
 _INFLATED = 1.5  # odds
 _UNIFORM = 1.25  # a Platt slope within this factor of 1 is a shift of all odds alike
+_LEAST_CHANCE = 1e-15  # keeps the log loss of a sure miss finite
 _GLANCE = 10_000_000  # scores looked at to choose among many classes
 _NAMES = {"platt": "Platt scaling", "isotonic": "Isotonic regression"}
 _CURVE_KEYS = ("rows", "mean_score", "observed", "baseline_mean_score", "baseline_observed")
@@ -73,10 +77,13 @@ def analyse(inquiry: Inquiry) -> Finding:
     (sample, index), baseline = select_scores(model, cases, scope, "calibrate"), inquiry.baseline(model, cases)
     is_raw = model.scoring is Scoring.RAW
     if scope.class_name is None and model.positive_index is None and not is_raw:
+        sample = since_the_scores_moved(sample, _least_calibrated(sample, index))
         index = _least_calibrated(sample, index)
     sample, baseline, name = sample.scored_for(index), baseline and baseline.scored_for(index), model.classes[index]
     if not len(sample):
         raise CannotAnalyse(f"No labelled row was predicted as {name}, so none has a score for it.")
+    if scope.start is None:
+        sample = since_calibration_stepped(since_the_scores_moved(sample, index), index)
     maps = Maps.of(RAW_FITS if is_raw else FITS, sample, index)
     found = (judge_raw_scores if is_raw else _judge_probabilities)(maps, sample, index, baseline or None)
     method = found.calibrator["method"]
@@ -128,12 +135,16 @@ def _judge_probabilities(maps: Maps, sample: Sample, index: int, baseline: Sampl
     drift = shown.drift_from(reference) if reference else None
 
     status: Status = "act"
-    if method != "none":
+    if method != "none" and (since := _harmful_since(calibrators[method], maps.later, index)):
+        status, method, inflated = "unknown", "none", False
+        verdict = f"A map repairs the earlier scores, but from {since} on it is worse than none."
+        advice = [f"Apply no map yet. If the scores changed then, give --from '{since}'. If not, wait for more labels."]
+    elif method != "none":
         verdict = (
             f"{_fault(fitted, slope, inflation)} {_NAMES[method]} cuts the log loss on later windows, which the fit "
             f"never saw, from {confirmed['none']['log_loss']:.4g} to {confirmed[method]['log_loss']:.4g}."
         )
-        advice: list[str] = []
+        advice = []
     else:
         status, verdict, advice = _without_a_map(maps.later, held, needed, slope)
     if inflated:
@@ -154,6 +165,18 @@ def _judge_probabilities(maps: Maps, sample: Sample, index: int, baseline: Sampl
         odds_inflation=inflation,
         is_inflated=bool(inflated),
     )
+
+
+def _harmful_since(calibrator: Calibrator, later: Sample, index: int) -> str | None:
+    """The window from which on a map adds most to the log loss, if that is more than chance."""
+    rows, calendar = later.rows, later.model.calendar
+    score, is_case = rows.score(index), rows.label == index
+    before, after = (
+        np.log(np.where(is_case, one, 1 - one).clip(_LEAST_CHANCE)) for one in (score, apply(calibrator, score))
+    )
+    harm = ((before - after) * (1 if rows.weight is None else rows.weight))[::-1].cumsum()[::-1] / later.unit()
+    start = calendar.window_of(int(rows.time[harm.argmax()]))[0]
+    return calendar.label(start) if harm[rows.time.searchsorted(start)] > _EVIDENCE / 2 else None
 
 
 def _least_calibrated(sample: Sample, otherwise: int) -> int:

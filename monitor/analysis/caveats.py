@@ -22,8 +22,8 @@ _PARTLY_REVIEWED = (
     "weighted reviews stand for only a part of the rows; give the time that they cover as --from and --to"
 )
 _ON_A_BREACH = (
-    "Start from the breach, which these rows as a whole do not show. `recallwatch evaluate` says where and since when; "
-    "give that time as --from."
+    "Start from the breach, which this finding does not account for. `recallwatch explain` looks for its cause. If it "
+    "began partway through these rows, give that time as --from."
 )
 _ON_A_DOUBT = (
     "First mend the data, and trust no other advice until then: `recallwatch evaluate` says what is wrong. "

@@ -22,7 +22,7 @@ from monitor.wording import plural
 FOLDS = 5
 FEWEST_CASES = 5  # of a class, and of the rest, on each side of a split
 _EARLIER_SHARE = 0.7
-_CASES_FOR_OWN_VERSION = 50
+CASES_TO_STAND_ALONE = 50  # of the newest version, or since the scores changed
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,7 +161,7 @@ def select_scores(model: Model, cases: Cases, scope: Scope, command: str) -> tup
         return sample, index
     name = versions.names[-1]
     newest = select(model, cases, replace(scope, version=name))
-    if newest.count(index) >= _CASES_FOR_OWN_VERSION and newest.span[0] < newest.take([-1]).span[0]:
+    if newest.count(index) >= CASES_TO_STAND_ALONE and newest.span[0] < newest.take([-1]).span[0]:
         return replace(newest, notes=(f"Only the newest version, {name}, is used. --version picks another.",)), index
     note = f"All versions are used together: the newest, {name}, has too few cases or windows of its own."
     return replace(sample, notes=(*sample.notes, note)), index

@@ -232,7 +232,7 @@ def test_on_the_flights(tmp_path, flights, months, settings, flags):
 
 @pytest.mark.parametrize("threshold", [0.0051, 0.0009])
 def test_a_map_of_the_flights_keeps_the_decisions(tmp_path, flights, threshold):
-    site = flights_site(tmp_path, flights[flights.ts.dt.month.between(3, 8)], threshold)
+    site = flights_site(tmp_path, flights[flights.ts.dt.month.between(3, 7)], threshold)
     assert hold_the_map_to_its_word(site)["method"] != "none"
 
 
@@ -286,7 +286,9 @@ def test_it_suggests_a_threshold_for_each_value_where_one_will_not_do(tmp_path):
     rows.loc[rows.region.str.contains("HOME"), "score"] /= 50
     floors = {"segment_floors": [{"segment": "region", "floors": {1: {"recall": 0.8}}}]}
     site = Site(tmp_path, rows, threshold=0.3, segments=["region"], floors={1: {"precision": 0.4}}, **floors)
-    assert "--by region" in site.ask("threshold")["advice"][0]
+    first = site.ask("threshold")
+    assert (["--by region" in step for step in first["advice"]], first["config"]) == ([True], None)
+    assert "retrain" not in first["verdict"]
     assert len(hold_to_its_word(site)["entries"]) > 1
 
 
@@ -296,11 +298,46 @@ def test_it_suggests_the_class_whose_threshold_would_do(tmp_path, matches):
     assert hold_to_its_word(site, "--class", "away")["class"] == "draw"
 
 
+def four_classes(folder, floors, **keys):
+    """The two rare ones lose to the common ones."""
+    rng, names, shares = np.random.default_rng(0), np.array(["a", "b", "c", "d"]), [0.55, 0.3, 0.08, 0.07]
+    label = rng.choice(4, 20_000, p=shares)
+    chances = softmax(2 * (rng.normal(size=(len(label), 4)) + 2 * np.eye(4)[label]) + np.log(shares), axis=1)
+    rows = log(0, len(label)).assign(label=names[label], said=names[chances.argmax(axis=1)])
+    rows[names] = chances
+    predictions = {"scores": {name: name for name in "abcd"}, "label": "label", **keys}
+    return Site(folder, rows, predictions, floors={name: {"recall": limit} for name, limit in floors.items()})
+
+
+@pytest.mark.parametrize("flags", [(), ("--class", "c")])
+def test_classes_that_are_under_their_floors_together_each_get_a_threshold(tmp_path, flags):
+    advice = hold_to_its_word(four_classes(tmp_path, {"b": 0.6, "c": 0.7, "d": 0.7}), *flags)
+    assert advice["threshold"] is not None
+    assert {entry["class"] for entry in advice["entries"]} == {"c", "d"}
+    for entry in advice["entries"]:
+        assert f"class {entry['class']} when its score is at least {entry['value']}" in advice["advice"][0]
+
+
+def test_logged_decisions_get_the_same_thresholds_for_several_classes(tmp_path):
+    floors = {"c": 0.7, "d": 0.7}
+    logged, decided = (four_classes(tmp_path, floors, **keys).ask("threshold") for keys in ({"predicted": "said"}, {}))
+    assert (logged["replay"]["thresholds"], logged["floors"]) == (decided["replay"]["thresholds"], decided["floors"])
+    assert len(logged["replay"]["thresholds"]) == 2
+
+
+def test_a_search_of_many_classes_that_finds_nothing_claims_no_more(tmp_path):
+    advice = four_classes(tmp_path, {"a": 0.9, "c": 0.95, "d": 0.95}).ask("threshold")
+    assert (advice["threshold"], "retrain" in advice["verdict"]) == (None, False)
+    assert "not ruled out" in advice["advice"][0]
+
+
 def test_it_suggests_the_newest_windows_where_the_old_ones_are_in_the_way(tmp_path):
     rows = log(0, 30_000)
     rows.loc[rows.index > 20_000, "score"] /= 50
     site = Site(tmp_path, rows, threshold=0.3, floors={1: {"recall": 0.8, "precision": 0.4}})
-    assert "--from 2026-03-" in site.ask("threshold")["advice"][0]
+    [advice] = site.ask("threshold", "--from", "2026-01-01")["advice"]
+    assert "--from 2026-03-" in advice
+    assert "fixes:" in hold_to_its_word(site, "--from", "2026-01-01")["config"]
     assert "fixes:" in hold_to_its_word(site)["config"]
 
 

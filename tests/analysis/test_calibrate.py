@@ -75,10 +75,10 @@ def test_platt_equals_a_fit_to_the_rows():
 
 def test_a_recent_change_is_neither_missed_nor_fitted_on_old_rows():
     finding = run(expit(logit(TRUE.score) + 2 * (TRUE.ts > START + 75 * DAY)))
-    assert (finding.status, finding.data["method"]) == ("act", "none")
-    assert "--from" in finding.advice[0]
+    assert (finding.status, finding.data["method"]) == ("act", "platt")
+    assert finding.data["odds_inflation"] == pytest.approx(np.exp(2), rel=0.2)
     assert finding.data["calibration_drift"] < -0.5
-    assert [curve.label for curve in finding.charts[0].curves] == ["2026-01-29 to 2026-04-11", "baseline"]
+    assert [curve.label for curve in finding.charts[0].curves] == ["2026-03-17 to 2026-04-11", "baseline"]
 
 
 def test_of_many_classes_the_least_calibrated_is_shown():

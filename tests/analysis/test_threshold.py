@@ -145,13 +145,14 @@ def test_a_floor_of_1_gets_no_promise():
 
 
 @pytest.mark.parametrize("day", [60, 90, 97])
-def test_after_a_fall_it_is_chosen_for_the_new_level(day):
+@pytest.mark.parametrize(("start", "warning"), [(None, "as they are since"), (START, "newest windows are the weakest")])
+def test_after_a_fall_it_is_chosen_for_the_new_level(day, start, warning):
     frame = log(0, 40_000)
     fallen = frame.ts > START + day * DAY
     frame.loc[fallen, "score"] /= 20
-    finding = advise(frame, floors=FLOOR)
+    finding = advise(frame, scope=Scope(start=start), floors=FLOOR)
     assert (frame[fallen & (frame.label == 1)].score >= finding.data["threshold"]).mean() > 0.9
-    assert "newest windows are the weakest" in finding.advice[1]
+    assert warning in finding.advice[1]
 
 
 def test_a_model_that_broke_gets_no_threshold():
@@ -175,6 +176,13 @@ def test_a_threshold_that_would_have_paged_is_passed_over():
     cases = frame[frame.label == 1]
     assert (cases.score >= data["threshold"]).groupby(cases.ts // DAY).mean().min() >= 0.8
     assert data["threshold"] < advise(frame, floors={1: {"recall": 0.8}}).data["threshold"]
+
+
+@pytest.mark.parametrize(("wait", "floors", "expected"), [("7d", {"floors": FLOOR}, "10d"), (None, BY_REGION, "14d")])
+def test_a_fix_comes_with_the_time_that_the_floors_will_be_unknown(wait, floors, expected):
+    """There are 8 cases a day, in five regions."""
+    advice = " ".join(advise(log(0), labels_complete_after=wait, **floors).advice)
+    assert f"`unknown` until enough cases after that are final, which takes about {expected}," in advice
 
 
 def test_a_threshold_that_will_do_is_kept():

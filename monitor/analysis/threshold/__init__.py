@@ -43,9 +43,12 @@ def _finding(chooser: Chooser, advised: Tried | None, by: str | None) -> Finding
 
     change, opened = ConfigChange(model.whole, chooser.start), []
     status: Status = "act"
+    other_way = [] if advised else _other_ways_to_ask(chooser, tried.search, by)
     if keeps_present:
         change = replace(change, is_fix=replay.has_open_page and chooser.start not in model.fixes)
-        status, advice = "fine", ["Keep the threshold as it is.", *words.fix(change)]
+        status, advice = "fine", ["Keep the threshold as it is.", *words.fix(change, goal)]
+    elif other_way:
+        status, advice = "unknown" if chooser.present_keeps_floors else "act", other_way
     elif advised or (tried.is_a_stopgap and not chooser.present_keeps_floors):
         entries = tried.entries if model.threshold or not model.predictions.predicted else []
         change = replace(change, thresholds=entries, is_fix=replay.has_open_page)
@@ -53,7 +56,7 @@ def _finding(chooser: Chooser, advised: Tried | None, by: str | None) -> Finding
         advice = [
             f"{words.what_to_change(chooser, tried, change)} {words.effect(goal, later, as_run)}",
             *words.warnings(chooser, tried),
-            *words.fix(change),
+            *words.fix(change, goal),
             *words.tickets(change, opened),
         ]
     elif chooser.present_keeps_floors:
@@ -63,8 +66,7 @@ def _finding(chooser: Chooser, advised: Tried | None, by: str | None) -> Finding
     if advised:
         verdict = words.no_gain(chooser) if keeps_present else words.holds(chooser, advised)
     else:
-        verdict = f"{words.none_holds(chooser, tried)} {words.nearest(chooser, tried)}"
-        advice = [*_other_ways_to_ask(chooser, tried.search, by), *advice]
+        verdict = f"{words.none_holds(chooser, tried, has_other_way=bool(other_way))} {words.nearest(chooser, tried)}"
 
     faults = words.mend_first(replay.inquiry.result_at_end)
     hindsight, folds, name = evidence.hindsight(chooser), evidence.over_folds(chooser), model.classes[goal.measured]

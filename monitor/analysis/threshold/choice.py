@@ -1,13 +1,16 @@
 """Which threshold to advise: the best that has its margin, and that brings no page when the past is replayed."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from monitor.analysis.config_change import next_start, versions_to_name
 from monitor.analysis.decisions import cuts_of, decide, in_force, present_decisions, reaches
 from monitor.analysis.inquiry import Inquiry
+from monitor.analysis.present_scores import since_the_scores_moved
 from monitor.analysis.sample import select_scores, split_in_time
 from monitor.analysis.threshold.demands import Demands
 from monitor.analysis.threshold.margin import RISK, NextPeriod
@@ -20,6 +23,7 @@ from monitor.stats.scores import ScoreTables
 from monitor.tables import Floats, Ints
 
 _RISKS = (RISK, 1e-2, 1e-3, 1e-5, 1e-8, 1e-13, 1e-21, 1e-34)  # each page in the replay calls for the next one
+_ROUNDS = 4  # in which each class answers the thresholds of the others
 _SMALL_GAIN = 0.02  # of F1 or cost, relative: not worth a change in production
 _RISK_TO_KEEP = 2 * RISK  # or last month's advice would be overturned every other month
 
@@ -29,20 +33,52 @@ def choose(inquiry: Inquiry, cases: Cases, by: str | None) -> tuple["Chooser", "
     model = inquiry.model
     sample, measured = select_scores(model, cases, inquiry.scope, "threshold")
     scored = measured if model.positive_index is None else model.positive_index
+    sample = since_the_scores_moved(sample, measured)
     earlier, later = split_in_time(sample, measured)
     demands, replay = Demands.of(sample, scored, by), Replay(inquiry, sample)
-    for next_period in NextPeriod.after(sample):
-        chooser = Chooser(Goal(earlier, later, sample, measured, scored, demands, next_period), replay)
+    choosers = [
+        Chooser(Goal(earlier, later, sample, measured, scored, demands, next_period), replay)
+        for next_period in NextPeriod.after(sample)
+    ]
+    for chooser in chain(choosers, *(_with_other_classes(one, by) for one in choosers)):
         if advised := chooser.holding(by):
-            break
-    return chooser, advised
+            return chooser, advised
+    return choosers[-1], None
+
+
+def _with_other_classes(chooser: "Chooser", by: str | None) -> Iterator["Chooser"]:
+    """Of many classes, each whose floors are at risk gets a threshold in turn, given those of the others."""
+    goal, classes = chooser.goal, chooser.model.classes
+    if chooser.model.positive_index is not None or classes[goal.scored] not in chooser.present.classes_at_risk(0):
+        return
+    chosen: dict[str, list[Threshold]] = {}
+
+    def turn_of(name: str) -> Chooser:
+        beside = [entry for other, entries in chosen.items() if other != name for entry in entries]
+        index = classes.index(name)
+        return Chooser(replace(goal, measured=index, scored=index), chooser.replay, beside)
+
+    def take_turn(one: Chooser) -> list[str]:
+        search = one.searching(by)
+        step = search.best_for_its_class()
+        chosen[classes[one.goal.scored]] = one.entries_at(search, step)
+        return search.classes_at_risk(step)
+
+    for _ in range(_ROUNDS):
+        before = dict(chosen)
+        for name in take_turn(chooser):
+            if name != classes[goal.scored]:
+                take_turn(turn_of(name))
+        if chosen == before or len(chosen) == 1:
+            return
+        yield (chooser := turn_of(classes[goal.scored]))
 
 
 @dataclass(frozen=True, eq=False)
 class Tried:
     search: Search
     step: int
-    entries: list[Threshold]  # undated: the shared threshold, and then those of segment values
+    entries: list[Threshold]  # undated: the shared threshold, then those of segment values, then other classes'
     alerts: Alerts
 
     @property
@@ -63,6 +99,7 @@ class Tried:
 class Chooser:
     goal: Goal
     replay: Replay
+    beside: Sequence[Threshold] = ()  # new ones of other classes, which are advised with this one
 
     @property
     def model(self) -> Model:
@@ -101,14 +138,15 @@ class Chooser:
             enough = min(max(risk, search.risk[search.is_useful].min(initial=1)), RISK)
             if (step := search.best((search.risk <= enough) & search.is_useful)) is None:
                 break
-            if self._entries(search, step) not in failed:
+            if [*self.entries_at(search, step), *self.beside] not in failed:
                 if not (tried := self.attempt(search, step)).alerts.avoidable_pages:
                     return tried
                 failed.append(tried.entries)
         return None
 
     def attempt(self, search: Search, step: int) -> Tried:
-        entries, cases, scored = self._entries(search, step), self.goal.sample.cases, self.goal.scored
+        entries = [*self.entries_at(search, step), *self.beside]
+        cases, scored = self.goal.sample.cases, self.goal.scored
         flagged = reaches(cases.rows.score(scored), cuts_of(self.model, entries, cases)[scored])
         return Tried(search, step, entries, self.replay.of(np.where(flagged, *self._either_way)))
 
@@ -148,7 +186,7 @@ class Chooser:
     def present_keeps_floors(self) -> bool:
         return self.present.is_sound(0) and not self.present_alerts.avoidable_pages
 
-    def _entries(self, search: Search, step: int) -> list[Threshold]:
+    def entries_at(self, search: Search, step: int) -> list[Threshold]:
         model = self.model
         name = model.classes[self.goal.scored] if model.question or model.positive_index is None else None
         shared = Threshold.model_construct(value=self.logged(step), class_name=name, version=self.versions)
@@ -171,8 +209,10 @@ class Chooser:
         """Each case's class if its score reaches the threshold, and if not."""
         model, cases, scored = self.model, self.goal.sample.cases, self.goal.scored
         rows = cases.rows
-        others = {} if model.predictions.predicted else cuts_of(model, in_force(model.threshold, self.start), cases)
+        kept = [] if model.predictions.predicted else in_force(model.threshold, self.start)
+        others = cuts_of(model, [*kept, *self.beside], cases)
         if_flagged, otherwise = (decide(model, rows, others | {scored: cut}) for cut in (-np.inf, np.inf))
         if model.predictions.predicted:  # whatever chose among the other classes goes on doing so
-            otherwise = np.where(rows.predicted == scored, otherwise, rows.predicted)
+            is_decided = np.isin(rows.predicted, [scored, *others]) | np.isin(otherwise, list(others))
+            otherwise = np.where(is_decided, otherwise, rows.predicted)
         return if_flagged, otherwise

@@ -147,6 +147,19 @@ class Search:
         """Of equally good thresholds the highest wins."""
         return int(np.where(allowed, self.merit(parts), -np.inf).argmax()) if allowed.any() else None
 
+    def classes_at_risk(self, step: int) -> list[str]:
+        """Those with a floor that takes more than its share of the risk."""
+        names = (one.demand.class_name for one in self.standings if one.risk[step] > RISK / len(self.standings))
+        return list(dict.fromkeys(filter(None, names)))
+
+    def best_for_its_class(self) -> int:
+        """It keeps the scored class's own floors first, and then the others, as far as they can be kept."""
+        name, allowed = self.goal.sample.model.classes[self.goal.scored], self.is_useful | ~self.is_useful.any()
+        own = sum((one.risk for one in self.standings if one.demand.class_name == name), np.zeros(self.sweep.steps))
+        for risk in (own, self.risk):
+            allowed = allowed & (risk <= risk[allowed].min() + RISK / (2 * len(self.standings)))
+        return self.best(allowed) or 0
+
     def closest(self) -> int:
         """Where none holds: the safest of those that keep the floors as measured, or else the best without floors."""
         allowed = self.is_useful if self.is_useful.any() else ~self.is_useful

@@ -1,6 +1,10 @@
 """The verdict on a threshold and the advice, in sentences."""
 
+import math
 import shlex
+from itertools import groupby
+
+import numpy as np
 
 from monitor.analysis.config_change import ConfigChange, written_time
 from monitor.analysis.threshold.choice import Chooser, Tried
@@ -42,16 +46,23 @@ def pages(chooser: Chooser, alerts: Alerts) -> str:
 def holds(chooser: Chooser, advised: Tried) -> str:
     best = "the lowest cost" if chooser.goal.costs else "the best F1"
     within = " that keeps the floors with a margin" * bool(advised.search.standings)
-    return f"Threshold {_named(advised)} has {best}{within}. {pages(chooser, advised.alerts)}"
+    (_, own), *others = _named(advised).items()
+    beside = listing(f"{value} for class {name}" for name, value in others)
+    together = f", together with {beside}," * bool(others)
+    return f"Threshold {own}{together} has {best}{within}. {pages(chooser, advised.alerts)}"
 
 
-def _named(tried: Tried) -> str:
-    own = listing(
-        f"{entry.value!r} where {column} is {values[0]}"
-        for entry in tried.entries
-        for column, values in entry.where.items()
-    )
-    return f"{tried.value!r} ({own})" if own else repr(tried.value)
+def _named(tried: Tried) -> dict[str, str]:
+    """The thresholds by class, the scored one first."""
+    goal, named = tried.search.goal, {}
+    for name, (shared, *entries) in groupby(tried.entries, lambda entry: entry.class_name):
+        own = listing(
+            f"{entry.value!r} where {column} is {values[0]}"
+            for entry in entries
+            for column, values in entry.where.items()
+        )
+        named[name or goal.sample.model.classes[goal.scored]] = f"{shared.value!r}{f' ({own})' * bool(own)}"
+    return named
 
 
 def no_gain(chooser: Chooser) -> str:
@@ -62,10 +73,14 @@ def no_gain(chooser: Chooser) -> str:
 
 
 def what_to_change(chooser: Chooser, advised: Tried, change: ConfigChange) -> str:
-    model, name = chooser.model, chooser.model.classes[chooser.goal.scored]
+    model, named = chooser.model, _named(advised)
     side = "at most" if model.lower_is_positive else "at least"
-    rule = f"predict class {name} when its score is {side} {_named(advised)}"
-    rule += ", in every segment" * (len(advised.entries) == 1 and any(entry.where for entry in model.threshold))
+    rule = "predict " + listing(f"class {name} when its score is {side} {value}" for name, value in named.items())
+    is_shared = len(advised.entries) == len(named)
+    rule += ", in every segment" * (is_shared and any(entry.where for entry in model.threshold))
+    rule += f". Where several reach theirs, the {'lowest' if model.lower_is_positive else 'highest'} score wins" * (
+        len(named) > 1
+    )
     whose = f"version {listing(chooser.versions)}" if chooser.versions else "the model"
     config = "Put the lines below in the model's config, in place of those keys. If it goes live later, move the date."
     if model.predictions.predicted:
@@ -86,12 +101,26 @@ def effect(goal: Goal, new: Figures, old: Figures) -> str:
     )
 
 
-def fix(change: ConfigChange) -> list[str]:
+def fix(change: ConfigChange, goal: Goal) -> list[str]:
     words = (
         f"A page is open, and would stay open until enough final windows clear it. `fixes` below ends it, with the "
-        f"model's other incidents, on {written_time(change.model, change.start)} and starts the evidence afresh."
+        f"model's other incidents, on {written_time(change.model, change.start)} and starts the evidence afresh. "
+        f"The floors are then `unknown` until enough cases after that are final, which takes about "
+        f"{format_duration(_wait_for_cases(goal))}, or longer where cases are few or come in clusters."
     )
     return [words] * change.is_fix
+
+
+def _wait_for_cases(goal: Goal) -> int:
+    """Until the floor with the fewest cases has enough, in whole windows, and their labels are complete."""
+    model, label, (start, end) = goal.sample.model, goal.sample.rows.label, goal.sample.span
+    cases = [
+        np.count_nonzero(label[rows] == model.classes.index(demand.class_name))
+        for demand, rows in goal.demands.rows.items()
+        if demand.class_name
+    ]
+    window, gathering = model.window.nominal, FEWEST_CASES * (end - start) / max(min(cases, default=len(label)), 1)
+    return math.ceil(gathering / window) * window + (model.labels_complete_after or 0)
 
 
 def tickets(change: ConfigChange, opened: list[Incident]) -> list[str]:
@@ -110,7 +139,13 @@ def warnings(chooser: Chooser, tried: Tried) -> list[str]:
             "Retrain the model, or agree new floors."
         )
     weakest = _at_most_risk(search, step)
-    if weakest and 0 < weakest.margin.risks[:, step].argmax() == len(weakest.margin.seasons) - 1:
+    if chooser.goal.sample.scope.start != chooser.replay.inquiry.scope.start:
+        found.append(
+            f"This is for the scores as they are since {written_time(chooser.model, chooser.goal.sample.span[0])}. If "
+            "you did not move them, `recallwatch explain` looks for the cause: if an input broke, mend that and leave "
+            "the threshold alone."
+        )
+    elif weakest and 0 < weakest.margin.risks[:, step].argmax() == len(weakest.margin.seasons) - 1:
         found.append(
             "The newest windows are the weakest, and the margin does not cover a further fall. `recallwatch explain` "
             "looks for the cause: if an input broke, mend that and leave the threshold alone."
@@ -120,21 +155,23 @@ def warnings(chooser: Chooser, tried: Tried) -> list[str]:
     return found
 
 
-def none_holds(chooser: Chooser, closest: Tried) -> str:
+def none_holds(chooser: Chooser, closest: Tried, *, has_other_way: bool) -> str:
     search, conflict = closest.search, closest.search.conflict()
     floors = listing(str(one.demand) for one in conflict) + " at once" * (len(conflict) > 1)
     if _is_backwards(chooser):
         return "No threshold holds: the scores rank cases below other rows."
     if not search.is_useful.any():
-        return "No threshold holds: none does clearly better than chance. The model needs retraining."
+        is_hopeless = not has_other_way and chooser.model.positive_index is not None
+        cure = " The model needs retraining." * is_hopeless
+        return f"No threshold holds: none does clearly better than chance.{cure}"
     if not conflict:
         paging = listing(dict.fromkeys(map(describe, closest.alerts.avoidable_pages)))
         return f"No threshold holds: those with a margin would still have paged{f', for the {paging}' * bool(paging)}."
     if (search.keeps(ALL) & search.is_useful).any():
         return f"No threshold holds: no useful one keeps {floors} with a margin.{_season(chooser, closest)}"
     if len(conflict) == 1 and (conflict[0].value(ALL) >= conflict[0].demand.limit).any():
-        return f"No threshold holds: {floors} takes flagging nearly everything, or nothing. The model needs retraining."
-    return f"No threshold holds: none keeps {floors}. The model needs retraining."
+        return f"No threshold holds: {floors} takes flagging nearly everything, or nothing."
+    return f"No threshold holds: none keeps {floors}."
 
 
 def mend_first(result: ModelResult) -> list[str]:
@@ -162,11 +199,14 @@ def _is_backwards(chooser: Chooser) -> bool:
 def retrain(chooser: Chooser) -> str:
     if _is_backwards(chooser):
         return f"{how_to_turn_scores(chooser.model)}."
-    return "Retrain the model on recent data, with better features if it never met the floors; or agree new floors."
+    words = "Retrain the model on recent data, with better features if it never met the floors; or agree new floors."
+    if chooser.model.positive_index is None:
+        words += " Thresholds for several classes together are not ruled out, but a search class by class found none."
+    return words
 
 
 def nearest(chooser: Chooser, closest: Tried) -> str:
-    search, step = closest.search, closest.step
+    search, step, [(name, named)] = closest.search, closest.step, _named(closest).items()
     counts = search.counts(chooser.goal.scored, ALL)
     missed = listing(
         f"{one.demand} (it gives {percent(value)})"
@@ -174,8 +214,8 @@ def nearest(chooser: Chooser, closest: Tried) -> str:
         if (value := one.value(ALL)[step]) < one.demand.limit
     )
     return (
-        f"The nearest is {_named(closest)}, which flags {percent(counts.value('recall')[step])} of class "
-        f"{chooser.model.classes[chooser.goal.scored]} and {percent(1 - counts.value('specificity')[step])} of the "
+        f"The nearest is {named}, which flags {percent(counts.value('recall')[step])} of class "
+        f"{name} and {percent(1 - counts.value('specificity')[step])} of the "
         f"rest.{f' It fails {missed}.' * bool(missed)} {pages(chooser, closest.alerts)}"
     )
 
