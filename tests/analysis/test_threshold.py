@@ -59,6 +59,13 @@ def test_each_fold_s_threshold_is_the_best_on_the_other_folds():
         assert same_decisions(rest, found["threshold"], brute_force(rest, FLOOR))
 
 
+def test_the_verdict_says_when_the_flags_multiply():
+    frame = log(0)
+    steep, mild = (advise(frame, threshold=value, floors={"1": {"recall": 0.8}}) for value in (0.9, 0.2))
+    assert "times as many rows, and precision goes from" in steep.verdict
+    assert "times as many" not in mild.verdict
+
+
 def test_counts_the_extra_flags_and_the_remaining_misses():
     frame = log(0)
     data = advise(frame, floors=FLOOR).data

@@ -65,6 +65,7 @@ def _finding(chooser: Chooser, advised: Tried | None, by: str | None) -> Finding
         advice = [words.retrain(chooser)]
     if advised:
         verdict = words.no_gain(chooser) if keeps_present else words.holds(chooser, advised)
+        verdict += words.steep_price(later, as_run)
     else:
         verdict = f"{words.none_holds(chooser, tried, has_other_way=bool(other_way))} {words.nearest(chooser, tried)}"
 

@@ -101,6 +101,14 @@ def effect(goal: Goal, new: Figures, old: Figures) -> str:
     )
 
 
+def steep_price(new: Figures, old: Figures) -> str:
+    """A sentence to add to the verdict if the flags would multiply, since a review team may not cope."""
+    if not 0 < 3 * old["flagged"] <= new["flagged"]:
+        return ""
+    times, before, after = new["flagged"] / old["flagged"], percent(old["precision"]), percent(new["precision"])
+    return f" But it flags {times:,.0f} times as many rows, and precision goes from {before} to {after}."
+
+
 def fix(change: ConfigChange, goal: Goal) -> list[str]:
     words = (
         f"A page is open, and would stay open until enough final windows clear it. `fixes` below ends it, with the "
