@@ -54,14 +54,14 @@ def open_remote(database: Database, source: SourceConfig, request: Request, port
             stored.append(f"({') OR ('.join(inside.doubts)}) AS doubt_{first.alias}")
             doubts.setdefault(first.column, []).append(f"doubt_{first.alias}")
         inside.doubts.clear()
-    for wanted, column in columns.items():
+    for wanted in (one for one in found if one in columns):
+        column = columns[wanted]
         native = database.reference(column)
         stored.append(f"{column.export.format(native)} AS raw_{wanted.alias}")
         if wanted.kind is Kind.TIME and column.micros:
             stored.append(f"{column.micros.format(native)} AS micros_{wanted.alias}")
-        read = {Kind.TIME: _time, Kind.NUMBER: _number, Kind.INPUT: _input}.get(wanted.kind, _key)(
-            wanted, column, source
-        )
+        reader = {Kind.TIME: _time, Kind.NUMBER: _number, Kind.INPUT: _input}.get(wanted.kind, _key)
+        read = reader(wanted, column, source)
         if read is None:
             raise MustStream.for_column(wanted.column)
         reads[wanted] = read
