@@ -89,6 +89,9 @@ def _notes(inquiry: Inquiry, found: Explanation) -> Iterator[str]:
         if last := max(ended, key=lambda one: one.raised, default=None):
             start = model.calendar.label(last.since).replace(" ", "T")
             yield f"The last page is over. It began on {when(model, last.since)}: --from {start} explains it."
+        elif outage := found.last_outage:
+            start = finest_calendar(model).label(outage.since).replace(" ", "T")
+            yield f"The scores were dead for a time from {when(model, outage.since)}: --from {start} explains it."
     if compared := found.fall or found.recall:
         before, after = compared.contrast.before, compared.contrast.after
         unit = "case" if compared.rate.metric == "recall" else "row"

@@ -1,5 +1,6 @@
 """What to do about an explanation. It names only commands that work for the model and its rows."""
 
+import json
 import shlex
 from collections.abc import Iterator, Sequence
 
@@ -14,33 +15,39 @@ from monitor.analysis.explain.causes import (
 )
 from monitor.analysis.explain.explanation import Explanation
 from monitor.analysis.explain.falls import Fall, finest_calendar
-from monitor.analysis.explain.rates import between, evenly
+from monitor.analysis.explain.rates import FEWEST_TRIALS, between, evenly
 from monitor.analysis.explain.standing import WeakSpot
 from monitor.analysis.explain.wording import rate_name, threshold_name, when
 from monitor.analysis.measured import ClassMetrics, against_rest
 from monitor.analysis.sample import Sample
 from monitor.analysis.stability.diagnosis import RANKING_DROP
-from monitor.windows import ALL_TIME, LATEST, Span
+from monitor.windows import ALL_TIME, DAY, LATEST, Span
 from monitor.wording import percent
 
 _CASES_FOR_A_COMMAND = 50
 _WINDOWS_FOR_A_COMMAND = 4
 _MOST_ROWS = 200_000
 _WORTH_MENDING = 0.1  # of the errors
-_RECORD_THE_FIX = "Once a fix is live, add its time to `fixes` in the config, so that the checks start afresh."
+_RECORD_THE_FIX = (
+    "Once a fix is live, add its time to `fixes` in the config, so that the checks start afresh. "
+    "That closes every open incident of the model, whatever its cause."
+)
 _PLURALS = {"miss": "misses", "false_alarm": "false alarms", "error": "errors"}
 
 
 def advice(found: Explanation, spots: Sequence[WeakSpot]) -> tuple[str, ...]:
-    steps = [
-        step
-        for cause in found.causes[:3]
-        if cause is found.causes[0] or cause.share != 0
-        for step in _for(found, cause)
-    ]
+    causes = [cause for cause in found.causes[:3] if cause is found.causes[0] or cause.share != 0]
+    if (fix := _untested_fix(found)) is not None:  # the rows show at once whether these have ended
+        causes = [cause for cause in causes if isinstance(cause, DeadScores | BrokenInput | NewVersion)]
+    steps = [step for cause in causes for step in _for(found, cause)]
+    lasts = any(cause.until is None for cause in causes)
     if not found.causes:
         steps += _without_a_cause(found)
-    elif found.status == "act" and (found.fall is None or found.fall.until is None):
+    elif fix is not None and not lasts:
+        steps.append(
+            f"`fixes` has a fix on {when(found.model, fix)}. The labels from then on will show whether it worked."
+        )
+    elif found.status == "act" and (lasts if found.fall is None else found.fall.until is None):
         steps.append(_RECORD_THE_FIX)
     for spot in (spot for spot in spots[:1] if not found.causes and spot.excess_share >= _WORTH_MENDING):
         errors = _PLURALS[spot.kind] + (
@@ -53,15 +60,30 @@ def advice(found: Explanation, spots: Sequence[WeakSpot]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(steps))
 
 
+def _untested_fix(found: Explanation) -> int | None:
+    """One that has come since the causes did, and that the fall's rows are too early to judge."""
+    began = max((cause.since for cause in found.causes), default=LATEST)
+    newest = found.ground.rows.cases.rows.time[-1] + DAY
+    fix = max((time for time in found.model.fixes if began < time <= newest), default=None)
+    is_tested = (
+        fix is not None and found.fall is not None and len(found.fall.contrast.after.between(fix)) >= FEWEST_TRIALS
+    )
+    return None if is_tested else fix
+
+
 def _for(found: Explanation, cause: Cause) -> Iterator[str]:
     model, fall = found.model, found.fall
     since = when(model, cause.since)
     match cause:
+        case DeadScores(until=int(until)):
+            yield f"The scores vary again. Score the rows from {since} to {when(model, until)} once more."
         case DeadScores():
             if not any(isinstance(other, BrokenInput) for other in found.causes):
                 yield f"Check what serves the model, and roll back what was deployed on {since}. No threshold can help."
         case BrokenInput():
             yield from _for_input(found, cause)
+        case NewVersion(until=int(until)):
+            yield f"Version {cause.version} has been out of use since {when(model, until)}. Keep it out."
         case NewVersion():
             is_shadow = model.is_shadow(cause.version, int(found.ground.rows.cases.rows.time[-1]))
             undo = f"Do not promote {cause.version}" if is_shadow else f"Roll back to version {cause.previous}"
@@ -97,17 +119,31 @@ def _for(found: Explanation, cause: Cause) -> Iterator[str]:
 def _for_input(found: Explanation, cause: BrokenInput) -> Iterator[str]:
     broken, model = cause.input, found.model
     column, since = broken.column, when(model, broken.since)
-    if broken.until is not None:
+    if any(broken.until and abs(time - broken.until) <= DAY for time in model.accepted_inputs.get(column, ())):
+        yield f"The change in {column} is in `accepted_inputs`. Retrain on rows from {since} on."
+    elif broken.until is not None:
         yield f"{column} is sound again. Score the rows from {since} to {when(model, broken.until)} once more."
     elif broken.change == "category":
+        accept = f", and {_acceptance(found, column)}" * _is_watched(found, column)
         yield (
             f"If the new values of {column} are old ones renamed, map them back, or roll back what changed on {since}. "
-            "If they are truly new, retrain with them."
+            f"If they are truly new, retrain with them{accept}."
         )
     else:
         yield f"Mend {column} where it is made, or roll back what changed it on {since}. Then score its rows again."
-    if model.inputs != "auto" and column not in model.inputs:
+    if not _is_watched(found, column):
         yield f"Add {column} to `inputs` in the config, so that its next break opens a ticket."
+
+
+def _is_watched(found: Explanation, column: str) -> bool:
+    return found.model.inputs == "auto" or column in found.model.inputs
+
+
+def _acceptance(found: Explanation, column: str) -> str:
+    day = finest_calendar(found.model).label(int(found.ground.rows.cases.rows.time[-1]))[:10]
+    return (
+        f"add `accepted_inputs: {{{json.dumps(column)}: {day}}}` to the config, which closes this input's ticket alone"
+    )
 
 
 def _retune_or_retrain(found: Explanation, fall: Fall, where: dict[str, str]) -> str:
@@ -146,7 +182,11 @@ def _ranking(sample: Sample, class_index: int) -> float | None:
 def _without_a_cause(found: Explanation) -> Iterator[str]:
     incident = found.alarm.incident if found.alarm and found.has_firm_alarm else None
     for one in found.inputs[:2]:
-        yield f"Tell the owners of {one.column}. If the change is meant, add its time to `fixes` in the config."
+        has_ticket = one.until is None and _is_watched(found, one.column)
+        yield (
+            f"Tell the owners of {one.column}."
+            + f" If the change is meant, {_acceptance(found, one.column)}." * has_ticket
+        )
     if incident and incident.metric in ("calibration", "ece", "brier"):
         if command := _command(found, "calibrate", Span(incident.since, LATEST)):
             yield f"{command} shows how far the scores are off, and fits a map that mends them."
@@ -159,6 +199,10 @@ def _without_a_cause(found: Explanation) -> Iterator[str]:
         yield "Give --from and --to around one dip, to see what differs then."
     elif incident and incident.kind != "input":
         yield "Give an earlier --from, or more columns with --columns."
+    elif found.new_flags:
+        yield f"Find out what changed on {when(found.model, found.new_flags.since)}, and have some newer rows labelled."
+    elif found.untried:
+        yield "Wait for labels, or get some sooner: `recallwatch sample` picks rows to review."
     elif found.status == "unknown":
         yield "Wait for more labels, or widen --from and --to."
     if not found.columns.searched:

@@ -4,13 +4,19 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from monitor.analysis.explain.changed_inputs import ChangedInput
+from monitor.windows import LATEST, Span
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cause:
     kind: ClassVar[str]
     since: int
+    until: int | None = None  # when the rows show that an event was undone
     share: float | None = None  # of the drop. None without one, or if the rows cannot tell
+
+    @property
+    def span(self) -> Span:
+        return Span(self.since, LATEST if self.until is None else self.until)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,8 +14,9 @@ from monitor.analysis.explain.influence import MOST_ROWS, StandIn
 from monitor.analysis.explain.rates import between, evenly, model_output
 from monitor.analysis.sample import Sample
 from monitor.checks.inputs import breaks_of, distance
+from monitor.config import Model
 from monitor.stats.profiles import Profiles, Values, pool, profile
-from monitor.tables import MISSING
+from monitor.tables import MISSING, Bools
 from monitor.windows import DAY, LATEST, WEEK, Calendar, Span
 
 DRIFT = "drift"
@@ -36,6 +37,7 @@ class ChangedInput:
     until: int | None  # None while it lasts
     words: str  # what follows its name in a sentence
     effect: float = 0.0  # on the model's output, in standard deviations of that
+    segment: tuple[str, str] | None = None  # if it broke there alone
 
     @property
     def is_broken(self) -> bool:
@@ -44,6 +46,14 @@ class ChangedInput:
     @property
     def span(self) -> Span:
         return Span(self.since, LATEST if self.until is None else self.until)
+
+    def is_among(self, rows: Sample) -> Bools:
+        """Those of its time and its segment."""
+        during = self.span.holds(rows.pick(rows.cases.rows.time))
+        if self.segment is None:
+            return during
+        column, value = self.segment
+        return np.asarray(during & (rows.pick(rows.cases.columns[column]) == value))
 
 
 def profiles_by_column(parts: Sequence[Sample], columns: Sequence[str]) -> dict[str, Profiles]:
@@ -77,11 +87,9 @@ def _values(window: NDArray[Any], column: NDArray[Any]) -> list[Values]:
     return [Values(window, numbers), Values(window[is_text], codes[is_text], names=names)]
 
 
-def broken_inputs(
-    profiles: dict[str, Profiles], calendar: Calendar, fixes: Sequence[int], now: int
-) -> Iterator[ChangedInput]:
+def broken_inputs(profiles: dict[str, Profiles], calendar: Calendar, model: Model, now: int) -> Iterator[ChangedInput]:
     for column, own in profiles.items():
-        for found in breaks_of(own, calendar, fixes, now):
+        for found in breaks_of(own, calendar, model.fixes_of_input(column), now):
             until = None if found.cleared is None else found.last_alarm
             yield ChangedInput(column, found.change, found.since, until, found.words)
 
@@ -129,7 +137,7 @@ def ranked(
 
 def _effect(one: ChangedInput, stand_in: StandIn | None, rows: Sample) -> float:
     column = rows.cases.columns[one.column]
-    values = _some(rows, *one.span).pick(column)
+    values = _some(rows.take(one.is_among(rows)), *one.span).pick(column)
     if not len(values):  # no row has a score any more
         values = np.full(1, np.nan, column.dtype)
     return stand_in.effect(one.column, values) if stand_in else 0.0

@@ -22,6 +22,14 @@ _FLAGS_LEFT_BY_FEWER_CASES, _FLAGS_LEFT_BY_A_BAD_VERSION = 1 / 3, 2 / 3
 _WORRYING_DROP = 0.1
 
 
+@dataclass(frozen=True)
+class FreshStart:
+    """What came before it does not vouch for the model any more."""
+
+    time: int
+    version: str | None  # that came in; None for one of `fixes`
+
+
 @dataclass(frozen=True, eq=False)
 class Explanation:
     ground: Ground  # of the version that it is about, in every segment
@@ -34,6 +42,9 @@ class Explanation:
     flags: Fall | None  # the share of rows flagged, around the fall or the break
     causes: tuple[Cause, ...]  # the one to start from comes first
     inputs: tuple[ChangedInput, ...]  # the likeliest cause first
+    last_outage: DeadScores | None  # whether or not it is a cause
+    untried: FreshStart | None  # the newest, while too few cases have been labelled since
+    new_flags: Fall | None  # a plain change, up or down, in the flags of the days that wait for labels
 
     @property
     def model(self) -> Model:
@@ -59,7 +70,7 @@ class Explanation:
             left = self.fall.contrast.after.value / self.fall.contrast.before.value
             is_alarming = left < (_FLAGS_LEFT_BY_A_BAD_VERSION if self.has_event else _FLAGS_LEFT_BY_FEWER_CASES)
             return "act" if self.fall.rate.needs_labels or is_alarming else "unknown"
-        return "unknown" if self.recall is None or self.recall_may_have_fallen else "fine"
+        return "unknown" if self.recall is None or self.recall_may_have_fallen or self.new_flags else "fine"
 
     @property
     def recall_may_have_fallen(self) -> bool:

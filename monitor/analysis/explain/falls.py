@@ -21,6 +21,7 @@ SURE, FAIRLY_SURE = 3.5, 2.5  # standard errors
 _SURE_OF_AN_INCIDENT = 2.0  # a floor's check has already allowed for chance
 _LEAST_ANGLE = 0.04  # about 3 points of a recall of 85%, and 1 point of 99%
 _LEAST_LOSS_OF_FLAGS = 0.25  # flags come and go with the cases
+_PLAIN_CHANGE = 1.5  # times as many flags, or as few
 _FEWEST_DAYS = 7
 _EVENTS_TRIED = 3
 _EVENT_FITS = 8  # of deviance: an event that dates a fall this much worse than the best time is still its start
@@ -78,6 +79,19 @@ class Search:
         before = earlier.between(_start_of_reference(self._levels(earlier))) if len(earlier) else earlier
         after = history.between(max(span.start, self.start or EARLIEST), span.end)
         return Fall(rate, Contrast(before, after), span.start, None if span.end == LATEST else span.end)
+
+    def change_since(self, rate: Rate, history: Observed, start: int) -> Fall | None:
+        """A plain step up or down that has come since a time, and lasts. One back to the earlier level is none."""
+        if not len(history):
+            return None
+        newest = finest_calendar(self.model).window_of(int(history.time[-1]))[0]
+        earlier = self.at(rate, history, Span(start, LATEST)).contrast.before
+        for time in (max(self._levels(history)[-1].start, start), start, newest):
+            found = self.at(rate, history, Span(time, LATEST))
+            lately = replace(found.contrast, before=earlier or found.contrast.before)
+            if self._is_plain(found.contrast) and self._is_plain(lately):
+                return found
+        return None
 
     @property
     def earliest(self) -> int:
@@ -168,6 +182,10 @@ class Search:
         # While the floor holds, it is for the drift check to say whether a lower level matters.
         is_harmless = after >= fall.rate.floor_in(self.model) > 0 and fall.since not in self.events
         return replace(fall, is_real=is_large and not (is_usual or is_harmless) and contrast.sureness >= self.sure)
+
+    def _is_plain(self, contrast: Contrast) -> bool:
+        low, high = sorted((contrast.before.value, contrast.after.value))
+        return abs(contrast.sureness) >= self.sure and high >= _PLAIN_CHANGE * low
 
     def _remoteness(self, fall: Fall) -> tuple[float, float]:
         """The fall nearest to the incident; else the one with the most failures, of those that began in the period."""

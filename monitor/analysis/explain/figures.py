@@ -27,6 +27,7 @@ def figures(found: Explanation, spots: Sequence[WeakSpot]) -> Figures:
             {
                 "column": one.column,
                 "change": one.change,
+                "segment": one.segment and dict([one.segment]),
                 "since": rfc3339(one.since),
                 "until": one.until and rfc3339(one.until),
                 "effect": one.effect,
@@ -71,7 +72,8 @@ def _fall(found: Explanation, fall: Fall) -> Figures:
 def _cause(found: Explanation, cause: Cause) -> Figures:
     own = {field.name: getattr(cause, field.name) for field in fields(cause) if field.name not in ("input", "words")}
     own |= {"column": cause.input.column} if isinstance(cause, BrokenInput) else {}
-    return {"kind": cause.kind, **own, "since": rfc3339(cause.since), "message": headline(found, cause)}
+    own |= {"since": rfc3339(cause.since), "until": cause.until and rfc3339(cause.until)}
+    return {"kind": cause.kind, **own, "message": headline(found, cause)}
 
 
 def _drop(found: Explanation, recall: Fall) -> Figures:

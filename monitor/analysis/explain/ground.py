@@ -101,6 +101,19 @@ class Ground:
         return Runs(np.unique(np.append(time.searchsorted(starts), len(time))))
 
 
+def arrivals(rows: Sample) -> dict[str, int]:
+    """When each version but the first came in, oldest first."""
+    if rows.cases.version is None:
+        return {}
+    firsts = pd.Series(rows.pick(rows.cases.version)).drop_duplicates().iloc[1:]
+    return dict(zip(firsts, rows.pick(rows.cases.rows.time)[firsts.index].tolist(), strict=True))
+
+
+def arrival_of(rows: Sample) -> int | None:
+    """That of the version that the rows are about, unless it was the first."""
+    return None if rows.scope.version is None else arrivals(rows).get(rows.scope.version)
+
+
 def _of_version(model: Model, cases: Cases, version: str) -> Bools:
     if cases.version is None:
         raise InputError(f"--version: {model.name} has no `version` column in its config.")

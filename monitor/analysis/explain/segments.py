@@ -67,7 +67,8 @@ def fallen_segment(cells: Cells, class_index: int) -> Segment | None:
 def _most_fallen(cells: Cells, feature: Feature) -> list[tuple[float, Where]]:
     """Its two best conditions, judged roughly: as if rows were independent."""
     inside = cells.sums(feature)
-    outside = np.array([cells.before.totals, cells.after.totals])[:, :, None] - inside
+    totals = np.array([cells.before.totals, cells.after.totals])[:, :, None]
+    outside = np.maximum(totals - inside, 0)  # which rounding may take under 0
     weight, failures, squares = np.moveaxis(np.array([inside, outside]), 2, 0)
     failing = ratio(failures, weight)
     rise = failing[:, 1] - failing[:, 0]

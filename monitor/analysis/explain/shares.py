@@ -26,6 +26,7 @@ from monitor.analysis.explain.rates import FEWEST_TRIALS, Contrast, Observed
 from monitor.analysis.explain.segments import Cells, Segment, fallen_segment, mixes
 from monitor.analysis.explain.thresholds import ThresholdChange
 from monitor.analysis.sample import FEWEST_CASES
+from monitor.refresh.cases import Cases
 from monitor.tables import MISSING, Bools
 from monitor.windows import EARLIEST
 
@@ -77,13 +78,17 @@ class _Ledger:
             )
 
     def known(self, cause: DeadScores | BrokenInput) -> Cause:
-        after = self.left.after
-        touched = _touched_by(cause.input, self.left) if isinstance(cause, BrokenInput) else after.time >= cause.since
+        broken = cause.input if isinstance(cause, BrokenInput) else None
+        touched = _touched_by(broken, self.left) if broken else cause.span.holds(self.left.after.time)
         if touched.sum() < FEWEST_CASES:
             return cause
         if self._did_well_before(self.left.before.time >= cause.since, touched):
             return replace(cause, share=0.0)
-        return replace(cause, share=self._charge(touched, self.left.before.value))
+        were = self.left.before
+        if broken and not touched.all():
+            were, others = _forerunners(self.left, touched, broken.segment[0] if broken.segment else broken.column)
+            self.left = replace(self.left, before=others)
+        return replace(cause, share=self._charge(touched, were.value))
 
     def version(self) -> Iterator[Cause]:
         """The one whose part of the rows grew the most."""
@@ -97,7 +102,9 @@ class _Ledger:
             return
         was, touched = (side.sample.pick(column) == name for side in (self.left.before, self.left.after))
         since = int(after.sample.cases.rows.time[np.argmax(column == name)])
-        cause = NewVersion(since=since, version=name, previous=previous)
+        cause = NewVersion(
+            since=since, until=_withdrawal(after.sample.cases, column == name), version=name, previous=previous
+        )
         if touched.sum() < FEWEST_CASES:
             if abs(since - self._fall.since) <= after.sample.model.window.nominal:
                 yield cause  # it came together with a cause that has taken its rows
@@ -186,10 +193,35 @@ class _Ledger:
         return max(lost * touched.total / self._whole.after.total / self._whole.drop, 0)
 
 
+def _withdrawal(cases: Cases, is_own: Bools) -> int | None:
+    """When a version stopped, if so many rows have come since that it should have had some."""
+    own = np.flatnonzero(is_own)
+    expected = (len(is_own) - 1 - own[-1]) * len(own) / (own[-1] - own[0] + 1)
+    return int(cases.rows.time[own[-1] + 1]) if expected >= FEWEST_TRIALS else None
+
+
+def _forerunners(contrast: Contrast, touched: Bools, column: str) -> tuple[Observed, Observed]:
+    """The rows before, split into what the touched rows were and what the others were.
+
+    What a value has lost of its share among the untouched rows has moved to the touched ones. So the rows of a renamed
+    category are set against those of its old name, which may have been much easier or harder than the rest.
+    """
+    before, cells = contrast.before, Cells(contrast, [column])
+    if not cells.features:
+        return before, before
+    codes = cells.features[0].codes
+    old, new = codes[cells.before.members], codes[cells.after.members]
+    was = np.bincount(old, before.weight / before.total, codes.max() + 1)
+    still = np.bincount(new, contrast.after.weight * ~touched / contrast.after.total, len(was))
+    stayed = np.minimum(still[old] / was[old], 1)
+    were, others = (replace(before, weight=before.weight * part).take(part > 0) for part in (1 - stayed, stayed))
+    return were or before, others or before
+
+
 def _touched_by(broken: ChangedInput, contrast: Contrast) -> Bools:
     """The rows that hold its broken values or, where those look like any other, all rows of its time."""
     before, after = contrast.before, contrast.after
-    during = broken.span.holds(after.time)
+    during = broken.is_among(after.sample)
     column = after.sample.cases.columns[broken.column]
     values = pd.Series(after.sample.pick(column))
     if broken.change == "missing":

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from monitor.analysis.explain.explanation import Explanation
+from monitor.analysis.explain.ground import arrival_of
 from monitor.analysis.explain.investigation import MOST_CLASSES
 from monitor.analysis.explain.rates import FEWEST_TRIALS, between
 from monitor.analysis.explain.weak_spots import LEAST_ODDS_RATIO, Errors, Where, describe, weak_spots
@@ -32,7 +33,8 @@ class WeakSpot:
 
 
 def period_of(found: Explanation, labeled: Sample) -> Sample:
-    """The rows asked about. With no --from, those of the fall, if it has cases enough."""
+    """The rows asked about. With no --from, those of the fall, if it has cases enough. Of a version, only its own."""
+    labeled = between(labeled, arrival_of(found.ground.rows) or EARLIEST, LATEST)
     start = labeled.scope.start
     if start is None and found.fall is not None:
         during = between(labeled, *found.fall.span)

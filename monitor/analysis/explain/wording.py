@@ -23,6 +23,13 @@ from monitor.refresh.verdicts import describe
 from monitor.windows import DAY
 from monitor.wording import capitalised, listing, moment, percent
 
+_SUBJECTS = {
+    DeadScores.kind: "the dead scores account",
+    BrokenInput.kind: "the broken input accounts",
+    NewVersion.kind: "the new version accounts",
+    MovedThreshold.kind: "the new threshold accounts",
+}
+
 
 def verdict(found: Explanation) -> str:
     sentences = [*(_of_causes(found) if found.causes else _without_a_cause(found))]
@@ -37,7 +44,7 @@ def headline(found: Explanation, cause: Cause) -> str:
         case DeadScores():
             return "the scores went dead"
         case BrokenInput():
-            return f"input {cause.input.column} broke"
+            return f"input {cause.input.column} broke{_where(cause.input.segment)}"
         case NewVersion():
             return f"version {cause.version} came in"
         case MovedThreshold():
@@ -56,7 +63,7 @@ def input_message(model: Model, one: ChangedInput) -> str:
         else "The model's output does not seem to depend on it"
     )
     ended = "" if one.until is None else f" until {when(model, one.until)}"
-    return f"From {when(model, one.since)}{ended}, {one.column} {one.words}. {effect}."
+    return f"From {when(model, one.since)}{ended}, {one.column} {one.words}{_where(one.segment)}. {effect}."
 
 
 def threshold_name(cause: MovedThreshold) -> str:
@@ -85,28 +92,31 @@ def _of_causes(found: Explanation) -> Iterator[str]:
     match first:
         case DeadScores() | BrokenInput() | NewVersion() | MovedThreshold():
             yield _event(model, first, headline(found, first))
-            yield fell + ("" if first.share is None else f", and this is {_part(first.share)}")
+            yield fell
+            if first.share is not None:
+                yield f"{_SUBJECTS[first.kind]} for {_part(first.share, 'it')}"
         case FallenSegment() if found.segment and first.where == dict([found.segment]):
             yield f"{fell}, while the other rows held"
         case FallenSegment():
             change = f"from {percent(first.before)} to {percent(first.after)}"
             yield f"{rate_name(found, fall.rate)} fell where {first.description}, {change}, {_dates(model, own)}"
-            yield f"that is {_part(first.share)} in {_among(found)}, {_change(fall)}"
+            yield f"that segment accounts for {_part(first.share)} in {_among(found)}, {_change(fall)}"
         case ChangedMix():
             yield (
                 f"the mix changed {_dates(model, own)}: {_members(found)} where {first.description} went from "
                 f"{percent(first.before)} of all to {percent(first.after)}"
             )
-            yield f"{_fell(found, fall, first, is_dated=False)}, and this is {_part(first.share)}"
+            yield _fell(found, fall, first, is_dated=False)
+            yield f"the change of mix accounts for {_part(first.share, 'it')}"
         case _:
             yield f"{fell}, everywhere"
             yield _nothing_accounts(found)
     for cause in others[:3]:
         if isinstance(cause, Event):
-            part = f", which is {_part(cause.share)}" if cause.share else ""
+            part = f", which accounts for {_part(cause.share)}" if cause.share else ""
             yield f"also, {headline(found, cause)} on {when(model, cause.since)}{part}"
         else:
-            yield f"{_part(cause.share)} is {headline(found, cause)}"
+            yield f"{headline(found, cause)} accounts for {_part(cause.share)}"
     for one in [one for one in found.inputs if one.is_broken and not one.effect][:1]:
         yield f"input {one.column} broke on {when(model, one.since)}, but the output does not seem to depend on it"
     if not fall.rate.needs_labels:
@@ -115,14 +125,15 @@ def _of_causes(found: Explanation) -> Iterator[str]:
 
 def _event(model: Model, cause: Cause, what: str) -> str:
     dated = f"{what} on {when(model, cause.since)}"
+    ended = "" if cause.until is None else f", until {when(model, cause.until)}"
     match cause:
         case DeadScores():
-            return f"{dated}: {cause.words}"
+            return f"{dated}{ended}: {cause.words}"
         case BrokenInput():
             until = cause.input.until
             return dated + (": it " if until is None else f". Until {when(model, until)}, it ") + cause.input.words
         case NewVersion():
-            return f"{dated}, in place of {cause.previous}"
+            return f"{dated}, in place of {cause.previous}{ended}"
     return dated
 
 
@@ -130,7 +141,7 @@ def _fell(found: Explanation, fall: Fall, cause: Cause, *, is_dated: bool = True
     """Dated, unless it came with its cause and has not ended."""
     is_named = isinstance(cause, Event)
     is_told = not is_dated or (is_named and abs(cause.since - fall.since) < DAY and fall.until is None)
-    where = "" if found.segment is None else f" where {' = '.join(found.segment)}"
+    where = _where(found.segment)
     if version := found.ground.rows.scope.version:
         where += " in its rows" if isinstance(cause, NewVersion) else f" in version {version}"
     words = f"{rate_name(found, fall.rate)} fell{where} {_change(fall)}"
@@ -150,10 +161,14 @@ def _dates(model: Model, fall: Fall) -> str:
     return f"{'on' if fall.is_dated else 'since'} {when(model, fall.since)}"
 
 
-def _part(share: float | None) -> str:
+def _part(share: float | None, whole: str = "the drop") -> str:
     if share is None or share < 0.01:
-        return "little or none of the drop"
-    return "all of the drop" if share > 0.995 else f"{share:.0%} of the drop"
+        return f"little or none of {whole}"
+    return f"all of {whole}" if share > 0.995 else f"{share:.0%} of {whole}"
+
+
+def _where(segment: tuple[str, str] | None) -> str:
+    return "" if segment is None else f" where {' = '.join(segment)}"
 
 
 def _among(found: Explanation) -> str:
@@ -176,7 +191,8 @@ def _nothing_accounts(found: Explanation) -> str:
 def _around_a_break(found: Explanation) -> Iterator[str]:
     if found.flags:
         flags = found.flags.contrast
-        yield f"since then {percent(flags.after.value)} of rows are flagged, against {percent(flags.before.value)}"
+        then = "since then {} of rows are" if found.flags.until is None else "in that time {} of rows were"
+        yield f"{then.format(percent(flags.after.value))} flagged, against {percent(flags.before.value)}"
         yield _of_recall(found) if found.recall else "labels cannot yet show what that does to recall"
 
 
@@ -184,6 +200,8 @@ def _of_recall(found: Explanation) -> str:
     assert found.recall
     contrast, name = found.recall.contrast, rate_name(found, found.recall.rate)
     figures = f"{percent(contrast.after.value)} since {when(found.model, found.recall.since)}"
+    if found.recall.until is not None:
+        figures = f"{percent(contrast.after.value)} {_dates(found.model, found.recall)}"
     figures += f", against {percent(contrast.before.value)} {'before' if found.recall.is_dated else 'in the baseline'}"
     if found.recall_may_have_fallen:
         return f"{name} may have fallen, but its cases are too few to be sure: {figures}"
@@ -204,11 +222,20 @@ def _without_a_cause(found: Explanation) -> Iterator[str]:
         yield "nothing changed" + " that calls for action" * bool(
             found.recall and found.recall.contrast.sureness >= SURE
         )
+    if new := found.new_flags:
+        went = f"{rate_name(found, new.rate)} went {_change(new)} {_dates(found.model, new)}"
+        yield f"{went}, and labels cannot yet show why"
     if found.recall:
         yield _of_recall(found)
+    elif start := found.untried:
+        what = "a fix went live" if start.version is None else f"version {start.version} came in"
+        yield f"{what} on {when(found.model, start.time)}, and too few cases are labelled since to know its recall"
+        if found.flags and not found.new_flags:
+            flags = found.flags.contrast
+            yield f"it flags {percent(flags.after.value)} of rows, against {percent(flags.before.value)} before"
     else:
         yield f"too few cases of class {found.model.classes[found.class_index]} are labelled to say whether recall fell"
-        if found.flags and not (harmless or found.has_firm_alarm):
+        if found.flags and not (harmless or found.has_firm_alarm or found.new_flags):
             yield "no broken input was found, and " * bool(found.columns.inputs) + "the flags have not thinned out"
     if found.alarm and not found.has_firm_alarm:
         yield f"the rows do not bear out the ticket on the {describe(found.alarm.incident, found.alarm.version)}"

@@ -1,12 +1,14 @@
 """A broken input comes first, with its day, whatever else is in the log."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
-from tests.analysis.explaining import explained, kinds
+from tests.analysis.explaining import Story, explained, kinds
 from tests.benchmarks.input_logs import FAULTS, FIRST_DAY, broken_column, simulated, with_fault
 
 LOG = simulated(3, days=45, rows=300)
@@ -116,3 +118,31 @@ def test_an_input_that_broke_in_one_segment_alone_is_found():
     table = LOG.table.assign(amount=LOG.table.amount.mask(is_hit, 0))
     finding = run(table.assign(score=LOG.scorer(table)), segments=["country"])
     assert (kinds(finding)[0], first(finding)) == ("input", ("amount", SINCE))
+
+
+def test_a_change_of_unit_in_a_segment_is_found_from_the_fall_of_the_whole():
+    is_hit = (LOG.table.country == "gb") & (LOG.table.ts >= SINCE - pd.Timedelta(days=7))
+    table = LOG.table.assign(amount=LOG.table.amount.mask(is_hit, LOG.table.amount / 100))
+    finding = run(table.assign(score=LOG.scorer(table)))
+    assert (kinds(finding), first(finding)[0]) == (["input"], "amount")
+    assert finding.data["inputs"][0]["segment"] == {"country": "gb"}
+    assert "etrain" not in " ".join(finding.advice)
+
+
+@pytest.mark.parametrize("name", ["gift_card", None])
+def test_a_category_that_lost_its_name_is_set_against_what_it_was(name):
+    """Its cases were the easiest, and are now no harder than the others."""
+    story = Story(0, rows=800)
+    is_gift = story.random.random(len(story.day)) < np.where(story.is_case, 0.6, 0.1)
+    merchant = np.where(is_gift, np.where(story.later, name, "giftcard"), story.columns["channel"])
+    finding = explained(story.log(1.3, lower=-2.0 * (merchant == "giftcard"), merchant=merchant))
+    assert (kinds(finding), first(finding)[0]) == (["input"], "merchant")
+    assert finding.data["causes"][0]["share"] > 0.9
+    assert "The broken input accounts for" in finding.verdict
+
+
+def test_the_advised_acceptance_closes_the_ticket_of_a_harmless_input():
+    table = LOG.table.assign(refunds=broken_column(LOG.table, "refunds", "missing", SINCE))
+    [setting] = re.findall("`(.*?)`", run(table, inputs=["refunds"]).advice[0])
+    finding = run(table, inputs=["refunds"], **yaml.safe_load(setting))
+    assert (finding.status, finding.data["incident"], finding.data["inputs"]) == ("fine", None, [])
