@@ -71,7 +71,7 @@ def moment(calendar: Calendar, time: int) -> str:
 
 def stretch_of_time(calendar: Calendar, start: int, end: int) -> str:
     """Such as "from 8 April to 11 May 2026". Of whole days it names the last one, and not the one after it."""
-    last = end - 1 if calendar.width.nominal >= DAY else end
+    last = _last_shown(calendar, end)
     first_words, last_words = moment(calendar, start), moment(calendar, last)
     if first_words == last_words:
         return f"on {first_words}"
@@ -80,7 +80,12 @@ def stretch_of_time(calendar: Calendar, start: int, end: int) -> str:
 
 
 def date_range(calendar: Calendar, start: int, end: int) -> str:
-    return f"{calendar.label(start)} to {calendar.label(end)}"
+    """Such as "2026-04-08 to 2026-05-11", for a table. Like `stretch_of_time`, it names the last day."""
+    return " to ".join(dict.fromkeys((calendar.label(start), calendar.label(_last_shown(calendar, end)))))
+
+
+def _last_shown(calendar: Calendar, end: int) -> int:
+    return end - 1 if calendar.width.nominal >= DAY else end
 
 
 def wall_clock(time: int, zone: ZoneInfo | None = None) -> str:

@@ -1,6 +1,7 @@
 """The HTTP paths, and their answers."""
 
 import asyncio
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from aiohttp import web
@@ -10,15 +11,17 @@ from monitor.daemon.response_cache import Body, Edition, ResponseCache
 from monitor.daemon.responses import plain, send
 from monitor.daemon.results_api import ResultsApi
 from monitor.prometheus.exposition import CONTENT_TYPE
-from monitor.report.page import render_page
+from monitor.refresh.snapshot import Snapshot
 
 _PATHS = ("/metrics", "/api/v1/results", "/", "/-/healthy", "/-/ready")
 
+RenderPage = Callable[[Snapshot, Mapping[str, str]], str]
+
 
 class Routes:
-    def __init__(self, responses: ResponseCache, access: Access) -> None:
+    def __init__(self, responses: ResponseCache, access: Access, render_page: RenderPage) -> None:
         self.access = access
-        self._responses = responses
+        self._responses, self._render_page = responses, render_page
         self._results = ResultsApi()
         self._pages = ThreadPoolExecutor(1, "page")  # a page can take seconds, which no scrape should wait for
 
@@ -39,7 +42,7 @@ class Routes:
         if path == "/metrics":
             return await send(request, edition.metrics, CONTENT_TYPE)
         if path == "/":
-            page = await asyncio.get_running_loop().run_in_executor(self._pages, _page, edition, dict(request.query))
+            page = await asyncio.get_running_loop().run_in_executor(self._pages, self._page, edition, request.query)
             return await send(request, page, "text/html; charset=utf-8")
         return await self._results.answer(request, edition.snapshot)
 
@@ -47,6 +50,5 @@ class Routes:
         self._pages.shutdown(wait=False, cancel_futures=True)
         self._results.close()
 
-
-def _page(edition: Edition, query: dict[str, str]) -> Body:
-    return Body.of(render_page(edition.snapshot, query).encode(errors="replace"))
+    def _page(self, edition: Edition, query: Mapping[str, str]) -> Body:
+        return Body.of(self._render_page(edition.snapshot, query).encode(errors="replace"))

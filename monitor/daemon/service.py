@@ -26,6 +26,7 @@ from monitor.daemon.slots import Slots
 from monitor.daemon.worker import Clock, Worker
 from monitor.errors import InputError
 from monitor.refresh.snapshot import Snapshot
+from monitor.report.page import render_page
 from monitor.store.recorder import Recorder, note_departures
 from monitor.store.writer import Writer
 from monitor.windows import MINUTE
@@ -65,7 +66,7 @@ class Daemon:
                 worker.restore()
             responses = ResponseCache(self.snapshot, self._changed)
             stack.callback(responses.stop)
-            self._routes = Routes(responses, access)
+            self._routes = Routes(responses, access, render_page)
             stack.callback(Server(listener, self._routes).stop)
             address = Address(*listener.getsockname()[:2])
             self.url = f"{'https' if access.tls else 'http'}://{address}"

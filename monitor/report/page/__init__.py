@@ -54,9 +54,9 @@ def render_page(snapshot: Snapshot, query: Mapping[str, str] = {}) -> str:
         "unknown_model": None if named else query.get("model"),
     }
     if len(shown) == 1:
-        return render_template("model.html", **common, **_detail(shown[0], query))
+        return render_template("page/model.html", **common, **_detail(shown[0], query))
     cards = sorted(map(_card, shown), key=lambda card: verdicts.LEVELS.index(card.verdict.level))
-    return render_template("overview.html", **common, cards=cards, now=f"{wall_clock(snapshot.as_of)} UTC")
+    return render_template("page/overview.html", **common, cards=cards, now=f"{wall_clock(snapshot.as_of)} UTC")
 
 
 def _card(result: ModelResult) -> _Card:
