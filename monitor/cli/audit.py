@@ -38,7 +38,7 @@ def command(
         )
         if first is not None and last is not None and last <= first:
             raise InputError("--to must be later than --from. It is exclusive.")
-        periods[one.name] = AuditPeriod(first, last, now if moment is None else moment)
+        periods[one.name] = AuditPeriod(first, last, now if moment is None else moment, is_as_of=moment is not None)
     with working("Auditing"):
         chapters = write_audit_of(config, out, periods, warn)
     for chapter in chapters:

@@ -1,7 +1,9 @@
 """The audit: one HTML report, every window's metrics as CSV, and the findings as JSON."""
 
+import hashlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pydantic_core
@@ -12,6 +14,7 @@ from monitor.refresh.snapshot import Snapshot
 from monitor.report.audit.chapter import Chapter, chapter_of
 from monitor.report.audit.curves import plot_of
 from monitor.report.audit.data import AuditPeriod, gather
+from monitor.report.audit.provenance import provenance_of
 from monitor.report.html import render_template
 from monitor.report.window_table import to_csv
 from monitor.store import read_state
@@ -41,31 +44,39 @@ def write_audit_of(
         chapter_of(gather(config.models[name], stored.get(name), period, warn)) for name, period in periods.items()
     ]
     results = tuple(chapter.evidence.result for chapter in chapters)
-    findings = {"models": [chapter.as_json() for chapter in chapters]}
-    files = {
-        "windows.csv": to_csv(Snapshot(results[0].as_of, results)),
-        "findings.json": [pydantic_core.to_json(findings, indent=2, inf_nan_mode="null"), b"\n"],
-        "report.html": [render_template("audit.html", chapters=chapters, plot_of=plot_of).encode()],
-    }
-    try:
-        _replace(Path(out), files)
-    except OSError as error:
-        raise InputError(f"{out}: cannot write the audit there: {error.strerror}.") from None
+    with _drafts(Path(out)) as write:
+        csv_digest = write("windows.csv", to_csv(Snapshot(results[0].as_of, results)))
+        provenance = provenance_of(config, [chapter.evidence for chapter in chapters], csv_digest)
+        findings = provenance.added_to([chapter.as_json() for chapter in chapters])
+        write("findings.json", [pydantic_core.to_json(findings, indent=2, inf_nan_mode="null"), b"\n"])
+        page = render_template("audit.html", chapters=chapters, provenance=provenance, plot_of=plot_of)
+        write("report.html", [page.encode()])
     return chapters
 
 
-def _replace(folder: Path, files: dict[str, Iterable[bytes]]) -> None:
+@contextmanager
+def _drafts(folder: Path) -> Iterator[Callable[[str, Iterable[bytes]], str]]:
     """No file takes its name until all are written, so a failure leaves an earlier audit as it was."""
-    folder.mkdir(parents=True, exist_ok=True)
-    drafts = {name: folder / f".{name}.{os.getpid()}" for name in files}
+    drafts: dict[str, Path] = {}
+
+    def write(name: str, blocks: Iterable[bytes]) -> str:
+        """Returns the file's SHA-256."""
+        drafts[name], digest = folder / f".{name}.{os.getpid()}", hashlib.sha256()
+        with drafts[name].open("wb") as file:
+            for block in blocks:
+                file.write(block)
+                digest.update(block)
+            file.flush()
+            os.fsync(file.fileno())
+        return digest.hexdigest()
+
     try:
-        for name, blocks in files.items():
-            with drafts[name].open("wb") as file:
-                file.writelines(blocks)
-                file.flush()
-                os.fsync(file.fileno())
+        folder.mkdir(parents=True, exist_ok=True)
+        yield write
         for name, draft in drafts.items():
             draft.replace(folder / name)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write the audit there: {error.strerror}.") from None
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)

@@ -21,6 +21,7 @@ class AuditPeriod:
     start: int | None
     end: int | None
     now: int
+    is_as_of: bool = False  # whether `now` was asked for, and is not the clock
 
     @property
     def bounds(self) -> Span:
