@@ -37,3 +37,12 @@ def chromium():
 
     servers.require("chromium")
     return servers.Chromium()
+
+
+@pytest.fixture(scope="module")
+def browser(request):
+    """Chromium, unless the test is parametrised indirectly with "firefox"."""
+    from tests import servers
+
+    with servers.Browser(getattr(request, "param", "chromium")) as opened:
+        yield opened

@@ -1,7 +1,7 @@
 """Real servers for tests, each bound to loopback and run from a temporary folder."""
 
 from tests.servers.azure import Azure
-from tests.servers.browser import Chromium
+from tests.servers.browser import Browser, Chromium
 from tests.servers.databases import MariaDB, PostgreSQL
 from tests.servers.gcs import GCS
 from tests.servers.network import fetch, free_port, wait_until
@@ -18,6 +18,7 @@ __all__ = [
     "S3",
     "Alertmanager",
     "Azure",
+    "Browser",
     "Chromium",
     "MariaDB",
     "PostgreSQL",
