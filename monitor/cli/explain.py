@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 ColumnsOption = Annotated[
     list[str] | None, typer.Option("--columns", metavar="A,B", help="More columns of the predictions to search.")
 ]
+IncidentOption = Annotated[
+    str | None,
+    typer.Option("--incident", metavar="NAME", help='Start from this incident, such as "recall floor of class fraud".'),
+]
 RowsOption = Annotated[
     Path | None,
     typer.Option("--rows", metavar="FILE", help="Write the most confident and the borderline errors here, as CSV."),
@@ -18,7 +22,9 @@ RowsOption = Annotated[
 
 
 @analysis_command
-def command(asked: Invocation, columns: ColumnsOption = None, rows: RowsOption = None) -> "Finding":
+def command(
+    asked: Invocation, incident: IncidentOption = None, columns: ColumnsOption = None, rows: RowsOption = None
+) -> "Finding":
     """Say what changed, when, and how much of the drop it is.
 
     Starts from the open incident, and looks for dead scores, a broken input, a new version or threshold, a segment that
@@ -31,7 +37,7 @@ def command(asked: Invocation, columns: ColumnsOption = None, rows: RowsOption =
     from monitor.report.findings import csv_bytes
 
     names = [name.strip() for listed in columns or () for name in listed.split(",") if name.strip()]
-    finding = asked.inquiry().answer(analyse, names)
+    finding = asked.inquiry().answer(analyse, names, incident)
     if rows:
         save("--rows", rows, csv_bytes(finding.tables[-1]))
     return finding

@@ -16,8 +16,9 @@ from monitor.analysis.explain.explanation import Explanation
 from monitor.analysis.explain.falls import finest_calendar
 from monitor.analysis.explain.investigation import explain
 from monitor.analysis.explain.mistakes import confused_classes, wrong_rows
+from monitor.analysis.explain.privacy import without_private_values
 from monitor.analysis.explain.rates import Observed, between
-from monitor.analysis.explain.standing import period_of, weak_spots_of
+from monitor.analysis.explain.standing import WeakSpot, period_of, weak_spots_of
 from monitor.analysis.explain.wording import verdict, when
 from monitor.analysis.finding import Finding
 from monitor.analysis.inquiry import Inquiry
@@ -28,13 +29,43 @@ from monitor.wording import listing, plural, stretch_of_time
 TITLE = "What changed"
 
 
-def analyse(inquiry: Inquiry, columns: Sequence[str] = ()) -> Finding:
+def analyse(inquiry: Inquiry, columns: Sequence[str] = (), incident_name: str | None = None) -> Finding:
     """Searches the model's segments, its inputs and `columns`; without the last two, those that describe a case."""
-    found = explain(inquiry, columns)
-    model, scope, labeled = found.model, found.ground.rows.scope, period_of(found, found.ground.labeled)
-    is_of_one_class = scope.class_name is not None or model.positive_index is not None or found.fall is not None
-    focus = found.class_index if is_of_one_class else None
+    found = explain(inquiry, columns, incident_name)
+    labeled, focus = period_of(found, found.ground.labeled), _focus(found)
     spots, confused = weak_spots_of(found, focus), confused_classes(labeled, focus)
+    return replace(
+        _in_words(inquiry, found, spots),
+        tables=(
+            figures.causes_table(found),
+            figures.inputs_table(found),
+            figures.spots_table(found, spots, many_classes=focus is None),
+            *([confused] if found.model.positive_index is None else []),
+            wrong_rows(labeled, focus),
+        ),
+        main_table="segments",
+        data={
+            **_extent(found),
+            **figures.figures(found, spots),
+            "confused": [dict(zip(confused.columns, row, strict=True)) for row in confused.rows],
+        },
+    )
+
+
+def analyse_for_http(inquiry: Inquiry, incident_name: str) -> Finding:
+    """The same answer with no row, no weak spot, and no value that may be private."""
+    found = without_private_values(explain(inquiry, incident_name=incident_name))
+    return replace(_in_words(inquiry, found, ()), data=figures.changes(found))
+
+
+def _focus(found: Explanation) -> int | None:
+    """The class that it is about, unless it is about all."""
+    is_asked = found.ground.rows.scope.class_name is not None
+    return found.class_index if is_asked or found.model.positive_index is not None or found.fall is not None else None
+
+
+def _in_words(inquiry: Inquiry, found: Explanation, spots: Sequence[WeakSpot]) -> Finding:
+    model, scope, focus = found.model, found.ground.rows.scope, _focus(found)
     about = [f"class {model.classes[focus]}"] if focus is not None else []
     about += [f"version {scope.version}"] if scope.version is not None else []
     finding = Finding(
@@ -46,19 +77,6 @@ def analyse(inquiry: Inquiry, columns: Sequence[str] = ()) -> Finding:
         verdict=verdict(found),
         advice=advice(found, spots),
         notes=tuple(_notes(inquiry, found)),
-        tables=(
-            figures.causes_table(found),
-            figures.inputs_table(found),
-            figures.spots_table(found, spots, many_classes=focus is None),
-            *([confused] if model.positive_index is None else []),
-            wrong_rows(labeled, focus),
-        ),
-        main_table="segments",
-        data={
-            **_extent(found),
-            **figures.figures(found, spots),
-            "confused": [dict(zip(confused.columns, row, strict=True)) for row in confused.rows],
-        },
     )
     # A broken input, a version or dead scores show without labels, and stay the first thing said.
     if not found.has_event:

@@ -13,6 +13,7 @@ from monitor.analysis.explain.causes import (
     MovedThreshold,
     NewVersion,
 )
+from monitor.analysis.explain.changed_inputs import ChangedInput
 from monitor.analysis.explain.explanation import Explanation
 from monitor.analysis.explain.falls import Fall, finest_calendar
 from monitor.analysis.explain.rates import FEWEST_TRIALS, between, evenly
@@ -40,6 +41,8 @@ def advice(found: Explanation, spots: Sequence[WeakSpot]) -> tuple[str, ...]:
     if (fix := _untested_fix(found)) is not None:  # the rows show at once whether these have ended
         causes = [cause for cause in causes if isinstance(cause, DeadScores | BrokenInput | NewVersion)]
     steps = [step for cause in causes for step in _for(found, cause)]
+    if found.causes and (asked := found.input_asked_about):
+        steps[:0] = _for_input(found, asked) if asked.effect else [_for_harmless_input(found, asked)]
     lasts = any(cause.until is None for cause in causes)
     if not found.causes:
         steps += _without_a_cause(found)
@@ -81,7 +84,7 @@ def _for(found: Explanation, cause: Cause) -> Iterator[str]:
             if not any(isinstance(other, BrokenInput) for other in found.causes):
                 yield f"Check what serves the model, and roll back what was deployed on {since}. No threshold can help."
         case BrokenInput():
-            yield from _for_input(found, cause)
+            yield from _for_input(found, cause.input)
         case NewVersion(until=int(until)):
             yield f"Version {cause.version} has been out of use since {when(model, until)}. Keep it out."
         case NewVersion():
@@ -116,8 +119,8 @@ def _for(found: Explanation, cause: Cause) -> Iterator[str]:
             yield _retune_or_retrain(found, fall, {})
 
 
-def _for_input(found: Explanation, cause: BrokenInput) -> Iterator[str]:
-    broken, model = cause.input, found.model
+def _for_input(found: Explanation, broken: ChangedInput) -> Iterator[str]:
+    model = found.model
     column, since = broken.column, when(model, broken.since)
     if any(broken.until and abs(time - broken.until) <= DAY for time in model.accepted_inputs.get(column, ())):
         yield f"The change in {column} is in `accepted_inputs`. Retrain on rows from {since} on."
@@ -133,6 +136,12 @@ def _for_input(found: Explanation, cause: BrokenInput) -> Iterator[str]:
         yield f"Mend {column} where it is made, or roll back what changed it on {since}. Then score its rows again."
     if not _is_watched(found, column):
         yield f"Add {column} to `inputs` in the config, so that its next break opens a ticket."
+
+
+def _for_harmless_input(found: Explanation, changed: ChangedInput) -> str:
+    column = changed.column
+    has_ticket = changed.until is None and _is_watched(found, column)
+    return f"Tell the owners of {column}." + f" If the change is meant, {_acceptance(found, column)}." * has_ticket
 
 
 def _is_watched(found: Explanation, column: str) -> bool:
@@ -156,7 +165,7 @@ def _retune_or_retrain(found: Explanation, fall: Fall, where: dict[str, str]) ->
         return f"It ended on {ended}. Unless a fix went live then, expect it again, and retrain with those rows."
     if not found.ground.rows.cases.rows.ranks_every_class:
         return retrain
-    part = found.ground if found.segment is None else found.ground.within(found.segment)
+    part = found.part
     if by is not None and len(where) == 1:
         part = found.ground.within((by, where[by]))
     spans = Span(int(fall.contrast.before.time[0]), fall.since), fall.span
@@ -181,12 +190,7 @@ def _ranking(sample: Sample, class_index: int) -> float | None:
 
 def _without_a_cause(found: Explanation) -> Iterator[str]:
     incident = found.alarm.incident if found.alarm and found.has_firm_alarm else None
-    for one in found.inputs[:2]:
-        has_ticket = one.until is None and _is_watched(found, one.column)
-        yield (
-            f"Tell the owners of {one.column}."
-            + f" If the change is meant, {_acceptance(found, one.column)}." * has_ticket
-        )
+    yield from (_for_harmless_input(found, one) for one in found.harmless_inputs[:2])
     if incident and incident.metric in ("calibration", "ece", "brier"):
         if command := _command(found, "calibrate", Span(incident.since, LATEST)):
             yield f"{command} shows how far the scores are off, and fits a map that mends them."

@@ -33,6 +33,7 @@ class FreshStart:
 @dataclass(frozen=True, eq=False)
 class Explanation:
     ground: Ground  # of the version that it is about, in every segment
+    part: Ground  # its rows in `segment`
     columns: Columns
     class_index: int
     segment: tuple[str, str] | None  # that the figures below are of
@@ -53,6 +54,18 @@ class Explanation:
     @property
     def has_event(self) -> bool:
         return any(isinstance(cause, Event) for cause in self.causes)
+
+    @property
+    def input_asked_about(self) -> ChangedInput | None:
+        """That of the ticket which was named."""
+        alarm = self.alarm
+        return next(filter(alarm.is_on, self.inputs), None) if alarm and alarm.is_named else None
+
+    @property
+    def harmless_inputs(self) -> list[ChangedInput]:
+        """Those that broke without moving the output. The one asked about comes first."""
+        harmless = [one for one in self.inputs if one.is_broken and not one.effect]
+        return sorted(harmless, key=lambda one: one is not self.input_asked_about)
 
     @property
     def has_firm_alarm(self) -> bool:

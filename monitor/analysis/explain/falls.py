@@ -18,6 +18,7 @@ from monitor.tables import Bools, Floats, Ints
 from monitor.windows import DAY, EARLIEST, HOUR, LATEST, Calendar, Span, Width
 
 SURE, FAIRLY_SURE = 3.5, 2.5  # standard errors
+SURE_OF_ONE_OF_MANY = 4.5
 _SURE_OF_AN_INCIDENT = 2.0  # a floor's check has already allowed for chance
 _LEAST_ANGLE = 0.04  # about 3 points of a recall of 85%, and 1 point of 99%
 _LEAST_LOSS_OF_FLAGS = 0.25  # flags come and go with the cases
@@ -156,9 +157,11 @@ class Search:
     ) -> Iterator[Fall]:
         """For falls too slight or too new to be found blind. The last is the plainest comparison."""
         latest = max(levels[-1].start, self.start or EARLIEST)
-        times = [*[time for time in self.events if time >= latest][-_EVENTS_TRIED:], self._incident_since]
-        for time in filter(None, times):
+        for time in [time for time in self.events if time >= latest][-_EVENTS_TRIED:]:
             yield self.at(rate, history, Span(time, LATEST))
+        if incident := self.incident:
+            has_ended = incident.cleared is not None and incident.last_alarm <= history.time[-1]
+            yield self.at(rate, history, Span(incident.since, incident.last_alarm if has_ended else LATEST))
         since = levels[-1].start if self.start is None else self.start
         yield self.at(rate, history, Span(max(int(history.time[len(history) // 2]), latest), LATEST))
         if self.start is not None:

@@ -17,11 +17,20 @@ Figures = dict[str, Any]
 
 
 def figures(found: Explanation, spots: Sequence[WeakSpot]) -> Figures:
-    model = found.model
     return {
         "incident": _incident(found),
         "segment": found.segment and dict([found.segment]),
         "fall": found.fall and _fall(found, found.fall),
+        **changes(found),
+        "columns": list(found.columns.searched),
+        "empty_columns": list(found.columns.empty),
+        "drop": found.recall and _drop(found, found.recall),
+        "segments": [_spot(found, spot) for spot in spots],
+    }
+
+
+def changes(found: Explanation) -> Figures:
+    return {
         "causes": [_cause(found, cause) for cause in found.causes],
         "inputs": [
             {
@@ -31,14 +40,10 @@ def figures(found: Explanation, spots: Sequence[WeakSpot]) -> Figures:
                 "since": rfc3339(one.since),
                 "until": one.until and rfc3339(one.until),
                 "effect": one.effect,
-                "message": input_message(model, one),
+                "message": input_message(found.model, one),
             }
             for one in found.inputs
         ],
-        "columns": list(found.columns.searched),
-        "empty_columns": list(found.columns.empty),
-        "drop": found.recall and _drop(found, found.recall),
-        "segments": [_spot(found, spot) for spot in spots],
     }
 
 

@@ -2,17 +2,43 @@
 
 from dataclasses import dataclass
 
-from monitor.analysis.asking import class_asked_for
+from monitor.analysis.asking import class_asked_for, period_of
+from monitor.analysis.explain.changed_inputs import ChangedInput
+from monitor.analysis.finding import CannotAnalyse
 from monitor.analysis.inquiry import Inquiry
+from monitor.errors import suggest
+from monitor.refresh.verdicts import describe
 from monitor.results import DEAD_SCORES, Incident
 
 _URGENCY = ("floor", "output", "input", "drift", "ceiling", "dips")
+
+
+class NoSuchIncident(CannotAnalyse):
+    pass
 
 
 @dataclass(frozen=True)
 class Alarm:
     incident: Incident
     version: str | None
+    is_named: bool = False  # it was asked about, and is not just the most urgent
+
+    def is_on(self, changed: ChangedInput) -> bool:
+        """Whether this is the ticket of that break."""
+        one = self.incident
+        overlaps = changed.since < one.last_alarm and changed.span.end > one.since
+        return changed.column == one.column and changed.is_broken and overlaps
+
+
+def alarm_named(inquiry: Inquiry, name: str) -> Alarm:
+    """Of the incidents that `describe` gives this name, the last to be raised by the end of the period."""
+    version, end = inquiry.asked.version, period_of(inquiry.asked).end
+    incidents = [one for own in inquiry.result.versions if own.version == version for one in own.incidents]
+    incidents = [one for one in incidents if one.since < end and one.raised <= end]
+    if named := [one for one in incidents if describe(one) == name]:
+        return Alarm(max(named, key=lambda one: one.raised), version, is_named=True)
+    hint = suggest(name, dict.fromkeys(map(describe, incidents))) if incidents else ""
+    raise NoSuchIncident(f"--incident: the rows show no incident on the {name}. {hint}")
 
 
 def alarms_of(inquiry: Inquiry) -> list[Alarm]:

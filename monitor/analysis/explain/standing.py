@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.analysis.explain.explanation import Explanation
 from monitor.analysis.explain.ground import arrival_of
-from monitor.analysis.explain.investigation import MOST_CLASSES
+from monitor.analysis.explain.leads import MOST_CLASSES
 from monitor.analysis.explain.rates import FEWEST_TRIALS, between
 from monitor.analysis.explain.weak_spots import LEAST_ODDS_RATIO, Errors, Where, describe, weak_spots
 from monitor.analysis.features import Feature

@@ -33,6 +33,9 @@ _SUBJECTS = {
 
 def verdict(found: Explanation) -> str:
     sentences = [*(_of_causes(found) if found.causes else _without_a_cause(found))]
+    asked, first = found.input_asked_about, next(iter(found.causes), None)
+    if asked and first and not (isinstance(first, BrokenInput) and first.input is asked):
+        sentences[:1] = input_message(found.model, asked).removesuffix("."), f"but there is more: {sentences[0]}"
     if empty := found.columns.empty:
         sentences.append(f"{_columns(empty)} empty in every row")
     return " ".join(f"{capitalised(sentence)}." for sentence in sentences)
@@ -117,7 +120,7 @@ def _of_causes(found: Explanation) -> Iterator[str]:
             yield f"also, {headline(found, cause)} on {when(model, cause.since)}{part}"
         else:
             yield f"{headline(found, cause)} accounts for {_part(cause.share)}"
-    for one in [one for one in found.inputs if one.is_broken and not one.effect][:1]:
+    for one in [one for one in found.harmless_inputs if one is not found.input_asked_about][:1]:
         yield f"input {one.column} broke on {when(model, one.since)}, but the output does not seem to depend on it"
     if not fall.rate.needs_labels:
         yield "labels cannot yet show what that does to recall"
@@ -211,7 +214,7 @@ def _of_recall(found: Explanation) -> str:
 
 
 def _without_a_cause(found: Explanation) -> Iterator[str]:
-    harmless = [one for one in found.inputs if one.is_broken]
+    harmless = found.harmless_inputs
     for one in harmless[:2]:
         yield f"input {one.column} broke on {when(found.model, one.since)}: it {one.words}"
     if harmless:

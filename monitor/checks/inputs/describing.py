@@ -95,5 +95,10 @@ def _commonest(block: Profiles) -> str:
 
 
 def _names(block: Profiles, chosen: Bools) -> list[str]:
-    is_common = block.category_rows[0] >= max(_NAMED_ROWS, _NAMED_SHARE * block.rows[0])
-    return [repr(name[:_LONGEST_NAME]) for name in block.categories[0, chosen & is_common]]
+    named = chosen & is_common(block.category_rows[0], block.rows[0])
+    return [repr(name[:_LONGEST_NAME]) for name in block.categories[0, named]]
+
+
+def is_common(rows: Floats, of_all: float) -> Bools:
+    """Whether a text that so many rows hold may be named."""
+    return rows >= max(_NAMED_ROWS, _NAMED_SHARE * of_all)

@@ -1,0 +1,68 @@
+"""What the page asks `explain` about an incident, and what it may show of the answer."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from monitor.analysis.finding import Scope, Status
+from monitor.refresh.snapshot import ModelResult
+from monitor.refresh.verdicts import describe
+from monitor.results import Incident, VersionResult
+from monitor.windows import HOUR, clock, rfc3339
+
+
+@dataclass(frozen=True)
+class Question:
+    incident_name: str  # as `--incident` takes it
+    since: int  # which tells it from an earlier incident of that name
+    scope: Scope
+
+
+@dataclass(frozen=True)
+class ListedCause:
+    words: str
+    since: str
+    share: float | None  # of the drop
+
+
+@dataclass(frozen=True)
+class Account:
+    """What `explain` said. It holds no row and no private value."""
+
+    made: str  # when, on the model's wall clock
+    status: Status
+    verdict: str
+    advice: tuple[str, ...]
+    causes: tuple[ListedCause, ...]
+    inputs: tuple[str, ...]  # a sentence or two on each that changed
+    notes: tuple[str, ...]
+    withholds_values: bool
+
+
+@dataclass(frozen=True)
+class Answer:
+    """How a question stands. An account stays while a newer one is made, and if that fails."""
+
+    account: Account | None = None
+    is_pending: bool = False
+    failure: str | None = None  # of the last try; safe to show over HTTP
+
+
+def question_about(result: ModelResult, version: VersionResult, incident: Incident) -> Question:
+    """One that has cleared is asked about as of then, so that later trouble is not taken for it."""
+    end = incident.cleared if incident.cleared and incident.cleared <= result.as_of else None
+    return Question(describe(incident), incident.since, Scope(version=version.version, end=end))
+
+
+def command_for(result: ModelResult, question: Question, config_path: Path) -> str:
+    """A line for a shell. It gives the same answer, with nothing withheld."""
+    is_replay = abs(result.as_of - clock()) > HOUR
+    options = {
+        "--model": result.name,
+        "--version": question.scope.version,
+        "--incident": question.incident_name,
+        "--to": None if question.scope.end is None else rfc3339(question.scope.end),
+        "--as-of": rfc3339(result.as_of) if is_replay else None,
+    }
+    words = [word for flag, value in options.items() if value is not None for word in (flag, value)]
+    return shlex.join(["recallwatch", "explain", str(config_path.absolute()), *words])
