@@ -16,6 +16,7 @@ State = Literal["breach", "unknown", "below", "ok"]
 STATES: tuple[State, ...] = ("breach", "unknown", "below", "ok")  # worst first
 Side = Literal["predictions", "outcomes"]
 EventKind = Literal["raised", "cleared", "revised", "config", "expiry", "correction", "outage", "row_store"]
+RevisionCause = Literal["data", "config", "rebuild"]
 
 REJECTED_SHARE_LIMIT = 0.01
 DEAD_SCORES = "dead_scores"

@@ -11,7 +11,7 @@ from monitor.windows import format_duration, rfc3339
 
 _INSTANTS = ("start", "end", "fixes", "accepted_inputs")
 _DURATIONS = ("refresh", "reconcile", "timeout", "stale_after", "labels_complete_after")
-_ONLY_FOR_JUDGING = (
+ONLY_FOR_JUDGING = (
     *("floors", "overall_floors", "segment_floors", "ceilings", "fixes", "costs", "labels", "audit", "leakage"),
     *("accepted_inputs", "refresh", "reconcile", "timeout"),
 )
@@ -51,7 +51,7 @@ def basis(model: Model) -> str:
 
 def recipe(model: Model) -> str:
     """Changes when the same rows would give other summaries, so that they have to be read again."""
-    used = {key: value for key, value in settings(model).items() if key not in _ONLY_FOR_JUDGING}
+    used = {key: value for key, value in settings(model).items() if key not in ONLY_FOR_JUDGING}
     segment_floors = [
         (entry.segment, entry.values, sorted(map(list, entry.floors.values()))) for entry in model.segment_floors
     ]

@@ -191,7 +191,7 @@ class Worker:
     def _note(self, attempt: _Attempt, update: Update) -> None:
         self.recorder.note_events(update.events)
         attempt.stored = self.recorder.note_record(
-            attempt.model, attempt.stored, update.record, update.changed, update.revised, windows.clock()
+            attempt.model, attempt.stored, update.record, update.changed, update.revised, windows.clock(), update.cause
         )
 
     def _log(self, outcome: Update | Exception, seconds: float) -> None:

@@ -20,7 +20,7 @@ from monitor.refresh.profile_merging import watched
 from monitor.refresh.reference import refresh_test_set
 from monitor.refresh.snapshot import ModelResult
 from monitor.refresh.versions import VersionJudge
-from monitor.results import DataQuality, Event, Record, Side
+from monitor.results import DataQuality, Event, Record, RevisionCause, Side
 from monitor.segments import Segments
 from monitor.sources.kinds import source_of
 from monitor.sources.source import Changes
@@ -39,6 +39,7 @@ class Update:
     record: Record
     changed: Ints  # starts of the windows that were added, replaced or removed
     revised: Ints  # those of them that were final, and now have other results
+    cause: RevisionCause  # of those revisions
     events: tuple[Event, ...]
     warnings: tuple[str, ...]  # may quote rows, so they are for stderr only
 
@@ -91,9 +92,11 @@ class Refresher:
         events = [rebuild_event(model, rebuild, before.windows, record.windows)] if rebuild else done.events
         events += trouble_events(model, before.quality, record.quality)
         result = self._conclude(record, now, done.merged.changed)
+        is_reconfigured = self._checkpoint.recipe not in (None, done.checkpoint.recipe)
+        cause: RevisionCause = "rebuild" if rebuild else "config" if is_reconfigured else "data"
         self._record, self._checkpoint, self._is_first = record, done.checkpoint, False
         return Update(
-            result, record, done.merged.changed, done.merged.revised, tuple(events), (*warnings, *done.warnings)
+            result, record, done.merged.changed, done.merged.revised, cause, tuple(events), (*warnings, *done.warnings)
         )
 
     def remove_litter(self) -> None:

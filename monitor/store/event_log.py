@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, delete, insert, select
 
 from monitor.results import Event
+from monitor.store.causes import with_causes
 from monitor.store.documents import JsonObject, decode_event, digest, encode_event, to_text
 from monitor.store.events import AlertKey
 from monitor.store.schema import EVENTS, MODELS
@@ -29,7 +30,7 @@ def read_last_logged(connection: Connection) -> dict[str, LastLogged]:
 
 def read_events(connection: Connection, model: str) -> list[Event]:
     query = select(EVENTS.c.event).filter_by(model=model).order_by(EVENTS.c.position)
-    return [decode_event(text) for text in connection.scalars(query)]
+    return list(with_causes(map(decode_event, connection.scalars(query))))
 
 
 def append_events(connection: Connection, model: str, events: Sequence[Event], last_logged: LastLogged) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from monitor.config import Model
 from monitor.config.values import segment_value
-from monitor.results import Check, Event, VersionResult
+from monitor.results import Check, Event, RevisionCause, VersionResult
 from monitor.stats.counts import ClassCounts
 from monitor.tables import Ints, Windows
 from monitor.windows import rfc3339
@@ -70,9 +70,13 @@ def config_events(time: int, name: str, before: dict[str, Any] | None, after: di
         return [Event(time, name, "config", message, {"settings": after})]
     old, new = _flat(before), _flat(after)
     changes = {key: {"from": old.get(key), "to": new.get(key)} for key in old | new if old.get(key) != new.get(key)}
-    said = [f"{key} from {_brief(change['from'])} to {_brief(change['to'])}" for key, change in changes.items()]
+    said = [describe_change(key, change) for key, change in changes.items()]
     message = f"Changed {'; '.join(said[:10])}{' and more' if len(said) > 10 else ''}."
     return [Event(time, name, "config", message, {"changes": changes})] if changes else []
+
+
+def describe_change(key: str, change: dict[str, Any]) -> str:
+    return f"{key} from {_brief(change['from'])} to {_brief(change['to'])}"
 
 
 def _flat(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -126,7 +130,9 @@ def _alert_event(time: int, name: str, key: AlertKey, check: Check | None) -> Ev
     return Event(time, name, "raised" if _is_raised(check) else "cleared", message, details)
 
 
-def revision_event(time: int, model: Model, starts: Ints, before: Windows, after: Windows) -> Event:
+def revision_event(
+    time: int, model: Model, starts: Ints, before: Windows, after: Windows, cause: RevisionCause
+) -> Event:
     """One event for all the final windows that a refresh changed, with the newest of them in detail."""
     starts = np.unique(starts)
     first, last = model.calendar.label(int(starts[0])), model.calendar.label(int(starts[-1]))
@@ -140,7 +146,7 @@ def revision_event(time: int, model: Model, starts: Ints, before: Windows, after
         for start in starts[-_WINDOWS_IN_DETAIL:].tolist()
     ]
     details = {"count": len(starts), "from": rfc3339(int(starts[0])), "to": windows[-1]["start"], "windows": windows}
-    return Event(time, model.name, "revised", f"{which} revised.", details)
+    return Event(time, model.name, "revised", f"{which} revised.", details | {"cause": cause})
 
 
 def _figures(model: Model, summaries: Windows, start: int) -> dict[str, Any] | None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from monitor.config import Model
 from monitor.config.definition import settings
 from monitor.errors import StateError
-from monitor.results import Event, Record, VersionResult
+from monitor.results import Event, Record, RevisionCause, VersionResult
 from monitor.store.documents import definition_of, to_text
 from monitor.store.event_log import LastLogged, append_events
 from monitor.store.events import alert_events, config_events, revision_event
@@ -93,7 +93,14 @@ class Recorder:
                 self._last_logged, self._judged = replace(self._last_logged, alerts=alerts), versions
 
     def note_record(
-        self, model: Model, before: StoredRecord | None, record: Record, changed: Ints, revised: Ints, last_success: int
+        self,
+        model: Model,
+        before: StoredRecord | None,
+        record: Record,
+        changed: Ints,
+        revised: Ints,
+        last_success: int,
+        cause: RevisionCause = "data",
     ) -> StoredRecord:
         """`changed` and `revised` are starts of windows that differ from those of `before`."""
         stored = StoredRecord(key_of(model), definition_of(model), record, last_success)
@@ -103,7 +110,8 @@ class Recorder:
                 follows, days = earlier.follows, earlier.changed_days | days
             self._unwritten[stored.key], self._newest = UnwrittenRecord(stored, follows, days), stored
             if before and len(revised):
-                self._events.append(revision_event(record.as_of, model, revised, before.record.windows, record.windows))
+                old, new = before.record.windows, record.windows
+                self._events.append(revision_event(record.as_of, model, revised, old, new, cause))
         return stored
 
     def flush(self) -> Future[None]:
