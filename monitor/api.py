@@ -233,7 +233,7 @@ class Monitor:
         """Writes report.html, windows.csv and findings.json into a folder, and returns the model's findings."""
         from monitor.report.audit import write_audit
 
-        period = {"start": self._time(start), "end": self._time(end)}
+        period: dict[str, Any] = {"start": self._time(start), "end": self._time(end), "is_as_of": as_of is not None}
         [chapter] = write_audit(self._config, Path(out), self._now(as_of), model=self._model.name, warn=_warn, **period)
         return chapter.as_json()
 

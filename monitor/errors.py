@@ -1,7 +1,8 @@
 """Errors that reach users as one message, and the scrubbing of secrets from any text they may read."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 _secrets: set[str] = set()
 
@@ -10,6 +11,17 @@ def keep_secret(secret: str) -> None:
     """Have `redact` hide this text from now on."""
     if secret:
         _secrets.add(secret)
+
+
+@contextmanager
+def hiding(texts: set[str]) -> Iterator[None]:
+    """Have `redact` hide these too for a while, in errors that will be read by others than the config's owner."""
+    added = texts - _secrets
+    _secrets.update(added)
+    try:
+        yield
+    finally:
+        _secrets.difference_update(added)
 
 
 def redact(text: str) -> str:

@@ -1,5 +1,6 @@
 """YAML as plain data: every scalar stays text, and every key remembers its line."""
 
+import hashlib
 import os
 import re
 from dataclasses import dataclass, field
@@ -19,11 +20,19 @@ _BEFORE_A_PASSWORD = re.compile(r"[\w+.-]+://[^:/]*:")
 _NOTHING = ("", "~", "null")
 
 
+class Expanded(str):
+    """A value that holds environment variables."""
+
+    written: str  # with each ${NAME}
+    values: list[str]  # of those variables
+
+
 @dataclass
 class Document:
     path: Path
     needs_environment: bool
     lines: dict[Keys, int] = field(default_factory=dict)
+    sha256: str | None = None  # of the file, once it is read
     _values: int = 0
 
     def read(self) -> Any:
@@ -34,6 +43,7 @@ class Document:
             raise InputError(f"{self.path}: the config cannot be read: {error.strerror}.") from None
         if len(content) > limits.CONFIG_BYTES:
             raise InputError(f"{self.path}: a config may hold up to {limits.CONFIG_BYTES:,} bytes.")
+        self.sha256 = hashlib.sha256(content).hexdigest()
         try:
             self._check_depth(content)
             root = yaml.compose(content, yaml.CBaseLoader)
@@ -79,11 +89,19 @@ class Document:
         if depth > limits.CONFIG_DEPTH:
             raise self._too_deep(node)
         if isinstance(node, yaml.ScalarNode):
-            return _VARIABLE.sub(lambda found: self._expand(found, node), node.value)
+            return self._scalar(node)
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, keys, depth + 1)
         self.lines |= {(*keys, index): item.start_mark.line + 1 for index, item in enumerate(node.value)}
         return [self._plain(item, (*keys, index), depth + 1) for index, item in enumerate(node.value)]
+
+    def _scalar(self, node: yaml.ScalarNode) -> str:
+        text = _VARIABLE.sub(lambda found: self._expand(found, node), node.value)
+        if not (values := [self._expand(found, node) for found in _VARIABLE.finditer(node.value) if not found[1]]):
+            return text
+        expanded = Expanded(text)
+        expanded.written, expanded.values = node.value, values
+        return expanded
 
     def _mapping(self, node: yaml.MappingNode, keys: Keys, depth: int) -> dict[str, Any]:
         merged: dict[str, Any] = {}

@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from monitor.config.document import Document, Keys
 from monitor.config.root import Config
 from monitor.config.sources import Frame
+from monitor.config.written import WrittenConfig
 from monitor.errors import InputError, suggest
 
 _PLAIN_WORDS = {
@@ -26,12 +27,13 @@ _PLAIN_WORDS = {
 def load_config(path: Path, *, needs_environment: bool = True) -> Config:
     """Without `needs_environment`, an unset ${NAME} stays as written: rules and dashboards need no secrets."""
     document = Document(path, needs_environment)
-    return _validate(document.read(), path.absolute().parent, document.place)
+    data = document.read()
+    return _validate(WrittenConfig(data, path.absolute(), document.sha256), path.absolute().parent, document.place)
 
 
 def config_from(settings: Mapping[str, Any], folder: Path) -> Config:
     """A config from Python values, which are read as their YAML spelling would be."""
-    return _validate(_as_text(settings), folder, lambda _: "config")
+    return _validate(WrittenConfig(_as_text(settings)), folder, lambda _: "config")
 
 
 def version_name(value: object) -> str:
@@ -57,9 +59,11 @@ def _as_text(value: Any, key: str = "") -> Any:
     return version_name(value) if key in ("version", "shadow") else str(value)
 
 
-def _validate(data: Any, folder: Path, place: Callable[[Keys], str]) -> Config:
+def _validate(written: WrittenConfig, folder: Path, place: Callable[[Keys], str]) -> Config:
     try:
-        return Config.model_validate(data, context={"folder": folder})
+        config = Config.model_validate(written.data, context={"folder": folder})
+        config._written = written
+        return config
     except ValidationError as invalid:
         # A misspelt key also leaves one missing, and the misspelling says more.
         error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")

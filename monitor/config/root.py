@@ -8,6 +8,7 @@ from monitor import limits
 from monitor.config.model import Model
 from monitor.config.urls import normalise_url
 from monitor.config.values import Address, Listen, Location, Misfit, Name, Secret, Section
+from monitor.config.written import WrittenConfig
 
 DEFAULT_ADDRESS = Address("127.0.0.1", 21937)
 
@@ -38,6 +39,11 @@ class Config(Section):
     auth: Auth | None = None
     runbook_url: Name | None = None
     models: dict[Name, Model] = Field(min_length=1, max_length=limits.MODELS)
+    _written: WrittenConfig
+
+    @property
+    def written(self) -> WrittenConfig:
+        return self._written
 
     @field_validator("state")
     @classmethod

@@ -9,7 +9,7 @@ from pathlib import Path
 import pydantic_core
 
 from monitor.config import Config
-from monitor.errors import InputError
+from monitor.errors import InputError, hiding
 from monitor.refresh.snapshot import Snapshot
 from monitor.report.audit.chapter import Chapter, chapter_of
 from monitor.report.audit.curves import plot_of
@@ -28,11 +28,12 @@ def write_audit(
     model: str | None = None,
     start: int | None = None,
     end: int | None = None,
+    is_as_of: bool = False,
     warn: Callable[[str], None] = lambda _: None,
 ) -> list[Chapter]:
     """Audit one model or all, over the windows that start from `start` on and before `end`. Changes no state."""
     names = list(config.models) if model is None else [model]
-    return write_audit_of(config, out, dict.fromkeys(names, AuditPeriod(start, end, now)), warn)
+    return write_audit_of(config, out, dict.fromkeys(names, AuditPeriod(start, end, now, is_as_of)), warn)
 
 
 def write_audit_of(
@@ -40,9 +41,10 @@ def write_audit_of(
 ) -> list[Chapter]:
     """With a period for each model, since a date begins at another instant in each time zone."""
     stored = read_state(config, periods)
-    chapters = [
-        chapter_of(gather(config.models[name], stored.get(name), period, warn)) for name, period in periods.items()
-    ]
+    with hiding({secret for name in periods for secret in config.written.secrets(name)}):
+        chapters = [
+            chapter_of(gather(config.models[name], stored.get(name), period, warn)) for name, period in periods.items()
+        ]
     results = tuple(chapter.evidence.result for chapter in chapters)
     with _drafts(Path(out)) as write:
         csv_digest = write("windows.csv", to_csv(Snapshot(results[0].as_of, results)))

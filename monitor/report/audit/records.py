@@ -6,12 +6,15 @@ import numpy as np
 
 from monitor.analysis.finding import Cell, ReportTable
 from monitor.config import Model
+from monitor.config.written import may_be_secret
 from monitor.report.audit.data import AuditData
 from monitor.results import Event
 from monitor.stats.counts import ClassCounts
 from monitor.stats.ragged import ratio
+from monitor.store.causes import cause_in_words
+from monitor.store.events import describe_change
 from monitor.windows import LATEST, format_duration, parse_time
-from monitor.wording import date_range, number, wall_clock
+from monitor.wording import date_range, number, plural, wall_clock
 
 _ALERT_KEY = ("version", "kind", "class", "metric", "segment", "segment_value", "column")
 
@@ -31,22 +34,37 @@ def log_tables(evidence: AuditData) -> list[ReportTable]:
         for raised, cleared in _alerts(evidence.events)
         if raised.time < settled and (cleared or LATEST) > start
     ]
-    revisions = [
-        (when(event.time), *row)
-        for event in evidence.events
-        if event.kind == "revised"
-        for row in _revisions(model, event, start, end)
-    ]
+    revised = [event for event in evidence.events if event.kind == "revised"]
+    revisions = [(when(event.time), *row) for event in revised for row in _revisions(model, event, start, end)]
+    recomputations = [(when(event.time), *row) for event in revised for row in _recomputed(model, event, start, end)]
     changes = [
-        (when(one.time), one.message) for one in evidence.events if one.kind == "config" and start <= one.time < end
+        (when(one.time), _config_change(one))
+        for one in evidence.events
+        if one.kind == "config" and start <= one.time < end
     ]
     return [
         ReportTable("alerts", "Alerts as they were really raised", ("raised", "cleared", "alert"), alerts),
         ReportTable(
             "revisions", "Final windows revised by late or corrected data", ("revised", "window", "change"), revisions
         ),
+        ReportTable(
+            "recomputations",
+            "Final windows recomputed after a config change or a rebuild",
+            ("recomputed", "windows", "cause"),
+            recomputations,
+        ),
         ReportTable("config_changes", "Config changes", ("time", "change"), changes),
     ]
+
+
+def _config_change(event: Event) -> str:
+    """The log has values with their environment variables filled in, so only those that cannot be secret are given."""
+    if "changes" not in event.details:
+        return event.message
+    said = [
+        key if may_be_secret(key) else describe_change(key, change) for key, change in event.details["changes"].items()
+    ]
+    return f"Changed {'; '.join(said)}."
 
 
 def _alerts(events: list[Event]) -> list[tuple[Event, int | None]]:
@@ -63,13 +81,28 @@ def _alerts(events: list[Event]) -> list[tuple[Event, int | None]]:
 
 
 def _revisions(model: Model, event: Event, start: int, end: int) -> list[tuple[str, str]]:
+    """The period's windows that late or corrected data changed."""
     details, label = event.details, model.calendar.label
     windows = {parse_time(window["start"], model.timezone): window for window in details["windows"]}
-    rows = [(label(time), _change(one["before"], one["after"])) for time, one in windows.items() if start <= time < end]
+    rows = [
+        (label(time), _change(one["before"], one["after"]))
+        for time, one in windows.items()
+        if start <= time < end and one["cause"] == "data"
+    ]
     first, detailed = parse_time(details["from"], model.timezone), min(windows)
-    if details["count"] > len(windows) and first < end and detailed > start:
+    if details["cause"] == "data" and details["count"] > len(windows) and first < end and detailed > start:
         rows.insert(0, (f"from {label(first)}", f"{details['count'] - len(windows):,} windows, not logged one by one"))
     return rows
+
+
+def _recomputed(model: Model, event: Event, start: int, end: int) -> list[tuple[str, str]]:
+    """One row for all the windows of the event, if they reach into the period."""
+    details = event.details
+    first, last = (parse_time(details[key], model.timezone) for key in ("from", "to"))
+    if details["cause"] == "data" or first >= end or last < start:
+        return []
+    dates = date_range(model.calendar, first, model.calendar.window_of(last)[1])
+    return [(f"{plural(details['count'], 'window')}, {dates}", cause_in_words(details["cause"], details["keys"]))]
 
 
 def _change(before: dict[str, Any] | None, after: dict[str, Any] | None) -> str:
