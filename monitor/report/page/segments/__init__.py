@@ -1,0 +1,168 @@
+"""The segments of the status page: those that fell, each with its chart, then a map and a table of all."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from monitor.config import Model
+from monitor.report.page.segments.chart import Chart, Marks
+from monitor.report.page.segments.heat_map import SHADES, HeatMap, Strip
+from monitor.report.page.segments.periods import Figures, Periods
+from monitor.report.plots import Axis
+from monitor.report.segments import Ranking, rank_segments
+from monitor.report.segments.falls import Fall, Loss
+from monitor.report.segments.grid import Segment
+from monitor.report.segments.search import FEWEST_FOR_A_LEVEL
+from monitor.report.timeline import without_strays
+from monitor.results import Check, VersionResult
+from monitor.stats.ragged import Runs
+from monitor.windows import DAY, Span
+
+_MOST_CHARTS = 6
+_MAP_COLUMNS = 62
+_SHORT_RANGE = 7 * DAY
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """A segment, with its figures in the chosen range."""
+
+    segment: Segment
+    row: int  # in the grid
+    figures: Figures
+    usual: float  # NaN if it is unknown
+    fall: Fall | None
+    suspicion: Loss | None
+    floor: float | None
+    check: Check | None  # of that floor
+
+    @property
+    def name(self) -> str:
+        return " = ".join(self.segment)
+
+    @property
+    def marked(self) -> Span | None:
+        found = self.fall or self.suspicion
+        return found.span if found else None
+
+    @property
+    def is_breached(self) -> bool:
+        return self.check is not None and self.check.state == "breach"
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentsView:
+    model: Model
+    version: VersionResult
+    class_name: str
+    metric: str
+    span: Span
+    context: Span
+    chosen: Segment | None
+    ranking: Ranking
+
+    shades = SHADES
+
+    @property
+    def fallen(self) -> list[Fall]:
+        return self.ranking.fallen
+
+    @property
+    def is_short(self) -> bool:
+        return self.span.end - self.span.start <= max(_SHORT_RANGE, 1.1 * self.model.window.nominal)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """The chosen one, the fallen, the suspected, the breached, and the others by what they seem to have lost."""
+        levels, ranking = self.ranking.levels, self.ranking
+        within = levels.grid.steps.within(self.span)
+        if within.start == within.stop:
+            return []
+        whole, usual = Periods.of(levels, within, Runs.of_sizes([within.stop - within.start])), self._usual
+        falls = {(one.column, one.value): one for one in ranking.fallen}
+        suspicions = {(one.column, one.value): one for one in ranking.suspected}
+        about = "floor", self.class_name, self.metric
+        checks = {one.segment: one for one in self.version.checks if (one.kind, one.class_name, one.metric) == about}
+        entries = []
+        for row, segment in enumerate(levels.grid.segments):
+            floor = self.model.floors_for(*segment).get(self.class_name, {}).get(self.metric)
+            fall = falls.get(segment)
+            entries.append(
+                Entry(
+                    segment=segment,
+                    row=row,
+                    figures=whole.figures(row, 0),
+                    usual=fall.usual if fall else usual[row],
+                    fall=fall,
+                    suspicion=suspicions.get(segment),
+                    floor=floor.limit if floor else None,
+                    check=checks.get(segment),
+                )
+            )
+        return sorted(entries, key=self._concern)
+
+    @property
+    def leading(self) -> list[Entry]:
+        """Those that have a chart."""
+        notable = (one for one in self.entries if one.segment == self.chosen or one.marked or one.is_breached)
+        return list(notable)[:_MOST_CHARTS]
+
+    @cached_property
+    def axis(self) -> Axis:
+        return Axis.of_time(*self.ranking.levels.grid.steps.span_of(self._drawn), self.model.timezone)
+
+    @property
+    def provisional(self) -> Span | None:
+        """From the first provisional step that is drawn to the last."""
+        steps = self.ranking.levels.grid.steps
+        places = self._drawn.start + np.flatnonzero(steps.provisional[self._drawn])
+        return steps.span_of(slice(places[0], places[-1] + 1)) if len(places) else None
+
+    def chart(self, entry: Entry) -> Chart:
+        marks = Marks(usual=entry.usual, floor=entry.floor, fall=entry.marked)
+        return Chart(self.model, self.ranking.levels, self._drawn, self.axis, entry.segment, marks)
+
+    def strip(self, entry: Entry) -> Strip:
+        return self._map.strip(entry.row, entry.fall.span if entry.fall else None)
+
+    @cached_property
+    def _map(self) -> HeatMap:
+        levels = self.ranking.levels
+        return HeatMap(
+            self.axis, Periods.even(self.model.calendar, levels, self._drawn, _MAP_COLUMNS), levels.search.usual()
+        )
+
+    @cached_property
+    def _usual(self) -> list[float]:
+        usual = self.ranking.levels.search.usual()
+        return list(np.where(usual.size >= FEWEST_FOR_A_LEVEL, usual.rate, np.nan)[:, 0])
+
+    @cached_property
+    def _drawn(self) -> slice:
+        windows = without_strays(self.version.windows.starting_between(*self.context))
+        return self.ranking.levels.grid.steps.within(Span(int(windows.start[0]), self.context.end))
+
+    def _concern(self, entry: Entry) -> tuple[bool, bool, bool, bool, float]:
+        found, figures = entry.fall or entry.suspicion, entry.figures
+        lost = found.lost if found else np.nan_to_num(entry.usual * figures.trials - figures.caught)
+        return entry.segment != self.chosen, not entry.fall, not entry.suspicion, not entry.is_breached, -lost
+
+
+def segments_view(
+    model: Model,
+    version: VersionResult,
+    class_index: int,
+    span: Span,
+    context: Span,
+    *,
+    metric: str = "recall",
+    chosen: Segment | None = None,
+) -> SegmentsView | None:
+    """`span` is ranked, and `context`, which holds it, is drawn. None without segments. Raises StateError."""
+    if not model.segments:
+        return None
+    context = Span(min(span.start, context.start), max(span.end, context.end))
+    needed = [*model.named_segments, *([chosen] if chosen else [])]
+    ranking = rank_segments(model, version, class_index, span, context, metric=metric, needed=needed)
+    return SegmentsView(model, version, model.classes[class_index], metric, span, context, chosen, ranking)

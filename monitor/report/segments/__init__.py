@@ -1,0 +1,141 @@
+"""Segments ranked by what they lost in a range, for the status page and the audit. It judges no floor."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.config import Model
+from monitor.report.segments.evidence import surprise
+from monitor.report.segments.falls import Fall, Loss, fall_of, finer_grid, suspicion_of, when
+from monitor.report.segments.grid import Grid, Segment, Steps, baseline_span
+from monitor.report.segments.levels import Levels
+from monitor.report.segments.search import FEWEST_FOR_A_LEVEL, Find, Search, threshold
+from monitor.results import VersionResult
+from monitor.stats.ragged import Runs
+from monitor.windows import Span
+from monitor.wording import number, plural
+
+_MOST_SHARPENED = 6
+_WEAK_BY = 0.1
+FEWEST_TO_SHOW = 5  # trials
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeakSpot:
+    """A segment whose usual level is well under that of the others in its column."""
+
+    column: str
+    value: str
+    usual: float
+    of_the_rest: float
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    fallen: list[Fall]  # the one that lost most first, like the next
+    suspected: list[Loss]
+    weak: list[WeakSpot]  # the weakest first
+    all_fell: bool  # and no segment accounts for it
+    summary: str  # whole sentences on what the lists leave unsaid
+    levels: Levels
+
+
+def rank_segments(
+    model: Model,
+    version: VersionResult,
+    class_index: int,
+    span: Span,
+    context: Span | None = None,
+    *,
+    metric: str = "recall",
+    needed: Collection[Segment] = (),
+) -> Ranking:
+    """`span` goes by the starts of windows. `levels` also covers `context` and the `needed` segments.
+
+    `metric` is recall or precision. Raises StateError.
+    """
+    steps = Steps.around(model.calendar, version, span, context or span)
+    levels = Levels(Grid.read(version, class_index, steps, needed), metric, baseline_span(version))
+    finds = [(fall_of(model, levels, find), find) for find in levels.search.finds(steps.within(span))]
+    finds.sort(key=lambda pair: -pair[0].lost)
+    fallen = [
+        fall_of(model, levels, find, finer_grid(model, version, class_index, levels, find, span))
+        for _, find in finds[:_MOST_SHARPENED]
+    ] + [fall for fall, _ in finds[_MOST_SHARPENED:]]
+    fallen.sort(key=lambda fall: -fall.lost)
+    suspected = _suspected(model, levels, span, {(fall.column, fall.value) for fall in fallen})
+    shared = _shared_fall(levels, span, baseline_span(version), fallen)
+    sentences = [_shared_in_words(model, levels, shared, has_fallen=bool(fallen))] if shared else []
+    if not (fallen or shared):
+        sentences.append(_without_a_fall(levels, span))
+    return Ranking(fallen, suspected, _weak_spots(levels), shared is not None, " ".join(sentences), levels)
+
+
+def _suspected(model: Model, levels: Levels, span: Span, fallen: Collection[Segment]) -> list[Loss]:
+    within = levels.grid.steps.within(span)
+    waiting = within.start + np.flatnonzero(levels.awaits_labels[:, within].any(axis=0))
+    if levels.metric != "recall" or not len(waiting):
+        return []
+    found = [
+        suspicion_of(model, levels, find)
+        for find in levels.search_of_catches.finds(slice(int(waiting[0]), within.stop))
+        if levels.grid.segments[find.row] not in fallen and levels.awaits_labels[find.row, find.steps].any()
+    ]
+    return sorted(found, key=lambda suspicion: -suspicion.lost)
+
+
+def _shared_fall(levels: Levels, span: Span, baseline: Span, fallen: list[Fall]) -> Find | None:
+    """The fall of all rows, unless the fallen segments of one column hold half of what it lost."""
+    grid = levels.grid
+    if not grid.segments:
+        return None
+    first_column = next(grid.columns().slices())
+    counts = grid.counts.map(lambda sums: sums[first_column].sum(axis=0, keepdims=True))
+    whole = Levels(Grid([("", "")], grid.steps, counts, 0), levels.metric, baseline)
+    find = next(iter(Search(whole.evidence, baseline).finds(grid.steps.within(span))), None)
+    if find is None or not fallen:
+        return find
+    tries = levels.evidence.tries.map(lambda sums: sums[:, find.steps]).total()
+    lost = np.nan_to_num(levels.search.usual(find.steps).rate * tries.trials - tries.successes)[:, 0]
+    has_fallen = np.isin(range(len(lost)), [grid.segments.index((one.column, one.value)) for one in fallen])
+    return find if 2 * grid.columns().sum(lost * has_fallen).max() < lost[first_column].sum() else None
+
+
+def _shared_in_words(model: Model, levels: Levels, shared: Find, *, has_fallen: bool) -> str:
+    time = when(model.calendar, levels.grid.steps.span_of(shared.steps))
+    fell = f"{levels.metric} fell to {number(shared.rate, 2)} {time}, against a usual {number(shared.usual, 2)}"
+    if has_fallen:
+        return f"Over all rows, {fell}. The fallen segments hold less than half of that loss."
+    return f"This is not about one segment. Over all rows, {fell}, and no value fell clearly further than the others."
+
+
+def _without_a_fall(levels: Levels, span: Span) -> str:
+    grid, within = levels.grid, levels.grid.steps.within(span)
+    counts, tries = levels.pooled(within, Runs.of_sizes([within.stop - within.start]))
+    if not counts.rows.any():
+        return "No segment has rows in this range."
+    has_rows = counts.rows[:, 0] > 0
+    lacks_labels = levels.lack_labels(counts, np.array([grid.steps.provisional[within].any()]))[:, 0]
+    has_level = levels.search.usual().size[:, 0] >= FEWEST_FOR_A_LEVEL
+    is_known = has_level & (tries.size[:, 0] >= FEWEST_TO_SHOW) & ~lacks_labels
+    if not is_known.any():
+        lack = "labels" if lacks_labels.any() else "cases"
+        return f"Cannot tell whether a segment fell: there are too few {lack}."
+    sentence = f"No segment fell clearly below its usual {levels.metric}."
+    if unknown := int((has_rows & ~is_known).sum()):
+        sentence += f" Of {plural(int(has_rows.sum()), 'value')}, {unknown:,} had too few cases or labels to tell."
+    return sentence
+
+
+def _weak_spots(levels: Levels) -> list[WeakSpot]:
+    usual, columns = levels.search.usual(), levels.grid.columns()
+    rest = usual.map(lambda sums: columns.spread(columns.sum(sums)) - sums)
+    is_clear = surprise(usual, rest.rate, rest.size) >= threshold(len(levels.grid.segments))
+    spots = []
+    for row in np.flatnonzero(is_clear & (rest.rate - usual.rate >= _WEAK_BY)).tolist():
+        column, value = levels.grid.segments[row]
+        spots.append(
+            WeakSpot(column=column, value=value, usual=float(usual.rate[row, 0]), of_the_rest=float(rest.rate[row, 0]))
+        )
+    return sorted(spots, key=lambda spot: spot.usual)

@@ -1,0 +1,117 @@
+"""How much each segment's counts say, given their weights, their clusters and how their days differ."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.report.segments.grid import Steps
+from monitor.stats.ragged import Runs, ratio
+from monitor.tables import Bools, Floats, Ints
+from monitor.windows import DAY, HOUR
+
+_LAG = 3  # steps between the two of a pair: a weekend meets a weekday, and a lasting fall hardly shows
+_STRAY = 5**2  # a pair that differs by five standard deviations holds an event, and not the usual variation
+_ROUNDS = 4
+_LENT_PAIRS = 30  # what a segment's peers weigh beside its own pairs
+_FEWEST_PAIRS = 14
+_CASES_IN_AN_UNKNOWN_DAY = 100
+_BUSY = 2  # times a usual day: more cases than that may be one burst, and say no more
+
+
+@dataclass(frozen=True, eq=False)
+class Tries:
+    """Weighted successes out of trials. `squares` make a trial's worth: see `size`."""
+
+    successes: Floats
+    trials: Floats
+    squares: Floats
+
+    @property
+    def rate(self) -> Floats:
+        return np.clip(ratio(self.successes, self.trials), 0, 1)
+
+    @property
+    def size(self) -> Floats:
+        """As many independent trials of one weight would say as much."""
+        return np.nan_to_num(ratio(np.square(self.trials), self.squares))
+
+    def map(self, change: Callable[[Floats], Floats]) -> "Tries":
+        return Tries(change(self.successes), change(self.trials), change(self.squares))
+
+    def __add__(self, other: "Tries") -> "Tries":
+        return Tries(self.successes + other.successes, self.trials + other.trials, self.squares + other.squares)
+
+    def __sub__(self, other: "Tries") -> "Tries":
+        return self + other.map(np.negative)
+
+    def pooled(self, runs: Runs) -> "Tries":
+        """Along the last axis."""
+        return self.map(lambda column: runs.sum(column.T).T)
+
+    def total(self) -> "Tries":
+        return self.map(lambda column: column.sum(axis=-1, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Of (segments, steps)."""
+
+    steps: Steps
+    tries: Tries  # with squares that allow for bursts and uneven days
+    settled: Tries  # the same, of the steps that wait for no labels
+    step_share: Floats  # (segments, 1): how much of a day's extra variation a short step has
+
+    @classmethod
+    def of(cls, tries: Tries, steps: Steps, is_settled: Bools) -> "Evidence":
+        days, teaching = Runs.of_equal(steps.day), tries.map(lambda column: column * is_settled)
+        daily = tries.pooled(days)
+        burst = np.fmax(ratio(daily.trials, _BUSY * _mean(daily.trials, daily.trials > 0)), 1)
+        by_day = _dispersion(teaching.pooled(days))
+        is_short = steps.end - steps.start < DAY - HOUR
+        by_step = _dispersion(teaching.map(lambda column: column[:, is_short])) if is_short.any() else by_day
+        factor = days.spread((burst * np.maximum(by_day, by_step)).T).T
+        tries = Tries(tries.successes, tries.trials, tries.squares * factor)
+        return cls(steps, tries, tries.map(lambda column: column * is_settled), np.minimum(by_step / by_day, 1))
+
+    def lasting(self, tries: Tries, duration: Ints) -> Tries:
+        """For sums over stretches: a few hours have their day's luck too, but it matters less beside their own."""
+        share = self.step_share + (1 - self.step_share) * np.minimum(duration / DAY, 1)
+        return Tries(tries.successes, tries.trials, tries.squares * share)
+
+
+def _mean(values: Floats, counted: Bools) -> Floats:
+    return np.nan_to_num(ratio((values * counted).sum(axis=1, keepdims=True), counted.sum(axis=1, keepdims=True)))
+
+
+def _dispersion(tries: Tries) -> Floats:
+    """(segments, 1): how many times more the steps differ than they would over independent trials."""
+    usual, rate, size = tries.total().rate, tries.rate, tries.size
+    chance = usual * (1 - usual) * (ratio(np.ones(1), size[:, _LAG:]) + ratio(np.ones(1), size[:, :-_LAG]))
+    gaps = ratio(np.square(rate[:, _LAG:] - rate[:, :-_LAG]), chance)
+    is_pair, gaps = np.isfinite(gaps), np.nan_to_num(gaps)
+    typical = _mean(size, size > 0)
+    are_peers = ((2 * typical >= typical.T) & (typical / 4 <= typical.T)).astype(np.float64)
+    factor = assumed = 1 + typical / _CASES_IN_AN_UNKNOWN_DAY
+    for _ in range(_ROUNDS):
+        counted = is_pair & (gaps <= _STRAY * factor)
+        total, pairs = (gaps * counted).sum(axis=1, keepdims=True), counted.sum(axis=1, keepdims=True)
+        missing = np.maximum(_FEWEST_PAIRS - are_peers @ pairs, 0)
+        of_peers = (are_peers @ total + missing * assumed) / (are_peers @ pairs + missing)
+        own = (total + _LENT_PAIRS * of_peers) / (pairs + _LENT_PAIRS)
+        factor = np.maximum(np.maximum(own, of_peers), 1)
+    return np.asarray(factor)
+
+
+def surprise(seen: Tries, expected: Floats, reference_size: Floats) -> Floats:
+    """How far the rate lies from one that `reference_size` trials showed, in standard errors. Negative if above it."""
+    rate, size = seen.rate, seen.size
+    both = ratio(rate * size + expected * reference_size, size + reference_size)
+    deviance = size * divergence(rate, both) + reference_size * divergence(expected, both)
+    return np.asarray(np.nan_to_num(np.sign(expected - rate) * np.sqrt(2 * np.maximum(deviance, 0))))
+
+
+def divergence(rate: Floats, other: Floats) -> Floats:
+    """Kullback and Leibler's, for one trial."""
+    rate, other = np.clip(rate, 1e-12, 1 - 1e-12), np.clip(other, 1e-12, 1 - 1e-12)
+    return np.asarray(rate * np.log(rate / other) + (1 - rate) * np.log((1 - rate) / (1 - other)))
