@@ -5,20 +5,42 @@ from contextlib import suppress
 
 from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.sample import Sample, select
-from monitor.config import Model, Table
+from monitor.config import Model, Outcomes, Table
 from monitor.errors import InputError
 from monitor.refresh.cases import Cases, baseline_span, column_names, read_set
+from monitor.sources.casts.columns import find_path
 from monitor.sources.columns import outcome_request, prediction_request, set_request
+from monitor.sources.paths import readings
 from monitor.windows import Span
 
 Warn = Callable[[str], object] | None
 
 _MOST_FEATURES = 50  # read unasked
+_ANSWER_KEYS = ("label", "score", "scores", "predicted", "confidence")
 
 
 def feature_columns(model: Model) -> list[str]:
     """The columns of the predictions that have no other role."""
     return _features(model, column_names(model, model.predictions, "predictions"))
+
+
+def without_answers(model: Model, names: list[str]) -> list[str]:
+    """Without the columns that make the label or the model's output, in any of its sources."""
+    sources = (model.predictions, model.outcomes, model.baseline, model.leakage.train, model.leakage.validation)
+    answers = {name for one in sources if isinstance(one, Table | Outcomes) for name in _answers(one, names)}
+    return [name for name in names if name not in answers]
+
+
+def _answers(source: Table | Outcomes, names: list[str]) -> set[str]:
+    given = filter(None, (getattr(source, key, None) for key in _ANSWER_KEYS))
+    paths = [path for one in given for path in (one.values() if isinstance(one, dict) else [one])]
+    found = {names[position] for path in paths for position in find_path(path, names)[0]}
+    if source.query:
+        from monitor.analysis.lineage import origins_of
+
+        made = [reading.column for path in paths for reading in readings(path)]
+        found |= origins_of(made, source.query, source.url, names)
+    return found
 
 
 def read_sets(model: Model) -> dict[str, Sample]:
@@ -59,7 +81,9 @@ def _features(model: Model, names: list[str], roles: Sequence[str] = ()) -> list
         *([outcome_request(model.whole, model.outcomes)] if model.outcomes else []),
     ]
     roles = [*roles, *(wanted.column for request in requests for wanted in request.columns)]
-    others = [name for name in names if not _among([name], [*roles, *model.leakage.feature_times])]
+    others = [
+        name for name in without_answers(model, names) if not _among([name], [*roles, *model.leakage.feature_times])
+    ]
     return _among([*model.leakage.feature_times, *(model.leakage.features or others[:_MOST_FEATURES])], names)
 
 

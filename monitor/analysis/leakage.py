@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from monitor.analysis import gaps, leaks
 from monitor.analysis.asking import with_class_named
 from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope, Status
-from monitor.analysis.inputs import feature_columns, read_sets
+from monitor.analysis.inputs import feature_columns, read_sets, without_answers
 from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.measured import ClassMetrics, against_rest, plain
 from monitor.analysis.sample import Sample, choose_class, select
@@ -139,7 +139,8 @@ def _features(model: Model, sources: list[Cases]) -> list[str]:
             raise InputError(
                 f"models.{model.name}.leakage.{key}: neither the predictions nor a set has {missing[0]!r}."
             )
-    return [name for name in settings.features or known if name not in settings.feature_times]
+    features = settings.features or without_answers(model, list(known))
+    return [name for name in features if name not in settings.feature_times]
 
 
 def _first_weeks(live: Sample) -> Sample:

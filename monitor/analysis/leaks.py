@@ -1,9 +1,11 @@
 """The checks for leaks that look at rows: shared cases, times on the wrong side, the label in a feature."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from monitor.analysis.features import Feature
@@ -20,6 +22,12 @@ Sets = dict[str, Sample]  # those that exist of: training set, validation set, t
 _GIVEAWAY = 0.97  # ROC-AUC of one feature
 _FEWEST_CASES, _MOST_CASES = 20, 10_000  # of a class, and of the rest
 _MOST_CLASSES = 10
+_MOST_CODES = 20  # a column with more distinct numbers may be a score
+_SAME_ORDER = 0.999  # rank correlation with a score
+_FOLLOWS = 0.99  # ROC-AUC against the model's decision
+_OUTPUT_NAME = re.compile(
+    r"(?<![a-z])(pred(ict(ed|ions?))?|probs?|probas?|probability|logits?|y_?hat|confidence|output|decision|flagged)(?![a-z])"
+)
 
 
 @dataclass(frozen=True)
@@ -121,7 +129,10 @@ def giveaways(sets: Sets, features: list[str]) -> Result:
                 [generator.choice(side, min(len(side), _MOST_CASES), replace=False) for side in sides]
             )
             for column in (column for column in features if column in sample.cases.columns):
-                area = _area(column, sample.cases.columns[column][sample.positions[picked]], positive[picked])
+                values = sample.cases.columns[column][sample.positions[picked]]
+                area = _area(column, values, positive[picked])
+                if area >= _GIVEAWAY and _is_an_output(column, values, sample, picked, index):
+                    continue
                 strongest[column] = max(strongest.get(column, (0.0, "", "")), (area, model.classes[index], name))
     ranked = sorted(strongest.items(), key=lambda item: -item[1][0])
     found = [
@@ -133,6 +144,22 @@ def giveaways(sets: Sets, features: list[str]) -> Result:
         f"the strongest of {len(ranked)}, {ranked[0][0]}, has a ROC-AUC of {ranked[0][1][0]:.3f}" if ranked else None
     )
     return Result.of("label_in_feature", found, clear, f"feature columns, and {_FEWEST_CASES} cases of a class")
+
+
+def _is_an_output(name: str, values: NDArray[Any], sample: Sample, picked: Ints, class_index: int) -> bool:
+    """Whether a column that the config gives no role is the model's own score or decision, in another form."""
+    if not sample.cases.has_output or name in sample.model.leakage.features:
+        return False
+    rows = sample.rows.take(picked)
+    if values.dtype.kind == "f" and len(np.unique(values)) > _MOST_CODES:
+        ranks = pd.Series(values).rank()
+        scores = (pd.Series(score).rank() for score in rows.scores if score is not None and np.ptp(score) > 0)
+        if any(abs(ranks.corr(score)) > _SAME_ORDER for score in scores):
+            return True
+    # A model follows a leak as closely as its decision follows the model, so here the name has to say it too.
+    flagged, positive = rows.predicted == class_index, rows.label == class_index
+    is_named = _OUTPUT_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
+    return bool(is_named) and _area(name, values, flagged) >= min(_area(name, values, positive), _FOLLOWS)
 
 
 def _area(name: str, column: NDArray[Any], positive: Bools) -> float:
