@@ -78,7 +78,7 @@ def _is_named_as_no_input(column: ColumnProfile) -> bool:
 
 
 def _comes_from_the_output(column: ColumnProfile, output: Output) -> bool:
-    if column.is_output or column in output.scores or (output.together and output.together.includes(column)):
+    if column.is_output or (output.together and output.together.includes(column)):
         return True
     if column.is_input:
         return False
