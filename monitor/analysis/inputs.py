@@ -26,21 +26,18 @@ def feature_columns(model: Model) -> list[str]:
 
 def without_answers(model: Model, names: list[str]) -> list[str]:
     """Without the columns that make the label or the model's output, in any of its sources."""
-    sources = (model.predictions, model.outcomes, model.baseline, model.leakage.train, model.leakage.validation)
-    answers = {name for one in sources if isinstance(one, Table | Outcomes) for name in _answers(one, names)}
+    tables = (model.predictions, model.outcomes, model.baseline, model.leakage.train, model.leakage.validation)
+    sources = [table for table in tables if isinstance(table, Table | Outcomes)]
+    given = (getattr(source, key, None) for source in sources for key in _ANSWER_KEYS)
+    paths = [path for one in given if one for path in (one.values() if isinstance(one, dict) else [one])]
+    answers = {names[position] for path in paths for position in find_path(path, names)[0]}
+    for source in sources:
+        if source.query:
+            from monitor.analysis.lineage import origins_of
+
+            made = [reading.column for path in paths for reading in readings(path)]
+            answers |= origins_of(made, source.query, source.url, names)
     return [name for name in names if name not in answers]
-
-
-def _answers(source: Table | Outcomes, names: list[str]) -> set[str]:
-    given = filter(None, (getattr(source, key, None) for key in _ANSWER_KEYS))
-    paths = [path for one in given for path in (one.values() if isinstance(one, dict) else [one])]
-    found = {names[position] for path in paths for position in find_path(path, names)[0]}
-    if source.query:
-        from monitor.analysis.lineage import origins_of
-
-        made = [reading.column for path in paths for reading in readings(path)]
-        found |= origins_of(made, source.query, source.url, names)
-    return found
 
 
 def read_sets(model: Model) -> dict[str, Sample]:

@@ -28,6 +28,8 @@ def set_inputs(
     """`answers` are the true and the predicted class, with a value for each row of the predictions' sample."""
     profile, used = output.profile, [column for column in taken if column and column.profile is output.profile]
     used += [*time_columns(profile), *output.scores[:1]]
+    if isinstance(by_class := draft.settings["predictions"].get("scores"), dict):
+        used += [column for column in profile.columns if column.name in by_class.values()]
     fitting = [
         column
         for column in profile.columns

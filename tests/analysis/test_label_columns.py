@@ -135,6 +135,7 @@ def test_the_config_that_init_writes_for_soccer(tmp_path, is_real):
     config.write_text(recallwatch("init", tmp_path / "matches.csv").stdout)
     [model] = yaml.safe_load(config.read_text())["models"].values()
     assert "query" in model["predictions"]
+    assert not {*model["predictions"]["scores"].values()} & {*model["inputs"]}
     recallwatch("audit", config, "--out", tmp_path / "out")
     [audited] = json.loads((tmp_path / "out/findings.json").read_text())["models"]
     assert [given_away(one) for one in audited["findings"] if one["kind"] == "leakage"] == [[]]
