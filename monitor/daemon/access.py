@@ -1,11 +1,13 @@
 """Who may read over HTTP, and over what: authentication and TLS."""
 
 import base64
-import hashlib
 import hmac
 import ssl
 
+from aiohttp import web
+
 from monitor.config import Config
+from monitor.daemon.sign_in import SignIn, fingerprint
 from monitor.errors import InputError, keep_secret
 
 
@@ -13,23 +15,22 @@ class Access:
     def __init__(self, config: Config) -> None:
         self.tls = _context(config.tls.cert, config.tls.key) if config.tls else None
         self.scheme: str | None = None
+        self.sign_in: SignIn | None = None  # a browser asks for a username and password by itself
         credentials = ""
         if (auth := config.auth) and auth.bearer_token:
             self.scheme, credentials = "Bearer", auth.bearer_token.strip()
+            self.sign_in = SignIn(credentials)
         elif auth:
             self.scheme, credentials = "Basic", base64.b64encode(f"{auth.username}:{auth.password}".encode()).decode()
         keep_secret(credentials)
-        self._expected = _fingerprint(credentials)
+        self._expected = fingerprint(credentials)
 
-    def allows(self, authorization: str) -> bool:
-        scheme, _, credentials = authorization.partition(" ")
-        matches = hmac.compare_digest(_fingerprint(credentials.strip()), self._expected)
+    def allows(self, request: web.BaseRequest) -> bool:
+        if self.sign_in and self.sign_in.has_cookie(request):
+            return True
+        scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
+        matches = hmac.compare_digest(fingerprint(credentials.strip()), self._expected)
         return self.scheme is None or (matches and scheme.lower() == self.scheme.lower())
-
-
-def _fingerprint(credentials: str) -> bytes:
-    """Of one length, so that the time a comparison takes does not even tell how long the secret is."""
-    return hashlib.sha256(credentials.encode(errors="surrogateescape")).digest()
 
 
 def _context(cert: str, key: str) -> ssl.SSLContext:

@@ -1,6 +1,7 @@
 """What is on show over HTTP. It is rendered when results change, so that a scrape only sends bytes."""
 
 import gzip
+import itertools
 import threading
 import time
 from collections.abc import Callable
@@ -29,6 +30,8 @@ class Edition:
     snapshot: Snapshot
     metrics: Body
     ready: bool
+    number: int
+    last_news: dict[str, int]  # by model, the number of the last edition in which more than its times changed
 
 
 class ResponseCache:
@@ -38,6 +41,7 @@ class ResponseCache:
         self._exposition = Exposition()
         self._shown: dict[str, tuple[ModelResult, float]] = {}
         self._started = time.monotonic()
+        self._numbers = itertools.count()
         self._ready = False
         self._stopped = threading.Event()
         self._publish()
@@ -68,7 +72,9 @@ class ResponseCache:
         self._ready = self._ready or self._is_ready(snapshot)
         if before and before.ready == self._ready and _content(before.snapshot) == _content(snapshot):
             return
-        self.edition = Edition(snapshot, Body.of(self._exposition.render(snapshot)), self._ready)
+        number = next(self._numbers)
+        metrics = Body.of(self._exposition.render(snapshot))
+        self.edition = Edition(snapshot, metrics, self._ready, number, _last_news(snapshot, number, before))
 
     def _keep_or_restamp(self, result: ModelResult) -> tuple[ModelResult, float]:
         """The result already on show if it says the same, since its gauges are then not rendered again."""
@@ -88,6 +94,23 @@ class ResponseCache:
 def _gist(result: ModelResult) -> tuple[object, ...]:
     by_the_clock = result.predictions_stale, result.labels_stalled, result.row_store_ok
     return id(result.config), id(result.versions), result.health, result.quality, by_the_clock
+
+
+def _last_news(snapshot: Snapshot, number: int, before: Edition | None) -> dict[str, int]:
+    last_news = {result.name: number for result in snapshot.models}
+    if before and (before.snapshot.reload_ok, before.snapshot.last_reload) == (
+        snapshot.reload_ok,
+        snapshot.last_reload,
+    ):
+        for old, new in zip(before.snapshot.models, snapshot.models, strict=False):
+            if old is new or _news(old) == _news(new):
+                last_news[new.name] = before.last_news[old.name]
+    return last_news
+
+
+def _news(result: ModelResult) -> tuple[object, ...]:
+    health = replace(result.health, last_success=None, refresh_seconds=None, refreshing_since=None)
+    return id(result.config), id(result.versions), health, result.obstacle, result.row_store_ok
 
 
 def _content(snapshot: Snapshot) -> tuple[object, ...]:

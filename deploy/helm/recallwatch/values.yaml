@@ -19,7 +19,7 @@ env: []
 tls:
   secretName: ""  # A kubernetes.io/tls Secret. The chart adds `tls` to the config.
 auth:
-  secretName: ""  # A Secret with the key `token`. The chart adds `auth` to the config, and to the ServiceMonitor.
+  secretName: ""  # A Secret with the key `token`. The chart adds `auth` to the config, and to the ServiceMonitor. People sign in with the same token.
 
 persistence:
   size: 5Gi  # For the state and the row store. `recallwatch check` says how much the row store needs.
