@@ -24,13 +24,13 @@ class Client(Scraped):
         self.daemon, self.url, self.tls = daemon, daemon.url, tls
         self.address = "127.0.0.1", urlsplit(daemon.url).port
 
-    def get(self, path, headers=None, method="GET"):
+    def get(self, path, headers=None, method="GET", body=None):
         connection = http.client.HTTPConnection(*self.address, timeout=20)
         with closing(connection):
             connection.connect()
             if self.tls:
                 connection.sock = self.tls.wrap_socket(connection.sock, server_hostname="127.0.0.1")
-            connection.request(method, path, headers=headers or {})
+            connection.request(method, path, body, headers=headers or {})
             response = connection.getresponse()
             response.body = response.read()
             return response

@@ -5,6 +5,7 @@ from tests.servers.browser import Browser, Chromium
 from tests.servers.databases import MariaDB, PostgreSQL
 from tests.servers.gcs import GCS
 from tests.servers.network import fetch, free_port, wait_until
+from tests.servers.nginx import Nginx
 from tests.servers.programs import require, run
 from tests.servers.prometheus import Alertmanager, Prometheus, scrape_config, webhook_config
 from tests.servers.relay import Relay
@@ -21,6 +22,7 @@ __all__ = [
     "Browser",
     "Chromium",
     "MariaDB",
+    "Nginx",
     "PostgreSQL",
     "Prometheus",
     "Relay",

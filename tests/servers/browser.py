@@ -2,12 +2,14 @@
 
 import base64
 import os
+import re
 import socket
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 from selenium import webdriver
+from selenium.common import WebDriverException
 from selenium.webdriver.common.by import By
 
 from tests.servers.network import HOST, wait_until
@@ -101,8 +103,13 @@ class Browser:
         return self.driver.execute_script(script, *arguments)
 
     def text(self, selector="body"):
-        """What can be read in the first such element, or nothing if there is none."""
-        return self.run("return document.querySelector(arguments[0])?.innerText ?? ''", selector)
+        """What can be read in the first such element, or nothing if there is none or the page is just being left."""
+        try:
+            return self.run("return document.querySelector(arguments[0])?.innerText", selector) or ""
+        except WebDriverException as error:
+            if re.search("unloaded|navigat|context", error.msg or ""):
+                return ""
+            raise
 
     def wait_for(self, text, selector="body", timeout=30):
         wait_until(lambda: text in self.text(selector), timeout, what=f"{text!r} in {selector}")
@@ -136,6 +143,7 @@ class Browser:
             "network.proxy.no_proxies_on": f"{SITE},{OTHER_SITE}",
             "network.dns.forceResolve": HOST,
             "network.trr.mode": 5,  # no DNS over HTTPS
+            "devtools.jsonview.enabled": False,
             "layout.css.prefers-color-scheme.content-override": 0 if dark else 1,
             "javascript.enabled": scripts,
         }
