@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from monitor.checks.batch import Batch, Part
+from monitor.checks.open_window import with_open_window
 from monitor.checks.outputs import OutputChecks
 from monitor.checks.selection import coverage_terms
 from monitor.checks.series import SeriesChecks
@@ -67,6 +68,7 @@ def judge(
         outputs = OutputChecks(model, baseline)
     outputs.update(changed_from or NO_TIME, Windows.concat([closed, _days_so_far(windows, now)]))
     checks, incidents = _judge_labels(model, closed.with_rows(), segments, baseline, now, memo, changed_from)
+    checks = with_open_window(model, checks, windows, segments, now)
     output_checks, output_incidents = outputs.conclude(now, model_variety)
     memo.outputs = outputs
     return (*checks, *output_checks), tuple(sorted((*incidents, *output_incidents), key=lambda one: one.raised))

@@ -61,13 +61,6 @@ def _size(weight: Any, squares: Any) -> Any:
     return weight * weight * (squares > 0) / (squares + 1e-300)
 
 
-def _may_succeed(counts: ClassCounts, metric: str) -> Floats:
-    """The unlabelled rows that a label could make a success."""
-    if metric == "accuracy":
-        return counts.pending_flagged + counts.pending_unflagged
-    return counts.pending_unflagged if metric == "specificity" else counts.pending_flagged
-
-
 def _terms(batch: Batch, metric: str) -> Floats:
     """(N, K, _Terms)"""
     weights, squares, hidden = batch.outcomes, batch.squares, batch.shared(left_out, metric)
@@ -77,7 +70,8 @@ def _terms(batch: Batch, metric: str) -> Floats:
     shows_failures = batch.shows_misses | (metric in ("precision", "specificity"))
     if metric == "accuracy":
         settled, shows_failures = (np.asarray(each.all(axis=1, keepdims=True)) for each in (settled, shows_failures))
-    pending, pending_spread = (_may_succeed(counts, metric) * ~settled for counts in (weights, squares))
+    (may_succeed, _), (their_squares, _) = weights.pending(metric), squares.pending(metric)
+    pending, pending_spread = may_succeed * ~settled, their_squares * ~settled
     is_bounded = (pending == 0) | (not batch.outcome_weights)  # a row of unknown weight could outweigh any failures
     has_trials = settled & (successes + failures > 0)
     terms = _Terms(

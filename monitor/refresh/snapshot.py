@@ -1,6 +1,6 @@
 """What a refresh hands on: immutable results, from which gauges, JSON, pages and reports are made."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from monitor.config import Model
@@ -38,6 +38,24 @@ class ModelResult:
     @property
     def active_checks(self) -> list[Check]:
         return [check for version in self.active_versions for check in version.checks]
+
+    def of_version(self, version: VersionResult) -> "ModelResult":
+        """As if the model had this version alone, live. The inputs and the labels are those of all versions."""
+        whole = self.versions[0]
+        if version is whole:
+            return self
+        alone = replace(
+            version,
+            version=None,
+            retired=False,
+            shadow=False,
+            checks=(*version.checks, *(check for check in whole.checks if check.kind == "input")),
+            stalls=whole.stalls,
+            profiles=whole.profiles,
+            inputs=whole.inputs,
+        )
+        newest = int(version.windows.newest.max()) if len(version.windows) else None
+        return replace(self, versions=(alone,), quality=replace(self.quality, newest_prediction=newest))
 
     @property
     def predictions_stale(self) -> bool:

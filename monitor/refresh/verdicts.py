@@ -58,6 +58,13 @@ def verdict(result: ModelResult) -> Verdict:
     return Verdict("ok", "the floor holds" if total == 1 else f"all {total:,} floors hold", evidence)
 
 
+def verdict_on(result: ModelResult, version: VersionResult) -> Verdict:
+    """On one version, or on all of them together."""
+    if version.retired:
+        return Verdict("unknown", "cannot tell: this version is retired, and no longer judged")
+    return verdict(result.of_version(version))
+
+
 def _in_words(suspicions: list[Check]) -> Iterator[str]:
     if columns := [check.column for check in suspicions if check.column]:
         yield (

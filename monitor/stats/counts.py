@@ -124,6 +124,24 @@ class ClassCounts:
         successes = 2 * successes if metric == "f1" else successes
         return ratio(successes, successes + failures)
 
+    def pending(self, metric: str) -> tuple[Floats, Floats]:
+        """The unlabelled rows that a label could make successes of `trials`, and those that it could make failures."""
+        flagged, unflagged = self.pending_flagged, self.pending_unflagged
+        if metric == "accuracy":
+            return flagged + unflagged, flagged + unflagged
+        if metric == "specificity":
+            return unflagged, flagged
+        if metric == "f1":
+            return flagged, flagged + unflagged
+        return flagged, unflagged if metric == "recall" else flagged
+
+    def left_open(self, metric: str) -> tuple[Floats, Floats]:
+        """The lowest and the highest value that a metric of `trials` can have once every row is labelled."""
+        (successes, failures), (may_succeed, may_fail) = self.trials(metric), self.pending(metric)
+        lowest = ratio(successes, successes + failures + may_fail)
+        highest = ratio(successes + may_succeed, successes + may_succeed + failures)
+        return from_share(metric, np.fmin(lowest, highest)), from_share(metric, np.fmax(lowest, highest))
+
 
 @dataclass(frozen=True, eq=False)
 class Unlabelled:
