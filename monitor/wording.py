@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping
 from zoneinfo import ZoneInfo
 
 from monitor.stats.registry import METRICS
-from monitor.windows import DAY, Calendar, to_datetime
+from monitor.windows import DAY, MINUTE, Calendar, Width, format_duration, to_datetime
+
+_UNITS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week", "mo": "month"}
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -84,8 +86,31 @@ def date_range(calendar: Calendar, start: int, end: int) -> str:
     return " to ".join(dict.fromkeys((calendar.label(start), calendar.label(_last_shown(calendar, end)))))
 
 
+def last_moment(calendar: Calendar, end: int) -> str:
+    """Of something that stops at `end`: its last day, or with short windows the time itself."""
+    return moment(calendar, _last_shown(calendar, end))
+
+
 def _last_shown(calendar: Calendar, end: int) -> int:
     return end - 1 if calendar.width.nominal >= DAY else end
+
+
+def window_count(width: Width, count: int) -> str:
+    """Such as "46 daily windows" or "12 windows of 5 minutes"."""
+    length = str(width)
+    if adjective := {"1h": "hourly", "1d": "daily", "1w": "weekly", "1mo": "monthly"}.get(length):
+        return plural(count, f"{adjective} window")
+    return f"{plural(count, 'window')} of {_spelled_out(length)}"
+
+
+def time_ago(age: int) -> str:
+    return "just now" if age < MINUTE else f"{_spelled_out(format_duration(age))} ago"
+
+
+def _spelled_out(duration: str) -> str:
+    """From "5m" to "5 minutes"."""
+    unit = duration.lstrip("0123456789.")
+    return plural(float(duration.removesuffix(unit)), _UNITS[unit])
 
 
 def wall_clock(time: int, zone: ZoneInfo | None = None) -> str:

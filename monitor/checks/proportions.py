@@ -11,7 +11,7 @@ from monitor.checks.entries import Entries
 from monitor.checks.evidence import ROUNDING, Evidence, Reading, Target
 from monitor.checks.left_out import left_out
 from monitor.checks.tails import CLEAR_LEVEL, RAISE_LEVEL, may_raise, too_few
-from monitor.stats.counts import ClassCounts, as_share, effective_size, from_share
+from monitor.stats.counts import as_share, effective_size, from_share
 from monitor.stats.ragged import ratio
 from monitor.tables import Bools, Floats
 

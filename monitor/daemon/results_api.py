@@ -1,7 +1,6 @@
 """/api/v1/results: the JSON of the chosen models and windows, encoded as the client reads it."""
 
 import asyncio
-import re
 import zlib
 from collections.abc import Generator, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -17,12 +16,12 @@ from monitor.daemon.responses import BLOCK_BYTES, plain, response_to, takes_gzip
 from monitor.errors import StateError, suggest
 from monitor.refresh.snapshot import Snapshot
 from monitor.report.json_results import json_pieces
-from monitor.windows import EARLIEST, LATEST, Span, parse_time
+from monitor.report.url_times import time_in
+from monitor.windows import EARLIEST, LATEST, Span
 
 _STREAMS = 8  # each holds a lot of summaries in memory
 _PATIENCE_SECONDS = 2  # with a client that does not read, while all streams are taken
 _GZIP_FORMAT = 16 + zlib.MAX_WBITS
-_OFFSET_AFTER_A_SPACE = re.compile(r"([Tt ]\d\d[\d:.,]*) (\d\d[\d:]*)$")
 
 Blocks = Generator[bytes, None, None]
 
@@ -92,16 +91,8 @@ class ResultsApi:
 
 
 def _range(query: Mapping[str, str], zone: ZoneInfo) -> Span:
-    def time(key: str, default: int) -> int:
-        if not query.get(key):
-            return default
-        try:
-            # A "+" that was not escaped arrives as a space.
-            return parse_time(_OFFSET_AFTER_A_SPACE.sub(r"\1+\2", query[key].strip()), zone)
-        except ValueError as error:
-            raise ValueError(f"`{key}`: {error}") from None
-
-    chosen = Span(time("from", EARLIEST), time("to", LATEST))
+    start, end = (time_in(query, key, zone) for key in ("from", "to"))
+    chosen = Span(EARLIEST if start is None else start, LATEST if end is None else end)
     if chosen.end < chosen.start:
         raise ValueError("`to` is earlier than `from`.")
     return chosen

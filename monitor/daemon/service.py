@@ -15,6 +15,7 @@ from monitor import windows
 from monitor.config import Address, Config, load_config
 from monitor.daemon.access import Access
 from monitor.daemon.audits import Auditor
+from monitor.daemon.explanations import Explanations
 from monitor.daemon.logs import log, log_fault, start_logging
 from monitor.daemon.memory import release_freed_memory, share_memory_between_threads
 from monitor.daemon.response_cache import ResponseCache
@@ -26,7 +27,7 @@ from monitor.daemon.slots import Slots
 from monitor.daemon.worker import Clock, Worker
 from monitor.errors import InputError
 from monitor.refresh.snapshot import Snapshot
-from monitor.report.page import render_page
+from monitor.report.page import PageContext, render_page
 from monitor.store.recorder import Recorder, note_departures
 from monitor.store.writer import Writer
 from monitor.windows import MINUTE
@@ -39,8 +40,15 @@ class Daemon:
     """It runs while it is entered."""
 
     def __init__(
-        self, path: Path, listen: Address | None = None, *, clock: Clock = windows.clock, log_level: int = INFO
+        self,
+        path: Path,
+        listen: Address | None = None,
+        *,
+        clock: Clock = windows.clock,
+        log_level: int = INFO,
+        banner: str | None = None,
     ) -> None:
+        """`banner` stands at the top of every page."""
         self._path, self._listen, self._clock, self._log_level = path, listen, clock, log_level
         self._config = load_config(path)
         self._workers: dict[str, Worker] = {}
@@ -49,7 +57,7 @@ class Daemon:
         self._reload_ok, self._last_reload = True, windows.clock()
         # Models that refresh in a moment never queue behind a first read or a model in trouble.
         self._quick_slots, self._slow_slots = Slots(), Slots()
-        self._auditor = Auditor(path)
+        self._auditor, self._banner = Auditor(path), banner
 
     def __enter__(self) -> "Daemon":
         config = self._config
@@ -66,7 +74,10 @@ class Daemon:
                 worker.restore()
             responses = ResponseCache(self.snapshot, self._changed)
             stack.callback(responses.stop)
-            self._routes = Routes(responses, access, render_page)
+            explanations = Explanations(self._path, self._clock)
+            stack.callback(explanations.stop)
+            context = PageContext(self._path.absolute(), explanations.of, self._banner)
+            self._routes = Routes(responses, access, partial(render_page, context=context))
             stack.callback(Server(listener, self._routes).stop)
             address = Address(*listener.getsockname()[:2])
             self.url = f"{'https' if access.tls else 'http'}://{address}"

@@ -24,6 +24,10 @@ Recall of cancelled flights has a floor of 0.80. It dips in April, and gives way
 
 Ctrl-C stops the demo and removes its files.
 """
+_BANNER = (
+    "This demo is a replay of real flights from New York in 2013, at about a day a second. "
+    "The delays of the labels are simulated."
+)
 _SLOWER_FROM_MONTH = 6  # a day a second up to the breach, then half that, which leaves time to look around
 _LEAD = 3 * DAY  # on a busy machine the clock waits for the daemon, or the data would look stale
 
@@ -32,7 +36,7 @@ def replay(listen: Address | None, signals: Signals) -> None:
     with tempfile.TemporaryDirectory(prefix="recallwatch-demo-") as name:
         config = Path(shutil.copy(Path(__file__).with_name("recallwatch.yml"), name))
         feeder = Feeder(config.parent)
-        with Daemon(config, listen, clock=feeder.clock, log_level=WARNING) as daemon:
+        with Daemon(config, listen, clock=feeder.clock, log_level=WARNING, banner=_BANNER) as daemon:
             print(_WELCOME.format(url=daemon.url, config=config), file=sys.stderr)
             daemon.serve(signals, _Narrator(feeder, daemon).tick)
 

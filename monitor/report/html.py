@@ -7,7 +7,19 @@ from markupsafe import Markup, escape
 
 from monitor.refresh import verdicts
 from monitor.report import status
-from monitor.wording import capitalised, cell_text, date_range, metric_name, number, plural
+from monitor.wording import (
+    capitalised,
+    cell_text,
+    date_range,
+    last_moment,
+    metric_name,
+    metric_value,
+    moment,
+    number,
+    plural,
+    stretch_of_time,
+    window_count,
+)
 
 
 def _prose(text: str) -> Markup:
@@ -32,7 +44,10 @@ _environment.filters |= {
     "prose": _prose,
     "css": lambda level: level.replace(" ", "-"),
 }
-_environment.globals |= {"status": status, "verdicts": verdicts, "date_range": date_range}
+_environment.globals |= {"status": status, "verdicts": verdicts} | {
+    function.__name__: function
+    for function in (date_range, last_moment, metric_value, moment, stretch_of_time, window_count)
+}
 
 
 def render_template(name: str, **values: object) -> str:

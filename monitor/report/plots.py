@@ -66,16 +66,18 @@ class Line:
     y: ArrayLike  # NaN is a gap
     band: tuple[Floats, Floats] | None = None
     dots: bool = False
+    is_joined: bool = True
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """Part of the x axis: shaded if it has a style, and explained under the pointer."""
+    """Part of the x axis: shaded if it has a style, explained under the pointer, and leading to its link."""
 
     start: float
     end: float
     text: str
     style: str = ""
+    link: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +90,7 @@ class Plot:
     note: str = ""
 
     def stroke(self, line: Line) -> str:
-        return "".join(f"M{' '.join(run)}" for run in self._runs(line.x, line.y) if len(run) > 1)
+        return "".join(f"M{' '.join(run)}" for run in self._runs(line.x, line.y) if len(run) > 1 and line.is_joined)
 
     def dots(self, line: Line) -> str:
         """Strokes of no length, which stay round however the chart is stretched."""

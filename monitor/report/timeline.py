@@ -1,23 +1,31 @@
 """Charts of one class's metrics by prediction time. Neighbouring windows are pooled when there are too many to draw."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from monitor.config import Floor, Model
+from monitor.report import status
 from monitor.report.one_class import one_against_rest
 from monitor.report.plots import SHARES, Axis, Line, Plot, Stretch
-from monitor.results import VersionResult
-from monitor.stats.kernels import MetricInputs, accuracy
-from monitor.stats.metrics import measure
+from monitor.report.stages import groups_by, is_unsettled, stages_of
+from monitor.results import Incident, VersionResult
+from monitor.stats.kernels import MetricInputs
 from monitor.stats.pooling import pool
-from monitor.tables import Bools, Floats, Ints, Windows
+from monitor.stats.registry import METRICS
+from monitor.tables import PROPORTIONS, Bools, Floats, Windows
+from monitor.windows import LATEST, Span
 from monitor.wording import capitalised, date_range, metric_name, number, plural
+
+COUNTED = (*PROPORTIONS, "accuracy")  # their counts bound them, whatever labels are still to come
 
 _MOST_POINTS = 120
 _ENOUGH_POINTS = 40
 _ENOUGH_CASES = 50  # in a point; with fewer, a line shows mostly chance
+_NEARLY_LABELLED = 0.9
 _NOTES = {"calibration_drift": "0 is as in the baseline; +0.69 is twice the odds at the same scores."}
 
 
@@ -30,25 +38,39 @@ def without_strays(windows: Windows) -> Windows:
     return windows.take(slice(np.searchsorted(windows.start, first - 5 * (last - first)), None))
 
 
-class Timeline:
-    """`windows` are some of the version's, and at least one."""
+@dataclass(frozen=True, eq=False)
+class _Series:
+    """One metric at each point. The limits are a 95% interval, or the range that missing labels leave open."""
 
-    def __init__(self, model: Model, version: VersionResult, windows: Windows, class_index: int) -> None:
-        self._model, self._version, self._class_name = model, version, model.classes[class_index]
-        self._every_class, self._groups = without_strays(windows), list[Ints]()
-        windows = one_against_rest(self._every_class, class_index)
+    values: Floats
+    limits: tuple[Floats, Floats] | None
+
+
+class Timeline:
+    """`windows` are some of the version's, and at least one. With a `link`, each point leads to its own windows."""
+
+    def __init__(
+        self,
+        model: Model,
+        version: VersionResult,
+        windows: Windows,
+        class_index: int,
+        *,
+        now: int = LATEST,
+        chosen: Span | None = None,
+        link: Callable[[Span], str] | None = None,
+    ) -> None:
+        self._model, self._version, self._class_index = model, version, class_index
+        self._now, self._chosen, self._link = now, chosen, link
+        self._class_name, self._every_class = model.classes[class_index], without_strays(windows)
+        windows = self._windows = one_against_rest(self._every_class, class_index)
         self.axis = Axis.of_time(int(windows.start[0]), int(windows.end[-1]), model.timezone)
-        place = np.rint((windows.start - windows.start[0]) / model.window.nominal)
+        place = np.rint((windows.start - windows.start[0]) / model.window.nominal).astype(np.int64)
         length, cases = place[-1] + 1, max(float(np.median(windows.support[:, 1])), 1)
         # Windows in a point.
         self.pooled = math.ceil(max(length / _MOST_POINTS, min(length / _ENOUGH_POINTS, _ENOUGH_CASES / cases)))
-        if self.pooled > 1:
-            key = 2 * (place // self.pooled) + windows.final
-            self._groups = [np.flatnonzero(key == point) for point in dict.fromkeys(key.tolist())]
-            windows = pool(windows, self._groups)
-        reference = one_against_rest(version.baseline.total, class_index) if version.baseline else None
-        self._points, self._metrics = windows, measure(windows, reference)
-        self._baseline = measure(reference).classes if reference else {}
+        self._groups = groups_by(place // self.pooled, windows, now)
+        self._points = self._pool(windows.without_scores())
 
     def metrics(self) -> list[str]:
         """Those worth a chart, the ones with floors first."""
@@ -56,72 +78,142 @@ class Timeline:
         return list(dict.fromkeys((*self._model.floors.get(self._class_name, ()), *usual)))
 
     def plot(self, metric: str) -> Plot:
-        band = [limit[:, 1] for limit in self._metrics.intervals.get(metric, ())]
-        reference = float(self._baseline[metric][0, 1]) if metric in self._baseline else math.nan
-        floor = self._model.floors.get(self._class_name, {}).get(metric)
-        return self._plot(metric, self._metrics.classes[metric][:, 1], band, reference, floor)
-
-    def accuracy_plot(self) -> Plot:
-        """Of all classes."""
-        points = pool(self._every_class.without_scores(), self._groups) if self._groups else self._every_class
-        baseline = self._version.baseline
-        reference = float(accuracy(MetricInputs(baseline.total))[0]) if baseline else math.nan
-        floor = self._model.overall_floors.get("accuracy")
-        return self._plot("accuracy", accuracy(MetricInputs(points)), [], reference, floor)
-
-    def _plot(self, metric: str, values: Floats, band: list[Floats], reference: float, floor: Floor | None) -> Plot:
-        final = self._points.final
-        lines = [
-            self._line(label, style, chosen, values, band)
-            for label, style, chosen in (("final", "series-0", final), ("provisional", "provisional", ~final))
-            if not np.isnan(values[chosen]).all()
-        ]
+        """Of the class, or for accuracy of all classes."""
+        series, floor, reference = self._series(metric), self._floor(metric), self._in_the_baseline(metric)
+        lines = [*self._stages(series), *self._low_windows(metric, series)]
         ends = self.axis.low, self.axis.high
         if not math.isnan(reference):
             lines.insert(0, Line(f"baseline {number(reference)}", "reference", ends, [reference] * 2))
         if floor:
             lines.append(Line(f"floor {floor.limit:g}", "floor", ends, [floor.limit] * 2))
-        shown = np.concatenate([[0], *(line.y for line in lines)])
-        axis = SHARES if metric == "recall" else Axis.around(shown)
-        title = capitalised(metric_name(metric))
-        spans = [*self._incidents(metric), *self._tips(values, band, of_all=metric == "accuracy")]
+        axis = SHARES if metric == "recall" else Axis.around(np.concatenate([[0], *(line.y for line in lines)]))
+        title = "Share of rows flagged" if metric == "predicted_share" else capitalised(metric_name(metric))
+        spans = [*self._shading(metric), *self._tips(metric, series)]
         return Plot(title, self.axis, axis, lines, spans, _NOTES.get(metric, ""))
+
+    def accuracy_plot(self) -> Plot:
+        return self.plot("accuracy")
+
+    def spark(self, metric: str) -> Plot:
+        """Of one of COUNTED, small and without words."""
+        lines = self._stages(self._series(metric))
+        if floor := self._floor(metric):
+            lines.append(Line("", "floor", (self.axis.low, self.axis.high), [floor.limit] * 2))
+        return Plot(f"{capitalised(metric_name(metric))} in the newest windows", self.axis, SHARES, lines)
 
     def scores_plot(self) -> Plot:
         """What the model expected beside what happened. The two part when scores lose their meaning."""
-        final = self._points.final
-        series = {"share of rows in the class": "prevalence", "mean score": "mean_score"}
-        columns = {label: self._metrics.classes[metric][:, 1] for label, metric in series.items()}
+        metrics = {"share of rows in the class": "prevalence", "mean score": "mean_score"}
+        columns = {label: self._series(metric).values for label, metric in metrics.items()}
         lines = [
-            self._line(label, f"series-{index}", final, values, [])
+            self._line(label, f"series-{index}", self._points.final, _Series(values, None))
             for index, (label, values) in enumerate(columns.items())
         ]
         axis = Axis.around(np.append(list(columns.values()), 0))
-        return Plot("Scores and outcomes", self.axis, axis, lines, list(self._incidents("recall")))
+        return Plot("Scores and outcomes", self.axis, axis, lines, list(self._shading("recall")))
 
-    def _line(self, label: str, style: str, chosen: Bools, values: Floats, band: list[Floats]) -> Line:
+    def _pool(self, windows: Windows) -> Windows:
+        return windows if self.pooled == 1 else pool(windows, self._groups)
+
+    @cached_property
+    def _with_scores(self) -> MetricInputs:
+        baseline = self._version.baseline
+        reference = one_against_rest(baseline.total, self._class_index) if baseline else None
+        return MetricInputs(self._pool(self._windows), reference)
+
+    def _series(self, metric: str) -> _Series:
+        unsettled, declared = is_unsettled(self._points), METRICS[metric]
+        if metric == "accuracy":
+            inputs = MetricInputs(self._pool(self._every_class.without_scores()))
+            values = declared.kernel(inputs)
+            lowest, highest = (np.where(unsettled, one[:, 0], values) for one in inputs.outcomes.left_open(metric))
+            return _Series(values, (lowest, highest))
+        inputs = MetricInputs(self._points) if metric in (*COUNTED, "predicted_share") else self._with_scores
+        values = declared.kernel(inputs)[:, 1]
+        if metric == "predicted_share":
+            return _Series(values, None)
+        low, high = declared.interval(inputs) if declared.interval else (None, None)
+        if metric not in COUNTED:  # nothing bounds them, and the first labels are seldom a fair sample
+            values = np.where(unsettled & (self._points.labeled < _NEARLY_LABELLED * self._points.rows), np.nan, values)
+        if low is None or high is None:
+            return _Series(values, None)
+        if metric in COUNTED:
+            low, high = np.where(unsettled[:, None], inputs.outcomes.left_open(metric), (low, high))
+            return _Series(values, (low[:, 1], high[:, 1]))
+        low, high = np.where(np.isnan(values), np.nan, (low[:, 1], high[:, 1]))
+        return _Series(values, (low, high))
+
+    def _in_the_baseline(self, metric: str) -> float:
+        if not (baseline := self._version.baseline):
+            return math.nan
+        if metric == "accuracy":
+            return float(METRICS[metric].kernel(MetricInputs(baseline.total))[0])
+        return float(METRICS[metric].kernel(MetricInputs(one_against_rest(baseline.total, self._class_index)))[0, 1])
+
+    def _floor(self, metric: str) -> Floor | None:
+        return self._model.overall_floors.get(metric) or self._model.floors.get(self._class_name, {}).get(metric)
+
+    def _stages(self, series: _Series) -> list[Line]:
+        final = self._points.final
+        is_bounded = series.limits is not None and is_unsettled(self._points).any()
+        provisional = "provisional, and where labels to come could take it" if is_bounded else "provisional"
+        stages = ("final", "series-0", final), (provisional, "provisional", ~final)
+        drawn = np.isfinite(series.values) | (series.limits is not None and np.isfinite(series.limits[0]))
+        return [self._line(label, style, chosen, series) for label, style, chosen in stages if drawn[chosen].any()]
+
+    def _line(self, label: str, style: str, chosen: Bools, series: _Series) -> Line:
         start, end = self._points.start[chosen], self._points.end[chosen]
         gaps = np.flatnonzero(start[1:] - end[:-1] > self.pooled * self._model.window.nominal) + 1
         x = np.insert((start + end) / 2, gaps, np.nan)
-        y, *limits = (np.insert(column[chosen], gaps, np.nan) for column in (values, *band))
+        y, *limits = (np.insert(column[chosen], gaps, np.nan) for column in (series.values, *(series.limits or ())))
         return Line(label, style, x, y, (limits[0], limits[1]) if limits else None, dots=len(start) <= 45)
 
-    def _incidents(self, metric: str) -> Iterator[Stretch]:
-        about: tuple[str | None, str, None] = self._class_name, metric.removesuffix("_drift"), None
-        kind = "floor" if metric in self._model.floors.get(self._class_name, ()) else "drift"
-        if metric in self._model.overall_floors:
-            about, kind = (None, metric, None), "floor"
+    def _low_windows(self, metric: str, series: _Series) -> Iterator[Line]:
+        """Pooling would hide one bad day among good ones."""
+        interval = METRICS[metric].interval
+        if self.pooled == 1 or metric not in PROPORTIONS or not (interval and series.limits):
+            return
+        members = np.concatenate(self._groups)
+        windows = self._windows.without_scores().take(members)
+        inputs, of_its_point = MetricInputs(windows), series.limits[0].repeat([len(group) for group in self._groups])
+        low = windows.final & (interval(inputs)[1][:, 1] < of_its_point)
+        if low.any():
+            x, y = (windows.start + windows.end)[low] / 2, inputs.outcomes.value(metric)[low, 1]
+            yield Line("one window, well under its neighbours", "single", x, y, dots=True, is_joined=False)
+
+    def _shading(self, metric: str) -> Iterator[Stretch]:
         for incident in self._version.incidents:
             end = incident.cleared or self.axis.high
-            mine = (incident.class_name, incident.metric, incident.segment) == about and incident.kind == kind
-            if mine and end > self.axis.low and incident.raised <= self.axis.high:
-                yield Stretch(incident.raised, end, incident.message, "breach" if kind == "floor" else "drift")
+            if self._is_about(incident, metric) and end > self.axis.low and incident.since < self.axis.high:
+                style = "breach" if incident.pages else "suspect" if incident.kind == "output" else "drift"
+                yield Stretch(incident.since, end, incident.message, style)
+        if self._chosen and not (self._chosen.start <= self.axis.low and self.axis.high <= self._chosen.end):
+            yield Stretch(*self._chosen, "", "chosen")
 
-    def _tips(self, values: Floats, band: list[Floats], *, of_all: bool) -> Iterator[Stretch]:
-        points, calendar = self._points, self._model.calendar
-        for row, (start, end) in enumerate(zip(points.start.tolist(), points.end.tolist(), strict=True)):
-            when = calendar.label(start) if self.pooled == 1 else date_range(calendar, start, end)
-            interval = f" ({band[0][row]:.2f} to {band[1][row]:.2f})" if band and not np.isnan(values[row]) else ""
-            state = "" if points.final[row] else ", provisional"
-            cases = plural(int(points.labeled[row]), "row") if of_all else plural(int(points.support[row, 1]), "case")
-            yield Stretch(start, end, f"{when}: {number(values[row])}{interval}, {cases}{state}")
+    def _is_about(self, incident: Incident, metric: str) -> bool:
+        if metric == "predicted_share":
+            return incident.kind == "output" and incident.class_name in (None, self._class_name)
+        return (incident.kind, incident.class_name, incident.metric, incident.segment) == (
+            "floor" if self._floor(metric) else "drift",
+            None if metric == "accuracy" else self._class_name,
+            metric.removesuffix("_drift"),
+            None,
+        )
+
+    def _tips(self, metric: str, series: _Series) -> Iterator[Stretch]:
+        points = self._points
+        stages, unsettled = stages_of(points, self._now), is_unsettled(points)
+        for row, span in enumerate(map(Span, points.start.tolist(), points.end.tolist())):
+            said = number(series.values[row])
+            limits = " to ".join(number(limit[row], 2) for limit in series.limits or ())
+            if metric == "predicted_share":
+                said += f" of {plural(int(points.rows[row]), 'row')}"
+            elif unsettled[row] and metric in COUNTED:
+                said = f"anywhere from {limits}, with {status.coverage(points, row)} of rows labelled"
+            elif metric == "accuracy":
+                said += f", {plural(int(points.labeled[row]), 'row')}"
+            else:
+                said += f" ({limits})" * (bool(limits) and said != "-")
+                said += f", {plural(int(points.support[row, 1]), 'case')}"
+            text = f"{date_range(self._model.calendar, *span)}: {said}" + f", {stages[row]}" * (stages[row] != "final")
+            yield Stretch(*span, text, link=self._link(span) if self._link else "")

@@ -66,6 +66,7 @@ def hostile_result(text=HOSTILE):
         classes=["good", text],
         positive=text,
         segments=[text],
+        segment_floors=[{"segment": text, "floors": {text: {"recall": 0.8}}}],
     )
 
 

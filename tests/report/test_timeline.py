@@ -20,7 +20,7 @@ def test_provisional_windows_the_floor_and_incidents_are_drawn_apart():
     windows = daily([0.9, 0.4, 0.5, 1]).replace(final=np.arange(4) < 3)
     plot, lines = recall_plot(windows, incidents=(incident(), incident(class_name="0")))
     assert [list(lines[style].y) for style in ("series-0", "provisional", "floor")] == [[0.9, 0.4, 0.5], [1], [0.8] * 2]
-    assert [(span.start, span.end) for span in plot.spans if span.style] == [(START + 2 * DAY, START + 4 * DAY)]
+    assert [(span.start, span.end) for span in plot.spans if span.style] == [(START + DAY, START + 4 * DAY)]
 
 
 def test_many_windows_pool_by_their_counts_and_never_with_provisional_ones():

@@ -12,11 +12,11 @@ from monitor.refresh import verdicts
 from monitor.refresh.period import at_the_end_of
 from monitor.refresh.snapshot import ModelResult
 from monitor.report import status, tables
-from monitor.report.audit.confusion import Matrix, matrices
 from monitor.report.audit.curves import curves
 from monitor.report.audit.data import AuditData
 from monitor.report.audit.headline import Headline, headlines
 from monitor.report.audit.records import log_tables, quality_table, versions_table
+from monitor.report.confusion import Matrix, matrices
 from monitor.report.json_results import subject_fields
 from monitor.report.one_class import one_against_rest
 from monitor.report.plots import Plot

@@ -1,0 +1,135 @@
+"""What the view of a model and the view of an incident both show, worked out when a template asks for it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from monitor.config import Model
+from monitor.errors import StateError
+from monitor.refresh import verdicts
+from monitor.refresh.snapshot import ModelResult
+from monitor.report import status
+from monitor.report.confusion import Matrix, matrices
+from monitor.report.page import counts, signals
+from monitor.report.page.choice import Choice, extent
+from monitor.report.page.incidents import ListedIncident, listed_incidents
+from monitor.report.page.segments import SegmentsView, segments_view
+from monitor.report.page.standing import ListedCheck, notable_checks
+from monitor.report.timeline import Timeline
+from monitor.results import Subject
+from monitor.stats.pooling import pool
+from monitor.windows import Span
+
+_MOST_CHARTED_CLASSES = 3
+_MOST_COUNTED_CLASSES = 12
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedSegments:
+    view: SegmentsView | None  # None for a model without segments
+    has_failed: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Details:
+    choice: Choice
+    subject: Subject | None = None  # of the incident on show
+
+    @property
+    def model(self) -> Model:
+        return self.choice.model
+
+    @cached_property
+    def judged(self) -> ModelResult:
+        return self.choice.result.of_version(self.choice.version)
+
+    @cached_property
+    def verdict(self) -> verdicts.Verdict:
+        return verdicts.verdict_on(self.choice.result, self.choice.version)
+
+    @cached_property
+    def checks(self) -> list[ListedCheck]:
+        return notable_checks(self.choice.result, self.choice.version)
+
+    @cached_property
+    def incidents(self) -> list[ListedIncident]:
+        return listed_incidents(self.choice.result, self.choice.version)
+
+    @cached_property
+    def outputs(self) -> list[ListedCheck]:
+        return [] if self.choice.version.retired else signals.output_checks(self.choice)
+
+    @cached_property
+    def class_levels(self) -> dict[int, verdicts.Level]:
+        """The chosen class first, then those of most concern."""
+        levels = status.class_levels(self.judged, self.judged.versions[0])
+        if self.choice.version.retired:
+            levels = dict.fromkeys(levels, "unknown")
+        chosen = self.choice.class_index
+        return levels if chosen is None else {chosen: levels[chosen]} | levels
+
+    @cached_property
+    def charted_classes(self) -> list[int]:
+        if self.choice.class_index is not None:
+            return [self.choice.class_index]
+        return status.leading_classes(self.model, self.class_levels)[:_MOST_CHARTED_CLASSES]
+
+    @property
+    def counted_classes(self) -> list[int]:
+        leading = status.leading_classes(self.model, self.class_levels)
+        return list(dict.fromkeys((*self.charted_classes, *leading)))[:_MOST_COUNTED_CLASSES]
+
+    @cached_property
+    def timelines(self) -> dict[int, Timeline]:
+        choice = self.choice
+
+        def timeline(index: int) -> Timeline:
+            def link(span: Span) -> str:
+                return choice.link(
+                    span=span, class_index=choice.class_index if len(self.charted_classes) == 1 else index
+                )
+
+            now = choice.result.as_of
+            return Timeline(self.model, choice.version, choice.charted, index, now=now, chosen=choice.span, link=link)
+
+        return {index: timeline(index) for index in self.charted_classes if len(choice.charted)}
+
+    @cached_property
+    def by_stage(self) -> counts.Counts:
+        return counts.by_stage(self.choice)
+
+    @cached_property
+    def by_period(self) -> counts.Counts:
+        return counts.by_period(self.choice)
+
+    def counted_metrics(self, class_index: int) -> list[str]:
+        usual = filter(self.model.supports, ("recall", "precision", "pr_auc", "calibration_drift"))
+        return list(dict.fromkeys((*usual, *self.model.floors.get(self.model.classes[class_index], ()))))
+
+    @property
+    def matrices(self) -> list[Matrix]:
+        windows = self.choice.windows
+        if not windows.labeled.any():
+            return []
+        return matrices(self.model, {"labelled rows": pool(windows.without_scores())})
+
+    def link_to_segments(self, span: Span | None = None, segment: tuple[str, str] | None = None) -> str:
+        return self.choice.link(span=span or self.choice.span, segment=segment) + "#segments"
+
+    @cached_property
+    def segments(self) -> LoadedSegments:
+        choice, subject = self.choice, self.subject or next((one.check for one in self.checks), None)
+        if not len(choice.windows):
+            return LoadedSegments(None)
+        try:
+            view = segments_view(
+                self.model,
+                choice.version,
+                self.charted_classes[0],
+                extent(choice.windows),
+                extent(choice.charted),
+                metric="precision" if subject and subject.metric == "precision" else "recall",
+                chosen=choice.segment,
+            )
+        except StateError:  # its words may name the state's server, so they stay off the page
+            return LoadedSegments(None, has_failed=True)
+        return LoadedSegments(view)

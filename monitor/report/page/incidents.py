@@ -1,0 +1,94 @@
+"""Incidents as the page lists them, and the keys by which a link finds one again."""
+
+import hashlib
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from monitor.refresh import verdicts
+from monitor.refresh.snapshot import ModelResult
+from monitor.report.tables import incidents_of
+from monitor.results import Incident, Subject, VersionResult
+from monitor.windows import LATEST, SECOND, Span
+
+_DIGITS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class ListedIncident:
+    result: ModelResult
+    version: VersionResult
+    incident: Incident
+
+    @property
+    def title(self) -> str:
+        return verdicts.describe(self.incident, self.version.version)
+
+    @property
+    def is_open(self) -> bool:
+        return self.incident.cleared is None and not self.version.retired
+
+    @property
+    def level(self) -> str:
+        if not self.is_open:
+            return "cleared" if self.incident.cleared else "retired"
+        if self.version.shadow:
+            return "shadow"
+        return "breach" if self.incident.pages else verdicts.ticket_level(self.incident)
+
+    @property
+    def span(self) -> Span:
+        """The whole windows from its first sign to its last alarm."""
+        window_of, incident = self.result.config.calendar.window_of, self.incident
+        return Span(window_of(incident.since)[0], window_of(max(incident.last_alarm - 1, incident.since))[1])
+
+    @property
+    def link(self) -> str:
+        key = f"{_digest(self.version.version, self.incident)}-{self.incident.since // SECOND}"
+        return "?" + urlencode({"model": self.result.name, "incident": key})
+
+
+def listed_incidents(result: ModelResult, version: VersionResult) -> list[ListedIncident]:
+    """Of one version, or with all together of every one. Open ones first, pages before tickets, then the newest."""
+    versions = result.versions if version.version is None else [version]
+    twins = {_dated(one) for one in version.incidents}
+    return [
+        ListedIncident(result, of, one)
+        for of, one in incidents_of(versions)
+        if of is version or _dated(one) not in twins
+    ]
+
+
+def open_incident(result: ModelResult, version: VersionResult, check: Subject) -> ListedIncident | None:
+    """The one behind a check that is in breach."""
+    of = result.versions[0] if check.kind == "input" else version
+    found = (one for one in reversed(of.incidents) if one.cleared is None and _about(one) == _about(check))
+    return next((ListedIncident(result, of, one) for one in found), None)
+
+
+def find_incident(result: ModelResult, key: str) -> ListedIncident | None:
+    """Late labels can move an incident's start, so a link finds the one on its subject that covers its time."""
+    digest, _, seconds = key.partition("-")
+    try:
+        since = int(seconds) * SECOND
+    except ValueError:
+        return None
+    found = [
+        ListedIncident(result, version, one)
+        for version in result.versions
+        for one in version.incidents
+        if _digest(version.version, one) == digest
+        and one.since - result.config.patience - (one.raised - one.since) <= since < (one.cleared or LATEST)
+    ]
+    return min(found, key=lambda one: abs(one.incident.since - since), default=None)
+
+
+def _about(subject: Subject) -> tuple[object, ...]:
+    return subject.kind, subject.class_name, subject.metric, subject.segment, subject.column
+
+
+def _dated(incident: Incident) -> tuple[object, ...]:
+    return *_about(incident), incident.since, incident.raised, incident.cleared, incident.message
+
+
+def _digest(version: str | None, subject: Subject) -> str:
+    return hashlib.sha256(ascii((version, *_about(subject))).encode()).hexdigest()[:_DIGITS]
