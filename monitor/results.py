@@ -49,6 +49,13 @@ class Subject:
     column: str | None = None  # of the kind `input`
 
     @property
+    def about(self) -> "Subject":
+        """Equal for a check and its incidents."""
+        return Subject(
+            kind=self.kind, class_name=self.class_name, metric=self.metric, segment=self.segment, column=self.column
+        )
+
+    @property
     def pages(self) -> bool:
         """Whether a breach pages. All others open a ticket."""
         return self.kind == "floor" or self.metric == DEAD_SCORES

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,15 +12,15 @@ from monitor.report import status
 from monitor.report.one_class import one_against_rest
 from monitor.report.plots import SHARES, Axis, Line, Plot, Stretch
 from monitor.report.stages import groups_by, is_unsettled, stages_of
+from monitor.report.worst_stretch import worst_stretch
 from monitor.results import Incident, VersionResult
+from monitor.stats.counts import COUNTED
 from monitor.stats.kernels import MetricInputs
 from monitor.stats.pooling import pool
 from monitor.stats.registry import METRICS
 from monitor.tables import PROPORTIONS, Bools, Floats, Windows
 from monitor.windows import LATEST, Span
 from monitor.wording import capitalised, date_range, metric_name, number, plural
-
-COUNTED = (*PROPORTIONS, "accuracy")  # their counts bound them, whatever labels are still to come
 
 _MOST_POINTS = 120
 _ENOUGH_POINTS = 40
@@ -80,7 +80,10 @@ class Timeline:
     def plot(self, metric: str) -> Plot:
         """Of the class, or for accuracy of all classes."""
         series, floor, reference = self._series(metric), self._floor(metric), self._in_the_baseline(metric)
-        lines = [*self._stages(series), *self._low_windows(metric, series)]
+        if metric == "predicted_share":  # it waits for no label
+            lines = [self._line("", "series-0", np.ones(len(self._points), bool), series)]
+        else:
+            lines = [*self._stages(series), *self._low_windows(metric, series)]
         ends = self.axis.low, self.axis.high
         if not math.isnan(reference):
             lines.insert(0, Line(f"baseline {number(reference)}", "reference", ends, [reference] * 2))
@@ -96,7 +99,10 @@ class Timeline:
 
     def spark(self, metric: str) -> Plot:
         """Of one of COUNTED, small and without words."""
-        lines = self._stages(self._series(metric))
+        lines = [
+            replace(line, dots=False, band=line.band if line.style == "provisional" else None)
+            for line in self._stages(self._series(metric))
+        ]
         if floor := self._floor(metric):
             lines.append(Line("", "floor", (self.axis.low, self.axis.high), [floor.limit] * 2))
         return Plot(f"{capitalised(metric_name(metric))} in the newest windows", self.axis, SHARES, lines)
@@ -156,7 +162,7 @@ class Timeline:
     def _stages(self, series: _Series) -> list[Line]:
         final = self._points.final
         is_bounded = series.limits is not None and is_unsettled(self._points).any()
-        provisional = "provisional, and where labels to come could take it" if is_bounded else "provisional"
+        provisional = "provisional, with the range left open" if is_bounded else "provisional"
         stages = ("final", "series-0", final), (provisional, "provisional", ~final)
         drawn = np.isfinite(series.values) | (series.limits is not None and np.isfinite(series.limits[0]))
         return [self._line(label, style, chosen, series) for label, style, chosen in stages if drawn[chosen].any()]
@@ -184,9 +190,11 @@ class Timeline:
     def _shading(self, metric: str) -> Iterator[Stretch]:
         for incident in self._version.incidents:
             end = incident.cleared or self.axis.high
-            if self._is_about(incident, metric) and end > self.axis.low and incident.since < self.axis.high:
+            if not (self._is_about(incident, metric) and end > self.axis.low):
+                continue
+            if (start := worst_stretch(self._model, self._version, incident, self._now).start) < self.axis.high:
                 style = "breach" if incident.pages else "suspect" if incident.kind == "output" else "drift"
-                yield Stretch(incident.since, end, incident.message, style)
+                yield Stretch(start, end, incident.message, style)
         if self._chosen and not (self._chosen.start <= self.axis.low and self.axis.high <= self._chosen.end):
             yield Stretch(*self._chosen, "", "chosen")
 

@@ -7,7 +7,9 @@ import numpy as np
 
 from monitor.confusion import Confusion
 from monitor.stats.ragged import ratio
-from monitor.tables import Bools, Floats, Windows
+from monitor.tables import PROPORTIONS, Bools, Floats, Windows
+
+COUNTED = (*PROPORTIONS, "accuracy")  # the metrics that have `trials`
 
 _SAMPLED = 3  # weights that are amounts differ by less than this between flagged and unflagged rows
 _SAMPLED_IF_WEIGHTS_ADD_UP = 1.25

@@ -9,6 +9,7 @@ import pytest
 
 from monitor.refresh.verdicts import verdict
 from monitor.windows import DAY
+from tests.builders import START
 from tests.report.browsing import Visit, evaluated, log_of
 
 
@@ -194,6 +195,20 @@ def test_a_chosen_version_has_its_own_headline(many_versions, version, level):
     page = Visit(many_versions, link=f"?version={version}")
     assert page.title.startswith(f"{level}: m, version {version}")
     assert "The model as a whole: breach" in page.text("verdict")
+
+
+def test_an_incident_starts_with_its_first_bad_day_though_a_later_one_raised_it(tmp_path):
+    result = evaluated(tmp_path, log_of(recall=lambda day, region: {50: 0.72, 51: 0.2, 52: 0.72}.get(day, 0.92)))
+    [raised] = (one for one in result.versions[0].incidents if one.kind == "floor")
+    assert raised.since == START + 51 * DAY
+    incident = Visit(result).follow("Recall floor", "incidents")
+    assert "From 20 February to 22 February 2026" in incident.text("classes")
+    assert "164 of 300" in incident.text("classes")
+
+
+def test_a_card_leaves_out_the_tickets_that_only_echo_its_page(healthy, region_fell):
+    assert "drift" in Visit(region_fell).text("verdict")
+    assert "drift" not in Visit(healthy, region_fell).text("model-fraud")
 
 
 def test_a_link_to_an_incident_outlives_a_small_move_of_its_start(region_fell):

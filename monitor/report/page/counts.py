@@ -1,6 +1,5 @@
 """The figures of some periods, as a table shows them. One that still awaits labels shows a range, not a value."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,10 +10,9 @@ from monitor.report import status
 from monitor.report.measured import Measured
 from monitor.report.page.choice import Choice, extent
 from monitor.report.stages import groups_by, is_unsettled, stages_of
-from monitor.report.timeline import COUNTED
-from monitor.stats.counts import ClassCounts
+from monitor.stats.counts import COUNTED, ClassCounts
 from monitor.stats.pooling import pool
-from monitor.tables import Ints, Windows
+from monitor.tables import Bools, Ints, Windows
 from monitor.windows import Calendar, Span, Width
 from monitor.wording import date_range, number
 
@@ -59,6 +57,9 @@ class Counts:
     def labelled(self, period: Period) -> str:
         return status.coverage(self.summaries, period.row)
 
+    def awaits_labels(self, period: Period) -> bool:
+        return period.stage != "baseline" and bool(self._is_unsettled[period.row])
+
     def caught(self, period: Period, class_index: int) -> str:
         """Weighted counts are no numbers of cases, so a model with weights shows only how many there were."""
         at = period.row, class_index
@@ -67,9 +68,9 @@ class Counts:
 
     def figure(self, metric: str, period: Period, class_index: int) -> Figure:
         at, measured = (period.row, class_index), self._measured
-        if period.stage != "baseline" and self._is_unsettled[period.row]:
+        if self.awaits_labels(period):
             if metric not in COUNTED:
-                return Figure("-", "awaits labels")
+                return Figure("", "awaits labels")
             lowest, highest = (number(limit[at], 2) for limit in self._outcomes.left_open(metric))
             if lowest != highest:
                 return Figure(f"{lowest} to {highest}", "awaits labels")
@@ -90,8 +91,8 @@ class Counts:
         return ClassCounts.of(self.summaries.confusion)
 
     @cached_property
-    def _is_unsettled(self) -> Sequence[bool]:
-        return list(is_unsettled(self.summaries))
+    def _is_unsettled(self) -> Bools:
+        return is_unsettled(self.summaries)
 
 
 def by_stage(choice: Choice) -> Counts:

@@ -88,8 +88,12 @@ class Details:
                     span=span, class_index=choice.class_index if len(self.charted_classes) == 1 else index
                 )
 
-            now = choice.result.as_of
-            return Timeline(self.model, choice.version, choice.charted, index, now=now, chosen=choice.span, link=link)
+            # An incident on all rows has its own shading.
+            now, chosen = (
+                choice.result.as_of,
+                None if self.subject and self.subject.kind != "input" and not self.subject.segment else choice.span,
+            )
+            return Timeline(self.model, choice.version, choice.charted, index, now=now, chosen=chosen, link=link)
 
         return {index: timeline(index) for index in self.charted_classes if len(choice.charted)}
 

@@ -1,12 +1,14 @@
 """Incidents as the page lists them, and the keys by which a link finds one again."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import cached_property
 from urllib.parse import urlencode
 
 from monitor.refresh import verdicts
 from monitor.refresh.snapshot import ModelResult
 from monitor.report.tables import incidents_of
+from monitor.report.worst_stretch import worst_stretch
 from monitor.results import Incident, Subject, VersionResult
 from monitor.windows import LATEST, SECOND, Span
 
@@ -35,11 +37,9 @@ class ListedIncident:
             return "shadow"
         return "breach" if self.incident.pages else verdicts.ticket_level(self.incident)
 
-    @property
+    @cached_property
     def span(self) -> Span:
-        """The whole windows from its first sign to its last alarm."""
-        window_of, incident = self.result.config.calendar.window_of, self.incident
-        return Span(window_of(incident.since)[0], window_of(max(incident.last_alarm - 1, incident.since))[1])
+        return worst_stretch(self.result.config, self.version, self.incident, self.result.as_of)
 
     @property
     def link(self) -> str:
@@ -61,7 +61,7 @@ def listed_incidents(result: ModelResult, version: VersionResult) -> list[Listed
 def open_incident(result: ModelResult, version: VersionResult, check: Subject) -> ListedIncident | None:
     """The one behind a check that is in breach."""
     of = result.versions[0] if check.kind == "input" else version
-    found = (one for one in reversed(of.incidents) if one.cleared is None and _about(one) == _about(check))
+    found = (one for one in reversed(of.incidents) if one.cleared is None and one.about == check.about)
     return next((ListedIncident(result, of, one) for one in found), None)
 
 
@@ -82,13 +82,9 @@ def find_incident(result: ModelResult, key: str) -> ListedIncident | None:
     return min(found, key=lambda one: abs(one.incident.since - since), default=None)
 
 
-def _about(subject: Subject) -> tuple[object, ...]:
-    return subject.kind, subject.class_name, subject.metric, subject.segment, subject.column
-
-
 def _dated(incident: Incident) -> tuple[object, ...]:
-    return *_about(incident), incident.since, incident.raised, incident.cleared, incident.message
+    return incident.about, incident.since, incident.raised, incident.cleared, incident.message
 
 
 def _digest(version: str | None, subject: Subject) -> str:
-    return hashlib.sha256(ascii((version, *_about(subject))).encode()).hexdigest()[:_DIGITS]
+    return hashlib.sha256(ascii((version, *astuple(subject.about))).encode()).hexdigest()[:_DIGITS]

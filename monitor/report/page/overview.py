@@ -10,7 +10,8 @@ from monitor.report import status
 from monitor.report.page.choice import Choice
 from monitor.report.page.standing import ListedCheck, notable_checks
 from monitor.report.plots import Plot
-from monitor.report.timeline import COUNTED, Timeline
+from monitor.report.timeline import Timeline
+from monitor.stats.counts import COUNTED
 
 _SPARK_WINDOWS = 120
 

@@ -1,7 +1,8 @@
 """The checks that explain a verdict, each with the way to its incident."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from monitor.checks.notifications import notified
 from monitor.refresh import verdicts
 from monitor.refresh.snapshot import ModelResult
 from monitor.report.page.choice import Choice
@@ -18,6 +19,7 @@ class ListedCheck:
     level: verdicts.Level
     incident: ListedIncident | None
     link: str  # to its incident or, without one, to the windows that it is of
+    is_echo: bool = False  # in breach, but another alert tells of the same fault
 
     @property
     def first_sentence(self) -> str:
@@ -34,9 +36,15 @@ def notable_checks(result: ModelResult, version: VersionResult) -> list[ListedCh
     if version.retired:
         return []
     judged, by_name = result.of_version(version), {one.version: one for one in result.versions}
+    checks = verdicts.notable_checks(judged)
+    alerts = notified(result.config, judged.current_versions) if checks[1:] else []
+    told = {(alert.version, alert.incident.about) for alert in alerts}
     return [
-        listed_check(result, version if name is None else by_name[name], check, judged)
-        for name, check in verdicts.notable_checks(judged)
+        replace(
+            listed_check(result, version if name is None else by_name[name], check, judged),
+            is_echo=place > 0 and check.state == "breach" and (name, check.about) not in told,
+        )
+        for place, (name, check) in enumerate(checks)
     ]
 
 
