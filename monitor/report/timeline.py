@@ -74,8 +74,10 @@ class Timeline:
 
     def metrics(self) -> list[str]:
         """Those worth a chart, the ones with floors first."""
-        usual = filter(self._model.supports, ("recall", "precision", "pr_auc", "calibration_drift"))
-        return list(dict.fromkeys((*self._model.floors.get(self._class_name, ()), *usual)))
+        usual = ["recall", "precision", "pr_auc", *["calibration_drift"] * bool(self._version.baseline)]
+        return list(
+            dict.fromkeys((*self._model.floors.get(self._class_name, ()), *filter(self._model.supports, usual)))
+        )
 
     def plot(self, metric: str) -> Plot:
         """Of the class, or for accuracy of all classes."""

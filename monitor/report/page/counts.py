@@ -54,6 +54,9 @@ class Counts:
         periods.append(Period(len(summaries), "baseline", status.baseline_range(choice.model, choice.version), span))
         return cls(choice, Windows.concat([summaries, baseline.total]), periods)
 
+    def at_stage(self, stage: str) -> Period | None:
+        return next((period for period in self.periods if period.stage == stage), None)
+
     def labelled(self, period: Period) -> str:
         return status.coverage(self.summaries, period.row)
 

@@ -20,7 +20,6 @@ from monitor.stats.pooling import pool
 from monitor.windows import Span
 
 _MOST_CHARTED_CLASSES = 3
-_MOST_COUNTED_CLASSES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,12 +70,8 @@ class Details:
     def charted_classes(self) -> list[int]:
         if self.choice.class_index is not None:
             return [self.choice.class_index]
-        return status.leading_classes(self.model, self.class_levels)[:_MOST_CHARTED_CLASSES]
-
-    @property
-    def counted_classes(self) -> list[int]:
-        leading = status.leading_classes(self.model, self.class_levels)
-        return list(dict.fromkeys((*self.charted_classes, *leading)))[:_MOST_COUNTED_CLASSES]
+        leading = status.leading_classes(self.model, self.class_levels)[:_MOST_CHARTED_CLASSES]
+        return [index for index in leading if self.class_levels[index] == "breach"] or leading
 
     @cached_property
     def timelines(self) -> dict[int, Timeline]:
@@ -104,10 +99,6 @@ class Details:
     @cached_property
     def by_period(self) -> counts.Counts:
         return counts.by_period(self.choice)
-
-    def counted_metrics(self, class_index: int) -> list[str]:
-        usual = filter(self.model.supports, ("recall", "precision", "pr_auc", "calibration_drift"))
-        return list(dict.fromkeys((*usual, *self.model.floors.get(self.model.classes[class_index], ()))))
 
     @property
     def matrices(self) -> list[Matrix]:
