@@ -7,7 +7,6 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
-from monitor.confusion import bounds_of
 from monitor.stats.case_counts import CaseCounts
 from monitor.store.pages import checksum_of
 from monitor.tables import Ints, Windows
@@ -46,42 +45,38 @@ class DayCounts:
 
 @dataclass(frozen=True, kw_only=True)
 class CountPage:
+    """Of one class."""
+
     checksum: int
     summaries: int
-    header: str  # JSON: the distinct groups
-    # Parts compressed with Zstandard, after their number and where each starts and the last ends, as int64. The first
-    # part holds the summaries' groups and then their starts, as int64. Each class then has its _COUNTS, as float64.
+    size: int  # of `content` before Zstandard compressed it
+    # A column each of the summaries' groups and starts (int64) and of their _COUNTS (float64), then the groups as JSON.
     content: bytes
-
-    @classmethod
-    def of(cls, summaries: Windows) -> "CountPage":
-        (groups, group), counts = _grouped(summaries), CaseCounts.of(summaries)
-        parts = [_compressed(np.array([group, summaries.start], "<i8").tobytes())]
-        for index in range(summaries.classes):
-            parts.append(_compressed(np.array([getattr(counts, name)[:, index] for name in _COUNTS], "<f8").tobytes()))
-        bounds = np.array([len(parts), *bounds_of(np.array(list(map(len, parts))))], "<i8")
-        header, content = json.dumps(groups), b"".join((bounds.tobytes(), *parts))
-        return cls(
-            checksum=_checksum(len(summaries), header, content),
-            summaries=len(summaries),
-            header=header,
-            content=content,
-        )
 
     @property
     def is_intact(self) -> bool:
-        return self.checksum == _checksum(self.summaries, self.header, self.content)
+        return self.checksum == _checksum(self.summaries, self.size, self.content)
 
-    def counts(self, class_index: int) -> DayCounts:
-        group, start = np.frombuffer(self._part(0, columns=2), "<i8").reshape(2, -1)
-        columns = np.frombuffer(self._part(1 + class_index, len(_COUNTS)), "<f8").reshape(len(_COUNTS), -1)
-        return DayCounts(_groups_in(self.header), group, start, CaseCounts(**dict(zip(_COUNTS, columns, strict=True))))
+    def decode(self) -> DayCounts:
+        content = pa.decompress(self.content, self.size, "zstd", asbytes=True)
+        keys = np.frombuffer(content, "<i8", 2 * self.summaries)
+        numbers = np.frombuffer(content, "<f8", len(_COUNTS) * self.summaries, offset=keys.nbytes)
+        counts = CaseCounts(**dict(zip(_COUNTS, numbers.reshape(len(_COUNTS), -1), strict=True)))
+        group, start = keys.reshape(2, -1)
+        return DayCounts(_groups_in(content[keys.nbytes + numbers.nbytes :]), group, start, counts)
 
-    def _part(self, index: int, columns: int) -> bytes:
-        parts = int.from_bytes(self.content[:8], "little")
-        bounds = np.frombuffer(self.content, "<i8", parts + 1, offset=8)
-        packed = memoryview(self.content)[8 + bounds.nbytes :][bounds[index] : bounds[index + 1]]
-        return bytes(pa.decompress(packed, 8 * columns * self.summaries, "zstd", asbytes=True))
+
+def encode_counts(summaries: Windows) -> list[CountPage]:
+    """A page for each class that the config names."""
+    (groups, group), counts = _grouped(summaries), CaseCounts.of(summaries)
+    keys, header = np.array([group, summaries.start], "<i8").tobytes(), json.dumps(groups).encode()
+    pages = []
+    for index in range(summaries.classes)[summaries.confusion.named]:
+        plain = keys + np.array([getattr(counts, name)[:, index] for name in _COUNTS], "<f8").tobytes() + header
+        content = pa.compress(plain, "zstd", asbytes=True)
+        checksum = _checksum(len(summaries), len(plain), content)
+        pages.append(CountPage(checksum=checksum, summaries=len(summaries), size=len(plain), content=content))
+    return pages
 
 
 def _grouped(summaries: Windows) -> tuple[tuple[Group, ...], Ints]:
@@ -92,13 +87,9 @@ def _grouped(summaries: Windows) -> tuple[tuple[Group, ...], Ints]:
 
 
 @lru_cache(maxsize=4)  # most days have the groups of the day before
-def _groups_in(header: str) -> tuple[Group, ...]:
+def _groups_in(header: bytes) -> tuple[Group, ...]:
     return tuple((version, column, value) for version, column, value in json.loads(header))
 
 
-def _compressed(content: bytes) -> bytes:
-    return bytes(pa.compress(content, "zstd", asbytes=True))
-
-
-def _checksum(summaries: int, header: str, content: bytes) -> int:
-    return checksum_of(f"{summaries} {header}".encode(errors="replace"), content)
+def _checksum(summaries: int, size: int, content: bytes) -> int:
+    return checksum_of(f"{summaries} {size}".encode(), content)

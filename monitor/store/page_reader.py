@@ -1,9 +1,15 @@
-"""Fetches single segment pages for the writer's process, through a connection of its own."""
+"""Fetches segment pages and their counts for the writer's process, through a connection of its own."""
 
 import weakref
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from sqlalchemy import Connection
 
 from monitor.errors import StateError
+from monitor.store.count_pages import CountPage
+from monitor.store.count_table import read_counts
 from monitor.store.database import engine_for, explaining_errors
 from monitor.store.location import Location
 from monitor.store.page_tables import read_segment_page
@@ -11,6 +17,7 @@ from monitor.store.pages import Page
 from monitor.store.revisions import revision_of
 
 _PATIENCE_SECONDS = 10
+_Read = TypeVar("_Read")
 
 
 class PageReader:
@@ -25,25 +32,31 @@ class PageReader:
 
     def fetch(self, key: str, day: int, checksum: int) -> Page | None:
         """None if the state no longer has that page."""
-        fetching = self._thread.submit(self._fetch, key, day, checksum)
-        try:
-            page = fetching.result(_PATIENCE_SECONDS)
-        except TimeoutError:
-            fetching.cancel()
-            raise StateError(f"{self.location}: the state has not answered for {_PATIENCE_SECONDS}s.") from None
+        page = self._read(lambda connection: read_segment_page(connection, key, day, checksum))
         if page is None and not self._has_writer:
             raise StateError(f"{self.location}: another run changed the state while it was being read. Try again.")
         return page
+
+    def fetch_counts(self, key: str, checksums: Mapping[int, int], class_index: int) -> dict[int, CountPage]:
+        """By day, those that the state has of the pages with these checksums."""
+        return self._read(lambda connection: read_counts(connection, key, checksums, class_index)) or {}
 
     def note_writer_closed(self) -> None:
         """From now on, nothing makes up for a page that is gone."""
         self._has_writer = False
         self._engine.dispose()
 
-    def _fetch(self, key: str, day: int, checksum: int) -> Page | None:
+    def _read(self, read: Callable[[Connection], _Read]) -> _Read | None:
+        """None if there is no state."""
+        reading = self._thread.submit(self._read_here, read)
+        try:
+            return reading.result(_PATIENCE_SECONDS)
+        except TimeoutError:
+            reading.cancel()
+            raise StateError(f"{self.location}: the state has not answered for {_PATIENCE_SECONDS}s.") from None
+
+    def _read_here(self, read: Callable[[Connection], _Read]) -> _Read | None:
         if self.location.missing:
             return None
         with explaining_errors(self.location), self._engine.connect() as connection:
-            if revision_of(connection, self.location) is None:
-                return None
-            return read_segment_page(connection, key, day, checksum)
+            return None if revision_of(connection, self.location) is None else read(connection)

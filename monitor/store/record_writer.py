@@ -8,6 +8,7 @@ from sqlalchemy import Connection, delete, insert, select
 from monitor.results import Record
 from monitor.segments import SegmentDay
 from monitor.stats.profile_sets import ByColumn
+from monitor.store.count_table import catch_up, write_counts
 from monitor.store.documents import encode_quality, to_text
 from monitor.store.page_reader import PageReader
 from monitor.store.page_tables import delete_days, insert_page, read_segment_checksums, read_segment_page
@@ -108,10 +109,14 @@ class RecordWriter:
         else:
             delete_days(connection, SEGMENT_PAGES, self._key, replaced.keys() | (wanted.keys() - days.keys()))
         for day in sorted(wanted.keys() - days.keys()):
-            page = encode(wanted[day].load())
+            summaries = wanted[day].load()
+            page = encode(summaries)
             insert_page(connection, SEGMENT_PAGES, page, record=self._key, day=day)
+            write_counts(connection, self._key, day, page.checksum, summaries)
             days[day] = self._stored_day(PageId(self._key, day, page.checksum), record.segments.classes)
             self._cache.add(days[day].page_id, page)
+        checksums = {day: one.page_id.checksum for day, one in days.items()}
+        catch_up(connection, self._key, checksums, record.segments.classes)
         return days
 
     def _hand_over(self, connection: Connection, old: StoredDay) -> None:

@@ -10,7 +10,7 @@ from monitor.errors import StateError
 from monitor.store.location import Location
 from monitor.store.schema import METADATA, VERSION
 
-REVISION = "0005"
+REVISION = "0006"
 MIGRATIONS = Path(__file__).parent / "migrations"
 
 

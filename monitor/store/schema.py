@@ -42,6 +42,19 @@ RECORDS = Table(
 WINDOW_PAGES = _page_table("recallwatch_window_pages", _day())
 SEGMENT_PAGES = _page_table("recallwatch_segment_pages", _day())
 REFERENCE_PAGES = _page_table("recallwatch_reference_pages")
+# Made from the segment pages, which stand in for any that is missing or damaged.
+COUNT_PAGES = Table(
+    "recallwatch_count_pages",
+    METADATA,
+    Column("record", Text, primary_key=True),
+    Column("class_index", Integer, primary_key=True, autoincrement=False),
+    _day(),
+    Column("page_checksum", BigInteger, nullable=False),  # of the segment page that it was made from
+    Column("checksum", BigInteger, nullable=False),
+    Column("summaries", Integer, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
 PROFILE_PAGES = Table(
     "recallwatch_profile_pages",
     METADATA,

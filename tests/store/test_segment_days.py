@@ -75,13 +75,13 @@ def save_after_erasure(recorder, config, record, time):
 
 
 def test_a_page_is_fetched_when_asked_for_and_then_cached(config, recorder, monkeypatch):
-    fetched, fetch = [], PageReader._fetch
+    fetched, fetch = [], PageReader.fetch
 
     def noting(reader, key, day, checksum):
         fetched.append(day - FIRST_DAY)
         return fetch(reader, key, day, checksum)
 
-    monkeypatch.setattr(PageReader, "_fetch", noting)
+    monkeypatch.setattr(PageReader, "fetch", noting)
     days = recorder.open(config.models["m"]).record.segments.days
     assert fetched == []
     assert [days[FIRST_DAY + day].load().rows.tolist() for day in (2, 2, 1, 2)] == [[5], [5], [4], [5]]
@@ -141,7 +141,7 @@ def test_a_state_that_hangs_is_an_error_except_for_the_cached_days(config, recor
     record, released = save(recorder, config, with_days(record, {4: 7}), time=2), threading.Event()
     with monkeypatch.context() as patch:
         patch.setattr(page_reader, "_PATIENCE_SECONDS", 0.05)
-        patch.setattr(PageReader, "_fetch", lambda *_: released.wait(10))
+        patch.setattr(PageReader, "_read_here", lambda *_: released.wait(10))
         assert record.segments.days[FIRST_DAY + 4].load().rows.tolist() == [7]
         with pytest.raises(StateError, match="has not answered"):
             segment_rows(record)
