@@ -6,15 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.config import Model
-from monitor.report.segments.evidence import surprise
+from monitor.report.segments.evidence import Tries, surprise
 from monitor.report.segments.falls import Fall, Loss, fall_of, finer_grid, suspicion_of, when
 from monitor.report.segments.grid import Grid, Segment, Steps, baseline_span
 from monitor.report.segments.levels import Levels
-from monitor.report.segments.search import FEWEST_FOR_A_LEVEL, Find, Search, threshold
+from monitor.report.segments.rest import of_the_rest
+from monitor.report.segments.search import Find, Search, threshold
+from monitor.report.segments.usual import FEWEST_FOR_A_LEVEL
 from monitor.results import VersionResult
 from monitor.stats.ragged import Runs
 from monitor.windows import Span
-from monitor.wording import number, plural
+from monitor.wording import listing, number, plural
 
 _MOST_SHARPENED = 6
 _WEAK_BY = 0.1
@@ -39,6 +41,7 @@ class Ranking:
     all_fell: bool  # and no segment accounts for it
     summary: str  # whole sentences on what the lists leave unsaid
     levels: Levels
+    usual: Tries  # (segments, 1), apart from each one's fall
 
 
 def rank_segments(
@@ -66,10 +69,24 @@ def rank_segments(
     fallen.sort(key=lambda fall: -fall.lost)
     suspected = _suspected(model, levels, span, {(fall.column, fall.value) for fall in fallen})
     shared = _shared_fall(levels, span, baseline_span(version), fallen)
+    usual = _usual(levels, [find for _, find in finds], shared)
     sentences = [_shared_in_words(model, levels, shared, has_fallen=bool(fallen))] if shared else []
     if not (fallen or shared):
-        sentences.append(_without_a_fall(levels, span))
-    return Ranking(fallen, suspected, _weak_spots(levels), shared is not None, " ".join(sentences), levels)
+        sentences.append(_without_a_fall(model, levels, usual, span))
+    if suspected and not fallen:
+        names = listing(f"{one.column} = {one.value}" for one in suspected)
+        sentences.append(f"Far fewer cases than usual were caught in {names}.")
+    return Ranking(
+        fallen, suspected, _weak_spots(levels, usual), shared is not None, " ".join(sentences), levels, usual
+    )
+
+
+def _usual(levels: Levels, finds: list[Find], shared: Find | None) -> Tries:
+    history, rows = levels.search.history, np.arange(len(levels.grid.segments))[:, None]
+    usual = history.usual(shared.steps) if shared else history.usual()
+    for find in finds:
+        usual = usual.replaced(rows == find.row, history.usual(find.steps))
+    return usual
 
 
 def _suspected(model: Model, levels: Levels, span: Span, fallen: Collection[Segment]) -> list[Loss]:
@@ -97,7 +114,7 @@ def _shared_fall(levels: Levels, span: Span, baseline: Span, fallen: list[Fall])
     if find is None or not fallen:
         return find
     tries = levels.evidence.tries.map(lambda sums: sums[:, find.steps]).total()
-    lost = np.nan_to_num(levels.search.usual(find.steps).rate * tries.trials - tries.successes)[:, 0]
+    lost = np.nan_to_num(levels.search.history.usual(find.steps).rate * tries.trials - tries.successes)[:, 0]
     has_fallen = np.isin(range(len(lost)), [grid.segments.index((one.column, one.value)) for one in fallen])
     return find if 2 * grid.columns().sum(lost * has_fallen).max() < lost[first_column].sum() else None
 
@@ -110,27 +127,36 @@ def _shared_in_words(model: Model, levels: Levels, shared: Find, *, has_fallen: 
     return f"This is not about one segment. Over all rows, {fell}, and no value fell clearly further than the others."
 
 
-def _without_a_fall(levels: Levels, span: Span) -> str:
-    grid, within = levels.grid, levels.grid.steps.within(span)
-    counts, tries = levels.pooled(within, Runs.of_sizes([within.stop - within.start]))
-    if not counts.rows.any():
+def _without_a_fall(model: Model, levels: Levels, usual: Tries, span: Span) -> str:
+    steps, within = levels.grid.steps, levels.grid.steps.within(span)
+    rows = levels.grid.counts.rows[:, within]
+    if not rows.any():
         return "No segment has rows in this range."
-    has_rows = counts.rows[:, 0] > 0
-    lacks_labels = levels.lack_labels(counts, np.array([grid.steps.provisional[within].any()]))[:, 0]
-    has_level = levels.search.usual().size[:, 0] >= FEWEST_FOR_A_LEVEL
-    is_known = has_level & (tries.size[:, 0] >= FEWEST_TO_SHOW) & ~lacks_labels
+    is_waiting = 2 * (rows * levels.awaits_labels[:, within]).sum(axis=0) > rows.sum(axis=0)
+    told = slice(within.start, within.start + int(np.argmax(np.append(is_waiting, True))))
+    if told.start == told.stop:
+        return "Cannot tell yet whether a segment fell: too few labels have come."
+    counts, tries = levels.pooled(told, Runs.of_sizes([told.stop - told.start]))
+    lacks_labels = levels.lack_labels(counts, np.array(steps.provisional[told].any()))
+    is_known = (usual.size >= FEWEST_FOR_A_LEVEL) & (tries.size >= FEWEST_TO_SHOW) & ~lacks_labels
     if not is_known.any():
-        lack = "labels" if lacks_labels.any() else "cases"
-        return f"Cannot tell whether a segment fell: there are too few {lack}."
-    sentence = f"No segment fell clearly below its usual {levels.metric}."
-    if unknown := int((has_rows & ~is_known).sum()):
-        sentence += f" Of {plural(int(has_rows.sum()), 'value')}, {unknown:,} had too few cases or labels to tell."
-    return sentence
+        return f"Cannot tell whether a segment fell: there are too few {'labels' if lacks_labels.any() else 'cases'}."
+    held = f"No segment fell clearly below its usual {levels.metric}"
+    sentences = [f"{held}."]
+    if told != within:
+        sentences = [
+            f"{held} {when(model.calendar, steps.span_of(told))}.",
+            "After that, too few labels have come to tell.",
+        ]
+    if unknown := int(((counts.rows > 0) & ~is_known).sum()):
+        sentences.append(
+            f"Of {plural(int(np.count_nonzero(counts.rows)), 'value')}, {unknown:,} had too few cases or labels to tell."
+        )
+    return " ".join(sentences)
 
 
-def _weak_spots(levels: Levels) -> list[WeakSpot]:
-    usual, columns = levels.search.usual(), levels.grid.columns()
-    rest = usual.map(lambda sums: columns.spread(columns.sum(sums)) - sums)
+def _weak_spots(levels: Levels, usual: Tries) -> list[WeakSpot]:
+    rest = of_the_rest(levels.grid.columns(), usual)
     is_clear = surprise(usual, rest.rate, rest.size) >= threshold(len(levels.grid.segments))
     spots = []
     for row in np.flatnonzero(is_clear & (rest.rate - usual.rate >= _WEAK_BY)).tolist():

@@ -12,6 +12,7 @@ from monitor.windows import DAY, HOUR
 
 _LAG = 3  # steps between the two of a pair: a weekend meets a weekday, and a lasting fall hardly shows
 _STRAY = 5**2  # a pair that differs by five standard deviations holds an event, and not the usual variation
+_MARGIN = 1.25  # on the extra variation: the worst of clustered days is worse than their spread suggests
 _ROUNDS = 4
 _LENT_PAIRS = 30  # what a segment's peers weigh beside its own pairs
 _FEWEST_PAIRS = 14
@@ -44,6 +45,9 @@ class Tries:
 
     def __sub__(self, other: "Tries") -> "Tries":
         return self + other.map(np.negative)
+
+    def replaced(self, where: Bools, other: "Tries") -> "Tries":
+        return Tries(**{name: np.where(where, getattr(other, name), own) for name, own in vars(self).items()})
 
     def pooled(self, runs: Runs) -> "Tries":
         """Along the last axis."""
@@ -80,14 +84,16 @@ class Evidence:
         return Tries(tries.successes, tries.trials, tries.squares * share)
 
 
-def _mean(values: Floats, counted: Bools) -> Floats:
-    return np.nan_to_num(ratio((values * counted).sum(axis=1, keepdims=True), counted.sum(axis=1, keepdims=True)))
+def _mean(values: Floats, weights: Floats | Bools) -> Floats:
+    return np.nan_to_num(ratio((values * weights).sum(axis=1, keepdims=True), weights.sum(axis=1, keepdims=True)))
 
 
 def _dispersion(tries: Tries) -> Floats:
     """(segments, 1): how many times more the steps differ than they would over independent trials."""
     usual, rate, size = tries.total().rate, tries.rate, tries.size
-    chance = usual * (1 - usual) * (ratio(np.ones(1), size[:, _LAG:]) + ratio(np.ones(1), size[:, :-_LAG]))
+    later, earlier = size[:, _LAG:], size[:, :-_LAG]
+    pair_size = np.nan_to_num(ratio(later * earlier, later + earlier))
+    chance = ratio(usual * (1 - usual), pair_size)
     gaps = ratio(np.square(rate[:, _LAG:] - rate[:, :-_LAG]), chance)
     is_pair, gaps = np.isfinite(gaps), np.nan_to_num(gaps)
     typical = _mean(size, size > 0)
@@ -95,12 +101,13 @@ def _dispersion(tries: Tries) -> Floats:
     factor = assumed = 1 + typical / _CASES_IN_AN_UNKNOWN_DAY
     for _ in range(_ROUNDS):
         counted = is_pair & (gaps <= _STRAY * factor)
-        total, pairs = (gaps * counted).sum(axis=1, keepdims=True), counted.sum(axis=1, keepdims=True)
+        pairs = counted.sum(axis=1, keepdims=True)
+        total = pairs * _mean(gaps, counted * pair_size)
         missing = np.maximum(_FEWEST_PAIRS - are_peers @ pairs, 0)
         of_peers = (are_peers @ total + missing * assumed) / (are_peers @ pairs + missing)
         own = (total + _LENT_PAIRS * of_peers) / (pairs + _LENT_PAIRS)
         factor = np.maximum(np.maximum(own, of_peers), 1)
-    return np.asarray(factor)
+    return np.asarray(1 + _MARGIN * (factor - 1))
 
 
 def surprise(seen: Tries, expected: Floats, reference_size: Floats) -> Floats:

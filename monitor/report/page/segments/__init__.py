@@ -13,7 +13,7 @@ from monitor.report.plots import Axis
 from monitor.report.segments import Ranking, rank_segments
 from monitor.report.segments.falls import Fall, Loss
 from monitor.report.segments.grid import Segment
-from monitor.report.segments.search import FEWEST_FOR_A_LEVEL
+from monitor.report.segments.usual import FEWEST_FOR_A_LEVEL
 from monitor.report.timeline import without_strays
 from monitor.results import Check, VersionResult
 from monitor.stats.ragged import Runs
@@ -124,18 +124,18 @@ class SegmentsView:
         return Chart(self.model, self.ranking.levels, self._drawn, self.axis, entry.segment, marks)
 
     def strip(self, entry: Entry) -> Strip:
-        return self._map.strip(entry.row, entry.fall.span if entry.fall else None)
+        return self._map.strip(entry.row, entry.fall)
 
     @cached_property
     def _map(self) -> HeatMap:
         levels = self.ranking.levels
         return HeatMap(
-            self.axis, Periods.even(self.model.calendar, levels, self._drawn, _MAP_COLUMNS), levels.search.usual()
+            self.axis, Periods.even(self.model.calendar, levels, self._drawn, _MAP_COLUMNS), self.ranking.usual
         )
 
     @cached_property
     def _usual(self) -> list[float]:
-        usual = self.ranking.levels.search.usual()
+        usual = self.ranking.usual
         return list(np.where(usual.size >= FEWEST_FOR_A_LEVEL, usual.rate, np.nan)[:, 0])
 
     @cached_property
@@ -143,10 +143,18 @@ class SegmentsView:
         windows = without_strays(self.version.windows.starting_between(*self.context))
         return self.ranking.levels.grid.steps.within(Span(int(windows.start[0]), self.context.end))
 
-    def _concern(self, entry: Entry) -> tuple[bool, bool, bool, bool, float]:
+    def _concern(self, entry: Entry) -> tuple[bool, bool, bool, bool, float, float]:
         found, figures = entry.fall or entry.suspicion, entry.figures
-        lost = found.lost if found else np.nan_to_num(entry.usual * figures.trials - figures.caught)
-        return entry.segment != self.chosen, not entry.fall, not entry.suspicion, not entry.is_breached, -lost
+        lost = found.lost if found else self._map.lost(entry.row, self.span)
+        shortfall = np.nan_to_num(entry.usual * figures.trials - figures.caught)
+        return (
+            entry.segment != self.chosen,
+            not entry.fall,
+            not entry.suspicion,
+            not entry.is_breached,
+            -lost,
+            -shortfall,
+        )
 
 
 def segments_view(
