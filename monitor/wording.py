@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from datetime import time as time_of_day
 from zoneinfo import ZoneInfo
 
 from monitor.stats.registry import METRICS
@@ -73,6 +74,7 @@ def moment(calendar: Calendar, time: int) -> str:
 
 def stretch_of_time(calendar: Calendar, start: int, end: int) -> str:
     """Such as "from 8 April to 11 May 2026". Of whole days it names the last one, and not the one after it."""
+    calendar = _coarsest(calendar, start, end)
     last = _last_shown(calendar, end)
     first_words, last_words = moment(calendar, start), moment(calendar, last)
     if first_words == last_words:
@@ -83,7 +85,17 @@ def stretch_of_time(calendar: Calendar, start: int, end: int) -> str:
 
 def date_range(calendar: Calendar, start: int, end: int) -> str:
     """Such as "2026-04-08 to 2026-05-11", for a table. Like `stretch_of_time`, it names the last day."""
-    return " to ".join(dict.fromkeys((calendar.label(start), calendar.label(_last_shown(calendar, end)))))
+    calendar = _coarsest(calendar, start, end)
+    first, last = calendar.label(start), calendar.label(_last_shown(calendar, end))
+    return first if first == last else f"{first} to {last.removeprefix(first.partition(' ')[0]).strip()}"
+
+
+def _coarsest(calendar: Calendar, start: int, end: int) -> Calendar:
+    """Short windows from one midnight to another are named as days."""
+    is_whole = calendar.width.nominal < DAY and all(
+        to_datetime(edge, calendar.zone).time() == time_of_day.min for edge in (start, end)
+    )
+    return Calendar(Width(DAY), calendar.zone) if is_whole else calendar
 
 
 def last_moment(calendar: Calendar, end: int) -> str:

@@ -18,6 +18,8 @@ from monitor.wording import (
     number,
     plural,
     stretch_of_time,
+    time_ago,
+    wall_clock,
     window_count,
 )
 
@@ -46,7 +48,7 @@ _environment.filters |= {
 }
 _environment.globals |= {"status": status, "verdicts": verdicts} | {
     function.__name__: function
-    for function in (date_range, last_moment, metric_value, moment, stretch_of_time, window_count)
+    for function in (date_range, last_moment, metric_value, moment, stretch_of_time, time_ago, wall_clock, window_count)
 }
 
 

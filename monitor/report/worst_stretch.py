@@ -10,7 +10,7 @@ from monitor.windows import EARLIEST, LATEST, Span
 
 
 def worst_stretch(model: Model, version: VersionResult, incident: Incident, now: int) -> Span:
-    """Whole windows. Where counts can tell, those around the raising one that fall furthest short of the limit."""
+    """Whole windows. Where counts can tell, those around the raising one that are more like the fall than the limit."""
     window_of = model.calendar.window_of
     newest = version.windows.end[version.windows.end <= now].max(initial=incident.last_alarm)
     last = incident.last_alarm if incident.cleared else int(newest)
@@ -28,10 +28,14 @@ def worst_stretch(model: Model, version: VersionResult, incident: Incident, now:
     counts, index = ClassCounts.of(windows.confusion), model.classes.index(incident.class_name or model.classes[0])
     (successes, failures), (may_succeed, _) = counts.trials(incident.metric), counts.pending(incident.metric)
     successes = successes[:, index] + may_succeed[:, index] * is_unsettled(windows)
-    shortfall = as_share(incident.metric, incident.limit) * (successes + failures[:, index]) - successes
-    before, after = np.split(shortfall, [windows.end.searchsorted(incident.raised, "right")])
-    if not len(before):  # they lie before the period that an audit is of
+    trials = successes + failures[:, index]
+    alarming = Span(incident.since, incident.last_alarm).holds(windows.start)
+    if not trials[alarming].any():  # they lie before the period that an audit is of
         return Span(incident.since, last)
+    limit = as_share(incident.metric, incident.limit)
+    halfway = (limit + min(successes[alarming].sum() / trials[alarming].sum(), limit)) / 2
+    raising = max(int(windows.end.searchsorted(incident.raised, "right")), 1)
+    before, after = np.split(halfway * trials - successes, [raising])
     start = len(before) - 1 - before[::-1].cumsum().argmax()
     stop = len(before) + np.append(0, after.cumsum()).argmax()
     return Span(int(windows.start[start]), int(windows.end[stop - 1]))

@@ -68,7 +68,7 @@ def test_one_day_long_ago_is_in_sight_and_can_be_reached_by_links_alone(tmp_path
         ("1d", "from=2026-01-18&through=", "From 18 January to 20 January 2026"),
         ("1d", "through=2026-01-02", "From 1 January to 2 January 2026"),
         ("1w", "window=2026-01-07", "From 5 January to 11 January 2026"),
-        ("1h", "window=2026-01-07", "From 7 January 00:00 to 8 January 2026 00:00"),
+        ("1h", "window=2026-01-07", "On 7 January 2026"),
         ("1h", "window=2026-01-07T05:30:00+01:00", "From 7 January 04:00 to 7 January 2026 05:00"),
     ],
 )
@@ -198,12 +198,14 @@ def test_a_chosen_version_has_its_own_headline(many_versions, version, level):
 
 
 def test_an_incident_starts_with_its_first_bad_day_though_a_later_one_raised_it(tmp_path):
-    result = evaluated(tmp_path, log_of(recall=lambda day, region: {50: 0.72, 51: 0.2, 52: 0.72}.get(day, 0.92)))
+    result = evaluated(
+        tmp_path, log_of(recall=lambda day, region: {49: 0.76, 50: 0.68, 51: 0.6, 52: 0.68}.get(day, 0.92))
+    )
     [raised] = (one for one in result.versions[0].incidents if one.kind == "floor")
     assert raised.since == START + 51 * DAY
     incident = Visit(result).follow("Recall floor", "incidents")
     assert "From 20 February to 22 February 2026" in incident.text("classes")
-    assert "164 of 300" in incident.text("classes")
+    assert "196 of 300" in incident.text("classes")
 
 
 def test_a_card_leaves_out_the_tickets_that_only_echo_its_page(healthy, region_fell):

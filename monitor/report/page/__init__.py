@@ -1,7 +1,7 @@
 """The status page: an overview of all models, the view of one, and the view of an incident."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from monitor.refresh.snapshot import ModelResult, Snapshot
@@ -14,7 +14,7 @@ from monitor.report.page.incidents import ListedIncident, find_incident
 from monitor.report.page.overview import link_to_team, overview, team_of
 from monitor.report.page.ranges import ranges
 from monitor.windows import SECOND
-from monitor.wording import time_ago, wall_clock
+from monitor.wording import wall_clock
 
 _INCIDENT_GONE = (
     "That incident is no longer among the results, so this shows the model. Late labels or a change of config can "
@@ -36,62 +36,67 @@ _WITHOUT_A_DAEMON = PageContext()
 
 def render_page(snapshot: Snapshot, query: Mapping[str, str] = {}, context: PageContext = _WITHOUT_A_DAEMON) -> str:
     """docs/status-page.md lists what `query` may hold. The page says so where a value names nothing."""
-    models, mistakes = {result.name: result for result in snapshot.models}, []
-    if (name := query.get("model")) and name not in models:
-        mistakes.append(not_found("model", name, models, "all of them"))
-        query = {}
-    if result := models.get(query.get("model") or (next(iter(models)) if len(models) == 1 else "")):
-        return _model_page(snapshot, result, query, context, mistakes)
-    teams = {team for result in snapshot.models if (team := team_of(result))}
-    if (team := query.get("team") or None) and team not in teams:
-        mistakes.append(not_found("team", team, sorted(teams), "all models"))
-        team = None
-    frame = _frame(snapshot, None, context, mistakes)
-    return render_template("page/overview.html", **frame, overview=overview(snapshot, team), team=team)
+    return _Page(snapshot, query, context).render()
 
 
-def _model_page(
-    snapshot: Snapshot, result: ModelResult, query: Mapping[str, str], context: PageContext, mistakes: list[str]
-) -> str:
-    if key := query.get("incident"):
-        if listed := find_incident(result, key):
-            return _incident_page(snapshot, listed, context)
-        mistakes = [*mistakes, _INCIDENT_GONE]
-    choice, more_mistakes = read_choice(result, query)
-    frame = _frame(snapshot, result, context, mistakes + more_mistakes)
-    return render_template(
-        "page/model.html",
-        **frame,
-        details=Details(choice),
-        ranges=ranges(choice) if len(choice.version.windows) else None,
-        time_ago=time_ago,
-        wall_clock=wall_clock,
-    )
+@dataclass(frozen=True)
+class _Page:
+    snapshot: Snapshot
+    query: Mapping[str, str]
+    context: PageContext
+    mistakes: list[str] = field(default_factory=list)
 
+    def render(self) -> str:
+        models, name = {result.name: result for result in self.snapshot.models}, self.query.get("model")
+        if name and name not in models:
+            self.mistakes.append(not_found("model", name, models, "all of them"))
+        if name in models:
+            return self._model(models[name])
+        return self._model(*models.values()) if len(models) == 1 else self._overview()
 
-def _incident_page(snapshot: Snapshot, listed: ListedIncident, context: PageContext) -> str:
-    result, view = listed.result, IncidentView(listed)
-    question = question_about(result, listed.version, listed.incident)
-    return render_template(
-        "page/incident.html",
-        **_frame(snapshot, result, context, []),
-        view=view,
-        details=view.details,
-        command=command_for(result, question, context.config_path),
-        answer=context.explain(result, question) if context.explain else None,
-    )
+    def _overview(self) -> str:
+        teams = {team for result in self.snapshot.models if (team := team_of(result))}
+        if (team := self.query.get("team") or None) and team not in teams:
+            self.mistakes.append(not_found("team", team, sorted(teams), "all models"))
+            team = None
+        return self._fill("overview", None, overview=overview(self.snapshot, team), team=team)
 
+    def _model(self, result: ModelResult) -> str:
+        if key := self.query.get("incident"):
+            if listed := find_incident(result, key):
+                return self._incident(listed)
+            self.mistakes.append(_INCIDENT_GONE)
+        choice, mistakes = read_choice(result, self.query)
+        self.mistakes.extend(mistakes)
+        return self._fill(
+            "model", result, details=Details(choice), ranges=ranges(choice) if len(choice.version.windows) else None
+        )
 
-def _frame(
-    snapshot: Snapshot, result: ModelResult | None, context: PageContext, mistakes: list[str]
-) -> dict[str, object]:
-    seconds = min((one.config.refresh // SECOND for one in ([result] if result else snapshot.models)), default=60)
-    zone, team = result.config.timezone if result else None, result and team_of(result)
-    return {
-        "snapshot": snapshot,
-        "now": f"{wall_clock(result.as_of if result else snapshot.as_of, zone)} {zone or 'UTC'}",
-        "reload_seconds": min(max(seconds, 5), 60),
-        "banner": context.banner,
-        "mistakes": mistakes,
-        "own_team": {team: link_to_team(team)} if team else {},
-    }
+    def _incident(self, listed: ListedIncident) -> str:
+        result, view, context = listed.result, IncidentView(listed), self.context
+        question = question_about(result, listed.version, listed.incident)
+        return self._fill(
+            "incident",
+            result,
+            view=view,
+            details=view.details,
+            command=command_for(result, question, context.config_path),
+            answer=context.explain(result, question) if context.explain else None,
+        )
+
+    def _fill(self, template: str, result: ModelResult | None, **values: object) -> str:
+        """`result` is that of the model on show, if there is one."""
+        shown = [result] if result else self.snapshot.models
+        seconds = min((one.config.refresh // SECOND for one in shown), default=60)
+        zone, team = result.config.timezone if result else None, result and team_of(result)
+        return render_template(
+            f"page/{template}.html",
+            snapshot=self.snapshot,
+            query=self.query,
+            now=f"{wall_clock((result or self.snapshot).as_of, zone)} {zone or 'UTC'}",
+            reload_seconds=min(max(seconds, 5), 60),
+            banner=self.context.banner,
+            mistakes=self.mistakes,
+            own_team={team: link_to_team(team)} if team else {},
+            **values,
+        )
