@@ -39,13 +39,16 @@ def under_verdict(finding: Finding, result: ModelResult, *, is_past: bool = Fals
     words = f"{capitalised(found.text)}. Apart from that: {finding.verdict}"
     if result.breached and finding.status == "fine":
         return replace(finding, status="act", verdict=words, advice=(_ON_A_BREACH, *finding.advice))
-    is_skewed = any(check.kind == "floor" and check.reason in _SKEWING for check in result.active_checks)
-    if is_skewed or (result.cannot_tell and finding.status == "fine"):
+    skews = {check.reason for check in result.active_checks if check.kind == "floor" and check.reason in _SKEWING}
+    if skews or (result.cannot_tell and finding.status == "fine"):
+        is_explained = finding.explains_unscored_rows and skews <= {"rejected_cases"} and not result.stale
+        if is_explained and finding.status == "act":
+            return finding
         return replace(
             finding,
             status="unknown" if finding.status == "fine" else finding.status,
             verdict=words,
-            advice=(_ON_A_DOUBT, *finding.advice),
+            advice=finding.advice if is_explained else (_ON_A_DOUBT, *finding.advice),
         )
     return finding
 

@@ -72,6 +72,7 @@ class Finding:
     charts: tuple[Chart, ...] = ()
     data: Mapping[str, Any] = field(default_factory=dict)  # plain JSON values, never NaN
     model_verdict: Verdict | None = None
+    explains_unscored_rows: bool = False  # so it knows better than the verdict what to do about them
 
     def as_json(self) -> dict[str, Any]:
         return {

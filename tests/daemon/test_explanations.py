@@ -120,7 +120,7 @@ def test_each_of_several_incidents_gets_its_own_answer(watch, runs):
     floors = [{"segment": "region", "floors": {1: {"recall": 0.75}}}]
     site = watch(table, segments=["region"], segment_floors=floors, inputs=["amount", "channel"])
     expected = [
-        (site.questions()[0], "between 2 February 2026 and 8 February 2026"),
+        (site.questions()[0], "between 2 February 2026 and 7 February 2026"),
         (site.questions()[-1], "on 25 February 2026"),
         (site.questions("recall floor of class 1, region = eu")[-1], "where region = eu .* on 25 February 2026"),
         (site.questions("recall floor of class 1, region = us")[-1], "where region = us .* on 4 March 2026"),
@@ -131,6 +131,7 @@ def test_each_of_several_incidents_gets_its_own_answer(watch, runs):
         verdict = site.answer(question).account.verdict
         assert re.search(words, verdict.partition(". ")[0]), verdict
         assert site.pasted(question)["verdict"] == verdict
+    assert site.answer(site.questions()[0]).account.inputs == ()  # they broke after it
 
 
 def test_an_incident_of_a_version_is_explained_by_its_rows(watch, runs):

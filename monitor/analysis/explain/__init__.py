@@ -77,6 +77,7 @@ def _in_words(inquiry: Inquiry, found: Explanation, spots: Sequence[WeakSpot]) -
         verdict=verdict(found),
         advice=advice(found, spots),
         notes=tuple(_notes(inquiry, found)),
+        explains_unscored_rows=found.unscored_outage is not None,
     )
     # A broken input, a version or dead scores show without labels, and stay the first thing said.
     if not found.has_event:

@@ -23,7 +23,7 @@ from monitor.analysis.measured import ClassMetrics, against_rest
 from monitor.analysis.sample import Sample
 from monitor.analysis.stability.diagnosis import RANKING_DROP
 from monitor.windows import ALL_TIME, DAY, LATEST, Span
-from monitor.wording import percent
+from monitor.wording import capitalised, percent, stretch_of_time
 
 _CASES_FOR_A_COMMAND = 50
 _WINDOWS_FOR_A_COMMAND = 4
@@ -42,15 +42,16 @@ def advice(found: Explanation, spots: Sequence[WeakSpot]) -> tuple[str, ...]:
         causes = [cause for cause in causes if isinstance(cause, DeadScores | BrokenInput | NewVersion)]
     steps = [step for cause in causes for step in _for(found, cause)]
     if found.causes and (asked := found.input_asked_about):
-        steps[:0] = _for_input(found, asked) if asked.effect else [_for_harmless_input(found, asked)]
-    lasts = any(cause.until is None for cause in causes)
+        own = [cause for cause in found.causes if isinstance(cause, BrokenInput) and cause.input is asked]
+        steps[:0] = _for_input(found, own[0]) if own else [_for_harmless_input(found, asked)]
+    lasts = any(cause.lasts for cause in causes)
     if not found.causes:
         steps += _without_a_cause(found)
     elif fix is not None and not lasts:
         steps.append(
             f"`fixes` has a fix on {when(found.model, fix)}. The labels from then on will show whether it worked."
         )
-    elif found.status == "act" and (lasts if found.fall is None else found.fall.until is None):
+    elif found.status == "act" and _needs_a_fresh_start(found, lasts=lasts):
         steps.append(_RECORD_THE_FIX)
     for spot in (spot for spot in spots[:1] if not found.causes and spot.excess_share >= _WORTH_MENDING):
         errors = _PLURALS[spot.kind] + (
@@ -61,6 +62,15 @@ def advice(found: Explanation, spots: Sequence[WeakSpot]) -> tuple[str, ...]:
             f"with the rest, {spot.excess_share:.0%} of the {errors} would go."
         )
     return tuple(dict.fromkeys(steps))
+
+
+def _needs_a_fresh_start(found: Explanation, *, lasts: bool) -> bool:
+    """An input's ticket needs none: it clears when the input is sound, and `accepted_inputs` closes it alone."""
+    if found.alarm and found.alarm.is_history:
+        return False
+    if found.fall is not None:
+        return found.fall.until is None
+    return lasts and not all(isinstance(cause, BrokenInput) for cause in found.causes)
 
 
 def _untested_fix(found: Explanation) -> int | None:
@@ -78,13 +88,15 @@ def _for(found: Explanation, cause: Cause) -> Iterator[str]:
     model, fall = found.model, found.fall
     since = when(model, cause.since)
     match cause:
-        case DeadScores(until=int(until)):
-            yield f"The scores vary again. Score the rows from {since} to {when(model, until)} once more."
+        case DeadScores(until=int()):
+            yield f"The scores vary again. Score the rows {_days(found, cause)} once more."
+        case DeadScores(looks_undone=True):
+            yield f"The newest scores vary again. Score the rows that had dead ones, from {since} on, once more."
         case DeadScores():
             if not any(isinstance(other, BrokenInput) for other in found.causes):
                 yield f"Check what serves the model, and roll back what was deployed on {since}. No threshold can help."
         case BrokenInput():
-            yield from _for_input(found, cause.input)
+            yield from _for_input(found, cause)
         case NewVersion(until=int(until)):
             yield f"Version {cause.version} has been out of use since {when(model, until)}. Keep it out."
         case NewVersion():
@@ -93,6 +105,8 @@ def _for(found: Explanation, cause: Cause) -> Iterator[str]:
             yield undo + (
                 "." if fall and fall.rate.needs_labels else f", unless {cause.version} is meant to flag less."
             )
+        case MovedThreshold(until=int(until)):
+            yield f"{capitalised(threshold_name(cause))} was changed again on {when(model, until)}. Leave it as it is."
         case MovedThreshold() if fall:
             restored = f"{rate_name(found, fall.rate)} would have been {percent(cause.value_at_old)}"
             yield f"Put {threshold_name(cause)} back to {cause.old:g}. With that, {restored}."
@@ -119,13 +133,15 @@ def _for(found: Explanation, cause: Cause) -> Iterator[str]:
             yield _retune_or_retrain(found, fall, {})
 
 
-def _for_input(found: Explanation, broken: ChangedInput) -> Iterator[str]:
-    model = found.model
+def _for_input(found: Explanation, cause: BrokenInput) -> Iterator[str]:
+    broken, model = cause.input, found.model
     column, since = broken.column, when(model, broken.since)
     if any(broken.until and abs(time - broken.until) <= DAY for time in model.accepted_inputs.get(column, ())):
         yield f"The change in {column} is in `accepted_inputs`. Retrain on rows from {since} on."
     elif broken.until is not None:
-        yield f"{column} is sound again. Score the rows from {since} to {when(model, broken.until)} once more."
+        yield f"{column} is sound again. Score the rows {_days(found, cause)} once more."
+    elif cause.looks_undone:
+        yield f"{column} looks sound again in the newest rows. Score the broken rows, from {since} on, once more."
     elif broken.change == "category":
         accept = f", and {_acceptance(found, column)}" * _is_watched(found, column)
         yield (
@@ -134,8 +150,14 @@ def _for_input(found: Explanation, broken: ChangedInput) -> Iterator[str]:
         )
     else:
         yield f"Mend {column} where it is made, or roll back what changed it on {since}. Then score its rows again."
+        if _is_watched(found, column):
+            yield f"If the change is meant, make sure that the model expects it, and {_acceptance(found, column)}."
     if not _is_watched(found, column):
         yield f"Add {column} to `inputs` in the config, so that its next break opens a ticket."
+
+
+def _days(found: Explanation, ended: Cause) -> str:
+    return stretch_of_time(finest_calendar(found.model), *ended.span)
 
 
 def _for_harmless_input(found: Explanation, changed: ChangedInput) -> str:
@@ -149,10 +171,10 @@ def _is_watched(found: Explanation, column: str) -> bool:
 
 
 def _acceptance(found: Explanation, column: str) -> str:
-    day = finest_calendar(found.model).label(int(found.ground.rows.cases.rows.time[-1]))[:10]
-    return (
-        f"add `accepted_inputs: {{{json.dumps(column)}: {day}}}` to the config, which closes this input's ticket alone"
-    )
+    times = (*found.model.accepted_inputs.get(column, ()), int(found.ground.rows.cases.rows.time[-1]))
+    labels = ", ".join(finest_calendar(found.model).label(time).replace(" ", "T") for time in times)
+    setting = f"accepted_inputs: {{{json.dumps(column)}: {f'[{labels}]' if times[1:] else labels}}}"
+    return f"add `{setting}` to the config, which closes this input's ticket alone"
 
 
 def _retune_or_retrain(found: Explanation, fall: Fall, where: dict[str, str]) -> str:
@@ -190,6 +212,8 @@ def _ranking(sample: Sample, class_index: int) -> float | None:
 
 def _without_a_cause(found: Explanation) -> Iterator[str]:
     incident = found.alarm.incident if found.alarm and found.has_firm_alarm else None
+    if found.unscored_outage:
+        yield from _for(found, found.unscored_outage)
     yield from (_for_harmless_input(found, one) for one in found.harmless_inputs[:2])
     if incident and incident.metric in ("calibration", "ece", "brier"):
         if command := _command(found, "calibrate", Span(incident.since, LATEST)):

@@ -35,10 +35,10 @@ class Brief:
         if self.segment and not len(self.ground.within(self.segment).rows):  # such as the folded "(other)"
             self.segment = None
 
-    def unscored(self, ground: Ground) -> Iterator[Sample]:
+    def unscored(self, ground: Ground, *, to_the_newest: bool = False) -> Iterator[Sample]:
         """The rows without a score, if there are any."""
         if (unscored := self.cases.unscored) is not None:
             version = ground.rows.scope.version
-            wanted = unscored.rows.time < (LATEST if self.scope.end is None else self.scope.end)
+            wanted = unscored.rows.time < (LATEST if self.scope.end is None or to_the_newest else self.scope.end)
             wanted &= unscored.live if version is None else unscored.version == version
             yield Sample(ground.rows.model, unscored, np.flatnonzero(wanted), self.scope)

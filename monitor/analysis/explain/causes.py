@@ -12,7 +12,12 @@ class Cause:
     kind: ClassVar[str]
     since: int
     until: int | None = None  # when the rows show that an event was undone
+    looks_undone: bool = False  # by the newest rows, though `until` is not known
     share: float | None = None  # of the drop. None without one, or if the rows cannot tell
+
+    @property
+    def lasts(self) -> bool:
+        return self.until is None and not self.looks_undone
 
     @property
     def span(self) -> Span:

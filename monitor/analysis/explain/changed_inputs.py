@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from monitor.analysis.explain.columns import numbers_among
@@ -14,10 +15,14 @@ from monitor.analysis.explain.influence import MOST_ROWS, StandIn
 from monitor.analysis.explain.rates import between, evenly, model_output
 from monitor.analysis.sample import Sample
 from monitor.checks.inputs import breaks_of, distance
+from monitor.checks.inputs.blocks import blocks_of
+from monitor.checks.inputs.signs import LASTING
+from monitor.checks.inputs.traits import angle
 from monitor.config import Model
 from monitor.stats.profiles import Profiles, Values, pool, profile
 from monitor.tables import MISSING, Bools
-from monitor.windows import DAY, LATEST, WEEK, Calendar, Span
+from monitor.windows import DAY, LATEST, WEEK, Calendar, Span, Width
+from monitor.wording import percent
 
 DRIFT = "drift"
 
@@ -27,6 +32,7 @@ _FEWEST_SOUND_ROWS = 100
 _LEAST_DRIFT = 0.1  # the share of rows that would have to move
 _BEYOND_ORDINARY = 1.5
 _MOST_STRETCHES = 28
+_LONG_RUN, _FEWEST_DAYS, _REMEMBERED_DAYS = 4, 28, 182
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,8 @@ class ChangedInput:
     words: str  # what follows its name in a sentence
     effect: float = 0.0  # on the model's output, in standard deviations of that
     segment: tuple[str, str] | None = None  # if it broke there alone
+    new_texts: tuple[str, ...] = ()  # that took the place of others, if it was renamed
+    quotes_rare_text: bool = False  # in `words`
 
     @property
     def is_broken(self) -> bool:
@@ -77,6 +85,16 @@ def profiles_by_column(parts: Sequence[Sample], columns: Sequence[str]) -> dict[
     return profiles
 
 
+def distance_between(one: NDArray[Any], other: NDArray[Any]) -> float:
+    """The share of a column's values that would have to change to make two sets of them alike. 0 if one is empty."""
+    if not (len(one) and len(other)):
+        return 0
+    sides = [side[evenly(len(side), MOST_ROWS)] for side in (one, other)]
+    numbers, rows = np.arange(2), np.array([len(side) for side in sides])
+    both = profile(numbers, numbers + 1, rows, *_values(numbers.repeat(rows), np.concatenate(sides)))
+    return distance(both.take([0]), both.take([1]))
+
+
 def _values(window: NDArray[Any], column: NDArray[Any]) -> list[Values]:
     """The numbers and then the texts, since a column of text may hold both."""
     if column.dtype != object:
@@ -89,9 +107,31 @@ def _values(window: NDArray[Any], column: NDArray[Any]) -> list[Values]:
 
 def broken_inputs(profiles: dict[str, Profiles], calendar: Calendar, model: Model, now: int) -> Iterator[ChangedInput]:
     for column, own in profiles.items():
-        for found in breaks_of(own, calendar, model.fixes_of_input(column), now):
+        fixes = model.fixes_of_input(column)
+        breaks = breaks_of(own, calendar, fixes, now)
+        if all(found.cleared for found in breaks):
+            yield from _emptier_for_days(
+                column, blocks_of(own, Calendar(Width(DAY), model.timezone), fixes, now), fixes
+            )
+        for found in breaks:
             until = None if found.cleared is None else found.last_alarm
             yield ChangedInput(column, found.change, found.since, until, found.words)
+
+
+def _emptier_for_days(column: str, days: Profiles, fixes: Sequence[int]) -> Iterator[ChangedInput]:
+    """An input that is often empty for a day or two gets no ticket for that. But it has never stayed so for long."""
+    days = days.take(slice(-_REMEMBERED_DAYS, None))
+    share = days.empty / days.rows
+    if len(days) <= _FEWEST_DAYS + _LONG_RUN:
+        return
+    level, usual = share[-_LONG_RUN:].min(), float(np.median(share))
+    first = len(share) - int((share[::-1] > (level + usual) / 2).argmin())
+    if not _FEWEST_DAYS <= first < len(share) or any(fix >= days.start[first] for fix in fixes):
+        return
+    worst_run = sliding_window_view(share[:first], _LONG_RUN).min(axis=1).max()
+    if np.diff(angle(np.array([worst_run, level])))[0] >= LASTING.angle:
+        words = f"is empty in {percent(share[first:].mean())} of rows day after day, against {percent(usual)} as a rule"
+        yield ChangedInput(column, "missing", int(days.start[first]), None, words)
 
 
 def drifted_inputs(profiles: dict[str, Profiles], fall: Fall) -> Iterator[ChangedInput]:
@@ -120,6 +160,7 @@ def ranked(
     """With their effects, and each column once. First come those that the model leans on, and of those the broken."""
     if not changed:
         return ()
+    inputs = list(dict.fromkeys([*inputs, *(one.column for one in changed)]))
     stand_ins = {since: _stand_in(rows, inputs, class_index, since) for since in {one.since for one in changed}}
     weighed = [replace(one, effect=_effect(one, stand_ins[one.since], rows)) for one in changed]
     if not any(one.effect for one in weighed if one.is_broken):

@@ -14,12 +14,15 @@ from monitor.analysis.explain.columns import Columns
 from monitor.analysis.explain.falls import FAIRLY_SURE, Fall
 from monitor.analysis.explain.ground import Ground
 from monitor.analysis.explain.incident import Alarm
+from monitor.analysis.explain.rates import between, model_output
 from monitor.analysis.finding import Status
 from monitor.config import Model
+from monitor.windows import WEEK
 
 # Fewer flags may be fewer cases, or a more precise version. With less than this share left, that is unlikely.
 _FLAGS_LEFT_BY_FEWER_CASES, _FLAGS_LEFT_BY_A_BAD_VERSION = 1 / 3, 2 / 3
 _WORRYING_DROP = 0.1
+_WEAK_EFFECT, _FAR_MORE = 0.25, 3  # standard deviations of the output, and times as far
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,25 @@ class Explanation:
         """Those that broke without moving the output. The one asked about comes first."""
         harmless = [one for one in self.inputs if one.is_broken and not one.effect]
         return sorted(harmless, key=lambda one: one is not self.input_asked_about)
+
+    def is_too_weak(self, cause: BrokenInput) -> bool:
+        """Whether the output of all rows moved far more with its break than the model's use of it accounts for."""
+        if cause.input.segment or cause.input.change == "category" or cause.input.effect > _WEAK_EFFECT:
+            return False
+        spans = (cause.since - 4 * WEEK, cause.since), (cause.since, min(cause.since + WEEK, cause.span.end))
+        before, after = (model_output(between(self.ground.rows, *span), self.class_index) for span in spans)
+        if not (len(before) and len(after)):
+            return False
+        return bool(abs(after.mean() - before.mean()) > _FAR_MORE * cause.input.effect * before.std())
+
+    @property
+    def unscored_outage(self) -> DeadScores | None:
+        """The one that left rows without a score, if it is a cause or so recent that they still count as rejected."""
+        cases, outage = self.ground.rows.cases, self.last_outage
+        if outage is None or cases.unscored is None or not outage.span.holds(cases.unscored.rows.time).any():
+            return None
+        is_recent = outage.span.end > self.ground.rows.span[1] - 4 * WEEK
+        return outage if is_recent or any(isinstance(one, DeadScores) for one in self.causes) else None
 
     @property
     def has_firm_alarm(self) -> bool:

@@ -101,6 +101,12 @@ class Ground:
         return Runs(np.unique(np.append(time.searchsorted(starts), len(time))))
 
 
+def to_the_newest(rows: Sample) -> Sample:
+    """With the live rows that came after them."""
+    later = np.flatnonzero(rows.cases.live)
+    return replace(rows, positions=np.append(rows.positions, later[later > rows.positions[-1]]))
+
+
 def arrivals(rows: Sample) -> dict[str, int]:
     """When each version but the first came in, oldest first."""
     if rows.cases.version is None:

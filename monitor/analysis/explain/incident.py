@@ -23,6 +23,11 @@ class Alarm:
     version: str | None
     is_named: bool = False  # it was asked about, and is not just the most urgent
 
+    @property
+    def is_history(self) -> bool:
+        """It was asked about though it has cleared."""
+        return self.is_named and self.incident.cleared is not None
+
     def is_on(self, changed: ChangedInput) -> bool:
         """Whether this is the ticket of that break."""
         one = self.incident

@@ -13,6 +13,7 @@ from monitor.analysis.explain.leads import Lead, leads_of, with_parts
 from monitor.analysis.explain.rates import FEWEST_TRIALS, Rate
 from monitor.analysis.explain.shares import causes_of
 from monitor.analysis.explain.thresholds import threshold_change
+from monitor.analysis.explain.undone import with_the_newest_rows
 from monitor.analysis.inquiry import Inquiry
 from monitor.windows import LATEST, Span
 
@@ -32,6 +33,7 @@ def explain(inquiry: Inquiry, columns: Sequence[str] = (), incident_name: str | 
         *_dead_during(brief, lead, fall),
         *(BrokenInput(since=one.since, until=one.until, input=one) for one in inputs if one.is_broken and one.effect),
     ]
+    known = [with_the_newest_rows(brief, lead.ground, cause) for cause in known]
     causes: list[Cause] = list(known)
     if fall is not None:
         causes = causes_of(fall, known, threshold_change(part.rows, fall), brief.columns.searched)

@@ -16,6 +16,7 @@ from monitor.analysis.explain.outages import outages_in
 from monitor.analysis.explain.rates import FEWEST_TRIALS, Contrast, Metric, Observed, Rate, evenly
 from monitor.analysis.sample import Sample, classes_by_need
 from monitor.config import Table
+from monitor.tables import Bools
 from monitor.windows import DAY, EARLIEST, WEEK, Span
 
 MOST_CLASSES = 10  # searched one by one when none is asked for
@@ -82,6 +83,17 @@ def with_parts(brief: Brief, leads: list[Lead]) -> Iterator[Lead]:
                 yield narrowed
 
 
+def segments_of(sample: Sample, columns: Sequence[str]) -> Iterator[tuple[tuple[str, str], Bools]]:
+    """The commonest values of the model's segments, and of other columns that have few, each with its rows."""
+    for name in (name for name in columns if sample.cases.columns[name].dtype == object):
+        codes, values = pd.factorize(sample.pick(sample.cases.columns[name]))
+        counts = np.bincount(codes[codes >= 0])
+        if len(values) > 1 and (name in sample.model.segments or len(values) <= _FEW_VALUES):
+            for code in np.argsort(-counts, kind="stable")[:_MOST_VALUES]:
+                if counts[code] >= 2 * FEWEST_TRIALS:
+                    yield (name, str(values[code])), codes == code
+
+
 def most_fallen(ground: Ground, fall: Fall, columns: Sequence[str]) -> list[tuple[str, str]]:
     """The segments that fell further than the whole, the surest first."""
     history = ground.history(fall.rate).between(int(fall.contrast.before.time[0]), fall.span.end)
@@ -110,15 +122,7 @@ def _events(rows: Sample, known: Sequence[ChangedInput | DeadScores]) -> tuple[i
 
 
 def _by_segment(history: Observed, columns: Sequence[str]) -> Iterator[tuple[tuple[str, str], Observed]]:
-    """The commonest values of the model's segments, and of other columns that have few."""
-    sample = history.sample
-    for name in (name for name in columns if sample.cases.columns[name].dtype == object):
-        codes, values = pd.factorize(sample.pick(sample.cases.columns[name]))
-        counts = np.bincount(codes[codes >= 0])
-        if len(values) > 1 and (name in sample.model.segments or len(values) <= _FEW_VALUES):
-            for code in np.argsort(-counts, kind="stable")[:_MOST_VALUES]:
-                if counts[code] >= 2 * FEWEST_TRIALS:
-                    yield (name, str(values[code])), history.take(codes == code)
+    return ((segment, history.take(inside)) for segment, inside in segments_of(history.sample, columns))
 
 
 def _matters(fall: Fall, whole: Observed) -> bool:

@@ -9,7 +9,7 @@ from monitor.analysis.explain.brief import Brief
 from monitor.analysis.explain.causes import DeadScores
 from monitor.analysis.explain.falls import finest_calendar, windows_around
 from monitor.analysis.explain.ground import Ground, arrivals
-from monitor.analysis.explain.rates import between
+from monitor.analysis.explain.rates import FEWEST_TRIALS, between, model_output
 from monitor.analysis.sample import Sample
 from monitor.checks.outputs import dead_scores
 from monitor.checks.outputs.blocks import Blocks
@@ -18,8 +18,8 @@ from monitor.checks.outputs.modes import Modes
 from monitor.results import DEAD_SCORES, Incident
 from monitor.stats.ragged import Runs
 from monitor.stats.summarise import outlook
-from monitor.tables import Ints, Windows
-from monitor.windows import LATEST
+from monitor.tables import Bools, Ints, Windows
+from monitor.windows import LATEST, Span
 
 
 def outages_in(brief: Brief, ground: Ground, earliest: int) -> tuple[DeadScores, ...]:
@@ -43,7 +43,33 @@ def _outages(scored: Sample, unscored: Ints, *, has_versions: bool) -> Iterator[
     rule = dead_scores.DeadScores(model, windows, Modes.of(model, windows), blocks, None, variety)
     for one in reversed(conclude(model, rule, [])[1]):
         stretch = range(*blocks.start.searchsorted((one.since, one.last_alarm)).tolist())
-        yield replace(_as_cause(one), words=rule.read(stretch, "in that time" if one.cleared else "since then").words)
+        cause = replace(_as_cause(one), words=rule.read(stretch, "in that time" if one.cleared else "since then").words)
+        yield _with_part_days(cause, scored, unscored)
+
+
+def _with_part_days(outage: DeadScores, scored: Sample, unscored: Ints) -> DeadScores:
+    """An outage seldom starts or ends at midnight, and the rule passes over a day that is only partly dead."""
+    calendar, during = finest_calendar(scored.model), between(scored, *outage.span)
+    values, counts = np.unique(model_output(during, 0), return_counts=True)
+    dead = values[counts > len(during) / 2]
+
+    def are_dead(window: tuple[int, int]) -> Bools:
+        """In order of time."""
+        rows, lost = between(scored, *window), unscored[Span(*window).holds(unscored)]
+        is_dead = np.append(np.isin(model_output(rows, 0), dead), np.ones(len(lost), bool))
+        return is_dead[np.argsort(np.append(rows.rows.time, lost), kind="stable")]
+
+    def is_a_run(is_dead: Bools) -> bool:
+        """Whether these start dead, unlike the rest."""
+        rest = is_dead[is_dead.argmin() :]
+        return len(is_dead) > FEWEST_TRIALS and bool(is_dead[:FEWEST_TRIALS].all() and rest.mean() < 0.5)
+
+    eve = calendar.window_of(outage.since - 1)
+    if is_a_run(are_dead(eve)[::-1]):
+        outage = replace(outage, since=eve[0])
+    if outage.until is not None and is_a_run(are_dead(morrow := calendar.window_of(outage.until))):
+        outage = replace(outage, until=morrow[1])
+    return outage
 
 
 def _as_cause(outage: Incident) -> DeadScores:

@@ -54,7 +54,8 @@ def _segment(found: Explanation, segment: tuple[str, str] | None) -> tuple[str, 
 
 
 def _input(found: Explanation, one: ChangedInput) -> ChangedInput:
-    words = one.words if _is_listed(found, one.column) else _WITHOUT_VALUES.get(one.change, one.words)
+    may_quote = one.column in found.model.segments or (_is_listed(found, one.column) and not one.quotes_rare_text)
+    words = one.words if may_quote else _WITHOUT_VALUES.get(one.change, one.words)
     return replace(one, words=words, segment=_segment(found, one.segment))
 
 

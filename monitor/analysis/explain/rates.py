@@ -184,6 +184,13 @@ def between(sample: Sample, start: int, end: int) -> Sample:
     )
 
 
+def withdrawal(time: Ints, is_own: Bools) -> int | None:
+    """When some kind of row stopped, if so many rows have come since that there should have been more."""
+    own = np.flatnonzero(is_own)
+    expected = (len(is_own) - 1 - own[-1]) * len(own) / (own[-1] - own[0] + 1)
+    return int(time[own[-1] + 1]) if expected >= FEWEST_TRIALS else None
+
+
 def evenly(count: int, most: int) -> Ints | slice:
     """At most so many of `count` positions, ascending. They are random, since a log may repeat with any stride."""
     return slice(None) if count <= most else np.sort(np.random.default_rng(0).choice(count, most, replace=False))

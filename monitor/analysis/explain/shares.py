@@ -21,16 +21,16 @@ from monitor.analysis.explain.causes import (
     NewVersion,
 )
 from monitor.analysis.explain.changed_inputs import ChangedInput
-from monitor.analysis.explain.falls import FAIRLY_SURE, Fall, onset_of
-from monitor.analysis.explain.rates import FEWEST_TRIALS, Contrast, Observed
+from monitor.analysis.explain.falls import FAIRLY_SURE, Fall, finest_calendar, onset_of
+from monitor.analysis.explain.rates import FEWEST_TRIALS, Contrast, Observed, withdrawal
 from monitor.analysis.explain.segments import Cells, Segment, fallen_segment, mixes
 from monitor.analysis.explain.thresholds import ThresholdChange
 from monitor.analysis.sample import FEWEST_CASES
-from monitor.refresh.cases import Cases
 from monitor.tables import MISSING, Bools
 from monitor.windows import EARLIEST
 
 _LEAST_SHARE = 0.15  # a smaller part of a fall is hard to tell from chance
+_NEARLY_ALL, _BY_CHANCE = 0.75, 2  # a lone cause with this share has it all, if the rest fell by fewer standard errors
 _MOST_SEGMENTS = 3
 
 
@@ -44,6 +44,9 @@ def causes_of(
     causes += [ledger.known(cause) for cause in sorted(known, key=lambda one: isinstance(one, DeadScores))]
     causes += [*ledger.version(), *ledger.segments(columns), *ledger.mix(columns)]
     claimed = sum(cause.share or 0 for cause in causes)
+    is_alone = sum(bool(cause.share) for cause in causes) == 1
+    if is_alone and claimed >= _NEARLY_ALL and ledger.left.sureness < _BY_CHANCE:
+        return [replace(cause, share=cause.share and cause.share / claimed) for cause in causes]
     if claimed < _LEAST_SHARE or (claimed < 1 - _LEAST_SHARE and ledger.left.sureness >= FAIRLY_SURE):
         causes.append(FallEverywhere(since=fall.since, share=1 - claimed))
     return [replace(cause, share=cause.share and cause.share / max(claimed, 1)) for cause in causes]
@@ -70,6 +73,7 @@ class _Ledger:
             self.left = replace(self.left, after=restored)
             yield MovedThreshold(
                 since=change.since,
+                until=change.until,
                 share=share,
                 old=change.old,
                 new=change.new,
@@ -79,10 +83,16 @@ class _Ledger:
 
     def known(self, cause: DeadScores | BrokenInput) -> Cause:
         broken = cause.input if isinstance(cause, BrokenInput) else None
-        touched = _touched_by(broken, self.left) if broken else cause.span.holds(self.left.after.time)
+        # Its first and last moments are known only to within a window.
+        slack = finest_calendar(self.left.after.sample.model).width.nominal
+        since, until = cause.since - slack, cause.until and cause.until + slack
+        if broken:
+            touched = _touched_by(replace(broken, since=since, until=until), self.left)
+        else:
+            touched = replace(cause, since=since, until=until).span.holds(self.left.after.time)
         if touched.sum() < FEWEST_CASES:
             return cause
-        if self._did_well_before(self.left.before.time >= cause.since, touched):
+        if self._did_well_before(self.left.before.time >= cause.since + slack, touched):
             return replace(cause, share=0.0)
         were = self.left.before
         if broken and not touched.all():
@@ -103,7 +113,7 @@ class _Ledger:
         was, touched = (side.sample.pick(column) == name for side in (self.left.before, self.left.after))
         since = int(after.sample.cases.rows.time[np.argmax(column == name)])
         cause = NewVersion(
-            since=since, until=_withdrawal(after.sample.cases, column == name), version=name, previous=previous
+            since=since, until=withdrawal(after.sample.cases.rows.time, column == name), version=name, previous=previous
         )
         if touched.sum() < FEWEST_CASES:
             if abs(since - self._fall.since) <= after.sample.model.window.nominal:
@@ -193,13 +203,6 @@ class _Ledger:
         return max(lost * touched.total / self._whole.after.total / self._whole.drop, 0)
 
 
-def _withdrawal(cases: Cases, is_own: Bools) -> int | None:
-    """When a version stopped, if so many rows have come since that it should have had some."""
-    own = np.flatnonzero(is_own)
-    expected = (len(is_own) - 1 - own[-1]) * len(own) / (own[-1] - own[0] + 1)
-    return int(cases.rows.time[own[-1] + 1]) if expected >= FEWEST_TRIALS else None
-
-
 def _forerunners(contrast: Contrast, touched: Bools, column: str) -> tuple[Observed, Observed]:
     """The rows before, split into what the touched rows were and what the others were.
 
@@ -226,6 +229,8 @@ def _touched_by(broken: ChangedInput, contrast: Contrast) -> Bools:
     values = pd.Series(after.sample.pick(column))
     if broken.change == "missing":
         return np.asarray(during & (values.isna() | (values == MISSING)))
+    if broken.new_texts:
+        return np.asarray(during & values.isin(broken.new_texts))
     if broken.change == "category" and not before.sample.offline:
         earlier = pd.Series(before.between(EARLIEST, broken.since).sample.pick(column)).value_counts(normalize=True)
         return np.asarray(during & ~values.isin(earlier.index[earlier > 0.01]))

@@ -6,15 +6,18 @@ import numpy as np
 import pandas as pd
 
 from monitor.analysis.explain.falls import Fall, finest_calendar
-from monitor.analysis.explain.rates import between
+from monitor.analysis.explain.ground import to_the_newest
+from monitor.analysis.explain.rates import between, withdrawal
 from monitor.analysis.sample import Sample
 from monitor.config import Model
 from monitor.tables import Bools
+from monitor.windows import LATEST
 
 
 @dataclass(frozen=True, eq=False)
 class ThresholdChange:
     since: int
+    until: int | None  # when it was put back
     old: float  # as logged, like `new`
     new: float
     where: dict[str, str]
@@ -27,7 +30,7 @@ def threshold_change(rows: Sample, fall: Fall) -> ThresholdChange | None:
     if not cases.rows.ranks_every_class or reference.sample.offline:
         return None
     index = fall.rate.class_index if model.positive_index is None else model.positive_index
-    earlier, later = between(rows, int(reference.time[0]), fall.since), between(rows, *fall.span)
+    earlier, later = between(rows, int(reference.time[0]), fall.since), between(to_the_newest(rows), fall.since, LATEST)
     earlier = earlier.take(slice(len(earlier) * 3 // 4))  # the fall may be dated a little late
     was, now = _decisions(earlier, index), _decisions(later, index)
     keys = list(now.columns.drop(["score", "flagged"]))
@@ -36,8 +39,11 @@ def threshold_change(rows: Sample, fall: Fall) -> ThresholdChange | None:
     cuts = now[keys].merge(was.groupby(keys, dropna=False).agg({"passed": "max", "reached": "min"}), "left", keys)
     lost = ~now.flagged & (now.score >= np.maximum(cuts.passed, cuts.reached))
     gained = now.flagged & (now.score <= np.minimum(cuts.passed, cuts.reached))
-    rose = lost.sum() > gained.sum()
-    changed = later.take((lost if rose else gained).to_numpy())
+    time = later.pick(cases.rows.time)
+    is_during = time < min(fall.span.end, rows.scope.end or LATEST)
+    rose = lost[is_during].sum() > gained[is_during].sum()
+    is_changed = (lost if rose else gained).to_numpy()
+    changed = later.take(is_changed & is_during)
     if not len(changed):
         return None
     scores = changed.rows.score(index)
@@ -47,9 +53,12 @@ def threshold_change(rows: Sample, fall: Fall) -> ThresholdChange | None:
     entries = [entry for entry in model.threshold if entry.value == new and entry.start and entry.start <= first]
     since = max((entry.start or first for entry in entries), default=finest_calendar(model).window_of(first)[0])
     where = {name: " or ".join(own) for entry in entries if entry.start == since for name, own in entry.where.items()}
+    last = time[is_changed][-1]
+    restored = (entry.start for entry in model.threshold if entry.value == old and entry.start and entry.start > last)
+    until = next(restored, None) or withdrawal(time, is_changed)
     differs = np.zeros(len(cases.rows), bool)
     differs[changed.positions] = True
-    return ThresholdChange(since, old, new, where, differs)
+    return ThresholdChange(since, until, old, new, where, differs)
 
 
 def _decisions(sample: Sample, class_index: int) -> pd.DataFrame:

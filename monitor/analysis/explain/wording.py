@@ -23,6 +23,7 @@ from monitor.refresh.verdicts import describe
 from monitor.windows import DAY
 from monitor.wording import capitalised, listing, moment, percent
 
+_PAST = {"is": "was", "has": "had", "holds": "held"}
 _SUBJECTS = {
     DeadScores.kind: "the dead scores account",
     BrokenInput.kind: "the broken input accounts",
@@ -65,8 +66,8 @@ def input_message(model: Model, one: ChangedInput) -> str:
         if one.effect
         else "The model's output does not seem to depend on it"
     )
-    ended = "" if one.until is None else f" until {when(model, one.until)}"
-    return f"From {when(model, one.since)}{ended}, {one.column} {one.words}{_where(one.segment)}. {effect}."
+    ended = "" if one.until is None else f" until {_last_day(model, one.until)}"
+    return f"From {when(model, one.since)}{ended}, {one.column} {_state(one)}{_where(one.segment)}. {effect}."
 
 
 def threshold_name(cause: MovedThreshold) -> str:
@@ -76,6 +77,11 @@ def threshold_name(cause: MovedThreshold) -> str:
 
 def when(model: Model, time: int) -> str:
     return moment(finest_calendar(model), time)
+
+
+def _last_day(model: Model, end: int) -> str:
+    """Of whole days, the last one and not the one after it."""
+    return when(model, end - 1 if model.window.nominal >= DAY else end)
 
 
 def rate_name(found: Explanation, rate: Rate) -> str:
@@ -97,24 +103,24 @@ def _of_causes(found: Explanation) -> Iterator[str]:
             yield _event(model, first, headline(found, first))
             yield fell
             if first.share is not None:
-                yield f"{_SUBJECTS[first.kind]} for {_part(first.share, 'it')}"
+                yield _share_of_event(found, first)
         case FallenSegment() if found.segment and first.where == dict([found.segment]):
             yield f"{fell}, while the other rows held"
         case FallenSegment():
             change = f"from {percent(first.before)} to {percent(first.after)}"
             yield f"{rate_name(found, fall.rate)} fell where {first.description}, {change}, {_dates(model, own)}"
-            yield f"that segment accounts for {_part(first.share)} in {_among(found)}, {_change(fall)}"
+            yield f"in {_among(found)} it went {_change(fall)}, and that segment accounts for {_part(first.share)}"
         case ChangedMix():
             yield (
                 f"the mix changed {_dates(model, own)}: {_members(found)} where {first.description} went from "
                 f"{percent(first.before)} of all to {percent(first.after)}"
             )
             yield _fell(found, fall, first, is_dated=False)
-            yield f"the change of mix accounts for {_part(first.share, 'it')}"
+            yield f"the change of mix accounts for {_part(first.share)}"
         case _:
             yield f"{fell}, everywhere"
             yield _nothing_accounts(found)
-    for cause in others[:3]:
+    for cause in [cause for cause in others if cause not in _inseparable_from(found, first)][:3]:
         if isinstance(cause, Event):
             part = f", which accounts for {_part(cause.share)}" if cause.share else ""
             yield f"also, {headline(found, cause)} on {when(model, cause.since)}{part}"
@@ -126,18 +132,46 @@ def _of_causes(found: Explanation) -> Iterator[str]:
         yield "labels cannot yet show what that does to recall"
 
 
+def _share_of_event(found: Explanation, event: Cause) -> str:
+    """An event is charged with all that its rows lost, so this says when that may be too much."""
+    part = _part(event.share)
+    if others := _inseparable_from(found, event):
+        also = listing(headline(found, other) for other in others)
+        return f"{also} at the same time. The rows cannot tell them apart: together they account for {part}"
+    if isinstance(event, BrokenInput) and found.is_too_weak(event):
+        return "the scores moved much further than this input used to move them, so it may not be the only cause"
+    return f"{_SUBJECTS[event.kind]} for {part}"
+
+
+def _inseparable_from(found: Explanation, event: Cause) -> list[Cause]:
+    """Those that came with it, and whose rows it has taken."""
+    if not (isinstance(event, Event) and event.share):
+        return []
+    others = (one for one in found.causes if isinstance(one, Event) and one.share is None)
+    return [one for one in others if abs(one.since - event.since) <= DAY]
+
+
 def _event(model: Model, cause: Cause, what: str) -> str:
     dated = f"{what} on {when(model, cause.since)}"
-    ended = "" if cause.until is None else f", until {when(model, cause.until)}"
+    ended = "" if cause.until is None else f", until {_last_day(model, cause.until)}"
     match cause:
+        case DeadScores(until=int(end)) if _last_day(model, end) == when(model, cause.since):
+            return f"{dated}, for that day alone: {cause.words}"
         case DeadScores():
             return f"{dated}{ended}: {cause.words}"
         case BrokenInput():
             until = cause.input.until
-            return dated + (": it " if until is None else f". Until {when(model, until)}, it ") + cause.input.words
+            return (
+                dated + (": it " if until is None else f". Until {_last_day(model, until)}, it ") + _state(cause.input)
+            )
         case NewVersion():
             return f"{dated}, in place of {cause.previous}{ended}"
-    return dated
+    return dated + ended
+
+
+def _state(one: ChangedInput) -> str:
+    verb, rest = one.words.split(" ", 1)
+    return one.words if one.until is None else f"{_PAST.get(verb, verb)} {rest}"
 
 
 def _fell(found: Explanation, fall: Fall, cause: Cause, *, is_dated: bool = True) -> str:
@@ -160,14 +194,15 @@ def _change(fall: Fall) -> str:
 
 def _dates(model: Model, fall: Fall) -> str:
     if fall.until is not None:
-        return f"between {when(model, fall.since)} and {when(model, fall.until)}"
+        first, last = when(model, fall.since), _last_day(model, fall.until)
+        return f"on {first} alone" if first == last else f"between {first} and {last}"
     return f"{'on' if fall.is_dated else 'since'} {when(model, fall.since)}"
 
 
-def _part(share: float | None, whole: str = "the drop") -> str:
+def _part(share: float | None) -> str:
     if share is None or share < 0.01:
-        return f"little or none of {whole}"
-    return f"all of {whole}" if share > 0.995 else f"{share:.0%} of {whole}"
+        return "little or none of the drop"
+    return "all of the drop" if share > 0.995 else f"{share:.0%} of the drop"
 
 
 def _where(segment: tuple[str, str] | None) -> str:
@@ -216,7 +251,7 @@ def _of_recall(found: Explanation) -> str:
 def _without_a_cause(found: Explanation) -> Iterator[str]:
     harmless = found.harmless_inputs
     for one in harmless[:2]:
-        yield f"input {one.column} broke on {when(found.model, one.since)}: it {one.words}"
+        yield f"input {one.column} broke on {when(found.model, one.since)}: it {_state(one)}"
     if harmless:
         yield f"the model's output does not seem to depend on {'them' if harmless[1:] else 'it'}"
     if found.alarm and found.has_firm_alarm and found.alarm.incident.kind != "input":

@@ -16,7 +16,7 @@ from monitor.wording import listing, percent
 Change = Literal["missing", "type", "category", "stuck", "range"]
 
 _NAMED_ROWS, _NAMED_SHARE = 10, 0.03  # a rarer text may be somebody's own
-_LONGEST_NAME = 40
+LONGEST_NAME = 40
 
 
 def described(signs: Sequence[Sign], block: Profiles, usual: Usual) -> tuple[Change, str]:
@@ -96,7 +96,7 @@ def _commonest(block: Profiles) -> str:
 
 def _names(block: Profiles, chosen: Bools) -> list[str]:
     named = chosen & is_common(block.category_rows[0], block.rows[0])
-    return [repr(name[:_LONGEST_NAME]) for name in block.categories[0, named]]
+    return [repr(name[:LONGEST_NAME]) for name in block.categories[0, named]]
 
 
 def is_common(rows: Floats, of_all: float) -> Bools:

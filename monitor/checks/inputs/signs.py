@@ -68,6 +68,7 @@ _ERRORS = 2.0  # standard errors that a margin must exceed too
 _OFTEN_ZERO_FACTOR = 10
 _COUNTER_FACTOR = 50
 _NEARLY_ALL = 0.95
+_BEYOND_A_RECORD = 0.05  # an angle: some ordinary day has to set the record
 _RARE_NUMBER = 0.002
 _OUT_OF_BOUNDS_SHARE = 0.03
 
@@ -131,7 +132,7 @@ def is_partly_like(block: Profiles, broken: Profiles, sign: Sign, usual: Usual) 
     """Whether a break began part way through a block that is too mixed to show the sign."""
     if sign is Sign.STUCK and not usual.has_one_value_at_a_time:
         is_same = commonest_value(block) == commonest_value(broken)
-        return is_same and bool(traits_of(block)[0, Trait.COMMONEST] > usual.most[Trait.COMMONEST])
+        return is_same and bool(traits_of(block)[0, Trait.COMMONEST] > usual.most[Trait.COMMONEST] + _BEYOND_A_RECORD)
     inner = block.edges[0, 1:-1]
     is_unusual = (inner < usual.least[Trait.LOW]) | (inner > usual.most[Trait.HIGH])
     is_alike = (inner >= broken.edges[0, 0]) & (inner <= broken.edges[0, -1])

@@ -146,3 +146,14 @@ def test_the_advised_acceptance_closes_the_ticket_of_a_harmless_input():
     [setting] = re.findall("`(.*?)`", run(table, inputs=["refunds"]).advice[0])
     finding = run(table, inputs=["refunds"], **yaml.safe_load(setting))
     assert (finding.status, finding.data["incident"], finding.data["inputs"]) == ("fine", None, [])
+
+
+@pytest.mark.parametrize("lasts", [True, False])
+def test_an_input_with_empty_days_is_broken_once_it_stays_empty(lasts):
+    story = Story(0)
+    whole = story.day.astype(int)
+    is_bad_day = (whole % 5 == 0) | (lasts & (whole >= 65))
+    is_empty = story.random.random(len(whole)) < np.where(is_bad_day, 0.5, 0.02)
+    pressure = np.where(is_empty, np.nan, story.random.normal(1000, 9, len(whole)))
+    found = explained(story.log(pressure=pressure)).data["inputs"]
+    assert [(one["column"], one["since"][:10]) for one in found] == [("pressure", "2026-03-07")] * lasts

@@ -1,0 +1,128 @@
+"""Renamed categories, breaks in one segment, advice that is still due, and shares that are true."""
+
+import re
+
+import numpy as np
+import pytest
+import yaml
+
+from monitor.refresh.evaluation import evaluate
+from tests.analysis.explaining import CHANGE, DAYS, Story, day, day_of, end_of, explained, kinds, model_of
+from tests.benchmarks.explain import FLOOR
+
+WHOLE_DROP = "accounts for all of the drop."
+
+
+def gifts(story, new_name, of_cases=0.6, of_others=0.1):
+    """The model knows that gift cards are risky, until they lose their name."""
+    is_gift = story.random.random(len(story.day)) < np.where(story.is_case, of_cases, of_others)
+    merchant = np.where(is_gift, np.where(story.later, new_name, "gift"), story.columns["channel"])
+    return story.log(2.0 * is_gift, lower=-2.5 * (merchant == "gift"), merchant=merchant)
+
+
+def sized(story, is_broken, broken=np.nan):
+    """The model leans on `size`, which tells cases from the rest."""
+    size = 10 + 3 * story.is_case + story.random.normal(0, 0.5, len(story.day))
+    logged = np.where(is_broken, size * broken, size)
+    return story.log(3.0, lower=10 - np.nan_to_num(logged, nan=10).clip(7, 16), size=logged)
+
+
+@pytest.mark.parametrize(
+    ("name", "shares", "settings"),
+    [
+        ("GIFT", (0.6, 0.1), {}),
+        ("GIFT", (0.6, 0.1), {"segments": ["merchant"], "inputs": ["amount"]}),
+        ("GIFT", (0.15, 0.001), {}),
+        ("store", (0.6, 0.1), {}),
+    ],
+)
+def test_a_renamed_category_is_the_whole_drop(name, shares, settings):
+    finding = explained(gifts(Story(0, rows=800), name, *shares), floors=FLOOR, **settings)
+    assert kinds(finding) == ["input"]
+    assert finding.verdict.startswith(f"Input merchant broke on 25 February 2026: it has '{name}' in place of 'gift'")
+    assert WHOLE_DROP in finding.verdict
+
+
+def test_a_category_that_just_ends_is_not_renamed():
+    table = gifts(Story(0, rows=800), "ended")
+    assert "in place of" not in explained(table[table.merchant != "ended"]).verdict
+
+
+@pytest.mark.parametrize("value", [0, 0.5, np.nan])
+def test_scores_that_die_during_a_day_are_dated_to_it(value):
+    story = Story(0)
+    table = story.healthy()
+    table["score"] = table.score.mask((story.day > 41.7) & (story.day < 50.2), value)
+    finding = explained(table, start=day(39), window="1w", floors=FLOOR)
+    [cause] = finding.data["causes"]
+    assert (cause["kind"], day_of(cause["since"]), day_of(cause["until"])) == ("dead_scores", 41, 51)
+    assert finding.advice == ("The scores vary again. Score the rows from 11 February to 20 February 2026 once more.",)
+
+
+@pytest.mark.parametrize(("window", "since"), [("1d", 55), ("1w", 55), ("1h", 55), ("1h", 65.3)])
+def test_a_change_on_purpose_is_accepted_and_its_ticket_stays_closed(window, since):
+    story = Story(0, rows=1500, days=80 if since == CHANGE else 72)
+    table = sized(story, False)
+    table["size"] *= np.where(story.day >= since, 100, 1)  # and the model expects it
+    settings = {"inputs": ["size"], "window": window}
+    finding = explained(table[story.day < (DAYS if since == CHANGE else 65.9)], **settings)
+    advice = " ".join(finding.advice)
+    assert (finding.data["incident"]["column"], "`fixes`" in advice) == ("size", False)
+    settings |= yaml.safe_load(re.search("`(accepted_inputs.*?)`", advice)[1])
+    incidents = evaluate(model_of(table, **settings), end_of(table)).versions[0].incidents
+    assert [one.cleared is not None for one in incidents if one.kind == "input"] == [True]
+
+
+@pytest.mark.parametrize(("until", "end"), [(DAYS - 0.3, None), (DAYS - 1, None), (62, day(60)), (DAYS, None)])
+@pytest.mark.parametrize("broken", ["input", "scores", "no scores", "threshold"])
+def test_what_was_undone_lately_or_after_the_period_is_not_advised(broken, until, end):
+    story = Story(0, rows=1500)
+    during = story.later & (story.day < until)
+    table = sized(story, during & (broken == "input"))
+    if broken == "threshold":
+        table["said"] = (table.score >= np.where(during, 0.9, 0.5)) * 1
+    elif broken != "input":
+        table["score"] = table.score.mask(during, 0 if broken == "scores" else np.nan)
+    finding = explained(table, end=end, floors=FLOOR)
+    assert day_of(finding.data["causes"][0]["since"]) == CHANGE
+    assert bool(re.search("roll back|[Mm]end |Put the", " ".join(finding.advice))) == (until == DAYS)
+
+
+def test_an_outage_that_is_over_does_not_call_for_mending_the_data():
+    story = Story(0)
+    table = story.healthy()
+    finding = explained(table.assign(score=table.score.mask(story.later & (story.day < 60))), floors=FLOOR)
+    assert (finding.status, finding.advice[0][:22]) == ("unknown", "The scores vary again.")
+
+
+@pytest.mark.parametrize(
+    ("regions", "factor", "named"), [(["eu"], 0.01, "eu"), (["eu"], 100, "eu"), (["eu", "us"], 0.01, None)]
+)
+def test_a_change_of_unit_names_the_region_if_it_is_in_one_alone(regions, factor, named):
+    story = Story(0)
+    table = sized(story, story.later & np.isin(story.columns["region"], regions), factor)
+    finding = explained(table, inputs=["size"], segments=["region"], floors=FLOOR)
+    assert kinds(finding) == ["input"]
+    assert finding.verdict.startswith(f"Input size broke{f' where region = {named}' * bool(named)} on 25 February")
+
+
+def test_causes_that_came_together_share_the_drop():
+    story = Story(0)
+    verdict = explained(sized(story, story.later).assign(version=np.where(story.later, "v2", "v1"))).verdict
+    assert "Version v2 came in at the same time. The rows cannot tell them apart" in verdict
+    assert WHOLE_DROP not in verdict
+
+
+def test_a_weak_input_is_not_said_to_be_all_of_a_large_drop():
+    story = Story(0)
+    age = story.random.normal(size=len(story.day))
+    table = story.log(lower=np.where(story.later, 1.2, 0.2 * age), age=np.where(story.later, np.nan, age))
+    verdict = explained(table).verdict
+    assert ("may not be the only cause" in verdict, WHOLE_DROP in verdict) == (True, False)
+
+
+@pytest.mark.parametrize("elsewhere", [0, 0.35])
+def test_a_segment_is_all_of_the_drop_only_if_the_rest_held(elsewhere):
+    story = Story(0, rows=1500)
+    finding = explained(story.log(story.later * np.where(story.columns["region"] == "eu", 2.5, elsewhere)))
+    assert (kinds(finding)[0], WHOLE_DROP in finding.verdict) == ("segment", not elsewhere)
