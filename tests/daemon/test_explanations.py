@@ -124,7 +124,7 @@ def test_each_of_several_incidents_gets_its_own_answer(watch, runs):
         (site.questions()[-1], "on 25 February 2026"),
         (site.questions("recall floor of class 1, region = eu")[-1], "where region = eu .* on 25 February 2026"),
         (site.questions("recall floor of class 1, region = us")[-1], "where region = us .* on 4 March 2026"),
-        (site.questions("input amount")[0], "14 February 2026.* is empty"),
+        (site.questions("input amount")[0], "14 February 2026: it was empty"),
         (site.questions("input channel")[0], "6 March 2026, channel is empty"),
     ]
     for question, words in expected:
