@@ -60,15 +60,15 @@ def _found(result: "ModelResult") -> Iterator[str]:
     from monitor.checks.advice import describe_floors
     from monitor.refresh.verdicts import verdict
     from monitor.report.status import baseline_range
-    from monitor.wording import counts_by_name, plural
+    from monitor.wording import counts_by_name, date_range, plural
 
     model, whole, quality = result.config, result.versions[0], result.quality
-    windows, label = whole.windows, model.calendar.label
+    windows = whole.windows
     yield f"rows      {windows.rows.sum():,}, of which {windows.labeled.sum():,} labelled"
     yield f"rejected  {counts_by_name(quality.rejected) or 'none'}"
     if model.outcomes:
         yield f"outcomes  {quality.outcomes:,}, of which {quality.unmatched_outcomes:,} match no prediction"
-    span = f", from {label(windows.start[0])} to {label(windows.end[-1])}" if len(windows) else ""
+    span = f", {date_range(model.calendar, windows.start[0], windows.end[-1])}" if len(windows) else ""
     yield f"windows   {len(windows):,} of {model.window}{span}; {windows.final.sum():,} final"
     cases = zip(model.classes, windows.support.sum(axis=0)[: len(model.classes)], strict=True)
     yield f"classes   {_some([f'{name} ({count:,})' for name, count in cases])}"

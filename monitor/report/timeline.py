@@ -129,6 +129,14 @@ class Timeline:
         reference = one_against_rest(baseline.total, self._class_index) if baseline else None
         return MetricInputs(self._pool(self._windows), reference)
 
+    @cached_property
+    def _spans(self) -> list[Span]:
+        return list(map(Span, self._points.start.tolist(), self._points.end.tolist()))
+
+    @cached_property
+    def _links(self) -> list[str]:
+        return [self._link(span) if self._link else "" for span in self._spans]
+
     def _series(self, metric: str) -> _Series:
         unsettled, declared = is_unsettled(self._points), METRICS[metric]
         if metric == "accuracy":
@@ -213,7 +221,7 @@ class Timeline:
     def _tips(self, metric: str, series: _Series) -> Iterator[Stretch]:
         points = self._points
         stages, unsettled = stages_of(points, self._now), is_unsettled(points)
-        for row, span in enumerate(map(Span, points.start.tolist(), points.end.tolist())):
+        for row, span in enumerate(self._spans):
             said = number(series.values[row])
             limits = " to ".join(number(limit[row], 2) for limit in series.limits or ())
             if metric == "predicted_share":
@@ -226,4 +234,4 @@ class Timeline:
                 said += f" ({limits})" * (bool(limits) and said != "-")
                 said += f", {plural(int(points.support[row, 1]), 'case')}"
             text = f"{date_range(self._model.calendar, *span)}: {said}" + f", {stages[row]}" * (stages[row] != "final")
-            yield Stretch(*span, text, link=self._link(span) if self._link else "")
+            yield Stretch(*span, text, link=self._links[row])

@@ -82,8 +82,10 @@ def test_windows_without_cases_neither_dilute_nor_clear():
     assert (incident.raised, incident.cleared) == (windows.end[5000], None)
 
 
-def test_the_open_window_decides_nothing():
-    assert judged(floor(), recalls([18, 0]), now=START + 2 * DAY - 1).check().state == "ok"
+@pytest.mark.parametrize(("caught", "state"), [(0, "below"), (14, "ok")])
+def test_the_open_window_can_be_a_dip_but_raises_nothing(caught, state):
+    found = judged(floor(), recalls([18, caught]), now=START + 2 * DAY - 1)
+    assert (found.check().state, list(found.incidents)) == (state, [])
 
 
 def test_weekly_windows_clear_after_eight_days():

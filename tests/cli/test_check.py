@@ -45,7 +45,7 @@ def test_says_what_it_found_and_touches_no_state(check, tmp_path):
         "19,999",
         "1 bad_score",
         "40 of 1d",
-        "2026-01-01 to 2026-01-29",
+        "2026-01-01 to 2026-01-28",
         "A window has 169 cases",
         "A drop to 30%",
         "about 3 windows",

@@ -1,22 +1,23 @@
 """The figures of some periods, as a table shows them. One that still awaits labels shows a range, not a value."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from monitor.config import Model
 from monitor.report import status
-from monitor.report.measured import Measured
+from monitor.report.one_class import one_against_rest
 from monitor.report.page.choice import Choice, extent
 from monitor.report.stages import groups_by, is_unsettled, stages_of
 from monitor.stats.counts import COUNTED, ClassCounts
+from monitor.stats.metrics import Metrics, measure
 from monitor.stats.pooling import pool
-from monitor.tables import Bools, Ints, Windows
+from monitor.tables import Ints, Windows
 from monitor.windows import Calendar, Span, Width
 from monitor.wording import date_range, number
 
 _MOST_LISTED = 62  # periods
+_MOST_SCORED = 2500  # windows; pooling the scores of more takes most of a second
 _COARSER = tuple(map(Width.parse, ("1m", "1h", "1d", "1mo", "1y", "10y")))
 
 
@@ -34,25 +35,26 @@ class Figure:
     detail: str = ""
 
 
-@dataclass(frozen=True, eq=False)
 class Counts:
-    choice: Choice
-    summaries: Windows
-    periods: list[Period]
+    """Each group of `windows` is a period, and they are listed newest first."""
 
-    @classmethod
-    def of(cls, choice: Choice, summaries: Windows, *, with_baseline: bool) -> "Counts":
-        calendar, baseline = choice.model.calendar, choice.version.baseline
+    def __init__(self, choice: Choice, windows: Windows, groups: list[Ints], *, with_baseline: bool) -> None:
+        self._model, self._windows, self._groups = choice.model, windows, groups
+        self._baseline = choice.version.baseline if with_baseline else None
+        self._scored: dict[int, Metrics] = {}
+        summaries = pool(windows.without_scores(), groups)
         spans = map(Span, summaries.start.tolist(), summaries.end.tolist())
-        periods = [
-            Period(row, stage, date_range(calendar, *span), span)
+        self.periods = [
+            Period(row, stage, date_range(self._model.calendar, *span), span)
             for row, (stage, span) in enumerate(zip(stages_of(summaries, choice.result.as_of), spans, strict=True))
         ][::-1]
-        if not (with_baseline and baseline and len(baseline.total)):
-            return cls(choice, summaries, periods)
-        span = None if baseline.start is None or baseline.end is None else Span(baseline.start, baseline.end)
-        periods.append(Period(len(summaries), "baseline", status.baseline_range(choice.model, choice.version), span))
-        return cls(choice, Windows.concat([summaries, baseline.total]), periods)
+        if baseline := self._baseline:
+            span = None if baseline.start is None or baseline.end is None else Span(baseline.start, baseline.end)
+            dates = status.baseline_range(self._model, choice.version)
+            self.periods.append(Period(len(summaries), "baseline", dates, span))
+            summaries = Windows.concat([summaries, baseline.total.without_scores()])
+        self.summaries, self._counted = summaries, measure(summaries)
+        self._outcomes, self._is_unsettled = ClassCounts.of(summaries.confusion), is_unsettled(summaries)
 
     def at_stage(self, stage: str) -> Period | None:
         return next((period for period in self.periods if period.stage == stage), None)
@@ -67,35 +69,39 @@ class Counts:
         """Weighted counts are no numbers of cases, so a model with weights shows only how many there were."""
         at = period.row, class_index
         cases = f"{self.summaries.support[at]:,}"
-        return cases if self.choice.model.has_weights else f"{self._outcomes.true_positive[at]:,.0f} of {cases}"
+        return cases if self._model.has_weights else f"{self._outcomes.true_positive[at]:,.0f} of {cases}"
 
     def figure(self, metric: str, period: Period, class_index: int) -> Figure:
-        at, measured = (period.row, class_index), self._measured
+        if metric not in COUNTED:
+            return self._figure_from_scores(metric, period, class_index)
         if self.awaits_labels(period):
-            if metric not in COUNTED:
-                return Figure("", "awaits labels")
-            lowest, highest = (number(limit[at], 2) for limit in self._outcomes.left_open(metric))
+            lowest, highest = (number(limit[period.row, class_index], 2) for limit in self._outcomes.left_open(metric))
             if lowest != highest:
                 return Figure(f"{lowest} to {highest}", "awaits labels")
         if metric == "accuracy":
-            majority = number(measured.overall["majority_accuracy"][period.row])
-            return Figure(number(measured.overall[metric][period.row]), f"majority class {majority}")
-        value = number(measured.classes[metric][at])
-        if value == "-" or metric not in measured.intervals:
-            return Figure(value)
-        return Figure(value, "–".join(number(limit[at], 2) for limit in measured.intervals[metric]))
+            value, majority = (
+                number(self._counted.overall[name][period.row]) for name in (metric, "majority_accuracy")
+            )
+            return Figure(value, f"majority class {majority}")
+        return _with_interval(self._counted, metric, period.row, class_index)
 
-    @cached_property
-    def _measured(self) -> Measured:
-        return Measured.of(self.choice.model, self.summaries, self.choice.version.baseline)
+    def _figure_from_scores(self, metric: str, period: Period, class_index: int) -> Figure:
+        if self.awaits_labels(period):
+            return Figure("", "awaits labels")
+        if len(self._windows) > _MOST_SCORED:
+            return Figure("", "too long a range")
+        if class_index not in self._scored:
+            reference = one_against_rest(self._baseline.total, class_index) if self._baseline else None
+            summaries = pool(one_against_rest(self._windows, class_index), self._groups)
+            self._scored[class_index] = measure(Windows.concat([summaries, *filter(None, [reference])]), reference)
+        return _with_interval(self._scored[class_index], metric, period.row, 1)
 
-    @cached_property
-    def _outcomes(self) -> ClassCounts:
-        return ClassCounts.of(self.summaries.confusion)
 
-    @cached_property
-    def _is_unsettled(self) -> Bools:
-        return is_unsettled(self.summaries)
+def _with_interval(metrics: Metrics, metric: str, row: int, column: int) -> Figure:
+    value = number(metrics.classes[metric][row, column])
+    if value == "-" or metric not in metrics.intervals:
+        return Figure(value)
+    return Figure(value, "–".join(number(limit[row, column], 2) for limit in metrics.intervals[metric]))
 
 
 def by_stage(choice: Choice) -> Counts:
@@ -105,14 +111,14 @@ def by_stage(choice: Choice) -> Counts:
         windows = choice.version.windows
         windows = windows.take(slice(np.flatnonzero(windows.final).max(initial=0), None))
     groups = groups_by(np.zeros(len(windows), np.int64), windows, choice.result.as_of)
-    return Counts.of(choice, pool(windows, groups), with_baseline=True)
+    return Counts(choice, windows, groups, with_baseline=True)
 
 
 def by_period(choice: Choice) -> Counts:
     """Each chosen window or, if that makes a long list, each hour, day, month or year."""
-    windows = choice.windows.without_scores()
+    windows = choice.windows
     groups = groups_by(_period_numbers(choice.model, windows), windows, choice.result.as_of)
-    return Counts.of(choice, pool(windows, groups), with_baseline=False)
+    return Counts(choice, windows, groups, with_baseline=False)
 
 
 def _period_numbers(model: Model, windows: Windows) -> Ints:
