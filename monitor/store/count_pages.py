@@ -80,13 +80,13 @@ def encode_counts(summaries: Windows) -> list[CountPage]:
 
 
 def _grouped(summaries: Windows) -> tuple[tuple[Group, ...], Ints]:
-    groups: dict[Group, int] = {}
-    keys = zip(summaries.version.tolist(), summaries.segment.tolist(), summaries.value.tolist(), strict=True)
-    positions = np.array([groups.setdefault(key, len(groups)) for key in keys], np.int64)
-    return tuple(groups), positions
+    """The groups are sorted, so that most days have the very same ones as the day before."""
+    keys = list(zip(summaries.version.tolist(), summaries.segment.tolist(), summaries.value.tolist(), strict=True))
+    positions = {group: position for position, group in enumerate(sorted(set(keys), key=repr))}
+    return tuple(positions), np.array([positions[key] for key in keys], np.int64)
 
 
-@lru_cache(maxsize=4)  # most days have the groups of the day before
+@lru_cache(maxsize=4)
 def _groups_in(header: bytes) -> tuple[Group, ...]:
     return tuple((version, column, value) for version, column, value in json.loads(header))
 

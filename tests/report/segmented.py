@@ -22,6 +22,19 @@ def days(first, stop):
 FIRST_WEEKS = days(0, 28)
 
 
+def recalls(length=120, values=4, per_day=1):
+    """The first value is always weak."""
+    recall = np.full((length * per_day, values), 0.9)
+    recall[:, 0] = 0.6
+    return recall
+
+
+def with_fall(first, stop, fallen=1, rate=0.2, **shape):
+    recall = recalls(**shape)
+    recall[first:stop, fallen] = rate
+    return recall
+
+
 @dataclass
 class Log:
     """`counts` is (windows, values, true class or unlabelled, predicted class), of the column `region`."""

@@ -5,20 +5,7 @@ from monitor.report.segments import grid, rank_segments
 from monitor.windows import DAY, HOUR, WEEK, Span
 from tests.benchmarks.segment_rates import KINDS, ranked
 from tests.builders import START
-from tests.report.segmented import CAUGHT, FALSE_ALARM, MISSED, PASSED, Log, days
-
-
-def recalls(length=120, values=4, per_day=1):
-    """The first value is always weak."""
-    recall = np.full((length * per_day, values), 0.9)
-    recall[:, 0] = 0.6
-    return recall
-
-
-def with_fall(first, stop, values=1, rate=0.2, **shape):
-    recall = recalls(**shape)
-    recall[first:stop, values] = rate
-    return recall
+from tests.report.segmented import CAUGHT, FALSE_ALARM, MISSED, PASSED, Log, days, recalls, with_fall
 
 
 def rank(log, span=None, metric="recall", **version):
@@ -150,7 +137,7 @@ def test_a_fall_of_precision():
 
 
 def test_weights_count_in_the_loss_but_not_as_evidence():
-    recall = with_fall(70, 73, values=[1, 2])
+    recall = with_fall(70, 73, fallen=[1, 2])
     weights = np.array([1000, 1, 50, 1000])[:, None, None]
     heavy, light = rank(Log.drawn(recall, [100, 200, 100, 100]), weights=weights).fallen
     assert (heavy.value, light.value) == ("r2", "r1")

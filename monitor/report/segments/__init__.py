@@ -16,7 +16,7 @@ from monitor.report.segments.usual import FEWEST_FOR_A_LEVEL
 from monitor.results import VersionResult
 from monitor.stats.ragged import Runs
 from monitor.windows import Span
-from monitor.wording import listing, number, plural
+from monitor.wording import listing, plural
 
 _MOST_SHARPENED = 6
 _WEAK_BY = 0.1
@@ -121,10 +121,9 @@ def _shared_fall(levels: Levels, span: Span, baseline: Span, fallen: list[Fall])
 
 def _shared_in_words(model: Model, levels: Levels, shared: Find, *, has_fallen: bool) -> str:
     time = when(model.calendar, levels.grid.steps.span_of(shared.steps))
-    fell = f"{levels.metric} fell to {number(shared.rate, 2)} {time}, against a usual {number(shared.usual, 2)}"
     if has_fallen:
-        return f"Over all rows, {fell}. The fallen segments hold less than half of that loss."
-    return f"This is not about one segment. Over all rows, {fell}, and no value fell clearly further than the others."
+        return f"Over all rows, {levels.metric} fell {time}. The segments named hold less than half of that loss."
+    return f"This is not about one segment: {levels.metric} fell over all rows, and no value stands out."
 
 
 def _without_a_fall(model: Model, levels: Levels, usual: Tries, span: Span) -> str:
@@ -150,7 +149,7 @@ def _without_a_fall(model: Model, levels: Levels, usual: Tries, span: Span) -> s
         ]
     if unknown := int(((counts.rows > 0) & ~is_known).sum()):
         sentences.append(
-            f"Of {plural(int(np.count_nonzero(counts.rows)), 'value')}, {unknown:,} had too few cases or labels to tell."
+            f"Of {plural(int(np.count_nonzero(counts.rows)), 'value')}, {unknown:,} had too little data to tell."
         )
     return " ".join(sentences)
 

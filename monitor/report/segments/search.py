@@ -55,11 +55,11 @@ class Search:
             place = np.where(scores.max(axis=1) > best, offset + scores.argmax(axis=1), place)
             best = np.maximum(best, scores.max(axis=1))
         return [
-            self._find(row, slice(firsts[place[row]], stops[place[row]]), steps)
+            self._find(row, slice(int(firsts[place[row]]), int(stops[place[row]])), steps, needed[place[row]])
             for row in np.flatnonzero(best).tolist()
         ]
 
-    def _find(self, row: int, rough: slice, within: slice) -> Find:
+    def _find(self, row: int, rough: slice, within: slice, needed: float) -> Find:
         """Only some stretches were tried, so its ends may lie a little off."""
         slack = (rough.stop - rough.start) // 2 + 1
         near = slice(max(rough.start - slack, within.start), min(rough.stop + slack, within.stop))
@@ -71,7 +71,11 @@ class Search:
             usual,
         )
         steps = slice(near.start + inner.start, near.start + inner.stop)
-        return Find(row, steps, float(tries.map(lambda column: column[row, steps]).total().rate[0]), usual)
+        # Other ends may reach into a fall that the rest shares.
+        if not self._scores(np.array([steps.start]), np.array([steps.stop]), np.array([needed - 1]))[row, 0]:
+            steps = rough
+        rate = tries.map(lambda column: column[row, steps]).total().rate[0]
+        return Find(row, steps, float(rate), float(self.history.usual(steps).rate[row, 0]))
 
     def _scores(self, firsts: Ints, stops: Ints, needed: Floats) -> Floats:
         """(segments, stretches): the surprise of each clear fall, and otherwise 0."""

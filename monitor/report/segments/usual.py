@@ -11,6 +11,7 @@ from monitor.windows import Span
 
 FEWEST_FOR_A_LEVEL = 20  # independent trials
 _BASELINE_DIFFERS = 3  # standard errors
+_AMPLE = 300  # independent trials
 _BRIEF = 8  # times as many trials lie outside a brief stretch as in it
 
 
@@ -34,7 +35,7 @@ class Outside:
 
     everything: Tries
     baseline: Tries
-    by_baseline: Bools  # it clearly differs from the rest. Until then, all steps show its level more surely
+    by_baseline: Bools  # it is ample, or clearly differs from the rest. Otherwise all steps show its level more surely
 
     @property
     def usual(self) -> Tries:
@@ -54,7 +55,7 @@ class History:
         is_enough = (baseline_size >= FEWEST_FOR_A_LEVEL) & (2 * baseline.trials >= self._baseline.total.trials)
         variance = rate * (1 - rate) * ratio(np.abs(size - baseline_size), size * baseline_size)
         differs = np.square(baseline.rate - rate) > _BASELINE_DIFFERS**2 * variance
-        return Outside(everything, baseline, is_enough & differs)
+        return Outside(everything, baseline, is_enough & (differs | (baseline_size >= _AMPLE)))
 
     def can_have_fallen(self, firsts: Ints, stops: Ints, seen: Tries, outside: Outside) -> Bools:
         """Whether there was a higher level to fall from. A segment that began weak and then got better had none."""

@@ -47,6 +47,12 @@ class Entry:
         return found.span if found else None
 
     @property
+    def shortfall(self) -> float:
+        """The successes that the range lacks at the usual level, even if by chance; 0 if that is unknown."""
+        figures = self.figures
+        return 0 if figures.lacks_labels else float(np.fmax(self.usual * figures.trials - figures.caught, 0))
+
+    @property
     def is_breached(self) -> bool:
         return self.check is not None and self.check.state == "breach"
 
@@ -144,17 +150,11 @@ class SegmentsView:
         return self.ranking.levels.grid.steps.within(Span(int(windows.start[0]), self.context.end))
 
     def _concern(self, entry: Entry) -> tuple[bool, bool, bool, bool, float, float]:
-        found, figures = entry.fall or entry.suspicion, entry.figures
-        lost = found.lost if found else self._map.lost(entry.row, self.span)
-        shortfall = np.nan_to_num(entry.usual * figures.trials - figures.caught)
-        return (
-            entry.segment != self.chosen,
-            not entry.fall,
-            not entry.suspicion,
-            not entry.is_breached,
-            -lost,
-            -shortfall,
-        )
+        found = entry.fall or entry.suspicion
+        # Over a long range, good and bad days cancel out.
+        lost = found.lost if found else 0 if self.is_short else self._map.lost(entry.row, self.span)
+        is_chosen = entry.segment == self.chosen
+        return not is_chosen, not entry.fall, not entry.suspicion, not entry.is_breached, -lost, -entry.shortfall
 
 
 def segments_view(

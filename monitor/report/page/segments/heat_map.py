@@ -56,7 +56,7 @@ class HeatMap:
             "lower": is_lower,
             "waiting": periods.lacks_labels,
             "higher": is_shown & (self._surprise <= -_BEYOND_CHANCE) & is_material(level, rate),
-            "usual": is_shown,
+            "usual": is_shown & ~_is_far_lower(rate, level),
         }
         self._shades = np.select(list(first_that_holds.values()), list(first_that_holds), "")
 
@@ -65,13 +65,12 @@ class HeatMap:
         return float(self._lost[row, span.holds(self._starts)].sum())
 
     def strip(self, row: int, fall: Fall | None) -> Strip:
-        """A `fall` is drawn and linked by its own dates, in place of the low cells that it touches."""
+        """A `fall` is drawn and linked by its own dates, over the cells."""
         shades, runs = self._shades[row].tolist(), list[_Run]()
         for (shade, _), group in groupby(range(len(shades)), lambda cell: (shades[cell], self._gaps_before[cell])):
             cells = list(group)
             span = Span(self._spans[cells[0]].start, self._spans[cells[-1]].end)
-            touches_fall = fall and span.start < fall.span.end and fall.span.start < span.end
-            if shade and not (shade in _LOW and touches_fall):
+            if shade:
                 runs.append(_Run(shade, span, self._surprise[row, cells].max()))
         if fall:
             is_far = _is_far_lower(np.array(fall.rate), np.array(fall.usual))
