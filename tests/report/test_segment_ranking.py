@@ -49,8 +49,9 @@ def test_a_fall_in_a_long_range_of_hourly_windows_has_its_own_hours(first, words
     assert words in fall.sentence
 
 
-def test_one_window_inside_a_lasting_fall_is_held_against_the_baseline():
-    [fall] = rank(Log.drawn(with_fall(30, 120, rate=0.5), 200), days(100, 101)).fallen
+@pytest.mark.parametrize("baseline", [days(0, 28), (None, None)], ids=["range", "test set"])
+def test_one_window_inside_a_lasting_fall_is_held_against_the_baseline(baseline):
+    [fall] = rank(Log.drawn(with_fall(30, 120, rate=0.5), 200), days(100, 101), baseline=baseline).fallen
     assert fall.usual == pytest.approx(0.9, abs=0.02)
 
 

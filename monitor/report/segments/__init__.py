@@ -58,8 +58,9 @@ def rank_segments(
 
     `metric` is recall or precision. Raises StateError.
     """
-    steps = Steps.around(model.calendar, version, span, context or span)
-    levels = Levels(Grid.read(version, class_index, steps, needed), metric, baseline_span(version))
+    baseline = baseline_span(model, version)
+    steps = Steps.around(model.calendar, version, span, context or span, baseline)
+    levels = Levels(Grid.read(version, class_index, steps, needed), metric, baseline)
     finds = [(fall_of(model, levels, find), find) for find in levels.search.finds(steps.within(span))]
     finds.sort(key=lambda pair: -pair[0].lost)
     fallen = [
@@ -68,7 +69,7 @@ def rank_segments(
     ] + [fall for fall, _ in finds[_MOST_SHARPENED:]]
     fallen.sort(key=lambda fall: -fall.lost)
     suspected = _suspected(model, levels, span, {(fall.column, fall.value) for fall in fallen})
-    shared = _shared_fall(levels, span, baseline_span(version), fallen)
+    shared = _shared_fall(levels, span, baseline, fallen)
     usual = _usual(levels, [find for _, find in finds], shared)
     sentences = [_shared_in_words(model, levels, shared, has_fallen=bool(fallen))] if shared else []
     if not (fallen or shared):

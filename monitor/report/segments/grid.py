@@ -7,6 +7,8 @@ from itertools import count
 
 import numpy as np
 
+from monitor.config import Model
+from monitor.refresh.baseline import default_span
 from monitor.results import VersionResult
 from monitor.stats.case_counts import COUNT_NAMES, CaseCounts
 from monitor.stats.ragged import Runs
@@ -46,9 +48,9 @@ class Steps:
         return cls.of(calendar, version, chosen, Runs(np.arange(len(chosen) + 1)))
 
     @classmethod
-    def around(cls, calendar: Calendar, version: VersionResult, span: Span, context: Span) -> "Steps":
+    def around(cls, calendar: Calendar, version: VersionResult, span: Span, context: Span, baseline: Span) -> "Steps":
         """As short as the length of each range allows, and whole days for the baseline and the history around."""
-        starts, baseline = version.windows.start, baseline_span(version)
+        starts = version.windows.start
         history = Span(span.start - max(_HISTORY, 30 * calendar.width.nominal), span.end + _HISTORY)
         chosen = np.flatnonzero(history.holds(starts) | context.holds(starts) | baseline.holds(starts))
         starts, final = starts[chosen], version.windows.final[chosen]
@@ -74,10 +76,12 @@ class Steps:
         return Span(int(self.start[steps][0]), int(self.end[steps][-1]))
 
 
-def baseline_span(version: VersionResult) -> Span:
-    """Empty if there is no baseline, or if it is a test set."""
-    baseline = version.baseline
-    return Span(baseline.start or 0, baseline.end or 0) if baseline else Span(0, 0)
+def baseline_span(model: Model, version: VersionResult) -> Span:
+    """A test set has no times, and its cases may be of another kind, so the first weeks stand in. It may be empty."""
+    baseline, windows = version.baseline, version.windows
+    if baseline and baseline.start is not None and baseline.end is not None:
+        return Span(baseline.start, baseline.end)
+    return (baseline and default_span(model, windows.start, windows.end, windows.rows, windows.final)) or Span(0, 0)
 
 
 @dataclass(frozen=True, eq=False)
