@@ -38,7 +38,7 @@ def explain(inquiry: Inquiry, columns: Sequence[str] = (), incident_name: str | 
     if fall is not None:
         causes = causes_of(fall, known, threshold_change(part.rows, fall), brief.columns.searched)
         causes = [_placed(cause, lead, fall) for cause in causes]
-        causes.sort(key=lambda one: (_is_beside_the_point(one, fall), BY_WORTH.index(type(one))))
+        causes.sort(key=lambda one: (_is_beside_the_point(one, fall), BY_WORTH.index(type(one)), -(one.share or 0)))
     untried = None if causes else _untried(brief, lead)
     since = untried.time if untried else arrival_of(lead.ground.rows)
     span = fall.span if fall else known[0].span if known else None if since is None else Span(since, LATEST)

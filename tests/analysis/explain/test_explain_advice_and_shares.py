@@ -126,3 +126,13 @@ def test_a_segment_is_all_of_the_drop_only_if_the_rest_held(elsewhere):
     story = Story(0, rows=1500)
     finding = explained(story.log(story.later * np.where(story.columns["region"] == "eu", 2.5, elsewhere)))
     assert (kinds(finding)[0], WHOLE_DROP in finding.verdict) == ("segment", not elsewhere)
+
+
+def test_of_two_broken_inputs_the_one_with_more_of_the_drop_leads():
+    story = Story(0, rows=1500)
+    table = gifts(story, "GIFT")
+    size = story.random.normal(10, 1, len(table))
+    size[(story.day >= 62) & (table.region == "eu")] /= 100
+    odds = table.score / (1 - table.score) * np.exp(0.8 * (size - 10))
+    causes = explained(table.assign(size=size, score=odds / (1 + odds)), floors=FLOOR).data["causes"]
+    assert [cause["column"] for cause in causes[:2]] == ["merchant", "size"]
