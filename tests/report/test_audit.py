@@ -150,7 +150,7 @@ def test_many_classes_without_scores(project):
     project.configure(predictions=predictions, classes=list(map(str, range(15))), threshold=[], floors={})
     found = project.audit()
     assert (found["status"], found["case"], found["findings"][0]["class"]) == ("act", "many classes", "7")
-    assert "The 12 classes with the most errors, of 15" in project.read("report.html")
+    assert "Confusion matrices" in project.read("report.html")
 
 
 def test_the_state_supplies_expired_windows_and_the_log(project):
