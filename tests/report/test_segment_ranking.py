@@ -55,6 +55,18 @@ def test_one_window_inside_a_lasting_fall_is_held_against_the_baseline(baseline)
     assert fall.usual == pytest.approx(0.9, abs=0.02)
 
 
+def test_the_other_days_of_a_fall_do_not_lower_the_usual_level():
+    [fall] = rank(Log.drawn(with_fall(10, 13, length=20), 100), days(11, 12), baseline=None).fallen
+    assert fall.usual == pytest.approx(0.9, abs=0.02)
+
+
+def test_after_a_long_fall_of_all_small_values_are_still_held_against_the_baseline():
+    recall = np.full((120, 20), 0.9)
+    recall[30:] = 0.7
+    ranking = rank(Log.drawn(recall, 1.5), days(100, 101))
+    assert np.median(ranking.usual.rate) == pytest.approx(0.9, abs=0.04)
+
+
 @pytest.mark.parametrize("options", [{}, {"baseline": None}])
 @pytest.mark.parametrize("first", [0, 10, 37])
 def test_a_fall_is_found_inside_the_baseline_and_without_one(first, options):

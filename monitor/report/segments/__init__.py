@@ -23,7 +23,7 @@ _WEAK_BY = 0.1
 FEWEST_TO_SHOW = 5  # trials
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class WeakSpot:
     """A segment whose usual level is well under that of the others in its column."""
 
@@ -77,9 +77,7 @@ def rank_segments(
     if suspected and not fallen:
         names = listing(f"{one.column} = {one.value}" for one in suspected)
         sentences.append(f"Far fewer cases than usual were caught in {names}.")
-    return Ranking(
-        fallen, suspected, _weak_spots(levels, usual), shared is not None, " ".join(sentences), levels, usual
-    )
+    return Ranking(fallen, suspected, _weak_spots(levels), shared is not None, " ".join(sentences), levels, usual)
 
 
 def _usual(levels: Levels, finds: list[Find], shared: Find | None) -> Tries:
@@ -155,13 +153,15 @@ def _without_a_fall(model: Model, levels: Levels, usual: Tries, span: Span) -> s
     return " ".join(sentences)
 
 
-def _weak_spots(levels: Levels, usual: Tries) -> list[WeakSpot]:
-    rest = of_the_rest(levels.grid.columns(), usual)
+def _weak_spots(levels: Levels) -> list[WeakSpot]:
+    """They are weak over all the time, and in the baseline too if that gives their usual level."""
+    columns, history = levels.grid.columns(), levels.search.history.outside(np.zeros(1, int), np.zeros(1, int))
+    usual, always, rest_always = history.usual, history.everything, of_the_rest(columns, history.everything)
+    rest = rest_always.replaced(history.by_baseline, of_the_rest(columns, history.baseline))
     is_clear = surprise(usual, rest.rate, rest.size) >= threshold(len(levels.grid.segments))
-    spots = []
-    for row in np.flatnonzero(is_clear & (rest.rate - usual.rate >= _WEAK_BY)).tolist():
-        column, value = levels.grid.segments[row]
-        spots.append(
-            WeakSpot(column=column, value=value, usual=float(usual.rate[row, 0]), of_the_rest=float(rest.rate[row, 0]))
-        )
+    is_weak = np.minimum(rest.rate - usual.rate, rest_always.rate - always.rate) >= _WEAK_BY
+    spots = [
+        WeakSpot(*levels.grid.segments[row], usual=float(usual.rate[row, 0]), of_the_rest=float(rest.rate[row, 0]))
+        for row in np.flatnonzero(is_clear & is_weak).tolist()
+    ]
     return sorted(spots, key=lambda spot: spot.usual)

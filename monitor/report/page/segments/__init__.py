@@ -20,7 +20,8 @@ from monitor.stats.ragged import Runs
 from monitor.windows import DAY, Span
 
 _MOST_CHARTS = 6
-_MAP_COLUMNS = 62
+_FEWEST_CELLS, _MOST_CELLS = 12, 62  # in a row of the map
+_CASES_IN_A_CELL = 10
 _SHORT_RANGE = 7 * DAY
 
 
@@ -135,9 +136,9 @@ class SegmentsView:
     @cached_property
     def _map(self) -> HeatMap:
         levels = self.ranking.levels
-        return HeatMap(
-            self.axis, Periods.even(self.model.calendar, levels, self._drawn, _MAP_COLUMNS), self.ranking.usual
-        )
+        typical = np.median(levels.evidence.tries.size[:, self._drawn].sum(axis=1))
+        columns = np.clip(typical / _CASES_IN_A_CELL, _FEWEST_CELLS, _MOST_CELLS)
+        return HeatMap(self.axis, Periods.even(self.model.calendar, levels, self._drawn, columns), self.ranking.usual)
 
     @cached_property
     def _usual(self) -> list[float]:

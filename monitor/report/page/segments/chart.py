@@ -15,7 +15,7 @@ from monitor.windows import Span
 from monitor.wording import capitalised, date_range, number
 
 _MOST_POINTS = 100
-_FEWEST_POINTS = 20
+_FEWEST_POINTS = 12
 _ENOUGH_CASES = 20  # in a point; with fewer, a line shows mostly chance
 
 
