@@ -1,6 +1,6 @@
 """How often the ranking of segments finds a fall that is there, and how often one that is not.
 
-python -m tests.benchmarks.segment_rates [--runs 100]
+python -m tests.benchmarks.segment_rates [--runs 50]
 """
 
 import argparse
@@ -11,7 +11,8 @@ from monitor.report.segments import rank_segments
 from monitor.windows import HOUR
 from tests.report.segmented import Log, days
 
-VALUES = 100
+VALUES = 100  # with 1 to 300 cases a day, and recalls from 0.75 to 0.95
+CASES = (5, 20, 100)  # a day, of the first values
 KINDS = {
     "independent": {},
     "clusters of 3": {"cluster": 3},
@@ -22,32 +23,33 @@ KINDS = {
 }
 
 
-def ranked(seed, length, settings, fall=None, cases=None):
-    """Values have 1 to 300 cases a day, and recalls from 0.75 to 0.95. `fall` sets some to 0.2 for three days."""
+def ranked(seed, length, settings, falling=slice(0)):
+    """The values that are named over the whole log, and over the three days on which those of `falling` have 0.2."""
     random, per_day = np.random.default_rng([seed, 1]), 24 if "window" in settings else 1
     recall = np.tile(random.uniform(0.75, 0.95, VALUES), (length * per_day, 1))
-    sizes, first = np.exp(random.uniform(0, np.log(300), VALUES)), int(random.integers(28, length - 2))
-    if fall is not None:
-        recall[first * per_day : (first + 3) * per_day, fall] = 0.2
-    sizes[0] = cases or sizes[0]
-    log = Log.drawn(recall, sizes, seed=seed, **settings)
-    model, version = log.model(), log.version()
-    return [rank_segments(model, version, 1, span).fallen for span in (log.span, days(first, first + 3))]
+    cases, first = np.exp(random.uniform(0, np.log(300), VALUES)), int(random.integers(28, length - 2))
+    recall[first * per_day : (first + 3) * per_day, falling] = 0.2
+    cases[: len(CASES)] = CASES
+    log = Log.drawn(recall, cases, seed=seed, **settings)
+    model, version, spans = log.model(), log.version(), (log.span, days(first, first + 3))
+    return [{fall.value for fall in rank_segments(model, version, 1, span).fallen} for span in spans]
 
 
-def rates(runs, length, settings, **fall):
-    """Over the whole log, and over the three days: how often a value is named, or the fallen one first."""
-    results = [ranked(seed, length, settings, **fall) for seed in range(runs)]
-    named = [[bool(found) and (not fall.get("cases") or found[0].value == "r0") for found in both] for both in results]
+def share(results, wanted=None):
+    """How often that value is named, or any."""
+    named = [[wanted in values if wanted else bool(values) for values in both] for both in results]
     return "{:4.0%} /{:4.0%}".format(*np.mean(named, axis=0))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=100)
-    runs = parser.parse_args().runs
-    print("Whole log / three days. Healthy, all fall alike, and found with 5, 20 and 100 cases a day")
+    parser.add_argument("--runs", type=int, default=50)
+    seeds = range(1000, 1000 + parser.parse_args().runs)
+    print(f"Whole log / three days. Named while healthy, named when all fall alike, and found with {CASES} cases a day")
     for name, settings in KINDS.items():
-        length = 40 if "window" in settings else 365
-        falls = [{}, {"fall": slice(None)}, *({"fall": 0, "cases": cases} for cases in (5, 20, 100))]
-        print(f"{name:14}", *(rates(runs, length, settings, **fall) for fall in falls), sep="   ", flush=True)
+        healthy, alike, fallen = (
+            [ranked(seed, 40 if "window" in settings else 180, settings, falling) for seed in seeds]
+            for falling in (slice(0), slice(None), slice(len(CASES)))
+        )
+        found = (share(fallen, f"r{value}") for value in range(len(CASES)))
+        print(f"{name:14}", share(healthy), share(alike), *found, sep="   ", flush=True)

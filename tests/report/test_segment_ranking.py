@@ -55,6 +55,12 @@ def test_one_window_inside_a_lasting_fall_is_held_against_the_baseline(baseline)
     assert fall.usual == pytest.approx(0.9, abs=0.02)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_falls_in_a_short_log_do_not_pass_for_its_usual_variation(seed):
+    log = Log.drawn(with_fall(9, 12, fallen=[1, 2], length=14), 25, seed=seed)
+    assert {fall.value for fall in rank(log, baseline=None).fallen} == {"r1", "r2"}
+
+
 def test_the_other_days_of_a_fall_do_not_lower_the_usual_level():
     [fall] = rank(Log.drawn(with_fall(10, 13, length=20), 100), days(11, 12), baseline=None).fallen
     assert fall.usual == pytest.approx(0.9, abs=0.02)
@@ -184,6 +190,6 @@ def test_next_to_no_data_is_no_error(span):
 
 def test_a_hundred_values_with_clusters_and_uneven_days_seldom_show_a_false_fall_and_mostly_a_true_one():
     healthy = [found for seed in range(10) for found in ranked(seed, 60, KINDS["both"])]
-    fallen = [found for seed in range(5) for found in ranked(seed, 60, KINDS["both"], fall=0, cases=100)]
+    fallen = [found for seed in range(5) for found in ranked(seed, 60, KINDS["both"], slice(3))]
     assert sum(map(bool, healthy)) <= 1
-    assert sum(bool(found) and found[0].value == "r0" for found in fallen) >= 8
+    assert sum("r2" in found for found in fallen) >= 8

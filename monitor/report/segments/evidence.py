@@ -12,7 +12,7 @@ from monitor.windows import DAY, HOUR
 
 _LAG = 3  # steps between the two of a pair: a weekend meets a weekday, and a lasting fall hardly shows
 _STRAY = 5**2  # a pair that differs by five standard deviations holds an event, and not the usual variation
-_MARGIN = 1.25  # on the extra variation: the worst of clustered days is worse than their spread suggests
+_MARGIN = 1.4  # on the extra variation: the worst of clustered days is worse than their spread suggests
 _ROUNDS = 4
 _LENT_PAIRS = 30  # what a segment's peers weigh beside its own pairs
 _FEWEST_PAIRS = 14
@@ -98,6 +98,9 @@ def _dispersion(tries: Tries) -> Floats:
     is_pair, gaps = np.isfinite(gaps), np.nan_to_num(gaps)
     typical = _mean(size, size > 0)
     are_peers = ((2 * typical >= typical.T) & (typical / 4 <= typical.T)).astype(np.float64)
+    # A fall must not pass for the variation that would excuse it.
+    is_worst = _worst_run(tries)
+    is_pair &= ~(is_worst[:, _LAG:] | is_worst[:, :-_LAG])
     factor = assumed = 1 + typical / _CASES_IN_AN_UNKNOWN_DAY
     for _ in range(_ROUNDS):
         counted = is_pair & (gaps <= _STRAY * factor)
@@ -108,6 +111,15 @@ def _dispersion(tries: Tries) -> Floats:
         own = (total + _LENT_PAIRS * of_peers) / (pairs + _LENT_PAIRS)
         factor = np.maximum(np.maximum(own, of_peers), 1)
     return np.asarray(1 + _MARGIN * (factor - 1))
+
+
+def _worst_run(tries: Tries) -> Bools:
+    """Each segment's steps that fall furthest short of two thirds of its rate, unless that is a single step."""
+    shortfall = np.nan_to_num(2 / 3 * tries.total().rate * tries.trials - tries.successes)
+    sums = np.pad(np.cumsum(shortfall, axis=1), ((0, 0), (1, 0)))
+    stop, step = np.argmax(sums - np.minimum.accumulate(sums, axis=1), axis=1)[:, None], np.arange(sums.shape[1])
+    first = np.argmin(np.where(step <= stop, sums, np.inf), axis=1)[:, None]
+    return np.asarray((stop - first > 1) & (step >= first) & (step < stop))[:, :-1]
 
 
 def surprise(seen: Tries, expected: Floats, reference_size: Floats) -> Floats:
