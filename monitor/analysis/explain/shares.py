@@ -32,6 +32,7 @@ from monitor.windows import EARLIEST
 _LEAST_SHARE = 0.15  # a smaller part of a fall is hard to tell from chance
 _NEARLY_ALL, _BY_CHANCE = 0.75, 2  # a lone cause with this share has it all, if the rest fell by fewer standard errors
 _MOST_SEGMENTS = 3
+_ROWS_LATELY = 200
 
 
 def causes_of(
@@ -107,13 +108,17 @@ class _Ledger:
             return
         old, new = (pd.Series(side.sample.pick(column)).value_counts(normalize=True) for side in (before, after))
         growth = new.sub(old, fill_value=0)
-        name, previous = str(growth.idxmax()), str(growth.idxmin())
+        name = str(growth.idxmax())
         if not growth[name] > old.get(name, 0):
             return
         was, touched = (side.sample.pick(column) == name for side in (self.left.before, self.left.after))
-        since = int(after.sample.cases.rows.time[np.argmax(column == name)])
+        cases, first = after.sample.cases, int(np.argmax(column == name))
+        since = int(cases.rows.time[first])
+        # The one to go back to served just before it, and need not have served the longest.
+        lately = pd.Series(column[:first][cases.live[:first]][-_ROWS_LATELY:])
+        previous = str(next(iter(lately.mode()), growth.idxmin()))
         cause = NewVersion(
-            since=since, until=withdrawal(after.sample.cases.rows.time, column == name), version=name, previous=previous
+            since=since, until=withdrawal(cases.rows.time, column == name), version=name, previous=previous
         )
         if touched.sum() < FEWEST_CASES:
             if abs(since - self._fall.since) <= after.sample.model.window.nominal:

@@ -136,3 +136,9 @@ def test_of_two_broken_inputs_the_one_with_more_of_the_drop_leads():
     odds = table.score / (1 - table.score) * np.exp(0.8 * (size - 10))
     causes = explained(table.assign(size=size, score=odds / (1 + odds)), floors=FLOOR).data["causes"]
     assert [cause["column"] for cause in causes[:2]] == ["merchant", "size"]
+
+
+def test_a_rollback_goes_to_the_version_that_served_last():
+    story = Story(0)
+    version = np.select([story.later, story.day >= CHANGE - 4], ["v3", "v2"], "v1")
+    assert explained(story.log(1.0 * story.later, version=version)).advice[0] == "Roll back to version v2."
