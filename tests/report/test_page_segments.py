@@ -14,7 +14,7 @@ from monitor.windows import ALL_TIME, DAY, HOUR, Span, rfc3339
 from tests.benchmarks import page as logs
 from tests.daemon.running import Running
 from tests.daemon.site import Site
-from tests.report.results import HOSTILE, check, hostile_result, result, snapshot
+from tests.report.results import HOSTILE, check, hostile_result, incident, result, snapshot
 from tests.report.segmented import MISSED, PASSED, Log, days, recalls, with_fall
 from tests.servers import wait_until
 
@@ -112,6 +112,17 @@ def test_a_hundred_values_make_a_small_page_with_few_tab_stops():
     unfolded = re.sub(r"<details.*?</details>", "", page, flags=re.S)
     assert len(page) < 100_000
     assert unfolded.count("<a ") - unfolded.count('tabindex="-1"') < 25
+
+
+@pytest.mark.parametrize(("others", "where"), [(1, "region = r1 fell to 0.2"), (0.5, "Most of the loss is not about")])
+def test_an_incident_names_a_segment_only_if_it_holds_the_loss(others, where):
+    recall = with_fall(70, 73)
+    recall[80:] *= others
+    log = Log.drawn(recall, 1000)
+    version = replace(log.version(), incidents=(incident(since=days(70, 71).start, raised=days(70, 71).end),))
+    whole = snapshot(replace(result(version.windows), config=log.model(), versions=(version,)))
+    link = next(link for link in links(render_page(whole)) if "incident" in link)
+    assert f"Where {where}" in words(render_page(whole, link))
 
 
 def test_names_stay_text():

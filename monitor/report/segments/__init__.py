@@ -121,7 +121,7 @@ def _shared_fall(levels: Levels, span: Span, baseline: Span, fallen: list[Fall])
 def _shared_in_words(model: Model, levels: Levels, shared: Find, *, has_fallen: bool) -> str:
     time = when(model.calendar, levels.grid.steps.span_of(shared.steps))
     if has_fallen:
-        return f"Over all rows, {levels.metric} fell {time}. The segments named hold less than half of that loss."
+        return f"Most of the loss is not about one segment: {levels.metric} fell over all rows {time}."
     return f"This is not about one segment: {levels.metric} fell over all rows, and no value stands out."
 
 
