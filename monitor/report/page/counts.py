@@ -17,7 +17,7 @@ from monitor.windows import Calendar, Span, Width
 from monitor.wording import date_range, number
 
 _MOST_LISTED = 62  # periods
-_MOST_SCORED = 2500  # windows; pooling the scores of more takes most of a second
+MOST_SCORED = 2500  # windows; pooling the scores of more takes most of a second
 _COARSER = tuple(map(Width.parse, ("1m", "1h", "1d", "1mo", "1y", "10y")))
 
 
@@ -88,7 +88,7 @@ class Counts:
     def _figure_from_scores(self, metric: str, period: Period, class_index: int) -> Figure:
         if self.awaits_labels(period):
             return Figure("", "awaits labels")
-        if len(self._windows) > _MOST_SCORED:
+        if len(self._windows) > MOST_SCORED:
             return Figure("", "too long a range")
         if class_index not in self._scored:
             reference = one_against_rest(self._baseline.total, class_index) if self._baseline else None

@@ -16,6 +16,7 @@ from monitor.report.page.segments import SegmentsView, segments_view
 from monitor.report.page.standing import ListedCheck, notable_checks
 from monitor.report.timeline import Timeline
 from monitor.results import Subject
+from monitor.stats.counts import COUNTED
 from monitor.stats.pooling import pool
 from monitor.windows import Span
 
@@ -91,6 +92,13 @@ class Details:
             return Timeline(self.model, choice.version, choice.charted, index, now=now, chosen=chosen, link=link)
 
         return {index: timeline(index) for index in self.charted_classes if len(choice.charted)}
+
+    def charted_metrics(self, class_index: int) -> list[str]:
+        """Over a long range, only the first class gets the charts that need scores."""
+        metrics = self.timelines[class_index].metrics()
+        if class_index == self.charted_classes[0] or len(self.choice.charted) <= counts.MOST_SCORED:
+            return metrics
+        return [metric for metric in metrics if metric in COUNTED]
 
     @cached_property
     def by_stage(self) -> counts.Counts:
