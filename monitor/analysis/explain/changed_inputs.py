@@ -157,7 +157,7 @@ def drifted_inputs(profiles: dict[str, Profiles], fall: Fall) -> Iterator[Change
 def ranked(
     changed: Sequence[ChangedInput], rows: Sample, inputs: Sequence[str], class_index: int
 ) -> tuple[ChangedInput, ...]:
-    """With their effects, and each column once. First come those that the model leans on, and of those the broken."""
+    """With their effects, each column once. First come those that the model leans on, and that are still broken."""
     if not changed:
         return ()
     inputs = list(dict.fromkeys([*inputs, *(one.column for one in changed)]))
@@ -169,7 +169,7 @@ def ranked(
             replace(one, effect=_hidden_effect(one, rows, sound, class_index)) if one.is_broken else one
             for one in weighed
         ]
-    weighed.sort(key=lambda one: (not one.effect, not one.is_broken, -one.effect, one.since))
+    weighed.sort(key=lambda one: (not one.effect, not one.is_broken, one.until is not None, -one.effect, one.since))
     firsts: dict[str, ChangedInput] = {}
     for one in weighed:
         firsts.setdefault(one.column, one)

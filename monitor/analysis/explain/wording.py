@@ -94,8 +94,9 @@ def _of_causes(found: Explanation) -> Iterator[str]:
     first, *others = found.causes
     fall, model = found.fall, found.model
     if fall is None:
-        yield from (_event(model, cause, headline(found, cause)) for cause in found.causes[:2])
+        yield _event(model, first, headline(found, first))
         yield from _around_a_break(found)
+        yield from (f"also, {_event(model, cause, headline(found, cause))}" for cause in others[:1])
         return
     fell, own = _fell(found, fall, first), replace(fall, since=first.since)
     match first:

@@ -157,3 +157,10 @@ def test_an_input_with_empty_days_is_broken_once_it_stays_empty(lasts):
     pressure = np.where(is_empty, np.nan, story.random.normal(1000, 9, len(whole)))
     found = explained(story.log(pressure=pressure)).data["inputs"]
     assert [(one["column"], one["since"][:10]) for one in found] == [("pressure", "2026-03-07")] * lasts
+
+
+def test_a_break_that_lasts_comes_before_a_larger_one_that_is_over():
+    earlier = with_fault(LOG, "amount", "stuck at 0", SINCE - pd.Timedelta(days=10), SINCE - pd.Timedelta(days=6))
+    finding = run(with_fault(earlier, "temperature", "missing", SINCE).table, start=SINCE - pd.Timedelta(days=12))
+    assert [one["column"] for one in finding.data["inputs"][:2]] == ["temperature", "amount"]
+    assert finding.data["causes"][0]["column"] == "amount"
