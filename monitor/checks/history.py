@@ -12,7 +12,7 @@ from monitor.checks.replay import Episode, Replay
 from monitor.checks.standing import FEWEST_CASES, Recency, standing_of
 from monitor.results import Check, Incident, State, Subject
 from monitor.windows import NO_TIME
-from monitor.wording import stretch_of_time
+from monitor.wording import moment, stretch_of_time
 
 
 def unknown(subject: Subject, limit: float | None, reason: str) -> Check:
@@ -52,7 +52,7 @@ class CheckHistory:
             check = self._breach(last)
             incidents[-1] = replace(incidents[-1], message=check.message)
         else:
-            check = self._standing(fresh, last.recovery.start if last and last.recovery else fresh, recency)
+            check = self._standing(fresh, last.recovery.start if last and last.recovery else fresh, recency, now)
             if doubt and (doubt, check.reason) not in (("no_cases", "rejected_cases"), ("no_cases", "rejected_labels")):
                 check = unknown(self.subject, self.evidence.limit, doubt)
         if self.subject.kind != "floor" or self.evidence.allowance.is_blind:
@@ -84,11 +84,17 @@ class CheckHistory:
                 notes.append(f"Lately: {self._seen(lately.words, final)}, {sentences.NOT_YET_CLEARED}")
         return replace(check, message=". ".join(notes))
 
-    def _standing(self, fresh: int, cut: int, recency: Recency | None) -> Check:
+    def _standing(self, fresh: int, cut: int, recency: Recency | None, now: int) -> Check:
         shows_dips = self.subject.kind == "floor"
         found = standing_of(self.evidence, fresh, cut, recency, shows_dips=shows_dips)
         if found.reading is None or found.stretch is None:
-            return unknown(self.subject, self.evidence.limit, found.reason or "no_evidence")
+            check = unknown(self.subject, self.evidence.limit, found.reason or "no_evidence")
+            fix = max((fix for fix in self._fixes if fix <= now), default=None)
+            if fix is None or fix <= self._since or not fresh:
+                return check
+            return replace(
+                check, message=f"{check.message}: the fix of {moment(self._calendar, fix)} started it afresh"
+            )
         check = self._check(found.state, found.reading, found.stretch)
         if found.reason is None:
             return check

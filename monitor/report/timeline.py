@@ -139,25 +139,24 @@ class Timeline:
 
     def _series(self, metric: str) -> _Series:
         unsettled, declared = is_unsettled(self._points), METRICS[metric]
+        # The first labels are seldom a fair sample, so a value from them could draw a recovery that did not happen.
+        is_early = unsettled & (self._points.labeled < _NEARLY_LABELLED * self._points.rows)
         if metric == "accuracy":
             inputs = MetricInputs(self._pool(self._every_class.without_scores()))
             values = declared.kernel(inputs)
             lowest, highest = (np.where(unsettled, one[:, 0], values) for one in inputs.outcomes.left_open(metric))
-            return _Series(values, (lowest, highest))
+            return _Series(np.where(is_early, np.nan, values), (lowest, highest))
         inputs = MetricInputs(self._points) if metric in (*COUNTED, "predicted_share") else self._with_scores
         values = declared.kernel(inputs)[:, 1]
         if metric == "predicted_share":
             return _Series(values, None)
-        low, high = declared.interval(inputs) if declared.interval else (None, None)
-        if metric not in COUNTED:  # nothing bounds them, and the first labels are seldom a fair sample
-            values = np.where(unsettled & (self._points.labeled < _NEARLY_LABELLED * self._points.rows), np.nan, values)
-        if low is None or high is None:
+        values = np.where(is_early, np.nan, values)
+        if declared.interval is None:
             return _Series(values, None)
-        if metric in COUNTED:
-            low, high = np.where(unsettled[:, None], inputs.outcomes.left_open(metric), (low, high))
-            return _Series(values, (low[:, 1], high[:, 1]))
-        low, high = np.where(np.isnan(values), np.nan, (low[:, 1], high[:, 1]))
-        return _Series(values, (low, high))
+        meanwhile = inputs.outcomes.left_open(metric) if metric in COUNTED else np.nan
+        has_interval = ~unsettled if metric in COUNTED else ~is_early
+        low, high = np.where(has_interval[:, None], declared.interval(inputs), meanwhile)
+        return _Series(values, (low[:, 1], high[:, 1]))
 
     def _in_the_baseline(self, metric: str) -> float:
         if not (baseline := self._version.baseline):

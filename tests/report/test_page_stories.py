@@ -104,6 +104,7 @@ def test_hits_that_are_labelled_first_do_not_read_as_a_perfect_recall(tmp_path):
     assert "Floors are judged up to 19 February 2026" in model.text("verdict")
     assert "2026-02-20 to 2026-03-01 provisional 5,000 11% 560 of 560 0.11 to 1.00" in model.text("classes")
     assert "2026-03-01: anywhere from 0.11 to 1.00, with 11% of rows labelled" in model.text("class-1")
+    assert re.search(r'<g class="provisional">\s*<path class="band" d="M[^>]*>\s*<path d=""', model.card("class-1"))
     assert "1.000" not in model.text("classes").partition("final")[0]
 
 
@@ -206,6 +207,39 @@ def test_an_incident_starts_with_its_first_bad_day_though_a_later_one_raised_it(
     incident = Visit(result).follow("Recall floor", "incidents")
     assert "From 20 February to 22 February 2026" in incident.text("classes")
     assert "196 of 300" in incident.text("classes")
+
+
+def test_a_segment_that_is_still_low_is_named_at_the_top_with_what_to_run(tmp_path):
+    def recall(day, region):
+        return 0.2 if (region == "apac" and 35 <= day < 42) or (region == "eu" and day >= 57) else 0.96
+
+    model = Visit(
+        evaluated(tmp_path, log_of(recall=recall), floors=None, baseline={"from": "2026-01-01", "to": "2026-01-29"})
+    )
+    assert re.search(r"region = eu fell to 0\.20 from 27 February .* and has not recovered", model.text("verdict"))
+    assert "apac" not in model.text("verdict")
+    assert model.text("segments").index("region = eu") < model.text("segments").index("region = apac")
+
+
+def test_without_an_incident_the_page_still_says_what_to_run(tmp_path, healthy):
+    dip = evaluated(tmp_path, log_of(recall=lambda day, region: 0 if day == 59 else 0.92), at=59.6)
+    assert "Run recallwatch explain" in Visit(dip).text("verdict")
+    assert "Run recallwatch check" in Visit(evaluated(tmp_path, log_of(), at=70)).text("verdict")
+    assert "Run" not in Visit(healthy).text("verdict")
+
+
+def test_an_incident_of_all_versions_names_the_one_at_fault(many_versions):
+    assert "Where In version bad, while" in Visit(many_versions).follow("What happened").text("verdict")
+
+
+def test_an_incident_that_is_over_gives_the_figure_of_its_whole_fall(tmp_path):
+    result = evaluated(tmp_path, log_of(recall=lambda day, region: {40: 0.2, 41: 0.4, 42: 0.36}.get(day, 0.92)))
+    assert "Over the whole fall, recall was 0.320" in Visit(result).follow("Recall floor", "incidents").text("verdict")
+
+
+def test_a_floor_says_that_a_fix_started_it_afresh(tmp_path):
+    result = evaluated(tmp_path, log_of(), fixes=["2026-03-01T20:00:00Z"])
+    assert "the fix of 1 March 2026 started it afresh" in Visit(result).text("verdict")
 
 
 def test_a_card_leaves_out_the_tickets_that_only_echo_its_page(healthy, region_fell):

@@ -8,7 +8,7 @@ from monitor.refresh.snapshot import ModelResult, Snapshot
 from monitor.report.html import render_template
 from monitor.report.page.choice import not_found, read_choice
 from monitor.report.page.details import Details
-from monitor.report.page.explained import Answer, Question, command_for, question_about
+from monitor.report.page.explained import Answer, Question, command_for, command_line, question_about
 from monitor.report.page.incident_view import IncidentView
 from monitor.report.page.incidents import ListedIncident, find_incident
 from monitor.report.page.overview import link_to_team, overview, team_of
@@ -68,9 +68,25 @@ class _Page:
             self.mistakes.append(_INCIDENT_GONE)
         choice, mistakes = read_choice(result, self.query)
         self.mistakes.extend(mistakes)
+        details = Details(choice)
         return self._fill(
-            "model", result, details=Details(choice), ranges=ranges(choice) if len(choice.version.windows) else None
+            "model",
+            result,
+            details=details,
+            ranges=ranges(choice) if len(choice.version.windows) else None,
+            command=self._next_command(details),
         )
+
+    def _next_command(self, details: Details) -> str | None:
+        """Where something is amiss, and no incident says what to run."""
+        result, version, level = details.choice.result, details.choice.version, details.verdict.level
+        if details.choice.span or version.retired or any(one.incident for one in details.checks):
+            return None
+        if level == "unknown":
+            return command_line("check", result, self.context.config_path)
+        if level == "below" or details.lasting_falls:
+            return command_line("explain", result, self.context.config_path, {"--version": version.version})
+        return None
 
     def _incident(self, listed: ListedIncident) -> str:
         result, view, context = listed.result, IncidentView(listed), self.context

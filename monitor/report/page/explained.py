@@ -1,6 +1,7 @@
 """What the page asks `explain` about an incident, and what it may show of the answer."""
 
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,13 +57,14 @@ def question_about(result: ModelResult, version: VersionResult, incident: Incide
 
 def command_for(result: ModelResult, question: Question, config_path: Path) -> str:
     """A line for a shell. It gives the same answer, with nothing withheld."""
+    end = None if question.scope.end is None else rfc3339(question.scope.end)
+    options = {"--version": question.scope.version, "--incident": question.incident_name, "--to": end}
+    return command_line("explain", result, config_path, options)
+
+
+def command_line(command: str, result: ModelResult, config_path: Path, options: Mapping[str, str | None] = {}) -> str:
+    """Options that are None are left out."""
     is_replay = abs(result.as_of - clock()) > HOUR
-    options = {
-        "--model": result.name,
-        "--version": question.scope.version,
-        "--incident": question.incident_name,
-        "--to": None if question.scope.end is None else rfc3339(question.scope.end),
-        "--as-of": rfc3339(result.as_of) if is_replay else None,
-    }
+    options = {"--model": result.name, **options, "--as-of": rfc3339(result.as_of) if is_replay else None}
     words = [word for flag, value in options.items() if value is not None for word in (flag, value)]
-    return shlex.join(["recallwatch", "explain", str(config_path.absolute()), *words])
+    return shlex.join(["recallwatch", command, str(config_path.absolute()), *words])

@@ -5,9 +5,12 @@ from functools import cached_property
 
 from monitor.report.page import signals
 from monitor.report.page.choice import Choice
+from monitor.report.page.counts import Period
 from monitor.report.page.details import Details
 from monitor.report.page.incidents import ListedIncident
 from monitor.report.plots import Plot
+from monitor.stats.counts import COUNTED
+from monitor.windows import LATEST
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,35 @@ class IncidentView:
         if incident.kind == "output":
             return timeline.plot("predicted_share")
         return timeline.plot("calibration_drift" if incident.metric == "calibration" else incident.metric)
+
+    @property
+    def versions_at_fault(self) -> list[ListedIncident]:
+        """The same incident in single versions, where others served at the time and had none."""
+        listed = self.listed
+        serving = [
+            one
+            for one in listed.result.versions[1:]
+            if not one.shadow and len(one.windows.starting_between(*listed.span))
+        ]
+        found = [
+            ListedIncident(listed.result, version, one)
+            for version in serving
+            for one in version.incidents
+            if one.about == listed.incident.about
+            and one.since < listed.span.end
+            and (one.cleared or LATEST) > listed.span.start
+        ]
+        return found if len({one.version for one in found}) < len(serving) else []
+
+    @property
+    def in_all(self) -> Period | None:
+        """The final windows of an incident that is over. Its own sentence is of those that raised it."""
+        incident = self.listed.incident
+        if self.listed.is_open or incident.segment or incident.metric not in COUNTED:
+            return None
+        return (
+            self.details.by_stage.at_stage("final") if self.listed.span != (incident.since, incident.raised) else None
+        )
 
     @property
     def other_open_incidents(self) -> list[ListedIncident]:

@@ -17,7 +17,7 @@ from monitor.report.segments.usual import FEWEST_FOR_A_LEVEL
 from monitor.report.timeline import without_strays
 from monitor.results import Check, VersionResult
 from monitor.stats.ragged import Runs
-from monitor.windows import DAY, Span
+from monitor.windows import DAY, EARLIEST, Span
 
 _MOST_CHARTS = 6
 _FEWEST_CELLS, _MOST_CELLS = 12, 62  # in a row of the map
@@ -75,13 +75,20 @@ class SegmentsView:
     def fallen(self) -> list[Fall]:
         return self.ranking.fallen
 
+    @cached_property
+    def lasting(self) -> list[Fall]:
+        """The falls that go on as far as labels can tell, give or take a day."""
+        windows = self.version.windows
+        newest = windows.end[windows.final].max(initial=EARLIEST) - max(DAY, self.model.window.nominal)
+        return [fall for fall in self.fallen if fall.span.end >= newest]
+
     @property
     def is_short(self) -> bool:
         return self.span.end - self.span.start <= max(_SHORT_RANGE, 1.1 * self.model.window.nominal)
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """The chosen one, the fallen, the suspected, the breached, and the others by what they seem to have lost."""
+        """The chosen one, the still falling, the fallen, the suspected, the breached, and then by what they lost."""
         levels, ranking = self.ranking.levels, self.ranking
         within = levels.grid.steps.within(self.span)
         if within.start == within.stop:
@@ -150,12 +157,12 @@ class SegmentsView:
         windows = without_strays(self.version.windows.starting_between(*self.context))
         return self.ranking.levels.grid.steps.within(Span(int(windows.start[0]), self.context.end))
 
-    def _concern(self, entry: Entry) -> tuple[bool, bool, bool, bool, float, float]:
+    def _concern(self, entry: Entry) -> tuple[float, ...]:
         found = entry.fall or entry.suspicion
         # Over a long range, good and bad days cancel out.
         lost = found.lost if found else 0 if self.is_short else self._map.lost(entry.row, self.span)
-        is_chosen = entry.segment == self.chosen
-        return not is_chosen, not entry.fall, not entry.suspicion, not entry.is_breached, -lost, -entry.shortfall
+        leads = entry.segment == self.chosen, entry.fall in self.lasting, entry.fall, entry.suspicion, entry.is_breached
+        return *(not reason for reason in leads), -lost, -entry.shortfall
 
 
 def segments_view(
