@@ -77,7 +77,7 @@ class Counts:
         if self.awaits_labels(period):
             lowest, highest = (number(limit[period.row, class_index], 2) for limit in self._outcomes.left_open(metric))
             if lowest != highest:
-                return Figure(f"{lowest} to {highest}", "awaits labels")
+                return Figure(f"{lowest} to {highest}")
         if metric == "accuracy":
             value, majority = (
                 number(self._counted.overall[name][period.row]) for name in (metric, "majority_accuracy")
@@ -87,7 +87,7 @@ class Counts:
 
     def _figure_from_scores(self, metric: str, period: Period, class_index: int) -> Figure:
         if self.awaits_labels(period):
-            return Figure("", "awaits labels")
+            return Figure("", "not yet")
         if len(self._windows) > MOST_SCORED:
             return Figure("", "too long a range")
         if class_index not in self._scored:

@@ -49,9 +49,10 @@ class Entry:
 
     @property
     def shortfall(self) -> float:
-        """The successes that the range lacks at the usual level, even if by chance; 0 if that is unknown."""
+        """The successes that the range lacks at the usual level, even if by chance, whatever labels are to come."""
         figures = self.figures
-        return 0 if figures.lacks_labels else float(np.fmax(self.usual * figures.trials - figures.caught, 0))
+        hoped_for = figures.pending_flagged if figures.lacks_labels else 0
+        return float(np.fmax(self.usual * (figures.trials + hoped_for) - figures.caught - hoped_for, 0))
 
     @property
     def is_breached(self) -> bool:

@@ -25,6 +25,7 @@ class Figures:
     labelled: str  # rounded down, so that 100% means every row
     caught: float
     trials: float
+    pending_flagged: float
     rate: float
     lacks_labels: bool
 
@@ -79,6 +80,7 @@ class Periods:
             labelled=f"{100 * int(counts.labeled) // max(int(counts.rows), 1)}%",
             caught=float(counts.caught),
             trials=float(self.trials[row, period]),
+            pending_flagged=float(counts.pending_flagged),
             rate=float(self.rate[row, period]),
             lacks_labels=bool(self.lacks_labels[row, period]),
         )
