@@ -17,7 +17,7 @@ from monitor.stats.ragged import Runs, ratio
 from monitor.stats.scores import ScoreTables
 from monitor.tables import Bools, Ints, Rows, Scoring, Selection
 from monitor.windows import rfc3339
-from monitor.wording import plural
+from monitor.wording import plural, stretch_of_time
 
 FOLDS = 5
 FEWEST_CASES = 5  # of a class, and of the rest, on each side of a split
@@ -209,11 +209,16 @@ def split_in_time(sample: Sample, class_index: int) -> tuple[Sample, Sample]:
         earlier, later = before[cut], total - before[cut]
         if min(earlier, later, cut - earlier, len(time) - cut - later) >= FEWEST_CASES:
             return sample.take(slice(cut)), sample.take(slice(cut, None))
+    cases, others = f"{plural(total, 'case')} of class {model.classes[class_index]}", len(time) - total
+    when = stretch_of_time(model.calendar, *sample.span)
+    if min(total, others) < 2 * FEWEST_CASES:
+        lack = "Too few cases"
+        found = f"That takes {2 * FEWEST_CASES} of each kind, and there are {cases} and {others:,} other rows {when}."
+    else:
+        lack = "Too few windows with cases"
+        found = f"Nearly all of the {cases} {when}, or of the other rows, lie in one window."
     raise CannotAnalyse(
-        f"Too few cases to choose on earlier windows and confirm on later ones: no window's edge leaves "
-        f"{FEWEST_CASES} of class {model.classes[class_index]} and {FEWEST_CASES} others on each side. "
-        f"{model.name} has {plural(total, 'case')} and "
-        f"{len(time) - total:,} others in its final windows, {sample.period}. "
+        f"{lack} to choose on earlier windows and confirm on later ones. {found} "
         "Widen --from and --to, shorten `window`, or wait for more labels."
     )
 

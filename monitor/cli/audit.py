@@ -42,5 +42,5 @@ def command(
     with working("Auditing"):
         chapters = write_audit_of(config, out, periods, warn)
     for chapter in chapters:
-        print(printable(f"{chapter.evidence.result.name}: {chapter.verdict}"))
+        print(printable(f"{chapter.evidence.result.name}: {chapter.conclusion.verdict}"))
     print(out / "report.html")

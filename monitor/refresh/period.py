@@ -21,6 +21,19 @@ def at_the_end_of(result: ModelResult, period: Span) -> ModelResult:
     return replace(result, as_of=min(result.as_of, period.end))
 
 
+def judged_afresh(result: ModelResult, period: Span) -> tuple[VersionResult, ...]:
+    """The live versions, with the incidents that the period raises by itself. Earlier days only show how days vary."""
+    model = result.config.model_copy(update={"fixes": (*result.config.fixes, period.start)})
+
+    def afresh(version: VersionResult) -> VersionResult:
+        judged = version.unwidened or version
+        windows = judged.windows.starting_between(EARLIEST, period.end)
+        _, incidents = judge(model, windows, judged.segments, version.baseline, min(period.end, result.as_of))
+        return replace(version, incidents=tuple(one for one in incidents if one.raised > period.start))
+
+    return tuple(afresh(version) for version in result.versions if not version.shadow)
+
+
 def _cut(model: Model, version: VersionResult, period: Span) -> VersionResult:
     windows, checks = version.windows.starting_between(*period), version.checks
     went_stale = any(check.reason in ("stale", "old_evidence") for check in checks)
@@ -32,8 +45,10 @@ def _cut(model: Model, version: VersionResult, period: Span) -> VersionResult:
             *(check for check in checks if check.kind not in WITHOUT_LABELS),
             *_open_at(version, int(windows.end[-1])),
         )
-    # An incident is dated by the ends of the windows that raised and cleared it.
-    last = int(windows.end.max(initial=EARLIEST))
+    elif len(version.windows) and not len(windows):
+        checks = ()
+    # An incident is dated by the ends of the windows that raised and cleared it, and those may have no usable row.
+    last = int(windows.end.max(initial=period.end))
     incidents = tuple(one for one in version.incidents if one.raised <= last and (one.cleared or LATEST) > period.start)
     segments = version.segments.between(*period)
     return replace(version, windows=windows, segments=segments, checks=checks, incidents=incidents)

@@ -1,12 +1,13 @@
 """Tables that the status page and the audit both show."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from monitor.analysis.finding import ReportTable
 from monitor.config import Model
 from monitor.report.one_class import one_against_rest
+from monitor.report.segments.falls import Fall
 from monitor.results import Incident, VersionResult
 from monitor.segments import Segments
 from monitor.stats.metrics import measure
@@ -22,8 +23,10 @@ def incidents_of(versions: Iterable[VersionResult]) -> list[tuple[VersionResult,
     return sorted(pairs, key=lambda pair: (pair[1].cleared is not None, not pair[1].pages, -pair[1].raised))
 
 
-def weakest_segments(model: Model, segments: Segments, class_index: int, period: str) -> ReportTable | None:
-    """The segment values whose recall is most surely low, so that one miss in two cases does not lead."""
+def weakest_segments(
+    model: Model, segments: Segments, class_index: int, period: str, fallen: Sequence[Fall] = ()
+) -> ReportTable | None:
+    """Those that fell, then those whose recall is most surely low, so that one miss in two cases does not lead."""
     pooled = _pooled_counts(segments, class_index)
     pooled = pooled.take(pooled.support[:, 1] > 0)
     if not len(pooled):
@@ -31,6 +34,8 @@ def weakest_segments(model: Model, segments: Segments, class_index: int, period:
     metrics = measure(pooled)
     recall, precision = (metrics.classes[metric][:, 1].tolist() for metric in ("recall", "precision"))
     low, high = (limit[:, 1] for limit in metrics.intervals["recall"])
+    places = {(fall.column, fall.value): place for place, fall in enumerate(fallen)}
+    place = [places.get(segment, len(fallen)) for segment in zip(pooled.segment, pooled.value, strict=True)]
     rows = [
         (
             f"{pooled.segment[row]} = {pooled.value[row]}",
@@ -39,9 +44,10 @@ def weakest_segments(model: Model, segments: Segments, class_index: int, period:
             f"{low[row]:.2f}–{high[row]:.2f}",
             None if np.isnan(precision[row]) else precision[row],
         )
-        for row in np.argsort(high, kind="stable")[:_MOST_SEGMENTS].tolist()
+        for row in np.lexsort((high, place))[:_MOST_SEGMENTS].tolist()
     ]
     note = f"Class {model.classes[class_index]}, over {period}; {len(rows)} of {len(pooled):,} segment values."
+    note += "".join(f" Listed first: {fall.sentence}." for fall in fallen[:_MOST_SEGMENTS])
     return ReportTable(
         "segments", "Weakest segments", ("segment", "cases", "recall", "95% interval", "precision"), rows, note
     )

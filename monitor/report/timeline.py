@@ -96,9 +96,6 @@ class Timeline:
         spans = [*self._shading(metric), *self._tips(metric, series)]
         return Plot(title, self.axis, axis, lines, spans, _NOTES.get(metric, ""))
 
-    def accuracy_plot(self) -> Plot:
-        return self.plot("accuracy")
-
     def spark(self, metric: str) -> Plot:
         """Of one of COUNTED, small and without words."""
         lines = [

@@ -7,13 +7,13 @@ from monitor.analysis.stability import stability
 from monitor.analysis.stability.series import change_points
 from monitor.stats.pooling import pool
 from tests.builders import daily_summaries, model_config
-from tests.report.results import daily, incident
+from tests.report.results import daily
 
 FLOOR = {"floors": {"1": {"recall": 0.8}}}
 
 
-def finding(windows, incidents=(), **settings):
-    return stability(model_config(**settings), "1", windows, pool(windows.take(slice(20))), incidents).finding
+def finding(windows, **settings):
+    return stability(model_config(**settings), "1", windows, pool(windows.take(slice(20)))).finding
 
 
 def scored(shift=0.0, separation=4.0, share=0.1):
@@ -30,7 +30,7 @@ def test_a_dip_is_dated_and_counted():
     found = finding(daily([0.9] * 30 + [0.4] * 10 + [0.3] + [0.9] * 19), **FLOOR)
     data = json.loads(json.dumps(found.data, allow_nan=False))
     assert found.status == "act"
-    assert "from 2026-01-31 to 2026-02-11" in found.verdict
+    assert "from 2026-01-31 to 2026-02-10" in found.verdict
     assert data["change_points"] == ["2026-01-31T00:00:00Z", "2026-02-11T00:00:00Z"]
     assert (data["worst_window"]["start"], data["worst_window"]["recall"]) == ("2026-02-10T00:00:00Z", 0.3)
     assert (
@@ -71,8 +71,10 @@ def test_a_floor_that_never_held_is_not_called_decay():
     assert "has not decayed" in finding(daily([0.5] * 30), **FLOOR).verdict
 
 
-def test_an_incident_is_never_called_steady():
-    assert finding(daily([0.9] * 30), [incident(metric="precision")], **FLOOR).status == "act"
+@pytest.mark.parametrize("floors", [{}, {"1": {"recall": 0.8}}, {"1": {"recall": 0.001}}])
+def test_a_class_that_is_never_caught_is_not_steady(floors):
+    found = finding(daily([0.01] * 30, cases=100), floors=floors)
+    assert (found.status, found.verdict.split(". ")[0]) == ("act", "Class 1 is almost never caught")
 
 
 @pytest.mark.parametrize("cases", [0, 2])

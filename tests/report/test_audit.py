@@ -113,7 +113,7 @@ def test_a_model_that_fell_silent_is_not_called_stable(project):
     found = project.audit()
     assert (found["status"], found["verdict"]) == (
         "unknown",
-        "Stable until 21 January 2026; after that the data is stale.",
+        "Cannot tell: the data is stale, and nothing after 20 January 2026 could be judged.",
     )
     assert project.audit(end=START + 20 * DAY)["status"] == "fine"
 

@@ -4,7 +4,6 @@ It needs summaries alone, so it also covers windows whose rows have expired. Thr
 classes: the rest, then the class in question.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -14,20 +13,24 @@ from monitor.analysis.finding import Finding
 from monitor.analysis.stability.diagnosis import SMALLEST_DROP, diagnose
 from monitor.analysis.stability.figures import Figures, dates, figures_of, periods_table, spread_of, spread_table
 from monitor.analysis.stability.series import change_points, trend
+from monitor.checks.standing import FEWEST_CASES
 from monitor.config import Model
-from monitor.results import Incident
 from monitor.stats.counts import ClassCounts
 from monitor.stats.intervals import proportion_interval
 from monitor.stats.kernels import MetricInputs, area_cases, independent_cases
 from monitor.stats.metrics import measure
 from monitor.stats.pooling import pool
 from monitor.stats.ragged import ratio
-from monitor.tables import Floats, Ints, Windows
+from monitor.tables import Bools, Floats, Ints, Windows
 from monitor.windows import rfc3339
 from monitor.wording import plural
 
 _SURE_Z = 3.0
-_FEWEST_CASES = 20
+_ALMOST_NEVER = 0.05  # of recall
+_NEVER_CAUGHT = (
+    "Do not rely on this model to find class {name}. If that class matters, flag it more readily or train a better "
+    "model."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +39,8 @@ class Stability:
     failing: Windows | None = None  # the worst stretch, pooled
 
 
-def stability(
-    model: Model, name: str, windows: Windows, baseline: Windows | None, incidents: Sequence[Incident] = ()
-) -> Stability:
-    """`windows` are final; `incidents` are those of the class's floors over the same time."""
+def stability(model: Model, name: str, windows: Windows, baseline: Windows | None) -> Stability:
+    """`windows` are final."""
     finding = Finding(
         kind="stability",
         model=model.name,
@@ -57,7 +58,7 @@ def stability(
     changes = used[change_points(recall, cases[used])]
     groups = np.split(np.arange(len(windows)), changes)
     periods = pool(windows, groups)
-    reference = baseline if baseline is not None and _cases(baseline)[0] >= _FEWEST_CASES else periods.take([0])
+    reference = baseline if baseline is not None and _cases(baseline)[0] >= FEWEST_CASES else periods.take([0])
     floor = model.floors.get(name, {}).get("recall")
     stretch = _worst_stretch(periods, floor.limit if floor else _limits(reference)[0][0] - SMALLEST_DROP)
     worst = int(np.nanargmin(metrics.intervals["recall"][1][:, 1]))
@@ -69,6 +70,7 @@ def stability(
         "change_points": [rfc3339(start) for start in windows.start[changes].tolist()],
         "periods": figures_of(model, name, periods),
         "failing": None,
+        "never_caught": bool(never_caught(pool(periods))[0, 1]),
     }
     finding = replace(
         finding,
@@ -76,18 +78,26 @@ def stability(
         tables=(periods_table(model, name, periods, baseline), spread_table(data["spread"])),
         data=data,
     )
+    seen = f"Recall of class {name} was {data['whole']['recall']:.3f} over {plural(data['whole']['cases'], 'case')}"
+    if data["never_caught"] and not (len(stretch) and _was_caught(reference)):
+        verdict = f"Class {name} is almost never caught. {seen}."
+        return Stability(replace(finding, status="act", verdict=verdict, advice=(_NEVER_CAUGHT.format(name=name),)))
     if len(stretch):
         return _failed(model, finding, periods, stretch, reference)
-    seen = f"Recall of class {name} was {data['whole']['recall']:.3f} over {plural(data['whole']['cases'], 'case')}"
-    if incidents:
-        last = max(incidents, key=lambda incident: incident.raised)
-        advice = f"Review the incident of class {name} that was raised on {model.calendar.label(last.raised)}."
-        verdict = f"{seen}, but a floor of the class was breached: {last.message}."
-        return Stability(replace(finding, status="act", verdict=verdict, advice=(advice,)))
-    if data["whole"]["cases"] < _FEWEST_CASES:
+    if data["whole"]["cases"] < FEWEST_CASES:
         return Stability(replace(finding, verdict=f"{seen}, which are too few to judge."))
     level = f"its level changed, but was never surely under {'the floor' if floor else 'the baseline'}"
     return Stability(replace(finding, status="fine", verdict=f"{seen}; {level if len(changes) else 'it held steady'}."))
+
+
+def never_caught(summaries: Windows) -> Bools:
+    """(N, K) whether each class has cases enough to say that next to none of them is caught."""
+    inputs = MetricInputs(summaries)
+    return (area_cases(inputs, "pr_auc") >= FEWEST_CASES) & (inputs.outcomes.value("recall") < _ALMOST_NEVER)
+
+
+def _was_caught(reference: Windows) -> bool:
+    return bool(ClassCounts.of(reference.confusion).value("recall")[0, 1] >= _ALMOST_NEVER)
 
 
 def _failed(model: Model, finding: Finding, periods: Windows, stretch: Ints, reference: Windows) -> Stability:
@@ -104,8 +114,8 @@ def _failed(model: Model, finding: Finding, periods: Windows, stretch: Ints, ref
         verdict += f" From {model.calendar.label(periods.start[-1])} on, recall was {last:.3f}."
         if last > found["recall"] + SMALLEST_DROP and not any(fix > failing.start[0] for fix in model.fixes):
             advice.append(
-                "Recall came back with no fix on record. Unless one went live, suspect a season or another cause "
-                "that returns, and test the next model on the failing period."
+                "Expect it to happen again: no fix is on record, so the cause may be a season. "
+                "Test the next model on the failing period."
             )
     data = {**finding.data, "failing": found | {"moved": diagnosis.moved}}
     return Stability(replace(finding, status="act", verdict=verdict, advice=tuple(advice), data=data), failing)
@@ -137,7 +147,9 @@ def _notes(worst_label: str, data: Figures) -> tuple[str, ...]:
     if fit:
         low, high = fit["interval"]
         slope = f"{fit['direction']} ({fit['per_30_days']:+.3f} per 30 days; 95% interval {low:+.3f} to {high:+.3f})"
-    return (
-        f"Worst window: {worst_label}, with recall {worst['recall']:.3f} over {plural(worst['cases'], 'case')}.",
-        f"Trend of recall: {slope}.",
-    )
+    notes = [f"Trend of recall: {slope}."]
+    if worst["cases"] >= FEWEST_CASES:  # the worst of many small windows is bad by chance
+        notes.insert(
+            0, f"Worst window: {worst_label}, with recall {worst['recall']:.3f} over {worst['cases']:,} cases."
+        )
+    return tuple(notes)

@@ -43,7 +43,8 @@ def write_audit_of(
     stored = read_state(config, periods)
     with hiding({secret for name in periods for secret in config.written.secrets(name)}):
         chapters = [
-            chapter_of(gather(config.models[name], stored.get(name), period, warn)) for name, period in periods.items()
+            chapter_of(gather(config.models[name], stored.get(name), period, warn), config.written.path)
+            for name, period in periods.items()
         ]
     results = tuple(chapter.evidence.result for chapter in chapters)
     with _drafts(Path(out)) as write:

@@ -9,7 +9,9 @@ from monitor.analysis.inputs import feature_columns
 from monitor.analysis.inquiry import Inquiry
 from monitor.errors import InputError
 from monitor.refresh.snapshot import ModelResult
+from monitor.refresh.verdicts import verdict
 from monitor.windows import EARLIEST
+from monitor.wording import capitalised
 
 
 def _explain(inquiry: Inquiry) -> Finding:
@@ -18,11 +20,17 @@ def _explain(inquiry: Inquiry) -> Finding:
     return explain.analyse(replace(inquiry, asked=replace(inquiry.asked, start=start)))
 
 
+def _compare(inquiry: Inquiry) -> Finding:
+    """Without the verdict on the model in front, since the audit has its own."""
+    finding, opening = compare.analyse(inquiry), f"{capitalised(verdict(inquiry.result_at_end).text)}. "
+    return replace(finding, verdict=finding.verdict.removeprefix(opening))
+
+
 _SECTIONS = (
     ("explain", explain.TITLE, _explain),
     ("threshold", "Threshold", threshold.analyse),
     ("calibrate", "Calibration", calibrate.analyse),
-    ("compare", "Comparison", compare.analyse),
+    ("compare", "Comparison", _compare),
     ("leakage", "Is the baseline believable?", leakage.analyse),
 )
 

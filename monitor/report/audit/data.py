@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from monitor.analysis.finding import Finding, Scope
 from monitor.config import Model
+from monitor.engine.time_index import first_settled
 from monitor.errors import InputError
 from monitor.refresh.evaluation import conclude
 from monitor.refresh.period import within
@@ -13,6 +15,7 @@ from monitor.refresh.snapshot import ModelResult
 from monitor.report.audit.analyses import every_finding
 from monitor.results import Event, Health, Record
 from monitor.store import ModelState
+from monitor.tables import Windows
 from monitor.windows import EARLIEST, LATEST, Span
 
 
@@ -31,9 +34,34 @@ class AuditPeriod:
 @dataclass(frozen=True, eq=False)
 class AuditData:
     period: AuditPeriod
-    result: ModelResult  # the period's windows and incidents, and the checks as they stood at its end
+    history: ModelResult  # of all time up to now
     events: list[Event] | None  # the whole log up to now; None without a state
     analyses: list[Finding]  # those that need rows; none if the source cannot be read
+
+    @cached_property
+    def result(self) -> ModelResult:
+        """The period's windows and incidents, and the checks as they stood at its end."""
+        return within(self.history, self.history.config.calendar.windows_starting_in(self.period.bounds))
+
+    @cached_property
+    def span(self) -> Span:
+        """The period in whole windows. An end that was not given is that of the data."""
+        model, windows = self.history.config, self.result.versions[0].windows
+        start, end = model.calendar.windows_starting_in(self.period.bounds)
+        if not len(windows):
+            edge = start if self.period.start is not None else min(end, self.period.now)
+            return Span(edge, edge if self.period.end is None else end)
+        first = first_settled(windows.start, windows.end, windows.rows, model.window.nominal)
+        return Span(
+            int(windows.start[first]) if self.period.start is None else start,
+            int(windows.end[-1]) if self.period.end is None else end,
+        )
+
+    @cached_property
+    def final(self) -> Windows:
+        """The period's final windows, of all versions together."""
+        windows = self.result.versions[0].windows
+        return windows.where(windows.final)
 
 
 def gather(model: Model, stored: ModelState | None, period: AuditPeriod, warn: Callable[[str], None]) -> AuditData:
@@ -50,7 +78,6 @@ def gather(model: Model, stored: ModelState | None, period: AuditPeriod, warn: C
         for warning in update.warnings:
             warn(warning)
         result, analyses = update.result, _analyses(update.result, period)
-    result = within(result, period.bounds)
     events = [event for event in stored.events if event.time <= now] if stored and stored.events else None
     return AuditData(period, result, events, analyses)
 
@@ -70,8 +97,10 @@ def _as_of(model: Model, record: Record, now: int) -> Record:
 
 
 def _analyses(result: ModelResult, period: AuditPeriod) -> list[Finding]:
+    start, end = result.config.calendar.windows_starting_in(period.bounds)
+    scope = Scope(start=None if period.start is None else start, end=None if period.end is None else end)
     try:
-        return every_finding(result, Scope(start=period.start, end=period.end))
+        return every_finding(result, scope)
     except InputError as error:  # the rows could not be read a second time; the windows still tell their part
         title = "The sections that need rows"
         return [Finding(kind="rows", model=result.name, title=title, status="unknown", verdict=error.summary)]
