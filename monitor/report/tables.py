@@ -44,7 +44,7 @@ def weakest_segments(
             f"{low[row]:.2f}–{high[row]:.2f}",
             None if np.isnan(precision[row]) else precision[row],
         )
-        for row in np.lexsort((high, place))[:_MOST_SEGMENTS].tolist()
+        for row in np.lexsort((high, np.array(place)))[:_MOST_SEGMENTS].tolist()
     ]
     note = f"Class {model.classes[class_index]}, over {period}; {len(rows)} of {len(pooled):,} segment values."
     note += "".join(f" Listed first: {fall.sentence}." for fall in fallen[:_MOST_SEGMENTS])

@@ -137,6 +137,12 @@ def test_office_hours_are_no_gap(tmp_path, window):
     assert_cannot_tell(audit(tmp_path, rows[rows.ts.dt.day < 20], *february, window=window), "14 of 20 days")
 
 
+def test_a_trickle_every_weekend_is_no_gap(tmp_path):
+    rows = healthy()
+    found = audit(tmp_path, rows[(rows.ts.dt.day_of_week < 5) | (rows.index % 48 == 0)], *MARCH)
+    assert (found["status"], found["coverage"]["usually_silent"]) == ("fine", 9)
+
+
 def test_one_day_of_hourly_windows_is_counted_in_hours(tmp_path):
     rows = healthy(rows=1200, days=14)
     rows, day = rows[rows.ts.dt.hour.between(9, 16)], ("--from", "2026-01-12", "--to", "2026-01-13")

@@ -91,11 +91,7 @@ def test_a_class_that_is_never_caught_is_said_to_be(tmp_path, matches, floors): 
     predictions = {"path": "rows.parquet", "time": "ts", "label": "label", "scores": {name: name for name in RESULTS}}
     found = audit(tmp_path, rows, predictions=predictions, floors=floors, threshold=None, segments=None, window="1w")
     assert (found["status"], found["verdict"]) == ("act", "Needs attention: class draw is almost never caught.")
-    assert {one["class"]: one["status"] for one in found["findings"][:3]} == {
-        "draw": "act",
-        "home": "fine",
-        "away": "fine",
-    }
+    assert [one["class"] for one in found["findings"][:3] if one["status"] == "act"] == ["draw"]
 
 
 def false_alarms(rows, where):

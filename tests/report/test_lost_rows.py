@@ -36,7 +36,7 @@ def test_nothing_is_ok_while_rows_lack(capsys, quality, words):
     print_table(snapshot(one))
     table = " ".join(capsys.readouterr().out.split())
     pages = [render_page(snapshot(one, *others)) for others in ((), (result(name="other", checks=()),))]
-    for text in (table, *(page.partition("</style>")[2] for page in pages)):
+    for text in (table, *(re.sub(r"(?s)<(style|script).*?</\1>", "", page) for page in pages)):
         assert words in text
         assert not re.search(r"\b(ok|fine|stable)\b", text, re.IGNORECASE)
     assert snapshot(one).exit_status == 4

@@ -142,9 +142,9 @@ def coverage_of(history: ModelResult, span: Span, *, is_open_ended: bool = False
     first, last = max(span.start - around, EARLIEST), min(span.end + around, LATEST - 1)
     start, end = calendar.spanning(np.array([first]), np.array([last]))
     rows, labeled = (_sums(start, end, windows.start, column) for column in (windows.rows, windows.labeled))
-    is_silent = usually_silent(calendar, start, rows > 0)
-    so_far = (start < span.end) & ~is_silent
+    so_far = start < span.end
     fewest_rows, least_labeled = (_TRICKLE * _usual(values[so_far]) for values in (rows, ratio(labeled, rows)))
+    is_silent = usually_silent(calendar, start, (rows > 0) & (rows >= fewest_rows))
 
     inside = (end > span.start) & (start < span.end)
     start, end = np.maximum(start[inside], span.start), np.minimum(end[inside], span.end)
