@@ -191,12 +191,16 @@ class Monitor:
         start: Time = None,
         end: Time = None,
         version: Version = None,
+        incident: str | None = None,
     ) -> Advice:
-        """What changed, when, and how much of the drop it is. Searches the segments, the inputs and `columns`."""
+        """What changed, when, and how much of the drop it is. Searches the segments, the inputs and `columns`.
+
+        It starts from the `incident` of that name, such as "recall floor of class fraud", or else the most urgent.
+        """
         from monitor.analysis.explain import analyse
 
         scope = self._scope(class_name, start, end, version)
-        return Advice.of(self._inquiry(scope).answer(analyse, columns))
+        return Advice.of(self._inquiry(scope).answer(analyse, columns, incident))
 
     def compare(
         self,

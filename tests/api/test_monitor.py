@@ -37,6 +37,8 @@ def test_a_config_gives_the_same_results(log, tmp_path):
 def test_analyses_and_the_audit(log, tmp_path):
     monitor = Monitor(log, segments=["region"], **KEYS)
     assert monitor.explain(start="2026-01-31").data["segments"][0]["where"] == {"region": "north"}
+    with pytest.raises(InputError, match="no incident on the input amount"):
+        monitor.explain(incident="input amount")
     assert monitor.threshold(end="2026-01-31").data["reachable"]
     for advice in (monitor.calibrate(), monitor.compare(), monitor.leakage()):
         assert advice.verdict == advice.data["verdict"] != ""

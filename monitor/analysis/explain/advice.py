@@ -9,6 +9,7 @@ from monitor.analysis.explain.causes import (
     Cause,
     ChangedMix,
     DeadScores,
+    Event,
     FallenSegment,
     MovedThreshold,
     NewVersion,
@@ -18,11 +19,12 @@ from monitor.analysis.explain.explanation import Explanation
 from monitor.analysis.explain.falls import Fall, finest_calendar
 from monitor.analysis.explain.rates import FEWEST_TRIALS, between, evenly
 from monitor.analysis.explain.standing import WeakSpot
+from monitor.analysis.explain.undone import newest_fix
 from monitor.analysis.explain.wording import rate_name, threshold_name, when
 from monitor.analysis.measured import ClassMetrics, against_rest
 from monitor.analysis.sample import Sample
 from monitor.analysis.stability.diagnosis import RANKING_DROP
-from monitor.windows import ALL_TIME, DAY, LATEST, Span
+from monitor.windows import ALL_TIME, LATEST, Span
 from monitor.wording import capitalised, percent, stretch_of_time
 
 _CASES_FOR_A_COMMAND = 50
@@ -39,7 +41,7 @@ _PLURALS = {"miss": "misses", "false_alarm": "false alarms", "error": "errors"}
 def advice(found: Explanation, spots: Sequence[WeakSpot]) -> tuple[str, ...]:
     causes = [cause for cause in found.causes[:3] if cause is found.causes[0] or cause.share != 0]
     if (fix := _untested_fix(found)) is not None:  # the rows show at once whether these have ended
-        causes = [cause for cause in causes if isinstance(cause, DeadScores | BrokenInput | NewVersion)]
+        causes = [cause for cause in causes if isinstance(cause, Event)]
     steps = [step for cause in causes for step in _for(found, cause)]
     if found.causes and (asked := found.input_asked_about):
         own = [cause for cause in found.causes if isinstance(cause, BrokenInput) and cause.input is asked]
@@ -51,6 +53,8 @@ def advice(found: Explanation, spots: Sequence[WeakSpot]) -> tuple[str, ...]:
         steps.append(
             f"`fixes` has a fix on {when(found.model, fix)}. The labels from then on will show whether it worked."
         )
+    elif fix is not None:
+        steps.insert(0, f"`fixes` has a fix on {when(found.model, fix)}, but the rows do not yet show that it worked.")
     elif found.status == "act" and _needs_a_fresh_start(found, lasts=lasts):
         steps.append(_RECORD_THE_FIX)
     for spot in (spot for spot in spots[:1] if not found.causes and spot.excess_share >= _WORTH_MENDING):
@@ -74,13 +78,11 @@ def _needs_a_fresh_start(found: Explanation, *, lasts: bool) -> bool:
 
 
 def _untested_fix(found: Explanation) -> int | None:
-    """One that has come since the causes did, and that the fall's rows are too early to judge."""
-    began = max((cause.since for cause in found.causes), default=LATEST)
-    newest = found.ground.rows.cases.rows.time[-1] + DAY
-    fix = max((time for time in found.model.fixes if began < time <= newest), default=None)
-    is_tested = (
-        fix is not None and found.fall is not None and len(found.fall.contrast.after.between(fix)) >= FEWEST_TRIALS
-    )
+    """One that has come since the causes did, and that the rows are too early to judge."""
+    fix = newest_fix(found.ground.rows, max((cause.since for cause in found.causes), default=LATEST))
+    if fix is None or any(cause.failed_fix for cause in found.causes):
+        return None
+    is_tested = found.fall is not None and len(found.fall.contrast.after.between(fix)) >= FEWEST_TRIALS
     return None if is_tested else fix
 
 
@@ -102,6 +104,8 @@ def _for(found: Explanation, cause: Cause) -> Iterator[str]:
         case NewVersion():
             is_shadow = model.is_shadow(cause.version, int(found.ground.rows.cases.rows.time[-1]))
             undo = f"Do not promote {cause.version}" if is_shadow else f"Roll back to version {cause.previous}"
+            if cause.beside and not is_shadow:
+                undo = f"Take {cause.version} out of the split: send its {cause.traffic:.0%} of rows to {cause.beside}"
             yield undo + (
                 "." if fall and fall.rate.needs_labels else f", unless {cause.version} is meant to flag less."
             )
@@ -129,6 +133,11 @@ def _for(found: Explanation, cause: Cause) -> Iterator[str]:
             )
             yield _retune_or_retrain(found, fall, cause.where)
         case _ if fall:
+            if rival := found.rival:
+                yield (
+                    f"Read some rows that confuse {model.classes[fall.rate.class_index]} with {rival.name}, "
+                    "which --rows writes, and check whether either class has changed its meaning."
+                )
             yield f"Look for what changed on {since} outside the log: an input that is not logged, or the labels."
             yield _retune_or_retrain(found, fall, {})
 
@@ -136,12 +145,15 @@ def _for(found: Explanation, cause: Cause) -> Iterator[str]:
 def _for_input(found: Explanation, cause: BrokenInput) -> Iterator[str]:
     broken, model = cause.input, found.model
     column, since = broken.column, when(model, broken.since)
-    if any(broken.until and abs(time - broken.until) <= DAY for time in model.accepted_inputs.get(column, ())):
-        yield f"The change in {column} is in `accepted_inputs`. Retrain on rows from {since} on."
-    elif broken.until is not None:
+    if broken.until is not None:
         yield f"{column} is sound again. Score the rows {_days(found, cause)} once more."
     elif cause.looks_undone:
         yield f"{column} looks sound again in the newest rows. Score the broken rows, from {since} on, once more."
+    elif broken.accepted is not None:
+        yield (
+            f"The change in {column} is in `accepted_inputs`, which closes its ticket and mends nothing. "
+            f"Retrain on rows from {since} on, or undo the change."
+        )
     elif broken.change == "category":
         accept = f", and {_acceptance(found, column)}" * _is_watched(found, column)
         yield (
@@ -162,7 +174,7 @@ def _days(found: Explanation, ended: Cause) -> str:
 
 def _for_harmless_input(found: Explanation, changed: ChangedInput) -> str:
     column = changed.column
-    has_ticket = changed.until is None and _is_watched(found, column)
+    has_ticket = changed.until is None and changed.accepted is None and _is_watched(found, column)
     return f"Tell the owners of {column}." + f" If the change is meant, {_acceptance(found, column)}." * has_ticket
 
 

@@ -13,6 +13,7 @@ class Cause:
     since: int
     until: int | None = None  # when the rows show that an event was undone
     looks_undone: bool = False  # by the newest rows, though `until` is not known
+    failed_fix: int | None = None  # the newest of `fixes`, if the rows since then still show the cause
     share: float | None = None  # of the drop. None without one, or if the rows cannot tell
 
     @property
@@ -41,6 +42,8 @@ class NewVersion(Cause):
     kind = "version"
     version: str
     previous: str
+    traffic: float  # its share of the live rows lately, or before it was withdrawn
+    beside: str | None  # the version that serves most of the others
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from monitor.analysis.explain.columns import numbers_among
@@ -14,15 +13,10 @@ from monitor.analysis.explain.falls import Fall, finest_calendar, windows_around
 from monitor.analysis.explain.influence import MOST_ROWS, StandIn
 from monitor.analysis.explain.rates import between, evenly, model_output
 from monitor.analysis.sample import Sample
-from monitor.checks.inputs import breaks_of, distance
-from monitor.checks.inputs.blocks import blocks_of
-from monitor.checks.inputs.signs import LASTING
-from monitor.checks.inputs.traits import angle
-from monitor.config import Model
+from monitor.checks.inputs import distance
 from monitor.stats.profiles import Profiles, Values, pool, profile
-from monitor.tables import MISSING, Bools
-from monitor.windows import DAY, LATEST, WEEK, Calendar, Span, Width
-from monitor.wording import percent
+from monitor.tables import MISSING, Bools, Ints
+from monitor.windows import DAY, LATEST, WEEK, Span
 
 DRIFT = "drift"
 
@@ -32,7 +26,6 @@ _FEWEST_SOUND_ROWS = 100
 _LEAST_DRIFT = 0.1  # the share of rows that would have to move
 _BEYOND_ORDINARY = 1.5
 _MOST_STRETCHES = 28
-_LONG_RUN, _FEWEST_DAYS, _REMEMBERED_DAYS = 4, 28, 182
 
 
 @dataclass(frozen=True)
@@ -46,6 +39,7 @@ class ChangedInput:
     segment: tuple[str, str] | None = None  # if it broke there alone
     new_texts: tuple[str, ...] = ()  # that took the place of others, if it was renamed
     quotes_rare_text: bool = False  # in `words`
+    accepted: int | None = None  # its time in `accepted_inputs`
 
     @property
     def is_broken(self) -> bool:
@@ -66,16 +60,17 @@ class ChangedInput:
 
 def profiles_by_column(parts: Sequence[Sample], columns: Sequence[str]) -> dict[str, Profiles]:
     """Of a sample of each window."""
-    calendar, time = (
-        finest_calendar(parts[0].model),
-        np.concatenate([part.pick(part.cases.rows.time) for part in parts]),
-    )
-    if not (len(time) and columns):
-        return {}
-    starts, ends = windows_around(calendar, np.sort(time, kind="stable"))
+    calendar, time = finest_calendar(parts[0].model), np.sort(times_in(parts), kind="stable")
+    return profiles_between(parts, columns, *windows_around(calendar, time)) if len(time) and columns else {}
+
+
+def profiles_between(parts: Sequence[Sample], columns: Sequence[str], starts: Ints, ends: Ints) -> dict[str, Profiles]:
+    """Of a sample of each of these stretches. No row may come before the first."""
+    time = times_in(parts)
     window = starts.searchsorted(time, "right") - 1
-    most = max(_ROWS_A_DAY * calendar.width.nominal // DAY, _ROWS_A_WINDOW)
-    kept = np.random.default_rng(0).random(len(time)) * np.bincount(window)[window] < most
+    most = max(_ROWS_A_DAY * int(ends[-1] - starts[-1]) // DAY, _ROWS_A_WINDOW)
+    is_inside = time < ends[window]
+    kept = is_inside & (np.random.default_rng(0).random(len(time)) * np.bincount(window, is_inside)[window] < most)
     filled, window, rows = np.unique(window[kept], return_inverse=True, return_counts=True)
     picks = list(map(Sample.take, parts, np.split(kept, np.cumsum([len(part) for part in parts])[:-1])))
     profiles = {}
@@ -83,6 +78,10 @@ def profiles_by_column(parts: Sequence[Sample], columns: Sequence[str]) -> dict[
         column = np.concatenate([pick.pick(pick.cases.columns[name]) for pick in picks])
         profiles[name] = profile(starts[filled], ends[filled], rows, *_values(window, column))
     return profiles
+
+
+def times_in(parts: Sequence[Sample]) -> Ints:
+    return np.concatenate([part.pick(part.cases.rows.time) for part in parts])
 
 
 def distance_between(one: NDArray[Any], other: NDArray[Any]) -> float:
@@ -103,35 +102,6 @@ def _values(window: NDArray[Any], column: NDArray[Any]) -> list[Values]:
     numbers = np.append(numbers_among(names), np.nan)[codes]
     is_text = (codes >= 0) & np.isnan(numbers) & (column != MISSING)
     return [Values(window, numbers), Values(window[is_text], codes[is_text], names=names)]
-
-
-def broken_inputs(profiles: dict[str, Profiles], calendar: Calendar, model: Model, now: int) -> Iterator[ChangedInput]:
-    for column, own in profiles.items():
-        fixes = model.fixes_of_input(column)
-        breaks = breaks_of(own, calendar, fixes, now)
-        if all(found.cleared for found in breaks):
-            yield from _emptier_for_days(
-                column, blocks_of(own, Calendar(Width(DAY), model.timezone), fixes, now), fixes
-            )
-        for found in breaks:
-            until = None if found.cleared is None else found.last_alarm
-            yield ChangedInput(column, found.change, found.since, until, found.words)
-
-
-def _emptier_for_days(column: str, days: Profiles, fixes: Sequence[int]) -> Iterator[ChangedInput]:
-    """An input that is often empty for a day or two gets no ticket for that. But it has never stayed so for long."""
-    days = days.take(slice(-_REMEMBERED_DAYS, None))
-    share = days.empty / days.rows
-    if len(days) <= _FEWEST_DAYS + _LONG_RUN:
-        return
-    level, usual = share[-_LONG_RUN:].min(), float(np.median(share))
-    first = len(share) - int((share[::-1] > (level + usual) / 2).argmin())
-    if not _FEWEST_DAYS <= first < len(share) or any(fix >= days.start[first] for fix in fixes):
-        return
-    worst_run = sliding_window_view(share[:first], _LONG_RUN).min(axis=1).max()
-    if np.diff(angle(np.array([worst_run, level])))[0] >= LASTING.angle:
-        words = f"is empty in {percent(share[first:].mean())} of rows day after day, against {percent(usual)} as a rule"
-        yield ChangedInput(column, "missing", int(days.start[first]), None, words)
 
 
 def drifted_inputs(profiles: dict[str, Profiles], fall: Fall) -> Iterator[ChangedInput]:

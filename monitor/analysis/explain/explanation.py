@@ -1,6 +1,7 @@
 """What changed, when, and how much of the drop it is. These are the facts alone: `wording` puts them in words."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from monitor.analysis.explain.causes import (
     BrokenInput,
@@ -14,6 +15,7 @@ from monitor.analysis.explain.columns import Columns
 from monitor.analysis.explain.falls import FAIRLY_SURE, Fall
 from monitor.analysis.explain.ground import Ground
 from monitor.analysis.explain.incident import Alarm
+from monitor.analysis.explain.mistakes import Rival, rival_in
 from monitor.analysis.explain.rates import between, model_output
 from monitor.analysis.finding import Status
 from monitor.config import Model
@@ -57,6 +59,10 @@ class Explanation:
     @property
     def has_event(self) -> bool:
         return any(isinstance(cause, Event) for cause in self.causes)
+
+    @cached_property
+    def rival(self) -> Rival | None:
+        return None if self.fall is None else rival_in(self.fall)
 
     @property
     def input_asked_about(self) -> ChangedInput | None:

@@ -71,6 +71,7 @@ def _fall(found: Explanation, fall: Fall) -> Figures:
         "before": fall.contrast.before.value,
         "after": fall.contrast.after.value,
         "provisional": found.is_provisional,
+        "confused_with": found.rival and {"class": found.rival.name, "share": found.rival.share},
     }
 
 
@@ -78,6 +79,7 @@ def _cause(found: Explanation, cause: Cause) -> Figures:
     own = {field.name: getattr(cause, field.name) for field in fields(cause) if field.name not in ("input", "words")}
     own |= {"column": cause.input.column} if isinstance(cause, BrokenInput) else {}
     own |= {"since": rfc3339(cause.since), "until": cause.until and rfc3339(cause.until)}
+    own |= {"failed_fix": cause.failed_fix and rfc3339(cause.failed_fix)}
     return {"kind": cause.kind, **own, "message": headline(found, cause)}
 
 

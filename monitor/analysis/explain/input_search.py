@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from monitor.analysis.explain.breaks import broken_inputs, newly_broken
 from monitor.analysis.explain.brief import Brief
 from monitor.analysis.explain.changed_inputs import (
     ChangedInput,
-    broken_inputs,
     distance_between,
     drifted_inputs,
     profiles_by_column,
@@ -17,11 +17,12 @@ from monitor.analysis.explain.changed_inputs import (
 from monitor.analysis.explain.falls import Fall, finest_calendar
 from monitor.analysis.explain.ground import Ground
 from monitor.analysis.explain.leads import Lead, most_fallen, segments_of
-from monitor.analysis.explain.rates import between, evenly
+from monitor.analysis.explain.rates import FEWEST_TRIALS, Rate, between, evenly
 from monitor.analysis.explain.renames import renamed_inputs
+from monitor.analysis.sample import Sample
 from monitor.stats.profiles import Profiles
 from monitor.tables import Bools
-from monitor.windows import LATEST, WEEK
+from monitor.windows import DAY, LATEST, WEEK
 
 _MOST_COMPARED = 50_000  # rows
 _LEFT_ELSEWHERE = 0.4  # of a change, at most, once the segment that it is in is set aside
@@ -30,8 +31,8 @@ _LEFT_ELSEWHERE = 0.4  # of a change, at most, once the segment that it is in is
 class InputSearch:
     def __init__(self, brief: Brief) -> None:
         self._brief, self._model = brief, brief.ground.rows.model
-        self._profiles = self._profiles_of(brief.ground)
-        self.breaks = self._breaks_in(self._profiles)  # of all rows, at any time
+        self._profiles = profiles_by_column(self._parts_of(brief.ground), brief.columns.inputs)
+        self.breaks = self._breaks_in(self._parts_of(brief.ground), self._profiles)  # of all rows, at any time
         self.breaks += self._ticketed()
 
     def changed(self, lead: Lead, fall: Fall | None) -> tuple[ChangedInput, ...]:
@@ -44,6 +45,8 @@ class InputSearch:
 
         def counts(one: ChangedInput) -> bool:
             is_current = one.until is None or (start is not None and one.until > start)
+            if (meant := self._meant_at(one, lead)) is not None:  # then only a fall that came with it speaks against it
+                is_current &= fall is not None and one.since < fall.span.end and fall.since < meant + WEEK
             return (is_current and lead.search.earliest <= one.since < end) or bool(alarm and alarm.is_on(one))
 
         changed = [self._narrowed(one) for one in filter(counts, self.breaks)]
@@ -61,6 +64,16 @@ class InputSearch:
             changed = _with_renames(changed, renamed_inputs(lead.ground.rows, brief.columns.searched, fall))
             changed += drifted_inputs(self._profiles, fall)
         return ranked(changed, lead.ground.rows, brief.columns.inputs, lead.class_index)
+
+    def _meant_at(self, broken: ChangedInput, lead: Lead) -> int | None:
+        """When it was accepted. A fix may have taught the model new values, but not stuck or missing ones."""
+        if broken.accepted is not None or broken.change in ("stuck", "missing"):
+            return broken.accepted
+        fix = min((time for time in self._model.fixes if broken.since - DAY < time < broken.span.end), default=None)
+        if fix is None or fix < broken.since + DAY:
+            return fix
+        is_tried = len(lead.part.history(Rate("recall", lead.class_index)).between(fix)) >= FEWEST_TRIALS
+        return fix if is_tried else None
 
     def _narrowed(self, broken: ChangedInput) -> ChangedInput:
         """As the break of one segment, if the other rows' values have stayed as they were."""
@@ -83,20 +96,22 @@ class InputSearch:
         own = self._breaks_within(ground, best, [column])
         return next((one for one in own if abs(one.since - broken.since) <= WEEK), broken)
 
-    def _profiles_of(self, ground: Ground, columns: Sequence[str] = ()) -> dict[str, Profiles]:
+    def _parts_of(self, ground: Ground) -> list[Sample]:
         """With the rows that have no score, since a broken input may be why."""
         brief = self._brief
-        parts = [replace(ground.rows, cases=brief.cases), *(brief.unscored(ground) if ground is brief.ground else ())]
-        return profiles_by_column(parts, columns or brief.columns.inputs)
+        return [replace(ground.rows, cases=brief.cases), *(brief.unscored(ground) if ground is brief.ground else ())]
 
-    def _breaks_in(self, profiles: dict[str, Profiles]) -> list[ChangedInput]:
-        return list(broken_inputs(profiles, finest_calendar(self._model), self._model, self._brief.now))
+    def _breaks_in(self, parts: Sequence[Sample], profiles: dict[str, Profiles]) -> list[ChangedInput]:
+        breaks = list(broken_inputs(profiles, finest_calendar(self._model), self._model, self._brief.now))
+        known = {one.column for one in breaks if one.until is None and one.accepted is None}
+        return breaks + newly_broken(parts, [column for column in profiles if column not in known])
 
     def _breaks_within(
         self, ground: Ground, segment: tuple[str, str] | None, columns: Sequence[str] = ()
     ) -> list[ChangedInput]:
-        profiles = self._profiles_of(ground if segment is None else ground.within(segment), columns)
-        return [replace(one, segment=segment) for one in self._breaks_in(profiles)]
+        parts = self._parts_of(ground if segment is None else ground.within(segment))
+        profiles = profiles_by_column(parts, columns or self._brief.columns.inputs)
+        return [replace(one, segment=segment) for one in self._breaks_in(parts, profiles)]
 
     def _ticketed(self) -> list[ChangedInput]:
         """Those that the rows at hand do not show. A ticket rests on another sample of them."""
@@ -121,5 +136,8 @@ def _with_renames(breaks: list[ChangedInput], renames: Iterable[ChangedInput]) -
         if own is None:
             breaks = [*breaks, rename]
         elif own.change in ("category", "stuck") and own.segment is None:
-            breaks = [*(one for one in breaks if one is not own), replace(rename, since=own.since, until=own.until)]
+            breaks = [
+                *(one for one in breaks if one is not own),
+                replace(rename, since=own.since, until=own.until, accepted=own.accepted),
+            ]
     return breaks

@@ -13,7 +13,7 @@ from monitor.analysis.explain.leads import Lead, leads_of, with_parts
 from monitor.analysis.explain.rates import FEWEST_TRIALS, Rate
 from monitor.analysis.explain.shares import causes_of
 from monitor.analysis.explain.thresholds import threshold_change
-from monitor.analysis.explain.undone import with_the_newest_rows
+from monitor.analysis.explain.undone import with_the_newest_rows, with_the_rate_since_a_fix
 from monitor.analysis.inquiry import Inquiry
 from monitor.windows import LATEST, Span
 
@@ -37,7 +37,7 @@ def explain(inquiry: Inquiry, columns: Sequence[str] = (), incident_name: str | 
     causes: list[Cause] = list(known)
     if fall is not None:
         causes = causes_of(fall, known, threshold_change(part.rows, fall), brief.columns.searched)
-        causes = [_placed(cause, lead, fall) for cause in causes]
+        causes = [with_the_rate_since_a_fix(part, fall, _placed(cause, lead, fall)) for cause in causes]
         causes.sort(key=lambda one: (_is_beside_the_point(one, fall), BY_WORTH.index(type(one)), -(one.share or 0)))
     untried = None if causes else _untried(brief, lead)
     since = untried.time if untried else arrival_of(lead.ground.rows)

@@ -1,7 +1,11 @@
 """The wrong rows themselves, and the classes that they confuse."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from monitor.analysis.explain.falls import Fall
+from monitor.analysis.explain.rates import Observed
 from monitor.analysis.features import as_text
 from monitor.analysis.finding import Cell, ReportTable
 from monitor.analysis.measured import plain
@@ -11,6 +15,34 @@ from monitor.windows import rfc3339
 
 _ROWS_PER_END = 100
 _MOST_PAIRS = 10
+_BY_CHANCE = 2  # standard errors
+
+
+@dataclass(frozen=True)
+class Rival:
+    """The class that most of a fall's extra misses were taken for, or that its extra false alarms belong to."""
+
+    name: str
+    share: float
+
+
+def rival_in(fall: Fall) -> Rival | None:
+    before, after = fall.contrast.before, fall.contrast.after
+    names = after.sample.model.classes
+    if len(names) <= 2 or fall.rate.metric not in ("recall", "precision", "specificity"):
+        return None
+
+    def errors(side: Observed) -> Floats:
+        every = side.sample.cases.rows
+        other = side.sample.pick(every.predicted if fall.rate.metric == "recall" else every.label)
+        return np.bincount(other, side.weight * ~side.success, len(names)) / side.total
+
+    now = errors(after)
+    extra = now - errors(before)
+    top = int(extra.argmax())
+    share = min(float(extra[top] / extra.sum()), 1)
+    is_sure = extra[top] > _BY_CHANCE * np.sqrt(now[top] / fall.contrast.sizes[1])
+    return Rival(names[top], share) if share > 0.5 and is_sure else None
 
 
 def confused_classes(sample: Sample, class_index: int | None) -> ReportTable:

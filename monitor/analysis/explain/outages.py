@@ -28,7 +28,8 @@ def outages_in(brief: Brief, ground: Ground, earliest: int) -> tuple[DeadScores,
     unscored = [between(part, earliest, LATEST).rows.time for part in brief.unscored(ground)]
     times = np.concatenate([rows.rows.time[:0], *unscored])
     found = list(_outages(rows, times, has_versions=bool(arrivals(rows))))
-    alarmed = [_as_cause(one.incident) for one in brief.alarms if one.incident.metric == DEAD_SCORES]
+    incidents = (one.incident for one in brief.alarms if one.incident.metric == DEAD_SCORES)
+    alarmed = [_as_cause(replace(one, cleared=None) if one.cleared in rows.model.fixes else one) for one in incidents]
     return (*(one for one in alarmed[:1] if not any(own.span.end > one.since for own in found)), *found)
 
 

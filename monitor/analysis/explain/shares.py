@@ -26,13 +26,15 @@ from monitor.analysis.explain.rates import FEWEST_TRIALS, Contrast, Observed, wi
 from monitor.analysis.explain.segments import Cells, Segment, fallen_segment, mixes
 from monitor.analysis.explain.thresholds import ThresholdChange
 from monitor.analysis.sample import FEWEST_CASES
+from monitor.refresh.cases import Cases
 from monitor.tables import MISSING, Bools
-from monitor.windows import EARLIEST
+from monitor.windows import EARLIEST, LATEST, Span
 
 _LEAST_SHARE = 0.15  # a smaller part of a fall is hard to tell from chance
 _NEARLY_ALL, _BY_CHANCE = 0.75, 2  # a lone cause with this share has it all, if the rest fell by fewer standard errors
 _MOST_SEGMENTS = 3
 _ROWS_LATELY = 200
+_ROWS_FOR_TRAFFIC, _LEAST_TRAFFIC = 2_000, 0.005
 
 
 def causes_of(
@@ -117,8 +119,15 @@ class _Ledger:
         # The one to go back to served just before it, and need not have served the longest.
         lately = pd.Series(column[:first][cases.live[:first]][-_ROWS_LATELY:])
         previous = str(next(iter(lately.mode()), growth.idxmin()))
+        until = withdrawal(cases.rows.time, column == name)
+        serving = _serving(cases, Span(since, until or LATEST))
         cause = NewVersion(
-            since=since, until=withdrawal(cases.rows.time, column == name), version=name, previous=previous
+            since=since,
+            until=until,
+            version=name,
+            previous=previous,
+            traffic=serving.get(name, 0.0),
+            beside=next((other for other in serving if other != name), None),
         )
         if touched.sum() < FEWEST_CASES:
             if abs(since - self._fall.since) <= after.sample.model.window.nominal:
@@ -206,6 +215,16 @@ class _Ledger:
     def _share(self, touched: Observed, usual: float, others: Contrast) -> float:
         lost = usual - touched.value - (others.drop if others.sureness >= FAIRLY_SURE else 0)
         return max(lost * touched.total / self._whole.after.total / self._whole.drop, 0)
+
+
+def _serving(cases: Cases, span: Span) -> dict[str, float]:
+    """The versions that share the live rows at the end of a stretch, the largest first."""
+    assert cases.version is not None
+    newest = np.flatnonzero(cases.live & span.holds(cases.rows.time))[-_ROWS_FOR_TRAFFIC:]
+    time, version = cases.rows.time[newest], cases.version[newest]
+    last_change = max((withdrawal(time, version == name) or EARLIEST for name in set(version)), default=EARLIEST)
+    shares = pd.Series(version[time >= last_change]).value_counts(normalize=True)
+    return {str(name): float(share) for name, share in shares.items() if share >= _LEAST_TRAFFIC}
 
 
 def _forerunners(contrast: Contrast, touched: Bools, column: str) -> tuple[Observed, Observed]:

@@ -55,7 +55,8 @@ def threshold_change(rows: Sample, fall: Fall) -> ThresholdChange | None:
     where = {name: " or ".join(own) for entry in entries if entry.start == since for name, own in entry.where.items()}
     last = time[is_changed][-1]
     restored = (entry.start for entry in model.threshold if entry.value == old and entry.start and entry.start > last)
-    until = next(restored, None) or withdrawal(time, is_changed)
+    if (until := withdrawal(time, is_changed)) is not None:  # the config only dates what the rows show
+        until = next((start for start in restored if start <= time[-1]), until)
     differs = np.zeros(len(cases.rows), bool)
     differs[changed.positions] = True
     return ThresholdChange(since, until, old, new, where, differs)

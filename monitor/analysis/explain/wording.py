@@ -96,6 +96,7 @@ def _of_causes(found: Explanation) -> Iterator[str]:
     if fall is None:
         yield _event(model, first, headline(found, first))
         yield from _around_a_break(found)
+        yield from _failed_fix(found)
         yield from (f"also, {_event(model, cause, headline(found, cause))}" for cause in others[:1])
         return
     fell, own = _fell(found, fall, first), replace(fall, since=first.since)
@@ -121,6 +122,10 @@ def _of_causes(found: Explanation) -> Iterator[str]:
         case _:
             yield f"{fell}, everywhere"
             yield _nothing_accounts(found)
+    if rival := found.rival:
+        how = "misses were taken for" if fall.rate.metric == "recall" else "false alarms belong to"
+        yield f"{rival.share:.0%} of the extra {how} class {rival.name}"
+    yield from _failed_fix(found)
     for cause in [cause for cause in others if cause not in _inseparable_from(found, first)][:3]:
         if isinstance(cause, Event):
             part = f", which accounts for {_part(cause.share)}" if cause.share else ""
@@ -131,6 +136,18 @@ def _of_causes(found: Explanation) -> Iterator[str]:
         yield f"input {one.column} broke on {when(model, one.since)}, but the output does not seem to depend on it"
     if not fall.rate.needs_labels:
         yield "labels cannot yet show what that does to recall"
+
+
+def _failed_fix(found: Explanation) -> Iterator[str]:
+    for cause in [cause for cause in found.causes if cause.share != 0][:1]:
+        if cause.failed_fix is None:
+            return
+        still = "the scores are still dead"
+        if isinstance(cause, BrokenInput):
+            still = f"{cause.input.column} is still broken in the newest rows"
+        elif found.fall and not isinstance(cause, DeadScores):
+            still = f"{rate_name(found, found.fall.rate)} is still down"
+        yield f"the fix of {when(found.model, cause.failed_fix)} did not work: {still}"
 
 
 def _share_of_event(found: Explanation, event: Cause) -> str:
@@ -165,8 +182,13 @@ def _event(model: Model, cause: Cause, what: str) -> str:
             return (
                 dated + (": it " if until is None else f". Until {_last_day(model, until)}, it ") + _state(cause.input)
             )
-        case NewVersion():
+        case NewVersion(beside=None):
             return f"{dated}, in place of {cause.previous}{ended}"
+        case NewVersion(traffic=0):
+            return f"{dated}, beside {cause.beside}{ended}"
+        case NewVersion():
+            serves = "serves" if cause.until is None else "served"
+            return f"{dated}{ended}, and {serves} {cause.traffic:.0%} of rows beside {cause.beside}"
     return dated + ended
 
 

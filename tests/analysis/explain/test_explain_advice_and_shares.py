@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import yaml
 
+from monitor.config import Frame
 from monitor.refresh.evaluation import evaluate
 from tests.analysis.explaining import CHANGE, DAYS, Story, day, day_of, end_of, explained, kinds, model_of
 from tests.benchmarks.explain import FLOOR
@@ -142,3 +143,31 @@ def test_a_rollback_goes_to_the_version_that_served_last():
     story = Story(0)
     version = np.select([story.later, story.day >= CHANGE - 4], ["v3", "v2"], "v1")
     assert explained(story.log(1.0 * story.later, version=version)).advice[0] == "Roll back to version v2."
+
+
+@pytest.mark.parametrize(("at_first", "lately"), [(0.5, 0.5), (0.1, 0.5), (0.3, 1)])
+def test_a_version_that_shares_the_rows_has_not_replaced_the_other(at_first, lately):
+    story = Story(0)
+    is_new = story.later & (story.random.random(len(story.day)) < np.where(story.day < 60, at_first, lately))
+    finding = explained(story.log(1.5 * is_new, version=np.where(is_new, "v2", "v1")), floors=FLOOR)
+    traffic = finding.data["causes"][0]["traffic"]
+    assert traffic == pytest.approx(lately, abs=0.04)
+    if lately == 1:
+        assert ("in place of v1" in finding.verdict, finding.advice[0]) == (True, "Roll back to version v1.")
+    else:
+        assert f"and serves {traffic:.0%} of rows beside v1." in finding.verdict
+        assert finding.advice[0].startswith("Take v2 out of the split")
+
+
+@pytest.mark.parametrize(("takers", "named"), [(["b"], "b"), (["b", "c", "d"], None)])
+def test_the_class_that_takes_most_of_the_extra_misses_is_named(takers, named):
+    story = Story(0)
+    random, count = story.random, len(story.day)
+    label = random.choice(list("abcd"), count)
+    said = np.where((label == "a") & (random.random(count) < 0.15), "d", label)  # as always
+    said = np.where((said == "a") & story.later & (random.random(count) < 0.2), random.choice(takers, count), said)
+    table = story.log().assign(label=label, said=said).drop(columns="score")
+    predictions = {"frame": Frame(table), "time": "ts", "predicted": "said", "label": "label"}
+    finding = explained(table, predictions=predictions, classes=list("abcd"), floors={"a": {"recall": 0.8}})
+    assert (finding.data["fall"]["confused_with"] or {}).get("class") == named
+    assert ("of the extra misses were taken for class b." in finding.verdict) == bool(named)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.analysis.explain.test_explain_advice_and_shares import sized
 from tests.analysis.explaining import CHANGE, DAYS, Story, day, day_of, explained, kinds, labelled_late
 from tests.benchmarks.explain import FLOOR
 
@@ -77,3 +78,21 @@ def test_a_rollback_is_not_advised_twice(fixes):
     assert (kinds(finding), day_of(finding.data["causes"][0]["until"])) == (["version"], pytest.approx(65, abs=0.1))
     assert "Roll back" not in advice
     assert ("closes every open incident" in advice) == (not fixes)
+
+
+@pytest.mark.parametrize("broken", [0, np.nan, 0.01])
+@pytest.mark.parametrize(("since", "now"), [(69, 69.9), (69, 69.15), (69.5, 69.7), (68.9, 69.1)])
+def test_a_break_in_the_open_window_comes_first(since, now, broken):
+    story = Story(0, rows=1500)
+    finding = explained(labelled_late(sized(story, story.day >= since, broken)[story.day < now], 20), **LATE)
+    assert (finding.status, kinds(finding)) == ("act", ["input"])
+    assert (finding.data["causes"][0]["column"], day_of(finding.data["causes"][0]["since"])) == ("size", int(since))
+
+
+@pytest.mark.parametrize("now", [69.15, 69.9])
+def test_the_night_is_no_break(now):
+    story = Story(0, rows=1500)
+    is_night = story.day % 1 < 0.2
+    table = sized(story, is_night).assign(hour=np.floor(story.day % 1 * 24))
+    finding = explained(table[story.day < now])
+    assert (finding.status == "act", finding.data["inputs"]) == (False, [])
