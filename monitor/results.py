@@ -72,6 +72,7 @@ class Check(Subject):
     until: int | None = None  # its end
     provisional: bool = False  # some of it still waits for labels
     pattern: str | None = None  # of dips: when they come, such as "every Monday"
+    is_warning: bool = False  # `below`, and so plainly that it is no chance. No alert tells of it yet
 
 
 @dataclass(frozen=True, kw_only=True)

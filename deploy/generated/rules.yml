@@ -96,7 +96,7 @@ groups:
         The input {{ $labels.column }} of {{ $labels.model }} has broken{{ range query (printf "topk(1, recallwatch_input_broken{model=%[1]q,column=%[2]q})"
         $labels.model $labels.column) }} ({{ .Labels.change }}){{ end }}{{ with query (printf "recallwatch_input_break_start_timestamp_seconds{model=%[1]q,column=%[2]q}"
         $labels.model $labels.column) }}{{ with first . }}, at {{ .Value | humanizeTimestamp }}{{ end }}{{ end }}. Run `recallwatch
-        explain` to see what it costs. If the change is meant, add its time to `fixes`.
+        explain` to see what it costs. If the change is meant, add it to `accepted_inputs`.
       runbook_url: docs/runbook.md#recallwatchinputbroken
   - alert: RecallwatchDriftDetected
     expr: |-

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from monitor.checks.batch import Batch, Part
-from monitor.checks.open_window import with_open_window
+from monitor.checks.open_window import OpenWindow, with_open_window
 from monitor.checks.outputs import OutputChecks
 from monitor.checks.selection import coverage_terms
 from monitor.checks.series import SeriesChecks
@@ -53,12 +53,13 @@ def judge(
     memo: Memo | None = None,
     changed_from: int | None = None,
     model_variety: float | None = None,
+    model_reference: Windows | None = None,
 ) -> Results:
     """The checks as they stand, and all incidents in the order they were raised.
 
     `changed_from` promises that the config, the baseline and the summaries that start before it are what they were
     at the last call with this memo. The results are the same without either. A model with several versions gives its
-    `usual_variety`.
+    `usual_variety`, and to each version the summary of what was usual for the model.
     """
     memo = memo or Memo()
     closed = windows.take(slice(int(windows.end.searchsorted(now, side="right"))))
@@ -69,7 +70,9 @@ def judge(
     outputs.update(changed_from or NO_TIME, Windows.concat([closed, _days_so_far(windows, now)]))
     checks, incidents = _judge_labels(model, closed.with_rows(), segments, baseline, now, memo, changed_from)
     checks = with_open_window(model, checks, windows, segments, now)
-    output_checks, output_incidents = outputs.conclude(now, model_variety)
+    output_checks, output_incidents = outputs.conclude(
+        now, OpenWindow.of(model, windows, now), model_variety, model_reference
+    )
     memo.outputs = outputs
     return (*checks, *output_checks), tuple(sorted((*incidents, *output_incidents), key=lambda one: one.raised))
 

@@ -1,7 +1,9 @@
-"""The window that is still open. It cannot page, but a floor that it is plainly under is not called ok."""
+"""The window that is still open. It cannot page, but what it plainly shows to be wrong is not called ok."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from monitor.checks import sentences
 from monitor.checks.batch import Batch, Part
@@ -11,15 +13,63 @@ from monitor.config import Model
 from monitor.results import Check
 from monitor.segments import Segments
 from monitor.tables import AREAS, Windows
+from monitor.windows import HOUR
 from monitor.wording import moment
+
+ENOUGH_OF_A_WINDOW = 0.5  # of progress, to have seen more than a night
+
+_RECENT_WINDOWS = 28
+
+
+@dataclass(frozen=True, eq=False)
+class OpenWindow:
+    summary: Windows
+    progress: float  # from 0 to 1: its time so far, or its share of a usual window's rows if that is less
+    words: str
+
+    @classmethod
+    def of(cls, model: Model, windows: Windows, now: int) -> "OpenWindow | None":
+        """For the checks without labels, which can wait for an hour to close."""
+        summary = _open_among(model, windows, now)
+        if not len(summary) or model.window.nominal <= HOUR:
+            return None
+        rows = (windows.rows + windows.unscored)[: windows.end.searchsorted(summary.end[0], "right")]
+        if len(rows) < 2:
+            return None
+        start, end = int(summary.start[0]), int(summary.end[0])
+        of_rows = rows[-1] / max(np.median(rows[:-1][-_RECENT_WINDOWS:]), 1)
+        of_time = (max(int(summary.newest[0]), start) - start) / (end - start)
+        return cls(summary, float(min(of_rows, of_time)), _so_far(model, start))
+
+    @property
+    def start(self) -> int:
+        return int(self.summary.start[0])
+
+    def warning(self, check: Check, message: str, value: float | None = None) -> Check:
+        return _warning(check, self.summary, message, value)
+
+
+def _open_among(model: Model, windows: Windows, now: int) -> Windows:
+    """None of them, if a fix has gone live in it."""
+    window = windows.take(slice(*(int(edges.searchsorted(now, "right")) for edges in (windows.end, windows.start))))
+    return window.take(slice(0)) if len(window) and any(window.start[0] < fix <= now for fix in model.fixes) else window
+
+
+def _so_far(model: Model, start: int) -> str:
+    return f"so far in the open window of {moment(model.calendar, start)}"
+
+
+def _warning(check: Check, window: Windows | Part, message: str, value: float | None) -> Check:
+    seen = replace(check, value=value, message=message, since=int(window.start[0]), until=int(window.end[0]))
+    return replace(seen, state="below", reason=None, provisional=True, is_warning=True)
 
 
 def with_open_window(
     model: Model, checks: Sequence[Check], windows: Windows, segments: Segments, now: int
 ) -> tuple[Check, ...]:
     """A floor that is ok becomes `below` if the open window is a dip, whatever labels are still to come."""
-    window = windows.take(slice(*(int(edges.searchsorted(now, "right")) for edges in (windows.end, windows.start))))
-    if not window.labeled.any() or any(window.start[0] < fix <= now for fix in model.fixes):
+    window = _open_among(model, windows, now)
+    if not window.labeled.any():
         return tuple(checks)
     if model.segment_floors:
         window = Windows.concat([window, segments.between(window.start[0], window.end[0]).load()])
@@ -42,9 +92,9 @@ def _dip(model: Model, floor: Check, window: Part) -> Check | None:
     evidence.extend(window)
     if not (len(evidence.entries) and evidence.raises(0, 1)):
         return None
-    start, end, reading = int(window.start[0]), int(window.end[0]), evidence.read(0, 1)
+    reading = evidence.read(0, 1)
     message = (
-        f"{reading.words} so far in the open window of {moment(model.calendar, start)}"
+        f"{reading.words} {_so_far(model, int(window.start[0]))}"
         f"{sentences.bound(floor, floor.limit)}. A window can page only once it has closed"
     )
-    return replace(floor, state="below", value=reading.value, message=message, since=start, until=end, provisional=True)
+    return _warning(floor, window, message, reading.value)

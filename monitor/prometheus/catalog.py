@@ -171,6 +171,9 @@ SEGMENT_CHECKS = _check_gauges(
     floors_only=True,
 )
 
+OUTPUT_WARNING = _checks(
+    "output_warning", "1 while an output check is so far below that the model is not ok. Otherwise absent."
+)
 SHADOW_STATE = _checks(
     "shadow_check_state",
     "Of a shadow, in place of every gauge that could alert: 0 ok, 1 below, 2 unknown, 3 breach.",
@@ -178,7 +181,7 @@ SHADOW_STATE = _checks(
 )
 
 _input = Group("Inputs", "model", "column")
-INPUT_STATE = _input("input_state", "0 ok, 2 unknown, 3 broken.")
+INPUT_STATE = _input("input_state", "0 ok, 1 looks broken in the open window, 2 unknown, 3 broken.")
 INPUT_BROKEN = _input("input_broken", "1, with how it broke, while its ticket is open. Otherwise absent.", "change")
 INPUT_SINCE = _input("input_break_start_timestamp_seconds", "When the input broke, while its ticket is open.")
 INPUT_EMPTY = _input("input_empty_ratio", "Share of the newest rows in which it is empty.")

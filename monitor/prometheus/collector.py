@@ -141,6 +141,9 @@ def _checks(result: ModelResult) -> Iterator[Block]:
             if version.shadow
             else _check_blocks(catalog.CHECKS, labels, version, checks, told)
         )
+        for check in checks:
+            if check.is_warning and check.kind == "output" and not version.shadow:
+                yield Block.of(catalog.OUTPUT_WARNING, [labels + _subject_labels(check)], 1)
 
 
 def _segment_checks(result: ModelResult) -> Iterator[Block]:

@@ -122,7 +122,8 @@ class ModelResult:
     @cached_property
     def _suspect_classes(self) -> set[str | None]:
         """None stands for all."""
-        return {one.class_name for one in self.active_checks if one.kind in WITHOUT_LABELS and one.state == "breach"}
+        checks = (one for one in self.active_checks if one.kind in WITHOUT_LABELS)
+        return {one.class_name for one in checks if one.state == "breach" or one.is_warning}
 
     @property
     def cannot_tell(self) -> bool:

@@ -28,7 +28,7 @@ def verdict(result: ModelResult) -> Verdict:
     checks = [check for version in _distinct_versions(result) for check in version.checks]
     floors = {state: sum(check.kind == "floor" and check.state == state for check in checks) for state in STATES}
     total, obstacle, notable = sum(floors.values()), result.obstacle, notable_checks(result)
-    evidence = next((f"{describe(check, version)}: {check.message}" for version, check in notable), None)
+    evidence = _evidence(notable)
 
     def some_floors(state: Literal["breach", "unknown"], what: str) -> str:
         return f"the floor is {what}" if total == 1 else f"{floors[state]:,} of {total:,} floors {what}"
@@ -43,12 +43,20 @@ def verdict(result: ModelResult) -> Verdict:
         return Verdict("suspect", ", and ".join(fault for fault in faults if fault), evidence)
     if obstacle:
         return Verdict("unknown", f"cannot tell: {obstacle}")
+    warnings = list(_warnings_in_words([check for check in checks if check.is_warning]))
+    evidence = _evidence([pair for pair in notable if pair[1].is_warning]) or evidence
+
+    def with_warnings(text: str) -> str:
+        return ", and ".join((text, *warnings))
+
     if result.cannot_tell:
-        return Verdict("unknown", f"cannot tell: {some_floors('unknown', 'unknown')}", evidence)
+        return Verdict("unknown", with_warnings(f"cannot tell: {some_floors('unknown', 'unknown')}"), evidence)
     if any(check.state == "breach" for check in checks):
         tickets = len({one.key for one in notified(result.config, result.current_versions)})
         are_open = f"{plural(tickets, 'ticket')} {'is' if tickets == 1 else 'are'} open"
-        return Verdict("drift", f"no floor is breached, but {are_open}", evidence)
+        return Verdict("drift", with_warnings(f"no floor is breached, but {are_open}"), evidence)
+    if warnings:
+        return Verdict("below", ", and ".join(warnings), evidence)
     if pattern := next((check.pattern for check in checks if check.pattern), None):
         return Verdict("below", f"no floor is breached, but there are dips {pattern}", evidence)
     if floors["below"]:
@@ -63,6 +71,27 @@ def verdict_on(result: ModelResult, version: VersionResult) -> Verdict:
     if version.retired:
         return Verdict("unknown", "cannot tell: this version is retired, and no longer judged")
     return verdict(result.of_version(version))
+
+
+def _evidence(notable: list[tuple[str | None, Check]]) -> str | None:
+    return next((f"{describe(check, version)}: {check.message}" for version, check in notable), None)
+
+
+def _warnings_in_words(warnings: list[Check]) -> Iterator[str]:
+    if floors := sum(check.kind == "floor" for check in warnings):
+        yield f"far under {plural(floors, 'floor')} in the open window, which can page only once it closes"
+    faults = {  # each with whether the open window shows it
+        _fault_of(check): check.provisional for check in warnings if check.kind != "floor"
+    }
+    for is_open, when in ((True, "in the open window"), (False, "lately")):
+        if seen := [fault for fault in faults if faults[fault] == is_open]:
+            yield f"{when}, {listing(seen)}"
+
+
+def _fault_of(warning: Check) -> str:
+    if warning.column:
+        return f"the input {warning.column} looks broken"
+    return "many scores look dead" if warning.pages else f"class {warning.class_name} gets far fewer flags than usual"
 
 
 def _in_words(suspicions: list[Check]) -> Iterator[str]:
@@ -125,6 +154,7 @@ def notable_of(result: ModelResult, version: VersionResult) -> list[Check]:
         for check in sorted(version.checks, key=lambda check: STATES.index(check.state))
         if (check.state == "breach" and not is_mirror(result.config, check))
         or check.kind == "dips"
+        or check.is_warning
         or (check.kind == "floor" and (check.state != "ok" or (shows_floors and not check.segment)))
     ]
 
@@ -140,6 +170,12 @@ def _distinct_versions(result: ModelResult) -> list[VersionResult]:
     whole, *versions = (version for version in result.versions if not version.shadow)
 
     def floors(version: VersionResult) -> list[Check]:
-        return [check for check in version.checks if check.kind == "floor" or (check.pages and check.state == "breach")]
+        return [
+            check
+            for check in version.checks
+            if check.kind == "floor"
+            or (check.pages and check.state == "breach")
+            or (check.is_warning and not check.column)
+        ]
 
     return [whole] if len(versions) == 1 and floors(versions[0]) == floors(whole) else result.active_versions

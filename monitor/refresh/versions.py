@@ -9,13 +9,15 @@ import numpy as np
 from monitor.checks import Memo, judge
 from monitor.checks.inputs import InputJudge
 from monitor.checks.notifications import speaks_for_all
+from monitor.checks.open_window import OpenWindow
 from monitor.checks.outputs import usual_variety
 from monitor.checks.stalls import label_stalls
 from monitor.config import Model
-from monitor.engine.time_index import first_settled
+from monitor.engine.time_index import BASELINE_SPAN, first_settled
 from monitor.refresh.baseline import build_baseline, span_of
 from monitor.refresh.retirement import is_retired, stopped_at, without_outputs
 from monitor.results import Baseline, Incident, Record, VersionResult
+from monitor.stats.pooling import pool
 from monitor.stats.widening import widened, widened_like
 from monitor.tables import NO_WINDOWS, Ints, Windows
 from monitor.windows import DAY, EARLIEST, LATEST, NO_TIME, Span
@@ -69,7 +71,7 @@ class VersionJudge:
         # A failure part way must leave no half-advanced replay behind.
         progress, self._progress, self._last = self._progress, {}, None
         progress = {name: progress.get(name) or _Progress() for name in names}
-        versions = tuple(self._conclude(name, record, now, changed_from, progress[name], variety) for name in names)
+        versions = tuple(self._conclude(name, record, now, changed_from, progress, variety) for name in names)
         # Retiring a version in the middle of its alert would resolve that, and open another for the same fault.
         versions = tuple(
             replace(one, retired=False) if one.retired and speaks_for_all(model, one, versions[0]) else one
@@ -87,8 +89,16 @@ class VersionJudge:
         return min(int(changed.min(initial=was_open)), min(days, default=LATEST // DAY) * DAY)
 
     def _conclude(
-        self, name: str | None, record: Record, now: int, changed_from: int, progress: _Progress, variety: float | None
+        self,
+        name: str | None,
+        record: Record,
+        now: int,
+        changed_from: int,
+        of_all: dict[str | None, _Progress],
+        variety: float | None,
     ) -> VersionResult:
+        """All versions together come first."""
+        progress = of_all[name]
         model, summaries, reference = self._model, record.windows, record.reference
         judged, segments = summaries.of_version(name), record.segments.of_version(name)
         windows, whole = judged.with_rows(), summaries.of_version(None)
@@ -111,6 +121,7 @@ class VersionJudge:
             memo=progress.memo,
             changed_from=changed_from if resumes else None,
             model_variety=variety,
+            model_reference=None if progress.baseline else _usual_before(judged, whole, of_all[None].baseline),
         )
         if name is not None and (stopped := stopped_at(judged, whole, now)):
             checks, incidents = without_outputs(checks, incidents, stopped)
@@ -137,7 +148,9 @@ class VersionJudge:
     def _with_what_all_versions_share(
         self, whole: VersionResult, record: Record, now: int, baseline: Span | None
     ) -> VersionResult:
-        inputs = self._inputs.conclude(record.profiles, judged_as_of(self._model, now), baseline)
+        as_of = judged_as_of(self._model, now)
+        still_open = OpenWindow.of(self._model, record.windows.of_version(None), as_of) if record.profiles else None
+        inputs = self._inputs.conclude(record.profiles, as_of, baseline, still_open)
         return replace(
             whole,
             checks=whole.checks + inputs.checks,
@@ -146,6 +159,16 @@ class VersionJudge:
             profiles=record.profiles,
             inputs=inputs.columns,
         )
+
+
+def _usual_before(own: Windows, whole: Windows, baseline: Baseline | None) -> Windows | None:
+    """One summary of the model as a version found it: its baseline, or else its first weeks."""
+    if baseline:
+        return baseline.total
+    if not (len(own) and len(whole)):
+        return None
+    first = whole.starting_between(whole.start[0], min(whole.start[0] + BASELINE_SPAN, own.start[0])).with_rows()
+    return pool(first) if len(first) else None
 
 
 def _widened(model: Model, windows: Windows, incidents: tuple[Incident, ...]) -> Windows:

@@ -166,8 +166,9 @@ def test_a_second_fault_in_place_of_the_first_keeps_the_ticket():
 
 
 @pytest.mark.parametrize(("column", "fault"), [("age", "x100"), ("miles", "unit"), ("country", "unit")])
-def test_after_a_fix_a_lasting_change_is_the_new_normal(column, fault):
-    table, model, values = payments().table, model_config(fixes=["2025-02-20"]), broken(column, fault, 40)
+def test_a_change_that_is_accepted_is_the_new_normal(column, fault):
+    table, values = payments().table, broken(column, fault, 40)
+    model = model_config(inputs="x", accepted_inputs={"x": "2025-02-20"})
     states = [judged(table, values, now, model).checks[0].state for now in (49, 50, 52, 55, 70)]
     assert states == ["breach", "unknown", "unknown", "unknown", "ok"]
     again = broken_column(table.assign(**{column: values}), column, "placeholder", day(75))
@@ -175,6 +176,26 @@ def test_after_a_fix_a_lasting_change_is_the_new_normal(column, fault):
         (at(40), at(50)),
         (at(75), None),
     ]
+
+
+@pytest.mark.parametrize("window", ["1d", "6h"])
+@pytest.mark.parametrize("since", [22, 40, 49], ids=["long ago", "with a ticket", "just before"])
+@pytest.mark.parametrize(
+    ("column", "fault"), [("amount", name) for name in FAULTS] + [("miles", "unit"), ("country", "unit")]
+)
+def test_a_break_that_outlasts_a_fix_has_a_ticket_until_it_ends(column, fault, since, window):
+    table, model = payments().table, model_config(window=window, fixes=["2025-02-20"])
+    found = judged(table, broken(column, fault, since, 80), 90, model)
+    [again] = (one for one in found.incidents if one.raised > at(50))
+    assert at(50) <= again.since and again.raised <= at(53) and at(80) < again.cleared <= at(84)
+    mended = judged(table, broken(column, fault, since, 50), 90, model)
+    assert (mended.checks[0].state, [one for one in mended.incidents if one.raised > at(50)]) == ("ok", [])
+
+
+@pytest.mark.parametrize("fault", ["missing", "stuck at 0"])
+def test_no_fix_is_meant_to_lose_an_input(fault):
+    found = judged(payments().table, broken("age", fault, 50), 90, model_config(fixes=["2025-02-20"]))
+    assert [(one.since, one.cleared) for one in found.incidents] == [(at(50), None)]
 
 
 def test_a_fix_that_mends_the_input_or_announces_its_change():

@@ -222,6 +222,8 @@ def test_an_outage_says_why_and_leaves_a_page_standing(promtool, reason, words):
     ("changes", "data", "verdict", "state"),
     [
         ([], 0, 1, 0),
+        ([("output_warning", RECALL | {"metric": "flag_rate"}, 1)], 0, 2, 0),
+        ([("input_state", M | {"column": "amount"}, 1)], 0, 2, 0),
         ([("stranded_windows", M, 3), ("check_state", RECALL | {"kind": "floor"}, 2)], 4, 3, 2),
         ([("source_outage", OUTAGE, 1), ("check_state", RECALL | {"kind": "floor"}, 2)], 5, 3, 2),
         ([("source_up", M, 0)], 6, 3, 2),

@@ -5,27 +5,33 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.checks.inputs.blocks import blocks_of
+from monitor.checks.inputs.blocks import FEWEST_ROWS, blocks_of
+from monitor.checks.inputs.describing import described
+from monitor.checks.inputs.partial import plain_signs
 from monitor.checks.inputs.replay import DAYS, HOURS, WEEKS, Break, Replay
 from monitor.stats.profiles import Profiles
 from monitor.windows import DAY, LATEST, NO_TIME, WEEK, Calendar, Width
 
 
-def breaks_of(profiles: Profiles, calendar: Calendar, fixes: Sequence[int] = (), now: int = LATEST) -> list[Break]:
-    """Oldest first."""
-    return Watch(profiles, calendar, fixes).update(profiles, now)
+def breaks_of(
+    profiles: Profiles, calendar: Calendar, fixes: Sequence[int] = (), now: int = LATEST, accepted: Sequence[int] = ()
+) -> list[Break]:
+    """Oldest first. `accepted` are those of the fixes that accept whatever the input holds."""
+    return Watch(profiles, calendar, fixes, accepted).update(profiles, now)
 
 
 class Watch:
     """Follows one input from refresh to refresh, and pays only for the windows that have changed."""
 
-    def __init__(self, profiles: Profiles, calendar: Calendar, fixes: Sequence[int]) -> None:
+    def __init__(
+        self, profiles: Profiles, calendar: Calendar, fixes: Sequence[int], accepted: Sequence[int] = ()
+    ) -> None:
         self._seen, self._now, self._fixes = profiles.take(slice(0)), NO_TIME, sorted(fixes)
         width = calendar.width.nominal
         pace = HOURS if width < DAY else DAYS if width < WEEK else WEEKS
-        self._replays: dict[Calendar | None, Replay] = {None: Replay(self._seen, pace, self._fixes)}
+        self._replays: dict[Calendar | None, Replay] = {None: Replay(self._seen, pace, self._fixes, accepted)}
         if width < DAY:
-            self._replays[Calendar(Width(DAY), calendar.zone)] = Replay(self._seen, DAYS, self._fixes)
+            self._replays[Calendar(Width(DAY), calendar.zone)] = Replay(self._seen, DAYS, self._fixes, accepted)
 
     @property
     def blocks(self) -> Profiles:
@@ -35,6 +41,14 @@ class Watch:
     @property
     def has_judged_newest(self) -> bool:
         return any(replay.has_judged_newest for replay in self._replays.values())
+
+    def plainly_broken(self, start: int, progress: float) -> str | None:
+        """In words, if the open window is, which starts then and has come so far."""
+        so_far = self._seen.starting_between(start, start + 1)
+        if so_far.rows.sum() < FEWEST_ROWS or (usual := self._replays[None].usual_at(self._now)) is None:
+            return None
+        signs = plain_signs(so_far, usual, progress)
+        return described(signs, so_far, usual)[1] if signs else None
 
     def update(self, profiles: Profiles, now: int) -> list[Break]:
         changed = min(_first_difference(self._seen, profiles), now, self._now)

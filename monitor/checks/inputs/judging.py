@@ -7,6 +7,7 @@ from typing import Any
 from monitor.checks.inputs.breaks import Watch
 from monitor.checks.inputs.drift import distance
 from monitor.checks.inputs.replay import Break
+from monitor.checks.open_window import OpenWindow
 from monitor.config import Model
 from monitor.results import Check, Incident, InputStanding, Subject
 from monitor.stats.profiles import Profiles
@@ -40,18 +41,32 @@ class InputJudge:
         self._model, self._measures_drift = model, measures_drift
         self._watches: dict[str, Watch] = {}
 
-    def conclude(self, profiles: Mapping[str, Profiles], now: int, baseline: Span | None = None) -> Inputs:
+    def conclude(
+        self,
+        profiles: Mapping[str, Profiles],
+        now: int,
+        baseline: Span | None = None,
+        still_open: OpenWindow | None = None,
+    ) -> Inputs:
         """Drift is measured from `baseline`, or from the earliest weeks where that has no profiles."""
         checks, incidents, columns = [], [], []
         earlier, self._watches = self._watches, {}  # a failure part way leaves no half-advanced replay behind
         for column, own in profiles.items():
-            watch = earlier.get(column) or Watch(own, self._model.calendar, self._model.fixes_of_input(column))
+            fixes, accepted = self._model.fixes_of_input(column), self._model.accepted_inputs.get(column, ())
+            watch = earlier.get(column) or Watch(own, self._model.calendar, fixes, accepted)
             breaks = watch.update(own, now)
             self._watches[column] = watch
-            checks.append(self._check(column, watch, breaks, now))
+            check = self._check(column, watch, breaks, now)
+            if (
+                still_open
+                and check.state != "breach"
+                and (words := watch.plainly_broken(still_open.start, still_open.progress))
+            ):
+                check = still_open.warning(check, f"{still_open.words}, {column} {words}")
+            checks.append(check)
             incidents += [self._incident(column, found) for found in breaks]
             columns.append(self._standing(column, checks[-1], watch.blocks, baseline))
-        broken = {check.column for check in checks if check.state == "breach"}
+        broken = {check.column for check in checks if check.state in ("breach", "below")}
         columns.sort(key=lambda one: (one.column not in broken, -(one.drift or 0)))
         return Inputs(tuple(checks), tuple(incidents), tuple(columns))
 

@@ -31,6 +31,7 @@ from monitor.tables import Bools, Floats
 from monitor.windows import DAY, WEEK
 
 _STILL_BROKEN = 0.4  # the strength under which a sign has gone
+_NOT_MENDED = 0.7  # the strength from which it has outlasted a fix
 _SEASON = 2 * WEEK
 _FROZEN_BY_CHANCE = 1e-5
 
@@ -90,8 +91,8 @@ class _State:
 class Replay:
     """Keeps its state at the start of each stride, so that it can resume wherever the blocks change."""
 
-    def __init__(self, no_blocks: Profiles, pace: Pace, fixes: Sequence[int]) -> None:
-        self.blocks, self._pace, self._fixes = no_blocks, pace, fixes
+    def __init__(self, no_blocks: Profiles, pace: Pace, fixes: Sequence[int], accepted: Sequence[int]) -> None:
+        self.blocks, self._pace, self._fixes, self._accepted = no_blocks, pace, fixes, accepted
         self._traits = traits_of(no_blocks)
         self._lasting = np.empty((0, len(Sign)))  # the strengths by those margins
         self._new_number = np.empty(0)
@@ -103,6 +104,12 @@ class Replay:
 
     def breaks(self, now: int) -> list[Break]:
         return [episode.found for episode in self._fixed(self._states[-1], now).episodes]
+
+    def usual_at(self, now: int) -> Usual | None:
+        """For the rows after the newest block. None while a change that was accepted may still be to come."""
+        if not len(self.blocks) or any(self.blocks.start[-self._pace.run :][0] < one <= now for one in self._accepted):
+            return None
+        return self._usual(self._fixed(self._states[-1], now), len(self.blocks))
 
     def advance(self, kept: int, fresh: Profiles) -> None:
         """Replaces all blocks but the first `kept`."""
@@ -137,6 +144,8 @@ class Replay:
             state = self._fixed(state, int(self.blocks.start[position]))
             if state.open:
                 state = state.with_last(self._followed(state.open, position, usual))
+            elif again := self._outlasting_a_fix(state, position, usual):
+                state = replace(state, episodes=(*state.episodes, again))
             elif is_odd[position - some.start]:
                 state = self._raised(state, position, usual)
             if state.afresh != afresh:
@@ -216,12 +225,32 @@ class Replay:
         if not (signs := self._signs_at(position, earliest, usual)):
             return state
         first = self._first_broken(signs, position, earliest, usual)
-        if fixes and first == after_fix:  # it was meant
-            return replace(state, afresh=position)
         change, words = described(signs, blocks.take([position]), usual)
+        if fixes and first == after_fix and self._is_meant(change, first):
+            return replace(state, afresh=position)
         end = int(blocks.end[position])
         found = Break(change, words, int(blocks.start[first]), end, end)
         return replace(state, episodes=(*state.episodes, _Episode(found, signs[0], first, position, position)))
+
+    def _is_meant(self, change: Change, first: int) -> bool:
+        """Of a change in the first block after a fix. A release may bring new units or categories to a sound input."""
+        was_sound = not (self._lasting[first - 1] >= 1).any()
+        return self._accepts(first) or (was_sound and change in ("range", "category"))
+
+    def _accepts(self, position: int) -> bool:
+        """Whether a change was accepted since the block before."""
+        return any(self.blocks.start[position - 1] < one <= self.blocks.start[position] for one in self._accepted)
+
+    def _outlasting_a_fix(self, state: _State, position: int, usual: Usual) -> _Episode | None:
+        """The break that a fix has just closed, if the first block after it is as broken."""
+        if not state.episodes or (old := state.episodes[-1]).found.cleared not in self._fixes:
+            return None
+        is_first = self.blocks.start[position - 1] < (old.found.cleared or 0)
+        if not is_first or self._accepts(position) or not self._strength_of(old, position, usual) > _NOT_MENDED:
+            return None
+        start, end = int(self.blocks.start[position]), int(self.blocks.end[position])
+        found = Break(*described((old.sign,), self.blocks.take([position]), usual), start, end, end)
+        return replace(old, found=found, last=position, quiet=0)
 
     def _first_broken(self, signs: tuple[Sign, ...], position: int, earliest: int, usual: Usual) -> int:
         if signs == (Sign.FROZEN,):  # a number other than 0 was most likely right in its first block

@@ -44,6 +44,10 @@ class Blocks:
     def __len__(self) -> int:
         return len(self.start)
 
+    def before(self, time: int) -> int:
+        """How many start before a time."""
+        return int(self.start.searchsorted(time))
+
     def sum(self, by_window: Floats) -> Floats:
         return self.runs.sum(by_window[self.members])
 

@@ -4,20 +4,22 @@ A tree or a rule may do that by design. So the measure is the *variety*, the sha
 and it is held against what is usual for the model.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from monitor.checks.evidence import Reading
+from monitor.checks.open_window import ENOUGH_OF_A_WINDOW, OpenWindow
 from monitor.checks.outputs.blocks import FEWEST_ROWS, Blocks
 from monitor.checks.outputs.modes import Modes
+from monitor.checks.outputs.shares import Share, Shares
 from monitor.checks.tails import too_few
 from monitor.config import Model
-from monitor.results import DEAD_SCORES, Baseline, Subject
+from monitor.results import DEAD_SCORES, Baseline, Check, Subject
 from monitor.stats.ragged import Runs
 from monitor.tables import Floats, Ints, Windows
 from monitor.windows import DAY
-from monitor.wording import listing, percent
+from monitor.wording import listing, percent, stretch_of_time
 
 _LEVEL = 1e-6
 _DEAD_UNDER = 0.1  # of variety
@@ -161,17 +163,61 @@ class DeadScores:
         rows, unscored = self.blocks.rows[part].sum(), self._unscored.dead[part].sum()
         alarmed = [index for index, one in enumerate(self._questions) if stretch[-1] in one.alarms]
         dead = max(self._questions[index].dead[part].sum() for index in alarmed or range(len(self._questions)))
-        what = "the same score, or none"
-        if unscored > 0.9 * dead:
-            dead, what = unscored, "no usable score"
-        elif unscored < 0.1 * dead:
-            what = "the same score"
-        if alarmed and self._model.multi_label and dead > unscored:
-            what += f" for {listing(self._model.classes[index] for index in alarmed)}"
+        dead, what = self._in_words(dead, unscored, alarmed)
         share, is_failing = float(dead / rows), bool(self._suspect[stretch[-1]])
         if share < _GRADED:
             return Reading(share, is_failing, f"scores varied over {rows:,.0f} rows {when}")
         return Reading(share, is_failing, f"{when}, {percent(share)} of {rows:,.0f} rows got {what}")
+
+    def _in_words(self, dead: float, unscored: float, questions: list[int]) -> tuple[float, str]:
+        """How many rows got what."""
+        if unscored > 0.9 * dead:
+            return unscored, "no usable score"
+        what = "the same score" if unscored < 0.1 * dead else "the same score, or none"
+        if questions and self._model.multi_label:
+            what += f" for {listing(self._model.classes[index] for index in questions)}"
+        return dead, what
+
+    def doubted(self, check: Check, still_open: OpenWindow | None) -> Check:
+        """Scores that are dead in part of a window, or in one that is still open."""
+        blocks, last = self.blocks, len(self.blocks) - 1
+        if still_open:
+            window = still_open.summary
+            unscored, rows = float(window.unscored[0]), float(window.rows[0] + window.unscored[0])
+            dead = [rows - sample.varied for sample in _samples(self._model, window)]
+            is_judged = rows >= FEWEST_ROWS and (not window.rows[0] or Modes.of(self._model, window).are_known[0])
+            if is_judged and (seen := self._unusual(dead, unscored, rows, still_open)):
+                return still_open.warning(check, f"{still_open.words}, {seen.words}", seen.value)
+        if check.state == "unknown" or (still_open and blocks.end[last] > still_open.start):
+            return check
+        dead = [one.dead.item(last) for one in self._questions]
+        if seen := self._unusual(dead, self._unscored.dead.item(last), blocks.rows.item(last), None):
+            when = stretch_of_time(self._model.calendar, blocks.start.item(last), blocks.end.item(last))
+            return replace(check, state="below", value=seen.value, message=f"{when}, {seen.words}", is_warning=True)
+        return check
+
+    def _unusual(
+        self, dead: list[float], unscored: float, rows: float, still_open: OpenWindow | None
+    ) -> Reading | None:
+        """Of the open window, or else of the newest block. `dead` is by question."""
+        blocks, is_calm = self.blocks, ~self.alarms
+        stop = blocks.before(still_open.start) if still_open else len(blocks) - 1
+        for index, (series, count) in enumerate(zip(self._questions, dead, strict=True)):
+            varied, reference = Share(max(rows - count, 0), rows), series.reference
+            if series.is_mixed or (reference.varied and varied.value > 0.9 * reference.variety):
+                continue
+            usual = Shares(blocks, series.dead, blocks.rows, is_calm).surged_from(
+                Share(count, rows), stop, is_partial=still_open is not None
+            )
+            if usual is None and still_open and still_open.progress >= ENOUGH_OF_A_WINDOW:
+                variety = Shares(blocks, blocks.rows - series.dead, blocks.rows, is_calm).collapsed_from(varied, stop)
+                usual = None if variety is None else 1 - variety
+            if usual is not None:
+                count, what = self._in_words(count, unscored, [index])
+                rule = percent(usual) if usual > _DEAD_UNDER else f"under {percent(_DEAD_UNDER)}"  # ties are not exact
+                words = f"{percent(count / rows)} of {rows:,.0f} rows got {what}, against {rule} as a rule"
+                return Reading(count / rows, True, words)
+        return None
 
     def recovered(self, began: int, last_alarm: int, stop: int) -> bool:
         return not self._suspect[stop - 1]

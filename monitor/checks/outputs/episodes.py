@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from monitor.checks.evidence import Reading
+from monitor.checks.open_window import OpenWindow
 from monitor.checks.outputs.blocks import FEWEST_ROWS, Blocks
 from monitor.config import Model
 from monitor.results import Check, Incident, Subject
@@ -30,6 +31,9 @@ class Rule(Protocol):
     def newest(self) -> range:
         """The blocks that show how it stands, if no incident is open."""
 
+    def doubted(self, check: Check, still_open: OpenWindow | None) -> Check:
+        """A check that is not in breach, with whatever the newest rows show short of an alarm."""
+
 
 @dataclass
 class _Episode:
@@ -49,7 +53,9 @@ def unknown(subject: Subject, reason: str, message: str, limit: float | None = N
     return Check(**vars(subject), limit=limit, state="unknown", reason=reason, message=message)
 
 
-def conclude(model: Model, rule: Rule, fixes: list[int]) -> tuple[Check, list[Incident]]:
+def conclude(
+    model: Model, rule: Rule, fixes: list[int], still_open: OpenWindow | None = None
+) -> tuple[Check, list[Incident]]:
     """`fixes` are those that are live, oldest first."""
     blocks = rule.blocks
 
@@ -87,8 +93,8 @@ def conclude(model: Model, rule: Rule, fixes: list[int]) -> tuple[Check, list[In
         return check, [*incidents[:-1], replace(incidents[-1], message=check.message)]
     if not len(blocks) or blocks.era[-1] < len(fixes):
         message = f"closed windows hold fewer than {FEWEST_ROWS} rows{' since the last fix' * bool(fixes)}"
-        return unknown(rule.subject, "too_few_rows", message, rule.limit), incidents
-    return seen(rule.newest()), incidents
+        return rule.doubted(unknown(rule.subject, "too_few_rows", message, rule.limit), still_open), incidents
+    return rule.doubted(seen(rule.newest()), still_open), incidents
 
 
 def _episodes(rule: Rule, fixes: list[int]) -> list[_Episode]:

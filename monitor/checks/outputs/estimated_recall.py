@@ -7,12 +7,13 @@ import numpy as np
 from monitor.checks.early_warning import chance_of_class
 from monitor.checks.evidence import Reading
 from monitor.checks.left_out import shows_all_misses
+from monitor.checks.open_window import OpenWindow
 from monitor.checks.outputs.blocks import Blocks, sums_since
 from monitor.checks.outputs.episodes import quiet_stretch
 from monitor.checks.standing import FEWEST_CASES
 from monitor.checks.tails import RAISE_LEVEL, may_raise, too_few
 from monitor.config import Model
-from monitor.results import Baseline, Subject
+from monitor.results import Baseline, Check, Subject
 from monitor.stats.counts import ClassCounts, effective_size
 from monitor.stats.ragged import ratio
 from monitor.stats.sketch import sketches_of
@@ -114,6 +115,9 @@ class EstimatedRecall:
     def recovered(self, began: int, last_alarm: int, stop: int) -> bool:
         quiet = quiet_stretch(self.blocks, began, last_alarm, stop)
         return quiet is not None and self._estimate(quiet) >= self._floor - _NEAR
+
+    def doubted(self, check: Check, still_open: OpenWindow | None) -> Check:
+        return check  # the mix of part of a day says too little
 
     def newest(self) -> range:
         """A week, unless the last of it is low: windows whose scores have collapsed would weigh nothing in it."""

@@ -1,18 +1,22 @@
 """Too few flags: even if every flagged row were a case, the class could not keep its recall."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from monitor.checks.evidence import Reading
+from monitor.checks.open_window import ENOUGH_OF_A_WINDOW, OpenWindow
 from monitor.checks.outputs.blocks import Blocks, sums_since
 from monitor.checks.outputs.episodes import quiet_stretch
+from monitor.checks.outputs.shares import Share, Shares
 from monitor.checks.tails import CLEAR_LEVEL, RAISE_LEVEL, may_raise, too_few
 from monitor.config import Model
-from monitor.results import Baseline, Subject
+from monitor.results import Baseline, Check, Subject
 from monitor.stats.counts import ClassCounts
 from monitor.stats.ragged import ratio
 from monitor.tables import Bools, Floats, Ints, Windows
 from monitor.windows import DAY, WEEK
-from monitor.wording import percent
+from monitor.wording import percent, stretch_of_time
 
 _FEWER_CASES = 2  # times fewer than in the baseline, which the limit allows for
 _FEWER_FLAGS = 10  # times fewer than at first, which is the limit while no label tells how many flags are needed
@@ -22,7 +26,18 @@ _A_NEW_NORMAL = 8 * WEEK  # without an alarm. Sooner, a ticket ends only when ha
 
 
 class FlagRate:
-    def __init__(self, model: Model, index: int, windows: Windows, blocks: Blocks, baseline: Baseline | None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        index: int,
+        windows: Windows,
+        blocks: Blocks,
+        baseline: Baseline | None,
+        model_reference: Windows | None,
+    ) -> None:
+        """A new version is shown against `model_reference`. That opens no ticket, since it may be more precise."""
+        self._model, self._index = model, index
+        self._of_model = float(_flagged_share(model_reference, index)[0]) if model_reference and not baseline else None
         self.subject = Subject(kind="output", class_name=model.classes[index], metric="flag_rate")
         size = _effective_rows(model, windows)
         self.blocks, self._size = blocks, blocks.sum(size)
@@ -64,9 +79,43 @@ class FlagRate:
     def read(self, stretch: range, when: str) -> Reading:
         part = slice(stretch.start, stretch.stop)
         share, rows = float(np.nan_to_num(ratio(*self._totals(stretch)))), self.blocks.rows[part].sum()
-        words = f"{percent(share)} of {rows:,.0f} rows were flagged {when}"
-        usual = f", against {percent(self._usual[stretch.start])} as a rule" if self._usual[stretch.start] else ""
-        return Reading(share, share < self._limits[stretch.start], words + usual)
+        words = _in_words(share, rows, when, self._of_model or self._usual[stretch.start])
+        whose = " for the model" if self._of_model else ""
+        return Reading(share, share < self._limits[stretch.start], words + whose)
+
+    def doubted(self, check: Check, still_open: OpenWindow | None) -> Check:
+        shares = Shares(self.blocks, self._flagged, self._size, ~self.alarms)
+        if still_open and still_open.progress >= ENOUGH_OF_A_WINDOW and still_open.summary.rows[0]:
+            window = still_open.summary
+            size, share = _effective_rows(self._model, window).item(), _flagged_share(window, self._index).item()
+            if usual := shares.collapsed_from(Share(share * size, size), self.blocks.before(still_open.start)):
+                return still_open.warning(check, _in_words(share, window.rows[0], still_open.words, usual), share)
+        if check.state == "unknown":
+            return check
+        if lately := self._lower_lately(check, shares):
+            return lately
+        is_lower = self._of_model and shares.of(self.newest()).is_clearly_under(self._of_model)
+        return replace(check, state="below") if is_lower else check
+
+    def _lower_lately(self, check: Check, shares: Shares) -> Check | None:
+        """A week's average hides a fall of some hours."""
+        blocks, usual = self.blocks, self._usual.item(-1)
+        if not self._size.all():
+            return None
+        stretch = shares.lowest_stretch(usual)
+        share = shares.of(stretch)
+        if not share.is_clearly_under(usual):
+            return None
+        low = min(shares.low_of_same_hours(stretch) or 0, usual)
+        if not share.is_clearly_under(low):
+            return None
+        since, until = blocks.start.item(stretch.start), blocks.end.item(-1)
+        words = self.read(stretch, stretch_of_time(self._model.calendar, since, until)).words
+        # Once some of its labels are complete, the floor knows better.
+        is_plain = until - since >= DAY / 2 and not blocks.final[stretch.start] and share.is_far_under(low)
+        return replace(
+            check, state="below", value=share.value, message=words, since=since, until=until, is_warning=is_plain
+        )
 
     def recovered(self, began: int, last_alarm: int, stop: int) -> bool:
         if (quiet := quiet_stretch(self.blocks, began, last_alarm, stop)) is None:
@@ -82,6 +131,11 @@ class FlagRate:
 
     def _totals(self, stretch: range) -> tuple[Floats, Floats]:
         return self._flagged[stretch.start : stretch.stop].sum(), self._size[stretch.start : stretch.stop].sum()
+
+
+def _in_words(share: float, rows: float, when: str, usual: float) -> str:
+    against = f", against {percent(usual)} as a rule" if usual else ""
+    return f"{percent(share)} of {rows:,.0f} rows were flagged {when}{against}"
 
 
 def _from_baseline(model: Model, index: int, baseline: Baseline | None, blocks: int) -> tuple[Floats, Floats] | None:

@@ -1,5 +1,6 @@
 """The output checks of one version."""
 
+from monitor.checks.open_window import OpenWindow
 from monitor.checks.outputs.blocks import Blocks
 from monitor.checks.outputs.dead_scores import DeadScores
 from monitor.checks.outputs.episodes import Rule, conclude, unknown
@@ -39,7 +40,9 @@ class OutputChecks:
             assert self._baseline
             self._expected[index] = expected.continued(kept, Expected.of(changed, self._baseline, index))
 
-    def conclude(self, now: int, model_variety: float | None) -> tuple[list[Check], list[Incident]]:
+    def conclude(
+        self, now: int, still_open: OpenWindow | None, model_variety: float | None, model_reference: Windows | None
+    ) -> tuple[list[Check], list[Incident]]:
         model, windows, baseline = self._model, self._windows, self._baseline
         fixes = sorted(fix for fix in model.fixes if fix <= now)
         blocks = Blocks.of(windows, fixes)
@@ -48,7 +51,7 @@ class OutputChecks:
         rules: list[Rule] = []
         if model.has_scores:
             rules.append(DeadScores(model, windows, self._modes, scored, baseline, model_variety))
-        rules += [FlagRate(model, index, windows, blocks, baseline) for index in self._flagged]
+        rules += [FlagRate(model, index, windows, blocks, baseline, model_reference) for index in self._flagged]
         unjudged = []
         # Versions with thresholds of their own score on scales of their own, so no one baseline serves them all.
         is_mixed = model_variety is not None and len(windows) > 0 and windows.version[0] is None
@@ -58,5 +61,5 @@ class OutputChecks:
             else:
                 subject = Subject(kind="output", class_name=model.classes[index], metric="estimated_recall")
                 unjudged.append(unknown(subject, "no_baseline", REASONS["no_baseline"]))
-        found = [conclude(model, rule, fixes) for rule in rules]
+        found = [conclude(model, rule, fixes, still_open) for rule in rules]
         return [*(check for check, _ in found), *unjudged], [one for _, incidents in found for one in incidents]

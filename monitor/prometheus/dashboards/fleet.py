@@ -51,7 +51,9 @@ def fleet_dashboard(models: Sequence[Model], span: str | None = None) -> str:
             "Models with an unknown floor or bad data.",
             f"sum(({verdict}) == bool 3)",
         ),
-        panels.value("Below", "Models under a floor, perhaps by chance.", f"sum(({verdict}) == bool 2)"),
+        panels.value(
+            "Below", "Models under a floor, perhaps by chance, or with a warning.", f"sum(({verdict}) == bool 2)"
+        ),
         panels.value("Drifting", "Models that differ from their baseline.", f"sum({drifting})"),
     ]
     overview = panels.table(

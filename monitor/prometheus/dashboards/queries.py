@@ -64,8 +64,9 @@ class QueryScope:
         floors = self.checks(CHECKS.state, SEGMENT_CHECKS.state, FLOOR)
         dead = self.series(CHECKS.state, f'metric="{DEAD_SCORES}"')
         tickets = f"{self.series(CHECKS.state, OUTPUT)} == 3 or {self.series(catalog.INPUT_STATE)} == 3"
+        warnings = f"{self.series(catalog.OUTPUT_WARNING)} or {self.series(catalog.INPUT_STATE)} == 1"
         return (
-            f"max by (model) (2 + (({floors} or {dead}) == 3) or 1 + ({floors} or {tickets})"
+            f"max by (model) (2 + (({floors} or {dead}) == 3) or 1 + ({floors} or {tickets} or {warnings})"
             f" or 3 * ({self.data_state()} > bool 0))\n"
             f"or 3 * group by (model) (last_over_time({self.series(catalog.SOURCE_UP)}[1h]))"
         )
