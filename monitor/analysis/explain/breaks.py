@@ -46,7 +46,7 @@ def _breaks(own: Profiles, calendar: Calendar, fixes: Sequence[int], now: int) -
         if not breaks or (lasting := breaks[-1]).cleared or lasting.since > fix + calendar.width.nominal:
             continue
         fresh_starts.append(fix)
-        afresh = breaks_of(own, calendar, fresh_starts, now)
+        afresh = breaks_of(own, calendar, fresh_starts, now, accepted=fresh_starts)
         words = next((one.words for one in afresh if one.since == lasting.since), lasting.words)
         breaks[-1:] = replace(lasting, words=words), *(one for one in afresh if one.since > max(fix, lasting.raised))
     return breaks
