@@ -62,7 +62,10 @@ def test_a_trickle_of_rows_is_no_day(tmp_path):
 
 def test_three_weeks_missing_of_a_year(tmp_path):
     rows = healthy(start="2025-04-11", days=365, rows=60)
-    assert_cannot_tell(audit(tmp_path, rows[~rows.march.between(1, 21)]), "344 of 365 days")
+    assert_cannot_tell(
+        audit(tmp_path, rows[~rows.march.between(1, 21)]),
+        "344 of 365 days could be judged, but none from 1 March to 21 March 2026",
+    )
 
 
 @pytest.mark.parametrize("year", [2025, 2027])
@@ -157,3 +160,10 @@ def test_a_season_that_is_always_empty_is_no_gap(tmp_path):
     assert (found["status"], found["coverage"]["usually_silent"] > 30) == ("fine", True)
     once = rows[~rows.ts.between(pd.Timestamp("2024-07-01"), pd.Timestamp("2024-10-01"))]
     assert audit(tmp_path, once, window="1w")["status"] == "unknown"
+
+
+@pytest.mark.parametrize(("month", "status"), [(3, "unknown"), (5, "fine")])
+def test_rejected_rows_count_against_their_own_period(tmp_path, month, status):
+    rows = healthy(days=150)
+    rows["score"] = rows.score.mask((rows.ts.dt.month == month) & (rows.index % 20 == 0) & (rows.label == 0))
+    assert audit(tmp_path, rows, *MARCH, as_of="2026-05-31")["status"] == status

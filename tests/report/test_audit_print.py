@@ -108,13 +108,14 @@ def test_on_a_phone(audited, browser):
         return {
             spills: root.scrollWidth - root.clientWidth,
             smallest: Math.min(...sizes.map(parseFloat)),
-            hidden: all('td, th').filter(cell => !cell.offsetWidth).length,
+            cut: all('.scroll:not(.confusion *):has(table)').filter(box => box.scrollWidth > box.clientWidth).length,
+            hidden: all('td, table:not(.stacks) th').filter(cell => !cell.offsetWidth).length,
             uncued: all('table').map(table => table.parentElement).filter(box => box.scrollWidth > box.clientWidth)
                 .filter(box => !getComputedStyle(box).backgroundImage.includes('gradient')).length,
             widest_name: Math.max(...all('.confusion td.text').map(cell => cell.offsetWidth)),
             counts: all('.confusion td:not(.text)').length,
         }""")
-    assert (found["spills"], found["hidden"], found["uncued"]) == (0, 0, 0)
+    assert (found["spills"], found["cut"], found["hidden"], found["uncued"]) == (0, 0, 0, 0)
     assert found["smallest"] >= 11
     assert found["widest_name"] < 200
     assert found["counts"] == 2 * audited.confusion.size

@@ -99,6 +99,18 @@ class Coverage:
         groups = ((sight, list(run)) for sight, run in groupby(range(len(self.sight)), self.sight.item))
         return [Run(sight, Span(int(self.start[run[0]]), int(self.end[run[-1]])), len(run)) for sight, run in groups]
 
+    @property
+    def has_enough_in_all(self) -> bool:
+        """Whether only the length of a gap can stand against the period."""
+        return bool(self.count(Sight.JUDGED) >= _ENOUGH * self.is_due.sum())
+
+    @property
+    def longest_gap(self) -> Span | None:
+        due = np.flatnonzero(self.is_due).tolist()
+        gaps = [list(run) for is_judged, run in groupby(due, self.is_judged.item) if not is_judged]
+        longest = max(gaps, key=len, default=None)
+        return Span(int(self.start[longest[0]]), int(self.end[longest[-1]])) if longest else None
+
     def count(self, sight: Sight) -> int:
         return int(np.count_nonzero(self.sight == sight))
 

@@ -14,13 +14,13 @@ from monitor.refresh.snapshot import ModelResult
 from monitor.refresh.verdicts import describe
 from monitor.report.audit.coverage import Coverage, Sight
 from monitor.report.audit.data import AuditData
-from monitor.report.audit.figures import about, cases_of, class_index_of, whose, yardsticks
+from monitor.report.audit.figures import cases_of, class_index_of, whose, yardsticks
 from monitor.report.audit.shortfalls import shortfalls_of
-from monitor.results import Subject
+from monitor.results import REJECTED_SHARE_LIMIT, Subject
 from monitor.stats.ragged import Runs
 from monitor.tables import Bools, Floats
-from monitor.windows import DAY
-from monitor.wording import capitalised, moment, plural, stretch_of_time
+from monitor.windows import DAY, EARLIEST
+from monitor.wording import capitalised, moment, percent, plural, stretch_of_time
 
 _SHORTEST_SILENCE = 3  # days
 _OF_ALL_THE_DATA = ("stale", "lacks_rows", "too_many_rejected")
@@ -56,10 +56,19 @@ def doubts_of(
         return [*doubts, Doubt("only some kinds of rows were labelled", story, (f"Mend the labels: {selected}.",))]
     if at_end.stale:
         doubts.append(_stale(evidence, at_end))
-    elif at_end.rejects_too_many:
-        doubts.append(Doubt("too many rows are rejected", advice=(_CHECK_THE_DATA,)))
+    if (rejected := _rejected_share(evidence)) > REJECTED_SHARE_LIMIT:
+        story = f"{percent(rejected)} of the rows could not be used, and they may hide errors."
+        doubts.append(Doubt("too many rows are rejected", story, (_CHECK_THE_DATA,)))
     unseen = dict(_unseen(evidence, coverage, list(stabilities)))
     return [*doubts, *unseen.values(), *_unknown_floors(at_end, set(unseen)), *_dips(evidence, stabilities)]
+
+
+def _rejected_share(evidence: AuditData) -> float:
+    """The period's own. Windows do not count every kind of rejection, so one that is recent takes the model's too."""
+    windows, quality = evidence.result.versions[0].windows, evidence.result.quality
+    unusable = windows.unscored.sum() + windows.rejected_labels.sum() / windows.confusion.questions
+    is_recent = evidence.span.end > (quality.newest_prediction or EARLIEST) - DAY
+    return max(float(unusable / (windows.rows + windows.unscored).sum()), quality.rejected_share * is_recent)
 
 
 def _too_little(evidence: AuditData, coverage: Coverage) -> Doubt:
@@ -79,7 +88,11 @@ def _too_little(evidence: AuditData, coverage: Coverage) -> Doubt:
     advice = [_ON_A_GAP[sight] for sight in gaps[:2]]
     if Sight.PROVISIONAL in gaps[:1] and model.labels_complete_after is None:
         advice.append(_NEVER_FINAL)
-    return Doubt(f"only {coverage.seen} could be judged", story, tuple(advice))
+    why = f"only {coverage.seen} could be judged"
+    if coverage.has_enough_in_all and (gap := coverage.longest_gap):
+        why = f"{coverage.seen} could be judged, but none {stretch_of_time(coverage.calendar, *gap)}"
+        story = f"That gap is long enough to hide a failure. {story}"
+    return Doubt(why, story, tuple(advice))
 
 
 def _stale(evidence: AuditData, at_end: ModelResult) -> Doubt:
@@ -99,7 +112,7 @@ def _stale(evidence: AuditData, at_end: ModelResult) -> Doubt:
 def _unseen(evidence: AuditData, coverage: Coverage, leading: list[str]) -> Iterator[tuple[Subject, Doubt]]:
     """Each floor needs cases of its own, and throughout the period. Without floors, so does each class that has any."""
     whole = evidence.result.versions[0]
-    floors = [about(check) for check in whole.checks if check.kind == "floor"]
+    floors = [check.about for check in whole.checks if check.kind == "floor"]
     subjects = floors or [Subject(kind="drift", class_name=name, metric="recall") for name in leading]
     cases = _cases_by_unit(evidence, coverage, subjects)
     is_any_measured = any(round(own.sum()) >= FEWEST_CASES for own in cases.values())
@@ -156,9 +169,9 @@ def _silences(coverage: Coverage, cases: Floats) -> Bools:
 def _unknown_floors(at_end: ModelResult, told: set[Subject]) -> Iterator[Doubt]:
     for version in at_end.active_versions:
         for check in version.checks:
-            is_new = about(check) not in told and not (at_end.obstacle and check.reason in _OF_ALL_THE_DATA)
+            is_new = check.about not in told and not (at_end.obstacle and check.reason in _OF_ALL_THE_DATA)
             if (check.kind, check.state) == ("floor", "unknown") and is_new:
-                told.add(about(check))
+                told.add(check.about)
                 why = f"the {describe(check, version.version)} could not be judged at the end of the period"
                 yield Doubt(why, "", (f"{capitalised(REASONS[check.reason or 'no_evidence'])}.",), check.class_name)
 

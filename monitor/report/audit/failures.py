@@ -13,7 +13,6 @@ from monitor.refresh.period import judged_afresh
 from monitor.report.audit.data import AuditData
 from monitor.report.audit.figures import (
     Figure,
-    about,
     cases_of,
     class_index_of,
     floor_of,
@@ -54,7 +53,7 @@ def failures_of(evidence: AuditData, stabilities: Mapping[str, Stability]) -> li
     breaches = [
         breach for alerts in list(by_floor.values())[:_MOST_TOLD] if (breach := _breach(evidence, alerts, stabilities))
     ]
-    told = {about(one.subject) for one in breaches}
+    told = {one.subject.about for one in breaches}
     breaches += [
         _raised_outside(evidence, one, stabilities)
         for one in shortfalls_of(evidence, stabilities)
@@ -235,7 +234,7 @@ def _largest_run(values: Floats) -> tuple[float, slice]:
 
 def _began_earlier(evidence: AuditData, subject: Subject) -> bool:
     incidents = (one for version in evidence.result.versions for one in version.incidents)
-    return any(about(one) == about(subject) and one.raised <= evidence.span.start for one in incidents)
+    return any(one.about == subject.about and one.raised <= evidence.span.start for one in incidents)
 
 
 def _when(model: Model, windows: Windows) -> str:

@@ -59,11 +59,6 @@ def in_plain(metric: str, value: float, other: float | None = None) -> str:
     return f"{value * 10**digits:,.0f} of every {10**digits:,}"
 
 
-def about(one: Subject) -> Subject:
-    """What a check or an incident is about, without the rest of it."""
-    return Subject(kind=one.kind, class_name=one.class_name, metric=one.metric, segment=one.segment)
-
-
 def class_index_of(model: Model, subject: Subject) -> int:
     """Every class has the same accuracy."""
     return 0 if subject.class_name is None else model.classes.index(subject.class_name)

@@ -69,7 +69,7 @@ class PreviousPeriod:
         }
 
 
-def previous_period(evidence: AuditData, classes: Sequence[int]) -> PreviousPeriod | None:
+def previous_period(evidence: AuditData, classes: Sequence[int], own: Coverage) -> PreviousPeriod | None:
     """None unless the period has both its ends, and final windows."""
     model, period = evidence.result.config, evidence.period
     if period.start is None or period.end is None or not len(evidence.final):
@@ -87,8 +87,9 @@ def previous_period(evidence: AuditData, classes: Sequence[int]) -> PreviousPeri
     both = Windows.concat([pool(windows.where(windows.final)), pool(evidence.final)])
     differences = differences_between(model, both, classes)
     verdict = f"Compared with the period before, {when}, {_in_words(differences)}."
-    if not coverage.is_enough(coverage.is_judged):
-        verdict += f" Of that period only {coverage.seen} could be judged."
+    for which, seen in (("that", coverage), ("this", own)):
+        if not seen.is_enough(seen.is_judged):
+            verdict += f" Of {which} period only {seen.seen} could be judged."
     return PreviousPeriod(span, coverage, verdict, differences)
 
 

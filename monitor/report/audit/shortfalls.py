@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from monitor.analysis.stability import Stability
 from monitor.report.audit.data import AuditData
-from monitor.report.audit.figures import Figure, about
+from monitor.report.audit.figures import Figure
 from monitor.results import Incident, Subject
 from monitor.windows import LATEST, Span
 
@@ -26,13 +26,13 @@ def shortfalls_of(evidence: AuditData, stabilities: Mapping[str, Stability]) -> 
         if check.kind != "floor" or check.segment or check.limit is None:
             continue
         found = stabilities.get(str(check.class_name)) if check.metric == "recall" else None
-        subject, stretch = about(check), found.failing if found and found.failing else final
+        subject, stretch = check.about, found.failing if found and found.failing else final
         span = Span(int(stretch.start[0]), int(stretch.end[-1]))
         figure = Figure.of(model, subject, final.starting_between(*span))
         if figure and figure.value < check.limit:
             overlapping = (
                 one
                 for one in evidence.history.versions[0].incidents
-                if about(one) == subject and one.since < span.end and span.start < (one.cleared or LATEST)
+                if one.about == subject and one.since < span.end and span.start < (one.cleared or LATEST)
             )
             yield Shortfall(subject, span, figure, check.limit, next(overlapping, None))
