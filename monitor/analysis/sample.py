@@ -17,7 +17,7 @@ from monitor.stats.ragged import Runs, ratio
 from monitor.stats.scores import ScoreTables
 from monitor.tables import Bools, Ints, Rows, Scoring, Selection
 from monitor.windows import rfc3339
-from monitor.wording import plural, stretch_of_time
+from monitor.wording import date_range, plural, stretch_of_time
 
 FOLDS = 5
 FEWEST_CASES = 5  # of a class, and of the rest, on each side of a split
@@ -94,8 +94,7 @@ class Sample:
 
     @property
     def period(self) -> str:
-        """As --from and --to would give it."""
-        return "the test set" if self.offline else " to ".join(map(self.model.calendar.label, self.span))
+        return "the test set" if self.offline else date_range(self.model.calendar, *self.span)
 
     def extent(self) -> dict[str, Any]:
         start, end = (None, None) if self.offline else map(rfc3339, self.span)
@@ -103,7 +102,7 @@ class Sample:
 
     def describe(self) -> tuple[str, ...]:
         weighted = "" if self.cases.rows.weight is None else " Figures are weighted."
-        used = f"Uses {plural(len(self), 'labelled row')} of final windows, {self.period} (exclusive).{weighted}"
+        used = f"Uses {plural(len(self), 'labelled row')} of final windows, {self.period}.{weighted}"
         return used, *self.notes
 
 

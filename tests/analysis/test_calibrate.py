@@ -78,7 +78,7 @@ def test_a_recent_change_is_neither_missed_nor_fitted_on_old_rows():
     assert (finding.status, finding.data["method"]) == ("act", "platt")
     assert finding.data["odds_inflation"] == pytest.approx(np.exp(2), rel=0.2)
     assert finding.data["calibration_drift"] < -0.5
-    assert [curve.label for curve in finding.charts[0].curves] == ["2026-03-17 to 2026-04-11", "baseline"]
+    assert [curve.label for curve in finding.charts[0].curves] == ["2026-03-17 to 2026-04-10", "baseline"]
 
 
 def test_of_many_classes_the_least_calibrated_is_shown():
