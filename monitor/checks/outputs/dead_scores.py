@@ -184,8 +184,9 @@ class DeadScores:
         if still_open:
             window = still_open.summary
             unscored, rows = float(window.unscored[0]), float(window.rows[0] + window.unscored[0])
-            dead = [rows - sample.varied for sample in _samples(self._model, window)]
-            is_judged = rows >= FEWEST_ROWS and (not window.rows[0] or Modes.of(self._model, window).are_known[0])
+            samples = _samples(self._model, window)
+            dead = [rows - sample.varied for sample in samples]
+            is_judged = samples[0].rows + unscored >= FEWEST_ROWS
             if is_judged and (seen := self._unusual(dead, unscored, rows, still_open)):
                 return still_open.warning(check, f"{still_open.words}, {seen.words}", seen.value)
         if check.state == "unknown" or (still_open and blocks.end[last] > still_open.start):
