@@ -101,7 +101,7 @@ def newest(runs, seed):
     print(f"| Of {runs} runs | Any break today, with no fault | The broken input comes first | With the right day |")
     flights = input_logs.flights()
     for name, log in (("Simulated", input_logs.simulated(seed)), ("Flights", flights)):
-        random, spurious, first, dated = np.random.default_rng(seed), Counter(), 0, 0
+        random, spurious, first, dated = np.random.default_rng(seed), 0, 0, 0
         for _ in range(runs):
             now = log.table.ts[log.table.ts > log.table.ts.min() + HISTORY].sample(random_state=random).iloc[0]
             part = log.table[log.table.ts.between(now - HISTORY, now)]
@@ -110,10 +110,10 @@ def newest(runs, seed):
             tables = part, input_logs.with_fault(replace(log, table=part), column, fault, since).table
             models = (model_of(table, threshold=log.threshold, timezone=log.zone) for table in tables)
             sound, changed = (explain(Inquiry.of(model, micros(now) + 1, Scope())).inputs for model in models)
-            spurious.update([one.column for one in sound if one.is_broken and one.since > micros(now) - 2 * DAY][:1])
+            spurious += any(one.is_broken and one.since > micros(now) - 2 * DAY for one in sound)
             first += (is_first := bool(changed) and changed[0].column == column and changed[0].is_broken)
             dated += is_first and changed[0].since == micros(since.tz_convert(log.zone).normalize())
-        print(f"| {name} | {spurious.total()} {dict(spurious)} | {first} | {dated} |", flush=True)
+        print(f"| {name} | {spurious} | {first} | {dated} |", flush=True)
 
 
 def causes(runs, seed):

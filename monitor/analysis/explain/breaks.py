@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from monitor.analysis.explain.changed_inputs import ChangedInput, distance_between, profiles_between, times_in
@@ -92,17 +93,21 @@ def newly_broken(parts: Sequence[Sample], columns: Sequence[str]) -> list[Change
                 continue
             for one in breaks_of(own, Calendar(Width(DAY), model.timezone), (), int(ends[-1])):
                 if one.cleared is None and one.since >= starts[-2]:
-                    since = _onset(parts, column, one.since - DAY)
-                    found[column] = _with_acceptance(model, ChangedInput(column, one.change, since, None, one.words))
+                    broken = ChangedInput(column, one.change, one.since, None, one.words)
+                    found[column] = _with_acceptance(model, replace(broken, since=_onset(parts, broken)))
     return list(found.values())
 
 
-def _onset(parts: Sequence[Sample], column: str, earliest: int) -> int:
+def _onset(parts: Sequence[Sample], broken: ChangedInput) -> int:
     """The window of the hour that best divides the old values from the new."""
-    model, parts = parts[0].model, [between(part, earliest - DAY, LATEST) for part in parts]
-    time, values = times_in(parts), np.concatenate([part.pick(part.cases.columns[column]) for part in parts])
+    model, earliest = parts[0].model, broken.since - DAY
+    parts = [between(part, earliest - DAY, LATEST) for part in parts]
+    time, values = times_in(parts), np.concatenate([part.pick(part.cases.columns[broken.column]) for part in parts])
     order = np.argsort(time, kind="stable")[evenly(len(time), _MOST_DATED)]
     time, values = time[order], values[order]
+    if broken.change in ("missing", "stuck"):  # the other values may come and go with the hour
+        codes = pd.factorize(values, use_na_sentinel=False)[0]
+        values = 1.0 * (codes == np.bincount(codes[-_FEWEST_NEW_ROWS:]).argmax())
     hours, _ = windows_around(Calendar(Width(HOUR), model.timezone), time[time >= earliest])
 
     def contrast(cut: int) -> float:
