@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import xlogy
 
-from monitor.analysis.explain.changed_inputs import ChangedInput, distance_between, profiles_between, times_in
+from monitor.analysis.explain.changed_inputs import ChangedInput, profiles_between, times_in
 from monitor.analysis.explain.falls import finest_calendar, windows_around
 from monitor.analysis.explain.rates import between, evenly
+from monitor.analysis.features import Feature
 from monitor.analysis.sample import Sample
 from monitor.checks.inputs import Break, breaks_of, distance
 from monitor.checks.inputs.blocks import blocks_of
@@ -105,13 +107,15 @@ def _onset(parts: Sequence[Sample], broken: ChangedInput) -> int:
     time, values = times_in(parts), np.concatenate([part.pick(part.cases.columns[broken.column]) for part in parts])
     order = np.argsort(time, kind="stable")[evenly(len(time), _MOST_DATED)]
     time, values = time[order], values[order]
+    codes = Feature.of(broken.column, values).codes
     if broken.change in ("missing", "stuck"):  # the other values may come and go with the hour
-        codes = pd.factorize(values, use_na_sentinel=False)[0]
-        values = 1.0 * (codes == np.bincount(codes[-_FEWEST_NEW_ROWS:]).argmax())
+        exact = pd.factorize(values, use_na_sentinel=False)[0]
+        codes = 1 * (exact == np.bincount(exact[-_FEWEST_NEW_ROWS:]).argmax())
     hours, _ = windows_around(Calendar(Width(HOUR), model.timezone), time[time >= earliest])
 
-    def contrast(cut: int) -> float:
-        return distance_between(values[:cut], values[cut:]) ** 2 * cut * (len(values) - cut)
+    def likelihood(cut: int) -> float:
+        sides = [np.bincount(side) for side in (codes[:cut], codes[cut:]) if len(side)]
+        return float(sum(xlogy(counts, counts / counts.sum()).sum() for counts in sides))
 
-    first = max(np.unique(time.searchsorted(hours)).tolist(), key=contrast)
+    first = max(np.unique(time.searchsorted(hours)).tolist(), key=likelihood)
     return finest_calendar(model).window_of(int(time[first]))[0]
