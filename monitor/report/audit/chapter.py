@@ -16,6 +16,7 @@ from monitor.report.audit.conclusion import Conclusion, conclude, terms_in
 from monitor.report.audit.coverage import Coverage, coverage_of
 from monitor.report.audit.curves import curves
 from monitor.report.audit.data import AuditData
+from monitor.report.audit.declines import declines_of, segment_declines
 from monitor.report.audit.doubts import doubts_of
 from monitor.report.audit.failures import failures_of
 from monitor.report.audit.headline import Headline, headlines
@@ -27,8 +28,7 @@ from monitor.report.confusion import Matrix, matrices
 from monitor.report.json_results import subject_fields
 from monitor.report.one_class import one_against_rest
 from monitor.report.plots import Plot
-from monitor.report.segments import rank_segments
-from monitor.report.segments.falls import Fall
+from monitor.report.segments import Ranking, rank_segments
 from monitor.report.timeline import Timeline
 from monitor.results import Health
 from monitor.stats.pooling import pool
@@ -106,11 +106,15 @@ def chapter_of(evidence: AuditData, config_path: Path | None = None) -> Chapter:
     coverage = coverage_of(evidence.history, evidence.span, is_open_ended=evidence.period.end is None)
     at_end, found = _at_its_end(evidence, coverage), _stabilities(evidence)
     failures, doubts = failures_of(evidence, found), doubts_of(evidence, at_end, coverage, found)
+    leading = next((name for name in found if name in {one.subject.class_name for one in failures}), next(iter(found)))
+    ranking = _ranking(evidence, model.classes.index(leading))
+    if all(doubt.is_about_later for doubt in doubts):  # missing labels can pass for a decline
+        failures += segment_declines(model, leading, ranking, failures)
+        failures += declines_of(evidence, [model.classes.index(name) for name in found], failures)
     stabilities = [class_section(one.finding, failures, doubts) for one in found.values()]
     stabilities.sort(key=lambda finding: finding.status != "act")
     order = [model.classes.index(str(finding.class_name)) for finding in stabilities]
-    fallen = _fallen_segments(evidence, order[0])
-    conclusion = conclude(evidence, failures, doubts, model.classes[order[0]], fallen)
+    conclusion = conclude(evidence, failures, doubts, model.classes[order[0]])
 
     commands = Commands(evidence, config_path)
     analyses = [row_section(finding, evidence, at_end, conclusion.status) for finding in evidence.analyses]
@@ -120,7 +124,9 @@ def chapter_of(evidence: AuditData, config_path: Path | None = None) -> Chapter:
     )
     incidents = placed_incidents(evidence, has_failed=conclusion.status == "act")
     case, figures = headlines(model, Windows.concat(list(pooled.values())), order[0]) if pooled else (None, [])
-    segments = tables.weakest_segments(model, whole.segments, order[0], "the period", fallen)
+    segments = tables.weakest_segments(
+        model, whole.segments, model.classes.index(leading), "the period", ranking.fallen if ranking else []
+    )
     others = segments, versions_table(evidence, order[0]), quality_table(evidence)
     return Chapter(
         evidence=evidence,
@@ -167,11 +173,11 @@ def _stabilities(evidence: AuditData) -> dict[str, Stability]:
     return found
 
 
-def _fallen_segments(evidence: AuditData, class_index: int) -> list[Fall]:
+def _ranking(evidence: AuditData, class_index: int) -> Ranking | None:
     model, whole = evidence.history.config, evidence.history.versions[0]
     if not (model.segments and len(evidence.final)):
-        return []
-    return rank_segments(model, whole, class_index, evidence.span).fallen
+        return None
+    return rank_segments(model, whole, class_index, evidence.span)
 
 
 def _section(

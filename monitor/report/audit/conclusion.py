@@ -11,13 +11,13 @@ from monitor.report.audit.doubts import Doubt
 from monitor.report.audit.failures import Failure, is_of_the_period
 from monitor.report.audit.figures import Figure, floor_of, yardsticks
 from monitor.report.audit.sections import event_to_blame
-from monitor.report.segments.falls import Fall
 from monitor.results import Subject
 from monitor.windows import parse_time
-from monitor.wording import capitalised, moment, plural
+from monitor.wording import capitalised, moment, percent, plural
 
 _MOST_TOLD = 3
 _MOST_STEPS = 4
+_NEARLY_ALL = 0.9
 _TERMS = {
     "case": "A row that truly belongs to the class.",
     "recall": "The share of a class's cases that the model catches.",
@@ -41,9 +41,7 @@ class Conclusion:
     advice: list[str]
 
 
-def conclude(
-    evidence: AuditData, failures: Sequence[Failure], doubts: Sequence[Doubt], leading: str, fallen: Sequence[Fall]
-) -> Conclusion:
+def conclude(evidence: AuditData, failures: Sequence[Failure], doubts: Sequence[Doubt], leading: str) -> Conclusion:
     """What failed is said however little was seen. Stable is what remains when nothing failed or is in doubt."""
     if failures:
         first, *others = failures
@@ -59,8 +57,7 @@ def conclude(
     held = "no floor was breached" if evidence.result.config.has_floors else "recall held"
     leaks = [one for one in evidence.analyses if (one.kind, one.status) == ("leakage", "act")]
     advice = [" ".join((one.verdict, *one.advice[:1])) for one in leaks]
-    segments = [f"It breached no floor, but {fall.sentence}. See Weakest segments." for fall in fallen[:1]]
-    story = [*_how_it_did(evidence, leading), *segments, *_alerts(evidence)]
+    story = [*_how_it_did(evidence, leading), *_alerts(evidence)]
     return Conclusion("fine", f"Stable: {held}.", story, advice)
 
 
@@ -83,8 +80,10 @@ def _how_it_did(evidence: AuditData, leading: str) -> Iterator[str]:
         if figure := Figure.of(model, subject, evidence.final):
             words = capitalised(figure.words(floor_of(model, subject)))
             yield f"{words}. {yardsticks(model, whole, subject)}".strip()
+    if (labelled := evidence.final.labeled.sum() / evidence.final.rows.sum()) < _NEARLY_ALL:
+        yield f"These figures rest on the {percent(labelled)} of rows that have a label."
     if not model.has_floors:
-        yield "No floor is set, so this says that the model did not get worse, and not that it is good enough."
+        yield "No floor is set, so this says that the model did not get much worse, and not that it is good enough."
 
 
 def _alerts(evidence: AuditData) -> Iterator[str]:
@@ -92,8 +91,8 @@ def _alerts(evidence: AuditData) -> Iterator[str]:
     incidents = [alert.incident for alert in alerts_of(evidence.result.config, evidence.result.versions)]
     if any(one.pages for one in incidents):
         yield "An alert from before this period cleared during it. The period's own results did not breach."
-    if tickets := sum(not one.pages and is_of_the_period(evidence, one) for one in incidents):
-        yield f"It had {plural(tickets, 'early warning')}, listed under Incidents, but no breach in this period."
+    if any(not one.pages and is_of_the_period(evidence, one) for one in incidents):
+        yield "It had early warnings, listed under Incidents, but no breach in this period."
 
 
 def _remedies(evidence: AuditData, failures: Sequence[Failure]) -> list[str]:
@@ -104,10 +103,15 @@ def _remedies(evidence: AuditData, failures: Sequence[Failure]) -> list[str]:
     steps = [step for failure in failures[:_MOST_TOLD] for step in failure.advice]
     if explained and any(cause["kind"] != "everywhere" for cause in explained.data["causes"][:1]):
         steps.insert(0, _cause(evidence, explained))
-    if (tuned := found.get("threshold")) and tuned.config:
+    if (tuned := found.get("threshold")) and tuned.config and _is_for_a_threshold(evidence, failures[0]):
         steps.append("Consider the new threshold under Tuning, which says what it would have changed.")
     steps = list(dict.fromkeys(steps))[:_MOST_STEPS]
     return steps + [" ".join((one.verdict, *one.advice[:1])) for one in found.values() if one.kind == "leakage"]
+
+
+def _is_for_a_threshold(evidence: AuditData, failure: Failure) -> bool:
+    """One that would have kept the floor through a fault is too low once that is over, and outside its segment."""
+    return failure.subject.segment is None and (evidence.history.breached or not failure.is_a_change)
 
 
 def _cause(evidence: AuditData, explained: Finding) -> str:

@@ -49,11 +49,12 @@ def doubts_of(
 ) -> list[Doubt]:
     """The most basic first. Too little of the period explains most others, so it stands without them."""
     doubts = [Doubt(str(at_end.obstacle), advice=(_CHECK_THE_DATA,))] if at_end.lacks_rows else []
-    if not coverage.is_enough(coverage.is_judged):
-        return [*doubts, _too_little(evidence, coverage)]
+    basic = [] if coverage.is_enough(coverage.is_judged) else [_too_little(evidence, coverage)]
     if selected := selection_in(evidence.final):
         story = "Labels that were picked in this way flatter or hide the model's errors."
-        return [*doubts, Doubt("only some kinds of rows were labelled", story, (f"Mend the labels: {selected}.",))]
+        basic.append(Doubt("only some kinds of rows were labelled", story, (f"Mend the labels: {selected}.",)))
+    if basic:
+        return [*doubts, *basic]
     if at_end.stale:
         doubts.append(_stale(evidence, at_end))
     if (rejected := _rejected_share(evidence)) > REJECTED_SHARE_LIMIT:
@@ -88,7 +89,7 @@ def _too_little(evidence: AuditData, coverage: Coverage) -> Doubt:
     advice = [_ON_A_GAP[sight] for sight in gaps[:2]]
     if Sight.PROVISIONAL in gaps[:1] and model.labels_complete_after is None:
         advice.append(_NEVER_FINAL)
-    why = f"only {coverage.seen} could be judged"
+    why = f"{'only ' * bool(coverage.is_judged.any())}{coverage.seen} could be judged"
     if coverage.has_enough_in_all and (gap := coverage.longest_gap):
         why = f"{coverage.seen} could be judged, but none {stretch_of_time(coverage.calendar, *gap)}"
         story = f"That gap is long enough to hide a failure. {story}"

@@ -25,10 +25,10 @@ from monitor.report.audit.shortfalls import Shortfall, shortfalls_of
 from monitor.results import DEAD_SCORES, WITHOUT_LABELS, Check, Incident, Subject
 from monitor.tables import Floats, Windows
 from monitor.windows import LATEST
-from monitor.wording import capitalised, plural, stretch_of_time
+from monitor.wording import capitalised, moment, plural, stretch_of_time
 
 _MOST_TOLD = 20  # each one reads its segment's summaries
-_FIND_THE_CAUSE = "Have the model's owners find the cause, starting from `recallwatch explain`."
+FIND_THE_CAUSE = "Have the model's owners find the cause, starting from `recallwatch explain`."
 _NOT_CLEARED = (
     "If a fix went live, add its time to `fixes` in the config. If none did, wait for the alert to clear before "
     "relying on the model."
@@ -105,6 +105,9 @@ def _breach(evidence: AuditData, alerts: list[Notification], stabilities: Mappin
     if version is None or incident.limit is None:
         return None
     windows, title = windows_of(version, incident.segment), whose(incident, version.version)
+    measures = yardsticks(
+        model, evidence.result.versions[0], incident
+    )  # a new version's own baseline may hold its fault
     is_recall = (incident.metric, incident.segment, version.version) == ("recall", None, None)
     found = stabilities.get(str(incident.class_name)) if is_recall else None
     if found and _was_never_caught(found):
@@ -112,27 +115,38 @@ def _breach(evidence: AuditData, alerts: list[Notification], stabilities: Mappin
     if found and found.failing:
         failing, advice = _windows_behind(evidence, found.failing), found.finding.advice
     elif incident.raised > evidence.span.start:
-        failing, advice = _worst_stretch(model, windows, [alert.incident for alert in alerts]), (_FIND_THE_CAUSE,)
+        failing, advice = _worst_stretch(model, windows, [alert.incident for alert in alerts]), (FIND_THE_CAUSE,)
     else:
-        failing, advice = windows.where(windows.final), (_FIND_THE_CAUSE,)
+        failing, advice = windows.where(windows.final), (FIND_THE_CAUSE,)
     if (figure := Figure.of(model, incident, failing)) is None:
         return None
     if figure.value >= incident.limit and incident.raised <= evidence.span.start:
         what = f"{title} had breached its floor before this period, and that alert had not cleared by its end"
-        story = f"In the period itself {figure.words(incident.limit)}. {yardsticks(model, version, incident)}"
+        story = f"In the period itself {figure.words(incident.limit)}. {measures}"
         return Failure(incident, what, f"{story} That is not yet enough to end the alert.", (_NOT_CLEARED,))
-    sentences = [_in_that_time(figure, incident.limit), yardsticks(model, version, incident)]
+    sentences = [in_that_time(figure, incident.limit), measures]
     if not failing.final.all():
         sentences.append("Some labels of that time are still to come.")
     if incident.raised <= evidence.span.start or _began_earlier(evidence, incident):
         sentences.append("The breach began before this period.")
     if len(alerts) > 1:
         sentences.append(f"This floor was breached {len(alerts)} times in the period, and that was the worst stretch.")
-    elif incident.cleared and incident.cleared <= evidence.span.end:
-        sentences.append(
-            "It has recovered since." if evidence.period.end is None else "It recovered within the period."
-        )
+    elif cleared := _cleared_by_now(evidence, incident):
+        sentences.append(_how_it_ended(evidence, cleared))
     return Failure(incident, f"{title} was under its floor {_when(model, failing)}", " ".join(sentences), advice)
+
+
+def _cleared_by_now(evidence: AuditData, incident: Incident) -> int | None:
+    return incident.cleared if incident.cleared and incident.cleared <= evidence.period.now else None
+
+
+def _how_it_ended(evidence: AuditData, cleared: int) -> str:
+    model = evidence.result.config
+    if cleared in model.fixes:  # which says nothing of whether it worked
+        return f"Its alert ended with the fix that the config gives for {moment(model.calendar, cleared)}."
+    if cleared > evidence.span.end:
+        return "It recovered after this period."
+    return "It has recovered since." if evidence.period.end is None else "It recovered within the period."
 
 
 def _raised_outside(evidence: AuditData, short: Shortfall, stabilities: Mapping[str, Stability]) -> Failure:
@@ -142,8 +156,8 @@ def _raised_outside(evidence: AuditData, short: Shortfall, stabilities: Mapping[
         return _never_caught(evidence, subject, found)
     what = f"{whose(subject)} was under its floor {stretch_of_time(model.calendar, *short.span)}"
     measures = yardsticks(model, evidence.result.versions[0], subject)
-    story = f"{_in_that_time(short.figure, short.limit)} {measures} Its alert was raised outside this period."
-    return Failure(subject, what, story, found.finding.advice if found and found.failing else (_FIND_THE_CAUSE,))
+    story = f"{in_that_time(short.figure, short.limit)} {measures} Its alert was raised outside this period."
+    return Failure(subject, what, story, found.finding.advice if found and found.failing else (FIND_THE_CAUSE,))
 
 
 def _fall(evidence: AuditData, name: str, found: Stability) -> Failure | None:
@@ -155,8 +169,11 @@ def _fall(evidence: AuditData, name: str, found: Stability) -> Failure | None:
         return None
     figure = Figure.of(model, subject, _windows_behind(evidence, found.failing))
     assert figure is not None
-    story = f"{_in_that_time(figure, None)} {yardsticks(model, evidence.result.versions[0], subject)}"
-    return Failure(subject, f"{whose(subject)} fell {_when(model, found.failing)}", story.strip(), found.finding.advice)
+    story = f"{in_that_time(figure, None)} {yardsticks(model, evidence.result.versions[0], subject)}"
+    was_already_low = found.failing.start[0] == evidence.final.start[0]
+    what = f"{whose(subject)} {'was low' if was_already_low else 'fell'} {_when(model, found.failing)}"
+    story += " It was already low when the period began." * bool(was_already_low)
+    return Failure(subject, what, story.strip(), found.finding.advice)
 
 
 def _windows_behind(evidence: AuditData, failing: Windows) -> Windows:
@@ -202,7 +219,7 @@ def _suspicions(evidence: AuditData) -> Iterator[Failure]:
         elif _awaits_labels(evidence, check):
             story = "Its newest scores point to that, and the labels that would settle it have not all arrived."
             advice = "Get labels sooner: `recallwatch sample` picks rows to review."
-            yield Failure(check, f"class {check.class_name} is probably being missed", story, (_FIND_THE_CAUSE, advice))
+            yield Failure(check, f"class {check.class_name} is probably being missed", story, (FIND_THE_CAUSE, advice))
 
 
 def _awaits_labels(evidence: AuditData, check: Check) -> bool:
@@ -220,12 +237,12 @@ def _worst_stretch(model: Model, windows: Windows, incidents: list[Incident]) ->
             during = during.where(during.final)
         index = class_index_of(model, one)
         shortfall = ((one.limit or 0) - values_of(during, one.metric, index)) * cases_of(during, one.metric)[:, index]
-        total, run = _largest_run(np.nan_to_num(shortfall))
+        total, run = largest_run(np.nan_to_num(shortfall))
         stretches.append((total, during.take(run) if total > 0 else during))
     return max(stretches, key=lambda stretch: stretch[0])[1]
 
 
-def _largest_run(values: Floats) -> tuple[float, slice]:
+def largest_run(values: Floats) -> tuple[float, slice]:
     sums = np.append(0, np.cumsum(values))
     stop = int((sums - np.minimum.accumulate(sums)).argmax())
     first = stop - int(sums[stop::-1].argmin())
@@ -241,6 +258,6 @@ def _when(model: Model, windows: Windows) -> str:
     return stretch_of_time(model.calendar, int(windows.start[0]), int(windows.end[-1]))
 
 
-def _in_that_time(figure: Figure, limit: float | None) -> str:
+def in_that_time(figure: Figure, limit: float | None) -> str:
     where = f", where {' = '.join(segment)}," if (segment := figure.subject.segment) else ""
     return f"In that time{where} {figure.words(limit)}."

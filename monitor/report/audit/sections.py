@@ -15,6 +15,7 @@ from monitor.wording import capitalised
 
 TUNING = ("threshold", "calibrate")
 _CASES_TO_QUOTE = 50  # a fall that breached nothing is not worth a reader's worry on fewer
+_FAULT_IS_OVER = "Nothing is in breach now, so do not apply this. It is what would have kept the floor in the fault."
 _NOTHING_ON_OFFER = {
     "threshold": "No other threshold is a sure gain on these rows.",
     "calibrate": "The scores are not exact probabilities, and no correction of them held up on these rows.",
@@ -41,6 +42,8 @@ def row_section(finding: Finding, evidence: AuditData, at_end: ModelResult, outc
     held = under_verdict(finding, at_end, is_past=evidence.period.bounds.end < evidence.period.now)
     finding = replace(finding, model_verdict=held.model_verdict)
     if outcome == "act":
+        if finding.kind == "threshold" and finding.config and _is_over(evidence):
+            finding = replace(finding, advice=(_FAULT_IS_OVER,), config="")
         return replace(finding, status=held.status)
     if finding.kind != "leakage" and finding.data:  # without data it could not run
         finding = replace(_calm(finding, evidence), status="fine")
@@ -49,6 +52,11 @@ def row_section(finding: Finding, evidence: AuditData, at_end: ModelResult, outc
         if (outcome, finding.status) == ("unknown", "fine")
         else finding
     )
+
+
+def _is_over(evidence: AuditData) -> bool:
+    pages = [one for version in evidence.result.versions for one in version.incidents if one.pages]
+    return bool(pages) and not evidence.history.breached
 
 
 def after_an_event(finding: Finding, analyses: Sequence[Finding]) -> Finding:
