@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from monitor.report.stages import groups_by, is_unsettled, stages_of
 from monitor.report.worst_stretch import worst_stretch
 from monitor.results import Incident, VersionResult
 from monitor.stats.counts import COUNTED
-from monitor.stats.kernels import MetricInputs
+from monitor.stats.intervals import proportion_interval
+from monitor.stats.kernels import MetricInputs, independent_cases
 from monitor.stats.pooling import pool
 from monitor.stats.registry import METRICS
 from monitor.tables import PROPORTIONS, Bools, Floats, Windows
@@ -26,6 +28,7 @@ _MOST_POINTS = 120
 _ENOUGH_POINTS = 40
 _ENOUGH_CASES = 50  # in a point; with fewer, a line shows mostly chance
 _NEARLY_LABELLED = 0.9
+_FALSE_DOTS, _FEWEST_FOR_A_DOT = 0.05, 5  # in a chart, by chance; and cases
 _NOTES = {"calibration_drift": "0 is as in the baseline; +0.69 is twice the odds at the same scores."}
 
 
@@ -182,15 +185,14 @@ class Timeline:
 
     def _low_windows(self, metric: str, series: _Series) -> Iterator[Line]:
         """Pooling would hide one bad day among good ones."""
-        interval = METRICS[metric].interval
-        if self.pooled == 1 or metric not in PROPORTIONS or not (interval and series.limits):
+        if self.pooled == 1 or metric not in PROPORTIONS or not series.limits:
             return
-        members = np.concatenate(self._groups)
-        windows = self._windows.without_scores().take(members)
+        windows = self._windows.without_scores().take(np.concatenate(self._groups))
         inputs, of_its_point = MetricInputs(windows), series.limits[0].repeat([len(group) for group in self._groups])
-        low = windows.final & (interval(inputs)[1][:, 1] < of_its_point)
-        if low.any():
-            x, y = (windows.start + windows.end)[low] / 2, inputs.outcomes.value(metric)[low, 1]
+        values, cases = inputs.outcomes.value(metric)[:, 1], independent_cases(inputs, metric)[:, 1]
+        _, highest = proportion_interval(values, cases, NormalDist().inv_cdf(1 - _FALSE_DOTS / len(windows)))
+        if (low := windows.final & (cases >= _FEWEST_FOR_A_DOT) & (highest < of_its_point)).any():
+            x, y = (windows.start + windows.end)[low] / 2, values[low]
             yield Line("one window, well under its neighbours", "single", x, y, dots=True, is_joined=False)
 
     def _shading(self, metric: str) -> Iterator[Stretch]:

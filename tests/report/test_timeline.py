@@ -30,6 +30,11 @@ def test_many_windows_pool_by_their_counts_and_never_with_provisional_ones():
     assert list(lines["provisional"].y) == [1]
 
 
+def test_small_windows_that_are_low_by_chance_get_no_dot():
+    recalls = np.random.default_rng(0).binomial(4, 0.9, 2000) / 4
+    assert "single" not in recall_plot(daily(recalls, cases=4))[1]
+
+
 def test_a_line_breaks_where_there_are_no_rows():
     plot, lines = recall_plot(daily([0.9] * 9).take([0, 1, 7, 8]))
     assert plot.stroke(lines["series-0"]).count("M") == 2
