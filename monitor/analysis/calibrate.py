@@ -9,7 +9,7 @@ from monitor.analysis.calibrators import (
     FITS,
     RAW_FITS,
     Calibrator,
-    Conclusion,
+    MapChoice,
     Maps,
     apply,
     fit_platt,
@@ -116,7 +116,7 @@ def analyse(inquiry: Inquiry) -> Finding:
     return inquiry.with_caveats(finding, cases)
 
 
-def _judge_probabilities(maps: Maps, sample: Sample, index: int, baseline: Sample | None) -> Conclusion:
+def _judge_probabilities(maps: Maps, sample: Sample, index: int, baseline: Sample | None) -> MapChoice:
     fitted, held = _Scores(maps.fitted_to, maps.earlier.unit()), _Scores(maps.tried_on, maps.later.unit())
     calibrators, crossed, confirmed = maps.calibrators, maps.crossed, maps.confirmed
     # Isotonic regression must earn its many steps.
@@ -154,7 +154,7 @@ def _judge_probabilities(maps: Maps, sample: Sample, index: int, baseline: Sampl
     against = (
         f"the baseline's is of {baseline.period}" if baseline and reference else "there is no baseline with scores"
     )
-    return Conclusion(
+    return MapChoice(
         status=status,
         verdict=verdict,
         advice=advice,

@@ -142,7 +142,7 @@ class Maps:
 
 
 @dataclass(frozen=True, eq=False)
-class Conclusion:
+class MapChoice:
     """What `calibrate` makes of the maps."""
 
     status: Status

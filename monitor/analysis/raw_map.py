@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from monitor.analysis.calibrators import Calibrator, Conclusion, Maps, recalibrated
+from monitor.analysis.calibrators import Calibrator, MapChoice, Maps, recalibrated
 from monitor.analysis.measured import plain
 from monitor.analysis.sample import Sample
 from monitor.config import Model
@@ -16,7 +16,7 @@ _MOVED = math.log(1.5)  # of the odds
 _SURE_Z = 3.0
 
 
-def judge_raw_scores(maps: Maps, sample: Sample, class_index: int, baseline: Sample | None) -> Conclusion:
+def judge_raw_scores(maps: Maps, sample: Sample, class_index: int, baseline: Sample | None) -> MapChoice:
     model, name = sample.model, sample.model.classes[class_index]
     earlier, later, calibrators, confirmed = maps.earlier, maps.later, maps.calibrators, maps.confirmed
     method = "isotonic" if maps.crossed["isotonic"] < (1 - _WORTHWHILE) * maps.crossed["platt"] else "platt"
@@ -42,7 +42,7 @@ def judge_raw_scores(maps: Maps, sample: Sample, class_index: int, baseline: Sam
         )
         since = model.calendar.label(later.span[0])
         advice = f"Fit a map, and choose the threshold, on recent windows alone: give --from '{since}'."
-    return Conclusion(
+    return MapChoice(
         status="act" if is_backwards or has_moved else "fine",
         verdict=verdict,
         advice=[advice],

@@ -1,4 +1,4 @@
-"""The process that answers a question for the page: a pickled `Job` in, and an `Account` or a `Failure` out."""
+"""The process that answers a question for the page: a pickled `Job` in, and an `Account` or a `NoAnswer` out."""
 
 import os
 import pickle
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from monitor.config import Model
 from monitor.errors import InputError
 from monitor.refresh.snapshot import ModelResult
-from monitor.report.page.explained import Account, ListedCause, Question
+from monitor.report.page.explained import Account, IncidentQuestion, ListedCause
 from monitor.sources.scratch import remove_abandoned_folders
 from monitor.windows import WEEK, Span, parse_time
 from monitor.wording import capitalised, moment, wall_clock
@@ -45,12 +45,12 @@ class Job:
     model: Model  # as the daemon runs it: the file may have been edited since
     config_path: Path
     now: int
-    question: Question
+    question: IncidentQuestion
     stored: dict[Span, Volume]  # what the daemon has seen of the times that the answer rests on
 
 
 @dataclass(frozen=True)
-class Failure:
+class NoAnswer:
     words: str  # safe to show over HTTP
     details: str = ""  # for the log
 
@@ -59,7 +59,7 @@ def stored_volumes(result: ModelResult, incident: Span) -> dict[Span, Volume]:
     return {span: Volume.of(result, span) for span in (Span(incident.start - WEEK, incident.start), incident)}
 
 
-def _answer(job: Job) -> Account | Failure:
+def _answer(job: Job) -> Account | NoAnswer:
     # These load pandas and SciPy, which the daemon does without.
     from monitor.analysis.explain import analyse_for_http
     from monitor.analysis.explain.falls import finest_calendar
@@ -70,12 +70,12 @@ def _answer(job: Job) -> Account | Failure:
     try:
         inquiry = Inquiry.of(job.model, job.now, job.question.scope)
         if any(Volume.of(inquiry.result, span).falls_short_of(stored) for span, stored in job.stored.items()):
-            return Failure(_EXPIRED)
+            return NoAnswer(_EXPIRED)
         finding = inquiry.answer(analyse_for_http, job.question.incident_name)
     except NoSuchIncident:
-        return Failure(_NOT_RAISED)
+        return NoAnswer(_NOT_RAISED)
     except InputError as error:
-        return Failure(error.summary, str(error))
+        return NoAnswer(error.summary, str(error))
     zone, calendar = job.model.timezone, finest_calendar(job.model)
     causes = tuple(
         ListedCause(capitalised(one["message"]), moment(calendar, parse_time(one["since"], zone)), one["share"])
@@ -103,6 +103,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    from monitor.daemon import explainer  # under its own name, by which the daemon unpickles a `Failure`
+    from monitor.daemon import explainer  # under its own name, by which the daemon unpickles a `NoAnswer`
 
     explainer.main()

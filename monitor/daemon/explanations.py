@@ -13,12 +13,12 @@ from pathlib import Path
 from monitor.config import Model
 from monitor.daemon import explainer
 from monitor.daemon.child_process import ChildProcess
-from monitor.daemon.explainer import Failure, Job, Volume, stored_volumes
+from monitor.daemon.explainer import Job, NoAnswer, Volume, stored_volumes
 from monitor.daemon.logs import log, log_fault
 from monitor.daemon.worker import Clock
 from monitor.errors import redact
 from monitor.refresh.snapshot import ModelResult
-from monitor.report.page.explained import Account, Answer, Question, question_about
+from monitor.report.page.explained import Account, Answer, IncidentQuestion, question_about
 from monitor.results import Incident
 from monitor.windows import ALL_TIME, DAY, SECOND, Span
 
@@ -46,13 +46,15 @@ class Explanations:
     def __init__(self, config_path: Path, clock: Clock) -> None:
         self._config_path, self._clock = config_path.absolute(), clock
         self._lock = threading.Lock()
-        self._entries: OrderedDict[tuple[str, Question], _Entry] = OrderedDict()  # the last one asked for comes last
+        self._entries: OrderedDict[tuple[str, IncidentQuestion], _Entry] = (
+            OrderedDict()
+        )  # the last one asked for comes last
         self._queued = 0
         self._runner = ThreadPoolExecutor(1, "explain")
         self._child = ChildProcess()
         self._stopped = False
 
-    def of(self, result: ModelResult, question: Question) -> Answer:
+    def of(self, result: ModelResult, question: IncidentQuestion) -> Answer:
         """Returns at once. Ask again while it is pending."""
         if (incident := _incident_of(result, question)) is None:
             return Answer(failure="The model has no such incident.")
@@ -74,7 +76,7 @@ class Explanations:
         self._child.stop()
         self._runner.shutdown(cancel_futures=True)
 
-    def _entry(self, result: ModelResult, question: Question) -> _Entry:
+    def _entry(self, result: ModelResult, question: IncidentQuestion) -> _Entry:
         """An answer under another config is dropped: it may show values that this one withholds."""
         entry = self._entries.pop((result.name, question), None)
         if entry is None or entry.model is not result.config:
@@ -84,42 +86,42 @@ class Explanations:
             self._entries.popitem(last=False)
         return entry
 
-    def _work(self, entry: _Entry, question: Question, stored: dict[Span, Volume]) -> None:
+    def _work(self, entry: _Entry, question: IncidentQuestion, stored: dict[Span, Volume]) -> None:
         model, began = entry.model, time.monotonic()
         try:
             outcome = self._run(Job(model, self._config_path, self._clock(), question, stored))
         except Exception as error:
             log_fault("Explain failed", error, model=model.name)
-            outcome = Failure(_UNEXPECTED)
-        if isinstance(outcome, Failure) and outcome.details and not self._stopped:
+            outcome = NoAnswer(_UNEXPECTED)
+        if isinstance(outcome, NoAnswer) and outcome.details and not self._stopped:
             log(ERROR, f"Explain failed: {outcome.details}", model=model.name)
         ended = time.monotonic()
         rest = max(_REST_SECONDS, _REST_PER_WORK * (ended - began))
         with self._lock:
             self._queued -= 1
-            if isinstance(outcome, Failure):
+            if isinstance(outcome, NoAnswer):
                 entry.answer = replace(entry.answer, is_pending=False, failure=redact(outcome.words))
                 entry.rests_until = ended + rest
             else:
                 entry.answer = Answer(outcome)
                 entry.rests_until = ended + max(rest, _REST_REFRESHES * model.refresh / SECOND)
 
-    def _run(self, job: Job) -> Account | Failure:
+    def _run(self, job: Job) -> Account | NoAnswer:
         seconds = min(_TIMEOUTS * job.model.timeout, DAY) / SECOND
         try:
             done = self._child.run(explainer.__name__, given=pickle.dumps(job), seconds=seconds)
         except subprocess.TimeoutExpired:
             words = f"It took over {_TIMEOUTS} times `timeout`, and was stopped."
-            return Failure(words, words)
+            return NoAnswer(words, words)
         if done.returncode:  # its last words could quote a row
-            return Failure(
+            return NoAnswer(
                 _UNEXPECTED, f"it ended with status {done.returncode}. {done.stderr.decode(errors='replace')}"
             )
-        outcome: Account | Failure = pickle.loads(done.stdout)
+        outcome: Account | NoAnswer = pickle.loads(done.stdout)
         return outcome
 
 
-def _incident_of(result: ModelResult, question: Question) -> Incident | None:
+def _incident_of(result: ModelResult, question: IncidentQuestion) -> Incident | None:
     """Only such questions are run, so that a visitor cannot make up work."""
     incidents = ((version, one) for version in result.versions for one in version.incidents)
     asked = (

@@ -7,7 +7,7 @@ import numpy as np
 from monitor.analysis.finding import ReportTable
 from monitor.config import Model
 from monitor.report.one_class import one_against_rest
-from monitor.report.segments.falls import Fall
+from monitor.report.segments.falls import SegmentFall
 from monitor.results import Incident, VersionResult
 from monitor.segments import Segments
 from monitor.stats.metrics import measure
@@ -24,7 +24,7 @@ def incidents_of(versions: Iterable[VersionResult]) -> list[tuple[VersionResult,
 
 
 def weakest_segments(
-    model: Model, segments: Segments, class_index: int, period: str, fallen: Sequence[Fall] = ()
+    model: Model, segments: Segments, class_index: int, period: str, fallen: Sequence[SegmentFall] = ()
 ) -> ReportTable | None:
     """Those that fell, then those whose recall is most surely low, so that one miss in two cases does not lead."""
     pooled = _pooled_counts(segments, class_index)

@@ -49,7 +49,7 @@ class Fall:
 
 
 @dataclass(frozen=True)
-class Search:
+class FallSearch:
     """Where to look for a fall. With no time to go by, only one that still lasts counts."""
 
     model: Model

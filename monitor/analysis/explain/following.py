@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from monitor.analysis.explain.brief import Brief
-from monitor.analysis.explain.falls import SURE_OF_ONE_OF_MANY, Fall, Search
+from monitor.analysis.explain.falls import SURE_OF_ONE_OF_MANY, Fall, FallSearch
 from monitor.analysis.explain.ground import Ground, arrival_of
 from monitor.analysis.explain.leads import Lead
 from monitor.analysis.explain.rates import Metric, Rate, between
@@ -42,7 +42,7 @@ def fall_in(brief: Brief, lead: Lead) -> Fall | None:
     return next((fall for fall in real if arrival is None or fall.contrast.after.time[-1] >= arrival), None)
 
 
-def _fall_of_flags(part: Ground, class_index: int, search: Search) -> Fall | None:
+def _fall_of_flags(part: Ground, class_index: int, search: FallSearch) -> Fall | None:
     """Unless settled labels show that the cases left with the flags."""
     rate, recall = Rate("flag_rate", class_index), Rate("recall", class_index)
     fall = search.find(rate, part.history(rate))

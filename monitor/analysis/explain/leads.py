@@ -10,7 +10,7 @@ from monitor.analysis.asking import class_asked_for
 from monitor.analysis.explain.brief import Brief
 from monitor.analysis.explain.causes import DeadScores
 from monitor.analysis.explain.changed_inputs import ChangedInput
-from monitor.analysis.explain.falls import FAIRLY_SURE, SURE_OF_ONE_OF_MANY, Fall, Search
+from monitor.analysis.explain.falls import FAIRLY_SURE, SURE_OF_ONE_OF_MANY, Fall, FallSearch
 from monitor.analysis.explain.ground import Ground, arrivals
 from monitor.analysis.explain.outages import outages_in
 from monitor.analysis.explain.rates import FEWEST_TRIALS, Contrast, Metric, Observed, Rate, evenly
@@ -34,7 +34,7 @@ class Lead:
 
     ground: Ground
     class_index: int
-    search: Search
+    search: FallSearch
     dead: tuple[DeadScores, ...]  # newest first
     segment: tuple[str, str] | None = None
 
@@ -55,7 +55,7 @@ def leads_of(brief: Brief, breaks: Sequence[ChangedInput]) -> Iterator[Lead]:
         ground = brief.ground if is_first else Ground.of(brief.inquiry, model, cases, brief.version)
         is_set = isinstance(model.baseline, Table)
         test_set = brief.inquiry.baseline(model, cases, brief.columns.searched) if is_set else None
-        search = Search(model, span, test_set, brief.scope.start)
+        search = FallSearch(model, span, test_set, brief.scope.start)
         dead = outages_in(brief, ground, search.earliest)
         search = replace(search, events=_events(ground.rows, [*breaks, *dead]))
         for index in _class_indexes(brief, ground):

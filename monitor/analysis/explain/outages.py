@@ -41,7 +41,7 @@ def _outages(scored: Sample, unscored: Ints, *, has_versions: bool) -> Iterator[
     windows = _days(scored, unscored)
     variety = dead_scores.usual_variety(model, windows) if has_versions else None
     blocks = Blocks.of(windows, ())
-    rule = dead_scores.DeadScores(model, windows, Modes.of(model, windows), blocks, None, variety)
+    rule = dead_scores.DeadScoresRule(model, windows, Modes.of(model, windows), blocks, None, variety)
     for one in reversed(conclude(model, rule, [])[1]):
         stretch = range(*blocks.start.searchsorted((one.since, one.last_alarm)).tolist())
         cause = replace(_as_cause(one), words=rule.read(stretch, "in that time" if one.cleared else "since then").words)

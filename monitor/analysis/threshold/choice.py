@@ -14,7 +14,7 @@ from monitor.analysis.present_scores import since_the_scores_moved
 from monitor.analysis.sample import select_scores, split_in_time
 from monitor.analysis.threshold.demands import Demands
 from monitor.analysis.threshold.margin import RISK, NextPeriod
-from monitor.analysis.threshold.replay import Alerts, Replay
+from monitor.analysis.threshold.replay import Alerts, ThresholdReplay
 from monitor.analysis.threshold.search import LATER, Goal, Search
 from monitor.analysis.threshold.sweep import Sweep, worth_trying
 from monitor.config import Model, Threshold
@@ -35,7 +35,7 @@ def choose(inquiry: Inquiry, cases: Cases, by: str | None) -> tuple["Chooser", "
     scored = measured if model.positive_index is None else model.positive_index
     sample = since_the_scores_moved(sample, measured)
     earlier, later = split_in_time(sample, measured)
-    demands, replay = Demands.of(sample, scored, by), Replay(inquiry, sample)
+    demands, replay = Demands.of(sample, scored, by), ThresholdReplay(inquiry, sample)
     choosers = [
         Chooser(Goal(earlier, later, sample, measured, scored, demands, next_period), replay)
         for next_period in NextPeriod.after(sample)
@@ -98,7 +98,7 @@ class Tried:
 @dataclass(frozen=True, eq=False)
 class Chooser:
     goal: Goal
-    replay: Replay
+    replay: ThresholdReplay
     beside: Sequence[Threshold] = ()  # new ones of other classes, which are advised with this one
 
     @property

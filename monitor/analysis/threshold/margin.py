@@ -9,7 +9,7 @@ from scipy.special import betainc, ndtri, stdtrit
 
 from monitor.analysis.sample import Sample
 from monitor.analysis.stability.series import change_points
-from monitor.analysis.threshold.sweep import Trials
+from monitor.analysis.threshold.sweep import SweptTrials
 from monitor.stats.ragged import Runs, ratio
 from monitor.tables import NO_CLUSTER, Floats, Ints
 from monitor.windows import DAY, HOUR, MINUTE, WEEK, Span
@@ -45,7 +45,7 @@ class Margin:
     risks: Floats  # by season and step: if the next period is like that season
 
     @classmethod
-    def of(cls, trials: Trials, floor: float, next_period: NextPeriod) -> "Margin":
+    def of(cls, trials: SweptTrials, floor: float, next_period: NextPeriod) -> "Margin":
         """`floor` is a share of successes."""
         if not len(trials):
             return cls([], np.ones((1, trials.steps)))
@@ -67,7 +67,7 @@ def _step_nearest(floor: float, successes: Floats, failures: Floats) -> int:
     return int(np.nan_to_num(np.abs(ratio(successes, successes + failures) - floor), nan=1).argmin())
 
 
-def _risk(trials: Trials, floor: float, ahead: Floats) -> Floats:
+def _risk(trials: SweptTrials, floor: float, ahead: Floats) -> Floats:
     """By a beta distribution with the mean and variance of the next period's share, given this season's."""
     [successes], [failures] = trials.sums()
     past = successes + failures
@@ -89,7 +89,7 @@ class _Units(NamedTuple):
     of_blocks: float  # of days
 
 
-def _units(trials: Trials, step: int) -> _Units:
+def _units(trials: SweptTrials, step: int) -> _Units:
     successes, weight = trials.at(step)
     total, caught = weight.sum(), successes.sum()
     unit = float(weight @ weight / total) if total else 1
@@ -125,7 +125,7 @@ def _days(time: Ints) -> Runs:
     return Runs.of_equal(time // length)
 
 
-def _season_starts(trials: Trials, days: Runs, step: int) -> list[int]:
+def _season_starts(trials: SweptTrials, days: Runs, step: int) -> list[int]:
     """The days on which the level changes. An odd day or two is no season, unless they are the newest."""
     successes, weight = trials.at(step)
     totals = days.sum(weight)

@@ -55,7 +55,7 @@ class Alerts:
 
 
 @dataclass(frozen=True, eq=False)
-class Replay:
+class ThresholdReplay:
     """Of the sample's version and period, with the unlabelled and provisional rows that the sample leaves out."""
 
     inquiry: Inquiry

@@ -48,7 +48,7 @@ class Goal:
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
+class FloorStanding:
     """How one floor stands at each step."""
 
     demand: Demand
@@ -57,7 +57,7 @@ class Standing:
     margin: Margin
 
     @classmethod
-    def of(cls, demand: Demand, goal: Goal, sweep: Sweep) -> "Standing":
+    def of(cls, demand: Demand, goal: Goal, sweep: Sweep) -> "FloorStanding":
         index = None if demand.class_name is None else goal.sample.model.classes.index(demand.class_name)
         trials = sweep.trials(index, demand.metric, goal.demands.rows[demand])
         margin = Margin.of(trials, as_share(demand.metric, demand.limit), goal.next_period)
@@ -77,31 +77,31 @@ class Standing:
         # Rounded, so that an F1 right on its floor is not put under it by way of its share.
         return from_share(self.demand.metric, ratio(successes, successes + failures)).round(12)
 
-    def take(self, steps: Ints) -> "Standing":
+    def take(self, steps: Ints) -> "FloorStanding":
         margin = replace(self.margin, risks=self.margin.risks[:, steps])
-        return Standing(self.demand, self.successes[:, steps], self.failures[:, steps], margin)
+        return FloorStanding(self.demand, self.successes[:, steps], self.failures[:, steps], margin)
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
     goal: Goal
     sweep: Sweep
-    standings: list[Standing]
+    standings: list[FloorStanding]
     column: str | None = None  # whose values have thresholds of their own
     own_steps: Mapping[str, Ints] = field(default_factory=dict)  # for each such value, its step at each shared one
 
     @classmethod
     def of(cls, goal: Goal, sweep: Sweep) -> "Search":
-        return cls(goal, sweep, [Standing.of(demand, goal, sweep) for demand in goal.demands.rows])
+        return cls(goal, sweep, [FloorStanding.of(demand, goal, sweep) for demand in goal.demands.rows])
 
     def by_value(self, column: str, risk: float) -> "Search":
         """Each value of a column stays as near to the shared threshold as its own floors allow."""
-        own: dict[str, list[Standing]] = {}
+        own: dict[str, list[FloorStanding]] = {}
         for one in self.standings:
             if one.demand.segment and one.demand.segment[0] == column:
                 own.setdefault(one.demand.segment[1], []).append(one)
         shared, flagged_from = np.arange(self.sweep.steps), self.sweep.flagged_from.copy()
-        own_steps, moved = {}, dict[Demand, Standing]()
+        own_steps, moved = {}, dict[Demand, FloorStanding]()
         for value, standings in own.items():
             risks = np.sum([one.risk for one in standings], axis=0)
             allowed = np.flatnonzero(risks <= max(_RISK_FOR_VALUES * risk / len(own), risks.min()))
@@ -110,7 +110,7 @@ class Search:
             flagged_from[rows] = steps.searchsorted(flagged_from[rows])
             moved |= {one.demand: one.take(steps) for one in standings}
         sweep = replace(self.sweep, flagged_from=flagged_from)
-        standings = [moved.get(one.demand) or Standing.of(one.demand, self.goal, sweep) for one in self.standings]
+        standings = [moved.get(one.demand) or FloorStanding.of(one.demand, self.goal, sweep) for one in self.standings]
         return Search(self.goal, sweep, standings, column, own_steps)
 
     @cached_property
@@ -167,7 +167,7 @@ class Search:
             allowed = keeping & (self.risk == self.risk[keeping].min())
         return self.best(allowed) or 0
 
-    def conflict(self) -> list[Standing]:
+    def conflict(self) -> list[FloorStanding]:
         """Floors that no useful threshold holds together, none of which can be spared. Empty if all can be held."""
         is_measured = not (self.keeps(ALL) & self.is_useful).any()
         risks = {

@@ -34,7 +34,7 @@ def _shortened(score: float, next_lower: float) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Trials:
+class SweptTrials:
     """The rows that can count towards one proportion, by time."""
 
     positions: Ints  # in the sweep
@@ -49,7 +49,7 @@ class Trials:
     def __len__(self) -> int:
         return len(self.time)
 
-    def take(self, rows: slice) -> "Trials":
+    def take(self, rows: slice) -> "SweptTrials":
         columns: dict[str, Any] = {name: own[rows] for name, own in vars(self).items() if isinstance(own, np.ndarray)}
         return replace(self, **columns)
 
@@ -87,7 +87,7 @@ class Sweep:
     def predicted(self, step: int) -> Ints:
         return np.where(self.flagged_from <= step, self.if_flagged, self.otherwise)
 
-    def trials(self, class_index: int | None, metric: str, among: Ints | slice = slice(None)) -> Trials:
+    def trials(self, class_index: int | None, metric: str, among: Ints | slice = slice(None)) -> SweptTrials:
         """Without a class, of accuracy."""
         rows, label = self.rows, self.rows.label[among]
         flagged, other = (
@@ -96,7 +96,7 @@ class Sweep:
         counting = np.flatnonzero(flagged | other)
         kept = counting if isinstance(among, slice) else among[counting]
         weight, cluster = (None if column is None else column[kept] for column in (rows.weight, rows.cluster))
-        return Trials(
+        return SweptTrials(
             kept,
             rows.time[kept],
             weight,  # type: ignore[arg-type]

@@ -12,7 +12,7 @@ from monitor.analysis.threshold.demands import FEWEST_CASES
 from monitor.analysis.threshold.evidence import Figures, figures_at
 from monitor.analysis.threshold.margin import RISK
 from monitor.analysis.threshold.replay import Alerts
-from monitor.analysis.threshold.search import ALL, LATER, Goal, Search, Standing
+from monitor.analysis.threshold.search import ALL, LATER, FloorStanding, Goal, Search
 from monitor.checks.advice import BACKWARDS_AREA, how_to_turn_scores
 from monitor.refresh.snapshot import ModelResult
 from monitor.refresh.verdicts import describe
@@ -262,7 +262,7 @@ def notes(chooser: Chooser, shown: Tried, hindsight: Figures | None) -> list[str
     return found
 
 
-def _at_most_risk(search: Search, step: int) -> Standing | None:
+def _at_most_risk(search: Search, step: int) -> FloorStanding | None:
     return max(search.standings, key=lambda one: one.margin.risks[:, step].max(), default=None)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from monitor.checks.inputs.blocks import FEWEST_ROWS, blocks_of
 from monitor.checks.inputs.describing import described
 from monitor.checks.inputs.partial import plain_signs
-from monitor.checks.inputs.replay import DAYS, HOURS, WEEKS, Break, Replay
+from monitor.checks.inputs.replay import DAYS, HOURS, WEEKS, Break, InputReplay
 from monitor.stats.profiles import Profiles
 from monitor.windows import DAY, LATEST, NO_TIME, WEEK, Calendar, Width
 
@@ -29,9 +29,9 @@ class Watch:
         self._seen, self._now, self._fixes = profiles.take(slice(0)), NO_TIME, sorted(fixes)
         width = calendar.width.nominal
         pace = HOURS if width < DAY else DAYS if width < WEEK else WEEKS
-        self._replays: dict[Calendar | None, Replay] = {None: Replay(self._seen, pace, self._fixes, accepted)}
+        self._replays: dict[Calendar | None, InputReplay] = {None: InputReplay(self._seen, pace, self._fixes, accepted)}
         if width < DAY:
-            self._replays[Calendar(Width(DAY), calendar.zone)] = Replay(self._seen, DAYS, self._fixes, accepted)
+            self._replays[Calendar(Width(DAY), calendar.zone)] = InputReplay(self._seen, DAYS, self._fixes, accepted)
 
     @property
     def blocks(self) -> Profiles:

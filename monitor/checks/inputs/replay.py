@@ -37,7 +37,7 @@ _FROZEN_BY_CHANCE = 1e-5
 
 
 @dataclass(frozen=True)
-class Pace:
+class InputPace:
     """How blocks of one length are judged. The counts are of blocks."""
 
     lasting: Margins
@@ -50,9 +50,9 @@ class Pace:
 
 
 _HOURLY_WEATHER = (Sign.NEW_CATEGORIES, Sign.STUCK, Sign.FROZEN, Sign.NEW_NUMBER, *list(Sign)[OF_RANGE])
-HOURS = Pace(LASTING_HOURS, run=3, quiet=DAY, fewest=7, remembered=28 * 24, stride=72, weather=_HOURLY_WEATHER)
-DAYS = Pace(LASTING, run=3, quiet=0, fewest=7, remembered=56, stride=7)
-WEEKS = Pace(LASTING_WEEKS, run=1, quiet=0, fewest=4, remembered=26, stride=1, weather=(Sign.NEW_NUMBER,))
+HOURS = InputPace(LASTING_HOURS, run=3, quiet=DAY, fewest=7, remembered=28 * 24, stride=72, weather=_HOURLY_WEATHER)
+DAYS = InputPace(LASTING, run=3, quiet=0, fewest=7, remembered=56, stride=7)
+WEEKS = InputPace(LASTING_WEEKS, run=1, quiet=0, fewest=4, remembered=26, stride=1, weather=(Sign.NEW_NUMBER,))
 
 
 @dataclass(frozen=True)
@@ -88,10 +88,10 @@ class _State:
         return replace(self, episodes=(*self.episodes[:-1], episode))
 
 
-class Replay:
+class InputReplay:
     """Keeps its state at the start of each stride, so that it can resume wherever the blocks change."""
 
-    def __init__(self, no_blocks: Profiles, pace: Pace, fixes: Sequence[int], accepted: Sequence[int]) -> None:
+    def __init__(self, no_blocks: Profiles, pace: InputPace, fixes: Sequence[int], accepted: Sequence[int]) -> None:
         self.blocks, self._pace, self._fixes, self._accepted = no_blocks, pace, fixes, accepted
         self._traits = traits_of(no_blocks)
         self._lasting = np.empty((0, len(Sign)))  # the strengths by those margins

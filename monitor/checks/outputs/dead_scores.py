@@ -124,7 +124,7 @@ class _Series:
         return too_few(run.variety * size, size, usual, _LEVEL)
 
 
-class DeadScores:
+class DeadScoresRule:
     subject = Subject(kind="output", class_name=None, metric=DEAD_SCORES)
     limit: float | None = None
 

@@ -2,7 +2,7 @@
 
 from monitor.checks.open_window import OpenWindow
 from monitor.checks.outputs.blocks import Blocks
-from monitor.checks.outputs.dead_scores import DeadScores
+from monitor.checks.outputs.dead_scores import DeadScoresRule
 from monitor.checks.outputs.episodes import Rule, conclude, unknown
 from monitor.checks.outputs.estimated_recall import EstimatedRecall, Expected, can_estimate
 from monitor.checks.outputs.flag_rate import FlagRate
@@ -50,7 +50,7 @@ class OutputChecks:
         scored = blocks if is_known.all() else Blocks.of(windows, fixes, among=is_known)
         rules: list[Rule] = []
         if model.has_scores:
-            rules.append(DeadScores(model, windows, self._modes, scored, baseline, model_variety))
+            rules.append(DeadScoresRule(model, windows, self._modes, scored, baseline, model_variety))
         rules += [FlagRate(model, index, windows, blocks, baseline, model_reference) for index in self._flagged]
         unjudged = []
         # Versions with thresholds of their own score on scales of their own, so no one baseline serves them all.

@@ -28,7 +28,7 @@ Change = Literal["worse", "better", "within chance", "too few cases"]
 
 
 @dataclass(frozen=True)
-class Difference:
+class PeriodDifference:
     class_name: str
     metric: str
     before: float | None
@@ -41,7 +41,7 @@ class PreviousPeriod:
     span: Span
     coverage: Coverage
     verdict: str
-    differences: list[Difference]
+    differences: list[PeriodDifference]
 
     @property
     def table(self) -> ReportTable:
@@ -93,7 +93,7 @@ def previous_period(evidence: AuditData, classes: Sequence[int], own: Coverage) 
     return PreviousPeriod(span, coverage, verdict, differences)
 
 
-def differences_between(model: Model, both: Windows, classes: Sequence[int]) -> list[Difference]:
+def differences_between(model: Model, both: Windows, classes: Sequence[int]) -> list[PeriodDifference]:
     """Of two pooled summaries, the earlier first, by Newcombe's interval on their independent cases."""
     compared = [
         (index, metric)
@@ -112,7 +112,7 @@ def differences_between(model: Model, both: Windows, classes: Sequence[int]) -> 
             is_sure = shares[higher] - shares[lower] > np.hypot((shares - low)[higher], (high - shares)[lower])
             change = "within chance" if not is_sure else "better" if values[1] > values[0] else "worse"
         before, now = (None if np.isnan(value) else value for value in values.tolist())
-        differences.append(Difference(model.classes[index], metric, before, now, change))
+        differences.append(PeriodDifference(model.classes[index], metric, before, now, change))
     return differences
 
 
@@ -127,7 +127,7 @@ def _before(period: Span, zone: ZoneInfo) -> Span:
     return Span(max(to_micros(first), EARLIEST), period.start)
 
 
-def _in_words(differences: list[Difference]) -> str:
+def _in_words(differences: list[PeriodDifference]) -> str:
     def named(change: Change) -> str:
         return listing(
             f"{metric_name(one.metric)} of class {one.class_name}" for one in differences if one.change == change

@@ -8,7 +8,7 @@ from monitor.refresh.snapshot import ModelResult, Snapshot
 from monitor.report.html import render_template
 from monitor.report.page.choice import not_found, read_choice
 from monitor.report.page.details import Details
-from monitor.report.page.explained import Answer, Question, command_for, command_line, question_about
+from monitor.report.page.explained import Answer, IncidentQuestion, command_for, command_line, question_about
 from monitor.report.page.incident_view import IncidentView
 from monitor.report.page.incidents import ListedIncident, find_incident
 from monitor.report.page.overview import link_to_team, overview, team_of
@@ -27,7 +27,7 @@ class PageContext:
     """What the page needs of its daemon, beside the results."""
 
     config_path: Path = Path("recallwatch.yml")
-    explain: Callable[[ModelResult, Question], Answer] | None = None
+    explain: Callable[[ModelResult, IncidentQuestion], Answer] | None = None
     banner: str | None = None
 
 

@@ -30,7 +30,7 @@ class Period:
 
 
 @dataclass(frozen=True)
-class Figure:
+class ShownValue:
     value: str
     detail: str = ""
 
@@ -71,25 +71,25 @@ class Counts:
         cases = f"{self.summaries.support[at]:,}"
         return cases if self._model.has_weights else f"{self._outcomes.true_positive[at]:,.0f} of {cases}"
 
-    def figure(self, metric: str, period: Period, class_index: int) -> Figure:
+    def figure(self, metric: str, period: Period, class_index: int) -> ShownValue:
         if metric not in COUNTED:
             return self._figure_from_scores(metric, period, class_index)
         if self.awaits_labels(period):
             lowest, highest = (number(limit[period.row, class_index], 2) for limit in self._outcomes.left_open(metric))
             if lowest != highest:
-                return Figure(f"{lowest} to {highest}")
+                return ShownValue(f"{lowest} to {highest}")
         if metric == "accuracy":
             value, majority = (
                 number(self._counted.overall[name][period.row]) for name in (metric, "majority_accuracy")
             )
-            return Figure(value, f"majority class {majority}")
+            return ShownValue(value, f"majority class {majority}")
         return _with_interval(self._counted, metric, period.row, class_index)
 
-    def _figure_from_scores(self, metric: str, period: Period, class_index: int) -> Figure:
+    def _figure_from_scores(self, metric: str, period: Period, class_index: int) -> ShownValue:
         if self.awaits_labels(period):
-            return Figure("", "not yet")
+            return ShownValue("", "not yet")
         if len(self._windows) > MOST_SCORED:
-            return Figure("", "too long a range")
+            return ShownValue("", "too long a range")
         if class_index not in self._scored:
             reference = one_against_rest(self._baseline.total, class_index) if self._baseline else None
             summaries = pool(one_against_rest(self._windows, class_index), self._groups)
@@ -97,11 +97,11 @@ class Counts:
         return _with_interval(self._scored[class_index], metric, period.row, 1)
 
 
-def _with_interval(metrics: Metrics, metric: str, row: int, column: int) -> Figure:
+def _with_interval(metrics: Metrics, metric: str, row: int, column: int) -> ShownValue:
     value = number(metrics.classes[metric][row, column])
     if value == "-" or metric not in metrics.intervals:
-        return Figure(value)
-    return Figure(value, "–".join(number(limit[row, column], 2) for limit in metrics.intervals[metric]))
+        return ShownValue(value)
+    return ShownValue(value, "–".join(number(limit[row, column], 2) for limit in metrics.intervals[metric]))
 
 
 def by_stage(choice: Choice) -> Counts:

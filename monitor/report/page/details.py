@@ -14,7 +14,7 @@ from monitor.report.page.choice import Choice, extent
 from monitor.report.page.incidents import ListedIncident, listed_incidents
 from monitor.report.page.segments import SegmentsView, segments_view
 from monitor.report.page.standing import ListedCheck, notable_checks
-from monitor.report.segments.falls import Fall
+from monitor.report.segments.falls import SegmentFall
 from monitor.report.timeline import Timeline
 from monitor.results import Subject
 from monitor.stats.counts import COUNTED
@@ -117,7 +117,7 @@ class Details:
         return matrices(self.model, {"labelled rows": pool(windows.without_scores())})
 
     @property
-    def lasting_falls(self) -> list[Fall]:
+    def lasting_falls(self) -> list[SegmentFall]:
         """Of single segments, whether or not they have floors."""
         view = self.segments.view
         return view.lasting if view and not view.ranking.all_fell else []

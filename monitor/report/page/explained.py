@@ -13,7 +13,7 @@ from monitor.windows import HOUR, clock, rfc3339
 
 
 @dataclass(frozen=True)
-class Question:
+class IncidentQuestion:
     incident_name: str  # as `--incident` takes it
     since: int  # which tells it from an earlier incident of that name
     scope: Scope
@@ -49,13 +49,13 @@ class Answer:
     failure: str | None = None  # of the last try; safe to show over HTTP
 
 
-def question_about(result: ModelResult, version: VersionResult, incident: Incident) -> Question:
+def question_about(result: ModelResult, version: VersionResult, incident: Incident) -> IncidentQuestion:
     """One that has cleared is asked about as of then, so that later trouble is not taken for it."""
     end = incident.cleared if incident.cleared and incident.cleared <= result.as_of else None
-    return Question(describe(incident), incident.since, Scope(version=version.version, end=end))
+    return IncidentQuestion(describe(incident), incident.since, Scope(version=version.version, end=end))
 
 
-def command_for(result: ModelResult, question: Question, config_path: Path) -> str:
+def command_for(result: ModelResult, question: IncidentQuestion, config_path: Path) -> str:
     """A line for a shell. It gives the same answer, with nothing withheld."""
     end = None if question.scope.end is None else rfc3339(question.scope.end)
     options = {"--version": question.scope.version, "--incident": question.incident_name, "--to": end}

@@ -7,11 +7,11 @@ import numpy as np
 
 from monitor.config import Model
 from monitor.report.segments.evidence import Tries, surprise
-from monitor.report.segments.falls import Fall, Loss, fall_of, finer_grid, suspicion_of, when
-from monitor.report.segments.grid import Grid, Segment, Steps, baseline_span
+from monitor.report.segments.falls import SegmentFall, SegmentLoss, fall_of, finer_grid, suspicion_of, when
+from monitor.report.segments.grid import Grid, GridSteps, Segment, baseline_span
 from monitor.report.segments.levels import Levels
 from monitor.report.segments.rest import of_the_rest
-from monitor.report.segments.search import Find, Search, threshold
+from monitor.report.segments.search import Find, SegmentSearch, threshold
 from monitor.report.segments.usual import FEWEST_FOR_A_LEVEL
 from monitor.results import VersionResult
 from monitor.stats.ragged import Runs
@@ -24,7 +24,7 @@ FEWEST_TO_SHOW = 5  # trials
 
 
 @dataclass(frozen=True)
-class WeakSpot:
+class WeakSegment:
     """A segment whose usual level is well under that of the others in its column."""
 
     column: str
@@ -35,9 +35,9 @@ class WeakSpot:
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    fallen: list[Fall]  # the one that lost most first, like the next
-    suspected: list[Loss]
-    weak: list[WeakSpot]  # the weakest first
+    fallen: list[SegmentFall]  # the one that lost most first, like the next
+    suspected: list[SegmentLoss]
+    weak: list[WeakSegment]  # the weakest first
     all_fell: bool  # and no segment accounts for it
     summary: str  # whole sentences on what the lists leave unsaid
     levels: Levels
@@ -59,7 +59,7 @@ def rank_segments(
     `metric` is recall or precision. Raises StateError.
     """
     baseline = baseline_span(model, version)
-    steps = Steps.around(model.calendar, version, span, context or span, baseline)
+    steps = GridSteps.around(model.calendar, version, span, context or span, baseline)
     levels = Levels(Grid.read(version, class_index, steps, needed), metric, baseline)
     finds = [(fall_of(model, levels, find), find) for find in levels.search.finds(steps.within(span))]
     finds.sort(key=lambda pair: -pair[0].lost)
@@ -88,7 +88,7 @@ def _usual(levels: Levels, finds: list[Find], shared: Find | None) -> Tries:
     return usual
 
 
-def _suspected(model: Model, levels: Levels, span: Span, fallen: Collection[Segment]) -> list[Loss]:
+def _suspected(model: Model, levels: Levels, span: Span, fallen: Collection[Segment]) -> list[SegmentLoss]:
     within = levels.grid.steps.within(span)
     waiting = within.start + np.flatnonzero(levels.awaits_labels[:, within].any(axis=0))
     if levels.metric != "recall" or not len(waiting):
@@ -101,7 +101,7 @@ def _suspected(model: Model, levels: Levels, span: Span, fallen: Collection[Segm
     return sorted(found, key=lambda suspicion: -suspicion.lost)
 
 
-def _shared_fall(levels: Levels, span: Span, baseline: Span, fallen: list[Fall]) -> Find | None:
+def _shared_fall(levels: Levels, span: Span, baseline: Span, fallen: list[SegmentFall]) -> Find | None:
     """The fall of all rows, unless the fallen segments of one column hold half of what it lost."""
     grid = levels.grid
     if not grid.segments:
@@ -109,7 +109,7 @@ def _shared_fall(levels: Levels, span: Span, baseline: Span, fallen: list[Fall])
     first_column = next(grid.columns().slices())
     counts = grid.counts.map(lambda sums: sums[first_column].sum(axis=0, keepdims=True))
     whole = Levels(Grid([("", "")], grid.steps, counts, 0), levels.metric, baseline)
-    find = next(iter(Search(whole.evidence, baseline).finds(grid.steps.within(span))), None)
+    find = next(iter(SegmentSearch(whole.evidence, baseline).finds(grid.steps.within(span))), None)
     if find is None or not fallen:
         return find
     tries = levels.evidence.tries.map(lambda sums: sums[:, find.steps]).total()
@@ -153,7 +153,7 @@ def _without_a_fall(model: Model, levels: Levels, usual: Tries, span: Span) -> s
     return " ".join(sentences)
 
 
-def _weak_spots(levels: Levels) -> list[WeakSpot]:
+def _weak_spots(levels: Levels) -> list[WeakSegment]:
     """They are weak over all the time, and in the baseline too if that gives their usual level."""
     columns, history = levels.grid.columns(), levels.search.history.outside(np.zeros(1, int), np.zeros(1, int))
     usual, always, rest_always = history.usual, history.everything, of_the_rest(columns, history.everything)
@@ -161,7 +161,7 @@ def _weak_spots(levels: Levels) -> list[WeakSpot]:
     is_clear = surprise(usual, rest.rate, rest.size) >= threshold(len(levels.grid.segments))
     is_weak = np.minimum(rest.rate - usual.rate, rest_always.rate - always.rate) >= _WEAK_BY
     spots = [
-        WeakSpot(*levels.grid.segments[row], usual=float(usual.rate[row, 0]), of_the_rest=float(rest.rate[row, 0]))
+        WeakSegment(*levels.grid.segments[row], usual=float(usual.rate[row, 0]), of_the_rest=float(rest.rate[row, 0]))
         for row in np.flatnonzero(is_clear & is_weak).tolist()
     ]
     return sorted(spots, key=lambda spot: spot.usual)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.report.segments.grid import Steps
+from monitor.report.segments.grid import GridSteps
 from monitor.stats.ragged import Runs, ratio
 from monitor.tables import Bools, Floats, Ints
 from monitor.windows import DAY, HOUR
@@ -58,16 +58,16 @@ class Tries:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class SegmentEvidence:
     """Of (segments, steps)."""
 
-    steps: Steps
+    steps: GridSteps
     tries: Tries  # with squares that allow for bursts and uneven days
     settled: Tries  # the same, of the steps that wait for no labels
     step_share: Floats  # (segments, 1): how much of a day's extra variation a short step has
 
     @classmethod
-    def of(cls, tries: Tries, steps: Steps, is_settled: Bools) -> "Evidence":
+    def of(cls, tries: Tries, steps: GridSteps, is_settled: Bools) -> "SegmentEvidence":
         days, teaching = Runs.of_equal(steps.day), tries.map(lambda column: column * is_settled)
         daily = tries.pooled(days)
         burst = np.fmax(ratio(daily.trials, _BUSY * _mean(daily.trials, daily.trials > 0)), 1)

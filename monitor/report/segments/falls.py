@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from monitor.config import Model
 from monitor.report.segments.evidence import Tries
-from monitor.report.segments.grid import Grid, Steps
+from monitor.report.segments.grid import Grid, GridSteps
 from monitor.report.segments.levels import Levels
 from monitor.report.segments.search import Find, likeliest_stretch
 from monitor.results import VersionResult
@@ -15,7 +15,7 @@ _LONGEST_SHARPENED = 14 * DAY  # beyond this, a few hours at either end hardly c
 
 
 @dataclass(frozen=True, kw_only=True)
-class Loss:
+class SegmentLoss:
     """By itself, a suspicion: far fewer catches than usual, while the labels that would show misses have not come."""
 
     column: str
@@ -31,7 +31,7 @@ class Loss:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fall(Loss):
+class SegmentFall(SegmentLoss):
     """A loss that the labels show."""
 
     caught: float
@@ -44,7 +44,7 @@ class Fall(Loss):
         return self.caught / self.trials
 
 
-def fall_of(model: Model, levels: Levels, find: Find, finer: Grid | None = None) -> Fall:
+def fall_of(model: Model, levels: Levels, find: Find, finer: Grid | None = None) -> SegmentFall:
     """`finer` is a grid of single windows around the find, in which its ends are looked for."""
     grid, row, steps, metric = levels.grid, find.row, find.steps, levels.metric
     column, value = segment = grid.segments[row]
@@ -59,7 +59,7 @@ def fall_of(model: Model, levels: Levels, find: Find, finer: Grid | None = None)
     caught, total = float(counts.caught), float(counts.caught + counts.errors(metric))
     span, provisional = grid.steps.span_of(steps), bool(grid.steps.provisional[steps].any())
     mark = " (provisional, on the labels so far)" if awaits_labels else " (provisional)" if provisional else ""
-    return Fall(
+    return SegmentFall(
         column=column,
         value=value,
         span=span,
@@ -82,16 +82,16 @@ def finer_grid(
     start, end = steps.span_of(near)
     if steps.windows.sizes[near].max() == 1 or end - start > _LONGEST_SHARPENED:
         return None
-    windows = Steps.of_windows(model.calendar, version, Span(max(start, within.start), min(end, within.end)))
+    windows = GridSteps.of_windows(model.calendar, version, Span(max(start, within.start), min(end, within.end)))
     return Grid.read(version, class_index, windows, [levels.grid.segments[find.row]])
 
 
-def suspicion_of(model: Model, levels: Levels, find: Find) -> Loss:
+def suspicion_of(model: Model, levels: Levels, find: Find) -> SegmentLoss:
     grid = levels.grid
     (column, value), span = grid.segments[find.row], grid.steps.span_of(find.steps)
     counts = grid.counts.map(lambda sums: sums[find.row, find.steps].sum())
     expected = find.usual * float(counts.flagged + counts.unflagged)
-    return Loss(
+    return SegmentLoss(
         column=column,
         value=value,
         span=span,

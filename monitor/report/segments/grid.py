@@ -25,7 +25,7 @@ Segment = tuple[str, str]  # a column and its value
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
+class GridSteps:
     """Runs of a version's windows, oldest first."""
 
     window_starts: Ints
@@ -36,19 +36,21 @@ class Steps:
     day: Ints  # a number that the steps of one day share
 
     @classmethod
-    def of(cls, calendar: Calendar, version: VersionResult, chosen: Ints, runs: Runs) -> "Steps":
+    def of(cls, calendar: Calendar, version: VersionResult, chosen: Ints, runs: Runs) -> "GridSteps":
         """`chosen` are positions among the version's windows."""
         starts, ends, final = (getattr(version.windows, name)[chosen] for name in ("start", "end", "final"))
         start = starts[runs.bounds[:-1]]
         return cls(starts, runs, start, ends[runs.bounds[1:] - 1], runs.sum(~final) > 0, calendar.day_numbers(start))
 
     @classmethod
-    def of_windows(cls, calendar: Calendar, version: VersionResult, span: Span) -> "Steps":
+    def of_windows(cls, calendar: Calendar, version: VersionResult, span: Span) -> "GridSteps":
         chosen = np.flatnonzero(span.holds(version.windows.start))
         return cls.of(calendar, version, chosen, Runs(np.arange(len(chosen) + 1)))
 
     @classmethod
-    def around(cls, calendar: Calendar, version: VersionResult, span: Span, context: Span, baseline: Span) -> "Steps":
+    def around(
+        cls, calendar: Calendar, version: VersionResult, span: Span, context: Span, baseline: Span
+    ) -> "GridSteps":
         """As short as the length of each range allows, and whole days for the baseline and the history around."""
         starts = version.windows.start
         history = Span(span.start - max(_HISTORY, 30 * calendar.width.nominal), span.end + _HISTORY)
@@ -87,12 +89,14 @@ def baseline_span(model: Model, version: VersionResult) -> Span:
 @dataclass(frozen=True, eq=False)
 class Grid:
     segments: list[Segment]
-    steps: Steps
+    steps: GridSteps
     counts: CaseCounts  # (segments, steps)
     left_out: int  # the smallest values, beyond MOST_VALUES
 
     @classmethod
-    def read(cls, version: VersionResult, class_index: int, steps: Steps, needed: Collection[Segment] = ()) -> "Grid":
+    def read(
+        cls, version: VersionResult, class_index: int, steps: GridSteps, needed: Collection[Segment] = ()
+    ) -> "Grid":
         """It has the `needed` segments, even if they have no rows. Raises StateError."""
         numbers = defaultdict[Segment, int](count().__next__)
         needed_numbers = [numbers[segment] for segment in needed]
@@ -115,7 +119,7 @@ class Grid:
 
 
 def _filled_cells(
-    version: VersionResult, class_index: int, steps: Steps, numbers: defaultdict[Segment, int]
+    version: VersionResult, class_index: int, steps: GridSteps, numbers: defaultdict[Segment, int]
 ) -> tuple[Ints, Floats]:
     """Each cell as its segment's number times the steps plus its step, and (COUNT_NAMES, cells) sums. Cells may repeat.
 

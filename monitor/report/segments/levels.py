@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.report.segments.evidence import Evidence, Tries
+from monitor.report.segments.evidence import SegmentEvidence, Tries
 from monitor.report.segments.grid import Grid
 from monitor.report.segments.labels import Labelling, shows_no_misses
-from monitor.report.segments.search import Search
+from monitor.report.segments.search import SegmentSearch
 from monitor.stats.case_counts import CaseCounts
 from monitor.stats.ragged import Runs, ratio
 from monitor.tables import Bools
@@ -21,8 +21,8 @@ class Levels:
         self._labelling = Labelling.of(counts, provisional)
         self.awaits_labels = self._labelling.are_due(counts, provisional, metric)
         self._hits = counts.caught + self._labelling.hits_to_come(counts, provisional)
-        self.evidence = Evidence.of(self._tries(), grid.steps, ~self.awaits_labels)
-        self.search = Search(self.evidence, baseline, grid.columns())
+        self.evidence = SegmentEvidence.of(self._tries(), grid.steps, ~self.awaits_labels)
+        self.search = SegmentSearch(self.evidence, baseline, grid.columns())
 
     def lack_labels(self, counts: CaseCounts, provisional: Bools) -> Bools:
         """Of (segments, N) sums over steps: whether the metric could read healthy only for want of labels."""
@@ -36,13 +36,13 @@ class Levels:
         return counts, self.evidence.lasting(tries, runs.sum(end - start))
 
     @cached_property
-    def search_of_catches(self) -> Search:
+    def search_of_catches(self) -> SegmentSearch:
         """For catches among all rows. Where the misses have no labels yet, only these can show a fall."""
         counts = self.grid.counts
         weight = counts.flagged + counts.unflagged
         unit = np.nan_to_num(ratio(counts.caught_squares.sum(axis=1), counts.caught.sum(axis=1)), nan=1)[:, None]
-        evidence = Evidence.of(Tries(self._hits, weight, unit * weight), self.grid.steps, ~self.awaits_labels)
-        return Search(evidence, self._baseline, self.grid.columns())
+        evidence = SegmentEvidence.of(Tries(self._hits, weight, unit * weight), self.grid.steps, ~self.awaits_labels)
+        return SegmentSearch(evidence, self._baseline, self.grid.columns())
 
     def _tries(self) -> Tries:
         counts = self.grid.counts

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from monitor.report.segments.evidence import Evidence, Tries, divergence, surprise
+from monitor.report.segments.evidence import SegmentEvidence, Tries, divergence, surprise
 from monitor.report.segments.rest import level_beside_the_rest
 from monitor.report.segments.usual import History, RunningTries
 from monitor.stats.ragged import Runs
@@ -36,10 +36,10 @@ def is_material(rate: Floats, usual: Floats) -> Bools:
     return np.asarray(usual - rate > np.minimum(_SMALLEST_DROP, np.minimum(1 - usual, usual / 2)))
 
 
-class Search:
+class SegmentSearch:
     """`columns` groups the segments that divide the same rows among them. Without it, each stands alone."""
 
-    def __init__(self, evidence: Evidence, baseline: Span, columns: Runs | None = None) -> None:
+    def __init__(self, evidence: SegmentEvidence, baseline: Span, columns: Runs | None = None) -> None:
         self._evidence, self._columns = evidence, columns
         self._seen, self.history = RunningTries(evidence.tries), History(evidence, baseline)
 

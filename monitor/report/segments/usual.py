@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.report.segments.evidence import Evidence, Tries, surprise
+from monitor.report.segments.evidence import SegmentEvidence, Tries, surprise
 from monitor.stats.ragged import Runs, ratio
 from monitor.tables import Bools, Ints
 from monitor.windows import Span
@@ -46,7 +46,7 @@ class Outside:
 
 
 class History:
-    def __init__(self, evidence: Evidence, baseline: Span) -> None:
+    def __init__(self, evidence: SegmentEvidence, baseline: Span) -> None:
         steps, calm = evidence.steps, _without_odd_days(evidence)
         in_baseline = baseline.holds(steps.start) & ~steps.provisional
         self._steps, self._settled = len(steps), RunningTries(calm)
@@ -80,7 +80,7 @@ def _differs(part: Tries, whole: Tries) -> Bools:
     return np.asarray(np.square(part.rate - rate) > np.maximum(_CLEARLY**2 * variance, _WORTH_NOTING**2))
 
 
-def _without_odd_days(evidence: Evidence) -> Tries:
+def _without_odd_days(evidence: SegmentEvidence) -> Tries:
     """The settled steps. A few days that are far lower would drag the usual level down, so they are left out."""
     days, total = Runs.of_equal(evidence.steps.day), evidence.settled.total()
     daily = evidence.settled.pooled(days)

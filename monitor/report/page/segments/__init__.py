@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from monitor.config import Model
-from monitor.report.page.segments.chart import Chart, Marks
+from monitor.report.page.segments.chart import Marks, SegmentChart
 from monitor.report.page.segments.heat_map import SHADES, HeatMap, Strip
-from monitor.report.page.segments.periods import Figures, Periods
+from monitor.report.page.segments.periods import Figures, SegmentPeriods
 from monitor.report.plots import Axis
 from monitor.report.segments import Ranking, rank_segments
-from monitor.report.segments.falls import Fall, Loss
+from monitor.report.segments.falls import SegmentFall, SegmentLoss
 from monitor.report.segments.grid import Segment
 from monitor.report.segments.usual import FEWEST_FOR_A_LEVEL
 from monitor.report.timeline import without_strays
@@ -33,8 +33,8 @@ class Entry:
     row: int  # in the grid
     figures: Figures
     usual: float  # NaN if it is unknown
-    fall: Fall | None
-    suspicion: Loss | None
+    fall: SegmentFall | None
+    suspicion: SegmentLoss | None
     floor: float | None
     check: Check | None  # of that floor
 
@@ -73,11 +73,11 @@ class SegmentsView:
     shades = SHADES
 
     @property
-    def fallen(self) -> list[Fall]:
+    def fallen(self) -> list[SegmentFall]:
         return self.ranking.fallen
 
     @cached_property
-    def lasting(self) -> list[Fall]:
+    def lasting(self) -> list[SegmentFall]:
         """The falls that go on as far as labels can tell, give or take a day."""
         windows = self.version.windows
         newest = windows.end[windows.final].max(initial=EARLIEST) - max(DAY, self.model.window.nominal)
@@ -94,7 +94,7 @@ class SegmentsView:
         within = levels.grid.steps.within(self.span)
         if within.start == within.stop:
             return []
-        whole, usual = Periods.of(levels, within, Runs.of_sizes([within.stop - within.start])), self._usual
+        whole, usual = SegmentPeriods.of(levels, within, Runs.of_sizes([within.stop - within.start])), self._usual
         falls = {(one.column, one.value): one for one in ranking.fallen}
         suspicions = {(one.column, one.value): one for one in ranking.suspected}
         about = "floor", self.class_name, self.metric
@@ -134,9 +134,9 @@ class SegmentsView:
         places = self._drawn.start + np.flatnonzero(steps.provisional[self._drawn])
         return steps.span_of(slice(places[0], places[-1] + 1)) if len(places) else None
 
-    def chart(self, entry: Entry) -> Chart:
+    def chart(self, entry: Entry) -> SegmentChart:
         marks = Marks(usual=entry.usual, floor=entry.floor, fall=entry.marked)
-        return Chart(self.model, self.ranking.levels, self._drawn, self.axis, entry.segment, marks)
+        return SegmentChart(self.model, self.ranking.levels, self._drawn, self.axis, entry.segment, marks)
 
     def strip(self, entry: Entry) -> Strip:
         return self._map.strip(entry.row, entry.fall)
@@ -146,7 +146,9 @@ class SegmentsView:
         levels = self.ranking.levels
         typical = np.median(levels.evidence.tries.size[:, self._drawn].sum(axis=1))
         columns = np.clip(typical / _CASES_IN_A_CELL, _FEWEST_CELLS, _MOST_CELLS)
-        return HeatMap(self.axis, Periods.even(self.model.calendar, levels, self._drawn, columns), self.ranking.usual)
+        return HeatMap(
+            self.axis, SegmentPeriods.even(self.model.calendar, levels, self._drawn, columns), self.ranking.usual
+        )
 
     @cached_property
     def _usual(self) -> list[float]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.config import Model
-from monitor.report.page.segments.periods import Figures, Link, Periods
+from monitor.report.page.segments.periods import Figures, Link, SegmentPeriods
 from monitor.report.plots import SHARES, Axis, Line, Plot, Stretch
 from monitor.report.segments.grid import Segment
 from monitor.report.segments.levels import Levels
@@ -26,14 +26,14 @@ class Marks:
     fall: Span | None
 
 
-class Chart:
+class SegmentChart:
     def __init__(self, model: Model, levels: Levels, steps: slice, axis: Axis, segment: Segment, marks: Marks) -> None:
         self._model, self._metric, self._axis, self._segment, self._marks = model, levels.metric, axis, segment, marks
         self._row = levels.grid.segments.index(segment)
         cases = levels.evidence.tries.size[self._row, steps].sum()
         most = np.clip(cases / _ENOUGH_CASES, _FEWEST_POINTS, _MOST_POINTS)
         # No point mixes the fall with the time around it.
-        self._points = Periods.even(model.calendar, levels, steps, most, marks.fall or ())
+        self._points = SegmentPeriods.even(model.calendar, levels, steps, most, marks.fall or ())
 
     def points(self) -> list[tuple[Span, Figures]]:
         """Those that have rows."""

@@ -5,11 +5,11 @@ from itertools import groupby
 
 import numpy as np
 
-from monitor.report.page.segments.periods import Periods
+from monitor.report.page.segments.periods import SegmentPeriods
 from monitor.report.plots import Axis
 from monitor.report.segments import FEWEST_TO_SHOW
 from monitor.report.segments.evidence import Tries, surprise
-from monitor.report.segments.falls import Fall
+from monitor.report.segments.falls import SegmentFall
 from monitor.report.segments.search import is_material
 from monitor.report.segments.usual import FEWEST_FOR_A_LEVEL
 from monitor.tables import Bools, Floats
@@ -43,7 +43,7 @@ class _Run:
 
 
 class HeatMap:
-    def __init__(self, axis: Axis, periods: Periods, usual: Tries) -> None:
+    def __init__(self, axis: Axis, periods: SegmentPeriods, usual: Tries) -> None:
         self._axis, self._spans = axis, periods.spans()
         self._gaps_before = np.cumsum(np.append(0, periods.start[1:] > periods.end[:-1])).tolist()
         self._surprise = surprise(periods.tries, usual.rate, usual.size)
@@ -64,7 +64,7 @@ class HeatMap:
         """In the cells that are lower than usual and start in the span."""
         return float(self._lost[row, span.holds(self._starts)].sum())
 
-    def strip(self, row: int, fall: Fall | None) -> Strip:
+    def strip(self, row: int, fall: SegmentFall | None) -> Strip:
         """A `fall` is drawn and linked by its own dates, over the cells."""
         shades, runs = self._shades[row].tolist(), list[_Run]()
         for (shade, _), group in groupby(range(len(shades)), lambda cell: (shades[cell], self._gaps_before[cell])):

@@ -31,7 +31,7 @@ class Figures:
 
 
 @dataclass(frozen=True, eq=False)
-class Periods:
+class SegmentPeriods:
     start: Ints  # (periods,), like the next two
     end: Ints
     provisional: Bools
