@@ -254,7 +254,7 @@ def test_misses_in_provisional_windows_count_in_the_replay():
     [
         (log(0, 60), "Too few cases"),
         (log(0, days=1), "Too few windows"),
-        (log(0).assign(label=0), "has 0 cases"),
+        (log(0).assign(label=0), "there are 0 cases of class 1"),
         (log(0).assign(label=[None, 1] * 4_000), "no labelled row in a final window"),
     ],
 )
