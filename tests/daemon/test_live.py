@@ -242,7 +242,7 @@ def test_a_username_and_password_keep_the_page_live_until_they_change(browser, s
         wait_until_healthy(browser)
         site.fill(range(-7, 0), recall=0.2)
         wait_for_title(browser, "BREACH")
-        site.configure({"auth": {"username": "ops", "password": "another"}})
+        site.configure({"auth": {"username": "ops", "password": "changed-passw0rd"}})
         daemon.reload()
         wait_until_lost(browser, "no longer signed in")
 
