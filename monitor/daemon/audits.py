@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
 import threading
 import time
 from logging import ERROR, INFO
@@ -13,6 +12,7 @@ from urllib.parse import quote
 
 import numpy as np
 
+from monitor.daemon.child_process import ChildProcess
 from monitor.daemon.logs import log
 from monitor.daemon.worker import Worker
 from monitor.refresh.snapshot import ModelResult
@@ -53,7 +53,7 @@ class Auditor:
     def __init__(self, config_path: Path) -> None:
         self._config_path = config_path.absolute()
         self._one_at_a_time = threading.Lock()
-        self._process: subprocess.Popen[str] | None = None
+        self._child = ChildProcess()
         self._not_before: dict[Worker, float] = {}
         self._stopped = False
 
@@ -72,8 +72,7 @@ class Auditor:
 
     def stop(self) -> None:
         self._stopped = True
-        if process := self._process:
-            process.kill()
+        self._child.stop()
 
     def _write_missing(self, worker: Worker) -> bool:
         result = worker.result()
@@ -109,27 +108,18 @@ class Auditor:
         """The fault, if there is one. The folder appears whole or not at all."""
         draft = period.folder.with_name(f".{period.folder.name}.{os.getpid()}")
         span = f"--from={rfc3339(period.start)}", f"--to={rfc3339(period.end)}"
-        # -P: a `monitor` in the working folder is not ours.
-        command = sys.executable, "-P", "-m", "monitor", "audit", self._config_path, f"--model={result.name}", *span
+        arguments = str(self._config_path), f"--model={result.name}", *span, f"--out={draft}"
+        seconds = min(_TIMEOUTS * result.config.timeout, DAY) / SECOND
         try:
-            with subprocess.Popen(
-                [*command, f"--out={draft}"],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                errors="replace",
-            ) as process:
-                self._process = process
-                try:
-                    said = process.communicate(timeout=min(_TIMEOUTS * result.config.timeout, DAY) / SECOND)[1]
-                except subprocess.TimeoutExpired:
-                    process.kill()
-                    return f"it took over {_TIMEOUTS} times `timeout`."
-            if process.returncode:
-                return said.strip().rpartition("\n")[2] or f"it ended with status {process.returncode}."
+            done = self._child.run("monitor", "audit", *arguments, seconds=seconds)
+            if done.returncode:
+                last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+                return last_line or f"it ended with status {done.returncode}."
             if not period.folder.is_dir():  # else a replica that shares the folder was quicker
                 draft.rename(period.folder)
             return None
+        except subprocess.TimeoutExpired:
+            return f"it took over {_TIMEOUTS} times `timeout`."
         except OSError as error:
             return str(error)
         finally:
