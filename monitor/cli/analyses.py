@@ -41,6 +41,21 @@ class Invocation:
     now: int
     scope: "Scope"
 
+    @classmethod
+    def of(
+        cls,
+        model: "Model",
+        as_of: str | None,
+        class_name: str | None,
+        start: str | None,
+        end: str | None,
+        version: str | None = None,
+    ) -> "Invocation":
+        from monitor.windows import clock
+
+        now = time_option("--as-of", as_of, model.timezone)
+        return cls(model, clock() if now is None else now, scope_of(model, class_name, start, end, version))
+
     def inquiry(self) -> "Inquiry":
         from monitor.analysis.inquiry import Inquiry
 
@@ -48,7 +63,7 @@ class Invocation:
 
 
 def analysis_command(analyse: Callable[..., "Finding"]) -> Callable[..., None]:
-    """The command of a function that takes a `Invocation` and then its own options, and whose docstring is the help."""
+    """The command of a function that takes an `Invocation` and then its own options. Its docstring is the help."""
 
     def command(
         config: ConfigPath,
@@ -62,15 +77,10 @@ def analysis_command(analyse: Callable[..., "Finding"]) -> Callable[..., None]:
         **own: Any,
     ) -> None:
         from monitor.report.findings import render_finding
-        from monitor.windows import clock
 
-        chosen = one_model(config, model)
-        now = time_option("--as-of", as_of, chosen.timezone)
-        question = Invocation(
-            chosen, clock() if now is None else now, scope_of(chosen, class_name, start, end, version)
-        )
-        with working(f"Analysing {chosen.name}"):
-            finding = analyse(question, **own)
+        asked = Invocation.of(one_model(config, model), as_of, class_name, start, end, version)
+        with working(f"Analysing {asked.model.name}"):
+            finding = analyse(asked, **own)
         render_finding(finding, output)
         raise typer.Exit(finding.data.get("exit_status", 0))
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from monitor.cli.analyses import OneModelOption, one_model, scope_of
+from monitor.cli.analyses import Invocation, OneModelOption, one_model
 from monitor.cli.console import working
 from monitor.cli.options import (
     AsOfOption,
@@ -15,7 +15,6 @@ from monitor.cli.options import (
     FormatOption,
     FromOption,
     ToOption,
-    time_option,
 )
 
 RowsOption = Annotated[int, typer.Option("--rows", metavar="N", help="How many rows you can review.")]
@@ -41,12 +40,10 @@ def command(
     from monitor.analysis.reviews import choose_reviews
     from monitor.report.findings import render_finding
     from monitor.report.review_list import review_csv
-    from monitor.windows import clock
 
-    chosen = one_model(config, model)
-    now, scope = time_option("--as-of", as_of, chosen.timezone), scope_of(chosen, class_name, start, end, None)
-    with working(f"Reading {chosen.name}"):
-        finding = choose_reviews(chosen, clock() if now is None else now, scope, rows)
+    asked = Invocation.of(one_model(config, model), as_of, class_name, start, end)
+    with working(f"Reading {asked.model.name}"):
+        finding = choose_reviews(asked.model, asked.now, asked.scope, rows)
     [table] = finding.tables
     if output is not Format.csv:
         with_ids_as_text = [(*map(str, ids), weight) for *ids, weight in table.rows]
