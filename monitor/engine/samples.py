@@ -24,7 +24,7 @@ def _no_rows(*names: str) -> Columns:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class InputSample:
     """It holds raw values, so it is kept in memory only. A row's `origin` is the serial of its file."""
 
     periods: Periods = field(default_factory=Periods)
@@ -32,7 +32,7 @@ class Sample:
     rows: Columns = field(default_factory=lambda: _no_rows("key", "case"))  # and any number_ALIAS and text_ALIAS
 
     @classmethod
-    def concat(cls, parts: Sequence["Sample"]) -> "Sample":
+    def concat(cls, parts: Sequence["InputSample"]) -> "InputSample":
         start, firsts = np.unique(np.concatenate([part.periods.start for part in parts]), return_index=True)
         end = np.concatenate([part.periods.end for part in parts])[firsts]
         columns = {column: None for part in parts for column in part.rows}
@@ -40,18 +40,18 @@ class Sample:
         rows = concat([{column: part._column(column) for column in columns} for part in filled])
         return cls(Periods(start, end), concat([part.counts for part in parts]), rows)
 
-    def where(self, keeps: RowFilter) -> "Sample":
+    def where(self, keeps: RowFilter) -> "InputSample":
         def kept(columns: Columns) -> Columns:
             chosen = keeps(columns["origin"], columns["time"])
             return columns if chosen.all() else take(columns, np.flatnonzero(chosen))
 
         return replace(self, counts=kept(self.counts), rows=kept(self.rows))
 
-    def within(self, periods: Periods) -> "Sample":
+    def within(self, periods: Periods) -> "InputSample":
         inside = self.where(lambda _, time: periods.hold(time))
         return replace(inside, periods=self.periods.take(periods.hold(self.periods.start)))
 
-    def without(self, periods: Periods) -> "Sample":
+    def without(self, periods: Periods) -> "InputSample":
         return self.within(self.periods.without(periods))
 
     def key_limits(self, size: int) -> Ints:
@@ -59,7 +59,7 @@ class Sample:
         rows = np.bincount(self.periods.position_of(self.counts["time"]), self.counts["rows"], len(self.periods))
         return (KEYS * (size / np.maximum(rows, size))).astype(np.int64)
 
-    def under(self, limits: Ints) -> "Sample":
+    def under(self, limits: Ints) -> "InputSample":
         is_low = self.rows["key"] < limits[self.periods.position_of(self.rows["time"])]
         return self if is_low.all() else replace(self, rows=take(self.rows, is_low))
 

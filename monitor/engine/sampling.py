@@ -15,7 +15,7 @@ from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.input_values import live_rows, number_of, text_of
 from monitor.engine.periods import Periods, sample_size
 from monitor.engine.runner import Runner, numbers_in
-from monitor.engine.samples import KEYS, NO_CASE, RowFilter, Sample
+from monitor.engine.samples import KEYS, NO_CASE, InputSample, RowFilter
 from monitor.engine.time_index import TimeIndex, bucket_of
 from monitor.tables import Columns, Ints
 from monitor.windows import EARLIEST
@@ -39,7 +39,7 @@ class Sampler:
     periods: Periods
     rows: OpenedRows
 
-    def draw(self, earlier: Sample) -> tuple[Sample, Sample]:
+    def draw(self, earlier: InputSample) -> tuple[InputSample, InputSample]:
         """Samples of the periods that can take in further rows later, and of those that cannot.
 
         `earlier` stands for the rows that are not taken. A period is left out if it proves unfit for that.
@@ -47,9 +47,11 @@ class Sampler:
         periods, size = self.periods, sample_size(self.engine.query.model)
         earlier = earlier.within(periods)
         unread = earlier.where(lambda origin, time: ~self.rows.are_taken(origin, time))
-        counted = Sample.concat([unread, self._taken(Sample(periods, counts=self._counts()))])
+        counted = InputSample.concat([unread, self._taken(InputSample(periods, counts=self._counts()))])
         limits = counted.key_limits(size)
-        sample = Sample.concat([counted.under(limits), self._fetch(self._low(self._hash_of_time_and_score), limits)])
+        sample = InputSample.concat(
+            [counted.under(limits), self._fetch(self._low(self._hash_of_time_and_score), limits)]
+        )
 
         is_lumpy = (limits < KEYS) & ~sample.has_about(size)
         has_shrunk = np.zeros(len(periods), bool)
@@ -58,17 +60,17 @@ class Sampler:
         is_whole = ~periods.met_by(unread.counts["time"], unread.counts["time"])
         growing = sample.within(periods.take(~is_lumpy & (is_whole | ~has_shrunk)))
         batches = replace(self, periods=periods.take(is_lumpy & is_whole))
-        return growing, batches._draw_by_values(limits[is_lumpy & is_whole], size) if batches.periods else Sample()
+        return growing, batches._draw_by_values(limits[is_lumpy & is_whole], size) if batches.periods else InputSample()
 
-    def _draw_by_values(self, limits: Ints, size: int) -> Sample:
+    def _draw_by_values(self, limits: Ints, size: int) -> InputSample:
         """For batches with one time and few scores, whose rows would share keys. It costs further passes."""
         sample = self._fetch(self._low(self._hash_of_values), limits)
         if (is_even := sample.has_about(size)).all():
             return sample
         thinned = self._fetch(self._thinned(), limits * ~is_even)
-        return Sample.concat([sample.within(self.periods.take(is_even)), thinned])
+        return InputSample.concat([sample.within(self.periods.take(is_even)), thinned])
 
-    def _taken(self, sample: Sample) -> Sample:
+    def _taken(self, sample: InputSample) -> InputSample:
         return sample.where(lambda origin, time: self.rows.are_taken(origin, time) & self.periods.hold(time))
 
     def _counts(self) -> Columns:
@@ -132,7 +134,7 @@ class Sampler:
     def _cell(self) -> str:
         return f'("time" - ({self.periods.start[0]})) // {self._grain}'
 
-    def _fetch(self, sampled: str, limits: Ints) -> Sample:
+    def _fetch(self, sampled: str, limits: Ints) -> InputSample:
         import pyarrow as pa
 
         query, periods = self.engine.query, self.periods
@@ -146,13 +148,13 @@ class Sampler:
             *(f"coalesce({alias}, '') AS {alias}" for alias in texts),
         ]
         if not (batches := list(runner.arrow_batches(f"SELECT {', '.join(columns)} FROM ({sampled})"))):
-            return Sample(periods)
+            return InputSample(periods)
         table = pa.Table.from_batches(batches)
         rows = {name: numbers_in(table[name].combine_chunks()) for name in table.schema.names if name not in texts}
         rows["origin"] = self.rows.serials[rows.pop("file")]
         for alias in texts:
             rows |= _read_texts(runner, alias, table[alias])
-        return self._taken(Sample(periods, rows=rows))
+        return self._taken(InputSample(periods, rows=rows))
 
 
 def _read_texts(runner: Runner, alias: str, column: "pa.ChunkedArray") -> Columns:

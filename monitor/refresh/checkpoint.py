@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from monitor.engine.interface import Rejections
-from monitor.engine.samples import Sample
+from monitor.engine.samples import InputSample
 from monitor.engine.time_index import TimeIndex
 from monitor.results import Side
 from monitor.rowstore.listing import RowListing
@@ -45,7 +45,7 @@ class Checkpoint:
     frozen_days: frozenset[int] = frozenset()  # their summaries rest on rows that are gone for good
     rows: RowListing | None = None
     rows_are_current: bool = False  # the row store holds all that the bookmarks say was read
-    sample: Sample = field(default_factory=Sample)  # of the newest inputs. It alone is not stored
+    sample: InputSample = field(default_factory=InputSample)  # of the newest inputs. It alone is not stored
 
     def bookmark(self, side: Side) -> Bookmark:
         return self.predictions if side == "predictions" else self.outcomes

@@ -11,7 +11,7 @@ from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.interface import Engine
 from monitor.engine.opening import is_on_a_cluster, open_engine, open_locally, why_absent
 from monitor.engine.periods import Periods, profile_calendar, sample_size
-from monitor.engine.samples import Sample
+from monitor.engine.samples import InputSample
 from monitor.engine.sampling import OpenedRows, Sampler
 from monitor.engine.time_index import TimeIndex
 from monitor.refresh.checkpoint import Checkpoint
@@ -36,7 +36,7 @@ class Profiled:
     changed: Periods = field(default_factory=Periods)
     pending: Periods = field(default_factory=Periods)  # those of them that need rows which were not read
     profiles: ByColumn = field(default_factory=dict)  # of the others, if they have live rows
-    sample: Sample = field(default_factory=Sample)  # of the newest periods, for the next read to add to
+    sample: InputSample = field(default_factory=InputSample)  # of the newest periods, for the next read to add to
     vanished: Collection[str] = ()  # the known inputs that no part of the source has now
     rows_read_again: int = 0
     warnings: Sequence[str] = ()
@@ -78,7 +78,7 @@ def profile_pending(model: Model, profiled: Profiled, plan: Plan, times: TimeInd
     )
     with opened(unlabelled, plan.occasion.now, portion, Portion(), reads_inputs=True) as engine:
         rows = OpenedRows(times, Opened.of(replace(source, portion=portion), engine.query.predictions).serials)
-        profiled = _with_periods(profiled, pending, engine, rows, Sample())
+        profiled = _with_periods(profiled, pending, engine, rows, InputSample())
     return replace(profiled, rows_read_again=int(entries.rows.sum()))
 
 
@@ -88,10 +88,12 @@ def profile_all(engine: EmbeddedEngine, times: TimeIndex) -> ByColumn:
     if not model.inputs:
         return {}
     rows = OpenedRows(times.seen(), np.arange(times.file.max(initial=0) + 1))
-    return _with_periods(Profiled(), _periods_of(model, rows.times), engine, rows, Sample()).profiles
+    return _with_periods(Profiled(), _periods_of(model, rows.times), engine, rows, InputSample()).profiles
 
 
-def _with_periods(profiled: Profiled, periods: Periods, engine: Engine, rows: OpenedRows, earlier: Sample) -> Profiled:
+def _with_periods(
+    profiled: Profiled, periods: Periods, engine: Engine, rows: OpenedRows, earlier: InputSample
+) -> Profiled:
     model = engine.query.model
     listed = [*engine.query.predictions.inputs.values(), *profiled.known] if model.inputs == "auto" else model.inputs
     names = {wanted_input(name).alias: name for name in listed}  # so a known input keeps its spelling
@@ -101,7 +103,7 @@ def _with_periods(profiled: Profiled, periods: Periods, engine: Engine, rows: Op
             growing, closed = Sampler(engine, lot, rows).draw(earlier)
             parts += [growing.profiles(names), closed.profiles(names)]
             pending = pending.without(growing.periods).without(closed.periods)
-            sample = Sample.concat([sample, growing.within(_newest_periods(model, rows.times))])
+            sample = InputSample.concat([sample, growing.within(_newest_periods(model, rows.times))])
         else:
             from monitor.engine.cluster.profiling import profile_on_cluster
 
