@@ -77,7 +77,9 @@ class Details:
 
     @cached_property
     def timelines(self) -> dict[int, Timeline]:
-        choice = self.choice
+        choice, now = self.choice, self.choice.result.as_of
+        has_own_shading = self.subject and self.subject.kind != "input" and not self.subject.segment
+        chosen = None if has_own_shading else choice.span
 
         def timeline(index: int) -> Timeline:
             def link(span: Span) -> str:
@@ -85,11 +87,6 @@ class Details:
                     span=span, class_index=choice.class_index if len(self.charted_classes) == 1 else index
                 )
 
-            # An incident on all rows has its own shading.
-            now, chosen = (
-                choice.result.as_of,
-                None if self.subject and self.subject.kind != "input" and not self.subject.segment else choice.span,
-            )
             return Timeline(self.model, choice.version, choice.charted, index, now=now, chosen=chosen, link=link)
 
         return {index: timeline(index) for index in self.charted_classes if len(choice.charted)}
