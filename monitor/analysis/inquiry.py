@@ -14,7 +14,8 @@ from monitor.analysis.versions import version_in_breach
 from monitor.config import Model
 from monitor.refresh.cases import Cases, case_reader
 from monitor.refresh.evaluation import evaluate
-from monitor.refresh.period import at_the_end_of, within
+from monitor.refresh.period import at_the_end_of, with_rejections_of, within
+from monitor.refresh.quality import RECENT
 from monitor.refresh.snapshot import ModelResult
 from monitor.windows import EARLIEST, Span
 
@@ -58,7 +59,8 @@ class Inquiry:
         if self.asked.end is None or not self.is_past:
             return self.result
         period = Span(EARLIEST, self.asked.end)
-        return at_the_end_of(within(self.result, period), period)
+        result = with_rejections_of(within(self.result, period), Span(period.end - RECENT, period.end))
+        return at_the_end_of(result, period)
 
     def read(self, columns: Sequence[str] = (), start: int | None = None, end: int | None = None) -> CasesOf:
         """At least these columns and times, of every version."""

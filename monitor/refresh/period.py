@@ -7,7 +7,7 @@ from monitor.checks import judge
 from monitor.config import Model
 from monitor.refresh.snapshot import ModelResult
 from monitor.results import WITHOUT_LABELS, Check, Subject, VersionResult
-from monitor.windows import EARLIEST, LATEST, Span
+from monitor.windows import DAY, EARLIEST, LATEST, Span
 
 
 def within(result: ModelResult, period: Span) -> ModelResult:
@@ -19,6 +19,19 @@ def within(result: ModelResult, period: Span) -> ModelResult:
 def at_the_end_of(result: ModelResult, period: Span) -> ModelResult:
     """Data that went stale after a period is no fault of the period."""
     return replace(result, as_of=min(result.as_of, period.end))
+
+
+def with_rejections_of(result: ModelResult, period: Span) -> ModelResult:
+    """Rows that were rejected after a period are no fault of the period.
+
+    Windows do not count every kind of rejection, so a period that ends with the data keeps the model's share too.
+    """
+    windows, quality = result.versions[0].windows.starting_between(*period), result.quality
+    unusable = windows.unscored.sum() + windows.rejected_labels.sum() / windows.confusion.questions
+    share = float(unusable / max((windows.rows + windows.unscored).sum(), 1))
+    if period.end > (quality.newest_prediction or EARLIEST) - DAY:
+        share = max(share, quality.rejected_share)
+    return replace(result, quality=replace(quality, rejected_share=share))
 
 
 def judged_afresh(result: ModelResult, period: Span) -> tuple[VersionResult, ...]:

@@ -17,7 +17,7 @@ from monitor.results import DataQuality
 from monitor.tables import Ints, Windows
 from monitor.windows import DAY, EARLIEST, NO_TIME, clock, to_datetime
 
-_RECENT = 28 * DAY
+RECENT = 28 * DAY
 
 
 def quality_of(model: Model, checkpoint: Checkpoint, windows: Windows, read: Read, before: DataQuality) -> DataQuality:
@@ -124,7 +124,7 @@ def _rejected_share(model: Model, checkpoint: Checkpoint, totals: Windows) -> fl
     """Of the live rows of the newest 28 days. Rows are counted by window, so the oldest window counts only in part."""
     predictions, rejections = checkpoint.prediction_times, checkpoint.rejections.take(checkpoint.rejections.live > 0)
     newest = predictions.newest()
-    since = NO_TIME if newest is None else newest - _RECENT + 1
+    since = NO_TIME if newest is None else newest - RECENT + 1
     unreadable = predictions.take(predictions.untimed).rows_by_file() + Counter(checkpoint.predictions.malformed)
     lost = _recent_part(unreadable, predictions, since)
     timed_outcomes = checkpoint.label_times if model.outcomes and model.outcomes.time else TimeIndex()

@@ -39,7 +39,7 @@ def notices(result: ModelResult) -> list[str]:
         found.append("The last scheduled audit failed.")
     if kept := int(result.versions[0].windows.kept.sum()):
         found.append(f"Rows of {plural(kept, 'window')} have expired from the source, and still count.")
-    return found + data_notices(result)
+    return found + freshness_notices(result) + _left_out_notices(result)
 
 
 def lacking_rows_notices(quality: DataQuality) -> list[str]:
@@ -52,7 +52,7 @@ def lacking_rows_notices(quality: DataQuality) -> list[str]:
     return found
 
 
-def data_notices(result: ModelResult) -> list[str]:
+def freshness_notices(result: ModelResult) -> list[str]:
     quality, label = result.quality, result.config.calendar.label
     found = lacking_rows_notices(quality)
     if result.predictions_stale and quality.newest_prediction is not None:
@@ -68,6 +68,11 @@ def data_notices(result: ModelResult) -> list[str]:
             "other rows have. No window becomes final until their labels are back. If none of them is an error, "
             "label a sample of them."
         )
+    return found
+
+
+def _left_out_notices(result: ModelResult) -> list[str]:
+    quality, found = result.quality, []
     rows = "live rows" if result.config.shadow else "rows"
     if rejected := counts_by_name(quality.rejected):
         found.append(f"Rejected: {rejected} ({percent(quality.rejected_share)} of the newest 28 days' {rows}).")

@@ -1,9 +1,11 @@
 """What an audit says of falls that breach no floor, and of faults that are over."""
 
+import json
+
 import numpy as np
 import pytest
 
-from tests.report.audited import MARCH, audit, healthy, missing
+from tests.report.audited import MARCH, audit, command, healthy, missing
 
 
 def test_a_collapse_of_precision_is_not_stable(tmp_path):
@@ -63,3 +65,55 @@ def test_thin_labels_are_mentioned(tmp_path):
         tmp_path, rows.assign(label=rows.label.where(rows.index % 5 == 0)), *MARCH, labels_complete_after="2d"
     )
     assert "rest on the 20% of rows that have a label" in found.first_screen
+
+
+def three_classes(seed=0, days=100, rows=600):
+    """Each class is caught nine times in ten, in each of 12 regions."""
+    rng, table = np.random.default_rng(seed), healthy(seed, days=days, rows=rows)[["ts", "march"]]
+    label = rng.integers(3, size=len(table))
+    predicted = np.where(rng.random(len(table)) < 0.9, label, (label + 1) % 3)
+    names = np.array(["a", "b", "c"])
+    return table.assign(label=names[label], predicted=names[predicted], region=rng.integers(12, size=len(table)))
+
+
+THREE_CLASSES = {
+    "predictions": {"path": "rows.parquet", "time": "ts", "predicted": "predicted", "label": "label"},
+    "classes": ["a", "b", "c"],
+    "floors": {"a": {"recall": 0.7}},
+    "threshold": None,
+}
+
+
+@pytest.mark.parametrize("name", ["a", "b", "c"])
+def test_a_deep_fall_of_a_segment_counts_in_any_class(tmp_path, name):
+    rows = three_classes()
+    fell = (rows.label == name) & (rows.region == 7) & rows.march.between(10, 13)
+    rows["predicted"] = rows.predicted.mask(fell & (rows.index % 5 > 0), "b" if name == "a" else "a")
+    found = audit(tmp_path, rows, *MARCH, **THREE_CLASSES)
+    assert found["status"] == "act"
+    assert all(words in found["verdict"] for words in (f"class {name}", "region = 7", "from 10 March to 13 March"))
+    assert found["segments"][0]["segment"] == "region = 7"
+
+
+def test_healthy_segments_of_several_classes_are_stable(tmp_path):
+    assert audit(tmp_path, three_classes(), *MARCH, **THREE_CLASSES)["status"] == "fine"
+
+
+def test_a_shallow_fall_of_a_large_segment_does_not_hide_a_deep_one(tmp_path):
+    rows = healthy(rows=3000)
+    rows["region"] = np.select([rows.index % 30 == 0, rows.index % 3 == 1], ["west", "eu"], "us")
+    shallow = (rows.region == "eu") & (rows.march > 0) & (rows.index % 8 == 0)
+    rows["score"] = rows.score.mask(shallow | ((rows.region == "west") & rows.march.between(5, 9)), 0.01)
+    assert "region = west" in audit(tmp_path, rows, *MARCH, floors={1: {"recall": 0.6}})["verdict"]
+
+
+def test_rows_that_are_rejected_today_say_nothing_of_a_past_period(tmp_path):
+    rows = healthy(days=150)
+    rows["score"] = rows.score.mask((rows.ts >= "2026-05-15") & (rows.index % 5 == 0))
+    found = audit(tmp_path, rows, *MARCH, as_of="2026-05-31")
+    assert found["status"] == found.finding("explain")["status"] == "fine"
+    assert "newest 28 days" not in found.page
+    assert "too many rows are rejected" not in found.page
+    for end, status in (("2026-04-01", "fine"), ("2026-05-25", "unknown")):
+        done = command("compare", tmp_path / "config.yml", "--to", end, "--as-of", "2026-05-31", "--format", "json")
+        assert json.loads(done.stdout)["status"] == status

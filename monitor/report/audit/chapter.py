@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.analysis.finding import Finding, ReportTable
 from monitor.analysis.stability import Stability, never_caught, stability
-from monitor.refresh.period import at_the_end_of
+from monitor.refresh.period import at_the_end_of, with_rejections_of
 from monitor.refresh.snapshot import ModelResult
 from monitor.report import status, tables
 from monitor.report.audit.commands import Commands
@@ -16,7 +16,7 @@ from monitor.report.audit.conclusion import Conclusion, conclude, terms_in
 from monitor.report.audit.coverage import Coverage, coverage_of
 from monitor.report.audit.curves import curves
 from monitor.report.audit.data import AuditData
-from monitor.report.audit.declines import declines_of, segment_declines
+from monitor.report.audit.declines import declines_of, fallen_segments
 from monitor.report.audit.doubts import doubts_of
 from monitor.report.audit.failures import failures_of
 from monitor.report.audit.headline import Headline, headlines
@@ -28,13 +28,12 @@ from monitor.report.confusion import Matrix, matrices
 from monitor.report.json_results import subject_fields
 from monitor.report.one_class import one_against_rest
 from monitor.report.plots import Plot
-from monitor.report.segments import Ranking, rank_segments
 from monitor.report.timeline import Timeline
 from monitor.results import Health
 from monitor.stats.pooling import pool
 from monitor.tables import Windows
 from monitor.windows import Span, rfc3339
-from monitor.wording import date_range, listing, plural, stretch_of_time
+from monitor.wording import counts_by_name, date_range, listing, percent, plural, stretch_of_time
 
 ROW_SECTIONS = ("explain", "threshold", "calibrate", "compare", "leakage")
 _MOST_CHARTED_CLASSES = 5
@@ -106,11 +105,10 @@ def chapter_of(evidence: AuditData, config_path: Path | None = None) -> Chapter:
     coverage = coverage_of(evidence.history, evidence.span, is_open_ended=evidence.period.end is None)
     at_end, found = _at_its_end(evidence, coverage), _stabilities(evidence)
     failures, doubts = failures_of(evidence, found), doubts_of(evidence, at_end, coverage, found)
-    leading = next((name for name in found if name in {one.subject.class_name for one in failures}), next(iter(found)))
-    ranking = _ranking(evidence, model.classes.index(leading))
+    fallen = fallen_segments(evidence, found)
     if all(doubt.is_about_later for doubt in doubts):  # missing labels can pass for a decline
-        failures += segment_declines(model, leading, ranking, failures)
-        failures += declines_of(evidence, [model.classes.index(name) for name in found], failures)
+        failures += declines_of(evidence, fallen, failures)
+    leading = next((name for name in found if name in {one.subject.class_name for one in failures}), next(iter(found)))
     stabilities = [class_section(one.finding, failures, doubts) for one in found.values()]
     stabilities.sort(key=lambda finding: finding.status != "act")
     order = [model.classes.index(str(finding.class_name)) for finding in stabilities]
@@ -125,7 +123,7 @@ def chapter_of(evidence: AuditData, config_path: Path | None = None) -> Chapter:
     incidents = placed_incidents(evidence, has_failed=conclusion.status == "act")
     case, figures = headlines(model, Windows.concat(list(pooled.values())), order[0]) if pooled else (None, [])
     segments = tables.weakest_segments(
-        model, whole.segments, model.classes.index(leading), "the period", ranking.fallen if ranking else []
+        model, whole.segments, model.classes.index(leading), "the period", fallen[leading].falls
     )
     others = segments, versions_table(evidence, order[0]), quality_table(evidence)
     return Chapter(
@@ -152,11 +150,11 @@ def chapter_of(evidence: AuditData, config_path: Path | None = None) -> Chapter:
 
 
 def _at_its_end(evidence: AuditData, coverage: Coverage) -> ModelResult:
-    """Neither a quiet weekend at the period's end nor a source that is down today counts against the period."""
+    """No quiet weekend at its end counts against a period, and nor does a source that is down or rejected today."""
     period, end = evidence.period, evidence.span.end
     if period.end is not None and period.end <= period.now and coverage.reaches_the_end:
         end = int(evidence.final.end[-1])
-    result = replace(evidence.result, health=Health())
+    result = with_rejections_of(replace(evidence.result, health=Health()), evidence.span)
     return result if period.end is None else at_the_end_of(result, Span(evidence.span.start, end))
 
 
@@ -171,13 +169,6 @@ def _stabilities(evidence: AuditData) -> dict[str, Stability]:
         name, baseline = model.classes[index], one_against_rest(whole.baseline.total, index) if whole.baseline else None
         found[name] = stability(model, name, one_against_rest(final, index), baseline)
     return found
-
-
-def _ranking(evidence: AuditData, class_index: int) -> Ranking | None:
-    model, whole = evidence.history.config, evidence.history.versions[0]
-    if not (model.segments and len(evidence.final)):
-        return None
-    return rank_segments(model, whole, class_index, evidence.span)
 
 
 def _section(
@@ -217,7 +208,12 @@ def _caveats(evidence: AuditData, at_end: ModelResult) -> list[str]:
             f"{result.health.error}",
             *status.lacking_rows_notices(result.quality),
         ]
-    caveats = status.data_notices(at_end)
+    caveats = status.freshness_notices(at_end)
+    if rejected := counts_by_name(result.quality.rejected):
+        share = percent(at_end.quality.rejected_share)
+        caveats.append(f"Rejected in the whole source: {rejected}. That affects {share} of this period's rows.")
+    if unmatched := result.quality.unmatched_outcomes:
+        caveats.append(f"In the whole source, no prediction matches {plural(unmatched, 'outcome')}.")
     if len(kept := windows.take(windows.kept)):
         caveats.append(
             f"The source has expired rows or labels of {plural(len(kept), 'window')}, "

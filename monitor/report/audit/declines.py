@@ -1,6 +1,7 @@
 """Falls that breach no floor, but are too large and too long for a period to be called stable."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from monitor.report.audit.data import AuditData
 from monitor.report.audit.failures import FIND_THE_CAUSE, Failure, in_that_time, largest_run
 from monitor.report.audit.figures import Figure, cases_of, floor_of, in_plain, values_of, whose, yardsticks
 from monitor.report.audit.previous import differences_between
-from monitor.report.segments import Ranking
+from monitor.report.segments import rank_segments
+from monitor.report.segments.falls import SegmentFall
 from monitor.results import Subject
 from monitor.stats.pooling import pool
 from monitor.tables import Windows
@@ -22,23 +24,57 @@ _MORE_FALSE_ALARMS = 2  # times the baseline's rate; precision also falls when c
 _SEGMENT_LEFT, _SEGMENT_CASES_LOST = 2 / 3, 20
 
 
-def declines_of(evidence: AuditData, classes: Sequence[int], failures: Sequence[Failure]) -> Iterator[Failure]:
-    """From the baseline, in the classes that have no other failure. Recall without a floor has a test of its own."""
-    model, whole = evidence.result.config, evidence.result.versions[0]
+@dataclass(frozen=True)
+class FallenSegments:
+    """Of one class. A whole ranking is too large to keep for each of many."""
+
+    falls: Sequence[SegmentFall] = ()  # the one that lost most first
+    all_fell: bool = False  # and no segment accounts for it
+
+
+def fallen_segments(evidence: AuditData, classes: Collection[str]) -> dict[str, FallenSegments]:
+    model, whole = evidence.history.config, evidence.history.versions[0]
+
+    def of_class(name: str) -> FallenSegments:
+        if not (model.segments and len(evidence.final)):
+            return FallenSegments()
+        ranking = rank_segments(model, whole, model.classes.index(name), evidence.span, searches=len(classes))
+        return FallenSegments(ranking.fallen, ranking.all_fell)
+
+    return {name: of_class(name) for name in classes}
+
+
+def declines_of(
+    evidence: AuditData, by_class: Mapping[str, FallenSegments], failures: Sequence[Failure]
+) -> Iterator[Failure]:
+    """At most one for each class that has no other failure."""
     failed = {failure.subject.class_name for failure in failures}
-    if whole.baseline is None or not len(evidence.final) or None in failed:
+    if None in failed or not len(evidence.final):
         return
-    for index in (index for index in classes if model.classes[index] not in failed):
-        recall, precision = (
-            Subject(kind="drift", class_name=model.classes[index], metric=one) for one in ("recall", "precision")
-        )
-        for subject in [recall] * bool(floor_of(model, recall)) + [precision]:
-            stretch = _declining(model, whole.baseline.total, evidence.final, subject.metric, index)
-            if stretch is not None and (figure := Figure.of(model, subject, stretch)):
-                when = stretch_of_time(model.calendar, int(stretch.start[0]), int(stretch.end[-1]))
-                story = f"{in_that_time(figure, None)} {yardsticks(model, whole, subject)} No alert paged for it."
-                yield Failure(subject, f"{whose(subject)} was far under its baseline {when}", story, (FIND_THE_CAUSE,))
-                break
+    for name, segments in by_class.items():
+        if name in failed:
+            continue
+        of_all = _from_the_baseline(evidence, name)
+        of_a_segment = _of_a_segment(evidence.result.config, name, segments.falls)
+        first, second = (of_all, of_a_segment) if segments.all_fell else (of_a_segment, of_all)
+        if decline := first or second:
+            yield decline
+
+
+def _from_the_baseline(evidence: AuditData, class_name: str) -> Failure | None:
+    """Recall without a floor has a test of its own."""
+    model, whole = evidence.result.config, evidence.result.versions[0]
+    if whole.baseline is None:
+        return None
+    index = model.classes.index(class_name)
+    recall, precision = (Subject(kind="drift", class_name=class_name, metric=one) for one in ("recall", "precision"))
+    for subject in [recall, precision] if floor_of(model, recall) else [precision]:
+        stretch = _declining(model, whole.baseline.total, evidence.final, subject.metric, index)
+        if stretch is not None and (figure := Figure.of(model, subject, stretch)):
+            when = stretch_of_time(model.calendar, int(stretch.start[0]), int(stretch.end[-1]))
+            story = f"{in_that_time(figure, None)} {yardsticks(model, whole, subject)} No alert paged for it."
+            return Failure(subject, f"{whose(subject)} was far under its baseline {when}", story, (FIND_THE_CAUSE,))
+    return None
 
 
 def _declining(model: Model, baseline: Windows, final: Windows, metric: str, index: int) -> Windows | None:
@@ -55,22 +91,15 @@ def _declining(model: Model, baseline: Windows, final: Windows, metric: str, ind
     return stretch if found.change == "worse" and (found.now or 0) <= limit and is_of_the_model else None
 
 
-def segment_declines(
-    model: Model, class_name: str, ranking: Ranking | None, failures: Sequence[Failure]
-) -> Iterator[Failure]:
-    """Among many segments some look low by chance, so only the deepest fall counts, and only if it is deep."""
-    if ranking is None or ranking.all_fell or any(one.subject.class_name in (None, class_name) for one in failures):
-        return
-    for fall in ranking.fallen[:1]:
-        if fall.lost >= _SEGMENT_CASES_LOST and fall.rate <= _SEGMENT_LEFT * fall.usual:
-            subject = Subject(kind="drift", class_name=class_name, metric="recall", segment=(fall.column, fall.value))
-            story = (
-                f"There it caught {in_plain('recall', fall.rate)} cases ({fall.caught:,.0f} of {fall.trials:,.0f}), "
-                f"where it usually catches {in_plain('recall', fall.usual)}. No alert paged for it."
-            )
-            yield Failure(
-                subject,
-                f"{whose(subject)} fell {stretch_of_time(model.calendar, *fall.span)}",
-                story,
-                (FIND_THE_CAUSE,),
-            )
+def _of_a_segment(model: Model, class_name: str, falls: Sequence[SegmentFall]) -> Failure | None:
+    """Among many segments some look low by chance, so only a deep fall counts."""
+    deep = (one for one in falls if one.lost >= _SEGMENT_CASES_LOST and one.rate <= _SEGMENT_LEFT * one.usual)
+    if (fall := next(deep, None)) is None:
+        return None
+    subject = Subject(kind="drift", class_name=class_name, metric="recall", segment=(fall.column, fall.value))
+    story = (
+        f"There it caught {in_plain('recall', fall.rate)} cases ({fall.caught:,.0f} of {fall.trials:,.0f}), "
+        f"where it usually catches {in_plain('recall', fall.usual)}. No alert paged for it."
+    )
+    what = f"{whose(subject)} fell {stretch_of_time(model.calendar, *fall.span)}"
+    return Failure(subject, what, story, (FIND_THE_CAUSE,))

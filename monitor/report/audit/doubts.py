@@ -16,10 +16,10 @@ from monitor.report.audit.coverage import Coverage, Sight
 from monitor.report.audit.data import AuditData
 from monitor.report.audit.figures import cases_of, class_index_of, whose, yardsticks
 from monitor.report.audit.shortfalls import shortfalls_of
-from monitor.results import REJECTED_SHARE_LIMIT, Subject
+from monitor.results import Subject
 from monitor.stats.ragged import Runs
 from monitor.tables import Bools, Floats
-from monitor.windows import DAY, EARLIEST
+from monitor.windows import DAY
 from monitor.wording import capitalised, moment, percent, plural, stretch_of_time
 
 _SHORTEST_SILENCE = 3  # days
@@ -57,19 +57,11 @@ def doubts_of(
         return [*doubts, *basic]
     if at_end.stale:
         doubts.append(_stale(evidence, at_end))
-    if (rejected := _rejected_share(evidence)) > REJECTED_SHARE_LIMIT:
-        story = f"{percent(rejected)} of the rows could not be used, and they may hide errors."
+    if at_end.rejects_too_many:
+        story = f"{percent(at_end.quality.rejected_share)} of the rows could not be used, and they may hide errors."
         doubts.append(Doubt("too many rows are rejected", story, (_CHECK_THE_DATA,)))
     unseen = dict(_unseen(evidence, coverage, list(stabilities)))
     return [*doubts, *unseen.values(), *_unknown_floors(at_end, set(unseen)), *_dips(evidence, stabilities)]
-
-
-def _rejected_share(evidence: AuditData) -> float:
-    """The period's own. Windows do not count every kind of rejection, so one that is recent takes the model's too."""
-    windows, quality = evidence.result.versions[0].windows, evidence.result.quality
-    unusable = windows.unscored.sum() + windows.rejected_labels.sum() / windows.confusion.questions
-    is_recent = evidence.span.end > (quality.newest_prediction or EARLIEST) - DAY
-    return max(float(unusable / (windows.rows + windows.unscored).sum()), quality.rejected_share * is_recent)
 
 
 def _too_little(evidence: AuditData, coverage: Coverage) -> Doubt:

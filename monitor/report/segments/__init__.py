@@ -53,15 +53,16 @@ def rank_segments(
     *,
     metric: str = "recall",
     needed: Collection[Segment] = (),
+    searches: int = 1,
 ) -> Ranking:
     """`span` goes by the starts of windows. `levels` also covers `context` and the `needed` segments.
 
-    `metric` is recall or precision. Raises StateError.
+    `metric` is recall or precision. `searches` is the number of classes that are ranked. Raises StateError.
     """
     baseline = baseline_span(model, version)
     steps = GridSteps.around(model.calendar, version, span, context or span, baseline)
     levels = Levels(Grid.read(version, class_index, steps, needed), metric, baseline)
-    finds = [(fall_of(model, levels, find), find) for find in levels.search.finds(steps.within(span))]
+    finds = [(fall_of(model, levels, find), find) for find in levels.search.finds(steps.within(span), searches)]
     finds.sort(key=lambda pair: -pair[0].lost)
     fallen = [
         fall_of(model, levels, find, finer_grid(model, version, class_index, levels, find, span))

@@ -43,12 +43,12 @@ class SegmentSearch:
         self._evidence, self._columns = evidence, columns
         self._seen, self.history = RunningTries(evidence.tries), History(evidence, baseline)
 
-    def finds(self, steps: slice) -> list[Find]:
-        """At most one for each segment."""
+    def finds(self, steps: slice, searches: int = 1) -> list[Find]:
+        """At most one for each segment. If this is one of several `searches`, they share the false rate."""
         firsts, stops = _stretches(steps)
         count = len(self._seen.total.trials)
         best, place = np.zeros(count), np.zeros(count, np.int64)
-        needed, at_once = _thresholds(count, stops - firsts), max(_CELLS_AT_ONCE // max(count, 1), 1)
+        needed, at_once = _thresholds(count * searches, stops - firsts), max(_CELLS_AT_ONCE // max(count, 1), 1)
         for offset in range(0, len(firsts), at_once):
             lot = slice(offset, offset + at_once)
             scores = self._scores(firsts[lot], stops[lot], needed[lot])
