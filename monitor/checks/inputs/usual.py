@@ -1,6 +1,5 @@
 """What is usual for an input, from its recent blocks without a break."""
 
-from collections import Counter
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.checks.inputs.traits import NEXT_TO_NOTHING, Trait, numbers_in, repeats, share_of
-from monitor.stats.profiles import BINS, COMMON_NUMBERS, Profiles
+from monitor.stats.profiles import BINS, COMMON_NUMBERS, Profiles, coded
 from monitor.tables import Bools, Floats
 from monitor.windows import WEEK
 
@@ -117,12 +116,10 @@ class Usual:
     @cached_property
     def _familiar_categories(self) -> set[str]:
         """Those that are not rare. Among hundreds of categories, it is enough to be among the commonest."""
-        blocks, rows = self.blocks, Counter[str]()
-        is_listed = blocks.category_rows > 0
-        for name, count in zip(blocks.categories[is_listed], blocks.category_rows[is_listed].tolist(), strict=True):
-            rows[name] += count
-        fewest = _RARE * max(rows.values(), default=0)
-        return {name for name, count in rows.items() if count >= fewest}
+        is_listed = self.blocks.category_rows > 0
+        names, codes = coded(self.blocks.categories[is_listed])
+        rows = np.bincount(codes, self.blocks.category_rows[is_listed])
+        return set(names[rows >= _RARE * rows.max(initial=0)])
 
 
 def _order_statistics(traits: Floats) -> Floats:
