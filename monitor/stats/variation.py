@@ -18,6 +18,8 @@ _LAG = 3  # days between the two of a pair: a weekend meets a weekday, and a slo
 _FEWEST_PAIRS = 14
 _CASES_IN_AN_UNKNOWN_DAY = 100  # until there are enough pairs, no day says more than this many independent cases
 _FEWEST_CLUSTERS = 5  # for a window's hours to speak for themselves
+_FEWEST_DAYS_WITH_A_FAILURE = 8  # for earlier days to show whether failures come together
+_LARGEST_GUESSED_FACTOR = 10
 _HOURS_ALIKE = 3  # a weak hour, as at night, seldom comes alone
 
 
@@ -91,18 +93,32 @@ class Variation:
             )
             has_enough = np.minimum(trials.size / _FEWEST_CLUSTERS, trials.successes / 2) >= np.fmax(trials.by_hour, 1)
             is_known = has_enough & (trials.by_hour > 0)
-            excess = np.fmax(ratio(squares, size) - 1, 0) * np.maximum(1, trials.size / self._usual)
+            excess = (np.fmax(ratio(squares, size), self._guessed()) - 1) * np.maximum(1, trials.size / self._usual)
             earlier = np.minimum(1 + excess, trials.size)
             return np.where(is_known, trials.by_hour, np.maximum(trials.by_hour, earlier))
         hours = Runs(np.union1d(Runs.of_equal(trials.start // HOUR).bounds, self._days.bounds))
         days, size = Runs(hours.bounds.searchsorted(self._days.bounds)), hours.sum(trials.size)
-        scattered, day_size, busy_hours = (
-            _earlier_mean(values, self._teaches)[0][self._taught_by]
-            for values in (scatter(hours.sum(trials.successes), size, days), self._day_size, days.sum(size > 0))
+        squares = scatter(hours.sum(trials.successes), size, days)
+        scattered, day_size, busy_hours = (  # a day that went all one way shows nothing
+            _earlier_mean(values, self._teaches & (squares > 0))[0][self._taught_by]
+            for values in (squares, self._day_size, days.sum(size > 0))
         )
-        usual = np.fmax(ratio(scattered, day_size), 1)
+        usual = np.fmax(ratio(scattered, day_size), self._guessed())
         crowded = 1 + (usual - 1) * np.fmax(ratio(trials.size * busy_hours, day_size), 1)
         return np.asarray(np.maximum(trials.by_hour, np.minimum(crowded, np.maximum(trials.size, usual))))
+
+    def _guessed(self) -> Floats:
+        """Clusters show in a day's hours only once some have failed. Until then the days' sizes must tell.
+
+        Trials that come in clusters make a count vary by the very factor that is sought.
+        """
+        size = self._day_size
+        jumps, is_pair = np.zeros(size.shape), np.zeros(size.shape, bool)
+        jumps[1:], is_pair[1:] = np.square(np.diff(size, axis=0)), (size[1:] > 0) & (size[:-1] > 0)
+        factor = ratio(*(_earlier_mean(values, is_pair)[0][self._day] for values in (jumps, 2 * size)))
+        has_failure = size - self._days.sum(self.trials.successes) >= 1 / 2
+        unseen = np.maximum(1 - _earlier_mean(size, has_failure)[1][self._taught_by] / _FEWEST_DAYS_WITH_A_FAILURE, 0)
+        return np.asarray(1 + unseen * np.minimum(np.fmax(factor - 1, 0), _LARGEST_GUESSED_FACTOR - 1))
 
 
 def _running_sums(runs: Runs, values: Floats) -> Floats:

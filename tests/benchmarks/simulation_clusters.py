@@ -20,6 +20,7 @@ SCENARIOS = {
     "20 independent cases a day": (uneven.independent, "1d"),
     "20 cases a day, from cards with three each": (uneven.cards, "1d"),
     "2 cases a day, from such cards": (partial(uneven.independent, cases=2, size=3), "1d"),
+    "2 gangs a day, of 4 cases on average and at times a dozen": (uneven.rare_gangs, "1d"),
     "20 cases a day, and weekly a ring of 50 in one hour": (uneven.rings, "1d"),
     "The same, with the ring over three hours": (partial(uneven.rings, hours=3), "1d"),
     "20,000 cases a day; daily sd 0.04": (partial(uneven.uneven_days, deviation=0.04), "1d"),
@@ -27,6 +28,7 @@ SCENARIOS = {
     "Hourly windows, 2,000 cases a day; nights at 0.70": (uneven.weak_nights, "1h"),
     "The same; weekends at 0.74": (uneven.weak_weekends, "1h"),
     "Hourly windows, 20 cases a day from the cards": (uneven.cards, "1h"),
+    "Hourly windows, with the gangs": (uneven.rare_gangs, "1h"),
     "Hourly windows, with the ring in one hour": (uneven.rings, "1h"),
 }
 
@@ -119,8 +121,8 @@ def two_incidents(scenario, truth, runs):
 
 def second_incident_table(runs):
     yield ["Healthy at 0.85", "Drop to", "Days to the first page", "to the second"]
-    names = list(SCENARIOS)
-    for name, truth in ((names[0], 0.6), (names[0], 0.4), (names[5], 0.7), (names[5], 0.5)):
+    few, many = "20 independent cases a day", "20,000 cases a day; daily sd 0.04"
+    for name, truth in ((few, 0.6), (few, 0.4), (many, 0.7), (many, 0.5)):
         yield [name, f"{truth:.2f}", *(f"{days:g}" for days in two_incidents(name, truth, runs(301)))]
 
 

@@ -18,8 +18,14 @@ FLOOR = {"1": {"recall": "0.8"}}
 
 @pytest.mark.parametrize("scenario", clusters.SCENARIOS)
 def test_healthy_models_seldom_page(scenario):
-    runs = 20 if clusters.SCENARIOS[scenario][1] == "1d" else 2
+    runs = 20 if clusters.SCENARIOS[scenario][1] == "1d" or "gangs" in scenario else 2
     assert clusters.yearly(scenario, runs) <= (2 if "ring" in scenario else 0.25)
+
+
+def test_a_first_missed_cluster_is_no_page_where_the_days_have_been_lumpy():
+    hours = uneven.rare_gangs(np.random.default_rng(1), np.ones(21))
+    hours.caught[-1], hours.cases[-1] = 0, np.eye(24, dtype=int)[9] * 9
+    assert [len(clusters.incidents(hours, rule)) for rule in clusters.RULES] == [1, 0]
 
 
 def test_fleets_and_segments_seldom_page():

@@ -43,6 +43,16 @@ def cards(random, truth):
     return independent(random, truth, size=3)
 
 
+def rare_gangs(random, truth, a_day=2, mean_size=4):
+    """A few clusters a day, mostly small and now and then of a dozen. Weeks may pass before one is missed."""
+    hours = Hours(*np.zeros((2, len(truth), 24), int))
+    day = np.repeat(np.arange(len(truth)), random.poisson(a_day, len(truth)))
+    at, size = (day, random.integers(24, size=len(day))), random.geometric(1 / mean_size, len(day))
+    np.add.at(hours.cases, at, size)
+    np.add.at(hours.caught, at, size * (random.random(len(day)) < truth[day]))
+    return hours
+
+
 def rings(random, truth, hours=1):
     """Once a week, 50 more cases within some hours are caught or missed as one."""
     days = len(truth)
