@@ -151,6 +151,7 @@ class Health:
     """How a model's refreshes are going in this process."""
 
     source_up: bool = True
+    is_starting: bool = False  # no read has ended yet, so the source is not known to be up
     state_up: bool = True  # the last results were stored
     error: str | None = None  # safe to show over HTTP
     last_success: int | None = None

@@ -62,7 +62,7 @@ class Worker:
         self._stored: StoredRecord | None = None
         self._attempt: _Attempt | None = None
         self._result: ModelResult | None = None
-        self._health = Health(source_up=False, error="The first read has not finished.")
+        self._health = Health(source_up=False, is_starting=True, error="The first read has not finished.")
         self._warned: dict[str, None] = {}
         self.closed = False
         recorder.note_config(model, windows.clock())
@@ -74,7 +74,9 @@ class Worker:
             self._result = self._result or conclude(self.model, None, now)
             if attempt and attempt.outlasts(timeouts=1):
                 allowed = format_duration(attempt.model.timeout)
-                health = replace(health, source_up=False, error=f"A read hangs. `timeout` allows {allowed}.")
+                health = replace(
+                    health, source_up=False, is_starting=False, error=f"A read hangs. `timeout` allows {allowed}."
+                )
             if self.recorder.trouble:
                 health = replace(health, state_up=False)
             return replace(self._result, as_of=now, health=health)
@@ -151,6 +153,7 @@ class Worker:
                 attempt.refresher.remove_litter()
             self.report(
                 source_up=isinstance(outcome, Update),
+                is_starting=False,
                 error=None if isinstance(outcome, Update) else _public(outcome),
                 last_success=attempt.stored.last_success if attempt.stored else self._health.last_success,
                 refresh_seconds=seconds,

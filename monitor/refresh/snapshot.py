@@ -135,6 +135,7 @@ class ModelResult:
         """In a few words, what is wrong with the data as a whole, so that no check can vouch for the model."""
         outage, stranded = self.quality.outage, self.quality.stranded_windows
         obstacles = (
+            (self.health.is_starting, "the first read has not finished"),
             (not self.health.source_up, "the source is down"),
             (outage, f"the source of {outage and outage.source} has an outage"),
             (stranded, f"{plural(stranded, 'window')} cannot become final"),

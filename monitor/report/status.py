@@ -21,7 +21,9 @@ def notices(result: ModelResult) -> list[str]:
     """Sentences on whatever is wrong with the data or with this process."""
     health, found = result.health, []
 
-    if not health.source_up:
+    if health.is_starting:
+        found.append("The first read has not finished, so these results may be out of date.")
+    elif not health.source_up:
         found.append(f"The source could not be read, so these results may be out of date. {health.error or ''}".strip())
     if not health.state_up:
         found.append("The newest results could not be stored.")

@@ -9,6 +9,7 @@ from tests.builders import START
 from tests.report.results import check, daily, result
 
 DOUBTS = [
+    ({"health": {"source_up": False, "is_starting": True}}, "the first read has not finished"),
     ({"health": {"source_up": False}}, "the source is down"),
     ({"quality": {"newest_prediction": START - 9 * DAY}}, "predictions are stale"),
     ({"quality": {"newest_label": START - 9 * DAY}}, "labels have stalled"),
