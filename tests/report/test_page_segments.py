@@ -15,7 +15,7 @@ from tests.benchmarks import page as logs
 from tests.daemon.running import Running
 from tests.daemon.site import Site
 from tests.report.results import HOSTILE, check, hostile_result, incident, result, snapshot
-from tests.report.segmented import MISSED, PASSED, Log, days, recalls, with_fall
+from tests.report.segmented import MISSED, PASSED, UNLABELLED, Log, days, recalls, with_fall
 from tests.servers import wait_until
 
 FLOOR = {"segment_floors": [{"segment": "region", "floors": {1: {"recall": 0.7}}}]}
@@ -105,6 +105,15 @@ def test_windows_whose_misses_lack_labels_never_look_healthy():
     text = words(section(log, {"window": "2026-04-28"}, provisional=12))
     assert "Cannot tell yet" in text
     assert text.count("1.00? ") == text.count("1.00") == 4
+
+
+def test_a_value_whose_labels_have_stopped_is_not_said_to_hold():
+    log = Log.drawn(recalls(), 100)
+    log.counts[90:, 2, UNLABELLED] = log.counts[90:, 2].sum(axis=1)
+    log.counts[90:, 2, :UNLABELLED] = 0
+    text = words(section(log))
+    assert "Cannot tell where region = r2" in text
+    assert "No segment fell" not in text
 
 
 def test_a_hundred_values_make_a_small_page_with_few_tab_stops():

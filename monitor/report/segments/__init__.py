@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.config import Model
+from monitor.refresh.unlabeled_segments import lately_unlabeled
 from monitor.report.segments.evidence import Tries, surprise
 from monitor.report.segments.falls import SegmentFall, SegmentLoss, fall_of, finer_grid, suspicion_of, when
 from monitor.report.segments.grid import Grid, GridSteps, Segment, baseline_span
@@ -73,7 +74,9 @@ def rank_segments(
     shared = _shared_fall(levels, span, baseline, fallen)
     usual = _usual(levels, [find for _, find in finds], shared)
     sentences = [_shared_in_words(model, levels, shared, has_fallen=bool(fallen))] if shared else []
-    if not (fallen or shared):
+    if unlabeled := lately_unlabeled(version, span):
+        sentences.append(f"Cannot tell where {listing(unlabeled)}: the newest final rows have next to no labels.")
+    elif not (fallen or shared):
         sentences.append(_without_a_fall(model, levels, usual, span))
     if suspected and not fallen:
         names = listing(f"{one.column} = {one.value}" for one in suspected)
