@@ -117,3 +117,27 @@ def test_rows_that_are_rejected_today_say_nothing_of_a_past_period(tmp_path):
     for end, status in (("2026-04-01", "fine"), ("2026-05-25", "unknown")):
         done = command("compare", tmp_path / "config.yml", "--to", end, "--as-of", "2026-05-31", "--format", "json")
         assert json.loads(done.stdout)["status"] == status
+
+
+def test_an_open_breach_is_told_beside_an_older_and_worse_one(tmp_path):
+    rows = healthy(days=150)
+    rows["score"] = rows.score.mask((rows.ts >= "2026-05-24") & (rows.index % 4 > 0), rows.score / 4)
+    found = audit(tmp_path, missing(rows, rows.march > 0), as_of="2026-05-31")
+    assert "from 1 March to 31 March" in found["verdict"]
+    assert "The newest breach began on 24 May 2026, and its alert was still open" in found.first_screen
+
+
+@pytest.mark.parametrize("period", [(), MARCH])
+def test_scores_that_sank_for_a_time_need_no_new_threshold(tmp_path, period):
+    rows = healthy(days=150)
+    odds = rows.score / (1 - rows.score) / np.where(rows.march > 0, 5, 1)
+    found = audit(tmp_path, rows.assign(score=odds / (1 + odds)), *period, as_of="2026-05-31")
+    assert "leave the threshold as it is" in found.first_screen
+    assert "Set it anew" not in found.page
+
+
+def test_a_long_decline_on_few_cases_is_neither_stable_nor_a_fault(tmp_path):
+    rows = healthy(days=180, rows=20).assign(label=lambda rows: (rows.index % 20 == 0) * 1)
+    is_missed = (rows.ts >= "2026-04-01") & (rows.index % 80 == 0)
+    found = audit(tmp_path, rows.assign(score=np.where(is_missed, 0.2, 0.1 + 0.8 * rows.label)), as_of="2026-06-30")
+    assert found["verdict"].startswith("Cannot tell: recall of class 1 was far under its baseline")

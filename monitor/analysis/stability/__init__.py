@@ -39,8 +39,10 @@ class Stability:
     failing: Windows | None = None  # the worst stretch, pooled
 
 
-def stability(model: Model, name: str, windows: Windows, baseline: Windows | None) -> Stability:
-    """`windows` are final."""
+def stability(
+    model: Model, name: str, windows: Windows, baseline: Windows | None, lately: Windows | None = None
+) -> Stability:
+    """`windows` are final. `lately` is one summary of the newest final rows, if those came after them."""
     finding = Finding(
         kind="stability",
         model=model.name,
@@ -79,11 +81,11 @@ def stability(model: Model, name: str, windows: Windows, baseline: Windows | Non
         data=data,
     )
     seen = f"Recall of class {name} was {data['whole']['recall']:.3f} over {plural(data['whole']['cases'], 'case')}"
-    if data["never_caught"] and not (len(stretch) and _was_caught(reference)):
+    if data["never_caught"] and not (len(stretch) and _recall(reference) >= _ALMOST_NEVER):
         verdict = f"Class {name} is almost never caught. {seen}."
         return Stability(replace(finding, status="act", verdict=verdict, advice=(_NEVER_CAUGHT.format(name=name),)))
     if len(stretch):
-        return _failed(model, finding, periods, stretch, reference)
+        return _failed(model, finding, periods, stretch, reference, lately)
     if data["whole"]["cases"] < FEWEST_CASES:
         return Stability(replace(finding, verdict=f"{seen}, which are too few to judge."))
     level = f"its level changed, but was never surely under {'the floor' if floor else 'the baseline'}"
@@ -96,13 +98,17 @@ def never_caught(summaries: Windows) -> Bools:
     return (area_cases(inputs, "pr_auc") >= FEWEST_CASES) & (inputs.outcomes.value("recall") < _ALMOST_NEVER)
 
 
-def _was_caught(reference: Windows) -> bool:
-    return bool(ClassCounts.of(reference.confusion).value("recall")[0, 1] >= _ALMOST_NEVER)
+def _recall(summary: Windows) -> float:
+    return float(ClassCounts.of(summary.confusion).value("recall")[0, 1])
 
 
-def _failed(model: Model, finding: Finding, periods: Windows, stretch: Ints, reference: Windows) -> Stability:
+def _failed(
+    model: Model, finding: Finding, periods: Windows, stretch: Ints, reference: Windows, lately: Windows | None
+) -> Stability:
     name, failing = str(finding.class_name), pool(periods, [stretch])
-    [found], diagnosis = figures_of(model, name, failing), diagnose(model, name, failing, reference)
+    newest = lately if lately and _cases(lately)[0] >= FEWEST_CASES else periods.take([-1])
+    is_over = _recall(newest) > max((_recall(failing) + _recall(reference)) / 2, _recall(failing) + SMALLEST_DROP)
+    [found], diagnosis = figures_of(model, name, failing), diagnose(model, name, failing, reference, is_over=is_over)
     floor = model.floors.get(name, {}).get("recall")
     verdict = (
         f"Recall of class {name} was {found['recall']:.3f} over {found['cases']:,} cases from {dates(model, failing)}, "

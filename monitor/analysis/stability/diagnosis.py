@@ -26,7 +26,7 @@ class Diagnosis:
     advice: str
 
 
-def diagnose(model: Model, name: str, failing: Windows, reference: Windows) -> Diagnosis:
+def diagnose(model: Model, name: str, failing: Windows, reference: Windows, *, is_over: bool) -> Diagnosis:
     [now], [before] = figures_of(model, name, failing), figures_of(model, name, reference)
     scored = None not in (now["roc_auc"], before["roc_auc"])
     fall = _fall(failing, reference) if scored else 1
@@ -68,8 +68,13 @@ def diagnose(model: Model, name: str, failing: Windows, reference: Windows) -> D
     if not scored or moved["ranking"]:
         return Diagnosis(moved, cause, _RETRAIN)
     rule = "threshold" if len(model.classes) == 2 or model.multi_label else "rule that picks the class"
+    if is_over:
+        return Diagnosis(
+            moved, cause, f"Recall is back, so leave the {rule} as it is. Find out what moved the scores then."
+        )
     advice = (
-        f"The model still tells {name} apart, but the {rule} no longer suits its scores. Set it anew, or recalibrate."
+        f"The scores still put cases of class {name} ahead of other rows, but the {rule} no longer suits them. "
+        "Set it anew, or recalibrate."
     )
     return Diagnosis(moved, cause, advice)
 

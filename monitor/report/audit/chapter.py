@@ -9,6 +9,7 @@ import numpy as np
 from monitor.analysis.finding import Finding, ReportTable
 from monitor.analysis.stability import Stability, never_caught, stability
 from monitor.refresh.period import at_the_end_of, with_rejections_of
+from monitor.refresh.quality import RECENT
 from monitor.refresh.snapshot import ModelResult
 from monitor.report import status, tables
 from monitor.report.audit.commands import Commands
@@ -16,7 +17,7 @@ from monitor.report.audit.conclusion import Conclusion, conclude, terms_in
 from monitor.report.audit.coverage import Coverage, coverage_of
 from monitor.report.audit.curves import curves
 from monitor.report.audit.data import AuditData
-from monitor.report.audit.declines import declines_of, fallen_segments
+from monitor.report.audit.declines import declines_of, fallen_segments, possible_declines
 from monitor.report.audit.doubts import doubts_of
 from monitor.report.audit.failures import failures_of
 from monitor.report.audit.headline import Headline, headlines
@@ -32,7 +33,7 @@ from monitor.report.timeline import Timeline
 from monitor.results import Health
 from monitor.stats.pooling import pool
 from monitor.tables import Windows
-from monitor.windows import Span, rfc3339
+from monitor.windows import LATEST, Span, rfc3339
 from monitor.wording import counts_by_name, date_range, listing, percent, plural, stretch_of_time
 
 ROW_SECTIONS = ("explain", "threshold", "calibrate", "compare", "leakage")
@@ -108,6 +109,7 @@ def chapter_of(evidence: AuditData, config_path: Path | None = None) -> Chapter:
     fallen = fallen_segments(evidence, found)
     if all(doubt.is_about_later for doubt in doubts):  # missing labels can pass for a decline
         failures += declines_of(evidence, fallen, failures)
+        doubts += [] if failures else possible_declines(evidence, found)
     leading = next((name for name in found if name in {one.subject.class_name for one in failures}), next(iter(found)))
     stabilities = [class_section(one.finding, failures, doubts) for one in found.values()]
     stabilities.sort(key=lambda finding: finding.status != "act")
@@ -122,9 +124,8 @@ def chapter_of(evidence: AuditData, config_path: Path | None = None) -> Chapter:
     )
     incidents = placed_incidents(evidence, has_failed=conclusion.status == "act")
     case, figures = headlines(model, Windows.concat(list(pooled.values())), order[0]) if pooled else (None, [])
-    segments = tables.weakest_segments(
-        model, whole.segments, model.classes.index(leading), "the period", fallen[leading].falls
-    )
+    falls = () if fallen[leading].all_fell else fallen[leading].falls
+    segments = tables.weakest_segments(model, whole.segments, model.classes.index(leading), "the period", falls)
     others = segments, versions_table(evidence, order[0]), quality_table(evidence)
     return Chapter(
         evidence=evidence,
@@ -164,10 +165,15 @@ def _stabilities(evidence: AuditData) -> dict[str, Stability]:
     leading = status.leading_classes(model, status.class_levels(evidence.result, whole))
     # Of two classes, the negative one matters too when every row is flagged.
     missed = never_caught(pool(final.without_scores()))[:, : len(model.classes)].any(axis=0)
+    every = evidence.history.versions[0].windows
+    later = every.where(every.final & (every.start >= evidence.span.end))
+    lately = pool(later.starting_between(later.start[-1] - RECENT, LATEST).without_scores()) if len(later) else None
     found = {}
     for index in dict.fromkeys([*leading, *np.flatnonzero(missed).tolist()]):
         name, baseline = model.classes[index], one_against_rest(whole.baseline.total, index) if whole.baseline else None
-        found[name] = stability(model, name, one_against_rest(final, index), baseline)
+        found[name] = stability(
+            model, name, one_against_rest(final, index), baseline, lately and one_against_rest(lately, index)
+        )
     return found
 
 

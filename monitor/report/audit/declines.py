@@ -1,15 +1,26 @@
 """Falls that breach no floor, but are too large and too long for a period to be called stable."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from monitor.config import Model
 from monitor.report.audit.data import AuditData
-from monitor.report.audit.failures import FIND_THE_CAUSE, Failure, in_that_time, largest_run
-from monitor.report.audit.figures import Figure, cases_of, floor_of, in_plain, values_of, whose, yardsticks
-from monitor.report.audit.previous import differences_between
+from monitor.report.audit.doubts import WAIT, Doubt
+from monitor.report.audit.failures import FIND_THE_CAUSE, Failure, in_that_time
+from monitor.report.audit.figures import (
+    RECALL_LOST,
+    Figure,
+    cases_of,
+    floor_of,
+    in_plain,
+    largest_run,
+    values_of,
+    whose,
+    yardsticks,
+)
+from monitor.report.audit.previous import PeriodDifference, differences_between
 from monitor.report.segments import rank_segments
 from monitor.report.segments.falls import SegmentFall
 from monitor.results import Subject
@@ -18,7 +29,8 @@ from monitor.tables import Windows
 from monitor.windows import WEEK
 from monitor.wording import stretch_of_time
 
-_RECALL_LOST = 0.15
+_SURE = 0.002  # false alarms
+_LONG = 0.25  # of the period's windows
 _PRECISION_LEFT = 0.5  # of the baseline's
 _MORE_FALSE_ALARMS = 2  # times the baseline's rate; precision also falls when cases merely become rarer
 _SEGMENT_LEFT, _SEGMENT_CASES_LOST = 2 / 3, 20
@@ -61,34 +73,67 @@ def declines_of(
             yield decline
 
 
+def possible_declines(evidence: AuditData, classes: Iterable[str]) -> Iterator[Doubt]:
+    """Chance may explain them, but they fill too much of the period for it to be called stable."""
+    for name in classes:
+        found = next(_declines(evidence, name), None)
+        if found and not found.is_sure and found.share_of_the_period >= _LONG:
+            yield Doubt(f"{found.what}, but on so few cases that could be chance", found.story, (WAIT,), name)
+
+
 def _from_the_baseline(evidence: AuditData, class_name: str) -> Failure | None:
-    """Recall without a floor has a test of its own."""
-    model, whole = evidence.result.config, evidence.result.versions[0]
-    if whole.baseline is None:
+    if (found := next((one for one in _declines(evidence, class_name) if one.is_sure), None)) is None:
         return None
+    return Failure(found.subject, found.what, f"{found.story} No alert paged for it.", (FIND_THE_CAUSE,))
+
+
+@dataclass(frozen=True)
+class _Decline:
+    subject: Subject
+    what: str
+    story: str
+    share_of_the_period: float
+    is_sure: bool  # even as the worst of all the stretches that were searched
+
+
+def _declines(evidence: AuditData, class_name: str) -> Iterator[_Decline]:
+    """Recall without a floor has a test of its own."""
+    model, whole, final = evidence.result.config, evidence.result.versions[0], evidence.final
+    if whole.baseline is None or not len(final):
+        return
     index = model.classes.index(class_name)
     recall, precision = (Subject(kind="drift", class_name=class_name, metric=one) for one in ("recall", "precision"))
     for subject in [recall, precision] if floor_of(model, recall) else [precision]:
-        stretch = _declining(model, whole.baseline.total, evidence.final, subject.metric, index)
-        if stretch is not None and (figure := Figure.of(model, subject, stretch)):
+        stretch = _far_under(whole.baseline.total, final, subject.metric, index)
+        if stretch is None or (figure := Figure.of(model, subject, stretch)) is None:
+            continue
+        both = Windows.concat([whole.baseline.total, pool(stretch)])
+        if _is_worse(differences_between(model, both, [index]), subject):
             when = stretch_of_time(model.calendar, int(stretch.start[0]), int(stretch.end[-1]))
-            story = f"{in_that_time(figure, None)} {yardsticks(model, whole, subject)} No alert paged for it."
-            return Failure(subject, f"{whose(subject)} was far under its baseline {when}", story, (FIND_THE_CAUSE,))
-    return None
+            yield _Decline(
+                subject,
+                what=f"{whose(subject)} was far under its baseline {when}",
+                story=f"{in_that_time(figure, None)} {yardsticks(model, whole, subject)}",
+                share_of_the_period=len(stretch) / len(final),
+                is_sure=_is_worse(differences_between(model, both, [index], _SURE), subject),
+            )
 
 
-def _declining(model: Model, baseline: Windows, final: Windows, metric: str, index: int) -> Windows | None:
+def _is_worse(differences: list[PeriodDifference], subject: Subject) -> bool:
+    return any((one.metric, one.change) == (subject.metric, "worse") for one in differences)
+
+
+def _far_under(baseline: Windows, final: Windows, metric: str, index: int) -> Windows | None:
     usual = float(values_of(baseline, metric, index)[0])
-    limit = usual - _RECALL_LOST if metric == "recall" else usual * _PRECISION_LEFT
+    limit = usual - RECALL_LOST if metric == "recall" else usual * _PRECISION_LEFT
     shortfall = ((usual + limit) / 2 - values_of(final, metric, index)) * cases_of(final, metric)[:, index]
     stretch = final.take(largest_run(np.nan_to_num(shortfall))[1])
     if not len(stretch) or stretch.end[-1] - stretch.start[0] < min(WEEK, final.end[-1] - final.start[0]):
         return None
     both = Windows.concat([baseline, pool(stretch)])
-    [found] = (one for one in differences_between(model, both, [index]) if one.metric == metric)
     before, now = 1 - values_of(both, "specificity", index)
     is_of_the_model = metric == "recall" or now >= _MORE_FALSE_ALARMS * before
-    return stretch if found.change == "worse" and (found.now or 0) <= limit and is_of_the_model else None
+    return stretch if values_of(both, metric, index)[1] <= limit and is_of_the_model else None
 
 
 def _of_a_segment(model: Model, class_name: str, falls: Sequence[SegmentFall]) -> Failure | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from monitor.checks.sentences import REASONS
 from monitor.checks.standing import FEWEST_CASES
 from monitor.refresh.snapshot import ModelResult
 from monitor.refresh.verdicts import describe
+from monitor.report.audit.blind_spots import BlindSpot, blind_spots
 from monitor.report.audit.coverage import Coverage, Sight
 from monitor.report.audit.data import AuditData
 from monitor.report.audit.figures import cases_of, class_index_of, whose, yardsticks
@@ -23,9 +24,10 @@ from monitor.windows import DAY
 from monitor.wording import capitalised, moment, percent, plural, stretch_of_time
 
 _SHORTEST_SILENCE = 3  # days
+_LESSER_GAP = 0.5  # of the largest kind of gap, from which another kind gets advice too
 _OF_ALL_THE_DATA = ("stale", "lacks_rows", "too_many_rejected")
 _CHECK_THE_DATA = "Have the data mended, then audit again. `recallwatch check` shows what is read."
-_WAIT = "Audit again when more labels are in, or over a longer period."
+WAIT = "Audit again when more labels are in, or over a longer period."
 _ON_A_GAP = {
     Sight.NO_PREDICTIONS: "Find out whether the model ran at those times. If it did, restore its log and audit again.",
     Sight.UNLABELED: "Find out why the labels are missing, and audit again when they are in.",
@@ -60,8 +62,21 @@ def doubts_of(
     if at_end.rejects_too_many:
         story = f"{percent(at_end.quality.rejected_share)} of the rows could not be used, and they may hide errors."
         doubts.append(Doubt("too many rows are rejected", story, (_CHECK_THE_DATA,)))
+    spots = blind_spots(evidence, list(stabilities))
+    if too_long := [doubt for spot in spots if (doubt := _if_too_long(evidence, coverage, spot))]:
+        return [*doubts, *too_long]
     unseen = dict(_unseen(evidence, coverage, list(stabilities)))
     return [*doubts, *unseen.values(), *_unknown_floors(at_end, set(unseen)), *_dips(evidence, stabilities)]
+
+
+def _if_too_long(evidence: AuditData, coverage: Coverage, spot: BlindSpot) -> Doubt | None:
+    """A blind spot is a gap like any other."""
+    is_blind = np.any([span.holds(coverage.start) for span in spot.spans], axis=0)
+    if coverage.is_enough(coverage.is_judged & ~is_blind):
+        return None
+    when = stretch_of_time(evidence.result.config.calendar, spot.spans[0].start, spot.spans[-1].end)
+    is_unbroken = all(one.end == other.start for one, other in pairwise(spot.spans))
+    return Doubt(f"{spot.what} {when}{'' if is_unbroken else ', on and off'}", spot.story, (spot.advice,))
 
 
 def _too_little(evidence: AuditData, coverage: Coverage) -> Doubt:
@@ -78,7 +93,7 @@ def _too_little(evidence: AuditData, coverage: Coverage) -> Doubt:
         return Doubt("the period has no predictions", story, ("Check the dates, and whether the model ran then.",))
     gaps = sorted((sight for sight in _ON_A_GAP if coverage.count(sight)), key=coverage.count, reverse=True)
     story = " ".join(f"{coverage.parts[sight]}." for sight in gaps)
-    advice = [_ON_A_GAP[sight] for sight in gaps[:2]]
+    advice = [_ON_A_GAP[sight] for sight in gaps[:2] if _LESSER_GAP * coverage.count(gaps[0]) <= coverage.count(sight)]
     if Sight.PROVISIONAL in gaps[:1] and model.labels_complete_after is None:
         advice.append(_NEVER_FINAL)
     why = f"{'only ' * bool(coverage.is_judged.any())}{coverage.seen} could be judged"
@@ -119,7 +134,7 @@ def _unseen(evidence: AuditData, coverage: Coverage, leading: list[str]) -> Iter
                 why = f"the period has {f'only {plural(total, noun)}' if total else f'no {noun}'}{of_class}{where}"
                 weighed = ", after weighting" * evidence.result.config.has_weights
                 story = f"It takes at least {FEWEST_CASES} to judge {whose(subject)}{weighed}."
-                yield subject, Doubt(why, story, (_WAIT if total else arrive,), subject.class_name)
+                yield subject, Doubt(why, story, (WAIT if total else arrive,), subject.class_name)
         elif not coverage.is_enough(coverage.is_judged & ~(silent := _silences(coverage, own))):
             why = f"{silent.sum():,} of {coverage.due} have no {noun}{of_class}{where}"
             yield (
@@ -176,6 +191,6 @@ def _dips(evidence: AuditData, stabilities: Mapping[str, Stability]) -> Iterator
         yield Doubt(
             f"{whose(one.subject)} was under its floor {when}, but that could be a dip or chance",
             f"{capitalised(one.figure.words(one.limit))}. {yardsticks(model, whole, one.subject)}",
-            (_WAIT,),
+            (WAIT,),
             one.subject.class_name,
         )

@@ -16,14 +16,16 @@ from monitor.report.audit.figures import (
     cases_of,
     class_index_of,
     floor_of,
+    largest_run,
     values_of,
     whose,
     windows_of,
     yardsticks,
 )
 from monitor.report.audit.shortfalls import Shortfall, shortfalls_of
-from monitor.results import DEAD_SCORES, WITHOUT_LABELS, Check, Incident, Subject
-from monitor.tables import Floats, Windows
+from monitor.report.worst_stretch import worst_stretch
+from monitor.results import DEAD_SCORES, WITHOUT_LABELS, Check, Incident, Subject, VersionResult
+from monitor.tables import Windows
 from monitor.windows import LATEST
 from monitor.wording import capitalised, moment, plural, stretch_of_time
 
@@ -105,9 +107,8 @@ def _breach(evidence: AuditData, alerts: list[Notification], stabilities: Mappin
     if version is None or incident.limit is None:
         return None
     windows, title = windows_of(version, incident.segment), whose(incident, version.version)
-    measures = yardsticks(
-        model, evidence.result.versions[0], incident
-    )  # a new version's own baseline may hold its fault
+    # Against the model's baseline, since a new version's own may hold its fault.
+    measures = yardsticks(model, evidence.result.versions[0], incident)
     is_recall = (incident.metric, incident.segment, version.version) == ("recall", None, None)
     found = stabilities.get(str(incident.class_name)) if is_recall else None
     if found and _was_never_caught(found):
@@ -115,7 +116,10 @@ def _breach(evidence: AuditData, alerts: list[Notification], stabilities: Mappin
     if found and found.failing:
         failing, advice = _windows_behind(evidence, found.failing), found.finding.advice
     elif incident.raised > evidence.span.start:
-        failing, advice = _worst_stretch(model, windows, [alert.incident for alert in alerts]), (FIND_THE_CAUSE,)
+        failing, advice = (
+            _furthest_short(evidence, version, windows, [alert.incident for alert in alerts]),
+            (FIND_THE_CAUSE,),
+        )
     else:
         failing, advice = windows.where(windows.final), (FIND_THE_CAUSE,)
     if (figure := Figure.of(model, incident, failing)) is None:
@@ -131,6 +135,14 @@ def _breach(evidence: AuditData, alerts: list[Notification], stabilities: Mappin
         sentences.append("The breach began before this period.")
     if len(alerts) > 1:
         sentences.append(f"This floor was breached {len(alerts)} times in the period, and that was the worst stretch.")
+        if ((last := alerts[-1].incident).cleared or LATEST) <= evidence.span.end:
+            sentences.append("Each of those alerts ended within the period.")
+        elif last.since < failing.end[-1]:
+            sentences.append("Its alert was still open when the period ended.")
+        else:
+            began = moment(model.calendar, worst_stretch(model, version, last, evidence.period.now).start)
+            sentences.append(f"The newest breach began on {began}, and its alert was still open when the period ended.")
+            advice = (FIND_THE_CAUSE,)  # what is known of the older one may not hold for it
     elif cleared := _cleared_by_now(evidence, incident):
         sentences.append(_how_it_ended(evidence, cleared))
     return Failure(incident, f"{title} was under its floor {_when(model, failing)}", " ".join(sentences), advice)
@@ -228,11 +240,14 @@ def _awaits_labels(evidence: AuditData, check: Check) -> bool:
     return not (len(closed) and closed.final[-1] and closed.labeled[-1])
 
 
-def _worst_stretch(model: Model, windows: Windows, incidents: list[Incident]) -> Windows:
+def _furthest_short(
+    evidence: AuditData, version: VersionResult, windows: Windows, incidents: list[Incident]
+) -> Windows:
     """Of the windows of these incidents, the run that fell furthest short of the floor. Alerts lag on both sides."""
-    stretches = []
+    model, stretches = evidence.result.config, []
     for one in incidents:
-        during = windows.starting_between(one.since, one.cleared or LATEST)
+        began = min(one.since, worst_stretch(model, version, one, evidence.period.now).start)
+        during = windows.starting_between(began, one.cleared or LATEST)
         if during.final[during.end <= one.raised].all() and during.final.any():
             during = during.where(during.final)
         index = class_index_of(model, one)
@@ -240,13 +255,6 @@ def _worst_stretch(model: Model, windows: Windows, incidents: list[Incident]) ->
         total, run = largest_run(np.nan_to_num(shortfall))
         stretches.append((total, during.take(run) if total > 0 else during))
     return max(stretches, key=lambda stretch: stretch[0])[1]
-
-
-def largest_run(values: Floats) -> tuple[float, slice]:
-    sums = np.append(0, np.cumsum(values))
-    stop = int((sums - np.minimum.accumulate(sums)).argmax())
-    first = stop - int(sums[stop::-1].argmin())
-    return float(sums[stop] - sums[first]), slice(first, stop)
 
 
 def _began_earlier(evidence: AuditData, subject: Subject) -> bool:

@@ -13,6 +13,8 @@ from monitor.stats.ragged import ratio
 from monitor.tables import AREAS, Floats, Windows
 from monitor.wording import capitalised, metric_name, plural
 
+RECALL_LOST = 0.15  # a fall this large counts, whatever the floor
+
 _DEEDS = {
     "recall": "it caught {share} cases of class {name}",
     "precision": "it was right about {share} rows that it flagged as class {name}",
@@ -119,3 +121,11 @@ def yardsticks(model: Model, version: VersionResult, subject: Subject) -> str:
 def _of_segment(summaries: Windows, segment: tuple[str, str]) -> Windows:
     column, value = (np.array(text, object) for text in segment)
     return summaries.where((summaries.segment == column) & (summaries.value == value))
+
+
+def largest_run(values: Floats) -> tuple[float, slice]:
+    """The neighbours with the largest sum, and that sum."""
+    sums = np.append(0, np.cumsum(values))
+    stop = int((sums - np.minimum.accumulate(sums)).argmax())
+    first = stop - int(sums[stop::-1].argmin())
+    return float(sums[stop] - sums[first]), slice(first, stop)

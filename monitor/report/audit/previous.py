@@ -93,14 +93,16 @@ def previous_period(evidence: AuditData, classes: Sequence[int], own: Coverage) 
     return PreviousPeriod(span, coverage, verdict, differences)
 
 
-def differences_between(model: Model, both: Windows, classes: Sequence[int]) -> list[PeriodDifference]:
+def differences_between(
+    model: Model, both: Windows, classes: Sequence[int], false_alarms: float = _FALSE_ALARMS
+) -> list[PeriodDifference]:
     """Of two pooled summaries, the earlier first, by Newcombe's interval on their independent cases."""
     compared = [
         (index, metric)
         for index in classes
         for metric in dict.fromkeys(("recall", "precision", *model.floors.get(model.classes[index], ())))
     ]
-    z, inputs = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / len(compared)), MetricInputs(both)
+    z, inputs = NormalDist().inv_cdf(1 - false_alarms / 2 / len(compared)), MetricInputs(both)
     differences = []
     for index, metric in compared:
         values = values_of(both, metric, index)
