@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from math import nan
 from typing import Literal
@@ -16,9 +16,12 @@ from monitor.analysis.config_change import ConfigChange
 from monitor.analysis.differences import Difference, Differences
 from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope, Status
 from monitor.analysis.inquiry import CasesOf, Inquiry
-from monitor.analysis.measured import against_rest, plain
+from monitor.analysis.measured import plain
+from monitor.analysis.sample import choose_class
+from monitor.analysis.side_metrics import SideMetrics, clear_changes, in_words, side_metrics
 from monitor.analysis.sides import Sides, shadow_on_trial, versions_by_age
-from monitor.analysis.version_floors import VersionFloors, explain_advice
+from monitor.analysis.unanswered import for_counts, for_one_class, with_unanswered
+from monitor.analysis.version_floors import VersionFloors
 from monitor.checks.evidence import ROUNDING
 from monitor.config import Model
 from monitor.errors import InputError, suggest
@@ -41,10 +44,15 @@ class _Floor:
     check: Check  # of the candidate
     difference: Difference | None  # None where a side has no rows
     looks: int  # how many floors of its kind are compared: of segments, or of all rows
+    where_answered: Difference | None = None  # without the rows that the other side missed for want of an answer
 
     @property
     def is_worse(self) -> bool:
         return self.difference is not None and self.difference.direction(self.looks) < 0
+
+    @property
+    def is_flattered(self) -> bool:
+        return self.where_answered is not None and self.where_answered.direction(self.looks) < 0
 
     @property
     def may_hide_a_fall(self) -> bool:
@@ -63,7 +71,8 @@ class _Floor:
     def outcome(self) -> Outcome:
         if self.check.state == "breach" or self.is_worse:
             return "fail"
-        return "unknown" if self.check.state != "ok" or self.falls_short or self.may_hide_a_fall else "pass"
+        is_in_doubt = self.check.state != "ok" or self.falls_short or self.is_flattered or self.may_hide_a_fall
+        return "unknown" if is_in_doubt else "pass"
 
     def json(self) -> dict[str, object]:
         check, segment = self.check, self.check.segment and dict([self.check.segment])
@@ -73,19 +82,29 @@ class _Floor:
 
 
 @dataclass(frozen=True, eq=False)
+class _Comparison:
+    sides: Sides  # of a multi-label model, for the class in which the candidate lacks answers, if there is one
+    differences: dict[Check, Difference]
+    where_answered: dict[Check, Difference]
+    unfloored_falls: SideMetrics
+
+
+@dataclass(frozen=True, eq=False)
 class _Trial:
     candidate: VersionFloors | None = None  # None if there is none, or it has no rows
     sides: Sides | None = None  # None if nothing can be compared
     floors: Sequence[_Floor] = ()
     doubts: Sequence[str] = ()  # sentences
     retuned: int | None = None  # when the candidate got its present threshold, if only the rows since then count
+    unfloored_falls: SideMetrics = field(default_factory=dict)  # they have no say in the outcome
 
     @property
     def outcome(self) -> Outcome:
         outcomes = {floor.outcome for floor in self.floors}
         if "fail" in outcomes or (self.candidate and self.candidate.failures):
             return "fail"
-        return "pass" if outcomes == {"pass"} and not self.doubts else "unknown"
+        lacks_answers = self.sides and self.sides.lacks[1].faults
+        return "pass" if outcomes == {"pass"} and not (self.doubts or lacks_answers) else "unknown"
 
 
 def at_the_gate(inquiry: Inquiry, against: Scope | None = None) -> Finding:
@@ -94,12 +113,17 @@ def at_the_gate(inquiry: Inquiry, against: Scope | None = None) -> Finding:
     candidate, sides, outcome = trial.candidate, trial.sides, trial.outcome
     version, advice, entry = candidate.version if candidate else None, [], ""
     sentences = [f"The gate {_VERBS[outcome]}.", *([candidate.sentence] if candidate else [])]
+    lacks, mend = (sides.lacks[::-1], sides.lacks[1].advice) if sides else ((), [])
+    sentences += [fault for side in lacks for fault in side.faults]
     if sides and trial.floors:
         sentences.append(_about_differences(trial.floors, sides))
-    if outcome == "fail":
-        advice = ["Do not promote it as it is.", explain_advice(version)]
+    if trial.unfloored_falls and outcome != "fail":
+        sentences.append(f"But where no floor is set, it is clearly worse in {in_words(trial.unfloored_falls)}.")
+    sentences += [remark for side in lacks for remark in side.remarks]
+    if candidate and outcome == "fail":
+        advice = ["Do not promote it as it is.", *(mend or [candidate.advice])]
     elif outcome == "unknown":
-        advice = [
+        advice = mend or [
             "Ask again with more rows and labels, or once the doubt is gone." if model.has_floors else "Set floors."
         ]
     elif sides and version is not None and model.is_shadow(version, now):
@@ -110,6 +134,8 @@ def at_the_gate(inquiry: Inquiry, against: Scope | None = None) -> Finding:
                 "are `unknown` until enough later cases are final."
             )
             entry += "\n" + ConfigChange(model, now // MINUTE * MINUTE, is_fix=True).lines
+    if trial.unfloored_falls and outcome == "pass":
+        advice.insert(0, "First decide whether you accept what gets worse. If not, give it a floor and ask again.")
     notes = [sides.note] if sides else []
     if trial.retuned:
         notes.append(f"Only rows since its threshold changed on {moment(model.calendar, trial.retuned)} count.")
@@ -130,6 +156,9 @@ def at_the_gate(inquiry: Inquiry, against: Scope | None = None) -> Finding:
             "candidate": version,
             **(sides.json() if sides else {}),
             "floors": [floor.json() for floor in trial.floors],
+            "worse_without_floor": [
+                {"class": name, "metric": metric, **one.json()} for (name, metric), one in trial.unfloored_falls.items()
+            ],
             "config": entry or None,
         },
     )
@@ -149,13 +178,20 @@ def _try(inquiry: Inquiry, against: Scope | None) -> _Trial:
         return _Trial(doubts=[str(reason)])
     doubts = [f"{capitalised(doubt)}." for doubt in (inquiry.result_at_end.obstacle, *candidate.doubts) if doubt]
     try:
-        sides, differences = _compare(inquiry, cases_of, scope, against, candidate.floors)
+        found = _compare(inquiry, cases_of, scope, against, candidate.floors)
     except CannotAnalyse as reason:
-        sides, differences, doubts = None, {}, [*doubts, str(reason)]
-    looks = Counter(check.segment is None for check in differences)
-    floors = [_Floor(check, differences.get(check), looks[check.segment is None]) for check in candidate.floors]
-    floors.sort(key=lambda one: (list(_STATUS).index(one.outcome), one.check.segment is not None))
-    return _Trial(candidate, sides, floors, doubts, retuned)
+        floors = [_Floor(check, None, 0) for check in candidate.floors]
+        return _Trial(candidate, None, _worst_first(floors), [*doubts, str(reason)], retuned)
+    looks = Counter(check.segment is None for check in found.differences)
+    floors = [
+        _Floor(check, found.differences.get(check), looks[check.segment is None], found.where_answered.get(check))
+        for check in candidate.floors
+    ]
+    return _Trial(candidate, found.sides, _worst_first(floors), doubts, retuned, found.unfloored_falls)
+
+
+def _worst_first(floors: list[_Floor]) -> list[_Floor]:
+    return sorted(floors, key=lambda one: (list(_STATUS).index(one.outcome), one.check.segment is not None))
 
 
 def _retuned_at(inquiry: Inquiry, scope: Scope) -> int | None:
@@ -193,21 +229,36 @@ def _candidate(inquiry: Inquiry, cases: Cases, against: Scope | None) -> str | N
 
 def _compare(
     inquiry: Inquiry, cases_of: CasesOf, scope: Scope, against: Scope | None, floors: list[Check]
-) -> tuple[Sides, dict[Check, Difference]]:
+) -> _Comparison:
+    shown: Sides | None = None
     differences: dict[Check, Difference] = {}
+    where_answered: dict[Check, Difference] = {}
+    falls: dict[tuple[str | None, str], Difference] = {}
     for model in models_to_analyse(inquiry.result, scope):
         cases = cases_of(model)
         if selected := selection_among(cases.live_or_of(), scope):
             raise CannotAnalyse(f"The labels were selected, which favours the live version: {selected}.")
-        sides = Sides.of(model, cases, scope, None, against)
+        sides = Sides.of(model, with_unanswered(cases), scope, None, against)
         own = [check for check in floors if not model.question or check.class_name == model.positive]
-        for segment in dict.fromkeys(check.segment for check in own):
-            differences |= _differences(model, sides, [check for check in own if check.segment == segment])
-    return sides, differences
+        differences |= _differences(model, sides, own)
+        if spared := sides.where_before_answered:
+            where_answered |= _differences(model, spared, own)
+        falls |= clear_changes(
+            side_metrics(sides, choose_class(sides.after), every_class=True), -1, model.whole.questions
+        )
+        shown = shown if shown and shown.lacks[1].faults else sides
+    assert shown
+    floored = {(check.class_name, check.metric) for check in floors if check.segment is None}
+    unfloored = {key: fall for key, fall in falls.items() if key not in floored}
+    return _Comparison(shown, differences, where_answered, unfloored)
 
 
 def _differences(model: Model, sides: Sides, floors: list[Check]) -> Iterator[tuple[Check, Difference]]:
-    """Of floors that share their segment."""
+    for segment in dict.fromkeys(check.segment for check in floors):
+        yield from _in_one_segment(model, sides, [check for check in floors if check.segment == segment])
+
+
+def _in_one_segment(model: Model, sides: Sides, floors: list[Check]) -> Iterator[tuple[Check, Difference]]:
     old, new = sides.compared(floors[0].segment)
     if not (len(old) and len(new)):
         return
@@ -217,8 +268,8 @@ def _differences(model: Model, sides: Sides, floors: list[Check]) -> Iterator[tu
     def of(scored: int | None) -> Differences:
         """Counts serve every class at once. Only areas need a class's scores."""
         if scored is None:
-            return Differences(replace(old, scores=()), replace(new, scores=()), paired=paired)
-        return Differences(*(against_rest(rows, scored, scores=True) for rows in (old, new)), paired=paired)
+            return Differences(for_counts(old), for_counts(new), paired=paired)
+        return Differences(*(for_one_class(rows, scored) for rows in (old, new)), paired=paired)
 
     for check in floors:
         index = None if check.class_name is None else model.classes.index(check.class_name)
@@ -239,6 +290,8 @@ def _about_differences(floors: Sequence[_Floor], sides: Sides) -> str:
     subject = f"Compared with {sides.names[0]}, it"
     if worse := [floor for floor in floors if floor.is_worse]:
         return f"{subject} is clearly worse in {listed(worse)}."
+    if flattered := [replace(floor, difference=floor.where_answered) for floor in floors if floor.is_flattered]:
+        return f"Without the rows that {sides.names[0]} did not answer, it is clearly worse in {listed(flattered)}."
     if short := [floor for floor in floors if floor.falls_short and floor.check.state == "ok"]:
         return f"But over the whole period it is under the floor in {listed(short)}. --from leaves out earlier rows."
     if unclear := [floor for floor in floors if floor.may_hide_a_fall]:

@@ -1,13 +1,17 @@
 """The two sides of a comparison: which versions or periods they are, and their rows, paired by id where possible."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from monitor.analysis.asking import period_of
 from monitor.analysis.finding import CannotAnalyse, Scope
+from monitor.analysis.lacks import Lacks
+from monitor.analysis.omissions import unanswered_in, unlogged_by
 from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class, is_usable, select
+from monitor.analysis.unanswered import is_answered
 from monitor.analysis.versions import Versions
 from monitor.config import Model
 from monitor.errors import InputError
@@ -23,10 +27,11 @@ class Sides:
     names: tuple[str, str]
     of_versions: bool
     pairs: tuple[Ints, Ints] | None  # the positions in the cases of the rows that share an id
+    spares_before: bool = False  # the rows that the side before did not answer are left out, however many
 
     @classmethod
     def of(cls, model: Model, cases: Cases, scope: Scope, baseline: Sample | None, against: Scope | None) -> "Sides":
-        """`scope` is the newer side, and `against` the one to set it against."""
+        """`scope` is the newer side, and `against` the one to set it against. `cases` are `with_unanswered`."""
         before, after = _samples(model, cases, scope, baseline, against)
         if before is baseline:
             return cls(before, after, (f"the baseline ({before.period})", _name(after, before)), False, None)
@@ -36,23 +41,56 @@ class Sides:
             before = before.take(before.pick(cases.rows.time) >= after.span[0])  # the days that they ran side by side
         return cls(before, after, (_name(before, after), _name(after, before)), of_versions, pairs)
 
+    @cached_property
+    def lacks(self) -> tuple[Lacks, Lacks]:
+        """Of the side before, and of the side after."""
+        before, after = self.before, self.after
+        if self.pairs is None:
+            return (
+                Lacks(self.names[0], unanswered_in(before, before.rows), None),
+                Lacks(self.names[1], unanswered_in(after, after.rows), None),
+            )
+        shared, (old, new) = replace(after, positions=self.pairs[1]), map(after.cases.rows.take, self.pairs)
+        return (
+            Lacks(self.names[0], unanswered_in(shared, old, new), unlogged_by(before, after)),
+            Lacks(self.names[1], unanswered_in(shared, new, old), unlogged_by(after, before)),
+        )
+
+    @property
+    def where_before_answered(self) -> "Sides | None":
+        """For a second look, since an outage of the side before would flatter the other. None if it had none."""
+        spared = replace(self, spares_before=True)
+        return spared if self.lacks[0].counts_as_missed and len(spared.compared()[0]) else None
+
     def compared(self, segment: tuple[str, str] | None = None) -> tuple[Rows, Rows]:
         """The rows of each side, or those with one value in a column."""
-        old, new = self.pairs or (self.before.positions, self.after.positions)
+        old, new = self._positions
         if segment:
             is_in = self.after.cases.columns[segment[0]] == segment[1]
             old, new = old[is_in[new if self.pairs else old]], new[is_in[new]]
         return self.before.cases.rows.take(old), self.after.cases.rows.take(new)
 
+    @cached_property
+    def _positions(self) -> tuple[Ints, Ints]:
+        old, new = self.pairs or (self.before.positions, self.after.positions)
+        old_lacks, new_lacks = self.lacks
+        keeps_old = ~old_lacks.unanswered.omitted | (old_lacks.counts_as_missed and not self.spares_before)
+        keeps_new = ~new_lacks.unanswered.omitted | new_lacks.counts_as_missed
+        if self.pairs:
+            keeps_old = keeps_new = keeps_old & keeps_new
+        return old[keeps_old], new[keeps_new]
+
     @property
     def note(self) -> str:
+        old, new = map(len, self._positions)
         if self.pairs:
-            return f"Paired on the {plural(len(self.pairs[0]), 'id')} that both scored; other rows are left out."
-        return f"Unpaired: {len(self.before):,} and {len(self.after):,} labelled rows of final windows."
+            return f"Paired on {plural(new, 'id')} that both logged."
+        return f"Unpaired: {old:,} and {new:,} labelled rows of final windows."
 
     def json(self) -> dict[str, object]:
-        pairs = len(self.pairs[0]) if self.pairs else 0
-        return {"before": self.before.extent(), "after": self.after.extent(), "paired": bool(pairs), "pairs": pairs}
+        pairs, (old, new) = len(self._positions[0]) if self.pairs else 0, self.lacks
+        before, after = self.before.extent() | old.json(), self.after.extent() | new.json()
+        return {"before": before, "after": after, "paired": bool(pairs), "pairs": pairs}
 
 
 def shadow_on_trial(model: Model, cases: Cases, scope: Scope, other_than: str | None) -> str | None:
@@ -110,7 +148,8 @@ def _samples(
 
 
 def _two_versions(model: Model, cases: Cases, scope: Scope, against: Scope | None) -> tuple[Sample, Sample] | None:
-    names, other = versions_by_age(model, cases, scope, is_usable(cases)), against.version if against else None
+    usable = is_usable(cases) & is_answered(cases.rows)
+    names, other = versions_by_age(model, cases, scope, usable), against.version if against else None
     newest = next((name for name in reversed(names) if name != other), other)
     name = scope.version or shadow_on_trial(model, cases, scope, other) or newest
     after = select(model, cases, replace(scope, version=name))
@@ -121,7 +160,7 @@ def _two_versions(model: Model, cases: Cases, scope: Scope, against: Scope | Non
         earlier = names[: names.index(name)]
     else:
         start, end = after.span
-        earlier = versions_by_age(model, cases, Scope(start=start, end=end), is_usable(cases) & cases.live) or names
+        earlier = versions_by_age(model, cases, Scope(start=start, end=end), usable & cases.live) or names
     return (select(model, cases, replace(scope, version=earlier[-1])), after) if earlier else None
 
 

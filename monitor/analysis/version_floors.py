@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from monitor.analysis.asking import period_of
 from monitor.analysis.finding import CannotAnalyse
 from monitor.analysis.inquiry import Inquiry
+from monitor.analysis.lacks import MEND_REJECTED
 from monitor.checks import judge
 from monitor.refresh.verdicts import describe
 from monitor.refresh.versions import judged_as_of
@@ -19,6 +20,7 @@ class VersionFloors:
     floors: list[Check]  # worst first
     failures: list[Check]  # all that would page, were it live
     doubts: list[str]  # why floors that hold may say nothing of the present
+    has_scored: bool = True  # if not, `explain` has no rows of it to look at
 
     @classmethod
     def of(cls, inquiry: Inquiry, version: str | None) -> "VersionFloors":
@@ -28,7 +30,7 @@ class VersionFloors:
         outputs = [check for check in (own.checks if own else ()) if check.kind == "output" and check.state == "breach"]
         if own is None or not len(windows := (own.unwidened or own).windows.starting_between(*period)):
             if outputs:  # no row has a score
-                return cls(version, [], outputs, [])
+                return cls(version, [], outputs, [], has_scored=False)
             raise CannotAnalyse(f"{capitalised(_name(version))} has no rows in this period.")
         checks = own.checks
         if inquiry.asked.start is not None:
@@ -42,11 +44,16 @@ class VersionFloors:
         if (unscored := windows.unscored.sum() / (windows.rows + windows.unscored).sum()) > REJECTED_SHARE_LIMIT:
             doubts.append(f"it gives no usable score for {percent(float(unscored))} of its rows")
         failures = [check for check in outputs + floors if check.pages and check.state == "breach"]
-        return cls(version, floors, failures, doubts)
+        return cls(version, floors, failures, doubts, has_scored=bool(windows.rows.any()))
 
     @property
     def hold(self) -> bool:
         return not self.failures and all(check.state == "ok" for check in self.floors)
+
+    @property
+    def advice(self) -> str:
+        """On finding out why it fails."""
+        return explain_advice(self.version) if self.has_scored else MEND_REJECTED
 
     @property
     def sentence(self) -> str:
@@ -62,8 +69,12 @@ class VersionFloors:
 
 
 def explain_advice(version: str | None) -> str:
+    return f"Run {command('explain', version)} to see what is different."
+
+
+def command(words: str, version: str | None) -> str:
     flag = "" if version is None else f" --version {shlex.quote(version)}"
-    return f"Run `recallwatch explain{flag}` to see what is different."
+    return f"`recallwatch {words}{flag}`"
 
 
 def _name(version: str | None) -> str:

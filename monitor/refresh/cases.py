@@ -44,6 +44,26 @@ class Cases:
     has_output: bool = True  # False for a set without scores or predictions
     set_aside: Bools | None = None  # a shadow's rows, and those whose id another version scored first
     unscored: "Cases | None" = None  # the rows rejected for their score, if there are any. `take` leaves them behind
+    undecided: "Cases | None" = None  # likewise, those rejected for their prediction
+
+    @classmethod
+    def concat(cls, parts: Sequence["Cases"]) -> "Cases":
+        """Of one read. They stay in the order given, and not by time."""
+
+        def joined(columns: Sequence[Any]) -> Any:
+            return np.concatenate(columns) if isinstance(columns[0], np.ndarray) else columns[0]
+
+        rows = {name: joined([getattr(part.rows, name) for part in parts]) for name in vars(parts[0].rows)}
+        rows["scores"] = tuple(map(joined, zip(*(part.rows.scores for part in parts), strict=True)))
+        return cls(
+            Rows(**rows),
+            joined([part.final for part in parts]),
+            joined([part.version for part in parts]),
+            joined([part.ids for part in parts]),
+            {name: joined([part.columns[name] for part in parts]) for name in parts[0].columns},
+            parts[0].has_output,
+            joined([part.set_aside for part in parts]),
+        )
 
     @property
     def live(self) -> Bools:
@@ -55,7 +75,8 @@ class Cases:
             return self
         kept = self.live
         kept[self.set_aside] = np.isin(self.version[self.set_aside], list(filter(None, versions)))
-        return dataclasses.replace(self.take(kept), unscored=self.unscored and self.unscored.live_or_of(*versions))
+        unscored, undecided = (part and part.live_or_of(*versions) for part in (self.unscored, self.undecided))
+        return dataclasses.replace(self.take(kept), unscored=unscored, undecided=undecided)
 
     def take(self, selection: Selection) -> "Cases":
         return Cases(
@@ -117,16 +138,20 @@ def case_reader(
     def cases_of(asked: Model) -> Cases:
         rows = fetched.rows(asked)
         every = _cases(asked, fetched, rows, extras)
-        cases = every.take(_in_order(fetched, every, fetched.accepted))
-        time = cases.rows.time
-        starts, ends, window = _windows(model, time)
         waiting = rows.time[(rows.label == rows.classes) & (fetched.mark == int(Mark.NONE)) & live_in(fetched.numbers)]
-        lacks_labels = np.bincount(starts.searchsorted(waiting, "right") - 1, minlength=len(starts)) > 0
-        final = finality.are_final(model, starts, ends, lacks_labels, edge)[window]
-        bounds = time.searchsorted([EARLIEST if start is None else start, LATEST if end is None else end])
-        lacks_score = fetched.mark == int(Mark.BAD_SCORE)
-        unscored = every.take(_in_order(fetched, every, lacks_score)) if lacks_score.any() else None
-        return dataclasses.replace(dataclasses.replace(cases, final=final).take(slice(*bounds)), unscored=unscored)
+        waiting.sort()
+
+        def those(wanted: Bools) -> Cases:
+            some = every.take(_in_order(fetched, every, wanted))
+            starts, ends, window = _windows(model, some.rows.time)
+            lacks_labels = waiting.searchsorted(starts) < waiting.searchsorted(ends)
+            return dataclasses.replace(some, final=finality.are_final(model, starts, ends, lacks_labels, edge)[window])
+
+        cases = those(fetched.accepted)
+        bounds = cases.rows.time.searchsorted([EARLIEST if start is None else start, LATEST if end is None else end])
+        marked = (fetched.mark == int(mark) for mark in (Mark.BAD_SCORE, Mark.BAD_PREDICTION))
+        unscored, undecided = (those(wanted) if wanted.any() else None for wanted in marked)
+        return dataclasses.replace(cases.take(slice(*bounds)), unscored=unscored, undecided=undecided)
 
     return cases_of
 

@@ -182,7 +182,7 @@ GATES = {
     "it gives no score for the hard cases": (
         EQUAL.assign(score=EQUAL.score.mask(IS_CANDIDATE & IS_CASE & (EQUAL.score < 0.75))),
         {},
-        4,
+        3,
     ),
     "only the live version's flags are reviewed": (
         EQUAL.assign(label=EQUAL.label.where(EQUAL.id.isin(of(EQUAL, "v1").query("score >= 0.5").id))),
@@ -284,3 +284,17 @@ def test_the_python_api_has_the_gate():
         "2",
         ["pass"],
     )
+
+
+def test_a_gate_that_passes_says_what_gets_worse_without_a_floor(ask):
+    frame = EQUAL.assign(score=EQUAL.score.mask(IS_CANDIDATE, EQUAL.score**0.1))
+    found = ask(frame, "compare", "--gate", shadow="v2")
+    [fall] = (one for one in found["worse_without_floor"] if one["metric"] == "precision")
+    assert (found["exit_status"], fall["after"] < 0.4) == (0, True)
+    assert f"precision of class 1 ({fall['before']:.3f} to {fall['after']:.3f})" in found["verdict"]
+    assert ask(EQUAL, "compare", "--gate", shadow="v2")["worse_without_floor"] == []
+
+
+def test_the_threshold_that_compare_sends_for_is_the_shadow_s(ask):
+    frame = pd.concat([of(EQUAL, "v1"), of(EQUAL, "v1").assign(version="v2", score=lambda rows: rows.score / 1.5)])
+    assert "`recallwatch threshold --version v2`" in " ".join(ask(frame, "compare", shadow="v2")["advice"])

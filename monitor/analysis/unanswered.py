@@ -1,0 +1,51 @@
+"""Rows that a model gave no usable score or prediction. In a comparison they are missed, whatever their class."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from monitor.analysis.measured import against_rest
+from monitor.refresh.cases import Cases
+from monitor.tables import Bools, Rows, Scoring
+
+
+def with_unanswered(cases: Cases) -> Cases:
+    """Those rows are among the others, and `predicted` is `classes` itself there, as `label` is for no label."""
+    parts = [
+        replace(part, rows=replace(part.rows, predicted=np.full(len(part.rows), part.rows.classes, np.int16)))
+        for part in (cases.unscored, cases.undecided)
+        if part is not None
+    ]
+    if not parts:
+        return cases
+    every = Cases.concat([cases, *parts])
+    kept = np.flatnonzero(is_answered(every.rows) | ~_is_a_retry(every))
+    return every.take(kept[np.argsort(every.rows.time[kept], kind="stable")])
+
+
+def _is_a_retry(cases: Cases) -> Bools:
+    """Whether a row's version has its id further up."""
+    if cases.ids is None:
+        return np.zeros(len(cases.rows), bool)
+    keys = pd.DataFrame({"id": cases.ids, "version": cases.version})
+    return np.asarray(keys.duplicated() & keys["id"].notna())
+
+
+def is_answered(rows: Rows) -> Bools:
+    return rows.predicted < rows.classes
+
+
+def for_one_class(rows: Rows, class_index: int, *, scores: bool = True) -> Rows:
+    """As `against_rest`. A row without an answer is not flagged, and has the lowest score."""
+    two, answered = against_rest(rows, class_index, scores=scores), is_answered(rows)
+    if not two.scores or answered.all():
+        return two
+    score = two.score(1)
+    lowest = score[answered].min(initial=0) - 1 if rows.scoring is Scoring.RAW else 0.0
+    return replace(two, scores=(None, np.where(answered, score, lowest)))
+
+
+def for_counts(rows: Rows) -> Rows:
+    """Of labelled rows. No answer is one more class, which no row has."""
+    return replace(rows, classes=rows.classes + 1, scores=())
