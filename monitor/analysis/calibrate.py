@@ -12,11 +12,13 @@ from monitor.analysis.calibrators import (
     MapChoice,
     Maps,
     apply,
+    day_dispersion,
     fit_platt,
     log_error,
     odds_inflation,
     recalibrated,
 )
+from monitor.analysis.config_change import ConfigChange
 from monitor.analysis.decisions import cases_to_decide
 from monitor.analysis.finding import CannotAnalyse, Finding, Status
 from monitor.analysis.inquiry import Inquiry
@@ -48,6 +50,7 @@ class _Scores:
 
     thinned: ScoreTables
     unit: float
+    dispersion: float = 1  # uneven days make chance gains this many times larger
 
     @classmethod
     def of(cls, sample: Sample, class_index: int) -> "_Scores":
@@ -57,9 +60,20 @@ class _Scores:
     def weight(self) -> float:
         return float(self.thinned.total_positives[0] + self.thinned.total_negatives[0])
 
+    @property
+    def bias(self) -> float:
+        """How far the scores are from true as a whole, in log odds."""
+        return abs(math.log(odds_inflation(self.thinned)))
+
+    @property
+    def is_far_off(self) -> bool:
+        """As a whole, or in how confident they are."""
+        slope = fit_platt(self.thinned, self.unit)["slope"]
+        return self.bias >= math.log(_INFLATED) or not 1 / _UNIFORM <= slope <= _UNIFORM
+
     def gains(self, before: float, after: float, evidence: float = _EVIDENCE) -> bool:
         """Whether a fall in log loss is both worth having and beyond chance."""
-        return before - after > max(_WORTHWHILE * before, evidence * self.unit / self.weight)
+        return before - after > max(_WORTHWHILE * before, evidence * self.dispersion * self.unit / self.weight)
 
     def miscalibration(self) -> float:
         """The share of the log loss that a Platt fit to these very rows removes; 0 if that is no real gain."""
@@ -117,7 +131,9 @@ def analyse(inquiry: Inquiry) -> Finding:
 
 
 def _judge_probabilities(maps: Maps, sample: Sample, index: int, baseline: Sample | None) -> MapChoice:
-    fitted, held = _Scores(maps.fitted_to, maps.earlier.unit()), _Scores(maps.tried_on, maps.later.unit())
+    dispersion = day_dispersion((maps.earlier, maps.later), index)
+    fitted = _Scores(maps.fitted_to, maps.earlier.unit(), dispersion)
+    held = _Scores(maps.tried_on, maps.later.unit(), dispersion)
     calibrators, crossed, confirmed = maps.calibrators, maps.crossed, maps.confirmed
     # Isotonic regression must earn its many steps.
     winner = "isotonic" if fitted.gains(crossed["platt"], crossed["isotonic"], _EVIDENCE / 2) else "platt"
@@ -149,8 +165,14 @@ def _judge_probabilities(maps: Maps, sample: Sample, index: int, baseline: Sampl
         status, verdict, advice = _without_a_map(maps.later, held, needed, slope)
     if inflated:
         advice.append(_inflation_advice(inflation, reference))
-    if drift is not None and abs(drift) > math.log(_INFLATED) and status == "act":
-        verdict += f" At the same score, the odds of the class are {math.exp(drift):.2g} times those in the baseline."
+    if reference and drift is not None and abs(drift) > math.log(_INFLATED):
+        if shown.bias < reference.bias and status == "fine":
+            move = ConfigChange(sample.model.whole, recent.span[0]).how_to_move_the_baseline
+            advice.append(f"The scores are truer than the baseline's, so calibration drift from it is no fault. {move}")
+        elif shown.bias > reference.bias and status == "act":
+            verdict += (
+                f" At the same score, the odds of the class are {math.exp(drift):.2g} times those in the baseline."
+            )
     against = (
         f"the baseline's is of {baseline.period}" if baseline and reference else "there is no baseline with scores"
     )
@@ -209,7 +231,14 @@ def _without_a_map(later: Sample, held: _Scores, needed: bool, slope: float) -> 
     if needed and slope <= 0:
         advice = "Check `positive` and which column is which class's score. If they are right, retrain the model."
         return "act", "Higher scores do not go with more cases, so no map can make them useful.", [advice]
-    if held.miscalibration():
+    is_off = held.miscalibration() > 0
+    if is_off and not held.is_far_off:
+        verdict = (
+            f"No map improves on the scores throughout. On the later windows alone the odds are off by "
+            f"{math.exp(held.bias):.2g} times, which is too little to act on."
+        )
+        return "fine", verdict, ["Leave the scores alone. If that lasts, `recallwatch calibrate` will give a map."]
+    if is_off:
         before = "a map fitted to the earlier ones does not repair them" if needed else "the earlier ones were not"
         since = later.model.calendar.label(later.span[0])
         advice = (

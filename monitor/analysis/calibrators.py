@@ -1,6 +1,6 @@
 """Maps from a score to a probability: fitted to score tables, and applied from plain JSON."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,12 +17,15 @@ from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import thin
 from monitor.tables import Floats
+from monitor.windows import DAY
 
 Calibrator = Mapping[str, Any]  # exactly what is exported
 
 _CLIP = 1e-9  # keeps the logit of 0 and 1 finite
 _LARGEST_SHIFT = 50  # in log odds, like the next
 _TILT = 0.01
+_FEWEST_EXPECTED = 0.5  # cases in doubt on a day. With fewer, one case would swamp all other days.
+_FEWEST_STEPS = 5  # from day to day
 
 
 def apply(calibrator: Calibrator, score: Floats) -> Floats:
@@ -154,6 +157,23 @@ class MapChoice:
     curves_note: str
     odds_inflation: float | None = None
     is_inflated: bool = False
+
+
+def day_dispersion(parts: Iterable[Sample], class_index: int) -> float:
+    """How many times more the count of cases varies by the day than independent rows would make it.
+
+    Each part is set against its own map and each day against the day before, so that no real change counts as noise.
+    """
+    steps = []
+    for part in parts:
+        rows, unit = part.rows, part.unit()
+        chance = apply(fit_platt(thin(part.score_table(class_index)), unit), rows.score(class_index))
+        weight, days = 1 / unit if rows.weight is None else rows.weight / unit, Runs.of_equal(rows.time // DAY)
+        surplus = days.sum(weight * ((rows.label == class_index) - chance))
+        variance = days.sum(weight * chance * (1 - chance))
+        is_telling = variance >= _FEWEST_EXPECTED
+        steps += np.diff(surplus[is_telling] / np.sqrt(variance[is_telling])).tolist()
+    return max(float(np.mean(np.square(steps))) / 2, 1) if len(steps) >= _FEWEST_STEPS else 1
 
 
 def odds_inflation(table: ScoreTables) -> float:

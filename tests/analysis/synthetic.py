@@ -35,6 +35,14 @@ def log(seed, rows=8_000, days=100, prevalence=0.1, separation=2.5):
     )
 
 
+def with_uneven_days(seed, spread, rows=40_000, days=60):
+    """A log that is calibrated as a whole. The class's share has a standard deviation of `spread` by day, in logs."""
+    frame, rng = log(seed, rows, days), np.random.default_rng([seed, 9])
+    level = rng.lognormal(-(spread**2) / 2, spread, days)[(frame.ts - START) // DAY]
+    kept = (frame.label == 0) | (rng.random(rows) < level / 3)
+    return frame[kept].assign(score=lambda some: expit(logit(some.score) - np.log(3)))
+
+
 def spoiled(frame, where, share, seed=0):
     """The log with a share of the scores in some rows turned to misses or, of negatives, to false alarms."""
     hit = where & (np.random.default_rng([seed, 7]).random(len(frame)) < share)

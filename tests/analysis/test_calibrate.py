@@ -10,7 +10,7 @@ from monitor.analysis import calibrate
 from monitor.analysis.finding import Scope
 from monitor.windows import DAY
 from tests.analysis.advising import inquiry_into
-from tests.analysis.synthetic import log, rows_of
+from tests.analysis.synthetic import log, rows_of, with_uneven_days
 from tests.builders import START
 
 TRUE = log(0, 20_000)
@@ -32,6 +32,18 @@ def as_documented(calibrator, score):
 def test_true_probabilities_are_left_alone():
     finding = run(TRUE.score)
     assert (finding.status, finding.data["method"], finding.data["inflated"]) == ("fine", "none", False)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_days_that_differ_by_chance_call_for_no_map(seed):
+    assert calibrate.analyse(inquiry_into(with_uneven_days(seed, 0.5, 200_000))).status == "fine"
+
+
+@pytest.mark.parametrize(("odds", "status"), [(1.4, "fine"), (2, "act")])
+def test_a_fault_of_the_later_windows_alone_must_be_large(odds, status):
+    frame = log(0, 100_000)
+    frame["score"] = expit(logit(frame.score) + np.log(odds) * (frame.ts > START + 70 * DAY))
+    assert calibrate.analyse(inquiry_into(frame, scope=Scope(start=START))).status == status
 
 
 def test_recognises_class_weights():

@@ -35,6 +35,14 @@ def test_a_map_that_was_applied_is_not_advised_again(shift, settings):
     assert f"The scores clearly moved on {DATE}" in finding.notes[1]
 
 
+def test_a_baseline_from_before_the_map_is_not_held_against_it():
+    applied = calibrate.analyse(inquiry_into(mapped_from(CHANGE), threshold=entries()))
+    assert f"baseline: {{from: '{DATE}'" in applied.advice[-1]
+    half_mended = TRUE.assign(score=expit(logit(TRUE.score) + np.where(TRUE.ts < CHANGE, 3, 1)))
+    finding = calibrate.analyse(inquiry_into(half_mended, threshold=entries()))
+    assert finding.status == "act" and "baseline" not in finding.verdict
+
+
 def test_a_map_that_went_live_after_its_date_counts_from_then():
     finding = calibrate.analyse(inquiry_into(mapped_from(CHANGE + 2 * DAY), threshold=entries()))
     assert finding.data["chosen_on"]["from"] == rfc3339(CHANGE + 2 * DAY)

@@ -20,6 +20,10 @@ def calibration(seed, odds):
     return calibrate.analyse(inquiry_into(frame.assign(score=expit(logit(frame.score) + np.log(odds)))))
 
 
+def calibration_on_uneven_days(seed):
+    return calibrate.analyse(inquiry_into(synthetic.with_uneven_days(seed, 0.5, 200_000)))
+
+
 def twin_versions(seed):
     """Two equally good versions that score the same ids, with errors partly shared."""
     frame, rng = log(seed, 2_000), np.random.default_rng(seed + 1)
@@ -37,6 +41,9 @@ def print_rates(runs):
     print(f"| Of {runs} seeded runs | Count |\n|---|---|")
     for what, trial in {
         "`calibrate` calls for action on true probabilities": lambda seed: calibration(seed, 1).status == "act",
+        "The same, where the class's share differs by 50% from day to day": lambda seed: (
+            calibration_on_uneven_days(seed).status == "act"
+        ),
         "`calibrate` recognises odds inflated 5 times": lambda seed: calibration(seed, 5).data["inflated"],
     }.items():
         show(what, sum(map(trial, seeds)))
