@@ -25,7 +25,7 @@ def analyse(inquiry: Inquiry, by: str | None = None) -> Finding:
         raise InputError(f"--by: add {by!r} to the `segments` of {model.name} first. {suggest(by, model.segments)}")
     if by is not None and not (model.floors or any(entry.segment == by for entry in model.segment_floors)):
         raise InputError(f"--by sets each value's threshold by its floors, and {model.name} has none for {by!r}.")
-    cases = cases_to_decide(inquiry, scope.start, scope.end)
+    cases = cases_to_decide(inquiry, None if by else scope.start, scope.end)
     return inquiry.with_caveats(_finding(*choose(inquiry, cases, by), by), cases)
 
 
@@ -35,13 +35,13 @@ def _finding(chooser: Chooser, advised: Tried | None, by: str | None) -> Finding
     keeps_present = advised is not None and chooser.is_no_gain(advised)
     # The figures are of what is advised or, if nothing is, of the nearest.
     search, step, value, alerts = tried.search, tried.step, tried.value, tried.alerts
-    if keeps_present and chooser.present_value is not None:
+    if keeps_present and chooser.present_value is not None and not tried.changes_nothing:
         search, step, value, alerts = chooser.present, 0, chooser.present_value, chooser.present_alerts
     predicted = search.sweep.predicted(step)
     earlier, later = (evidence.outcome(goal, predicted, later=is_later) for is_later in (False, True))
     as_run = evidence.outcome(goal, goal.sample.rows.predicted, later=True)
 
-    change, opened = ConfigChange(model.whole, chooser.start), []
+    change, opened, beside = ConfigChange(model.whole, chooser.start), [], []
     status: Status = "act"
     other_way = [] if advised else _other_ways_to_ask(chooser, tried.search, by)
     if keeps_present:
@@ -52,12 +52,14 @@ def _finding(chooser: Chooser, advised: Tried | None, by: str | None) -> Finding
     elif advised or (tried.is_a_stopgap and not chooser.present_keeps_floors):
         entries = tried.entries if model.threshold or not model.predictions.predicted else []
         change = replace(change, thresholds=entries, is_fix=replay.has_open_page)
-        opened = alerts.tickets_left_open(unless_in=replay.as_run)
+        lasting = None if change.is_fix else replay.as_run  # a fix ends today's tickets, which then open anew
+        opened = alerts.tickets_left_open(unless_in=lasting)
+        beside = alerts.incidents_beside(opened, unless_in=lasting)
         advice = [
             f"{words.what_to_change(chooser, tried, change)} {words.effect(goal, later, as_run)}",
             *words.warnings(chooser, tried),
             *words.fix(change, goal),
-            *words.tickets(change, opened),
+            *words.tickets(change, opened, beside),
         ]
     elif chooser.present_keeps_floors:
         status, advice = "unknown", [words.LEAVE]
@@ -108,6 +110,7 @@ def _finding(chooser: Chooser, advised: Tried | None, by: str | None) -> Finding
                 "as_run": evidence.alerts_json(replay.as_run),
             },
             "tickets": list(map(evidence.incident_json, opened)),
+            "other_incidents": list(map(evidence.incident_json, beside)),
             "floors": evidence.floors_json(search, step),
             "conflicts": [] if advised else [one.demand.as_json() for one in search.conflict()],
             "chosen_on": earlier,

@@ -1,8 +1,8 @@
 """Which threshold to advise: the best that has its margin, and that brings no page when the past is replayed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
@@ -13,9 +13,10 @@ from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.present_scores import since_the_scores_moved
 from monitor.analysis.sample import select_scores, split_in_time
 from monitor.analysis.threshold.demands import Demands
-from monitor.analysis.threshold.margin import RISK, NextPeriod
+from monitor.analysis.threshold.margin import RISK, RISK_TO_KEEP, NextPeriod
 from monitor.analysis.threshold.replay import Alerts, ThresholdReplay
 from monitor.analysis.threshold.search import LATER, Goal, Search
+from monitor.analysis.threshold.staying import Staying
 from monitor.analysis.threshold.sweep import Sweep, worth_trying
 from monitor.config import Model, Threshold
 from monitor.refresh.cases import Cases
@@ -25,7 +26,6 @@ from monitor.tables import Floats, Ints
 _RISKS = (RISK, 1e-2, 1e-3, 1e-5, 1e-8, 1e-13, 1e-21, 1e-34)  # each page in the replay calls for the next one
 _ROUNDS = 4  # in which each class answers the thresholds of the others
 _SMALL_GAIN = 0.02  # of F1 or cost, relative: not worth a change in production
-_RISK_TO_KEEP = 2 * RISK  # or last month's advice would be overturned every other month
 
 
 def choose(inquiry: Inquiry, cases: Cases, by: str | None) -> tuple["Chooser", "Tried | None"]:
@@ -40,10 +40,20 @@ def choose(inquiry: Inquiry, cases: Cases, by: str | None) -> tuple["Chooser", "
         Chooser(Goal(earlier, later, sample, measured, scored, demands, next_period), replay)
         for next_period in NextPeriod.after(sample)
     ]
-    for chooser in chain(choosers, *(_with_other_classes(one, by) for one in choosers)):
-        if advised := chooser.holding(by):
-            return chooser, advised
-    return choosers[-1], None
+    anew = _first_holding(chain(choosers, *(_with_other_classes(one, by) for one in choosers)), by)
+    staying = choosers[0].values_that_can_stay(by) if by else None
+    sparing = _first_holding((replace(one, staying=staying) for one in choosers), by) if staying else None
+    if sparing and not (anew and _is_a_gain(anew[1].merit, sparing[1].merit)):
+        return sparing
+    return anew or (choosers[-1], None)
+
+
+def _first_holding(choosers: Iterable["Chooser"], by: str | None) -> tuple["Chooser", "Tried"] | None:
+    return next(((chooser, advised) for chooser in choosers if (advised := chooser.holding(by))), None)
+
+
+def _is_a_gain(new: float, old: float) -> bool:
+    return new > old + _SMALL_GAIN * abs(old)
 
 
 def _with_other_classes(chooser: "Chooser", by: str | None) -> Iterator["Chooser"]:
@@ -90,6 +100,14 @@ class Tried:
         return min(float(self.search.risk[self.step]), 1)
 
     @property
+    def merit(self) -> float:
+        return float(self.search.merit(LATER)[self.step])
+
+    @property
+    def changes_nothing(self) -> bool:
+        return bool(self.search.staying) and not self.search.own_steps
+
+    @property
     def is_a_stopgap(self) -> bool:
         """Whether it has kept the floors, and will more likely than not go on doing so."""
         return self.search.is_sound(self.step) and not self.alerts.avoidable_pages and self.risk < 0.5
@@ -100,6 +118,7 @@ class Chooser:
     goal: Goal
     replay: ThresholdReplay
     beside: Sequence[Threshold] = ()  # new ones of other classes, which are advised with this one
+    staying: Staying | None = None
 
     @property
     def model(self) -> Model:
@@ -128,7 +147,12 @@ class Chooser:
         return self.model.as_logged(float(self.cuts[step]), self.goal.scored)
 
     def searching(self, by: str | None, risk: float = RISK) -> Search:
-        return self.search if by is None else self.search.by_value(by, risk)
+        return self.search if by is None else self.search.by_value(by, risk, self.staying)
+
+    def values_that_can_stay(self, column: str) -> Staying | None:
+        goal, segments = self.goal, filter(None, (page.segment for page in self.present_alerts.avoidable_pages))
+        paging = {value for name, value in segments if name == column}
+        return Staying.of(goal.sample, goal.demands, column, goal.scored, self.start, paging)
 
     def holding(self, by: str | None) -> Tried | None:
         failed: list[list[Threshold]] = []
@@ -174,10 +198,9 @@ class Chooser:
     def is_no_gain(self, tried: Tried) -> bool:
         """Whether today's thresholds hold too, and are about as good on the later windows."""
         present = self.present
-        new, old = tried.search.merit(LATER)[tried.step], present.merit(LATER)[0]
-        return bool(
-            new <= old + _SMALL_GAIN * abs(old)
-            and present.risk[0] <= _RISK_TO_KEEP
+        return tried.changes_nothing or bool(
+            not _is_a_gain(tried.merit, present.merit(LATER)[0])
+            and present.risk[0] <= RISK_TO_KEEP
             and present.is_useful[0]
             and not self.present_alerts.avoidable_pages
         )
@@ -189,12 +212,21 @@ class Chooser:
     def entries_at(self, search: Search, step: int) -> list[Threshold]:
         model = self.model
         name = model.classes[self.goal.scored] if model.question or model.positive_index is None else None
-        shared = Threshold.model_construct(value=self.logged(step), class_name=name, version=self.versions)
+        own = {value: float(self.cuts[steps[step]]) for value, steps in search.own_steps.items()} | dict(search.staying)
+        cut = self._for_other_values(search, own) if search.column else float(self.cuts[step])
+        logged = partial(model.as_logged, class_index=self.goal.scored)
+        shared = Threshold.model_construct(value=logged(cut), class_name=name, version=self.versions)
         return [shared] + [
-            shared.model_copy(update={"value": self.logged(steps[step]), "where": {search.column: (value,)}})
-            for value, steps in search.own_steps.items()
-            if steps[step] != step
+            shared.model_copy(update={"value": logged(own[value]), "where": {search.column: (value,)}})
+            for value in sorted(own)
+            if own[value] != cut
         ]
+
+    def _for_other_values(self, search: Search, cuts: Mapping[str, float]) -> float:
+        """New values, and empty ones, get the threshold of the median case: of the values that stay, if any do."""
+        cases, values = self.goal.cases_by_value(str(search.column)), list(search.staying or cuts)
+        negated, weights = [-cuts[value] for value in values], [cases[value] for value in values]
+        return -float(np.quantile(negated, 0.5, method="inverted_cdf", weights=weights))
 
     @cached_property
     def versions(self) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from monitor.tables import NO_CLUSTER, Floats, Ints
 from monitor.windows import DAY, HOUR, MINUTE, WEEK, Span
 
 RISK = 0.05  # of all floors together
+RISK_TO_KEEP = 2 * RISK  # today's threshold, or last month's advice would be overturned every other month
 _AHEAD = ((21 * DAY, 1 / 6), (91 * DAY, 1))  # the longest that a next period is, and its largest share of the past
 _FEWEST_AHEAD = 20  # trials: on fewer, no floor is said to hold or not
 _BLOCKS = 8

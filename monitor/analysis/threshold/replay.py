@@ -12,6 +12,7 @@ from monitor.checks import judge
 from monitor.checks.notifications import Notification, alerts_of
 from monitor.engine.grouping import Coded, summarise_groups
 from monitor.engine.runner import in_threads
+from monitor.refresh.verdicts import describe
 from monitor.refresh.versions import judged_as_of
 from monitor.results import DEAD_SCORES, Baseline, Incident, Subject, VersionResult
 from monitor.segments import Segments
@@ -32,6 +33,7 @@ class Alerts:
     """Those of a period, oldest first."""
 
     all: list[Notification]
+    still_open: list[Incident]  # at the end, with those that another alert tells of
 
     @property
     def pages(self) -> list[Incident]:
@@ -45,13 +47,18 @@ class Alerts:
     def avoidable_pages(self) -> list[Incident]:
         return list(filter(is_moved_by_thresholds, self.pages))
 
-    def tickets_left_open(self, unless_in: "Alerts") -> list[Incident]:
-        known = {alert.key for alert in unless_in.all if alert.incident.cleared is None}
+    def tickets_left_open(self, unless_in: "Alerts | None") -> list[Incident]:
+        known = {alert.key for alert in (unless_in.all if unless_in else ()) if alert.incident.cleared is None}
         return [
             alert.incident
             for alert in self.all
             if alert.incident.cleared is None and not alert.incident.pages and alert.key not in known
         ]
+
+    def incidents_beside(self, tickets: list[Incident], unless_in: "Alerts | None") -> list[Incident]:
+        """Those left open that get no ticket of their own, since another tells of the same."""
+        known = set(map(describe, (*tickets, *(unless_in.still_open if unless_in else ()))))
+        return [one for one in self.still_open if not one.pages and describe(one) not in known]
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +121,8 @@ class ThresholdReplay:
         model = self.sample.model
         names = [model.positive] if model.question else [None, *model.classes]
         own = tuple(one for one in incidents if one.class_name in names and one.kind != "input")
-        return Alerts(alerts_of(model, [replace(self._version, version=None, shadow=False, incidents=own)]))
+        alerts = alerts_of(model, [replace(self._version, version=None, shadow=False, incidents=own)])
+        return Alerts(alerts, [one for one in own if one.cleared is None])
 
     @cached_property
     def _version(self) -> VersionResult:

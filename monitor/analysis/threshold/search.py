@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from monitor.analysis.decisions import reaches
 from monitor.analysis.sample import FOLDS, Sample, folds
-from monitor.analysis.threshold.demands import Demand, Demands
+from monitor.analysis.threshold.demands import FEWEST_CASES, Demand, Demands
 from monitor.analysis.threshold.margin import RISK, Margin, NextPeriod
+from monitor.analysis.threshold.staying import Staying
 from monitor.analysis.threshold.sweep import Sweep
 from monitor.config.policy import Costs
 from monitor.stats.counts import ClassCounts, as_share, from_share
@@ -46,6 +48,18 @@ class Goal:
     def part(self) -> Ints:
         return np.append(folds(self.earlier, self.scored), np.full(len(self.later), FOLDS, np.uint8))
 
+    def cases_by_value(self, column: str) -> dict[str, int]:
+        is_case = self.sample.rows.label == self.scored
+        return {value: int(is_case[rows].sum()) for value, rows in self.demands.members[column].items()}
+
+
+def _typical_steps(own_steps: Mapping[str, Ints], cases: Mapping[str, int], shared: Ints) -> Ints:
+    """At each shared step, that of the median case. The shared one may be far from every value's, and decide no row."""
+    of_the_rest = sum(count for value, count in cases.items() if value not in own_steps)
+    weights = [of_the_rest, *(cases[value] for value in own_steps)]
+    steps = np.array([shared, *own_steps.values()])
+    return np.asarray(np.quantile(steps, 0.5, axis=0, method="inverted_cdf", weights=weights))
+
 
 @dataclass(frozen=True, eq=False)
 class FloorStanding:
@@ -55,6 +69,7 @@ class FloorStanding:
     successes: Floats  # by part and step
     failures: Floats
     margin: Margin
+    stays: bool = False  # its segment value keeps today's threshold, whatever the step
 
     @classmethod
     def of(cls, demand: Demand, goal: Goal, sweep: Sweep) -> "FloorStanding":
@@ -70,6 +85,8 @@ class FloorStanding:
 
     @cached_property
     def is_missed(self) -> Bools:
+        if self.stays:  # nothing was chosen on the earlier windows, so the later ones have nothing to confirm
+            return self.value(ALL) < self.demand.limit
         return (self.value(EARLIER) < self.demand.limit) | (self.value(LATER) < self.demand.limit)
 
     def value(self, parts: list[int]) -> Floats:
@@ -81,6 +98,10 @@ class FloorStanding:
         margin = replace(self.margin, risks=self.margin.risks[:, steps])
         return FloorStanding(self.demand, self.successes[:, steps], self.failures[:, steps], margin)
 
+    def staying_with(self, margin: Margin) -> "FloorStanding":
+        risks = margin.risks.repeat(self.successes.shape[1], axis=1)
+        return replace(self, margin=replace(margin, risks=risks), stays=True)
+
 
 @dataclass(frozen=True, eq=False)
 class Search:
@@ -89,34 +110,47 @@ class Search:
     standings: list[FloorStanding]
     column: str | None = None  # whose values have thresholds of their own
     own_steps: Mapping[str, Ints] = field(default_factory=dict)  # for each such value, its step at each shared one
+    staying: Mapping[str, float] = field(default_factory=dict)  # the cuts of the values that keep today's
 
     @classmethod
     def of(cls, goal: Goal, sweep: Sweep) -> "Search":
         return cls(goal, sweep, [FloorStanding.of(demand, goal, sweep) for demand in goal.demands.rows])
 
-    def by_value(self, column: str, risk: float) -> "Search":
-        """Each value of a column stays as near to the shared threshold as its own floors allow."""
+    def by_value(self, column: str, risk: float, staying: Staying | None = None) -> "Search":
+        """Each value of a column that does not stay is as near to the shared threshold as its own floors allow."""
+        goal, members = self.goal, self.goal.demands.members[column]
+        cuts, margins = (staying.cuts, staying.margins) if staying else ({}, {})
         own: dict[str, list[FloorStanding]] = {}
         for one in self.standings:
-            if one.demand.segment and one.demand.segment[0] == column:
+            if one.demand.segment and one.demand.segment[0] == column and one.demand not in margins:
                 own.setdefault(one.demand.segment[1], []).append(one)
-        shared, flagged_from = np.arange(self.sweep.steps), self.sweep.flagged_from.copy()
-        own_steps, moved = {}, dict[Demand, FloorStanding]()
+        shared, cases = np.arange(self.sweep.steps), goal.cases_by_value(column)
+        own_steps: dict[str, Ints] = {
+            value: shared for value in members if value not in cuts and cases[value] >= FEWEST_CASES
+        }
+        moved = dict[Demand, FloorStanding]()
         for value, standings in own.items():
             risks = np.sum([one.risk for one in standings], axis=0)
             allowed = np.flatnonzero(risks <= max(_RISK_FOR_VALUES * risk / len(own), risks.min()))
             steps = own_steps[value] = allowed[np.minimum(allowed.searchsorted(shared), len(allowed) - 1)]
-            rows = self.goal.demands.members[column][value]
-            flagged_from[rows] = steps.searchsorted(flagged_from[rows])
             moved |= {one.demand: one.take(steps) for one in standings}
+        typical = _typical_steps(own_steps, cases, shared)
+        own_steps = {value: own_steps.get(value, typical) for value in members if value not in cuts}
+        flagged_from, score = self.sweep.flagged_from.copy(), goal.sample.rows.score(goal.scored)
+        for value, rows in members.items():
+            if value in cuts:
+                flagged_from[rows] = np.where(reaches(score[rows], cuts[value]), 0, self.sweep.steps)
+            else:
+                flagged_from[rows] = own_steps[value].searchsorted(flagged_from[rows])
         sweep = replace(self.sweep, flagged_from=flagged_from)
-        standings = [moved.get(one.demand) or FloorStanding.of(one.demand, self.goal, sweep) for one in self.standings]
-        return Search(self.goal, sweep, standings, column, own_steps)
+        standings = [moved.get(one.demand) or FloorStanding.of(one.demand, goal, sweep) for one in self.standings]
+        standings = [one.staying_with(margins[one.demand]) if one.demand in margins else one for one in standings]
+        return Search(goal, sweep, standings, column, own_steps, cuts)
 
     @cached_property
     def risk(self) -> Floats:
-        """At most this is the chance that the next period misses any floor."""
-        return sum((one.risk for one in self.standings), np.zeros(self.sweep.steps))
+        """At most this is the chance that the next period misses any floor, but for those of values that stay."""
+        return sum((one.risk for one in self.standings if not one.stays), np.zeros(self.sweep.steps))
 
     def keeps(self, parts: list[int]) -> Bools:
         """The steps that keep every floor as measured, with no margin."""

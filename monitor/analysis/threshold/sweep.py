@@ -21,10 +21,10 @@ def worth_trying(table: ScoreTables) -> Floats:
     spread = np.linspace(0, len(with_cases) - 1, min(len(with_cases), _MOST_STEPS)).round().astype(int)
     places = np.union1d(with_cases[spread], [0])
     score, lower = table.score[places], table.score[np.minimum(places + 1, len(table.score) - 1)]
-    return np.array(list(map(_shortened, score.tolist(), lower.tolist())))
+    return np.array(list(map(shortened, score.tolist(), lower.tolist())))
 
 
-def _shortened(score: float, next_lower: float) -> float:
+def shortened(score: float, next_lower: float) -> float:
     """In as few digits as flag the same rows, even if their scores have only 32 bits."""
     for digits in range(_FEWEST_DIGITS, _MOST_DIGITS):
         rounded = float(Context(digits, ROUND_FLOOR).create_decimal(repr(score)))

@@ -10,7 +10,7 @@ from monitor.analysis.config_change import ConfigChange, written_time
 from monitor.analysis.threshold.choice import Chooser, Tried
 from monitor.analysis.threshold.demands import FEWEST_CASES
 from monitor.analysis.threshold.evidence import Figures, figures_at
-from monitor.analysis.threshold.margin import RISK
+from monitor.analysis.threshold.margin import RISK, RISK_TO_KEEP, NextPeriod
 from monitor.analysis.threshold.replay import Alerts
 from monitor.analysis.threshold.search import ALL, LATER, FloorStanding, Goal, Search
 from monitor.checks.advice import BACKWARDS_AREA, how_to_turn_scores
@@ -49,7 +49,12 @@ def holds(chooser: Chooser, advised: Tried) -> str:
     (_, own), *others = _named(advised).items()
     beside = listing(f"{value} for class {name}" for name, value in others)
     together = f", together with {beside}," * bool(others)
-    return f"Threshold {own}{together} has {best}{within}. {pages(chooser, advised.alerts)}"
+    stay = f" Nothing changes {_where_it_stays(advised.search)}." if advised.search.staying else ""
+    return f"Threshold {own}{together} has {best}{within}.{stay} {pages(chooser, advised.alerts)}"
+
+
+def _where_it_stays(search: Search) -> str:
+    return f"where {search.column} is {listing(search.staying)}"
 
 
 def _named(tried: Tried) -> dict[str, str]:
@@ -131,11 +136,18 @@ def _wait_for_cases(goal: Goal) -> int:
     return math.ceil(gathering / window) * window + (model.labels_complete_after or 0)
 
 
-def tickets(change: ConfigChange, opened: list[Incident]) -> list[str]:
-    words = f"Expect {plural(len(opened), 'ticket')} after the change: {listing(map(describe, opened))}."
-    if any(one.kind == "drift" for one in opened):
-        words += f" The baseline keeps the old threshold. {change.how_to_move_the_baseline}"
-    return [words] if opened else []
+def tickets(change: ConfigChange, opened: list[Incident], beside: list[Incident]) -> list[str]:
+    words = [f"Expect {plural(len(opened), 'ticket')} after the change: {listing(map(describe, opened))}."] * bool(
+        opened
+    )
+    if beside:
+        words.append(
+            f"These may open too, and get no ticket of their own while another tells of the same: "
+            f"{listing(map(describe, beside), 8)}."
+        )
+    if any(one.kind == "drift" for one in (*opened, *beside)):
+        words.append(f"The baseline keeps the old threshold. {change.how_to_move_the_baseline}")
+    return [" ".join(words)] if words else []
 
 
 def warnings(chooser: Chooser, tried: Tried) -> list[str]:
@@ -245,10 +257,20 @@ def notes(chooser: Chooser, shown: Tried, hindsight: Figures | None) -> list[str
     """On the margin, and what it costs."""
     goal, found = chooser.goal, []
     has_margin = shown.search.standings and shown.risk <= RISK
+    stays = bool(shown.search.staying)
+    except_for = ", apart from those of the values that stay as they are" * stays
     if has_margin:
         found.append(
             f"The margin allows for clusters, uneven days and the seasons seen, and leaves at most a {percent(RISK)} "
-            f"chance that the next {format_duration(goal.next_period.length)} miss any floor.{_season(chooser, shown)}"
+            f"chance that the next {format_duration(goal.next_period.length)} miss any floor{except_for}."
+            f"{_season(chooser, shown)}"
+        )
+    if stays:
+        found.append(
+            f"The floors {_where_it_stays(shown.search)} have held at today's threshold. There is at most a "
+            f"{percent(RISK_TO_KEEP)} chance that the next "
+            f"{format_duration(NextPeriod.after(goal.sample)[-1].length)} miss any. Where the period "
+            "has too few cases to tell, earlier ones count too."
         )
     if has_margin and hindsight:
         own = figures_at(shown.search, shown.step, ALL)
@@ -263,7 +285,11 @@ def notes(chooser: Chooser, shown: Tried, hindsight: Figures | None) -> list[str
 
 
 def _at_most_risk(search: Search, step: int) -> FloorStanding | None:
-    return max(search.standings, key=lambda one: one.margin.risks[:, step].max(), default=None)
+    return max(
+        (one for one in search.standings if not one.stays),
+        key=lambda one: one.margin.risks[:, step].max(),
+        default=None,
+    )
 
 
 def _season(chooser: Chooser, tried: Tried) -> str:
