@@ -69,10 +69,13 @@ def compare(
         model.whole.questions if every_class else 1,
     )
     status, words, advice = _conclude(model.classes[index], differences, sides, repeats)
-    (before, after), spared = sides.lacks, sides.where_before_answered if status == "fine" else None
-    if spared and (worse := clear_changes(side_metrics(spared, index, every_class=every_class), -1, repeats)):
+    (before, after), answered = sides.lacks, sides.where_answered
+    worse = clear_changes(side_metrics(answered, index, every_class=every_class), -1, repeats) if answered else {}
+    if status == "fine" and worse:  # an outage of the side before flatters the other
         status, advice = "unknown", [explain_advice(sides.after.scope.version)]
-        words += f" But without the rows that {names[0]} did not answer, it is worse in {in_words(worse)}."
+        words += f" But on the rows that were answered, it is worse in {in_words(worse)}."
+    elif after.counts_as_missed and not (of_versions or worse):  # as for the checks: a fault of the data, so far
+        status = "unknown"
     if before.skips_some_kinds or (status == "fine" and after.faults):
         status, advice = "unknown", [*after.advice, *before.advice]
     counts = [int(np.count_nonzero(rows.label == index)) for rows in (old, new)]

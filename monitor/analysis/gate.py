@@ -241,7 +241,7 @@ def _compare(
         sides = Sides.of(model, with_unanswered(cases), scope, None, against)
         own = [check for check in floors if not model.question or check.class_name == model.positive]
         differences |= _differences(model, sides, own)
-        if spared := sides.where_before_answered:
+        if sides.lacks[0].counts_as_missed and (spared := sides.where_answered):
             where_answered |= _differences(model, spared, own)
         falls |= clear_changes(
             side_metrics(sides, choose_class(sides.after), every_class=True), -1, model.whole.questions

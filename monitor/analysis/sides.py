@@ -27,7 +27,7 @@ class Sides:
     names: tuple[str, str]
     of_versions: bool
     pairs: tuple[Ints, Ints] | None  # the positions in the cases of the rows that share an id
-    spares_before: bool = False  # the rows that the side before did not answer are left out, however many
+    answered_only: bool = False  # unanswered rows are left out, even those that count as missed
 
     @classmethod
     def of(cls, model: Model, cases: Cases, scope: Scope, baseline: Sample | None, against: Scope | None) -> "Sides":
@@ -57,10 +57,10 @@ class Sides:
         )
 
     @property
-    def where_before_answered(self) -> "Sides | None":
-        """For a second look, since an outage of the side before would flatter the other. None if it had none."""
-        spared = replace(self, spares_before=True)
-        return spared if self.lacks[0].counts_as_missed and len(spared.compared()[0]) else None
+    def where_answered(self) -> "Sides | None":
+        """For a second look, without the rows that count as missed. None if there are none, or no others."""
+        rest = replace(self, answered_only=True)
+        return rest if any(one.counts_as_missed for one in self.lacks) and all(map(len, rest.compared())) else None
 
     def compared(self, segment: tuple[str, str] | None = None) -> tuple[Rows, Rows]:
         """The rows of each side, or those with one value in a column."""
@@ -73,9 +73,9 @@ class Sides:
     @cached_property
     def _positions(self) -> tuple[Ints, Ints]:
         old, new = self.pairs or (self.before.positions, self.after.positions)
-        old_lacks, new_lacks = self.lacks
-        keeps_old = ~old_lacks.unanswered.omitted | (old_lacks.counts_as_missed and not self.spares_before)
-        keeps_new = ~new_lacks.unanswered.omitted | new_lacks.counts_as_missed
+        keeps_old, keeps_new = (
+            ~one.unanswered.omitted | (one.counts_as_missed and not self.answered_only) for one in self.lacks
+        )
         if self.pairs:
             keeps_old = keeps_new = keeps_old & keeps_new
         return old[keeps_old], new[keeps_new]

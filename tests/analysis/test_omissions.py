@@ -129,7 +129,7 @@ def test_cases_without_a_score_are_missed_in_a_period_too(tmp_path):
     inquiry = Inquiry.of(model_of(tmp_path, frame), NOW, Scope())
     finding = compare.analyse(inquiry, Scope(end=START + 20 * DAY))
     assert recalls(finding)[1] == pytest.approx((frame.score >= 0.5)[IS_CASE & (day_of(LIVE) >= 20)].mean())
-    assert finding.status == "act" and "Retrain" not in " ".join(finding.advice)
+    assert finding.status != "fine" and "Retrain" not in " ".join(finding.advice)
 
 
 @pytest.mark.parametrize("wait", ["1d", "60d"])
