@@ -120,6 +120,14 @@ class Story:
         is_hard = self.random.random(len(self.day)) < np.where(self.later, 0.45, 0.15)
         return self.log(1.6 * is_hard, customer=np.where(is_hard, "new", "known"))
 
+    def mix_behind_inputs(self):
+        """The hard cases also have lower values of two inputs, from which the score is made."""
+        is_hard = self.random.random(len(self.day)) < np.where(self.later, 0.45, 0.1)
+        first, second = self.random.normal(size=(2, len(self.day)))
+        self.noise, signal = (first + second) / np.sqrt(2), (3 - 1.6 * is_hard) * self.is_case / np.sqrt(2)
+        customer = np.where(is_hard, "new", "known")
+        return self.log(1.6 * is_hard, customer=customer, risk=first + signal, velocity=second + signal)
+
     def everywhere(self):
         return self.log(1.0 * self.later)
 

@@ -38,6 +38,7 @@ CAUSES = {
     "The threshold rises, and the config does not say so": (Story.threshold, "threshold"),
     "One region of four falls to 27%": (Story.segment, "segment"),
     "Hard cases go from 15% to 45% of all": (Story.mix, "mix"),
+    "Hard cases go from 10% to 45%, and two inputs move with them": (Story.mix_behind_inputs, "mix"),
     "Recall falls to 58% everywhere": (Story.everywhere, "everywhere"),
 }
 HEALTHY = {

@@ -111,11 +111,13 @@ def _notes(inquiry: Inquiry, found: Explanation) -> Iterator[str]:
         elif outage := found.last_outage:
             start = finest_calendar(model).label(outage.since).replace(" ", "T")
             yield f"The scores were dead for a time from {when(model, outage.since)}: --from {start} explains it."
-    if compared := found.fall or found.recall:
+    if (compared := found.compared) and len(compared.contrast.before):
         before, after = compared.contrast.before, compared.contrast.after
         unit = "case" if compared.rate.metric == "recall" else "row"
         weighted = "" if after.sample.cases.rows.weight is None else " Figures are weighted."
         yield f"Compares {plural(len(after), unit)} {_dates(after)} with {len(before):,} {_dates(before)}.{weighted}"
+    if found.part.blind:
+        yield "Days whose labels hide misses, such as those with labels for flagged rows alone, say nothing of recall."
     if found.is_provisional:
         yield "Labels are still arriving. Hits are often labelled first, so the drop may be larger."
     if columns.searched:

@@ -243,6 +243,10 @@ def _without_a_cause(found: Explanation) -> Iterator[str]:
         yield f"Find out what changed on {when(found.model, found.new_flags.since)}, and have some newer rows labelled."
     elif found.untried:
         yield "Wait for labels, or get some sooner: `recallwatch sample` picks rows to review."
+    elif found.part.blind_since:
+        yield "Have some rows labelled that the model did not flag: `recallwatch sample` picks rows to review."
+    elif found.shortfall:
+        yield "Do not count on the floor. Wait for more labels, or get some sooner with `recallwatch sample`."
     elif found.status == "unknown":
         yield "Wait for more labels, or widen --from and --to."
     if not found.columns.searched:

@@ -11,7 +11,7 @@ from monitor.windows import LATEST, Span
 class Cause:
     kind: ClassVar[str]
     since: int
-    until: int | None = None  # when the rows show that an event was undone
+    until: int | None = None  # when the rows show that it was undone
     looks_undone: bool = False  # by the newest rows, though `until` is not known
     failed_fix: int | None = None  # the newest of `fixes`, if the rows since then still show the cause
     share: float | None = None  # of the drop. None without one, or if the rows cannot tell

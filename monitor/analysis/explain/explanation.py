@@ -1,5 +1,6 @@
 """What changed, when, and how much of the drop it is. These are the facts alone: `wording` puts them in words."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,18 +13,20 @@ from monitor.analysis.explain.causes import (
 )
 from monitor.analysis.explain.changed_inputs import ChangedInput
 from monitor.analysis.explain.columns import Columns
-from monitor.analysis.explain.falls import FAIRLY_SURE, Fall
+from monitor.analysis.explain.falls import FAIRLY_SURE, SURE, Fall
 from monitor.analysis.explain.ground import Ground
 from monitor.analysis.explain.incident import Alarm
 from monitor.analysis.explain.mistakes import Rival, rival_in
 from monitor.analysis.explain.rates import between, model_output
+from monitor.analysis.explain.shortfalls import Shortfall
 from monitor.analysis.finding import Status
 from monitor.config import Model
 from monitor.windows import WEEK
 
 # Fewer flags may be fewer cases, or a more precise version. With less than this share left, that is unlikely.
 _FLAGS_LEFT_BY_FEWER_CASES, _FLAGS_LEFT_BY_A_BAD_VERSION = 1 / 3, 2 / 3
-_WORRYING_DROP = 0.1
+_WORRYING_DROP, LARGE_DROP = 0.1, 0.2
+_BY_CHANCE = 2  # standard errors
 _WEAK_EFFECT, _FAR_MORE = 0.25, 3  # standard deviations of the output, and times as far
 
 
@@ -49,12 +52,18 @@ class Explanation:
     causes: tuple[Cause, ...]  # the one to start from comes first
     inputs: tuple[ChangedInput, ...]  # the likeliest cause first
     last_outage: DeadScores | None  # whether or not it is a cause
+    shortfall: Shortfall | None  # only without a cause or a firm alarm
     untried: FreshStart | None  # the newest, while too few cases have been labelled since
     new_flags: Fall | None  # a plain change, up or down, in the flags of the days that wait for labels
 
     @property
     def model(self) -> Model:
         return self.ground.rows.model
+
+    @property
+    def compared(self) -> Fall | None:
+        """The comparison that the answer quotes."""
+        return self.fall or (self.shortfall.recall if self.shortfall else self.recall)
 
     @property
     def has_event(self) -> bool:
@@ -97,9 +106,7 @@ class Explanation:
 
     @property
     def has_firm_alarm(self) -> bool:
-        """A drift of recall or of an area is only a hint: the rows are searched for that very thing."""
-        incident = self.alarm.incident if self.alarm else None
-        return incident is not None and (incident.kind != "drift" or incident.metric == "calibration")
+        return self.alarm is not None and self.alarm.is_firm
 
     @property
     def status(self) -> Status:
@@ -111,7 +118,16 @@ class Explanation:
             left = self.fall.contrast.after.value / self.fall.contrast.before.value
             is_alarming = left < (_FLAGS_LEFT_BY_A_BAD_VERSION if self.has_event else _FLAGS_LEFT_BY_FEWER_CASES)
             return "act" if self.fall.rate.needs_labels or is_alarming else "unknown"
-        return "unknown" if self.recall is None or self.recall_may_have_fallen or self.new_flags else "fine"
+        is_unseen = self.recall is None or self.part.blind_since is not None or self.could_hide_a_large_fall
+        return "unknown" if is_unseen or self.shortfall or self.recall_may_have_fallen or self.new_flags else "fine"
+
+    @property
+    def could_hide_a_large_fall(self) -> bool:
+        """One that is plain to see, and ends over the floor, is not hidden."""
+        if self.recall is None or (self.keeps_floor and self.recall.contrast.sureness >= SURE):
+            return False
+        contrast = self.recall.contrast
+        return max(contrast.drop, 0) + _BY_CHANCE * math.sqrt(contrast.variance) >= LARGE_DROP
 
     @property
     def recall_may_have_fallen(self) -> bool:

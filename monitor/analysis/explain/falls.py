@@ -14,7 +14,7 @@ from monitor.checks.inputs.traits import angle
 from monitor.config import Model
 from monitor.results import Incident
 from monitor.stats.ragged import Runs
-from monitor.tables import Bools, Floats, Ints
+from monitor.tables import Floats, Ints
 from monitor.windows import DAY, EARLIEST, HOUR, LATEST, Calendar, Span, Width
 
 SURE, FAIRLY_SURE = 3.5, 2.5  # standard errors
@@ -25,6 +25,7 @@ _LEAST_LOSS_OF_FLAGS = 0.25  # flags come and go with the cases
 _PLAIN_CHANGE = 1.5  # times as many flags, or as few
 _FEWEST_DAYS = 7
 _EVENTS_TRIED = 3
+_FAIR_NUMBER = 100  # of cases
 _EVENT_FITS = 8  # of deviance: an event that dates a fall this much worse than the best time is still its start
 
 
@@ -33,6 +34,7 @@ class Fall:
     """A rate before and after some time. It is only a fall if `is_real`."""
 
     rate: Rate
+    history: Observed  # that it was found in
     contrast: Contrast
     since: int
     until: int | None = None  # None while it lasts
@@ -46,6 +48,24 @@ class Fall:
     @property
     def excess(self) -> float:
         return self.contrast.drop * self.contrast.after.total
+
+    @property
+    def asked_from(self) -> int:
+        """Its figures leave out what came before the period."""
+        return max(self.since, self.history.sample.scope.start or EARLIEST)
+
+    def over(self, span: Span) -> "Fall":
+        """With other dates, and the figures of those."""
+        moved = replace(self, since=span.start, until=None if span.end == LATEST else span.end)
+        before = self.history.between(int(self.contrast.before.time[0]), span.start)
+        return replace(moved, contrast=Contrast(before, self.history.between(moved.asked_from, span.end)))
+
+    def may_have_begun(self, time: int) -> bool:
+        """Whether the rate fits a step at that time about as well."""
+        before = self.contrast.before
+        rows = self.history.between(int(before.time[0]), self.span.end)
+        own, other = _fits(rows, np.array([self.since, time])) * before.size(before) / before.total
+        return bool(other + _EVENT_FITS >= own)
 
 
 @dataclass(frozen=True)
@@ -72,14 +92,14 @@ class FallSearch:
             return min(real, key=self._remoteness)
         tried = [self._judged(fall, usual) for fall in self._at_known_times(rate, history, levels, usual)]
         tried = [fall for fall in tried if fall.contrast.has_enough or fall.is_real]
-        return next((fall for fall in tried if fall.is_real), tried[-1] if tried else None)
+        return next((fall for fall in tried if fall.is_real), max(reversed(tried), key=_weight, default=None))
 
     def at(self, rate: Rate, history: Observed, span: Span) -> Fall:
         """A stretch against the level just before it."""
         earlier = history.between(EARLIEST, span.start)
-        before = earlier.between(_start_of_reference(self._levels(earlier))) if len(earlier) else earlier
+        before = earlier.between(_start_of_reference(self._levels(earlier), span.start)) if len(earlier) else earlier
         after = history.between(max(span.start, self.start or EARLIEST), span.end)
-        return Fall(rate, Contrast(before, after), span.start, None if span.end == LATEST else span.end)
+        return Fall(rate, history, Contrast(before, after), span.start, None if span.end == LATEST else span.end)
 
     def change_since(self, rate: Rate, history: Observed, start: int) -> Fall | None:
         """A plain step up or down that has come since a time, and lasts. One back to the earlier level is none."""
@@ -136,10 +156,10 @@ class FallSearch:
             if values[first] >= rate.floor_in(self.model) > lowest:  # the step through the floor is the one that counts
                 continue
             if end >= self.lasts_from or (earliest is not None and end > earliest):
-                both = history.between(_start_of_reference(levels[:first]), end)
+                both = history.between(_start_of_reference(levels[:first], levels[first].start), end)
                 since = self._onset(both.between(EARLIEST, levels[first].end), levels[first].start)
                 contrast = Contrast(both.between(EARLIEST, since), both.between(max(since, self.start or EARLIEST)))
-                yield Fall(rate, contrast, since, None if end >= self.lasts_from else end)
+                yield Fall(rate, history, contrast, since, None if end >= self.lasts_from else end)
 
     def _onset(self, history: Observed, found: int) -> int:
         """An event, if one fits about as well as the step that was found; else the best window in or near that step."""
@@ -148,7 +168,7 @@ class FallSearch:
             near = history.between(found - DAY, found + DAY).time
             times = np.append(times, windows_around(self.model.calendar, near)[0])
         earlier = history.between(EARLIEST, found)
-        fit = _fits(history.time, history.weight, history.success, times) * earlier.size(earlier) / earlier.total
+        fit = _fits(history, times) * earlier.size(earlier) / earlier.total
         fit[: len(self.events)] += _EVENT_FITS
         return int(times[fit.argmax()])
 
@@ -168,7 +188,7 @@ class FallSearch:
             yield self.at(rate, history, Span(since, LATEST))
         if usual is not None:
             since = max(since, self.baseline_span.end if self.baseline_span else int(history.time[0]))
-            yield Fall(rate, Contrast(usual, history.between(since)), since, is_dated=False)
+            yield Fall(rate, history, Contrast(usual, history.between(since)), since, is_dated=False)
 
     def _judged(self, fall: Fall, usual: Observed | None) -> Fall:
         contrast = fall.contrast
@@ -197,25 +217,37 @@ class FallSearch:
         return self.start is not None and fall.since < self.start - _FEWEST_DAYS * DAY, -fall.excess
 
 
-def onset_of(model: Model, time: Ints, weight: Floats, success: Bools) -> int:
+def _weight(compared: Fall) -> float:
+    """The cases of its smaller side, up to a fair number. A thin baseline hides what a longer past would show."""
+    return min(*compared.contrast.sizes.tolist(), _FAIR_NUMBER)
+
+
+def onset_of(rows: Observed) -> int:
     """The window at which the share of successes most likely changed."""
-    starts, _ = windows_around(finest_calendar(model), time)
-    return int(starts[_fits(time, weight, success, starts).argmax()])
+    starts, _ = windows_around(finest_calendar(rows.sample.model), rows.time)
+    return int(starts[_fits(rows, starts).argmax()])
 
 
-def _fits(time: Ints, weight: Floats, success: Bools, changes: Ints) -> Floats:
+def _fits(rows: Observed, changes: Ints) -> Floats:
     """Twice the log likelihood of one change at each of these times."""
-    cut = time.searchsorted(changes)
+    cut, weight, success = rows.time.searchsorted(changes), rows.weight, rows.success
     sums = np.cumsum(np.pad((weight * success, weight * ~success), ((0, 0), (1, 0))), axis=1)
     counts = np.maximum(np.stack((sums[:, cut], sums[:, -1:] - sums[:, cut])), 0)
     totals = counts.sum(axis=1)
     likelihood = xlogy(counts, counts).sum(axis=(0, 1)) - xlogy(totals, totals).sum(axis=0)
-    return np.where((cut > 0) & (cut < len(time)), 2 * likelihood, -np.inf)
+    return np.where((cut > 0) & (cut < len(rows)), 2 * likelihood, -np.inf)
 
 
 def finest_calendar(model: Model) -> Calendar:
     """The model's windows, but no shorter than an hour and no longer than a day."""
     return Calendar(Width(min(max(model.window.nominal, HOUR), DAY)), model.timezone)
+
+
+def by_window(rows: Sample) -> Runs:
+    """In the finest calendar."""
+    time = rows.pick(rows.cases.rows.time)
+    starts, _ = windows_around(finest_calendar(rows.model), time)
+    return Runs(np.unique(np.append(time.searchsorted(starts), len(time))))
 
 
 def _angle_between(before: float, after: float) -> float:
@@ -234,7 +266,6 @@ def windows_around(calendar: Calendar, time: Ints) -> tuple[Ints, Ints]:
     return calendar.spanning(time[days[:-1]].astype(np.int64), time[days[1:] - 1].astype(np.int64))
 
 
-def _start_of_reference(levels: list[Span]) -> int:
-    """That of the last level, or of as many as make a week: one lucky day is nothing to go by."""
-    end = levels[-1].end
+def _start_of_reference(levels: list[Span], end: int) -> int:
+    """That of the last level, or of as many as make a week by `end`: one lucky day is nothing to go by."""
     return next((level.start for level in reversed(levels) if end - level.start >= _FEWEST_DAYS * DAY), levels[0].start)

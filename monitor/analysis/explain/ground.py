@@ -8,7 +8,8 @@ import pandas as pd
 
 from monitor.analysis.caveats import selection_in
 from monitor.analysis.explain.columns import as_measured
-from monitor.analysis.explain.falls import finest_calendar, windows_around
+from monitor.analysis.explain.falls import by_window
+from monitor.analysis.explain.labelling import blind_spans
 from monitor.analysis.explain.rates import Observed, Rate, evenly
 from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.inquiry import Inquiry
@@ -17,8 +18,8 @@ from monitor.config import Model
 from monitor.errors import InputError, suggest
 from monitor.refresh.cases import Cases
 from monitor.stats.ragged import Runs, ratio
-from monitor.tables import Bools
-from monitor.windows import LATEST
+from monitor.tables import Bools, Ints
+from monitor.windows import LATEST, Span
 
 _MOST_ROWS = 1_000_000  # for the share of rows flagged
 _BY_CHANCE = 2  # standard errors
@@ -28,6 +29,7 @@ _BY_CHANCE = 2  # standard errors
 class Ground:
     rows: Sample  # labelled or not, from the first up to the end of the period
     labels_are_selected: bool
+    whole: "Ground | None" = None  # that it is a part of
 
     @classmethod
     def of(cls, inquiry: Inquiry, model: Model, cases: Cases, version: str | None) -> "Ground":
@@ -46,15 +48,15 @@ class Ground:
 
     def within(self, segment: tuple[str, str]) -> "Ground":
         column, value = segment
-        return replace(self, rows=self.rows.take(self.rows.pick(self.rows.cases.columns[column]) == value))
+        return replace(self, rows=self.rows.take(self.rows.pick(self.rows.cases.columns[column]) == value), whole=self)
 
     def outside(self, segment: tuple[str, str]) -> "Ground":
         column, value = segment
-        return replace(self, rows=self.rows.take(self.rows.pick(self.rows.cases.columns[column]) != value))
+        return replace(self, rows=self.rows.take(self.rows.pick(self.rows.cases.columns[column]) != value), whole=self)
 
     def history(self, rate: Rate) -> Observed:
         if rate.needs_labels:
-            return rate.observe(self.settled)
+            return rate.observe(self.rows.take(self._is_settled & self._can_show(rate)))
         return rate.observe(self.rows.take(evenly(len(self.rows), _MOST_ROWS)))
 
     @cached_property
@@ -63,15 +65,27 @@ class Ground:
 
     @cached_property
     def settled(self) -> Sample:
-        """Labelled rows of windows that wait for no more labels."""
-        return self.rows.take(self._is_labeled & self._is_settled)
+        """Labelled rows of windows that wait for no more labels, and whose labels show misses."""
+        return self.rows.take(self._is_labeled & self._is_settled & ~self._is_blind)
+
+    @cached_property
+    def blind(self) -> list[Span]:
+        """When the labels hid misses."""
+        inherited = [] if self.whole is None else self.whole.blind
+        if self.whole is not None and self.rows.cases.rows.assumed is not None:
+            return inherited  # a small part may well have no miss to report
+        return inherited + blind_spans(self.rows, self.unsettled_since)
+
+    @cached_property
+    def blind_since(self) -> int | None:
+        """The time from which no settled label shows misses."""
+        rows = self._is_settled & self._is_labeled
+        return _time_after_the_last(self.rows.pick(self.rows.cases.rows.time)[rows], ~self._is_blind[rows])
 
     @cached_property
     def unsettled_since(self) -> int | None:
         """The time from which no window has settled."""
-        settled, time = np.flatnonzero(self._is_settled), self.rows.pick(self.rows.cases.rows.time)
-        first = settled[-1] + 1 if len(settled) else 0
-        return int(time[first]) if first < len(time) else None
+        return _time_after_the_last(self.rows.pick(self.rows.cases.rows.time), self._is_settled)
 
     def so_far(self, rate: Rate) -> Observed:
         """Also the labels of windows that wait for more, unless those would make recall look worse than it is."""
@@ -81,7 +95,19 @@ class Ground:
         share, both = ratio(labeled, rows), labeled.sum(axis=1) / rows.sum(axis=1)
         error = np.sqrt(both * (1 - both) * ratio(np.ones(rows.shape), rows).sum(axis=1))
         misses_come_first = share[:, 0] < share[:, 1] - _BY_CHANCE * error
-        return rate.observe(self.rows.take(self._is_settled | ~windows.spread(misses_come_first)))
+        is_usable = self._is_settled | ~windows.spread(misses_come_first)
+        return rate.observe(self.rows.take(is_usable & self._can_show(rate)))
+
+    def _can_show(self, rate: Rate) -> Bools:
+        """Precision needs only the labels of flagged rows."""
+        return self._is_labeled if rate.metric == "precision" else self._is_labeled & ~self._is_blind
+
+    @cached_property
+    def _is_blind(self) -> Bools:
+        time, is_blind = self.rows.pick(self.rows.cases.rows.time), np.zeros(len(self.rows), bool)
+        for span in self.blind:
+            is_blind |= span.holds(time)
+        return is_blind
 
     @cached_property
     def _is_labeled(self) -> Bools:
@@ -96,9 +122,13 @@ class Ground:
 
     @cached_property
     def _windows(self) -> Runs:
-        time = self.rows.pick(self.rows.cases.rows.time)
-        starts, _ = windows_around(finest_calendar(self.rows.model), time)
-        return Runs(np.unique(np.append(time.searchsorted(starts), len(time))))
+        return by_window(self.rows)
+
+
+def _time_after_the_last(time: Ints, is_marked: Bools) -> int | None:
+    marked = np.flatnonzero(is_marked)
+    first = marked[-1] + 1 if len(marked) else 0
+    return int(time[first]) if first < len(time) else None
 
 
 def to_the_newest(rows: Sample) -> Sample:

@@ -28,6 +28,11 @@ class Alarm:
         """It was asked about though it has cleared."""
         return self.is_named and self.incident.cleared is not None
 
+    @property
+    def is_firm(self) -> bool:
+        """A drift of recall or of an area is only a hint: the rows are searched for that very thing."""
+        return self.incident.kind != "drift" or self.incident.metric == "calibration"
+
     def is_on(self, changed: ChangedInput) -> bool:
         """Whether this is the ticket of that break."""
         one = self.incident

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from monitor.analysis.explain.brief import Brief
 from monitor.analysis.explain.causes import BY_WORTH, BrokenInput, Cause, DeadScores, FallenSegment, FallEverywhere
+from monitor.analysis.explain.changed_inputs import ChangedInput
+from monitor.analysis.explain.dating import dated_by_its_causes, dated_by_the_scores
 from monitor.analysis.explain.explanation import Explanation, FreshStart
 from monitor.analysis.explain.falls import FAIRLY_SURE, Fall
 from monitor.analysis.explain.following import fall_in, new_flags, rate_around
@@ -12,10 +14,11 @@ from monitor.analysis.explain.input_search import InputSearch
 from monitor.analysis.explain.leads import Lead, leads_of, with_parts
 from monitor.analysis.explain.rates import FEWEST_TRIALS, Rate
 from monitor.analysis.explain.shares import causes_of
+from monitor.analysis.explain.shortfalls import shortfall_in
 from monitor.analysis.explain.thresholds import threshold_change
 from monitor.analysis.explain.undone import with_the_newest_rows, with_the_rate_since_a_fix
 from monitor.analysis.inquiry import Inquiry
-from monitor.windows import LATEST, Span
+from monitor.windows import DAY, LATEST, Span
 
 _MINOR_SHARE = 0.1
 
@@ -28,20 +31,16 @@ def explain(inquiry: Inquiry, columns: Sequence[str] = (), incident_name: str | 
     plainest = next((lead for lead in leads if _dead_during(brief, lead, None)), leads[0])
     lead, fall = next((pair for pair in found if pair[1] is not None), (plainest, None))
     part, index = lead.part, lead.class_index
+    if fall is not None and fall.since not in lead.search.events:
+        fall = dated_by_the_scores(fall, part.rows)
     inputs = input_search.changed(lead, fall)
-    known: list[DeadScores | BrokenInput] = [
-        *_dead_during(brief, lead, fall),
-        *(BrokenInput(since=one.since, until=one.until, input=one) for one in inputs if one.is_broken and one.effect),
-    ]
-    known = [with_the_newest_rows(brief, lead.ground, cause) for cause in known]
-    causes: list[Cause] = list(known)
-    if fall is not None:
-        causes = causes_of(fall, known, threshold_change(part.rows, fall), brief.columns.searched)
-        causes = [with_the_rate_since_a_fix(part, fall, _placed(cause, lead, fall)) for cause in causes]
-        causes.sort(key=lambda one: (_is_beside_the_point(one, fall), BY_WORTH.index(type(one)), -(one.share or 0)))
+    causes = _causes(brief, lead, fall, inputs)
+    if fall is not None and (dated := dated_by_its_causes(fall, causes)) is not fall:
+        fall, inputs = dated, input_search.changed(lead, dated)
+        causes = _causes(brief, lead, fall, inputs)
     untried = None if causes else _untried(brief, lead)
     since = untried.time if untried else arrival_of(lead.ground.rows)
-    span = fall.span if fall else known[0].span if known else None if since is None else Span(since, LATEST)
+    span = fall.span if fall else causes[0].span if causes else None if since is None else Span(since, LATEST)
     recall, flags = (rate_around(lead, Rate(metric, index), span, fall) for metric in ("recall", "flag_rate"))
     return Explanation(
         ground=lead.ground,
@@ -55,9 +54,26 @@ def explain(inquiry: Inquiry, columns: Sequence[str] = (), incident_name: str | 
         flags=flags,
         causes=tuple(causes),
         inputs=inputs,
+        shortfall=None if causes or (brief.alarm and brief.alarm.is_firm) else shortfall_in(brief, leads, recall),
         untried=untried,
         last_outage=next(iter(lead.dead), None),
         new_flags=None if causes else next(filter(None, map(new_flags, leads)), None),
+    )
+
+
+def _causes(brief: Brief, lead: Lead, fall: Fall | None, inputs: Sequence[ChangedInput]) -> list[Cause]:
+    known: list[DeadScores | BrokenInput] = [
+        *_dead_during(brief, lead, fall),
+        *(BrokenInput(since=one.since, until=one.until, input=one) for one in inputs if one.is_broken and one.effect),
+    ]
+    known = [with_the_newest_rows(brief, lead.ground, cause) for cause in known]
+    if fall is None:
+        return list(known)
+    part = lead.part
+    causes = causes_of(fall, known, threshold_change(part.rows, fall), brief.columns.searched)
+    causes = [with_the_rate_since_a_fix(part, fall, _placed(cause, lead, fall)) for cause in causes]
+    return sorted(
+        causes, key=lambda one: (_is_beside_the_point(one, fall), BY_WORTH.index(type(one)), -(one.share or 0))
     )
 
 
@@ -92,6 +108,7 @@ def _placed(cause: Cause, lead: Lead, fall: Fall) -> Cause:
         return cause
     return FallenSegment(
         since=cause.since,
+        until=cause.until,
         share=cause.share,
         where=dict([lead.segment]),
         description=" = ".join(lead.segment),
@@ -101,5 +118,5 @@ def _placed(cause: Cause, lead: Lead, fall: Fall) -> Cause:
 
 
 def _is_beside_the_point(cause: Cause, fall: Fall) -> bool:
-    """It came before the fall, and has little part in it."""
-    return cause.since < fall.since and cause.share is not None and cause.share < _MINOR_SHARE
+    """It came at another time than the fall, and has little part in it."""
+    return not fall.since <= cause.since <= fall.since + DAY and cause.share is not None and cause.share < _MINOR_SHARE

@@ -1,7 +1,7 @@
 """A share of rows, such as recall, and whether it differs between two sets of rows by more than chance."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -56,7 +56,9 @@ class Rate:
         }[self.metric]
         weights = every.weight if self.needs_labels else every.prediction_weight
         weight = np.ones(len(label)) if weights is None else sample.pick(weights)
-        return Observed(sample, sample.pick(every.time), weight, success).take(counts & (weight > 0))
+        failures = weight[counts & ~success]
+        failure_weight = float(np.square(failures).sum() / failures.sum()) if failures.any() else 0
+        return Observed(sample, sample.pick(every.time), weight, success, failure_weight).take(counts & (weight > 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,17 +69,31 @@ class Observed:
     time: Ints
     weight: Floats
     success: Bools
+    failure_weight: float = 0  # of a typical one, in the rows that these were taken from
 
     def __len__(self) -> int:
         return len(self.time)
 
     def take(self, selection: Selection) -> "Observed":
-        return Observed(
-            self.sample.take(selection), self.time[selection], self.weight[selection], self.success[selection]
-        )
+        columns = self.time[selection], self.weight[selection], self.success[selection]
+        return Observed(self.sample.take(selection), *columns, self.failure_weight)
 
     def between(self, start: int, end: int = LATEST) -> "Observed":
         return self.take(slice(*self.time.searchsorted((start, end)).tolist()))
+
+    def followed_by(self, later: "Observed") -> "Observed":
+        """Both must be of the same cases."""
+        return Observed(
+            replace(self.sample, positions=np.append(self.sample.positions, later.sample.positions)),
+            np.append(self.time, later.time),
+            np.append(self.weight, later.weight),
+            np.append(self.success, later.success),
+            self.failure_weight,
+        )
+
+    def thinned(self) -> "Observed":
+        """Few enough rows to search quickly."""
+        return self.take(evenly(len(self), _MOST_SEARCHED))
 
     @cached_property
     def total(self) -> float:
@@ -97,7 +113,9 @@ class Observed:
         squares = [self.squares, self._cluster_squares]
         for own, other in zip(self._periods, usual._periods, strict=True) if not self.sample.offline else ():
             squares += [own.scatter, self.squares + other.likeness * own.pairs]
-        return self.total**2 / max(squares)
+        # Sampled reviews may find no miss for days, and the hits alone would pass for many cases.
+        with_one_more = (self.total + self.failure_weight) ** 2 / (self.squares + self.failure_weight**2)
+        return min(self.total**2 / max(squares), with_one_more)
 
     @cached_property
     def _cluster_squares(self) -> float:
@@ -137,8 +155,7 @@ class Contrast:
     after: Observed
 
     def thinned(self) -> "Contrast":
-        """Few enough rows to search quickly."""
-        return Contrast(*(side.take(evenly(len(side), _MOST_SEARCHED)) for side in (self.before, self.after)))
+        return Contrast(self.before.thinned(), self.after.thinned())
 
     @property
     def drop(self) -> float:
@@ -174,7 +191,8 @@ class Contrast:
         if not self.before.sample.cases.rows.ranks_every_class:
             before, after = logit(self._cautious_values)
         else:
-            before, after = (model_output(side.sample, class_index).mean() for side in (self.before, self.after))
+            sides = self.before, self.after
+            before, after = (np.average(model_output(side.sample, class_index), weights=side.weight) for side in sides)
         return float(after - before)
 
 

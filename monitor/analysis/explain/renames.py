@@ -7,7 +7,7 @@ import pandas as pd
 
 from monitor.analysis.explain.changed_inputs import ChangedInput
 from monitor.analysis.explain.falls import Fall, onset_of
-from monitor.analysis.explain.rates import FEWEST_TRIALS, between, evenly
+from monitor.analysis.explain.rates import FEWEST_TRIALS, Observed, between, evenly
 from monitor.analysis.sample import Sample
 from monitor.checks.inputs.describing import LONGEST_NAME, is_common
 from monitor.tables import MISSING
@@ -34,7 +34,8 @@ def renamed_inputs(rows: Sample, columns: Sequence[str], fall: Fall) -> Iterator
         if not (len(old) and len(new) and 1 / _ALIKE < old.sum() / new.sum() < _ALIKE):
             continue
         left, came = (
-            onset_of(rows.model, time, np.ones(len(time)), values.isin(names.index).to_numpy()) for names in (old, new)
+            onset_of(Observed(rows, time, np.ones(len(time)), values.isin(names.index).to_numpy()))
+            for names in (old, new)
         )
         if abs(left - came) <= DAY and abs(came - fall.since) <= WEEK:
             words = f"has {_quoted(new)} in place of {_quoted(old)}, in {percent(new.sum())} of rows"

@@ -21,9 +21,10 @@ from monitor.analysis.explain.causes import (
     NewVersion,
 )
 from monitor.analysis.explain.changed_inputs import ChangedInput
-from monitor.analysis.explain.falls import FAIRLY_SURE, Fall, finest_calendar, onset_of
+from monitor.analysis.explain.dating import aftermath, own_fall
+from monitor.analysis.explain.falls import FAIRLY_SURE, Fall, finest_calendar
 from monitor.analysis.explain.rates import FEWEST_TRIALS, Contrast, Observed, withdrawal
-from monitor.analysis.explain.segments import Cells, Segment, fallen_segment, mixes
+from monitor.analysis.explain.segments import Cells, Mix, Segment, fallen_segment, leading_mix
 from monitor.analysis.explain.thresholds import ThresholdChange
 from monitor.analysis.sample import FEWEST_CASES
 from monitor.refresh.cases import Cases
@@ -45,13 +46,16 @@ def causes_of(
     causes: list[Cause] = [*ledger.threshold(threshold)]
     # A broken input may be why the scores are dead, and not the other way round.
     causes += [ledger.known(cause) for cause in sorted(known, key=lambda one: isinstance(one, DeadScores))]
+    # The rows of a break that is not charged are still there, and its values would bend any range of its column.
+    idle = {cause.input.column for cause in causes if isinstance(cause, BrokenInput) and cause.share == 0}
+    columns = [name for name in columns if name not in idle]
     causes += [*ledger.version(), *ledger.segments(columns), *ledger.mix(columns)]
     claimed = sum(cause.share or 0 for cause in causes)
     is_alone = sum(bool(cause.share) for cause in causes) == 1
     if is_alone and claimed >= _NEARLY_ALL and ledger.left.sureness < _BY_CHANCE:
         return [replace(cause, share=cause.share and cause.share / claimed) for cause in causes]
     if claimed < _LEAST_SHARE or (claimed < 1 - _LEAST_SHARE and ledger.left.sureness >= FAIRLY_SURE):
-        causes.append(FallEverywhere(since=fall.since, share=1 - claimed))
+        causes.append(FallEverywhere(since=fall.since, until=fall.until, share=1 - claimed))
     return [replace(cause, share=cause.share and cause.share / max(claimed, 1)) for cause in causes]
 
 
@@ -60,17 +64,14 @@ class _Ledger:
         self._fall = fall
         self._whole = fall.contrast.thinned()
         self.left = self._whole
+        self._later = aftermath(fall)
 
     def threshold(self, change: ThresholdChange | None) -> Iterator[Cause]:
         """Exact, since the decisions can be made again."""
         if change is None:
             return
         after = self.left.after
-        differs = after.sample.pick(change.differs)
-        if self._fall.rate.metric == "precision":
-            restored = after.take(~differs)
-        else:
-            restored = replace(after, success=after.success ^ differs)
+        restored = change.undone(self._fall.rate, after)
         share = (restored.value - after.value) / self._whole.drop
         if share >= _LEAST_SHARE:
             self.left = replace(self.left, after=restored)
@@ -95,7 +96,8 @@ class _Ledger:
             touched = replace(cause, since=since, until=until).span.holds(self.left.after.time)
         if touched.sum() < FEWEST_CASES:
             return cause
-        if self._did_well_before(self.left.before.time >= cause.since + slack, touched):
+        was_there = self.left.before.time >= cause.since + slack
+        if self._did_well_before(was_there, touched) or self._was_as_low_before(since, touched):
             return replace(cause, share=0.0)
         were = self.left.before
         if broken and not touched.all():
@@ -132,7 +134,7 @@ class _Ledger:
         if touched.sum() < FEWEST_CASES:
             if abs(since - self._fall.since) <= after.sample.model.window.nominal:
                 yield cause  # it came together with a cause that has taken its rows
-        elif not self._did_well_before(was, touched):
+        elif not (self._did_well_before(was, touched) or self._was_as_low_before(since, touched)):
             usual = self.left.before.take(~was).value
             if self._loss(touched, usual) >= _LEAST_SHARE:
                 yield replace(cause, share=self._charge(touched, usual))
@@ -141,8 +143,7 @@ class _Ledger:
         """One that is new is a change of mix."""
         for _ in range(_MOST_SEGMENTS):
             before, after = self.left.before, self.left.after
-            found = self.left.has_enough and fallen_segment(Cells(self.left, columns), self._fall.rate.class_index)
-            if not found:
+            if not self.left.has_enough or (found := self._fallen_segment(columns)) is None:
                 return
             inside = Contrast(before.take(found.in_before), after.take(found.in_after))
             others = Contrast(before.take(~found.in_before), after.take(~found.in_after))
@@ -153,54 +154,62 @@ class _Ledger:
             if is_new:
                 yield self._mix(found, share)
             else:
+                own = own_fall(self._fall, inside, self._later.take(found.in_later))
                 yield FallenSegment(
-                    since=self._onset(inside),
+                    since=own.since,
+                    until=own.until,
                     share=share,
                     where=found.where,
                     description=found.description,
-                    before=inside.before.value,
-                    after=inside.after.value,
+                    before=own.contrast.before.value,
+                    after=own.contrast.after.value,
                 )
-            self.left = others
+            self.left, self._later = others, self._later.take(~found.in_later)
+
+    def _fallen_segment(self, columns: Sequence[str]) -> Segment | None:
+        """More hard cases lower the rate in every segment that they land in. A segment must have fallen beyond that."""
+        cells = Cells(self.left, columns, self._later)
+        if (mix := leading_mix(cells)) and self._share_of_mix(mix) >= _LEAST_SHARE:
+            cells = cells.at_the_new(mix)
+        return fallen_segment(cells, self._fall.rate)
 
     def mix(self, columns: Sequence[str]) -> Iterator[Cause]:
         if not self.left.has_enough:
             return
-        cells = Cells(self.left, columns)
-        if mix := next((mix for mix in mixes(cells) if mix.is_sure), None):
-            share = min(mix.drop, self.left.drop) * self.left.after.total / self._whole.after.total / self._whole.drop
-            if share >= _LEAST_SHARE:
-                yield self._mix(cells.segment(mix.grown), share)
+        cells = Cells(self.left, columns, self._later)
+        if (mix := leading_mix(cells)) and (share := self._share_of_mix(mix)) >= _LEAST_SHARE:
+            yield self._mix(cells.segment(mix.grown), share)
+            self.left = cells.at_the_new(mix).contrast
+
+    def _share_of_mix(self, mix: Mix) -> float:
+        return min(mix.drop, self.left.drop) * self.left.after.total / self._whole.after.total / self._whole.drop
 
     def _mix(self, grown: Segment, share: float) -> ChangedMix:
-        part = Contrast(
-            replace(self.left.before, success=grown.in_before), replace(self.left.after, success=grown.in_after)
+        """It is dated as a fall in the share of the other rows."""
+        others = Contrast(
+            replace(self.left.before, success=~grown.in_before), replace(self.left.after, success=~grown.in_after)
         )
+        own = own_fall(self._fall, others, replace(self._later, success=~grown.in_later))
         return ChangedMix(
-            since=self._onset(part),
+            since=own.since,
+            until=own.until,
             share=share,
             where=grown.where,
             description=grown.description,
-            before=part.before.value,
-            after=part.after.value,
-        )
-
-    def _onset(self, own: Contrast) -> int:
-        """A cause's own rows date it better than all rows do, if they run on without a gap."""
-        fall, sides = self._fall, (own.before, own.after)
-        if not fall.is_dated or (own.after.sample.scope.start or EARLIEST) > fall.since:
-            return fall.since
-        return onset_of(
-            own.after.sample.model,
-            np.concatenate([side.time for side in sides]),
-            np.concatenate([side.weight for side in sides]),
-            np.concatenate([side.success for side in sides]),
+            before=1 - own.contrast.before.value,
+            after=1 - own.contrast.after.value,
         )
 
     def _did_well_before(self, in_before: Bools, in_after: Bools) -> bool:
         """Whether something was already there before the fall, and did no harm."""
         own = Contrast(self.left.before.take(in_before), self.left.after.take(in_after))
         return len(own.before) >= FEWEST_TRIALS and own.sureness >= FAIRLY_SURE
+
+    def _was_as_low_before(self, since: int, touched: Bools) -> bool:
+        """Whether the rate had already fallen when something came, and took no further step in the rows it touched."""
+        meanwhile = self.left.after.between(EARLIEST, since)
+        has_fallen = Contrast(self.left.before, meanwhile).sureness >= FAIRLY_SURE
+        return has_fallen and Contrast(meanwhile, self.left.after.take(touched)).sureness < FAIRLY_SURE
 
     def _loss(self, touched: Bools, usual: float) -> float:
         return self._share(

@@ -1,17 +1,17 @@
 """A threshold that moved. It is read from the decisions, so it is found whether or not the config tells of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from monitor.analysis.explain.falls import Fall, finest_calendar
+from monitor.analysis.explain.falls import FAIRLY_SURE, Fall, finest_calendar
 from monitor.analysis.explain.ground import to_the_newest
-from monitor.analysis.explain.rates import between, withdrawal
+from monitor.analysis.explain.rates import Contrast, Observed, Rate, between, withdrawal
 from monitor.analysis.sample import Sample
 from monitor.config import Model
 from monitor.tables import Bools
-from monitor.windows import LATEST
+from monitor.windows import DAY, EARLIEST, LATEST, WEEK
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,11 @@ class ThresholdChange:
     where: dict[str, str]
     differs: Bools  # by row of the cases: whether the old threshold would have decided otherwise
 
+    def undone(self, rate: Rate, rows: Observed) -> Observed:
+        """As the old threshold would have decided."""
+        differs = rows.sample.pick(self.differs)
+        return rows.take(~differs) if rate.metric == "precision" else replace(rows, success=rows.success ^ differs)
+
 
 def threshold_change(rows: Sample, fall: Fall) -> ThresholdChange | None:
     """Rows of the fall that are passed at scores which were always flagged before it, or the other way round."""
@@ -30,8 +35,9 @@ def threshold_change(rows: Sample, fall: Fall) -> ThresholdChange | None:
     if not cases.rows.ranks_every_class or reference.sample.offline:
         return None
     index = fall.rate.class_index if model.positive_index is None else model.positive_index
-    earlier, later = between(rows, int(reference.time[0]), fall.since), between(to_the_newest(rows), fall.since, LATEST)
-    earlier = earlier.take(slice(len(earlier) * 3 // 4))  # the fall may be dated a little late
+    every = between(to_the_newest(rows), int(reference.time[0]), LATEST)
+    cut = len(between(every, EARLIEST, fall.since)) * 3 // 4  # the threshold may have moved before the fall's date
+    earlier, later = every.take(slice(cut)), every.take(slice(cut, None))
     was, now = _decisions(earlier, index), _decisions(later, index)
     keys = list(now.columns.drop(["score", "flagged"]))
     # The threshold lay between the highest score that passed and the lowest that was flagged.
@@ -59,7 +65,34 @@ def threshold_change(rows: Sample, fall: Fall) -> ThresholdChange | None:
         until = next((start for start in restored if start <= time[-1]), until)
     differs = np.zeros(len(cases.rows), bool)
     differs[changed.positions] = True
-    return ThresholdChange(since, until, old, new, where, differs)
+    change = ThresholdChange(since, until, old, new, where, differs)
+    return None if _moved_with_the_scores(change, rows, fall) else change
+
+
+def _moved_with_the_scores(change: ThresholdChange, rows: Sample, fall: Fall) -> bool:
+    """Whether it kept the decisions as they were, as after a recalibration. The old one means nothing on that scale.
+
+    A threshold that is raised against a flood of flags keeps their number too. But then the rate steps down, and the
+    old one would have just kept it.
+    """
+    flags = Rate("flag_rate", fall.rate.class_index)
+    week = between(rows, change.since - WEEK, min(change.since + WEEK, change.until or LATEST))
+    actual = _around(change, flags.observe(week), fall)
+    at_old = replace(actual, after=change.undone(flags, actual.after))
+    if not actual.has_enough or abs(at_old.drop) <= abs(actual.drop):
+        return False
+    actual = _around(change, fall.history.between(int(fall.contrast.before.time[0]), fall.span.end), fall)
+    at_old = replace(actual, after=change.undone(fall.rate, actual.after))
+    return actual.sureness < FAIRLY_SURE or at_old.sureness <= -FAIRLY_SURE
+
+
+def _around(change: ThresholdChange, history: Observed, fall: Fall) -> Contrast:
+    """Before and after it, on its own side of the fall's start unless the two came together."""
+    if change.since >= fall.since + DAY:
+        history = history.between(fall.since)
+    elif change.since <= fall.since - DAY:
+        history = history.between(EARLIEST, fall.since)
+    return Contrast(history.between(EARLIEST, change.since), history.between(change.since))
 
 
 def _decisions(sample: Sample, class_index: int) -> pd.DataFrame:

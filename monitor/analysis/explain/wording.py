@@ -14,10 +14,11 @@ from monitor.analysis.explain.causes import (
     NewVersion,
 )
 from monitor.analysis.explain.changed_inputs import ChangedInput
-from monitor.analysis.explain.explanation import Explanation
-from monitor.analysis.explain.falls import SURE, Fall, finest_calendar
+from monitor.analysis.explain.explanation import LARGE_DROP, Explanation
+from monitor.analysis.explain.falls import FAIRLY_SURE, SURE, Fall, finest_calendar
 from monitor.analysis.explain.incident import Alarm
-from monitor.analysis.explain.rates import Rate
+from monitor.analysis.explain.rates import FEWEST_TRIALS, Rate
+from monitor.analysis.explain.shortfalls import Shortfall
 from monitor.config import Model
 from monitor.refresh.verdicts import describe
 from monitor.windows import DAY
@@ -99,7 +100,7 @@ def _of_causes(found: Explanation) -> Iterator[str]:
         yield from _failed_fix(found)
         yield from (f"also, {_event(model, cause, headline(found, cause))}" for cause in others[:1])
         return
-    fell, own = _fell(found, fall, first), replace(fall, since=first.since)
+    fell, own = _fell(found, fall, first), replace(fall, since=first.since, until=first.until)
     match first:
         case DeadScores() | BrokenInput() | NewVersion() | MovedThreshold():
             yield _event(model, first, headline(found, first))
@@ -111,17 +112,20 @@ def _of_causes(found: Explanation) -> Iterator[str]:
         case FallenSegment():
             change = f"from {percent(first.before)} to {percent(first.after)}"
             yield f"{rate_name(found, fall.rate)} fell where {first.description}, {change}, {_dates(model, own)}"
-            yield f"in {_among(found)} it went {_change(fall)}, and that segment accounts for {_part(first.share)}"
+            went = _change(fall) if own.span == fall.span else f"{_change(fall)} {_dates(model, fall)}"
+            yield f"in {_among(found)} it went {went}, and that segment accounts for {_part(first.share)}"
         case ChangedMix():
             yield (
                 f"the mix changed {_dates(model, own)}: {_members(found)} where {first.description} went from "
                 f"{percent(first.before)} of all to {percent(first.after)}"
             )
-            yield _fell(found, fall, first, is_dated=False)
+            yield _fell(found, fall, first, is_dated=own.span != fall.span)
             yield f"the change of mix accounts for {_part(first.share)}"
         case _:
             yield f"{fell}, everywhere"
             yield _nothing_accounts(found)
+    if fall.asked_from > fall.since:
+        yield f"the figures since then are of the period asked about, from {when(model, fall.asked_from)}"
     if rival := found.rival:
         how = "misses were taken for" if fall.rate.metric == "recall" else "false alarms belong to"
         yield f"{rival.share:.0%} of the extra {how} class {rival.name}"
@@ -260,15 +264,36 @@ def _around_a_break(found: Explanation) -> Iterator[str]:
 def _of_recall(found: Explanation) -> str:
     assert found.recall
     contrast, name = found.recall.contrast, rate_name(found, found.recall.rate)
-    figures = f"{percent(contrast.after.value)} since {when(found.model, found.recall.since)}"
-    if found.recall.until is not None:
-        figures = f"{percent(contrast.after.value)} {_dates(found.model, found.recall)}"
-    figures += f", against {percent(contrast.before.value)} {'before' if found.recall.is_dated else 'in the baseline'}"
+    figures = f"{percent(contrast.after.value)} {_since(found.model, found.recall)}, against {_earlier(found.recall)}"
     if found.recall_may_have_fallen:
         return f"{name} may have fallen, but its cases are too few to be sure: {figures}"
     if found.keeps_floor and contrast.sureness >= SURE:
         return f"{name} is lower, but over its floor: {figures}"
+    if found.could_hide_a_large_fall:
+        return f"{name} has too few cases to rule out a fall of {100 * LARGE_DROP:.0f} points: {figures}"
     return f"{name} has not clearly fallen: {figures}"
+
+
+def _of_a_shortfall(found: Explanation, shortfall: Shortfall) -> Iterator[str]:
+    recall, contrast = shortfall.recall, shortfall.recall.contrast
+    name = rate_name(found, recall.rate) + _where(shortfall.segment)
+    figures = f"{percent(contrast.after.value)} {_since(found.model, recall)}"
+    if len(contrast.before) >= FEWEST_TRIALS:
+        figures += f", against {_earlier(recall)}"
+    yield f"{name} is under its floor of {percent(shortfall.floor)}: {figures}"
+    if contrast.sureness >= FAIRLY_SURE:
+        yield "it may have fallen, but the cases are too few to be sure"
+    else:
+        yield "these rows do not show when it fell, or whether it did"
+
+
+def _since(model: Model, recall: Fall) -> str:
+    """The dates of the rows that its figure is of."""
+    return _dates(model, replace(recall, since=recall.asked_from, is_dated=False))
+
+
+def _earlier(recall: Fall) -> str:
+    return f"{percent(recall.contrast.before.value)} {'before' if recall.is_dated else 'in the baseline'}"
 
 
 def _without_a_cause(found: Explanation) -> Iterator[str]:
@@ -286,7 +311,9 @@ def _without_a_cause(found: Explanation) -> Iterator[str]:
     if new := found.new_flags:
         went = f"{rate_name(found, new.rate)} went {_change(new)} {_dates(found.model, new)}"
         yield f"{went}, and labels cannot yet show why"
-    if found.recall:
+    if found.shortfall:
+        yield from _of_a_shortfall(found, found.shortfall)
+    elif found.recall:
         yield _of_recall(found)
     elif start := found.untried:
         what = "a fix went live" if start.version is None else f"version {start.version} came in"
@@ -298,6 +325,8 @@ def _without_a_cause(found: Explanation) -> Iterator[str]:
         yield f"too few cases of class {found.model.classes[found.class_index]} are labelled to say whether recall fell"
         if found.flags and not (harmless or found.has_firm_alarm or found.new_flags):
             yield "no broken input was found, and " * bool(found.columns.inputs) + "the flags have not thinned out"
+    if since := found.part.blind_since:
+        yield f"the labels from {when(found.model, since)} on hide misses"
     if found.alarm and not found.has_firm_alarm:
         yield f"the rows do not bear out the ticket on the {describe(found.alarm.incident, found.alarm.version)}"
     if found.recall and (since := found.ground.unsettled_since):

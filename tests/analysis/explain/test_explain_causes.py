@@ -53,7 +53,10 @@ def test_a_healthy_period_is_fine(tell, start):
 
 
 def test_one_ring_in_a_segment_is_no_fall():
-    assert explained(Story(1028).rings(), segments=["region"], floors={1: {"recall": 0.7}}).status == "fine"
+    """It takes the newest day far under the floor, so that is not `fine` until more days have come."""
+    table, settings = Story(1028).rings(), {"segments": ["region"], "floors": {1: {"recall": 0.7}}}
+    finding = explained(table, **settings)
+    assert (finding.status, finding.data["fall"], kinds(finding)) == ("unknown", None, [])
 
 
 def test_the_time_before_a_fault_is_fine():
