@@ -4,8 +4,14 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
+from monitor.analysis.explain.falls import FallSearch
+from monitor.analysis.explain.ground import Ground
+from monitor.analysis.explain.rates import Rate
+from monitor.analysis.finding import Scope
+from monitor.analysis.inquiry import Inquiry
 from monitor.config import Frame
-from tests.analysis.explaining import CHANGE, THRESHOLD, Story, day, day_of, explained, kinds
+from monitor.windows import LATEST, Span
+from tests.analysis.explaining import CHANGE, THRESHOLD, Story, day, day_of, end_of, explained, kinds, micros, model_of
 from tests.benchmarks.explain import FLOOR
 
 SEEDS = range(2)
@@ -111,15 +117,24 @@ def test_a_fall_during_reviews_is_set_against_reviewed_days(seed):
     assert day_of(fall["since"]) == pytest.approx(CHANGE, abs=2)
 
 
-@pytest.mark.parametrize("seed", range(14))
-def test_days_on_which_few_reviews_found_no_miss_are_no_level_to_fall_from(seed):
-    story = Story(seed, rows=1_000)
-    table = story.log(1.0)
-    is_flagged, is_drawn = table.score >= THRESHOLD, story.random.random(len(table)) < 1 / 30
-    is_drawn &= ~(story.is_case & (story.day >= 64) & (story.day < 68))
-    weight = np.where(is_flagged | ~is_drawn, 1.0, 30.0)
-    table = table.assign(label=table.label.where(is_flagged | is_drawn), weight=weight)
-    assert with_reviews(table, labels_complete_after="1h").data["fall"] is None
+def history_of(table):
+    inquiry = Inquiry.of(model_of(table), end_of(table), Scope())
+    return Ground.of(inquiry, inquiry.model, inquiry.cases(), None).history(Rate("recall", 1))
+
+
+def test_hits_alone_do_not_pass_for_many_cases_where_a_miss_weighs_much():
+    table = Story(0).healthy()
+    history = history_of(table.assign(weight=np.where(table.score < THRESHOLD, 30.0, 1.0)))
+    hits = history.take(np.flatnonzero(history.success)[:50])
+    assert hits.size(history) < 10
+
+
+def test_two_lucky_days_are_no_level_to_fall_from():
+    story = Story(0, rows=1_000)
+    history = history_of(story.log(np.where((story.day >= 66) & (story.day < 68), -3, 1)))
+    search = FallSearch(history.sample.model, None, None)
+    compared = search.at(Rate("recall", 1), history, Span(micros(day(68)), LATEST))
+    assert compared.contrast.before.value == pytest.approx(compared.contrast.after.value, abs=0.1)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
