@@ -23,13 +23,23 @@ def dated_by_the_scores(fall: Fall, rows: Sample) -> Fall:
     every = Rate("flag_rate", fall.rate.class_index).observe(near).thinned()
     if not len(every):
         return fall
-    output = model_output(every.sample, fall.rate.class_index)
-    high = replace(every, success=output > np.median(output))
+    high = _over_the_median(every, fall.rate.class_index)
     since = onset_of(high)
     step = Contrast(high.between(EARLIEST, since), high.between(since))
     if abs(step.drop) >= _PLAIN_STEP and abs(step.sureness) >= SURE and fall.may_have_begun(since):
         return _moved(fall, Span(since, fall.span.end))
     return fall
+
+
+def scores_stepped(around: Contrast, class_index: int) -> bool:
+    high = _over_the_median(around.before.followed_by(around.after), class_index)
+    cut = len(around.before)
+    return abs(Contrast(high.take(slice(cut)), high.take(slice(cut, None))).drop) >= _PLAIN_STEP
+
+
+def _over_the_median(rows: Observed, class_index: int) -> Observed:
+    output = model_output(rows.sample, class_index)
+    return replace(rows, success=output > np.median(output))
 
 
 def dated_by_its_causes(fall: Fall, causes: Sequence[Cause]) -> Fall:

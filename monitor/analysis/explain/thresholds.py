@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from monitor.analysis.explain.dating import scores_stepped
 from monitor.analysis.explain.falls import FAIRLY_SURE, Fall, finest_calendar
 from monitor.analysis.explain.ground import to_the_newest
 from monitor.analysis.explain.rates import Contrast, Observed, Rate, between, withdrawal
@@ -81,6 +82,8 @@ def _moved_with_the_scores(change: ThresholdChange, rows: Sample, fall: Fall) ->
     at_old = replace(actual, after=change.undone(flags, actual.after))
     if not actual.has_enough or abs(at_old.drop) <= abs(actual.drop):
         return False
+    if fall.may_have_begun(change.since) and not scores_stepped(actual, flags.class_index):
+        return False  # the fall is dated a little off, and the days in between were poor by chance
     actual = _around(change, fall.history.between(int(fall.contrast.before.time[0]), fall.span.end), fall)
     at_old = replace(actual, after=change.undone(fall.rate, actual.after))
     return actual.sureness < FAIRLY_SURE or at_old.sureness <= -FAIRLY_SURE

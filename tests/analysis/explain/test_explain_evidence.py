@@ -68,6 +68,10 @@ def test_a_threshold_that_was_raised_against_a_flood_of_flags_is_blamed(seed):
     assert kinds(explained(table, threshold=thresholds, floors=FLOOR)) == ["threshold"]
 
 
+def test_a_poor_day_on_the_eve_of_a_new_threshold_does_not_clear_it():
+    assert kinds(explained(Story(1000).threshold(), floors=FLOOR)) == ["threshold"]
+
+
 @pytest.mark.parametrize("seed", [4, 5])
 def test_a_version_that_came_after_the_fall_is_not_blamed(seed):
     story = Story(seed)
