@@ -113,12 +113,19 @@ class Variation:
         Trials that come in clusters make a count vary by the very factor that is sought.
         """
         size = self._day_size
-        jumps, is_pair = np.zeros(size.shape), np.zeros(size.shape, bool)
-        jumps[1:], is_pair[1:] = np.square(np.diff(size, axis=0)), (size[1:] > 0) & (size[:-1] > 0)
-        factor = ratio(*(_earlier_mean(values, is_pair)[0][self._day] for values in (jumps, 2 * size)))
-        has_failure = size - self._days.sum(self.trials.successes) >= 1 / 2
-        unseen = np.maximum(1 - _earlier_mean(size, has_failure)[1][self._taught_by] / _FEWEST_DAYS_WITH_A_FAILURE, 0)
+        earlier = np.concatenate((0 * size[:1], size[:-1]))
+        is_pair = (size > 0) & (earlier > 0)
+        factor = ratio(_before(is_pair * np.square(size - earlier)), _before(is_pair * 2 * size))[self._day]
+        days_with_a_failure = _before(size - self._days.sum(self.trials.successes) >= 1 / 2)[self._taught_by]
+        unseen = np.maximum(1 - days_with_a_failure / _FEWEST_DAYS_WITH_A_FAILURE, 0)
         return np.asarray(1 + unseen * np.minimum(np.fmax(factor - 1, 0), _LARGEST_GUESSED_FACTOR - 1))
+
+
+def _before(values: Floats | Bools) -> Floats:
+    """The sum before each day, and after the last."""
+    sums = np.zeros((len(values) + 1, *values.shape[1:]))
+    np.cumsum(values, axis=0, out=sums[1:])
+    return sums
 
 
 def _running_sums(runs: Runs, values: Floats) -> Floats:

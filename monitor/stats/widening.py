@@ -12,7 +12,7 @@ from monitor.windows import Calendar
 
 # For each of PROPORTIONS and AREAS, the proportion whose trials its squares are about.
 _TRIALS_OF = [*range(len(PROPORTIONS)), *(PROPORTIONS.index("recall") for _ in AREAS)]
-_SUMMARIES_AT_ONCE = 200_000  # times classes
+_SUMMARIES_AT_ONCE = 100_000  # times classes
 
 
 def widened(
