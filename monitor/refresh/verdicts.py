@@ -54,7 +54,8 @@ def verdict(result: ModelResult) -> Verdict:
     if any(check.state == "breach" for check in checks):
         tickets = len({one.key for one in notified(result.config, result.current_versions)})
         are_open = f"{plural(tickets, 'ticket')} {'is' if tickets == 1 else 'are'} open"
-        return Verdict("drift", with_warnings(f"no floor is breached, but {are_open}"), evidence)
+        lingering = are_open if tickets else "the drift of an earlier fault has not cleared yet"
+        return Verdict("drift", with_warnings(f"no floor is breached, but {lingering}"), evidence)
     if warnings:
         return Verdict("below", ", and ".join(warnings), evidence)
     if pattern := next((check.pattern for check in checks if check.pattern), None):

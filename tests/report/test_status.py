@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -6,7 +8,7 @@ from monitor.report import status
 from monitor.tables import Windows
 from monitor.windows import DAY
 from tests.builders import START
-from tests.report.results import check, daily, result
+from tests.report.results import check, daily, incident, result
 
 DOUBTS = [
     ({"health": {"source_up": False, "is_starting": True}}, "the first read has not finished"),
@@ -57,3 +59,10 @@ def test_the_open_window_is_never_the_latest():
     names, summaries = status.headline_summaries(one.versions[0], one.as_of - 1)
     assert names == ["final", "latest", "baseline"]
     assert ((summaries.start - START) // DAY).tolist() == [1, 2, 0]
+
+
+def test_drift_that_outlasts_its_page_is_no_ticket():
+    page = replace(incident(), raised=START + DAY, last_alarm=START + 2 * DAY, cleared=START + 3 * DAY)
+    checks, incidents = (check(), check("breach", kind="drift")), (page, replace(page, kind="drift", cleared=None))
+    found = verdicts.verdict(result(checks=checks, incidents=incidents))
+    assert found.text == "no floor is breached, but the drift of an earlier fault has not cleared yet"
