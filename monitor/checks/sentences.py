@@ -23,7 +23,7 @@ REASONS = {
     "rename them at the source or with `query`",
     "unreported_misses": "misses have all but vanished, and as many cases with them; "
     "check that the labels of unflagged rows still arrive",
-    "unlabeled_segment": "the newest final rows have next to no labels, so a fall there would not show; "
+    "unlabeled_segment": "the newest unflagged rows have next to no labels, so misses there would not show; "
     "check that their labels still arrive",
     "stale": "the predictions or labels have stopped, so nothing recent vouches for it",
     "lacks_rows": "the source has lost rows, so nothing recent vouches for it",

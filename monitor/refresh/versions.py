@@ -16,7 +16,7 @@ from monitor.config import Model
 from monitor.engine.time_index import BASELINE_SPAN, first_settled
 from monitor.refresh.baseline import build_baseline, span_of
 from monitor.refresh.retirement import is_retired, stopped_at, without_outputs
-from monitor.refresh.unlabeled_segments import doubting, lately_unlabeled
+from monitor.refresh.unlabeled_segments import UnlabeledSegments, doubting
 from monitor.results import Baseline, Incident, Record, VersionResult
 from monitor.stats.pooling import pool
 from monitor.stats.widening import widened, widened_like
@@ -137,7 +137,7 @@ class VersionJudge:
             retired=retired,
             shadow=model.is_shadow(name, now),
         )
-        result = doubting(result, lately_unlabeled(result, Span(EARLIEST, LATEST)))
+        result = doubting(result, UnlabeledSegments(model, result).at_the_end_of(Span(EARLIEST, LATEST)))
         if name is None:
             result = self._with_what_all_versions_share(result, record, now, progress.span)
         if not self._widens_intervals:

@@ -37,9 +37,11 @@ def test_stray_rejections_and_thin_but_even_labels_are_stable(tmp_path):
     assert audit(tmp_path, rows, **LONG)["status"] == "fine"
 
 
-def without_labels_in_us(since, until="2030"):
+def without_labels_in_us(since, until="2030", up_to_score=1):
     rows = healthy(days=185)
-    return rows.assign(label=rows.label.mask((rows.region == "us") & rows.ts.between(since, until)))
+    rows["region"] = rows.region.mask(rows.index % 3 == 0, "apac")
+    is_lost = (rows.region == "us") & rows.ts.between(since, until) & (rows.score < up_to_score)
+    return rows.assign(label=rows.label.mask(is_lost))
 
 
 def evaluated(folder):
@@ -48,12 +50,22 @@ def evaluated(folder):
     return done.exit_code, floor
 
 
-def test_a_region_whose_labels_have_stopped(tmp_path):
-    found = audit(tmp_path, without_labels_in_us("2026-05-01"), **LONG)
-    assert found["verdict"].startswith("Cannot tell: rows where region = us had next to no labels in the weeks from")
+@pytest.mark.parametrize("up_to_score", [1, 0.5])
+def test_a_region_whose_labels_have_stopped(tmp_path, up_to_score):
+    found = audit(tmp_path, without_labels_in_us("2026-05-01", up_to_score=up_to_score), **LONG)
+    assert found["verdict"].startswith("Cannot tell: unflagged rows where region = us had next to no labels in the")
     status, floor = evaluated(tmp_path)
     assert (status, floor["state"], floor["reason"]) == (4, "unknown", "unlabeled_segment")
     assert "region = us" in floor["message"]
+
+
+@pytest.mark.parametrize(("values", "status"), [(["west"], "unknown"), (["eu"], "fine")])
+def test_a_small_region_without_labels_counts_if_it_has_a_floor(tmp_path, values, status):
+    rows = healthy(days=185, rows=600)
+    rows["region"] = rows.region.mask(rows.index % 13 == 0, "west")
+    rows["label"] = rows.label.mask((rows.region == "west") & (rows.march > 0) & (rows.score < 0.5))
+    floors = [{"segment": "region", "values": values, "floors": {1: {"recall": 0.8}}}]
+    assert audit(tmp_path, rows, segment_floors=floors, **LONG)["status"] == status
 
 
 def test_a_region_whose_labels_are_back(tmp_path):

@@ -1,6 +1,8 @@
 """What an audit says of falls that breach no floor, and of faults that are over."""
 
 import json
+import re
+import shlex
 
 import numpy as np
 import pytest
@@ -93,6 +95,22 @@ def test_a_deep_fall_of_a_segment_counts_in_any_class(tmp_path, name):
     assert found["status"] == "act"
     assert all(words in found["verdict"] for words in (f"class {name}", "region = 7", "from 10 March to 13 March"))
     assert found["segments"][0]["segment"] == "region = 7"
+
+
+def test_the_advised_command_finds_a_fall_that_is_over(tmp_path):
+    rows = three_classes()
+    fell = (rows.label == "c") & (rows.region == 7) & rows.march.between(5, 20)
+    found = audit(tmp_path, rows.assign(predicted=rows.predicted.mask(fell, "a")), **THREE_CLASSES)
+    [advised] = re.findall("`recallwatch (explain[^`]*)`", " ".join(found["advice"]))
+    explained = json.loads(command(*shlex.split(advised), "--format", "json").stdout)
+    assert (explained["status"], explained["fall"]["class"]) == ("act", "c")
+
+
+def test_a_lucky_baseline_makes_no_decline(tmp_path):
+    rows = healthy(days=180, rows=1000)
+    one_in = np.select([rows.ts < "2026-01-29", rows.march > 0], [10**9, 6], 9)
+    rows["score"] = np.where((rows.label == 1) & (rows.index % one_in > 0), 0.9, 0.1) + rows.score / 20
+    assert audit(tmp_path, rows, as_of="2026-06-30", floors={1: {"recall": 0.7}})["status"] == "fine"
 
 
 def test_healthy_segments_of_several_classes_are_stable(tmp_path):

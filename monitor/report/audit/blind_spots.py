@@ -10,7 +10,7 @@ from monitor.analysis.caveats import selection_in
 from monitor.checks.batch import Batch
 from monitor.checks.left_out import left_out
 from monitor.checks.standing import FEWEST_CASES
-from monitor.refresh.unlabeled_segments import unlabeled_segments
+from monitor.refresh.unlabeled_segments import UnlabeledSegments
 from monitor.report.audit.data import AuditData
 from monitor.report.audit.figures import RECALL_LOST, largest_run
 from monitor.stats.sampling import sampling_of
@@ -40,12 +40,14 @@ def blind_spots(evidence: AuditData, classes: list[str]) -> Iterator[BlindSpot]:
             "Labels that were picked in this way flatter or hide the model's errors.",
             f"Mend the labels of that time: {next(iter(selected.values()))}.",
         )
-    if unlabeled := {week: names for week in weeks if (names := unlabeled_segments(whole, week))}:
+    floored = {check.segment for check in evidence.result.versions[0].checks if check.segment}
+    search = UnlabeledSegments(evidence.result.config, whole, however_small=floored)
+    if unlabeled := {week: names for week in weeks if (names := search.during(week))}:
         where = listing(dict.fromkeys(name for names in unlabeled.values() for name in names))
         yield BlindSpot(
             list(unlabeled),
-            f"rows where {where} had next to no labels in the weeks",
-            "The figures leave those rows out, so a failure there would not show.",
+            f"unflagged rows where {where} had next to no labels in the weeks",
+            "Misses lie among those rows, so a failure there would not show.",
             f"Find out why labels are missing where {where}, and audit again when they are in.",
         )
     yield from _among_rejected_rows(evidence, classes)

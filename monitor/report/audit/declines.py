@@ -8,11 +8,12 @@ import numpy as np
 from monitor.config import Model
 from monitor.report.audit.data import AuditData
 from monitor.report.audit.doubts import WAIT, Doubt
-from monitor.report.audit.failures import FIND_THE_CAUSE, Failure, in_that_time
+from monitor.report.audit.failures import Failure, find_the_cause, in_that_time
 from monitor.report.audit.figures import (
     RECALL_LOST,
     Figure,
     cases_of,
+    class_index_of,
     floor_of,
     in_plain,
     largest_run,
@@ -20,16 +21,16 @@ from monitor.report.audit.figures import (
     whose,
     yardsticks,
 )
-from monitor.report.audit.previous import PeriodDifference, differences_between
+from monitor.report.audit.previous import differences_between
 from monitor.report.segments import rank_segments
 from monitor.report.segments.falls import SegmentFall
 from monitor.results import Subject
 from monitor.stats.pooling import pool
 from monitor.tables import Windows
-from monitor.windows import WEEK
+from monitor.windows import EARLIEST, WEEK
 from monitor.wording import stretch_of_time
 
-_SURE = 0.002  # false alarms
+_LIKELY, _SURE = 0.05, 0.002  # false alarms
 _LONG = 0.25  # of the period's windows
 _PRECISION_LEFT = 0.5  # of the baseline's
 _MORE_FALSE_ALARMS = 2  # times the baseline's rate; precision also falls when cases merely become rarer
@@ -84,7 +85,8 @@ def possible_declines(evidence: AuditData, classes: Iterable[str]) -> Iterator[D
 def _from_the_baseline(evidence: AuditData, class_name: str) -> Failure | None:
     if (found := next((one for one in _declines(evidence, class_name) if one.is_sure), None)) is None:
         return None
-    return Failure(found.subject, found.what, f"{found.story} No alert paged for it.", (FIND_THE_CAUSE,))
+    advice = find_the_cause(evidence.result.config, found.subject, found.since)
+    return Failure(found.subject, found.what, f"{found.story} No alert paged for it.", (advice,))
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ class _Decline:
     subject: Subject
     what: str
     story: str
+    since: int
     share_of_the_period: float
     is_sure: bool  # even as the worst of all the stretches that were searched
 
@@ -107,25 +110,37 @@ def _declines(evidence: AuditData, class_name: str) -> Iterator[_Decline]:
         stretch = _far_under(whole.baseline.total, final, subject.metric, index)
         if stretch is None or (figure := Figure.of(model, subject, stretch)) is None:
             continue
-        both = Windows.concat([whole.baseline.total, pool(stretch)])
-        if _is_worse(differences_between(model, both, [index]), subject):
+        # A lucky baseline must not make an ordinary stretch look far under it.
+        rest = final.where((final.start >= (whole.baseline.end or EARLIEST)) & ~np.isin(final.start, stretch.start))
+        references = whole.baseline.total, pool(Windows.concat([whole.baseline.total, rest]))
+        pairs = [Windows.concat([reference, pool(stretch)]) for reference in references]
+        usual, value = values_of(pairs[-1], subject.metric, index)
+        if value <= _limit(usual, subject.metric) and _is_worse(model, subject, pairs, _LIKELY):
             when = stretch_of_time(model.calendar, int(stretch.start[0]), int(stretch.end[-1]))
             yield _Decline(
                 subject,
                 what=f"{whose(subject)} was far under its baseline {when}",
                 story=f"{in_that_time(figure, None)} {yardsticks(model, whole, subject)}",
+                since=int(stretch.start[0]),
                 share_of_the_period=len(stretch) / len(final),
-                is_sure=_is_worse(differences_between(model, both, [index], _SURE), subject),
+                is_sure=_is_worse(model, subject, pairs, _SURE),
             )
 
 
-def _is_worse(differences: list[PeriodDifference], subject: Subject) -> bool:
-    return any((one.metric, one.change) == (subject.metric, "worse") for one in differences)
+def _is_worse(model: Model, subject: Subject, pairs: list[Windows], false_alarms: float) -> bool:
+    """Whether the second summary of every pair is."""
+    index = class_index_of(model, subject)
+    found = (one for pair in pairs for one in differences_between(model, pair, [index], false_alarms))
+    return all(one.change == "worse" for one in found if one.metric == subject.metric)
+
+
+def _limit(usual: float, metric: str) -> float:
+    return usual - RECALL_LOST if metric == "recall" else usual * _PRECISION_LEFT
 
 
 def _far_under(baseline: Windows, final: Windows, metric: str, index: int) -> Windows | None:
     usual = float(values_of(baseline, metric, index)[0])
-    limit = usual - RECALL_LOST if metric == "recall" else usual * _PRECISION_LEFT
+    limit = _limit(usual, metric)
     shortfall = ((usual + limit) / 2 - values_of(final, metric, index)) * cases_of(final, metric)[:, index]
     stretch = final.take(largest_run(np.nan_to_num(shortfall))[1])
     if not len(stretch) or stretch.end[-1] - stretch.start[0] < min(WEEK, final.end[-1] - final.start[0]):
@@ -147,4 +162,4 @@ def _of_a_segment(model: Model, class_name: str, falls: Sequence[SegmentFall]) -
         f"where it usually catches {in_plain('recall', fall.usual)}. No alert paged for it."
     )
     what = f"{whose(subject)} fell {stretch_of_time(model.calendar, *fall.span)}"
-    return Failure(subject, what, story, (FIND_THE_CAUSE,))
+    return Failure(subject, what, story, (find_the_cause(model, subject, fall.span.start),))

@@ -1,5 +1,6 @@
 """What went wrong in a period, each told by its own metric and with the period's own figures."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -30,7 +31,6 @@ from monitor.windows import LATEST
 from monitor.wording import capitalised, moment, plural, stretch_of_time
 
 _MOST_TOLD = 20  # each one reads its segment's summaries
-FIND_THE_CAUSE = "Have the model's owners find the cause, starting from `recallwatch explain`."
 _NOT_CLEARED = (
     "If a fix went live, add its time to `fixes` in the config. If none did, wait for the alert to clear before "
     "relying on the model."
@@ -44,6 +44,16 @@ class Failure:
     story: str  # whole sentences
     advice: tuple[str, ...]
     is_a_change: bool = True  # and not a weakness that was always there
+
+
+def find_the_cause(model: Model, subject: Subject, since: int | None = None) -> str:
+    """Without a time, `explain` takes the open incident. It would pass over a fall that has ended."""
+    words = ["recallwatch", "explain"]
+    if subject.class_name not in (None, model.positive):
+        words += ["--class", str(subject.class_name)]
+    if since is not None:
+        words += ["--from", model.calendar.label(since).replace(" ", "T")]
+    return f"Have the model's owners find the cause, starting from `{shlex.join(words)}`."
 
 
 def failures_of(evidence: AuditData, stabilities: Mapping[str, Stability]) -> list[Failure]:
@@ -116,12 +126,12 @@ def _breach(evidence: AuditData, alerts: list[Notification], stabilities: Mappin
     if found and found.failing:
         failing, advice = _windows_behind(evidence, found.failing), found.finding.advice
     elif incident.raised > evidence.span.start:
-        failing, advice = (
-            _furthest_short(evidence, version, windows, [alert.incident for alert in alerts]),
-            (FIND_THE_CAUSE,),
+        failing = _furthest_short(evidence, version, windows, [alert.incident for alert in alerts])
+        advice = (
+            find_the_cause(model, incident, int(failing.start[0]) if incident.cleared and len(failing) else None),
         )
     else:
-        failing, advice = windows.where(windows.final), (FIND_THE_CAUSE,)
+        failing, advice = windows.where(windows.final), (find_the_cause(model, incident),)
     if (figure := Figure.of(model, incident, failing)) is None:
         return None
     if figure.value >= incident.limit and incident.raised <= evidence.span.start:
@@ -142,7 +152,7 @@ def _breach(evidence: AuditData, alerts: list[Notification], stabilities: Mappin
         else:
             began = moment(model.calendar, worst_stretch(model, version, last, evidence.period.now).start)
             sentences.append(f"The newest breach began on {began}, and its alert was still open when the period ended.")
-            advice = (FIND_THE_CAUSE,)  # what is known of the older one may not hold for it
+            advice = (find_the_cause(model, last),)  # what is known of the older one may not hold for it
     elif cleared := _cleared_by_now(evidence, incident):
         sentences.append(_how_it_ended(evidence, cleared))
     return Failure(incident, f"{title} was under its floor {_when(model, failing)}", " ".join(sentences), advice)
@@ -169,7 +179,8 @@ def _raised_outside(evidence: AuditData, short: Shortfall, stabilities: Mapping[
     what = f"{whose(subject)} was under its floor {stretch_of_time(model.calendar, *short.span)}"
     measures = yardsticks(model, evidence.result.versions[0], subject)
     story = f"{in_that_time(short.figure, short.limit)} {measures} Its alert was raised outside this period."
-    return Failure(subject, what, story, found.finding.advice if found and found.failing else (FIND_THE_CAUSE,))
+    advice = found.finding.advice if found and found.failing else (find_the_cause(model, subject, short.span.start),)
+    return Failure(subject, what, story, advice)
 
 
 def _fall(evidence: AuditData, name: str, found: Stability) -> Failure | None:
@@ -231,7 +242,8 @@ def _suspicions(evidence: AuditData) -> Iterator[Failure]:
         elif _awaits_labels(evidence, check):
             story = "Its newest scores point to that, and the labels that would settle it have not all arrived."
             advice = "Get labels sooner: `recallwatch sample` picks rows to review."
-            yield Failure(check, f"class {check.class_name} is probably being missed", story, (FIND_THE_CAUSE, advice))
+            steps = find_the_cause(evidence.result.config, check), advice
+            yield Failure(check, f"class {check.class_name} is probably being missed", story, steps)
 
 
 def _awaits_labels(evidence: AuditData, check: Check) -> bool:

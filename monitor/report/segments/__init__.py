@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.config import Model
-from monitor.refresh.unlabeled_segments import lately_unlabeled
+from monitor.refresh.unlabeled_segments import UnlabeledSegments
 from monitor.report.segments.evidence import Tries, surprise
 from monitor.report.segments.falls import SegmentFall, SegmentLoss, fall_of, finer_grid, suspicion_of, when
 from monitor.report.segments.grid import Grid, GridSteps, Segment, baseline_span
@@ -74,8 +74,8 @@ def rank_segments(
     shared = _shared_fall(levels, span, baseline, fallen)
     usual = _usual(levels, [find for _, find in finds], shared)
     sentences = [_shared_in_words(model, levels, shared, has_fallen=bool(fallen))] if shared else []
-    if unlabeled := lately_unlabeled(version, span):
-        sentences.append(f"Cannot tell where {listing(unlabeled)}: the newest final rows have next to no labels.")
+    if unlabeled := UnlabeledSegments(model, version).at_the_end_of(span):
+        sentences.append(f"Cannot tell where {listing(unlabeled)}: the newest unflagged rows have next to no labels.")
     elif not (fallen or shared):
         sentences.append(_without_a_fall(model, levels, usual, span))
     if suspected and not fallen:
