@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from monitor.analysis.omissions import Omission
+from monitor.analysis.omissions import OmittedRows
 from monitor.wording import capitalised
 
 MEND_REJECTED = (
@@ -16,8 +16,8 @@ class Lacks:
     """What one side has no answer for."""
 
     name: str
-    unanswered: Omission
-    unlogged: Omission | None  # None unless the sides are paired
+    unanswered: OmittedRows
+    unlogged: OmittedRows | None  # None unless the sides are paired
 
     @property
     def counts_as_missed(self) -> bool:

@@ -21,7 +21,7 @@ _UNSEEN_SCATTER = 0.01  # the chance that days scatter more than is allowed for
 
 
 @dataclass(frozen=True, eq=False)
-class Omission:
+class OmittedRows:
     among: Sample  # the rows that the side should have answered
     omitted: Bools
     is_hit: Bools | None = None  # whether the other side was right, where it has the same rows
@@ -69,14 +69,14 @@ class Omission:
         return {"rows": self.count, "share": self.count / len(self.among), "selective": self.is_selective}
 
 
-def unanswered_in(among: Sample, own: Rows, other: Rows | None = None) -> Omission:
+def unanswered_in(among: Sample, own: Rows, other: Rows | None = None) -> OmittedRows:
     """`own` and `other` are what each side made of the sample's cases."""
     # Where neither answers, the other side's miss is no sign of a selection.
     is_hit = other.predicted == other.label if other is not None and is_answered(other).all() else None
-    return Omission(among, ~is_answered(own), is_hit)
+    return OmittedRows(among, ~is_answered(own), is_hit)
 
 
-def unlogged_by(own: Sample, other: Sample) -> Omission:
+def unlogged_by(own: Sample, other: Sample) -> OmittedRows:
     """Of the other side's rows, from the first to the last that this side has."""
     cases, (first, last) = own.cases, own.rows.time[[0, -1]]
     assert cases.ids is not None
@@ -85,7 +85,7 @@ def unlogged_by(own: Sample, other: Sample) -> Omission:
     # A row that was logged without its label leaves the comparison just the same.
     has_label = (cases.rows.label < cases.rows.classes) | ~cases.final
     is_logged = ids.isin(cases.ids[(cases.version == own.scope.version) & has_label]) | ids.isna()
-    return Omission(among, ~is_logged.to_numpy(), among.rows.predicted == among.rows.label)
+    return OmittedRows(among, ~is_logged.to_numpy(), among.rows.predicted == among.rows.label)
 
 
 def _chance(omitted: Bools, day: Ints, group: Ints) -> float:
