@@ -19,6 +19,8 @@ from monitor.refresh.cases import Cases
 from monitor.refresh.verdicts import verdict
 from monitor.wording import capitalised, listing, metric_name
 
+_MOVED = "The scores moved within a side, so PR-AUC and ROC-AUC rank each row among those between the same moves."
+
 
 def analyse(inquiry: Inquiry, against: Scope | None = None) -> Finding:
     """Of a multi-label model it compares every class, and shows the first that got worse."""
@@ -95,7 +97,7 @@ def compare(
         status=status,
         verdict=" ".join([*after.faults, *before.faults, words]),
         advice=tuple(advice),
-        notes=(sides.note, *after.remarks, *before.remarks),
+        notes=(sides.note, *after.remarks, *before.remarks, *[_MOVED] * (sides.for_areas(index) is not sides)),
         tables=(
             ReportTable("differences", "Differences", columns, rows, f"Before is {names[0]}; after is {names[1]}."),
         ),

@@ -18,9 +18,9 @@ from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope,
 from monitor.analysis.inquiry import CasesOf, Inquiry
 from monitor.analysis.measured import plain
 from monitor.analysis.sample import choose_class
-from monitor.analysis.side_metrics import SideMetrics, clear_changes, in_words, side_metrics
+from monitor.analysis.side_metrics import SideMetrics, clear_changes, in_words, of_one_class, side_metrics
 from monitor.analysis.sides import Sides, shadow_on_trial, versions_by_age
-from monitor.analysis.unanswered import for_counts, for_one_class, with_unanswered
+from monitor.analysis.unanswered import for_counts, with_unanswered
 from monitor.analysis.version_floors import VersionFloors
 from monitor.checks.evidence import ROUNDING
 from monitor.config import Model
@@ -269,7 +269,7 @@ def _in_one_segment(model: Model, sides: Sides, floors: list[Check]) -> Iterator
         """Counts serve every class at once. Only areas need a class's scores."""
         if scored is None:
             return Differences(for_counts(old), for_counts(new), paired=paired)
-        return Differences(*(for_one_class(rows, scored) for rows in (old, new)), paired=paired)
+        return of_one_class(sides.for_areas(scored), scored, floors[0].segment)
 
     for check in floors:
         index = None if check.class_name is None else model.classes.index(check.class_name)

@@ -11,6 +11,7 @@ from monitor.analysis.config_change import written_time
 from monitor.analysis.finding import CannotAnalyse
 from monitor.analysis.sample import CASES_TO_STAND_ALONE, Sample, split_in_time
 from monitor.analysis.stability.series import change_points
+from monitor.analysis.unanswered import is_answered
 from monitor.config import Model
 from monitor.tables import NO_CLUSTER, Floats, Ints, Scoring
 from monitor.windows import DAY, Width
@@ -29,8 +30,8 @@ _STEP = np.log(1.5)  # of the odds
 
 def since_the_scores_moved(sample: Sample, class_index: int) -> Sample:
     """Unless the user has said where to start. It takes no labels, so it sees a move in the newest rows too."""
-    start = _last_move(sample, class_index) if sample.scope.start is None else None
-    return sample if start is None else _since(sample, class_index, start, "The scores clearly moved")
+    moves = score_moves(sample, class_index) if sample.scope.start is None else []
+    return _since(sample, class_index, moves[-1], "The scores clearly moved") if moves else sample
 
 
 def since_calibration_stepped(sample: Sample, class_index: int) -> Sample:
@@ -55,17 +56,17 @@ def _since(sample: Sample, class_index: int, start: int, what: str) -> Sample:
     )
 
 
-def _last_move(sample: Sample, class_index: int) -> int | None:
+def score_moves(sample: Sample, class_index: int) -> list[int]:
     """On a date of the config, a move counts at once. Any other must be larger, and show in every block after it."""
     model, cases, scope = sample.model, sample.cases, sample.scope
-    own = period_of(scope).holds(cases.rows.time)
+    own = period_of(scope).holds(cases.rows.time) & is_answered(cases.rows)
     own &= cases.live if scope.version is None else cases.version == scope.version
     if model.scoring is Scoring.CONFIDENCE:
         own &= cases.rows.predicted == class_index
     if (weights := cases.rows.prediction_weight) is not None:
         own &= weights > 0
     if not own.any():
-        return None
+        return []
     time, score = cases.rows.time[own], cases.rows.score(class_index)[own]
     dates = [*model.fixes, *(entry.start for entry in model.threshold if entry.start is not None)]
     starts, firsts = _blocks(model, time, dates)
@@ -74,7 +75,7 @@ def _last_move(sample: Sample, class_index: int) -> int | None:
     sizes = totals**2 / np.add.reduceat(weight**2, firsts)
     cuts = np.quantile(score, _QUANTILES)
     shares = np.transpose([np.add.reduceat(weight * (score > cut), firsts) / totals for cut in cuts])
-    last = 0
+    last, found = 0, []
     for block in range(1, len(starts)):
         before, after = slice(max(last, block - _BEFORE), block), slice(block, block + _AFTER)
         level = np.average(shares[before], axis=0, weights=sizes[before])
@@ -92,7 +93,8 @@ def _last_move(sample: Sample, class_index: int) -> int | None:
             has_moved = (least > np.maximum(usual, _UNDATED_MOVE)) & (min(block - last, len(moves)) >= _LASTING_MOVE)
         if has_moved.any():
             last = block
-    return int(starts[last]) if last else None
+            found.append(int(starts[block]))
+    return found
 
 
 def _last_step(sample: Sample, class_index: int) -> int | None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from monitor.analysis.differences import Difference, Differences
 from monitor.analysis.sides import Sides
 from monitor.analysis.unanswered import for_counts, for_one_class
+from monitor.tables import AREAS
 from monitor.wording import listing, metric_name
 
 _COUNTED = ("recall", "precision", "f1", "specificity")
@@ -19,9 +20,11 @@ def side_metrics(sides: Sides, class_index: int, *, every_class: bool) -> SideMe
     model, (old, new), paired = sides.after.model, sides.compared(), sides.pairs is not None
     scored = old.ranks_every_class and new.ranks_every_class
     shown = (*_COUNTED, *filter(model.supports, _SCORED * scored), "prevalence")
-    one = Differences(*(for_one_class(rows, class_index, scores=scored) for rows in (old, new)), paired=paired)
+    one = ranked = of_one_class(sides, class_index, scores=scored)
+    if scored and (rescaled := sides.for_areas(class_index)) is not sides:
+        ranked = of_one_class(rescaled, class_index)
     found: dict[tuple[str | None, str], Difference] = {
-        (model.classes[class_index], metric): one.of(metric, 1) for metric in shown
+        (model.classes[class_index], metric): (ranked if metric in AREAS else one).of(metric, 1) for metric in shown
     }
     is_binary = model.positive_index is not None
     if not (is_binary or (every_class and len(model.classes) <= _MOST_CLASSES)):
@@ -32,6 +35,13 @@ def side_metrics(sides: Sides, class_index: int, *, every_class: bool) -> SideMe
     for other, name in enumerate(model.classes):
         found |= {(name, metric): every.of(metric, other) for metric in _COUNTED[:2]}
     return found | {(None, metric): every.of(metric, None) for metric in ("accuracy", "balanced_accuracy")}
+
+
+def of_one_class(
+    sides: Sides, class_index: int, segment: tuple[str, str] | None = None, *, scores: bool = True
+) -> Differences:
+    both = (for_one_class(rows, class_index, scores=scores) for rows in sides.compared(segment))
+    return Differences(*both, paired=sides.pairs is not None)
 
 
 def looks_at(metrics: SideMetrics, repeats: int) -> int:

@@ -1,6 +1,6 @@
 """The two sides of a comparison: which versions or periods they are, and their rows, paired by id where possible."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,8 @@ from monitor.analysis.asking import period_of
 from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.lacks import Lacks
 from monitor.analysis.omissions import unanswered_in, unlogged_by
+from monitor.analysis.one_scale import on_one_scale
+from monitor.analysis.present_scores import score_moves
 from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class, is_usable, select
 from monitor.analysis.unanswered import is_answered
 from monitor.analysis.versions import Versions
@@ -28,6 +30,7 @@ class Sides:
     of_versions: bool
     pairs: tuple[Ints, Ints] | None  # the positions in the cases of the rows that share an id
     answered_only: bool = False  # unanswered rows are left out, even those that count as missed
+    _for_areas: dict[int, "Sides"] = field(default_factory=dict, init=False)  # by class
 
     @classmethod
     def of(cls, model: Model, cases: Cases, scope: Scope, baseline: Sample | None, against: Scope | None) -> "Sides":
@@ -61,6 +64,19 @@ class Sides:
         """For a second look, without the rows that count as missed. None if there are none, or no others."""
         rest = replace(self, answered_only=True)
         return rest if any(one.counts_as_missed for one in self.lacks) and all(map(len, rest.compared())) else None
+
+    def for_areas(self, class_index: int) -> "Sides":
+        """With each side's scores of a class on one scale. These very sides, unless the scores moved within one."""
+        if class_index not in self._for_areas:
+            both = (self.before, self.after)
+            ranked = [side for side in both if side.rows.ranks_every_class and not side.offline]
+            # Both are cut at the moves of either, so that paired rows are treated alike.
+            moves = sorted({move for side in ranked for move in score_moves(side, class_index)})
+            before, after = (on_one_scale(side, class_index, moves) if side in ranked else side for side in both)
+            self._for_areas[class_index] = (
+                self if (before, after) == both else replace(self, before=before, after=after)
+            )
+        return self._for_areas[class_index]
 
     def compared(self, segment: tuple[str, str] | None = None) -> tuple[Rows, Rows]:
         """The rows of each side, or those with one value in a column."""
