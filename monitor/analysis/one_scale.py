@@ -24,10 +24,14 @@ def on_one_scale(sample: Sample, class_index: int, moves: list[int]) -> Sample:
     if not len(starts):
         return sample
     score = rows.score(class_index).astype(np.float64)
-    for stretch in np.split(answered, rows.time[answered].searchsorted(starts)):
+    stretches = np.split(answered, rows.time[answered].searchsorted(starts))
+    for stretch in stretches:
         rest = stretch[is_rest[stretch]]
         weight = np.ones(len(rest)) if rows.weight is None else rows.weight[rest]
         score[stretch] = _share_outranked(score[stretch], score[rest], weight)
+    # Coarse scores would lose their ties between stretches, which raises PR-AUC. So all take the finest one's steps.
+    steps = max((np.unique(score[stretch]) for stretch in stretches), key=len)
+    score[answered] = steps[((steps[:-1] + steps[1:]) / 2).searchsorted(score[answered])]
     scores = tuple(score if index == class_index else column for index, column in enumerate(rows.scores))
     return replace(sample, cases=replace(sample.cases, rows=replace(rows, scores=scores)))
 

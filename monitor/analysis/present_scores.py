@@ -56,8 +56,11 @@ def _since(sample: Sample, class_index: int, start: int, what: str) -> Sample:
     )
 
 
-def score_moves(sample: Sample, class_index: int) -> list[int]:
-    """On a date of the config, a move counts at once. Any other must be larger, and show in every block after it."""
+def score_moves(sample: Sample, class_index: int, *, brief_too: bool = False) -> list[int]:
+    """On a date of the config, a move counts at once. Any other must be larger, and show in every block after it.
+
+    With `brief_too`, the next few blocks will do, so a move that was soon undone counts as well.
+    """
     model, cases, scope = sample.model, sample.cases, sample.scope
     own = period_of(scope).holds(cases.rows.time) & is_answered(cases.rows)
     own &= cases.live if scope.version is None else cases.version == scope.version
@@ -75,9 +78,9 @@ def score_moves(sample: Sample, class_index: int) -> list[int]:
     sizes = totals**2 / np.add.reduceat(weight**2, firsts)
     cuts = np.quantile(score, _QUANTILES)
     shares = np.transpose([np.add.reduceat(weight * (score > cut), firsts) / totals for cut in cuts])
-    last, found = 0, []
+    last, found, ahead = 0, [], _LASTING_MOVE if brief_too else _AFTER
     for block in range(1, len(starts)):
-        before, after = slice(max(last, block - _BEFORE), block), slice(block, block + _AFTER)
+        before, after = slice(max(last, block - _BEFORE), block), slice(block, block + ahead)
         level = np.average(shares[before], axis=0, weights=sizes[before])
         # Blocks differ by more than their rows explain, and more blocks need not even that out.
         unexplained = (shares[before] - level) ** 2 - _ROW_VARIANCE / sizes[before, None]

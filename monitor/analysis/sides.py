@@ -71,7 +71,7 @@ class Sides:
             both = (self.before, self.after)
             ranked = [side for side in both if side.rows.ranks_every_class and not side.offline]
             # Both are cut at the moves of either, so that paired rows are treated alike.
-            moves = sorted({move for side in ranked for move in score_moves(side, class_index)})
+            moves = sorted({move for side in ranked for move in score_moves(side, class_index, brief_too=True)})
             before, after = (on_one_scale(side, class_index, moves) if side in ranked else side for side in both)
             self._for_areas[class_index] = (
                 self if (before, after) == both else replace(self, before=before, after=after)

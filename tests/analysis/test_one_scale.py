@@ -48,10 +48,11 @@ def test_a_map_that_was_applied_is_no_loss():
     [
         mapped(TRUE),
         inflated(TRUE, TRUE.ts.between(START + 50 * DAY, START + 75 * DAY)),
+        inflated(TRUE, TRUE.ts.between(START + 50 * DAY, START + 57 * DAY)),
         inflated(TRUE, TRUE.ts < START + 15 * DAY),
         mapped(TRUE).assign(score=lambda rows: rows.score.mask(rows.id % 500 == 0)),
     ],
-    ids=["undated", "and back", "in the side before", "with unanswered rows"],
+    ids=["undated", "and back", "for a week", "in the side before", "with unanswered rows"],
 )
 def test_areas_are_those_of_scores_that_never_moved(frame):
     moved, still = run(frame), run(TRUE)
@@ -81,3 +82,8 @@ def test_the_gate_does_not_hold_a_map_against_the_candidate():
     finding = gate.at_the_gate(inquiry_into(frame, keys, shadow=["v2"], floors=floors))
     assert finding.data["gate"] == "pass"
     assert finding.data["floors"][0]["difference"] == pytest.approx(0, abs=1e-6)
+
+
+def test_coarse_scores_keep_their_ties():
+    coarse = TRUE.assign(score=expit(2 * np.round(logit(TRUE.score) / 2)))
+    assert figures(run(mapped(coarse))) == pytest.approx(figures(run(coarse)), abs=0.005)
