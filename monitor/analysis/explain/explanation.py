@@ -18,7 +18,7 @@ from monitor.analysis.explain.ground import Ground
 from monitor.analysis.explain.incident import Alarm
 from monitor.analysis.explain.mistakes import Rival, rival_in
 from monitor.analysis.explain.rates import between, model_output
-from monitor.analysis.explain.shortfalls import Shortfall
+from monitor.analysis.explain.shortfalls import RecallUnderFloor
 from monitor.analysis.finding import Status
 from monitor.config import Model
 from monitor.windows import WEEK
@@ -52,7 +52,7 @@ class Explanation:
     causes: tuple[Cause, ...]  # the one to start from comes first
     inputs: tuple[ChangedInput, ...]  # the likeliest cause first
     last_outage: DeadScores | None  # whether or not it is a cause
-    shortfall: Shortfall | None  # only without a cause or a firm alarm
+    shortfall: RecallUnderFloor | None  # only without a cause or a firm alarm
     untried: FreshStart | None  # the newest, while too few cases have been labelled since
     new_flags: Fall | None  # a plain change, up or down, in the flags of the days that wait for labels
 

@@ -12,23 +12,23 @@ from monitor.windows import LATEST, WEEK, Span
 
 
 @dataclass(frozen=True, eq=False)
-class Shortfall:
+class RecallUnderFloor:
     recall: Fall  # there may be no rows before it
     floor: float
     segment: tuple[str, str] | None
 
 
-def shortfall_in(brief: Brief, leads: Sequence[Lead], compared: Fall | None) -> Shortfall | None:
+def shortfall_in(brief: Brief, leads: Sequence[Lead], compared: Fall | None) -> RecallUnderFloor | None:
     """By the floors' own checks, or else by the comparison that the answer gives."""
     found = [one for lead in leads for one in _by_the_checks(brief, lead)]
     if compared is not None and compared.contrast.after.value < (
         floor := compared.rate.floor_in(leads[0].search.model)
     ):
-        found += [Shortfall(compared, floor, None)] * (leads[0].segment is None)
+        found += [RecallUnderFloor(compared, floor, None)] * (leads[0].segment is None)
     return min(found, key=lambda one: one.segment is not None, default=None)
 
 
-def _by_the_checks(brief: Brief, lead: Lead) -> Iterator[Shortfall]:
+def _by_the_checks(brief: Brief, lead: Lead) -> Iterator[RecallUnderFloor]:
     """One poor day is under the floor now and then. It counts if it is hardly chance, or has lasted."""
     rate = Rate("recall", lead.class_index)
     for check in _below(brief, lead.search.model.classes[lead.class_index]):
@@ -45,7 +45,7 @@ def _by_the_checks(brief: Brief, lead: Lead) -> Iterator[Shortfall]:
         has_lasted = len(after) >= FEWEST_TRIALS and after.time[-1] - after.time[0] >= WEEK
         is_plain = recall.contrast.sureness >= (FAIRLY_SURE if check.segment is None else SURE)
         if after.value < check.limit and (has_lasted or is_plain):
-            yield Shortfall(recall, check.limit, check.segment)
+            yield RecallUnderFloor(recall, check.limit, check.segment)
 
 
 def _below(brief: Brief, class_name: str) -> list[Check]:

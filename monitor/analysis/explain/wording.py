@@ -18,7 +18,7 @@ from monitor.analysis.explain.explanation import LARGE_DROP, Explanation
 from monitor.analysis.explain.falls import FAIRLY_SURE, SURE, Fall, finest_calendar
 from monitor.analysis.explain.incident import Alarm
 from monitor.analysis.explain.rates import FEWEST_TRIALS, Rate
-from monitor.analysis.explain.shortfalls import Shortfall
+from monitor.analysis.explain.shortfalls import RecallUnderFloor
 from monitor.config import Model
 from monitor.refresh.verdicts import describe
 from monitor.windows import DAY
@@ -274,7 +274,7 @@ def _of_recall(found: Explanation) -> str:
     return f"{name} has not clearly fallen: {figures}"
 
 
-def _of_a_shortfall(found: Explanation, shortfall: Shortfall) -> Iterator[str]:
+def _of_a_shortfall(found: Explanation, shortfall: RecallUnderFloor) -> Iterator[str]:
     recall, contrast = shortfall.recall, shortfall.recall.contrast
     name = rate_name(found, recall.rate) + _where(shortfall.segment)
     figures = f"{percent(contrast.after.value)} {_since(found.model, recall)}"
