@@ -86,9 +86,10 @@ def _in_words(inquiry: Inquiry, found: Explanation, spots: Sequence[WeakSpot]) -
 
 
 def blames_an_event(finding: Finding) -> bool:
-    """Whether dead scores, a broken input, a version or a threshold account for most of the drop."""
+    """Whether dead scores, a broken input, a version or a threshold that was not meant account for most of the drop."""
     kinds = {event.kind for event in get_args(Event)}
-    return bool(sum(cause["share"] or 0 for cause in finding.data.get("causes", ()) if cause["kind"] in kinds) > 0.5)
+    faults = [cause for cause in finding.data.get("causes", ()) if not cause.get("is_meant")]
+    return bool(sum(cause["share"] or 0 for cause in faults if cause["kind"] in kinds) > 0.5)
 
 
 def _extent(found: Explanation) -> dict[str, object]:

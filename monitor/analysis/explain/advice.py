@@ -39,16 +39,16 @@ _PLURALS = {"miss": "misses", "false_alarm": "false alarms", "error": "errors"}
 
 
 def advice(found: Explanation, spots: Sequence[WeakSpot]) -> tuple[str, ...]:
-    causes = [cause for cause in found.causes[:3] if cause is found.causes[0] or cause.share != 0]
+    causes = [cause for cause in found.faults[:3] if cause is found.faults[0] or cause.share != 0]
     if (fix := _untested_fix(found)) is not None:  # the rows show at once whether these have ended
         causes = [cause for cause in causes if isinstance(cause, Event)]
     steps = [step for cause in causes for step in _for(found, cause)]
-    if found.causes and (asked := found.input_asked_about):
+    if found.faults and (asked := found.input_asked_about):
         own = [cause for cause in found.causes if isinstance(cause, BrokenInput) and cause.input is asked]
         steps[:0] = _for_input(found, own[0]) if own else [_for_harmless_input(found, asked)]
     lasts = any(cause.lasts for cause in causes)
-    if not found.causes:
-        steps += _without_a_cause(found)
+    if not found.faults:
+        steps += _without_a_fault(found)
     elif fix is not None and not lasts:
         steps.append(
             f"`fixes` has a fix on {when(found.model, fix)}. The labels from then on will show whether it worked."
@@ -57,7 +57,7 @@ def advice(found: Explanation, spots: Sequence[WeakSpot]) -> tuple[str, ...]:
         steps.insert(0, f"`fixes` has a fix on {when(found.model, fix)}, but the rows do not yet show that it worked.")
     elif found.status == "act" and _needs_a_fresh_start(found, lasts=lasts):
         steps.append(_RECORD_THE_FIX)
-    for spot in (spot for spot in spots[:1] if not found.causes and spot.excess_share >= _WORTH_MENDING):
+    for spot in (spot for spot in spots[:1] if not found.faults and spot.excess_share >= _WORTH_MENDING):
         errors = _PLURALS[spot.kind] + (
             "" if spot.class_index is None else f" of class {found.model.classes[spot.class_index]}"
         )
@@ -79,7 +79,7 @@ def _needs_a_fresh_start(found: Explanation, *, lasts: bool) -> bool:
 
 def _untested_fix(found: Explanation) -> int | None:
     """One that has come since the causes did, and that the rows are too early to judge."""
-    fix = newest_fix(found.ground.rows, max((cause.since for cause in found.causes), default=LATEST))
+    fix = newest_fix(found.ground.rows, max((cause.since for cause in found.faults), default=LATEST))
     if fix is None or any(cause.failed_fix for cause in found.causes):
         return None
     is_tested = found.fall is not None and len(found.fall.contrast.after.between(fix)) >= FEWEST_TRIALS
@@ -222,7 +222,7 @@ def _ranking(sample: Sample, class_index: int) -> float | None:
     return ClassMetrics.of(against_rest(sample.rows, class_index, scores=True))["roc_auc"]
 
 
-def _without_a_cause(found: Explanation) -> Iterator[str]:
+def _without_a_fault(found: Explanation) -> Iterator[str]:
     incident = found.alarm.incident if found.alarm and found.has_firm_alarm else None
     if found.unscored_outage:
         yield from _for(found, found.unscored_outage)
@@ -239,6 +239,8 @@ def _without_a_cause(found: Explanation) -> Iterator[str]:
         yield "Give --from and --to around one dip, to see what differs then."
     elif incident and incident.kind != "input":
         yield "Give an earlier --from, or more columns with --columns."
+    elif found.fall and not found.fall.rate.needs_labels:
+        yield "Wait for labels to show that the floors hold, or get some sooner with `recallwatch sample`."
     elif found.new_flags:
         yield f"Find out what changed on {when(found.model, found.new_flags.since)}, and have some newer rows labelled."
     elif found.untried:

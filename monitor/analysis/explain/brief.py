@@ -11,6 +11,7 @@ from monitor.analysis.explain.ground import Ground
 from monitor.analysis.explain.incident import alarm_named, alarms_of
 from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.sample import Sample
+from monitor.results import Check
 from monitor.windows import LATEST
 
 
@@ -34,6 +35,12 @@ class Brief:
         self.segment = self.incident.segment if self.incident else None
         if self.segment and not len(self.ground.within(self.segment).rows):  # such as the folded "(other)"
             self.segment = None
+
+    @property
+    def checks(self) -> list[Check]:
+        """Of its version, at the end of the period."""
+        versions = self.inquiry.result_at_end.versions
+        return [check for own in versions if own.version == self.version for check in own.checks]
 
     def unscored(self, ground: Ground, *, to_the_newest: bool = False) -> Iterator[Sample]:
         """The rows without a score, if there are any."""

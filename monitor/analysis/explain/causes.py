@@ -1,5 +1,6 @@
 """What can be behind a fall."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -19,6 +20,11 @@ class Cause:
     @property
     def lasts(self) -> bool:
         return self.until is None and not self.looks_undone
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether it is something to put right."""
+        return not (isinstance(self, MovedThreshold) and self.is_meant)
 
     @property
     def span(self) -> Span:
@@ -53,6 +59,7 @@ class MovedThreshold(Cause):
     new: float
     where: dict[str, str]  # that it applies to, as far as the config says
     value_at_old: float  # of the rate that fell, had the threshold stayed
+    is_meant: bool = False  # the config gives it, and it takes no rate under a floor
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,3 +88,8 @@ class FallEverywhere(Cause):
 # Something that was done or went wrong at a known time. The others only describe a fall.
 Event = DeadScores | BrokenInput | NewVersion | MovedThreshold
 BY_WORTH = (DeadScores, BrokenInput, NewVersion, MovedThreshold, FallenSegment, ChangedMix, FallEverywhere)
+
+
+def are_as_meant(causes: Sequence[Cause]) -> bool:
+    """Whether a change that was meant is all that there is to a fall."""
+    return bool(causes) and not any(cause.is_fault for cause in causes)

@@ -40,6 +40,7 @@ class ChangedInput:
     new_texts: tuple[str, ...] = ()  # that took the place of others, if it was renamed
     quotes_rare_text: bool = False  # in `words`
     accepted: int | None = None  # its time in `accepted_inputs`
+    only_adds: bool = False  # it has new categories, and the old ones are all still there
 
     @property
     def is_broken(self) -> bool:

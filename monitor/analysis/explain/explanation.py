@@ -10,12 +10,14 @@ from monitor.analysis.explain.causes import (
     DeadScores,
     Event,
     MovedThreshold,
+    are_as_meant,
 )
 from monitor.analysis.explain.changed_inputs import ChangedInput
 from monitor.analysis.explain.columns import Columns
 from monitor.analysis.explain.falls import FAIRLY_SURE, SURE, Fall
 from monitor.analysis.explain.ground import Ground
 from monitor.analysis.explain.incident import Alarm
+from monitor.analysis.explain.meant import is_launch
 from monitor.analysis.explain.mistakes import Rival, rival_in
 from monitor.analysis.explain.rates import between, model_output
 from monitor.analysis.explain.shortfalls import RecallUnderFloor
@@ -52,7 +54,7 @@ class Explanation:
     causes: tuple[Cause, ...]  # the one to start from comes first
     inputs: tuple[ChangedInput, ...]  # the likeliest cause first
     last_outage: DeadScores | None  # whether or not it is a cause
-    shortfall: RecallUnderFloor | None  # only without a cause or a firm alarm
+    shortfall: RecallUnderFloor | None  # only without a fault or a firm alarm
     untried: FreshStart | None  # the newest, while too few cases have been labelled since
     new_flags: Fall | None  # a plain change, up or down, in the flags of the days that wait for labels
 
@@ -82,8 +84,18 @@ class Explanation:
     @property
     def harmless_inputs(self) -> list[ChangedInput]:
         """Those that broke without moving the output. The one asked about comes first."""
-        harmless = [one for one in self.inputs if one.is_broken and not one.effect]
+        harmless = [one for one in self.inputs if one.is_broken and not one.effect and one not in self.launches]
         return sorted(harmless, key=lambda one: one is not self.input_asked_about)
+
+    @property
+    def launches(self) -> list[ChangedInput]:
+        """New values of segments that account for no part of a drop."""
+        charged = [cause.input for cause in self.causes if isinstance(cause, BrokenInput)]
+        return [one for one in self.inputs if is_launch(self.model, one) and one not in charged]
+
+    @property
+    def faults(self) -> list[Cause]:
+        return [cause for cause in self.causes if cause.is_fault]
 
     def is_too_weak(self, cause: BrokenInput) -> bool:
         """Whether the output of all rows moved far more with its break than the model's use of it accounts for."""
@@ -106,14 +118,20 @@ class Explanation:
 
     @property
     def has_firm_alarm(self) -> bool:
-        return self.alarm is not None and self.alarm.is_firm
+        if self.alarm is None or not self.alarm.is_firm:
+            return False
+        # Other flags are what a new threshold is for.
+        return not (self.alarm.incident.metric == "flag_rate" and are_as_meant(self.causes))
 
     @property
     def status(self) -> Status:
         if self.has_firm_alarm or any(
-            isinstance(one, DeadScores | BrokenInput | MovedThreshold) for one in self.causes
+            isinstance(one, DeadScores | BrokenInput | MovedThreshold) for one in self.faults
         ):
             return "act"
+        if self.fall is not None and are_as_meant(self.causes):
+            is_seen = self.fall.rate.needs_labels and not self.is_provisional and self.part.blind_since is None
+            return "fine" if is_seen and not (self.shortfall or self.untried or self.new_flags) else "unknown"
         if self.fall is not None:
             left = self.fall.contrast.after.value / self.fall.contrast.before.value
             is_alarming = left < (_FLAGS_LEFT_BY_A_BAD_VERSION if self.has_event else _FLAGS_LEFT_BY_FEWER_CASES)

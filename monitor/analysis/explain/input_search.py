@@ -18,7 +18,7 @@ from monitor.analysis.explain.falls import Fall, finest_calendar
 from monitor.analysis.explain.ground import Ground
 from monitor.analysis.explain.leads import Lead, most_fallen, segments_of
 from monitor.analysis.explain.rates import FEWEST_TRIALS, Rate, between, evenly
-from monitor.analysis.explain.renames import renamed_inputs
+from monitor.analysis.explain.renames import only_adds, renamed_inputs
 from monitor.analysis.sample import Sample
 from monitor.stats.profiles import Profiles
 from monitor.tables import Bools
@@ -34,6 +34,7 @@ class InputSearch:
         self._profiles = profiles_by_column(self._parts_of(brief.ground), brief.columns.inputs)
         self.breaks = self._breaks_in(self._parts_of(brief.ground), self._profiles)  # of all rows, at any time
         self.breaks += self._ticketed()
+        self.breaks = [replace(one, only_adds=only_adds(brief.ground.rows, one)) for one in self.breaks]
 
     def changed(self, lead: Lead, fall: Fall | None) -> tuple[ChangedInput, ...]:
         """Those that last, and those of the period or the fall. The likeliest cause comes first."""
@@ -109,9 +110,11 @@ class InputSearch:
     def _breaks_within(
         self, ground: Ground, segment: tuple[str, str] | None, columns: Sequence[str] = ()
     ) -> list[ChangedInput]:
-        parts = self._parts_of(ground if segment is None else ground.within(segment))
+        part = ground if segment is None else ground.within(segment)
+        parts = self._parts_of(part)
         profiles = profiles_by_column(parts, columns or self._brief.columns.inputs)
-        return [replace(one, segment=segment) for one in self._breaks_in(parts, profiles)]
+        breaks = self._breaks_in(parts, profiles)
+        return [replace(one, segment=segment, only_adds=only_adds(part.rows, one)) for one in breaks]
 
     def _ticketed(self) -> list[ChangedInput]:
         """Those that the rows at hand do not show. A ticket rests on another sample of them."""

@@ -1,9 +1,20 @@
 """Finds an explanation: the class and the rows that fell, the inputs that changed, and then the causes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from monitor.analysis.explain.brief import Brief
-from monitor.analysis.explain.causes import BY_WORTH, BrokenInput, Cause, DeadScores, FallenSegment, FallEverywhere
+from monitor.analysis.explain.causes import (
+    BY_WORTH,
+    BrokenInput,
+    Cause,
+    DeadScores,
+    Event,
+    FallenSegment,
+    FallEverywhere,
+    MovedThreshold,
+    are_as_meant,
+)
 from monitor.analysis.explain.changed_inputs import ChangedInput
 from monitor.analysis.explain.dating import dated_by_its_causes, dated_by_the_scores
 from monitor.analysis.explain.explanation import Explanation, FreshStart
@@ -12,6 +23,7 @@ from monitor.analysis.explain.following import fall_in, new_flags, rate_around
 from monitor.analysis.explain.ground import arrival_of, arrivals
 from monitor.analysis.explain.input_search import InputSearch
 from monitor.analysis.explain.leads import Lead, leads_of, with_parts
+from monitor.analysis.explain.meant import is_launch, is_meant
 from monitor.analysis.explain.rates import FEWEST_TRIALS, Rate
 from monitor.analysis.explain.shares import causes_of
 from monitor.analysis.explain.shortfalls import shortfall_in
@@ -27,18 +39,11 @@ def explain(inquiry: Inquiry, columns: Sequence[str] = (), incident_name: str | 
     brief = Brief(inquiry, columns, incident_name)
     input_search = InputSearch(brief)
     leads = list(leads_of(brief, input_search.breaks))
-    found = ((lead, fall_in(brief, lead)) for lead in with_parts(brief, leads))
-    plainest = next((lead for lead in leads if _dead_during(brief, lead, None)), leads[0])
-    lead, fall = next((pair for pair in found if pair[1] is not None), (plainest, None))
+    trail = _best_trail(brief, input_search, leads)
+    lead, fall, causes = trail.lead, trail.fall, trail.causes
     part, index = lead.part, lead.class_index
-    if fall is not None and fall.since not in lead.search.events:
-        fall = dated_by_the_scores(fall, part.rows)
-    inputs = input_search.changed(lead, fall)
-    causes = _causes(brief, lead, fall, inputs)
-    if fall is not None and (dated := dated_by_its_causes(fall, causes)) is not fall:
-        fall, inputs = dated, input_search.changed(lead, dated)
-        causes = _causes(brief, lead, fall, inputs)
-    untried = None if causes else _untried(brief, lead)
+    has_fault, is_firm = any(cause.is_fault for cause in causes), brief.alarm is not None and brief.alarm.is_firm
+    untried = None if has_fault else _untried(brief, lead)
     since = untried.time if untried else arrival_of(lead.ground.rows)
     span = fall.span if fall else causes[0].span if causes else None if since is None else Span(since, LATEST)
     recall, flags = (rate_around(lead, Rate(metric, index), span, fall) for metric in ("recall", "flag_rate"))
@@ -53,12 +58,64 @@ def explain(inquiry: Inquiry, columns: Sequence[str] = (), incident_name: str | 
         recall=recall,
         flags=flags,
         causes=tuple(causes),
-        inputs=inputs,
-        shortfall=None if causes or (brief.alarm and brief.alarm.is_firm) else shortfall_in(brief, leads, recall),
+        inputs=trail.inputs,
+        shortfall=None if has_fault or is_firm else shortfall_in(brief, leads, None if causes else recall),
         untried=untried,
         last_outage=next(iter(lead.dead), None),
-        new_flags=None if causes else next(filter(None, map(new_flags, leads)), None),
+        new_flags=None if has_fault else next(filter(None, map(new_flags, leads)), None),
     )
+
+
+@dataclass(frozen=True, eq=False)
+class _Trail:
+    """Where a lead led."""
+
+    lead: Lead
+    fall: Fall | None
+    inputs: tuple[ChangedInput, ...]
+    causes: list[Cause]
+
+
+def _best_trail(brief: Brief, input_search: InputSearch, leads: list[Lead]) -> _Trail:
+    """The first fall. One that was meant comes last, so that it hides no other."""
+    meant = None
+    for lead in with_parts(brief, leads):
+        if (trail := _trail_of_a_fall(brief, input_search, lead)) is None:
+            continue
+        if not are_as_meant(trail.causes):
+            return trail
+        meant = meant or trail
+    plainest = next((lead for lead in leads if _dead_during(brief, lead, None)), leads[0])
+    trail = _trail(brief, input_search, plainest, None)
+    return trail if trail.causes or meant is None else meant
+
+
+def _trail_of_a_fall(brief: Brief, input_search: InputSearch, lead: Lead) -> _Trail | None:
+    if (fall := fall_in(brief, lead)) is None:
+        return None
+    events = lead.search.events
+    trail = _trail(
+        brief, input_search, lead, fall if fall.since in events else dated_by_the_scores(fall, lead.part.rows)
+    )
+    assert trail.fall is not None
+    is_at_a_launch = any(one.since == fall.since and is_launch(lead.search.model, one) for one in input_search.breaks)
+    has_own_event = any(isinstance(one, Event) and abs(one.since - fall.since) < DAY for one in trail.causes)
+    if is_at_a_launch and fall.since in events and not has_own_event:  # then the launch does not date it either
+        search = replace(lead.search, events=tuple(time for time in events if time != fall.since))
+        if again := _trail_of_a_fall(brief, input_search, replace(lead, search=search)):
+            return again
+    dated = dated_by_its_causes(trail.fall, trail.causes)
+    return trail if dated is trail.fall else _trail(brief, input_search, lead, dated)
+
+
+def _trail(brief: Brief, input_search: InputSearch, lead: Lead, fall: Fall | None) -> _Trail:
+    inputs = input_search.changed(lead, fall)
+    causes = [
+        cause
+        for cause in _causes(brief, lead, fall, inputs)
+        if cause.share or not (isinstance(cause, BrokenInput) and is_launch(lead.search.model, cause.input))
+    ]
+    return _Trail(lead, fall, inputs, causes)
 
 
 def _causes(brief: Brief, lead: Lead, fall: Fall | None, inputs: Sequence[ChangedInput]) -> list[Cause]:
@@ -70,7 +127,10 @@ def _causes(brief: Brief, lead: Lead, fall: Fall | None, inputs: Sequence[Change
     if fall is None:
         return list(known)
     part = lead.part
-    causes = causes_of(fall, known, threshold_change(part.rows, fall), brief.columns.searched)
+    change = threshold_change(part.rows, fall)
+    causes = causes_of(fall, known, change, brief.columns.searched)
+    if change is not None and is_meant(brief, lead, change):
+        causes = [replace(one, is_meant=True) if isinstance(one, MovedThreshold) else one for one in causes]
     causes = [with_the_rate_since_a_fix(part, fall, _placed(cause, lead, fall)) for cause in causes]
     return sorted(
         causes, key=lambda one: (_is_beside_the_point(one, fall), BY_WORTH.index(type(one)), -(one.share or 0))

@@ -45,6 +45,18 @@ def renamed_inputs(rows: Sample, columns: Sequence[str], fall: Fall) -> Iterator
             )
 
 
+def only_adds(rows: Sample, broken: ChangedInput) -> bool:
+    """Whether its new categories came beside the old ones, and took the place of none."""
+    if broken.change != "category":
+        return False
+    sides = between(rows, broken.since - 4 * WEEK, broken.since), rows.take(broken.is_among(rows))
+    early, late = (
+        pd.Series(side.take(evenly(len(side), _MOST_ROWS)).pick(rows.cases.columns[broken.column])) for side in sides
+    )
+    # Its first window may still hold old names.
+    return not len(_only_in(early, late[len(late) // 2 :]))
+
+
 def _only_in(one: "pd.Series[str]", other: "pd.Series[str]") -> "pd.Series[float]":
     """The shares of the texts that one has, and that the other plainly lacks."""
     shares = one[one != MISSING].value_counts() / len(one)

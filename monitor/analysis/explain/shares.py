@@ -4,7 +4,9 @@ Causes are tried in turn. Each takes the rows that it touched, and is charged wi
 The next sees only the rows that are left, so nothing counts twice.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -46,10 +48,9 @@ def causes_of(
     causes: list[Cause] = [*ledger.threshold(threshold)]
     # A broken input may be why the scores are dead, and not the other way round.
     causes += [ledger.known(cause) for cause in sorted(known, key=lambda one: isinstance(one, DeadScores))]
-    # The rows of a break that is not charged are still there, and its values would bend any range of its column.
-    idle = {cause.input.column for cause in causes if isinstance(cause, BrokenInput) and cause.share == 0}
-    columns = [name for name in columns if name not in idle]
-    causes += [*ledger.version(), *ledger.segments(columns), *ledger.mix(columns)]
+    idle = [cause.input for cause in causes if isinstance(cause, BrokenInput) and not cause.share]
+    causes += ledger.version()
+    causes += ledger.segments_and_mix(columns, [one for one in idle if not one.only_adds])
     claimed = sum(cause.share or 0 for cause in causes)
     is_alone = sum(bool(cause.share) for cause in causes) == 1
     if is_alone and claimed >= _NEARLY_ALL and ledger.left.sureness < _BY_CHANCE:
@@ -64,6 +65,7 @@ class _Ledger:
         self._fall = fall
         self._whole = fall.contrast.thinned()
         self.left = self._whole
+        self._all_after = self._whole.after.total  # the weight that shares are of
         self._later = aftermath(fall)
 
     def threshold(self, change: ThresholdChange | None) -> Iterator[Cause]:
@@ -99,11 +101,16 @@ class _Ledger:
         was_there = self.left.before.time >= cause.since + slack
         if self._did_well_before(was_there, touched) or self._was_as_low_before(since, touched):
             return replace(cause, share=0.0)
-        were = self.left.before
-        if broken and not touched.all():
-            were, others = _forerunners(self.left, touched, broken.segment[0] if broken.segment else broken.column)
-            self.left = replace(self.left, before=others)
-        return replace(cause, share=self._charge(touched, were.value))
+        if broken is None or touched.all():
+            return replace(cause, share=self._charge(touched, self.left.before.value))
+        were, others = _forerunners(self.left, touched, broken.segment[0] if broken.segment else broken.column)
+        own, rest = Contrast(were, self.left.after.take(touched)), Contrast(others, self.left.after.take(~touched))
+        stands_out = own.drop - max(rest.drop, 0) >= _BY_CHANCE * math.sqrt(own.variance + rest.variance)
+        share = self._share(own.after, were.value, rest)
+        if share < _LEAST_SHARE and not stands_out:
+            return replace(cause, share=0.0)  # and its rows stay, since they may show the real cause
+        self.left = rest
+        return replace(cause, share=share)
 
     def version(self) -> Iterator[Cause]:
         """The one whose part of the rows grew the most."""
@@ -139,7 +146,43 @@ class _Ledger:
             if self._loss(touched, usual) >= _LEAST_SHARE:
                 yield replace(cause, share=self._charge(touched, usual))
 
-    def segments(self, columns: Sequence[str]) -> Iterator[Cause]:
+    def segments_and_mix(
+        self, columns: Sequence[str], idle: Sequence[ChangedInput]
+    ) -> list[FallenSegment | ChangedMix]:
+        """The rows of `idle` breaks are still there, and would bend any range of their columns.
+
+        So such a column is searched in the rows where it can be compared, which then stand for all.
+        """
+        bent = {one.column for one in idle}
+        for broken in idle:
+            part = self._where_comparable(broken)
+            found = part._described([name for name in columns if name == broken.column or name not in bent])
+            if any(broken.column in cause.where for cause in found):
+                self.left = part.left
+                return found
+        return self._described([name for name in columns if name not in bent])
+
+    def _where_comparable(self, broken: ChangedInput) -> "_Ledger":
+        """The rows that have a value, or else those on the same side of the break as the start of the fall."""
+
+        def comparable(rows: Observed) -> Observed:
+            if rows.sample.offline:
+                return rows
+            if broken.change == "missing":
+                return rows.take(~_is_empty(rows, broken.column))
+            return rows.take(broken.span.holds(rows.time) == (broken.since < self._fall.since < broken.span.end))
+
+        part = copy(self)
+        part.left = Contrast(comparable(self.left.before), comparable(self.left.after))
+        part._later = comparable(self._later)
+        if len(part.left.after):
+            part._all_after *= part.left.after.total / self.left.after.total
+        return part
+
+    def _described(self, columns: Sequence[str]) -> list[FallenSegment | ChangedMix]:
+        return [*self._segments(columns), *self._changed_mix(columns)]
+
+    def _segments(self, columns: Sequence[str]) -> Iterator[FallenSegment | ChangedMix]:
         """One that is new is a change of mix."""
         for _ in range(_MOST_SEGMENTS):
             before, after = self.left.before, self.left.after
@@ -173,7 +216,7 @@ class _Ledger:
             cells = cells.at_the_new(mix)
         return fallen_segment(cells, self._fall.rate)
 
-    def mix(self, columns: Sequence[str]) -> Iterator[Cause]:
+    def _changed_mix(self, columns: Sequence[str]) -> Iterator[ChangedMix]:
         if not self.left.has_enough:
             return
         cells = Cells(self.left, columns, self._later)
@@ -182,7 +225,7 @@ class _Ledger:
             self.left = cells.at_the_new(mix).contrast
 
     def _share_of_mix(self, mix: Mix) -> float:
-        return min(mix.drop, self.left.drop) * self.left.after.total / self._whole.after.total / self._whole.drop
+        return min(mix.drop, self.left.drop) * self.left.after.total / self._all_after / self._whole.drop
 
     def _mix(self, grown: Segment, share: float) -> ChangedMix:
         """It is dated as a fall in the share of the other rows."""
@@ -223,7 +266,7 @@ class _Ledger:
 
     def _share(self, touched: Observed, usual: float, others: Contrast) -> float:
         lost = usual - touched.value - (others.drop if others.sureness >= FAIRLY_SURE else 0)
-        return max(lost * touched.total / self._whole.after.total / self._whole.drop, 0)
+        return max(lost * touched.total / self._all_after / self._whole.drop, 0)
 
 
 def _serving(cases: Cases, span: Span) -> dict[str, float]:
@@ -254,6 +297,11 @@ def _forerunners(contrast: Contrast, touched: Bools, column: str) -> tuple[Obser
     return were or before, others or before
 
 
+def _is_empty(rows: Observed, column: str) -> Bools:
+    values = pd.Series(rows.sample.pick(rows.sample.cases.columns[column]))
+    return np.asarray(values.isna() | (values == MISSING))
+
+
 def _touched_by(broken: ChangedInput, contrast: Contrast) -> Bools:
     """The rows that hold its broken values or, where those look like any other, all rows of its time."""
     before, after = contrast.before, contrast.after
@@ -261,7 +309,7 @@ def _touched_by(broken: ChangedInput, contrast: Contrast) -> Bools:
     column = after.sample.cases.columns[broken.column]
     values = pd.Series(after.sample.pick(column))
     if broken.change == "missing":
-        return np.asarray(during & (values.isna() | (values == MISSING)))
+        return np.asarray(during & _is_empty(after, broken.column))
     if broken.new_texts:
         return np.asarray(during & values.isin(broken.new_texts))
     if broken.change == "category" and not before.sample.offline:

@@ -51,8 +51,6 @@ def _by_the_checks(brief: Brief, lead: Lead) -> Iterator[RecallUnderFloor]:
 def _below(brief: Brief, class_name: str) -> list[Check]:
     return [
         check
-        for own in brief.inquiry.result_at_end.versions
-        if own.version == brief.version
-        for check in own.checks
+        for check in brief.checks
         if (check.kind, check.metric, check.class_name, check.state) == ("floor", "recall", class_name, "below")
     ]

@@ -12,7 +12,7 @@ from monitor.analysis.explain.rates import Contrast, Observed, Rate, between, wi
 from monitor.analysis.sample import Sample
 from monitor.config import Model
 from monitor.tables import Bools
-from monitor.windows import DAY, EARLIEST, LATEST, WEEK
+from monitor.windows import DAY, EARLIEST, LATEST, WEEK, Span
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,11 @@ class ThresholdChange:
     new: float
     where: dict[str, str]
     differs: Bools  # by row of the cases: whether the old threshold would have decided otherwise
+    is_configured: bool  # the config gives the new one
+
+    @property
+    def span(self) -> Span:
+        return Span(self.since, LATEST if self.until is None else self.until)
 
     def undone(self, rate: Rate, rows: Observed) -> Observed:
         """As the old threshold would have decided."""
@@ -39,17 +44,11 @@ def threshold_change(rows: Sample, fall: Fall) -> ThresholdChange | None:
     every = between(to_the_newest(rows), int(reference.time[0]), LATEST)
     cut = len(between(every, EARLIEST, fall.since)) * 3 // 4  # the threshold may have moved before the fall's date
     earlier, later = every.take(slice(cut)), every.take(slice(cut, None))
-    was, now = _decisions(earlier, index), _decisions(later, index)
-    keys = list(now.columns.drop(["score", "flagged"]))
-    # The threshold lay between the highest score that passed and the lowest that was flagged.
-    was = was.assign(passed=was.score.mask(was.flagged), reached=was.score.where(was.flagged))
-    cuts = now[keys].merge(was.groupby(keys, dropna=False).agg({"passed": "max", "reached": "min"}), "left", keys)
-    lost = ~now.flagged & (now.score >= np.maximum(cuts.passed, cuts.reached))
-    gained = now.flagged & (now.score <= np.minimum(cuts.passed, cuts.reached))
+    lost, gained = decided_otherwise(later, earlier, index)
     time = later.pick(cases.rows.time)
     is_during = time < min(fall.span.end, rows.scope.end or LATEST)
     rose = lost[is_during].sum() > gained[is_during].sum()
-    is_changed = (lost if rose else gained).to_numpy()
+    is_changed = lost if rose else gained
     changed = later.take(is_changed & is_during)
     if not len(changed):
         return None
@@ -66,8 +65,21 @@ def threshold_change(rows: Sample, fall: Fall) -> ThresholdChange | None:
         until = next((start for start in restored if start <= time[-1]), until)
     differs = np.zeros(len(cases.rows), bool)
     differs[changed.positions] = True
-    change = ThresholdChange(since, until, old, new, where, differs)
+    is_given = any(entry.value == new and (entry.start or EARLIEST) <= first for entry in model.threshold)
+    change = ThresholdChange(since, until, old, new, where, differs, is_given or not model.predictions.predicted)
     return None if _moved_with_the_scores(change, rows, fall) else change
+
+
+def decided_otherwise(rows: Sample, reference: Sample, class_index: int) -> tuple[Bools, Bools]:
+    """The rows that passed though the reference's thresholds would have flagged them, and the other way round."""
+    was, now = _decisions(reference, class_index), _decisions(rows, class_index)
+    keys = list(now.columns.drop(["score", "flagged"]))
+    # The threshold lay between the highest score that passed and the lowest that was flagged.
+    was = was.assign(passed=was.score.mask(was.flagged), reached=was.score.where(was.flagged))
+    cuts = now[keys].merge(was.groupby(keys, dropna=False).agg({"passed": "max", "reached": "min"}), "left", keys)
+    lost = ~now.flagged & (now.score >= np.maximum(cuts.passed, cuts.reached))
+    gained = now.flagged & (now.score <= np.minimum(cuts.passed, cuts.reached))
+    return lost.to_numpy(), gained.to_numpy()
 
 
 def _moved_with_the_scores(change: ThresholdChange, rows: Sample, fall: Fall) -> bool:
@@ -77,7 +89,7 @@ def _moved_with_the_scores(change: ThresholdChange, rows: Sample, fall: Fall) ->
     old one would have just kept it.
     """
     flags = Rate("flag_rate", fall.rate.class_index)
-    week = between(rows, change.since - WEEK, min(change.since + WEEK, change.until or LATEST))
+    week = between(rows, change.since - WEEK, min(change.since + WEEK, change.span.end))
     actual = _around(change, flags.observe(week), fall)
     at_old = replace(actual, after=change.undone(flags, actual.after))
     if not actual.has_enough or abs(at_old.drop) <= abs(actual.drop):

@@ -53,7 +53,9 @@ def with_the_newest_rows(brief: Brief, ground: Ground, cause: DeadScores | Broke
 def with_the_rate_since_a_fix(part: Ground, fall: Fall, cause: Cause) -> Cause:
     """A version, a threshold or a fall may be mended in many ways, so the fix is judged by the rate that fell."""
     fix = newest_fix(part.rows, max(cause.since, fall.since))
-    if isinstance(cause, DeadScores | BrokenInput) or fix is None or not cause.lasts or fall.until is not None:
+    if isinstance(cause, DeadScores | BrokenInput) or not cause.is_fault:
+        return cause
+    if fix is None or not cause.lasts or fall.until is not None:
         return cause
     history = part.so_far(fall.rate) if fall.rate.needs_labels else part.history(fall.rate)
     since = replace(fall.contrast, after=history.between(fix))

@@ -14,7 +14,7 @@ from monitor.analysis.explain.causes import (
     NewVersion,
 )
 from monitor.analysis.explain.changed_inputs import ChangedInput
-from monitor.analysis.explain.explanation import LARGE_DROP, Explanation
+from monitor.analysis.explain.explanation import LARGE_DROP, Explanation, FreshStart
 from monitor.analysis.explain.falls import FAIRLY_SURE, SURE, Fall, finest_calendar
 from monitor.analysis.explain.incident import Alarm
 from monitor.analysis.explain.rates import FEWEST_TRIALS, Rate
@@ -38,6 +38,7 @@ def verdict(found: Explanation) -> str:
     asked, first = found.input_asked_about, next(iter(found.causes), None)
     if asked and first and not (isinstance(first, BrokenInput) and first.input is asked):
         sentences[:1] = input_message(found.model, asked).removesuffix("."), f"but there is more: {sentences[0]}"
+    sentences += (f"from {when(found.model, one.since)}, {one.column} {_state(one)}" for one in found.launches[:1])
     if empty := found.columns.empty:
         sentences.append(f"{_columns(empty)} empty in every row")
     return " ".join(f"{capitalised(sentence)}." for sentence in sentences)
@@ -100,6 +101,9 @@ def _of_causes(found: Explanation) -> Iterator[str]:
         yield from _failed_fix(found)
         yield from (f"also, {_event(model, cause, headline(found, cause))}" for cause in others[:1])
         return
+    if not found.faults and found.alarm and found.has_firm_alarm:
+        yield f"the ticket on the {describe(found.alarm.incident, found.alarm.version)} calls for action"
+        yield "apart from that, there is a change that was meant"
     fell, own = _fell(found, fall, first), replace(fall, since=first.since, until=first.until)
     match first:
         case DeadScores() | BrokenInput() | NewVersion() | MovedThreshold():
@@ -140,6 +144,22 @@ def _of_causes(found: Explanation) -> Iterator[str]:
         yield f"input {one.column} broke on {when(model, one.since)}, but the output does not seem to depend on it"
     if not fall.rate.needs_labels:
         yield "labels cannot yet show what that does to recall"
+    if not all(cause.is_fault for cause in found.causes):
+        yield from _of_what_was_meant(found, fall)
+
+
+def _of_what_was_meant(found: Explanation, fall: Fall) -> Iterator[str]:
+    """With whatever keeps the answer from being `fine`."""
+    holds = fall.rate.needs_labels and not (found.is_provisional or found.shortfall)
+    yield "the config gives that threshold" + ", and the floors hold under it" * holds
+    if found.shortfall:
+        yield from _of_a_shortfall(found, found.shortfall)
+    if found.new_flags and fall.rate.needs_labels:
+        yield _of_new_flags(found, found.new_flags)
+    if found.untried:
+        yield _of_a_fresh_start(found, found.untried)
+    if not found.faults and (since := found.part.blind_since):
+        yield f"the labels from {when(found.model, since)} on hide misses"
 
 
 def _failed_fix(found: Explanation) -> Iterator[str]:
@@ -306,18 +326,16 @@ def _without_a_cause(found: Explanation) -> Iterator[str]:
         yield _of_an_alarm(found.alarm)
     elif found.status == "fine" and not harmless:
         yield "nothing changed" + " that calls for action" * bool(
-            found.recall and found.recall.contrast.sureness >= SURE
+            found.launches or (found.recall and found.recall.contrast.sureness >= SURE)
         )
-    if new := found.new_flags:
-        went = f"{rate_name(found, new.rate)} went {_change(new)} {_dates(found.model, new)}"
-        yield f"{went}, and labels cannot yet show why"
+    if found.new_flags:
+        yield _of_new_flags(found, found.new_flags)
     if found.shortfall:
         yield from _of_a_shortfall(found, found.shortfall)
     elif found.recall:
         yield _of_recall(found)
-    elif start := found.untried:
-        what = "a fix went live" if start.version is None else f"version {start.version} came in"
-        yield f"{what} on {when(found.model, start.time)}, and too few cases are labelled since to know its recall"
+    elif found.untried:
+        yield _of_a_fresh_start(found, found.untried)
         if found.flags and not found.new_flags:
             flags = found.flags.contrast
             yield f"it flags {percent(flags.after.value)} of rows, against {percent(flags.before.value)} before"
@@ -331,6 +349,16 @@ def _without_a_cause(found: Explanation) -> Iterator[str]:
         yield f"the rows do not bear out the ticket on the {describe(found.alarm.incident, found.alarm.version)}"
     if found.recall and (since := found.ground.unsettled_since):
         yield f"labels from {when(found.model, since)} on are still to come"
+
+
+def _of_new_flags(found: Explanation, new: Fall) -> str:
+    went = f"{rate_name(found, new.rate)} went {_change(new)} {_dates(found.model, new)}"
+    return f"{went}, and labels cannot yet show why"
+
+
+def _of_a_fresh_start(found: Explanation, start: FreshStart) -> str:
+    what = "a fix went live" if start.version is None else f"version {start.version} came in"
+    return f"{what} on {when(found.model, start.time)}, and too few cases are labelled since to know its recall"
 
 
 def _of_an_alarm(alarm: Alarm) -> str:
