@@ -93,19 +93,21 @@ def _best_trail(brief: Brief, input_search: InputSearch, leads: list[Lead]) -> _
 def _trail_of_a_fall(brief: Brief, input_search: InputSearch, lead: Lead) -> _Trail | None:
     if (fall := fall_in(brief, lead)) is None:
         return None
-    events = lead.search.events
-    trail = _trail(
-        brief, input_search, lead, fall if fall.since in events else dated_by_the_scores(fall, lead.part.rows)
-    )
-    assert trail.fall is not None
-    is_at_a_launch = any(one.since == fall.since and is_launch(lead.search.model, one) for one in input_search.breaks)
+    if fall.since not in lead.search.events:
+        fall = dated_by_the_scores(fall, lead.part.rows)
+    trail = _trail(brief, input_search, lead, fall)
+    if _is_dated_by_an_idle_launch(trail, fall, input_search.breaks):
+        search = replace(lead.search, events=tuple(time for time in lead.search.events if time != fall.since))
+        return _trail_of_a_fall(brief, input_search, replace(lead, search=search))
+    dated = dated_by_its_causes(fall, trail.causes)
+    return trail if dated is fall else _trail(brief, input_search, lead, dated)
+
+
+def _is_dated_by_an_idle_launch(trail: _Trail, fall: Fall, breaks: Sequence[ChangedInput]) -> bool:
+    search = trail.lead.search
+    is_at_a_launch = any(one.since == fall.since and is_launch(search.model, one) for one in breaks)
     has_own_event = any(isinstance(one, Event) and abs(one.since - fall.since) < DAY for one in trail.causes)
-    if is_at_a_launch and fall.since in events and not has_own_event:  # then the launch does not date it either
-        search = replace(lead.search, events=tuple(time for time in events if time != fall.since))
-        if again := _trail_of_a_fall(brief, input_search, replace(lead, search=search)):
-            return again
-    dated = dated_by_its_causes(trail.fall, trail.causes)
-    return trail if dated is trail.fall else _trail(brief, input_search, lead, dated)
+    return fall.since in search.events and is_at_a_launch and not has_own_event
 
 
 def _trail(brief: Brief, input_search: InputSearch, lead: Lead, fall: Fall | None) -> _Trail:
@@ -178,5 +180,6 @@ def _placed(cause: Cause, lead: Lead, fall: Fall) -> Cause:
 
 
 def _is_beside_the_point(cause: Cause, fall: Fall) -> bool:
-    """It came at another time than the fall, and has little part in it."""
-    return not fall.since <= cause.since <= fall.since + DAY and cause.share is not None and cause.share < _MINOR_SHARE
+    """It has no part in the fall, or it came at another time and has little."""
+    came_with_it = fall.since <= cause.since <= fall.since + DAY
+    return cause.share is not None and (cause.share == 0 if came_with_it else cause.share < _MINOR_SHARE)
