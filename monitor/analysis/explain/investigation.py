@@ -8,6 +8,7 @@ from monitor.analysis.explain.causes import (
     BY_WORTH,
     BrokenInput,
     Cause,
+    ChangedMix,
     DeadScores,
     Event,
     FallenSegment,
@@ -105,9 +106,10 @@ def _trail_of_a_fall(brief: Brief, input_search: InputSearch, lead: Lead) -> _Tr
 
 def _is_dated_by_an_idle_launch(trail: _Trail, fall: Fall, breaks: Sequence[ChangedInput]) -> bool:
     search = trail.lead.search
-    is_at_a_launch = any(one.since == fall.since and is_launch(search.model, one) for one in breaks)
+    columns = {one.column for one in breaks if one.since == fall.since and is_launch(search.model, one)}
+    is_the_mix = any(isinstance(one, ChangedMix) and not columns.isdisjoint(one.where) for one in trail.causes)
     has_own_event = any(isinstance(one, Event) and abs(one.since - fall.since) < DAY for one in trail.causes)
-    return fall.since in search.events and is_at_a_launch and not has_own_event
+    return fall.since in search.events and bool(columns) and not (is_the_mix or has_own_event)
 
 
 def _trail(brief: Brief, input_search: InputSearch, lead: Lead, fall: Fall | None) -> _Trail:

@@ -67,6 +67,13 @@ def test_a_launch_that_does_harm_is_a_cause():
     assert (finding.status, kinds(finding)) == ("act", ["input"])
 
 
+def test_a_launch_of_hard_cases_is_a_change_of_mix_though_the_floor_holds():
+    story = Story(0, rows=1500)
+    is_new = story.later & (story.random.random(len(story.day)) < 0.1)
+    table = story.log(1.5 * is_new, region=np.where(is_new, "mea", story.columns["region"]))
+    assert charged(explained(table, segments=["region"], floors=LOW_FLOOR)) == [("mix", {"region": "mea"})]
+
+
 @pytest.mark.parametrize("fixes", [[], [day(CHANGE)]])
 @pytest.mark.parametrize("is_logged", [False, True])
 def test_a_threshold_of_the_config_that_keeps_the_floors_is_told_and_left(fixes, is_logged):
