@@ -12,7 +12,7 @@ from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.sample import Sample
 from monitor.config import Model, Threshold
 from monitor.stats.ragged import ratio
-from monitor.tables import Bools, Floats, Ints, Rows
+from monitor.tables import AREAS, Bools, Floats, Ints, Rows
 from monitor.wording import listing, percent, plural
 
 _EXPORT = (
@@ -45,6 +45,8 @@ class MappedThresholds:
     @property
     def advice(self) -> list[str]:
         lines = " Put the lines below in the model's config, in place of that key." * bool(self.change.lines)
+        if self.change.is_fix:
+            lines += " The time in `fixes` keeps a floor on PR-AUC or ROC-AUC from mixing the old scores with the new."
         logging = (
             f"If you log the mapped scores, start on {written_time(self.change.model, self.change.start)}.{lines} "
             "Scores then mean something else than in the baseline, which can open a ticket for calibration drift. "
@@ -69,7 +71,10 @@ class MappedThresholds:
 
 
 def map_thresholds(inquiry: Inquiry, sample: Sample, class_index: int, calibrator: Calibrator) -> MappedThresholds:
-    model, change = sample.model, ConfigChange(sample.model.whole, next_start(inquiry))
+    model, result = sample.model, inquiry.result
+    # An area over scores of both scales reads low, and could page. But a fix would also end a page that is open.
+    has_floor_on_an_area = any(check.kind == "floor" and check.metric in AREAS for check in result.active_checks)
+    change = ConfigChange(model.whole, next_start(inquiry), is_fix=has_floor_on_an_area and not result.breached)
     if model.predictions.predicted and not (model.threshold and sample.rows.ranks_every_class):
         return MappedThresholds([], change, None)
     versions, cases = versions_to_name(inquiry.result, sample), sample.cases

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
-from monitor.analysis import compare, gate
+from monitor.analysis import calibrate, compare, gate
 from monitor.analysis.finding import Scope
 from monitor.tables import AREAS
 from monitor.windows import DAY
@@ -87,3 +88,14 @@ def test_the_gate_does_not_hold_a_map_against_the_candidate():
 def test_coarse_scores_keep_their_ties():
     coarse = TRUE.assign(score=expit(2 * np.round(logit(TRUE.score) / 2)))
     assert figures(run(mapped(coarse))) == pytest.approx(figures(run(coarse)), abs=0.005)
+
+
+def test_the_advised_lines_keep_a_floor_on_an_area_from_paging_at_a_map():
+    frame, settings = mapped(TRUE), {"floors": {1: {"pr_auc": 0.5}}, "threshold": ENTRIES[0]}
+    settings["floors"][1]["pr_auc"] = round(0.95 * figures(run(TRUE), "before", ["pr_auc"])[0], 2)
+    lines = yaml.safe_load(calibrate.analyse(inquiry_into(frame[frame.ts < CHANGE], **settings)).config)
+
+    def pages(**changes):
+        return sum(one.pages for one in inquiry_into(frame, **settings | changes).result.versions[0].incidents)
+
+    assert (pages(threshold=lines["threshold"]), pages(**lines)) == (1, 0)
