@@ -52,6 +52,7 @@ def configure_hourly(site, predictions, floored, **settings):
         outcomes=None,
         window="1h",
         refresh=_RARELY,
+        stale_after="2d",  # the log ends at midnight
         timeout="30m",
         labels={"team": "risk"},
         floors={floored: {"recall": 0.8}},
