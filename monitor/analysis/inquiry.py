@@ -10,6 +10,7 @@ from monitor.analysis.caveats import under_verdict, warn_of_selected_labels
 from monitor.analysis.finding import Finding, Scope
 from monitor.analysis.inputs import Warn, baseline_sample
 from monitor.analysis.sample import Sample
+from monitor.analysis.shadow_caveats import refuse_if_never_answered, warn_of_unanswered_rows
 from monitor.analysis.versions import version_in_breach
 from monitor.config import Model
 from monitor.refresh.cases import Cases, case_reader
@@ -72,7 +73,9 @@ class Inquiry:
     def cases(self, columns: Sequence[str] = (), start: int | None = None, end: int | None = None) -> Cases:
         """The live rows, and all those of the version in scope."""
         version = self.scope.version
-        return self.read(columns, start, end)(self.model).live_or_of(version)
+        cases = self.read(columns, start, end)(self.model).live_or_of(version)
+        refuse_if_never_answered(cases, version)
+        return cases
 
     def reading_once(self, columns: Sequence[str]) -> "Inquiry":
         """For several analyses, which between them need no other columns than these, and no shadow."""
@@ -92,6 +95,7 @@ class Inquiry:
         if self.scope != self.asked:
             note = f"Versions score the same ids. Only {self.scope.version}, which is in breach, is used."
             finding = replace(finding, notes=(*finding.notes, f"{note} --version picks another."))
+        finding = warn_of_unanswered_rows(finding, self.model, cases, self.scope)
         return with_class_named(warn_of_selected_labels(finding, cases, self.scope), self.model, self.scope)
 
     def answer(

@@ -22,6 +22,7 @@ from monitor.analysis.explain.standing import WeakSpot, period_of, weak_spots_of
 from monitor.analysis.explain.wording import verdict, when
 from monitor.analysis.finding import Finding
 from monitor.analysis.inquiry import Inquiry
+from monitor.analysis.shadow_caveats import warn_of_unanswered_rows
 from monitor.refresh.verdicts import describe
 from monitor.windows import EARLIEST, LATEST
 from monitor.wording import listing, plural, stretch_of_time
@@ -81,6 +82,7 @@ def _in_words(inquiry: Inquiry, found: Explanation, spots: Sequence[WeakSpot]) -
     )
     # A broken input, a version or dead scores show without labels, and stay the first thing said.
     if not found.has_event:
+        finding = warn_of_unanswered_rows(finding, model, found.ground.rows.cases, scope)
         finding = warn_of_selected_labels(finding, found.ground.rows.cases, scope)
     return with_class_named(finding, model, inquiry.scope)
 

@@ -14,6 +14,7 @@ from monitor.analysis.explain.rates import Observed, Rate, evenly
 from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.sample import Sample
+from monitor.analysis.shadow_caveats import refuse_if_never_answered
 from monitor.config import Model
 from monitor.errors import InputError, suggest
 from monitor.refresh.cases import Cases
@@ -153,6 +154,7 @@ def arrival_of(rows: Sample) -> int | None:
 def _of_version(model: Model, cases: Cases, version: str) -> Bools:
     if cases.version is None:
         raise InputError(f"--version: {model.name} has no `version` column in its config.")
+    refuse_if_never_answered(cases, version)
     is_own = cases.version == version
     if not is_own.any():
         raise CannotAnalyse(f"Version {version!r} has no predictions. {suggest(version, pd.unique(cases.version))}")
