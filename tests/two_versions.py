@@ -32,6 +32,11 @@ def scored(recalls, seed=0, *, days=DAYS, rows=300, cluster_size=1, day_spread=0
     return pd.concat(frames, ignore_index=True)
 
 
+def with_rare_cases():
+    """One version, in which few rows hide many cases."""
+    return scored({"v1": 0.9}, rows=500).query("label == 0 or id % 10 == 0")
+
+
 def day_of(frame):
     return (frame.ts.to_numpy().astype("datetime64[us]").astype(np.int64) - START) // DAY
 

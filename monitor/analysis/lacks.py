@@ -22,7 +22,7 @@ class Lacks:
     @property
     def counts_as_missed(self) -> bool:
         """A few strays are left out, as the checks leave them out."""
-        return self.unanswered.is_large or self.unanswered.is_selective
+        return self.unanswered.is_many_or_selective
 
     @property
     def skips_some_kinds(self) -> bool:

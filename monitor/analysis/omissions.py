@@ -31,8 +31,8 @@ class OmittedRows:
         return int(np.count_nonzero(self.omitted))
 
     @property
-    def is_large(self) -> bool:
-        return self.count > REJECTED_SHARE_LIMIT * len(self.among)
+    def is_many_or_selective(self) -> bool:
+        return self.count > REJECTED_SHARE_LIMIT * len(self.among) or self.is_selective
 
     @cached_property
     def is_selective(self) -> bool:

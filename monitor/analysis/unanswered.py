@@ -14,8 +14,7 @@ def with_unanswered(cases: Cases) -> Cases:
     """Those rows are among the others, and `predicted` is `classes` itself there, as `label` is for no label."""
     parts = [
         replace(part, rows=replace(part.rows, predicted=np.full(len(part.rows), part.rows.classes, np.int16)))
-        for part in (cases.unscored, cases.undecided)
-        if part is not None
+        for part in cases.unanswered
     ]
     if not parts:
         return cases

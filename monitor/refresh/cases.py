@@ -70,6 +70,10 @@ class Cases:
         """The rows that count for all versions together."""
         return np.ones(len(self.rows), bool) if self.set_aside is None else ~self.set_aside
 
+    @property
+    def unanswered(self) -> list["Cases"]:
+        return [part for part in (self.unscored, self.undecided) if part is not None]
+
     def live_or_of(self, *versions: str | None) -> "Cases":
         if self.set_aside is None or self.version is None:
             return self

@@ -11,9 +11,9 @@ from monitor.analysis.inquiry import Inquiry
 from monitor.windows import DAY
 from tests.builders import START
 from tests.shapes.logs import SHAPES, Maker
-from tests.two_versions import NOW, day_of, model_of, scored
+from tests.two_versions import NOW, day_of, model_of, scored, with_rare_cases
 
-LIVE = scored({"v1": 0.9}, rows=500).query("label == 0 or id % 10 == 0")  # cases are rare, so few rows hide many
+LIVE = with_rare_cases()
 SHADOW = LIVE.assign(version="v2")
 IS_CASE, IS_MISS = LIVE.label == 1, (LIVE.label == 1) & (LIVE.score < 0.5)
 CHANCE = np.random.default_rng([0, 1]).random(len(LIVE))

@@ -10,9 +10,9 @@ from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.lacks import MEND_REJECTED
 from monitor.windows import DAY
 from tests.builders import START
-from tests.two_versions import NOW, day_of, model_of, scored
+from tests.two_versions import NOW, day_of, model_of, with_rare_cases
 
-LIVE = scored({"v1": 0.9}, rows=500).query("label == 0 or id % 10 == 0")
+LIVE = with_rare_cases()
 IS_CASE = LIVE.label == 1
 CHANCE = np.random.default_rng([0, 1]).random(len(LIVE))
 each_analysis = pytest.mark.parametrize("analysis", [explain, threshold, calibrate], ids=lambda one: one.__name__)
