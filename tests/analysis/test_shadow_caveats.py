@@ -10,7 +10,7 @@ from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.lacks import MEND_REJECTED
 from monitor.windows import DAY
 from tests.builders import START
-from tests.two_versions import NOW, day_of, model_of, with_rare_cases
+from tests.two_versions import NOW, day_of, model_of, scored, with_rare_cases
 
 LIVE = with_rare_cases()
 IS_CASE = LIVE.label == 1
@@ -51,6 +51,17 @@ def test_asking_again_from_the_mend_clears_it(ask):
     unscored = IS_CASE & (CHANCE < 0.25) & (day_of(LIVE) < 15)
     assert ask(explain, unscored).status == "unknown"
     assert ask(explain, unscored, start=START + 16 * DAY).status == "fine"
+
+
+@pytest.mark.parametrize(("share", "status"), [(0, "fine"), (0.25, "unknown")])
+def test_a_threshold_that_was_meant_does_not_cover_for_them(tmp_path, share, status):
+    live = scored({"v1": 0.97}, rows=1000)
+    unscored = (live.label == 1) & (np.random.default_rng(1).random(len(live)) < share)
+    rows = pd.concat([live, live.assign(version="v2", score=live.score.mask(unscored))])
+    thresholds = [0.5, {"from": "2026-01-25", "value": 0.85, "version": "v2"}]
+    model = model_of(tmp_path, rows, shadow="v2", floors={"1": {"recall": 0.6}}, threshold=thresholds)
+    finding = Inquiry.of(model, NOW, Scope(version="v2")).answer(explain.analyse)
+    assert (finding.status, finding.data["causes"][0]["is_meant"]) == (status, True)
 
 
 @each_analysis

@@ -81,8 +81,9 @@ def _in_words(inquiry: Inquiry, found: Explanation, spots: Sequence[WeakSpot]) -
         explains_unscored_rows=found.unscored_outage is not None,
     )
     # A broken input, a version or dead scores show without labels, and stay the first thing said.
-    if not found.has_event:
+    if not (found.has_event and finding.status == "act"):
         finding = warn_of_unanswered_rows(finding, model, found.ground.rows.cases, scope)
+    if not found.has_event:
         finding = warn_of_selected_labels(finding, found.ground.rows.cases, scope)
     return with_class_named(finding, model, inquiry.scope)
 
