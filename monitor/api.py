@@ -18,14 +18,13 @@ from monitor.analysis.inquiry import Inquiry
 from monitor.config import Config, FileSet, Frame, Predictions, config_from
 from monitor.config.loader import version_name
 from monitor.config.patterns import matching
-from monitor.errors import InputError, RecallwatchError, suggest
+from monitor.errors import InputError, RecallwatchError, printable, suggest
 from monitor.refresh.backtest import backtest
 from monitor.refresh.evaluation import evaluate
 from monitor.refresh.snapshot import Snapshot
 from monitor.refresh.verdicts import verdict
 from monitor.report import frames
 from monitor.report.json_results import to_json
-from monitor.report.terminal import printable
 from monitor.sources.files.frame_kinds import is_polars
 from monitor.windows import clock, parse_time
 from monitor.wording import listing, plural

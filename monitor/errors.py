@@ -1,9 +1,11 @@
-"""Errors that reach users as one message, and the scrubbing of secrets from any text they may read."""
+"""Errors that reach users as one message, and the removal of secrets and control characters from what they read."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _secrets: set[str] = set()
 
 
@@ -29,6 +31,11 @@ def redact(text: str) -> str:
     for secret in sorted(_secrets, key=len, reverse=True):
         text = text.replace(secret, "***")
     return text
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelled out, so that it cannot steer the terminal."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

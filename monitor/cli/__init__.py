@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from monitor.cli.progress_line import showing_progress
 from monitor.cli.startup import tune_numpy
 from monitor.errors import RecallwatchError
 from monitor.sources.exhaustion import OutOfMemory, explaining_exhaustion, spare_address_space
@@ -20,6 +21,7 @@ _PANELS = {
     "Prometheus and Grafana": ("rules", "dashboard", "backfill"),
     "After a page": ("explain", "threshold", "calibrate", "compare", "leakage", "audit"),
 }
+_DAEMONS = ("demo", "run")  # they log instead of showing progress; `run --once` turns it on itself
 
 
 def _print_version(is_asked: bool) -> None:
@@ -51,7 +53,8 @@ def build_app() -> typer.Typer:
     app.callback()(_common_options)
     for panel, names in _PANELS.items():
         for name in names:
-            app.command(name, rich_help_panel=panel)(importlib.import_module(f"monitor.cli.{name}").command)
+            command = importlib.import_module(f"monitor.cli.{name}").command
+            app.command(name, rich_help_panel=panel)(command if name in _DAEMONS else showing_progress()(command))
     return app
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from monitor.cli.console import warn, working
+from monitor.cli.console import warn
 from monitor.cli.options import (
     AsOfOption,
     ClassOption,
@@ -20,6 +20,7 @@ from monitor.cli.options import (
     time_option,
 )
 from monitor.errors import InputError
+from monitor.progress import step
 
 if TYPE_CHECKING:
     from monitor.analysis.finding import Finding, Scope
@@ -79,7 +80,7 @@ def analysis_command(analyse: Callable[..., "Finding"]) -> Callable[..., None]:
         from monitor.report.findings import render_finding
 
         asked = Invocation.of(one_model(config, model), as_of, class_name, start, end, version)
-        with working(f"Analysing {asked.model.name}"):
+        with step(f"Analysing {asked.model.name}"):
             finding = analyse(asked, **own)
         render_finding(finding, output)
         raise typer.Exit(finding.data.get("exit_status", 0))

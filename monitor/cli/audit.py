@@ -3,9 +3,10 @@ from typing import Annotated
 
 import typer
 
-from monitor.cli.console import warn, working
+from monitor.cli.console import warn
 from monitor.cli.options import AsOfOption, ConfigPath, FromOption, ModelOption, ToOption, time_option
 from monitor.errors import InputError
+from monitor.progress import step
 
 
 def command(
@@ -26,9 +27,9 @@ def command(
     """
     from monitor.cli.selection import Selection
     from monitor.config import FileSet
+    from monitor.errors import printable
     from monitor.report.audit import audit_model, write_report
     from monitor.report.audit.data import AuditPeriod
-    from monitor.report.terminal import printable
     from monitor.store import read_state
     from monitor.windows import clock
 
@@ -41,7 +42,7 @@ def command(
         if first is not None and last is not None and last <= first:
             raise InputError("--to must be later than --from. It is exclusive.")
         periods[one.name] = AuditPeriod(first, last, now if moment is None else moment, is_as_of=moment is not None)
-    with working("Auditing"):
+    with step("Auditing"):
         config = selection.config
         stored = read_state(config, periods)
         chapters = selection.each(lambda one: audit_model(config, one, stored.get(one.name), periods[one.name], warn))

@@ -1,7 +1,8 @@
 import sys
 
-from monitor.cli.console import warn, working
+from monitor.cli.console import warn
 from monitor.cli.options import ConfigPath, FromOption, ModelOption, ToOption, time_option
+from monitor.progress import step
 
 
 def command(path: ConfigPath, model: ModelOption = None, start: FromOption = None, end: ToOption = None) -> None:
@@ -28,7 +29,7 @@ def command(path: ConfigPath, model: ModelOption = None, start: FromOption = Non
     first, last = EARLIEST if first is None else first, now - LIVE_STRETCH if last is None else last
     if first >= last:
         raise InputError(f"--from: the history ends at {rfc3339(last)}. Give an earlier --from or a later --to.")
-    with working("Reading the history"):
+    with step("Reading the history"):
         state = read_state(selection.config, [one.name for one in selection.models])
         records = {name: stored.record for name, stored in state.items() if stored.record is not None}
         results = selection.each(

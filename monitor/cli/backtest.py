@@ -1,8 +1,8 @@
 import sys
 from typing import TYPE_CHECKING
 
-from monitor.cli.console import working
 from monitor.cli.options import AsOfOption, ConfigPath, Format, FormatOption, ModelOption, time_option
+from monitor.progress import step
 
 if TYPE_CHECKING:
     from monitor.config import Model
@@ -27,7 +27,7 @@ def command(
 
     def replay(chosen: "Model") -> "Backtest":
         now = time_option("--as-of", as_of, chosen.timezone)
-        with working(f"Replaying {chosen.name}"):
+        with step(f"Replaying {chosen.name}"):
             return backtest(chosen, started if now is None else now)
 
     backtests = selection.each(replay)

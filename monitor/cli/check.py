@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from monitor.cli.console import warn, working
+from monitor.cli.console import warn
 from monitor.cli.options import AsOfOption, ConfigPath, ModelOption, time_option
+from monitor.progress import step
 
 if TYPE_CHECKING:
     from monitor.config import Model
@@ -27,8 +28,8 @@ def command(config: ConfigPath, model: ModelOption = None, as_of: AsOfOption = N
     """
     from monitor.cli.selection import Selection
     from monitor.config import FileSet
+    from monitor.errors import printable
     from monitor.refresh.evaluation import evaluate
-    from monitor.report.terminal import printable
     from monitor.windows import clock
     from monitor.wording import plural
 
@@ -40,7 +41,7 @@ def command(config: ConfigPath, model: ModelOption = None, as_of: AsOfOption = N
 
     def check(chosen: "Model") -> None:
         now = time_option("--as-of", as_of, chosen.timezone)
-        with working(f"Reading {chosen.name}"):
+        with step(f"Reading {chosen.name}"):
             result = evaluate(chosen, clock() if now is None else now, warn)
         typer.echo(printable(chosen.name))
         for line in _found(result):

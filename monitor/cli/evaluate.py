@@ -1,7 +1,8 @@
 from typing import TYPE_CHECKING
 
-from monitor.cli.console import warn, working
+from monitor.cli.console import warn
 from monitor.cli.options import AsOfOption, ConfigPath, Format, FormatOption, ModelOption, time_option
+from monitor.progress import step
 
 if TYPE_CHECKING:
     from monitor.config import Model
@@ -28,7 +29,7 @@ def command(
 
     def read(chosen: "Model") -> "ModelResult":
         now = time_option("--as-of", as_of, chosen.timezone)
-        with working(f"Reading {chosen.name}"):
+        with step(f"Reading {chosen.name}"):
             return evaluate(chosen, started if now is None else now, warn)
 
     results = selection.each(read)

@@ -7,6 +7,7 @@ import typer
 from monitor.cli.console import warn
 from monitor.cli.options import ConfigPath, Format, FormatOption, ModelOption, time_option
 from monitor.errors import InputError
+from monitor.progress import counted, step
 
 AsOf = Annotated[
     str | None,
@@ -46,7 +47,8 @@ def command(
     selection = Selection.with_state(FileSet(path), model)
     config, models = selection.config, selection.models
     now = time_option("--as-of", as_of, models[0].timezone)
-    state = read_state(config, [model.name for model in models], archived=archived)
+    with step("Reading the state"):
+        state = read_state(config, [model.name for model in models], archived=archived)
     if not state:
         raise InputError(f"{Location(config.state)}: there is no state yet. `recallwatch run {path} --once` makes it.")
     if events:
@@ -55,7 +57,7 @@ def command(
         selection.exit()
     now = clock() if now is None else now
     results = []
-    for chosen in models:
+    for chosen in counted(models, "Model"):
         stored = state[chosen.name]
         if stored.record is None:
             warn(f"{chosen.name}: nothing is stored under this config yet. --archived shows earlier definitions.")

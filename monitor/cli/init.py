@@ -3,8 +3,9 @@ from typing import Annotated, Any
 
 import typer
 
-from monitor.cli.console import warn, working
+from monitor.cli.console import warn
 from monitor.errors import InputError
+from monitor.progress import step
 
 _PLACES = "A file, folder, glob, Delta or Iceberg table, here or in an object store; or a database's URL."
 _TABLES = "The table at a database's URL. A second one has the outcomes."
@@ -50,7 +51,7 @@ def command(
     reading = {key: value for key, value in given.items() if value}
     hints = Hints(time, score, predicted, confidence, label, ids or (), reading, tables or ())
     try:
-        with working("Reading the data"):
+        with step("Reading the data"):
             proposal = infer_config(predictions, outcomes, hints, clock(), warn)
     except InputError as error:
         if key := next((key for key in given if f"`{key}" in error.summary), None):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from monitor.cli.options import ConfigPath, Format, FormatOption, ListenOption, ModelOption, time_option
+from monitor.cli.progress_line import showing_progress
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
@@ -87,6 +88,7 @@ def _range(start: str | None, end: str | None, model: "Model") -> "Span":
     return span
 
 
+@showing_progress()
 def _once(
     path: ConfigPath, patterns: list[str] | None, rebuild: "Callable[[Model], Span] | None", format: Format
 ) -> NoReturn:

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from monitor.cli.analyses import Invocation, OneModelOption, one_model
-from monitor.cli.console import working
 from monitor.cli.options import (
     AsOfOption,
     ClassOption,
@@ -16,6 +15,7 @@ from monitor.cli.options import (
     FromOption,
     ToOption,
 )
+from monitor.progress import step
 
 RowsOption = Annotated[int, typer.Option("--rows", metavar="N", help="How many rows you can review.")]
 
@@ -42,7 +42,7 @@ def command(
     from monitor.report.review_list import review_csv
 
     asked = Invocation.of(one_model(config, model), as_of, class_name, start, end)
-    with working(f"Reading {asked.model.name}"):
+    with step(f"Reading {asked.model.name}"):
         finding = choose_reviews(asked.model, asked.now, asked.scope, rows)
     [table] = finding.tables
     if output is not Format.csv:

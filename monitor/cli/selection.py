@@ -12,6 +12,7 @@ from monitor.cli.options import BadOption
 from monitor.config import Config, FileSet, Model
 from monitor.config.patterns import matching
 from monitor.errors import InputError, RecallwatchError, suggest
+from monitor.progress import counted
 from monitor.refresh.snapshot import UnloadedModel
 from monitor.wording import listing
 
@@ -52,7 +53,7 @@ class Selection:
     def each(self, work: Callable[[Model], T]) -> list[T]:
         """What the work gives for each model. One for which it fails is down from then on."""
         results = []
-        for model in self.models:
+        for model in counted(self.models, "Model"):
             try:
                 results.append(work(model))
             except BadOption:

@@ -8,10 +8,10 @@ import numpy as np
 import pydantic_core
 
 from monitor.config import Model
+from monitor.errors import printable
 from monitor.refresh.evaluation import conclude
 from monitor.refresh.snapshot import ModelResult, UnloadedModel
 from monitor.report.encoding import csv_rows
-from monitor.report.terminal import printable
 from monitor.results import Event, Record
 from monitor.segments import Segments
 from monitor.store.records import StoredRecord

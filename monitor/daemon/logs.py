@@ -6,8 +6,7 @@ import sys
 from datetime import UTC, datetime
 from typing import Any
 
-from monitor.errors import RecallwatchError, redact
-from monitor.report.terminal import printable
+from monitor.errors import RecallwatchError, printable, redact
 
 _logger = logging.getLogger("monitor")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from monitor import windows
 from monitor.config import Config, Model
 from monitor.daemon.worker import Clock, Worker
+from monitor.progress import counted, step
 from monitor.refresh.snapshot import Snapshot
 from monitor.store.recorder import Recorder, note_departures
 from monitor.store.writer import Writer
@@ -29,6 +30,7 @@ def run_once(
         workers = [
             Worker(model, Recorder(writer, model.name), clock, row_store=Path(config.row_store)) for model, _ in ranges
         ]
-        for worker, (_, span) in zip(workers, ranges, strict=True):
-            worker.refresh(rebuild=span)
+        for worker, (model, span) in zip(counted(workers, "Model"), ranges, strict=True):
+            with step(f"Refreshing {model.name}"):
+                worker.refresh(rebuild=span)
     return Snapshot(clock(), tuple(worker.result() for worker in workers))

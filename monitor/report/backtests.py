@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from monitor.errors import printable
 from monitor.refresh.backtest import Backtest
 from monitor.refresh.snapshot import UnloadedModel
 from monitor.refresh.verdicts import describe, what_can_page
 from monitor.report.encoding import spreadsheet_text
 from monitor.report.json_results import subject_fields
-from monitor.report.terminal import printable
 from monitor.windows import format_duration, rfc3339
 from monitor.wording import plural
 

@@ -11,8 +11,9 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 
 from monitor.analysis.finding import Finding, ReportTable
+from monitor.errors import printable
 from monitor.report.encoding import spreadsheet_text
-from monitor.report.terminal import aligned, printable
+from monitor.report.terminal import aligned
 from monitor.wording import cell_text
 
 _WIDTH = 80

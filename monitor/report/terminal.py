@@ -1,13 +1,13 @@
 """The table for people. Plain text in 80 columns: laying it out with Rich would take longer than a small evaluation."""
 
 import os
-import re
 import sys
 import textwrap
 from collections.abc import Container, Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
+from monitor.errors import printable
 from monitor.refresh import verdicts
 from monitor.refresh.snapshot import ModelResult, Snapshot
 from monitor.refresh.verdicts import Level
@@ -22,7 +22,6 @@ _NAMES = (0, 1)  # the columns of text
 _MOST_LISTED = 12  # classes or checks; the JSON has the rest
 _MOST_INPUTS = 6
 _COLOURS: dict[Level, int] = {"breach": 31, "suspect": 33, "unknown": 35, "drift": 33, "below": 33, "ok": 32}
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def print_table(snapshot: Snapshot) -> None:
@@ -35,11 +34,6 @@ def print_table(snapshot: Snapshot) -> None:
         lines += ["", *_model(result)]
     text = "\n".join(lines).lstrip("\n")
     print(text.encode(sys.stdout.encoding or "utf-8", "backslashreplace").decode(sys.stdout.encoding or "utf-8"))
-
-
-def printable(text: str) -> str:
-    """Users' text with control characters spelled out, so that it cannot steer the terminal."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def wrapped(text: str, level: Level | None = None, indent: int = 2) -> Iterator[str]:
