@@ -1,4 +1,4 @@
-"""What a config's floors will do on this data, said before anyone is paged."""
+"""Advice for `check`: what a config's floors will do on this data, before anyone is paged."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -25,13 +25,14 @@ from monitor.tables import Scoring, Windows
 from monitor.windows import DAY, NO_TIME, format_duration
 from monitor.wording import metric_name, metric_value, percent, plural
 
-BACKWARDS_AREA = 0.4  # a ROC-AUC under this takes more than a bad model
+BACKWARDS_AREA = 0.4  # a ROC-AUC under this points to reversed scores, not just a bad model
 _DROP = 0.10
 _CHANCE_AREA = 0.55
 _RECENT = 28  # days, or windows if those are longer
-_NEWEST = 7  # likewise; these have the newest estimate of how days vary
+_NEWEST = 7  # same unit; these windows have the newest estimate of day-to-day variation
 _TOLERABLE_ECE = 0.02
-_TOLERABLE_SHARE = 0.2  # of a rare class's prevalence, since its ECE is small however wrong the scores are
+# Caps the tolerable ECE at this share of the prevalence, since a rare class always has a small ECE.
+_TOLERABLE_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,14 @@ class Pace:
     """How fast evidence on one floor comes in."""
 
     width: int  # of a window
-    trials: float  # in a window, at the effective size that weights and `cluster` leave
+    trials: float  # effective trials per window, after weights and `cluster`
     by_day: float = 1.0
     by_hour: float = 1.0
-    cases: float = 0.0  # of the class in a window, as rows
+    cases: float = 0.0  # rows of the class per window, unweighted
 
     @classmethod
     def of(cls, model: Model, recent: Windows, class_index: int, metric: str, floor: Floor) -> "Pace":
-        """From summaries that are widened."""
+        """`recent` must have been through `widened`."""
         inputs, width = MetricInputs(recent), model.window.nominal
         trials = effective_trials(inputs, metric)[:, class_index]
         if not trials.any():
@@ -62,7 +63,7 @@ class Pace:
         )
 
     def size(self, windows: int) -> float:
-        """How many independent trials so many windows are worth."""
+        """How many independent trials this many windows are worth."""
         duration = np.array(windows * self.width)
         factor = inflation(np.array(self.by_day), duration / DAY, np.array(self.by_hour), duration)
         return windows * self.trials / float(factor)
@@ -88,7 +89,7 @@ def describe_floors(model: Model, version: VersionResult) -> Iterator[str]:
     """For each floor: where the baseline stands, and how soon a drop would page."""
     metrics = measure(version.baseline.total) if version.baseline else None
     final = version.windows.take(version.windows.final)
-    if sampling := sampling_of(final):  # the windows before the reviews look as if every case had been seen
+    if sampling := sampling_of(final):  # skip the windows before sampled reviews began: they look fully labelled
         final = final.take(slice(int(sampling.is_covered.any(axis=1).argmax()), None))
     recent = final.take(final.start >= final.start.max(initial=NO_TIME) - _RECENT * max(DAY, model.window.nominal))
     for name, floors in model.floors.items():
@@ -109,7 +110,7 @@ def _in_the_baseline(metric: str, floor: Floor, value: float) -> str:
 
 
 def windows_to_page(metric: str, limit: float, truth: float, pace: Pace) -> int | None:
-    """The windows until the expected count raises, which is close to the median delay. None if it never does."""
+    """How many windows at the value `truth` it takes to page, close to the median delay. None if it never pages."""
     share, seen = as_share(metric, limit), as_share(metric, truth)
     counts = range(1, ceil(Evidence.longest / min(pace.trials, 1)) + 1)
     found = bisect_left(counts, True, key=lambda count: _pages(seen, pace.size(count), share))
@@ -117,7 +118,7 @@ def windows_to_page(metric: str, limit: float, truth: float, pace: Pace) -> int 
 
 
 def value_that_pages_at_once(metric: str, limit: float, pace: Pace) -> float | None:
-    """The highest value, in whole points, at which one usual window raises. None if not even 0 does."""
+    """The highest value, in steps of 0.01, at which one typical window pages. None if even 0 does not."""
     share, size = as_share(metric, limit), pace.size(1)
     values = (points / 100 for points in range(100, -1, -1))
     return next((value for value in values if _pages(as_share(metric, value), size, share)), None)
@@ -169,7 +170,7 @@ def how_to_turn_scores(model: Model) -> str:
 
 
 def _backwards(model: Model, baseline: Baseline) -> Iterator[str]:
-    """A score of the wrong class ranks backwards, or by chance among classes that do not exclude each other."""
+    """Warns of scores mapped to the wrong class. Their ROC-AUC is under 0.5, or near 0.5 in a multi-label model."""
     [areas], [cases] = baseline.total.roc_auc, baseline.total.support
     limit = _CHANCE_AREA if model.multi_label else BACKWARDS_AREA
     for index, name in reversed(list(enumerate(model.classes))):

@@ -1,4 +1,4 @@
-"""How much a stretch of one check's entries is discounted for clusters and uneven days."""
+"""The factor by which clustered rows and day-to-day variation inflate the variance of a stretch of entries."""
 
 from collections.abc import Sequence
 
@@ -9,22 +9,26 @@ from monitor.stats.variation import Trials, Variation, inflation
 from monitor.tables import Floats, Ints
 from monitor.windows import WEEK
 
-_LONGEST_WAIT = WEEK  # after that long, a fall has far more evidence
+_LONGEST_WAIT = WEEK  # after a week, a real drop has built up far more evidence
 
 
 class Allowance:
-    """An entry keeps the factors that it had when it was decided, so a later incident changes no earlier decision."""
+    """An entry's factors are frozen once it is decided, so a later incident cannot change an earlier decision."""
 
     def __init__(self, model: Model, *, is_blind: bool) -> None:
-        """A blind one takes all rows as independent."""
+        """With `is_blind`, all rows count as independent and every factor is 1."""
         self.is_blind, self._calendar = is_blind, model.calendar
-        # The first days of a fall must not explain it away as they become final, which would end its page.
+        # Recent days are held back from the estimate. Otherwise the first days of a drop would count as normal
+        # variation once they became final, and that would end the page.
         self._wait = min(model.labels_complete_after or 0, _LONGEST_WAIT)
         self._variation: Variation | None = None
         self._by_day = self._sums = np.empty(0)
 
     def learn(self, trials: Trials, incidents: Sequence[slice], decided: int) -> None:
-        """Gives the entries from `decided` on their factors, which the entries of `incidents` have no say in."""
+        """Computes the factors of the entries from `decided` on.
+
+        Entries in `incidents` are left out of the estimate.
+        """
         if self.is_blind or not len(trials.start):
             return
         if self._variation is None or trials is not self._variation.trials:
@@ -51,7 +55,7 @@ class Allowance:
         return inflation(by_day / size, days, by_hour / size, duration)
 
     def of_each(self) -> Floats | float:
-        """The largest factor of each entry as a part of a long stretch."""
+        """Each entry's largest variance factor, for use in a long stretch."""
         if self._variation is None:
             return 1.0
         return np.asarray(np.maximum(self._by_day, self._variation.by_hour).reshape(len(self._by_day), -1).max(axis=1))

@@ -1,6 +1,7 @@
-"""Evidence on PR-AUC and ROC-AUC, over final windows pooled.
+"""Evidence on PR-AUC and ROC-AUC, from pooled final windows.
 
-Pooling sorts scores, so it is kept for the stretches that an estimate from binned running totals finds suspect.
+Pooling has to sort scores, which is slow. So a cheap estimate from binned running totals screens the stretches first,
+and only the suspect ones are pooled.
 """
 
 from typing import NamedTuple
@@ -20,8 +21,8 @@ from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import sketches_of, thin
 from monitor.tables import Bools, Floats, Ints, Objects
 
-_BLOCKS = (512, 64, 8)  # steps whose pooled sketch is kept
-_LOSS = SIDES + 2 * BINS  # the area that binning loses in each step, times its cases
+_BLOCKS = (512, 64, 8)  # sizes, in steps, of the blocks whose pooled sketch is cached
+_LOSS = SIDES + 2 * BINS  # index of the column that holds the area lost by binning, times the step's cases
 
 
 class _Area(NamedTuple):
@@ -46,7 +47,7 @@ def binned_area(metric: str, sums: Floats) -> Floats:
 
 
 def _due(first: int, stop: int) -> bool:
-    """A long stretch changes slowly, so it is looked at each time an eighth to a sixteenth of it is new."""
+    """Whether to test this stretch now. A long one changes slowly, so it is tested after every 1/16 to 1/8 of it."""
     return stop % (1 << max((stop - first).bit_length() - 4, 0)) == 0
 
 
@@ -55,7 +56,7 @@ class AreaEvidence(Evidence):
         super().__init__(target, _LOSS + 1)
         self.metric, self.class_index, self.share = target.metric, target.class_index, target.limit
         self._sketches: list[Objects] = []
-        self._exact: list[_Area | None] = []  # of steps that are one window
+        self._exact: list[_Area | None] = []  # None for a step of several windows
         self._blocks: dict[tuple[int, int], ScoreTables] = {}
         self._areas: dict[tuple[int, int], _Area] = {}
 
@@ -117,7 +118,7 @@ class AreaEvidence(Evidence):
         return part.steps
 
     def _at_worst(self, first: int, stop: int) -> float:
-        """The area if the cases that may have been left out had the lowest scores."""
+        """The area if the cases that may have been left out had all had the lowest scores."""
         cases, hidden = self.entries.cases[first:stop].sum(), sum(self.hidden_failures(first, stop).values())
         return float(self._area(first, stop).value * cases / (cases + hidden))
 

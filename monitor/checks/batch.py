@@ -1,4 +1,4 @@
-"""The summaries that a call has to look at, with what several checks need of them worked out once."""
+"""The summaries that one call of `judge` looks at, and the values that several checks compute from them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -25,18 +25,18 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Closed summaries by start, of all rows or of many segment values."""
+    """Summaries of closed windows, ordered by start. They cover either all rows or many segment values."""
 
     windows: Windows
-    outcome_weights: bool = False  # a row's weight is not known before its label
-    hourly_from: int | None = None  # from here on, the rules that need scores take an hour of windows at a time
+    outcome_weights: bool = False  # weights come with the labels, so an unlabelled row's weight is unknown
+    hourly_from: int | None = None  # from this time on, the rules that need scores pool the windows of each hour
     final_until: int = 0  # the end of the model's newest final window
     quantiles: Sequence[Quantiles] = ()  # by class, for raw scores
-    sampling: Sampling | None = None  # of all rows' windows
+    sampling: Sampling | None = None  # estimated from the summaries of all rows, not of segments
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     def shared(self, compute: Callable[["Batch", str], T], metric: str) -> T:
-        """Terms of all classes and segment values, computed for the first check that asks."""
+        """Caches `compute(self, metric)`, which covers all classes and segment values, for the other checks."""
         if (compute, metric) not in self._shared:
             self._shared[compute, metric] = compute(self, metric)
         return self._shared[compute, metric]  # type: ignore[no-any-return]
@@ -51,7 +51,11 @@ class Batch:
 
     @cached_property
     def seen_squares(self) -> ClassCounts:
-        """For raising. Misses that a sample has not found could only make a model worse, so they are no excuse."""
+        """The squared weights used to raise an incident.
+
+        They count only the misses that a review sample found. Unfound misses could only make the model worse, so their
+        uncertainty must not hold back a page.
+        """
         if self.sampling is None:
             return self.squares
         return ClassCounts.of_squares(self.windows, self.sampling.at(self.windows).seen_miss_weight)
@@ -69,7 +73,7 @@ class Batch:
 
     @cached_property
     def is_sampled(self) -> Bools:
-        """(N, K): weighted reviews stand for the unlabelled rows."""
+        """(N, K): true where a weighted review sample represents the unlabelled rows."""
         if self.sampling is None:
             return np.zeros(self.windows.support.shape, bool)
         return self.sampling.at(self.windows).is_covered
@@ -82,7 +86,7 @@ class Batch:
         result[partial] = ~unevenly_labeled(self.coverage[partial], self.windows.confusion.questions)
         if self.sampling is None:
             return result
-        # A small window that the sample has not reached is too small to look uneven.
+        # A small window with no sampled row passes the test above for lack of data, so exclude it here.
         counts = self.outcomes
         is_one_sided = ((counts.flagged == 0) & (counts.pending_flagged > 0)) | (
             (counts.unflagged == 0) & (counts.pending_unflagged > 0)
@@ -91,7 +95,7 @@ class Batch:
 
     @cached_property
     def shows_misses(self) -> Bools:
-        """(N, K): false where every row that was not predicted as the class has its label from `unlabeled_as`."""
+        """(N, K): whether a miss could be seen. False if all unflagged rows got their label from `unlabeled_as`."""
         assumed = self.windows.confusion.others(self.windows.assumed)
         labeled = self.outcomes.true_negative + self.outcomes.false_negative
         return np.asarray((assumed == 0) | (labeled > assumed * (1 + 1e-9)))
@@ -104,7 +108,7 @@ class Batch:
 
     def by_hour(self, metric: str) -> Floats:
         """(N, K) `Trials.by_hour` of one of PROPORTIONS, or of accuracy."""
-        if metric == "accuracy":  # its errors are the misses of all classes, each with its part of their variance
+        if metric == "accuracy":  # its errors are the misses of all classes, so average the classes by their variance
             recall = np.nan_to_num(self.outcomes.value("recall"))
             variance = recall * (1 - recall) * self.squares.positives
             return np.nan_to_num(ratio(for_every_class(variance * self.by_hour("recall")), for_every_class(variance)))
@@ -114,7 +118,7 @@ class Batch:
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """Final windows in groups, for the rules that need scores. Mostly a group is one window."""
+    """Groups of final windows, called steps, for the rules that need scores. A step is usually one window."""
 
     batch: Batch
     members: Ints  # positions in the batch
@@ -149,7 +153,7 @@ class Steps:
         return self.runs.sum(self.batch.sides[self.members])
 
     def tables(self, class_index: int) -> ScoreTables:
-        """A run for each step. Its entries are in no order, so it serves only for binning."""
+        """One score table per step. The entries are unsorted, so use them only for binning."""
         tables = sketches_of(self.sketch, class_index)
         if self.batch.quantiles:
             tables = self.batch.quantiles[class_index].applied_to(tables)
@@ -199,7 +203,7 @@ class Part:
     def steps(self) -> Steps:
         batch, windows = self.batch, self.batch.windows
         members = self.final.positions[windows.labeled[self.final.positions] > 0]
-        if batch.outcome_weights:  # the windows that a sample has not reached would flatter those that it has
+        if batch.outcome_weights:  # windows with no sampled row show no misses, and would bias the pool upwards
             members = members[batch.representative[members].any(axis=1)]
         keys = windows.start[members]
         if batch.hourly_from is not None:

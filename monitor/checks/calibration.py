@@ -1,4 +1,4 @@
-"""Evidence that scores no longer mean what they meant (drift), or never meant what they say (a ceiling on ECE)."""
+"""Evidence on calibration: drift from the baseline's odds, and a ceiling on ECE."""
 
 import numpy as np
 
@@ -16,22 +16,24 @@ from monitor.tables import Bools, Floats, Ints
 from monitor.windows import DAY, HOUR
 from monitor.wording import percent
 
-# The share of the level that each direction of each contrast gets: most to a shift at all scores, the usual kind.
+# How the significance level is split among the five contrasts, per direction. A shift at all scores is the commonest
+# kind of drift, so it gets the most.
 _SHARES = (0.1, 0.04, 0.01, 0.01, 0.01)
 _SCREEN_LEVEL = 0.05  # with the shares above, 0.5% for a shift at all scores
-_QUIET_LEVEL = 0.25  # likewise, a shift at all scores must no longer be significant at 5%
+_QUIET_LEVEL = 0.25  # to clear, a shift at all scores must no longer be significant at 5%
 _LONGEST_DAYS = 64
-_ALL, _TILT, _THIRDS, _LOWER_HALF = 0, 1, slice(2, 5), 5  # among the contrasts, and the groups of bins
+_ALL, _TILT, _THIRDS, _LOWER_HALF = 0, 1, slice(2, 5), 5  # indexes of the contrasts, and of the rows of `_groups`
 
 
 def compare_odds(sums: Floats, reference: Floats) -> OddsComparison:
-    """Of rows of `Steps.binned`, at their effective sizes."""
-    shared = _filled_bins(reference)  # other bins compare nothing
+    """Compares the odds in each bin with the reference's, at effective sizes. Both are rows of `Steps.binned`."""
+    shared = _filled_bins(reference)  # a bin that is empty in the reference has nothing to compare with
     bins = [(side[:, SIDES + shared], side[:, SIDES + BINS + shared]) for side in (sums, reference)]
     positives, negatives = (one + other for one, other in zip(*bins, strict=True))
     rate = positives / np.maximum(positives + negatives, 1e-300)
     own, usual = _units(sums), _units(reference)
-    # A few cases can by luck hold no heavy one, and would then look more certain than they are.
+    # A few cases may by chance include no heavily weighted one, which would understate the variance. So assume at least
+    # the reference's ratio of case weight to non-case weight.
     own[:, 0] = np.maximum(own[:, 0], own[:, 1] * usual[:, 0] / usual[:, 1])
     units = _blend(own, rate), _blend(usual, rate)
     return OddsComparison.of(*(OddsBins((a + c) / unit, a / unit) for (a, c), unit in zip(bins, units, strict=True)))
@@ -42,13 +44,16 @@ def _filled_bins(sums: Floats) -> Ints:
 
 
 def _units(sums: Floats) -> Floats:
-    """(N, 2) weights of one effective positive and negative. A side without rows takes the other's."""
+    """(N, 2): the weight of one effective positive and negative. If one side has no rows, it copies the other."""
     units = ratio(sums[:, 3:SIDES], sums[:, 1:3])
     return np.where(units > 0, units, np.where(units[:, ::-1] > 0, units[:, ::-1], 1))
 
 
 def _blend(units: Floats, rate: Floats) -> Floats:
-    """The weight of one effective row in each bin. The rarer side's weights make the noise there."""
+    """The weight of one effective row in each bin, between those of a positive and a negative.
+
+    It leans to whichever side is rarer in the bin, because that side causes most of the variance.
+    """
     return units[:, :1] + rate * (units[:, 1:] - units[:, :1])
 
 
@@ -58,13 +63,13 @@ def reliability_terms(steps: Steps, class_index: int) -> Floats:
 
 
 def ece_with_noise(sums: Floats, inflation: Floats | float = 1.0) -> tuple[Floats, Floats, Floats]:
-    """From rows of `reliability_terms`: ECE, the most that noise adds to it on average, and its standard error."""
+    """From rows of `reliability_terms`: ECE, an upper bound on its bias from noise, and its standard error."""
     weight, expected, observed = np.split(sums[:, SIDES:], 3, axis=1)
     rates = np.clip(np.stack((expected, observed)) / np.maximum(weight, 1e-300), 0, 1)
-    # Whichever of the promised and the seen rate is noisier.
+    # Use the predicted or the observed rate, whichever gives the larger variance.
     variance = (weight * rates * (1 - rates) * _blend(_units(sums), rates)).max(axis=0)
     total, overall = weight.sum(axis=1), variance.sum(axis=1)
-    # An odd day moves all bins alike, which matters less in each beside its own noise.
+    # An unusual day shifts all bins together, so each bin gets only its share of the inflation.
     variance *= 1 + np.reshape(inflation - 1, (-1, 1)) * variance / np.maximum(overall, 1e-300)[:, None]
     bias = ratio(np.sqrt(2 / np.pi * variance).sum(axis=1), total)
     return Reliability(weight, expected, observed).ece(), bias, ratio(np.sqrt(overall * inflation), total)
@@ -76,7 +81,7 @@ def surely_over(sums: Floats, limit: float, inflation: Floats | float = 1.0) -> 
 
 
 def _as_coin_tosses(sums: Floats, rows: Floats, expected: Floats, observed: Floats) -> tuple[Floats, Floats]:
-    """Cases above expectation, as the heads among as many fair tosses as vary that much; by bin."""
+    """Restates each bin's excess of cases as (heads, tosses) of a fair coin with the same variance."""
     rate = np.clip(np.nan_to_num(ratio(expected + observed, 2 * rows)), 0, 1)
     unit = _blend(_units(sums), rate)
     tosses = 4 * rows * rate * (1 - rate) / unit
@@ -84,7 +89,11 @@ def _as_coin_tosses(sums: Floats, rows: Floats, expected: Floats, observed: Floa
 
 
 class CalibrationDrift(Evidence):
-    """At the same score, are the odds of the outcome what they were? The limit is on the log odds ratio."""
+    """Tests whether the odds of a case at a given score have moved from the baseline's.
+
+    The limit is on the log odds ratio. Five contrasts are tested: all scores, the tilt (the upper half of the scores
+    against the lower), and each third of the scores.
+    """
 
     def __init__(self, target: Target, total: Steps, windows: Steps) -> None:
         """`total` is the pooled baseline, and `windows` are its windows."""
@@ -104,7 +113,7 @@ class CalibrationDrift(Evidence):
         self._by_contrast: Trials | None = None
 
     def trials(self) -> Trials:
-        """A day can move the high scores against the low ones, and leave the total as it was."""
+        """One series per contrast, because a day can move high and low scores apart without changing the total."""
         if self._by_contrast is None or self._by_contrast.start is not self.entries.start:
             each = np.arange(len(self.totals))
             self._by_contrast = self._contrasted(self.entries, self.totals.over(each, each + 1))
@@ -120,7 +129,7 @@ class CalibrationDrift(Evidence):
         return self._differs(first, stop, RAISE_LEVEL, self.limit)
 
     def clears(self, first: int, stop: int, incident_first: int, quiet: int) -> bool:
-        """Half the limit keeps an incident open, so that a shift close to the limit is one ticket."""
+        """To clear, no shift over half the limit may be significant. A shift near the limit then stays one ticket."""
         if abs(self._contrasts(*self._stretch(first, stop))[2][0, _ALL]) > self.limit:
             return False
         return not self._differs(first, stop, _QUIET_LEVEL, self.limit / 2)
@@ -132,7 +141,8 @@ class CalibrationDrift(Evidence):
         clearest = int(strength.argmax())
         positives, rows = (side[0] for side in self._by_bin(sums))
         extra = positives - rows * self._usual_rate
-        # Over all scores, a change would drown among the many rows whose outcome is nearly sure.
+        # Report one third of the scores. Over all scores, the many rows with a near-certain outcome would hide the
+        # change.
         thirds = (third for third in self._usual_groups[_THIRDS] if third.any())
         chosen = max(thirds, key=lambda third: (abs(third @ extra), third @ rows))
         scored, seen, usual = ratio(
@@ -145,7 +155,7 @@ class CalibrationDrift(Evidence):
         return Reading(float(shift[_ALL]), bool(strength.any()), words + chance)
 
     def _scores_in_words(self, mean: float, chosen: Floats) -> str:
-        """Of the rows in some bins. The mean of raw scores says nothing of their odds, so they get their range."""
+        """Describes the scores in the chosen bins: their mean, or their range if they are raw scores."""
         if not self._quantiles:
             return percent(mean)
         index, bins = self.target.class_index, self._bins[chosen > 0]
@@ -194,27 +204,31 @@ class CalibrationDrift(Evidence):
         return any_too_many(variance + excess * (np.abs(shift) > limit), variance, [level * share for share in _SHARES])
 
     def _contrasts(self, sums: Floats, inflation: Floats) -> tuple[Floats, Floats, Floats]:
-        """(N, 5) excesses, their variances and log odds ratios: over all scores, the tilt, and the three thirds."""
+        """(N, 5) excess cases, their variances and log odds ratios, for all scores, the tilt and the three thirds."""
         comparison = compare_odds(sums, self._reference)
         terms = np.stack((comparison.excess, comparison.variance, comparison.higher, comparison.lower), axis=-1)
         totals = self._usual_groups @ terms
         totals[:, _TILT] += totals[:, _LOWER_HALF, [0, 1, 3, 2]] * [-1, 1, 1, 1]  # the upper half against the lower
         excess, variance, higher, lower = np.moveaxis(totals[:, :-1], -1, 0)
-        # The smaller side makes most of the noise. The baseline's few days may by luck have been calmer than most.
+        # The smaller of the two samples causes most of the variance, so its inflation weighs more. The baseline may
+        # have been calm by chance, so its inflation is at least that of the stretch.
         own, usual = sums[:, 1:3].sum(axis=1, keepdims=True), self._reference[0, 1:3].sum()
         both = (usual * inflation + own * np.maximum(inflation, self._baseline_inflation)) / (own + usual)
         return np.abs(excess) / both, variance / both, log_ratio(higher, lower)
 
 
 def _groups(comparison: OddsComparison) -> Floats:
-    """(6, bins): all bins, the upper half, the three thirds and the lower half, by the information in them."""
+    """(6, bins) masks: all bins, the upper half, the three thirds and the lower half.
+
+    The halves and thirds hold equal shares of the statistical information, not of the rows.
+    """
     [position] = comparison.position()
     low, high, upper = position < 1 / 3, position >= 2 / 3, position >= 0.5
     return np.stack((np.ones_like(low), upper, low, ~(low | high), high, ~upper), dtype=float)
 
 
 class EceCeiling(Evidence):
-    """ECE adds up the sizes of ten noisy gaps, so it reads high on few rows. That bias is taken off first."""
+    """ECE sums the absolute gaps of ten noisy bins, so it is biased upwards on few rows. The bias is subtracted."""
 
     def __init__(self, target: Target) -> None:
         super().__init__(target, SIDES + 3 * RELIABILITY_BINS)
@@ -235,7 +249,8 @@ class EceCeiling(Evidence):
         return ece + normal_score(CLEAR_LEVEL) * error < self.limit
 
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
-        ece, bias, error = self._ece(first, stop, 1.0)  # what uneven days may explain still shows as below
+        # No inflation, so an excess that daily variation may explain still shows as `below`.
+        ece, bias, error = self._ece(first, stop, 1.0)
         return Reading(ece, ece - bias - error > self.limit, sentences.ece(ece, bias))
 
     def _ece(self, first: int, stop: int, inflation: Floats | float) -> list[float]:

@@ -1,4 +1,7 @@
-"""Dips that keep coming at the same time of day or on the same days of the week. They open one standing ticket."""
+"""Dips that recur at the same time of day or on the same weekdays. They open one lasting ticket.
+
+A cycle is a day or a week, a slot is one hour or day in it, and a turn is one pass through the cycle.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,8 +20,8 @@ from monitor.tables import Bools, Floats, Ints
 from monitor.windows import DAY, EARLIEST, HOUR, LATEST, WEEK, Calendar, Span
 from monitor.wording import stretch_of_time
 
-_OPENS_AT, _STAYS_AT = 0.6, 0.4  # the share of its turns in which a weak slot dips
-_ELSEWHERE = 1 / 3  # other slots dip less often than this
+_OPENS_AT, _STAYS_AT = 0.6, 0.4  # a slot is weak if it dips in this share of its turns
+_ELSEWHERE = 1 / 3  # the other slots may dip in at most this share of their turns
 _CONTRAST = 12  # a log likelihood ratio; three weak weekends in three weeks reach it
 _MONDAY = 4 * DAY  # 1970 began on a Thursday
 
@@ -27,8 +30,8 @@ _MONDAY = 4 * DAY  # 1970 began on a Thursday
 class _Cycle:
     slot: int
     length: int
-    turns: int  # the newest ones, which are looked at together
-    fewest_dips: int  # of a weak slot
+    turns: int  # how many of the newest turns are judged together
+    fewest_dips: int  # for a slot to count as weak
 
 
 _CYCLES = (
@@ -39,7 +42,7 @@ _CYCLES = (
 
 @dataclass(frozen=True)
 class _Pattern:
-    """As it was last seen."""
+    """The weak slots, as last seen."""
 
     cycle: _Cycle
     slots: list[int]
@@ -59,7 +62,7 @@ class _Spell:
 def recurring_dips(
     floor: Subject, evidence: Evidence, paging: Sequence[slice], now: int
 ) -> tuple[list[Check], list[Incident]]:
-    """A check while the ticket is open, and all its incidents. The entries of `paging` are no dips."""
+    """Returns a check if the ticket is open, and all its incidents. Entries in `paging` do not count as dips."""
     model, entries, share = evidence.target.model, evidence.entries, evidence.share
     assert share is not None
     counts = entries.settled.copy()
@@ -78,12 +81,12 @@ def recurring_dips(
 
 
 class _Slots:
-    """(turns, slots) sums of some entries. Each row is over the newest turns up to that one."""
+    """Sums of entries, shaped (turns, slots). Each row covers the `cycle.turns` turns that end with that one."""
 
     def __init__(self, cycle: _Cycle, calendar: Calendar, entries: Entries, share: float) -> None:
         width, slots = calendar.width.nominal, cycle.length // cycle.slot
         starts = calendar.wall_times(entries.start.astype(np.int64)) - _MONDAY
-        # The middle of a window that fills a day is on that day, whatever the clock does.
+        # Place a day-long window by its middle, which stays on that day when the clocks change.
         turn, offset = np.divmod(starts + (width // 2 if cycle.slot == DAY else 0), cycle.length)
         self.turns = Runs.of_equal(turn)
         is_last_over = (starts[-1] + width + HOUR // 2) // cycle.length > turn[-1]
@@ -109,7 +112,7 @@ class _Slots:
 def _spells(cycle: _Cycle, calendar: Calendar, entries: Entries, share: float) -> Iterator[_Spell]:
     slots = _Slots(cycle, calendar, entries, share)
     weak, still_weak = slots.weak(_OPENS_AT, cycle.fewest_dips), slots.weak(_STAYS_AT, cycle.fewest_dips)
-    named = slots.weak(_OPENS_AT)  # at first, not all weak slots have dipped often enough
+    named = slots.weak(_OPENS_AT)  # the message also names weak slots that have not yet reached `fewest_dips`
     stands_out, spell = _stand_out(slots.dips, slots.seen, weak), None
     for turn in range(int(stands_out.argmax()), slots.whole_turns) if stands_out.any() else ():
         first, stop = slots.turns.bounds[[max(turn + 1 - cycle.turns, 0), turn + 1]]
@@ -143,7 +146,7 @@ def _stand_out(dips: Floats, seen: Floats, weak: Bools) -> Bools:
 
 
 def _joined(spells: list[_Spell]) -> list[list[_Spell]]:
-    """Weak nights and weak weekends at the same time are one ticket."""
+    """Groups overlapping spells, so that weak nights and weak weekends make one ticket."""
     tickets: list[list[_Spell]] = []
     for spell in sorted(spells, key=lambda spell: spell.raised):
         if tickets and any((other.cleared or LATEST) > spell.raised for other in tickets[-1]):

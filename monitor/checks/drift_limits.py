@@ -1,4 +1,7 @@
-"""How far a metric may settle from the baseline's. How far one stretch may stray is for its evidence to say."""
+"""How far a metric may fall from the baseline's value before it counts as drift.
+
+These limits allow for noise in the baseline. `Evidence` allows for noise in the windows that are judged.
+"""
 
 from math import log
 
@@ -17,7 +20,7 @@ _BASELINE_ERRORS = 2.5
 
 
 def drift_floors(calendar: Calendar, total: Steps, windows: Steps, metric: str) -> tuple[Floats, Floats]:
-    """(K,) values of recall or PR-AUC in the baseline, and their limits; NaN where it has nothing to measure."""
+    """(K,) baseline values of recall or PR-AUC, and their drift limits. NaN where the baseline has no value."""
     inputs = MetricInputs(total.batch.windows)
     [value] = inputs.outcomes.value(metric) if metric == "recall" else inputs.windows.pr_auc
     [size] = independent_cases(inputs, metric)
@@ -28,7 +31,7 @@ def drift_floors(calendar: Calendar, total: Steps, windows: Steps, metric: str) 
 
 
 def _by_leaving_out(days: Runs, windows: Steps, metric: str) -> Floats:
-    """(K,) jackknife variances, which are large where one storm makes the baseline's value."""
+    """(K,) jackknife variances, leaving out one day at a time. They are large if one day dominates the baseline."""
     outcomes, classes = windows.batch.outcomes, windows.batch.windows.classes
     if len(days) < 2:
         return np.zeros(classes)

@@ -44,7 +44,7 @@ def early_warning(window: Windows, baseline: Baseline | None) -> dict[str, Float
 
 
 def chance_of_class(score: Floats, known: ScoreTables) -> Floats:
-    """What each score meant in a table of labelled rows."""
+    """The probability of the class at each score, estimated from a table of labelled rows."""
     return np.asarray(np.interp(score, *_calibration(known)))
 
 

@@ -1,4 +1,4 @@
-"""The windows that are evidence for one check, in the terms that all metrics share."""
+"""The windows that count as evidence for one check, in a form that all metrics share."""
 
 from dataclasses import dataclass, fields
 
@@ -10,9 +10,9 @@ from monitor.tables import Bools, Floats, Selection
 
 @dataclass(frozen=True, eq=False)
 class Entries(Trials):
-    """An area counts as a share of successes here. So does calibration, with one half for "as expected"."""
+    """Every metric is stated as successes out of trials, even an area. For calibration, half means no change."""
 
-    cases: Floats  # effective ones, of settled entries only
+    cases: Floats  # effective cases; 0 unless the entry is settled
     final: Bools
     # The failures that may hide among the rows that were left out. See `LeftOut`.
     rejected_cases: Floats

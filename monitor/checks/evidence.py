@@ -1,4 +1,8 @@
-"""What the replay asks of each kind of metric."""
+"""The interface between the replay and each kind of metric.
+
+An entry is a window, or a group of windows, that counts for a check. A stretch is a run of entries. An entry is settled
+if it is final and its labels are representative. In other entries, unlabelled rows count in the model's favour.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -11,26 +15,26 @@ from monitor.config import Model
 from monitor.stats.variation import Trials
 from monitor.tables import Bools, Floats, Ints
 
-ROUNDING = 1e-12  # a value this close to its limit is on it
+ROUNDING = 1e-12  # a value this close to its limit counts as equal to it
 
 
 @dataclass(frozen=True)
 class UsualCases:
-    """A class in the baseline."""
+    """How often a class occurs in the baseline, and how often it is missed."""
 
     per_row: float
-    missed: float  # their share
+    missed: float  # the share of cases that were missed
 
 
 @dataclass(frozen=True)
 class Target:
-    """What one check holds a model to."""
+    """The class, metric and limit that one check tests."""
 
     model: Model
     class_index: int
     metric: str
     limit: float
-    is_blind: bool = False  # to clusters and uneven days
+    is_blind: bool = False  # treat rows as independent: make no allowance for clusters or day-to-day variation
     usual: UsualCases | None = None
 
 
@@ -46,8 +50,8 @@ class Reading:
 class Evidence(ABC):
     """One metric of one class over time, against its limit. A stretch is the entries `first:stop`."""
 
-    longest = 2048  # entries in a stretch
-    share: float | None = None  # of successes that the limit asks for, if it is a lower limit
+    longest = 2048  # the most entries in a stretch
+    share: float | None = None  # the share of successes that a lower limit requires; None for other limits
 
     def __init__(self, target: Target, width: int) -> None:
         self.target, self.limit = target, target.limit
@@ -67,11 +71,11 @@ class Evidence(ABC):
         return self.screen(self.totals.over(first, stop), self.allowance.of(first, stop))
 
     def trials(self) -> Trials:
-        """What shows how days vary. A metric that is tested in several ways has a series for each."""
+        """The trials from which day-to-day variation is estimated: one series for each test of the metric."""
         return self.entries
 
     def hidden_failures(self, first: int, stop: int) -> dict[str, float]:
-        """How many a stretch may hide, by the reason that they give its check to be unknown."""
+        """How many failures a stretch may hide, keyed by the `Check.reason` that they would cause."""
         entries = self.entries
         return {
             "rejected_cases": float(entries.rejected_cases[first:stop].sum()),
@@ -85,7 +89,7 @@ class Evidence(ABC):
 
     @abstractmethod
     def screen(self, sums: Floats, inflation: Floats) -> Bools:
-        """A quick test of many stretches at about the 1% level, which lets through all those that raise."""
+        """A quick test of many stretches, at about the 1% level. It must pass every stretch that `raises` would."""
 
     @abstractmethod
     def raises(self, first: int, stop: int) -> bool: ...
@@ -96,4 +100,4 @@ class Evidence(ABC):
 
     @abstractmethod
     def read(self, first: int, stop: int, *, settled: bool = False) -> Reading:
-        """`settled` leaves out the windows that get the benefit of the doubt."""
+        """With `settled`, only settled entries are read."""

@@ -23,13 +23,13 @@ class CheckHistory:
     def __init__(
         self, subject: Subject, evidence: Evidence, since: int = NO_TIME, baseline: float | None = None
     ) -> None:
-        """Windows that start before `since` are no evidence. `baseline` is the value that drift is measured from."""
+        """Windows that start before `since` are not judged. `baseline` is the value that drift is measured from."""
         self.subject, self.evidence, self._since = subject, evidence, since
         model = evidence.target.model
         self._calendar, self._fixes = model.calendar, sorted(model.fixes)
         self._bound = sentences.bound(subject, evidence.limit, baseline)
         self._replay = Replay(evidence, since, is_drift=subject.kind == "drift")
-        self._closed: list[Incident] = []  # of all episodes but the last, which alone can still change
+        self._closed: list[Incident] = []  # one for each episode but the last, which can still change
 
     def update(self, changed_from: int, part: Part) -> None:
         """Replaces the windows from a time on."""
@@ -42,7 +42,7 @@ class CheckHistory:
         self._replay.advance(done)
 
     def conclude(self, now: int, doubt: str | None, recency: Recency | None) -> tuple[list[Check], list[Incident]]:
-        """Its own check comes first. `doubt` is a reason not to trust the labels."""
+        """The main check comes first, then any check for recurring dips. `doubt` is a reason to distrust the labels."""
         episodes = self._replay.episodes
         self._closed += [self._incident(episode, now) for episode in episodes[len(self._closed) : -1]]
         incidents = self._closed + [self._incident(episode, now) for episode in episodes[-1:]]
@@ -61,9 +61,10 @@ class CheckHistory:
         return [check, *tickets], incidents + dips
 
     def _breach(self, episode: Episode) -> Check:
-        """With the present figures, and those that raised it.
+        """The check of an open incident, with the present figures and those that raised it.
 
-        Unlabelled rows or a recovery may lift the present ones over the limit. Then older ones lead.
+        Unlabelled rows or a recovery can lift the present figures over the limit. The message then starts with older
+        figures that fail.
         """
         evidence, count = self.evidence, len(self.evidence.totals)
         raising, quiet = range(episode.first, episode.raises[0] + 1), range(episode.raises[-1] + 1, count)
@@ -93,7 +94,7 @@ class CheckHistory:
             if fix is None or fix <= self._since or not fresh:
                 return check
             return replace(
-                check, message=f"{check.message}: the fix of {moment(self._calendar, fix)} started it afresh"
+                check, message=f"{check.message}: the fix of {moment(self._calendar, fix)} reset the evidence"
             )
         check = self._check(found.state, found.reading, found.stretch)
         if found.reason is None:

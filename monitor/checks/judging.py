@@ -21,7 +21,7 @@ from monitor.tables import Floats, Scoring, Windows
 from monitor.windows import DAY, HOUR, LATEST, NO_TIME
 
 _MOST_STRAYS = 7
-_SINGLE_STEPS = 2048  # windows shorter than an hour that the rules which need scores take one by one
+_SINGLE_STEPS = 2048  # the rules that need scores take this many sub-hour windows one by one, then pool by hour
 _SEGMENT_GONE_AFTER = 28 * DAY
 _NOWHERE = np.empty(0, np.intp)
 
@@ -31,7 +31,7 @@ _Series = dict[tuple[str, str] | None, SeriesChecks]  # by segment column and va
 
 @dataclass
 class Memo:
-    """Lets `judge` resume where its inputs changed. One serves one version."""
+    """Lets `judge` resume from where its inputs changed. Each version needs its own."""
 
     series: _Series = field(default_factory=dict)
     outputs: OutputChecks | None = None
@@ -55,11 +55,13 @@ def judge(
     model_variety: float | None = None,
     model_reference: Windows | None = None,
 ) -> Results:
-    """The checks as they stand, and all incidents in the order they were raised.
+    """Returns the present checks, and all incidents in the order they were raised.
 
-    `changed_from` promises that the config, the baseline and the summaries that start before it are what they were
-    at the last call with this memo. The results are the same without either. A model with several versions gives its
-    `usual_variety`, and to each version the summary of what was usual for the model.
+    `memo` and `changed_from` only save time. By giving `changed_from`, the caller promises that the config, the
+    baseline and all earlier summaries are unchanged since the last call with this memo.
+
+    For a model with several versions, `model_variety` is its `usual_variety`, and `model_reference` is a summary of
+    what was usual for the model as a whole.
     """
     memo = memo or Memo()
     closed = windows.take(slice(int(windows.end.searchsorted(now, side="right"))))
@@ -92,10 +94,10 @@ def _judge_labels(
 
     weighted = bool(model.outcomes and model.outcomes.weight)
     sampling = sampling_of(closed) if weighted else None
-    if (sampling is not None) != memo.is_sampled:  # which changes what earlier windows are worth
+    if (sampling is not None) != memo.is_sampled:  # sampling changes how earlier windows count, so replay them all
         memo.is_sampled, changed_from = sampling is not None, None
     quantiles = _quantiles(model, baseline, closed)
-    if quantiles and baseline is None:  # they move with every window
+    if quantiles and baseline is None:  # without a baseline, every new window changes the quantiles
         changed_from = None
     if changed_from is None or first_start != memo.first_start or not memo.series:
         memo.series, since = {None: _whole(model, baseline, quantiles)}, NO_TIME
@@ -127,14 +129,14 @@ def _judge_labels(
 
 
 def _days_so_far(windows: Windows, now: int) -> Windows:
-    """The open window up to its newest row, once that is over a day. Outputs need not wait for the end of a week."""
+    """The open window up to its newest row, if that spans over a day. Output checks then need not wait for a week."""
     still_open = windows.take(slice(int(windows.end.searchsorted(now, side="right")), None))
     still_open = still_open.where((still_open.start <= now) & (still_open.newest - still_open.start >= DAY + HOUR))
     return still_open.replace(end=still_open.newest + 1)
 
 
 def _strays(model: Model, windows: Windows) -> int:
-    """How many of the first windows hold only bad times: a few, with few rows, over a year before the rest."""
+    """How many leading windows to ignore as bad timestamps: a few small ones, over a year before the rest."""
     head = min(len(windows), _MOST_STRAYS + 1)
     gaps = windows.start[1:head] - windows.end[: max(head - 1, 0)]
     for count in np.flatnonzero(gaps > max(366 * DAY, 12 * model.window.nominal))[::-1].tolist():
@@ -144,7 +146,7 @@ def _strays(model: Model, windows: Windows) -> int:
 
 
 def _quantiles(model: Model, baseline: Baseline | None, closed: Windows) -> list[Quantiles]:
-    """By class, for raw scores: those of the baseline or, until there is one, of all windows."""
+    """The quantiles of raw scores, by class. They come from the baseline or, until there is one, from all windows."""
     if model.scoring is not Scoring.RAW or not len(reference := baseline.total if baseline else pool(closed)):
         return []
     return [Quantiles.of(sketches_of(reference.sketch, index)) for index in range(reference.classes)]
@@ -182,6 +184,6 @@ def _results(model: Model, series: _Series, now: int, final_until: int, is_one_v
         if key in named or (one.labels.newest_end is not None and gone > final_until):
             checks += own
             incidents += raised
-        else:  # a value that no longer occurs could never clear
+        else:  # the segment value no longer occurs, so close its incidents, which could never clear
             incidents += [old if old.cleared else replace(old, cleared=gone) for old in raised]
     return tuple(checks), tuple(incidents)

@@ -1,4 +1,4 @@
-"""The reasons why the labels of a series of windows cannot vouch for a metric."""
+"""Finds reasons why the labels of a series of windows cannot be trusted for a metric."""
 
 import numpy as np
 
@@ -11,12 +11,12 @@ from monitor.tables import Floats
 from monitor.windows import DAY, EARLIEST, LATEST
 
 _EXPECTED_CASES = 10
-_RECENT = (7 * DAY, 28 * DAY)  # the week shows a change of practice soon, and the month a mild one
+_RECENT = (7 * DAY, 28 * DAY)  # a week detects a large change in labelling quickly, and a month detects a small one
 
 
 class Labels:
     def __init__(self, model: Model, usual: Floats | None) -> None:
-        """`usual` holds the baseline's `coverage_terms`. Without it, the history says what to expect."""
+        """`usual` holds the baseline's `coverage_terms`. If it is None, all final windows are used instead."""
         self._model, self._usual = model, usual
         self._closed = RunningTotals(1)  # 1 for each window that is provisional
         self._final = RunningTotals(len(model.answers) * TERMS)
@@ -66,7 +66,7 @@ class Labels:
         self._only_tagged = self._model.multi_label and selection.only_tagged_labeled(self._ever, self._model.questions)
         self._uneven: set[int] = set()
         if self._ever[:, PENDING].any():
-            # Once reviews are sampled, the practice before that says nothing about them.
+            # Once reviews are sampled, ignore how rows were labelled before.
             began = EARLIEST if self._first_sampled == LATEST else self._first_sampled
             firsts = (final.position(max(final.starts[-1] - span, began)) for span in _RECENT)
             recent = np.stack([final.over(first, len(final)) for first in firsts])

@@ -11,7 +11,7 @@ from monitor.stats.ragged import ratio
 from monitor.stats.sampling import sampling_of
 from monitor.tables import Bools, Floats, Windows
 
-_FEW = 0.1  # of the misses that were seen
+_FEW = 0.1  # hidden misses up to this share of the seen ones are negligible
 
 
 class LeftOut(NamedTuple):
@@ -19,7 +19,7 @@ class LeftOut(NamedTuple):
 
     rejected_cases: Floats  # cases whose score was rejected, as if all were missed
     rejected_labels: Floats  # rows whose label was rejected, as if it proved the model wrong
-    unreviewed: Floats  # how many more there would be if rows were labelled evenly; under 0 for fewer
+    unreviewed: Floats  # extra failures if rows had been labelled evenly; negative for fewer
 
 
 def left_out(batch: Batch, metric: str) -> LeftOut:
@@ -30,10 +30,10 @@ def left_out(batch: Batch, metric: str) -> LeftOut:
     flagged = windows.rejected_labels
     unflagged = windows.confusion.others(flagged)
     hides_misses, hides_false_alarms = metric in ("recall", "f1"), metric != "recall"
-    # A rejected row's own weight is unknown, so it gets the mean weight of its like.
+    # A rejected row's own weight is unknown, so use the mean weight of a case or of a row.
     of_a_row = batch.row_weight[:, None]
     of_a_case = np.where(windows.support > 0, ratio(batch.outcomes.positives, windows.support), of_a_row)
-    may_lean = batch.representative & ~batch.is_sampled  # a sample's chance lean evens out over windows
+    may_lean = batch.representative & ~batch.is_sampled  # a random sample is uneven only by chance, which averages out
     if metric == "accuracy":
         return LeftOut(
             rejected_cases=for_every_class(of_a_case * windows.rejected_cases),
@@ -48,14 +48,14 @@ def left_out(batch: Batch, metric: str) -> LeftOut:
 
 
 def shows_all_misses(summary: Windows) -> Bools:
-    """(K,) whether the labels of one summary, with their weights, leave no share of the misses out."""
+    """(K,) whether the weighted labels of one summary account for nearly all misses."""
     batch = Batch(summary, sampling=sampling_of(summary))
     hidden = batch.shared(left_out, "recall").unreviewed
     return np.asarray(batch.representative & (hidden <= _FEW * batch.outcomes.false_negative)).ravel()
 
 
 def entries_of(steps: Steps, class_index: int, successes: Floats, size: Floats) -> Entries:
-    """For a metric that needs scores. Its cases are those of recall, and cluster and hide as those do."""
+    """Entries for a metric that needs scores. Clustering and hidden failures are taken from recall."""
     batch, at, sides = steps.batch, (steps.members, class_index), steps.sides[:, class_index]
     hidden, weight = batch.shared(left_out, "recall"), batch.outcomes.positives[at]
     cases = effective_size(sides[:, 1], sides[:, 3])
@@ -78,7 +78,7 @@ def entries_of(steps: Steps, class_index: int, successes: Floats, size: Floats) 
 
 
 def _unreviewed_errors(batch: Batch) -> Floats:
-    """(N, 1) by weighing the rows predicted as each class up to what they were before some went unlabelled."""
+    """(N, 1) the extra errors if the rows of every predicted class had been labelled at the same rate."""
     outcomes, predicted = batch.outcomes, batch.windows.predicted
     right, labeled = outcomes.true_positive, outcomes.true_positive + outcomes.false_positive
 
@@ -87,7 +87,7 @@ def _unreviewed_errors(batch: Batch) -> Floats:
         accuracy = ratio((right * scale).sum(axis=1), (labeled * scale).sum(axis=1))
         return np.asarray(np.nan_to_num(ratio(right.sum(axis=1), accuracy) - labeled.sum(axis=1)))
 
-    # As for the other metrics, weights on outcomes may even it out, but never add to it.
+    # As in `_unreviewed`, weights on outcomes may reduce the imbalance but never increase it.
     by_rows, by_weight = 1 - ratio(outcomes.pending_flagged, predicted), ratio(labeled, predicted)
     return np.asarray(np.median((more_errors(by_rows), more_errors(by_weight), np.zeros(len(right))), axis=0)[:, None])
 
@@ -102,7 +102,8 @@ def _unreviewed(batch: Batch, metric: str) -> Floats:
         ratio(outcomes.true_positive + outcomes.false_positive, predicted),
         ratio(outcomes.true_negative + outcomes.false_negative, others),
     )
-    # How much likelier a flagged row is to be labelled. Weights on outcomes may even that out, but never add to it.
+    # `lean` is how much likelier a flagged row is to be labelled. Taking the median lets weights on outcomes reduce it,
+    # but never increase it.
     lean = np.nan_to_num(np.median((by_rows, by_weight, np.ones(predicted.shape)), axis=0), nan=1)
     if metric == "specificity":
         return outcomes.false_positive * np.nan_to_num(ratio(1 - lean, lean))

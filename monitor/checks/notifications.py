@@ -16,7 +16,10 @@ class Notification:
 
     @property
     def check(self) -> tuple[str, str | None, str | None]:
-        """What it is about. All drift of a class counts as one check, as do its output tickets, and an input's."""
+        """The check, for grouping alerts.
+
+        All drift of a class counts as one check. So do the output tickets of a class, and all breaks of an input.
+        """
         one = self.incident
         is_shared = one.kind in ("drift", "output", "input") and not one.pages
         return one.kind, one.column or one.class_name, None if is_shared else one.metric
@@ -31,24 +34,24 @@ class Notification:
 
 
 class _Voice:
-    """An incident, with the earlier ones that were telling of the same fault when it was raised."""
+    """An incident, with the earlier incidents that already reported the same fault when it was raised."""
 
     def __init__(self, notification: Notification, earlier: list["_Voice"]) -> None:
         self.notification, self.earlier = notification, earlier
         self.covered_until: int = max((other.tells_until for other in earlier), default=NO_TIME)
-        # When its fault stops reaching a person, through its own alert or an earlier one's.
+        # The time until which the fault is reported, by this incident's alert or by an earlier one.
         self.tells_until: int = notification.incident.cleared or LATEST
         if notification.incident.last_alarm <= self.covered_until:
             self.tells_until = min(self.tells_until, self.covered_until)
 
 
 def notified(model: Model, versions: Sequence[VersionResult]) -> list[Notification]:
-    """The open incidents, less those that another alert tells of. Oldest first."""
+    """The open incidents that no other alert already covers, oldest first."""
     return _speaking(model, _voices(model, versions), LATEST - 1)
 
 
 def speaks_for_all(model: Model, version: VersionResult, whole: VersionResult) -> bool:
-    """Whether an alert that names this version also tells of an open incident of all versions together."""
+    """Whether an alert for this version also covers an open incident of all versions together."""
     return any(
         voice.notification.version is None and other.notification.version is not None and other.tells_until == LATEST
         for voice in _voices(model, [whole, version])
@@ -73,7 +76,10 @@ def _voices(model: Model, versions: Sequence[VersionResult]) -> list[_Voice]:
 
 
 def _speaking(model: Model, voices: list[_Voice], time: int) -> list[Notification]:
-    """An incident that merely takes longer to clear than the alert that told of it is no news, until its next alarm."""
+    """The incidents that alert at `time`.
+
+    An incident that outlasts the alert that covered it stays silent until its next alarm.
+    """
     begun = [voice for voice in voices if voice.notification.incident.raised <= time]
     speaking = []
     for voice in (voice for voice in begun if voice.notification.is_open_at(time)):
@@ -87,7 +93,10 @@ def _speaking(model: Model, voices: list[_Voice], time: int) -> list[Notificatio
 
 
 def _in_speaking_order(model: Model, versions: Sequence[VersionResult]) -> list[Notification]:
-    """The earlier one speaks. At one moment a version does, unless there are several; and all rows before a segment."""
+    """Sorts incidents by which should alert first: the earliest raised, then all rows before a segment.
+
+    In a tie, a single version comes before all versions together. If several versions tie, they come after.
+    """
     every = [
         Notification(version.version, live)
         for version in versions
@@ -106,7 +115,7 @@ def _in_speaking_order(model: Model, versions: Sequence[VersionResult]) -> list[
 
 
 def _while_live(model: Model, version: VersionResult, incident: Incident) -> Incident | None:
-    """The part of an incident in which its version was no shadow."""
+    """The part of an incident during which its version was live, and not a shadow."""
     for span in sorted(shadow.span for shadow in model.shadow if shadow.version == version.version):
         if span.start < incident.raised <= span.end:
             if version.shadow or span.end >= (incident.cleared or LATEST):
@@ -118,17 +127,24 @@ def _while_live(model: Model, version: VersionResult, incident: Incident) -> Inc
 
 
 def _covers(earlier: Notification, later: Notification) -> bool:
-    """Of one check, on the same segment or with the earlier on all rows. Two versions under a floor are two faults."""
+    """Whether `earlier` makes `later` redundant. Pages of two different versions are separate faults.
+
+    Both must be of one check, and `earlier` must be on the same segment or on all rows.
+    """
     if earlier.key == later.key:
         return False
     return earlier.version == later.version or None in (earlier.version, later.version) or not later.incident.pages
 
 
 def _outweighs(model: Model, other: Incident, ticket: Incident) -> bool:
-    """A page says more than a ticket. Of two classes, the other one's drift mirrors the positive one's."""
+    """Whether `other` makes a ticket redundant.
+
+    A page does so for a ticket of its class. In a binary model, the negative class's drift only mirrors the positive
+    class's.
+    """
     if other.metric == DEAD_SCORES:
         return True
-    if other.kind == "input":  # it names the cause of what began with it
+    if other.kind == "input":  # a broken input explains an output ticket that began at about the same time
         return (
             ticket.kind == "output"
             and other.raised <= ticket.raised
@@ -150,7 +166,7 @@ def alerts_of(model: Model, versions: Sequence[VersionResult]) -> list[Notificat
 
 
 class AlertLog:
-    """The alerts that a person would have had, from one look at the results after another."""
+    """Rebuilds the alerts that a person would have received, from successive results."""
 
     def __init__(self, model: Model) -> None:
         self._model, self._last_look = model, NO_TIME
@@ -159,11 +175,11 @@ class AlertLog:
 
     @property
     def alerts(self) -> list[Notification]:
-        """Each as its first incident was when it showed, with the times at which the alert began and ended."""
+        """Each alert has the details of its first incident, and the times at which the alert began and ended."""
         return sorted([*self._closed, *self._open.values()], key=lambda alert: alert.incident.raised)
 
     def look(self, versions: Sequence[VersionResult], now: int) -> None:
-        """An incident decided by a window that ended since the last look is dated by that window."""
+        """Records the alerts up to `now`. A change since the last look is dated by the window that caused it."""
         times = {time for version in versions for one in version.incidents for time in (one.raised, one.cleared)}
         between = sorted(time for time in times if time and self._last_look < time < now)
         voices = _voices(self._model, versions) if between else []

@@ -1,4 +1,4 @@
-"""The window that is still open. It cannot page, but what it plainly shows to be wrong is not called ok."""
+"""The window that is still open. It cannot page, but a clear fault in it turns a check from `ok` to `below`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from monitor.tables import AREAS, Windows
 from monitor.windows import HOUR
 from monitor.wording import moment
 
-ENOUGH_OF_A_WINDOW = 0.5  # of progress, to have seen more than a night
+ENOUGH_OF_A_WINDOW = 0.5  # the `progress` from which a window holds more than just night-time rows
 
 _RECENT_WINDOWS = 28
 
@@ -24,12 +24,12 @@ _RECENT_WINDOWS = 28
 @dataclass(frozen=True, eq=False)
 class OpenWindow:
     summary: Windows
-    progress: float  # from 0 to 1: its time so far, or its share of a usual window's rows if that is less
+    progress: float  # from 0 to 1: the share of its time that has passed, or of a usual window's rows if that is less
     words: str
 
     @classmethod
     def of(cls, model: Model, windows: Windows, now: int) -> "OpenWindow | None":
-        """For the checks without labels, which can wait for an hour to close."""
+        """For the checks without labels. None for windows of an hour or less, which close soon enough."""
         summary = _open_among(model, windows, now)
         if not len(summary) or model.window.nominal <= HOUR:
             return None
@@ -50,7 +50,7 @@ class OpenWindow:
 
 
 def _open_among(model: Model, windows: Windows, now: int) -> Windows:
-    """None of them, if a fix has gone live in it."""
+    """The open window. Empty if there is none, or if a fix has gone live during it."""
     window = windows.take(slice(*(int(edges.searchsorted(now, "right")) for edges in (windows.end, windows.start))))
     return window.take(slice(0)) if len(window) and any(window.start[0] < fix <= now for fix in model.fixes) else window
 
@@ -67,7 +67,7 @@ def _warning(check: Check, window: Windows | Part, message: str, value: float | 
 def with_open_window(
     model: Model, checks: Sequence[Check], windows: Windows, segments: Segments, now: int
 ) -> tuple[Check, ...]:
-    """A floor that is ok becomes `below` if the open window is a dip, whatever labels are still to come."""
+    """Turns a floor from `ok` to `below` if the open window fails it, whatever labels are still to come."""
     window = _open_among(model, windows, now)
     if not window.labeled.any():
         return tuple(checks)

@@ -15,22 +15,24 @@ from monitor.stats.counts import as_share, effective_size, from_share
 from monitor.stats.ragged import ratio
 from monitor.tables import Bools, Floats
 
-_RECOVERY = 7  # the log likelihood ratio of "at the floor" to "as bad as in the incident" that clears
-# Of the baseline's share of misses: too few to say ok, and too few to clear, unless all the usual cases are there.
+_RECOVERY = 7  # to clear, the log likelihood ratio of the rate seen to the incident's rate must reach this
+# Fractions of the baseline's miss rate. Under them, misses may be going unreported, so any shortfall of cases counts as
+# misses: under _VANISHED when saying `ok`, and under _THIN when clearing an incident.
 _VANISHED, _THIN = 1 / 3, 2 / 3
 _UNREPORTED_LEVEL = 1e-3
 
 
 class _Terms(NamedTuple):
-    """Weights, as numbers or arrays. Unless a window is settled, each unlabelled row that could be a success is one.
+    """Sums of weights, as numbers or arrays.
 
-    That bounds the metric whatever arrives later, and so also whatever `unlabeled_as` makes of the rest.
+    In a window that is not settled, each unlabelled row that could be a success counts as one. This gives an upper
+    bound on the metric, whatever labels arrive and whatever `unlabeled_as` assumes.
     """
 
     successes: Any
     failures: Any
     squares: Any
-    hoped_for: Any  # the successes that are only unlabelled
+    hoped_for: Any  # unlabelled rows that were counted as successes
     settled_successes: Any
     settled_failures: Any
     settled_squares: Any
@@ -41,14 +43,14 @@ class _Terms(NamedTuple):
     settled_rows: Any  # labelled or not
 
     def at_best(self, inflation: Any) -> tuple[Any, Any]:
-        """Successes and trials at their effective size. Failures that were reviewed more often count for less."""
+        """Successes and trials at their effective size. Failures are discounted if they were labelled more often."""
         trials = self.successes + self.failures
         size = _size(trials, self.squares * inflation)
         spared = (self.unreviewed - abs(self.unreviewed)) / 2
         return size * self.successes / (trials + spared + 1e-300), size
 
     def at_worst(self, inflation: float, unreported: float) -> tuple[float, float]:
-        """The same of the settled windows, with every hidden failure."""
+        """Successes and trials of the settled windows only, counting every hidden failure."""
         trials = self.settled_successes + self.settled_failures
         size = _size(trials, self.settled_squares * inflation)
         return size * self.settled_successes / (
@@ -165,7 +167,10 @@ class ProportionEvidence(Evidence):
         return Reading(value, value < self.limit - ROUNDING, words)
 
     def hidden_failures(self, first: int, stop: int) -> dict[str, float]:
-        """Misses that vanish may now be caught. If the cases are gone too, they have gone unreported."""
+        """Adds unreported misses.
+
+        If misses vanish, the model may have improved. If as many cases vanish, it has not.
+        """
         terms, usual, unreported = self._over(first, stop), self.target.usual, 0.0
         if usual and self._has_few_misses(terms, _VANISHED):
             trials = terms.settled_successes + terms.settled_failures
@@ -181,7 +186,7 @@ class ProportionEvidence(Evidence):
         return usual is not None and bool(terms.settled_failures < part * usual.missed * cases)
 
     def _absent(self, terms: _Terms) -> float:
-        """The weight of the cases that the baseline would have had on top of these."""
+        """How many more cases, by weight, these rows would hold at the baseline's prevalence."""
         expected = terms.settled_rows * self.target.usual.per_row if self.target.usual else 0
         return float(max(expected - terms.settled_successes - terms.settled_failures, 0))
 

@@ -20,20 +20,23 @@ class Episode:
     """An incident, as positions among the entries."""
 
     first: int
-    raises: list[int]  # every entry that raised it, first or again
+    raises: list[int]  # what the stretch that first raised the incident showed
     words: str  # what the stretch that first raised it showed
     recovery: range | None = None  # the stretch that cleared it
 
 
 def look_backs(cut: int, stop: int, longest: int) -> list[int]:
-    """The firsts of the stretches that end at `stop` and reach back no further than `cut`, shortest first."""
+    """The first index of each stretch that ends at `stop` and starts no earlier than `cut`, shortest first."""
     powers = min((stop - cut - 1).bit_length() + 1, longest.bit_length())
     return [max(stop - 2**power, cut) for power in range(powers)]
 
 
 class Replay:
     def __init__(self, evidence: Evidence, since: int = NO_TIME, *, is_drift: bool = False) -> None:
-        """Entries that start before `since` only show how days vary. Drift must outlast a day, and so must its end."""
+        """Entries before `since` are used only to estimate day-to-day variation.
+
+        With `is_drift`, one bad day cannot raise an incident, and clearing takes two quiet weeks.
+        """
         model = evidence.target.model
         self.evidence, self._since, self._is_drift, self._fixes = evidence, since, is_drift, sorted(model.fixes)
         self.episodes: list[Episode] = []
@@ -84,7 +87,8 @@ class Replay:
         evidence = self.evidence
         stops = np.arange(position, min(position + _SCREENED_AT_ONCE, high)) + 1
         lengths = 2 ** np.arange(evidence.longest.bit_length())
-        rows, columns = np.nonzero(lengths // 2 < (stops - cut)[:, None])  # longer ones are all cut to the same
+        # Skip the lengths that `cut` would shorten to the same stretch.
+        rows, columns = np.nonzero(lengths // 2 < (stops - cut)[:, None])
         stop = stops[rows]
         first = np.maximum(stop - lengths[columns], cut)
         if self._excuses_a_day:

@@ -31,7 +31,7 @@ class RunningTotals:
         if new >= len(self._totals):
             spare = np.empty((new - old + old // 2, self._totals.shape[1]))
             self._totals = np.concatenate((self._totals[: old + 1], spare))
-        # Adding on from the last total gives the same bits however the entries were split between calls.
+        # Continuing from the last total gives identical floats, however the entries were split between calls.
         tail = self._totals[old : new + 1]
         tail[1:] = terms
         np.cumsum(tail, axis=0, out=tail)

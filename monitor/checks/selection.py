@@ -1,4 +1,4 @@
-"""Whether the rows that got a label were picked in a way that bends a metric."""
+"""Detects selection bias: whether the choice of which rows got a label distorts a metric."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def coverage_terms(windows: Windows) -> Floats:
 
 
 def evened(terms: Floats, is_sampled: Bools) -> Floats:
-    """With the rows that a sample stands for as labelled, however few of them it happens to hold."""
+    """Counts the rows that a review sample represents as labelled, however few of them were sampled."""
     if not is_sampled.any():
         return terms
     whole = terms.copy()
@@ -40,9 +40,9 @@ def of_question(terms: Floats, class_index: int, questions: int) -> Floats:
 
 
 def unevenly_labeled(terms: Floats, questions: int = 1) -> Bools:
-    """(N, K): the coverage of rows predicted as the class is twofold apart from another's, and not by chance.
+    """(N, K): whether rows predicted as the class are labelled at least twice or half as often as another class's.
 
-    Weights on outcomes that make up for a sampled review even it out.
+    The difference must be significant. It does not count if weights on outcomes make up for it.
     """
     if questions > 1:
         each = [unevenly_labeled(of_question(terms, index, questions)) for index in range(questions)]
@@ -51,7 +51,7 @@ def unevenly_labeled(terms: Floats, questions: int = 1) -> Bools:
     share, weighted = np.clip(1 - ratio(pending, predicted), 0, 1), ratio(labeled, predicted)
     lower, upper = proportion_interval(share, effective_size(labeled + pending, terms[..., SQUARES]), _Z)
     uneven = np.zeros(share.shape, bool)
-    # Comparing every pair of classes is costly, so it is done only where the extremes lie apart, a few at a time.
+    # Comparing every pair of classes is costly. Do it in chunks, and only where the extreme classes differ.
     suspects = np.flatnonzero(np.fmax.reduce(lower, axis=1) > np.fmin.reduce(upper, axis=1))
     at_once = max(1, _PAIRS_AT_ONCE // share.shape[1] ** 2)
     for first in range(0, len(suspects), at_once):
@@ -66,7 +66,8 @@ def unevenly_labeled(terms: Floats, questions: int = 1) -> Bools:
 def only_flagged_labeled(terms: Floats) -> bool:
     """Whether several classes were predicted, but the source has labelled the rows of only one.
 
-    Or it has labelled none of the commonest, which is where misses go, and `unlabeled_as` stands in for them.
+    Also true if the rows of the commonest predicted class, where the misses are, got all their labels from
+    `unlabeled_as`.
     """
     sourced = terms[:, LABELED] - terms[:, ASSUMED] > 1e-12 * terms[:, LABELED]
     commonest = terms[:, PREDICTED].argmax()
@@ -75,7 +76,7 @@ def only_flagged_labeled(terms: Floats) -> bool:
 
 
 def only_tagged_labeled(terms: Floats, questions: int) -> bool:
-    """Whether a multi-label model's rows seem to get a label only if they have a class, as with reports."""
+    """Whether a multi-label model's rows seem to be labelled only when they have a class, as with user reports."""
     labeled = terms[:questions, SUPPORT] + terms[questions:, SUPPORT]
     return bool(terms[:questions, SUPPORT].sum() >= labeled.max() and unevenly_labeled(terms[None], questions).any())
 

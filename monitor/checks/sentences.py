@@ -21,12 +21,12 @@ REASONS = {
     "rejected_cases": "labelled cases were rejected for their score, weight or prediction; mend those rows",
     "rejected_labels": "labels were rejected and may hide errors; if they mean one of `classes`, "
     "rename them at the source or with `query`",
-    "unreported_misses": "misses have all but vanished, and as many cases with them; "
+    "unreported_misses": "misses have almost stopped, and the number of cases has fallen by as much; "
     "check that the labels of unflagged rows still arrive",
-    "unlabeled_segment": "the newest unflagged rows have next to no labels, so misses there would not show; "
+    "unlabeled_segment": "the newest unflagged rows have almost no labels, so misses there would not show; "
     "check that their labels still arrive",
-    "stale": "the predictions or labels have stopped, so nothing recent vouches for it",
-    "lacks_rows": "the source has lost rows, so nothing recent vouches for it",
+    "stale": "the predictions or labels have stopped, so there is no recent evidence",
+    "lacks_rows": "the source has lost rows, so there is no recent evidence",
     "too_many_rejected": "over 1% of the newest 28 days' rows were rejected",
     "uneven_labels": "rows of one predicted class are labelled more often than another's; "
     "`recallwatch sample` picks rows to review, with a `weight` of 1 over their chance",
@@ -69,7 +69,7 @@ def area(metric: str, value: float, cases: float, prevalence: float) -> str:
 
 
 def odds(scored: str, seen: float, usual: float, *, tilt: float | None) -> str:
-    """The scores of some rows, the share of them that were cases, and that share at such scores in the baseline."""
+    """`seen` is the share of cases among the rows with these scores, and `usual` is that share in the baseline."""
     words = f"rows scored {scored} turned out {percent(seen)} (in the baseline they turned out {percent(usual)})"
     return words if tilt is None else f"scores were {'less' if tilt > 0 else 'more'} confident than before: {words}"
 
@@ -79,7 +79,7 @@ def ece(value: float, bias: float) -> str:
 
 
 def bound(subject: Subject, limit: float, baseline: float | None = None) -> str:
-    """The end of a sentence: what its figure is held against."""
+    """The end of a check's sentence, which names the limit or the baseline's value."""
     if subject.kind != "drift":
         return f"; the {subject.kind} is {metric_value(subject.metric, limit)}"
     return "" if baseline is None else f"; the baseline had {metric_value(subject.metric, baseline)}"
@@ -104,7 +104,7 @@ def on_weekdays(days: list[int]) -> str:
 
 
 def at_hours(firsts: list[int], length: int) -> str:
-    """Of windows that start at these hours and last `length` hours."""
+    """Words for the windows that start at the hours `firsts` and last `length` hours."""
     hours = {(first + step) % 24 for first in firsts for step in range(length)}
     starts = sorted(hour for hour in hours if (hour - 1) % 24 not in hours)
     ends = (next(end % 24 for end in range(start, start + 24) if end % 24 not in hours) for start in starts)

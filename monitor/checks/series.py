@@ -33,7 +33,7 @@ class SeriesChecks:
     def __init__(self, model: Model, segment: tuple[str, str] | None, usual: Floats | None) -> None:
         """`usual` holds the baseline's `coverage_terms`."""
         self._model, self.labels = model, Labels(model, usual)
-        self._histories: list[CheckHistory | Subject] = []  # a bare subject lacks a baseline
+        self._histories: list[CheckHistory | Subject] = []  # a bare Subject is a check that has no baseline yet
         self._baseline_start = NO_TIME
         by_class = (
             model.floors_for(*segment).items() if segment else [*model.floors.items(), (None, model.overall_floors)]
@@ -72,7 +72,8 @@ class SeriesChecks:
             values = limits = np.full(len(model.classes), np.nan)
             if steps and metric != "calibration":
                 values, limits = drift_floors(model.calendar, *steps, metric)
-                if baseline and model.outcomes and model.outcomes.weight:  # it may be from before the reviews began
+                # A baseline from before the sampled reviews may lack misses.
+                if baseline and model.outcomes and model.outcomes.weight:
                     limits = np.where(shows_all_misses(baseline.total)[: len(limits)], limits, np.nan)
             for index, name in enumerate(model.classes):
                 subject = Subject(kind="drift", class_name=name, metric=metric)
@@ -91,17 +92,22 @@ class SeriesChecks:
         if not len(part) and (self.labels.newest_end or NO_TIME) <= changed_from:
             return
         self.labels.update(changed_from, part)
-        for fix in self._model.fixes:  # a window that holds a fix is evidence of neither side of it
+        for fix in self._model.fixes:  # a window with a fix inside it mixes before and after, so it is ignored
             part = part.where((part.start >= fix) | (part.end <= fix))
-        for_drift = part.where(part.start >= self._baseline_start)  # earlier days may be of another model altogether
+        # Days before the baseline may come from a different model.
+        for_drift = part.where(part.start >= self._baseline_start)
         for history in self._histories:
             if isinstance(history, CheckHistory):
                 history.update(changed_from, for_drift if history.subject.kind == "drift" else part)
 
     def conclude(self, now: int, final_until: int, *, may_end: bool) -> tuple[list[Check], list[Incident]]:
-        """`final_until` ends the newest final window of all rows. Old evidence is no fault if it `may_end`."""
+        """`final_until` is the end of the newest final window of all rows.
+
+        `may_end` is for a version, whose rows may stop for good. Old evidence then does not make a check unknown.
+        """
         model, checks, incidents = self._model, [], []
-        # Labels take up to `labels_complete_after`, and so may the label that makes a window final.
+        # Allow twice `labels_complete_after`: once for the window's labels, and once for the later label that makes it
+        # final.
         final_by = max(final_until, now - 2 * (model.labels_complete_after or 0))
         recency = None if may_end else Recency(now - (self.labels.newest_end or now), final_by)
         for history in self._histories:
@@ -118,7 +124,7 @@ class SeriesChecks:
 
 
 def _usual_cases(model: Model, terms: Floats | None, class_index: int) -> UsualCases | None:
-    """Only where a miss that is never reported passes for a correct answer."""
+    """None unless `unlabeled_as` would count an unreported miss as a correct answer, and the baseline has misses."""
     if (
         terms is None
         or model.unlabeled_as in (None, model.classes[class_index])
@@ -135,6 +141,6 @@ def _has_both_sides(total: Steps, class_index: int) -> bool:
 
 
 def _mirrored(check: Check, other_class: str) -> Check:
-    """Of two classes, one's odds rise as the other's fall: one fact, so two checks but one incident."""
+    """Copies a calibration check to the other class of a binary model, whose odds move the opposite way."""
     value = None if check.value is None else 0 - check.value
     return replace(check, class_name=other_class, value=value, message=f"as for {check.class_name}: {check.message}")

@@ -10,15 +10,15 @@ from monitor.results import LabelStall
 from monitor.tables import Floats, Windows
 from monitor.windows import NO_TIME
 
-_MISSED_LABELS = 10  # that the silence should have held
+_MISSED_LABELS = 10  # a silence counts only if this many labels were expected during it
 
 
 def label_stalls(model: Model, totals: Windows) -> tuple[LabelStall, ...]:
-    """From the summaries of all rows, oldest first. It makes no difference which of them are final."""
+    """`totals` are the summaries of all rows, oldest first, final or not."""
     wait = model.labels_complete_after
     if wait is None or not len(totals):
         return ()
-    # Without label times a label is dated by its prediction, so it looks as old as labels are late.
+    # Without label times, a label is dated by its prediction. It then looks older by up to the labels' delay.
     times, lateness = totals.newest_label, 0
     if not model.has_label_times:
         times, lateness = np.where(_sourced(totals) > 0, totals.newest[:, None], NO_TIME), wait
@@ -28,14 +28,14 @@ def label_stalls(model: Model, totals: Windows) -> tuple[LabelStall, ...]:
     labels = _sourced(totals).sum(axis=0) if len(silent) else np.empty(0)
     for index in silent.tolist():
         last, arrivals = int(newest[index]), np.unique(times[times[:, index] > NO_TIME, index])
-        # The first labels trickle in, so only the later half shows the feed's rhythm.
+        # The first labels arrive irregularly, so take the feed's usual gaps from the later half only.
         if latest - last <= 2 * np.diff(arrivals[(len(arrivals) - 1) // 2 :]).max(initial=0) + lateness:
             continue
         rows = np.append(0, np.cumsum(totals.predicted[:, index]))
         before, lately, due_before, due = rows[
             totals.start.searchsorted([last, latest - lateness, last - wait, latest - wait])
         ]
-        # A class that is no longer predicted, or only just again, is not expected to have labels.
+        # Expect no labels for a class that is no longer predicted, or that has only just been predicted again.
         unanswered = min(lately - before, due - due_before)
         if labels[index] * unanswered >= _MISSED_LABELS * max(before, 1e-300):
             stalls.append(LabelStall(model.answers[index], last))

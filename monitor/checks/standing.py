@@ -1,4 +1,4 @@
-"""The state of a check that has no open incident: `ok` if recent evidence earns it, else `below` or `unknown`."""
+"""The state of a check that has no open incident: `ok` if recent evidence supports it, else `below` or `unknown`."""
 
 from dataclasses import dataclass
 from math import isnan
@@ -18,9 +18,9 @@ _STEADY_CASES = 600  # at a recall of 0.85 their standard error is 1.5 points
 _STEADY_WITHIN = 91 * DAY
 _CASES_AT_ANY_AGE = 100
 _SUSPECT_LEVEL = 0.01
-_MATERIAL = 0.1  # of the failures that the limit allows; fewer hidden ones are strays
-_RHYTHM = 28 * DAY  # shows how long a class is usually silent
-_SILENCES = 10  # times the mean one: by chance, once in 20,000
+_MATERIAL = 0.1  # hidden failures under this share of the failures that the limit allows are ignored
+_RHYTHM = 28 * DAY  # the span from which a class's usual gaps between cases are learnt
+_SILENCES = 10  # a gap this many times the mean gap occurs by chance once in 20,000
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Standing:
     reason: str | None = None
     stretch: range | None = None  # the entries that `reading` is of
     reading: Reading | None = None
-    at_worst: float | None = None  # the value if the rows that were left out were all failures
+    at_worst: float | None = None  # the metric's value if all the rows that were left out were failures
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,11 @@ class Recency:
 @dataclass(frozen=True)
 class _Hidden:
     failures: float
-    reason: str  # of most of them
+    reason: str  # the reason behind most of them
 
 
 def standing_of(evidence: Evidence, fresh: int, cut: int, recency: Recency | None, *, shows_dips: bool) -> Standing:
-    """Entries count from `fresh` on, and those from `cut` on are not part of an incident that has cleared."""
+    """Entries before `fresh` are ignored. Those before `cut` belong to an incident that has cleared."""
     entries = evidence.entries
     if not len(measured := fresh + np.flatnonzero(entries.cases[fresh:])):
         return Standing("unknown", "no_evidence")
@@ -65,7 +65,8 @@ def standing_of(evidence: Evidence, fresh: int, cut: int, recency: Recency | Non
         return Standing("unknown", "old_evidence", steady, reading)
     if reading.failing:
         return Standing("below", None, steady, reading)
-    # Rows that wait for labels count at their best, which would hide a dip in the final ones before them.
+    # Unlabelled rows count as successes, which could hide a dip in earlier final windows. So also test the stretches
+    # that end at the newest final window.
     for stretch in dict.fromkeys((*newest, *newest_final)):
         if _dips(evidence, stretch) and (dip := evidence.read(stretch.start, stretch.stop)).failing:
             return Standing("below", None, stretch, dip)
@@ -78,7 +79,10 @@ def _ending_at(evidence: Evidence, cut: int, stop: int) -> list[range]:
 
 
 def _steady_first(evidence: Evidence, cut: int, stop: int) -> int:
-    """Where the newest stretch begins that is large enough not to flicker, if that need not reach far back."""
+    """The start of the newest stretch with enough cases for a stable value.
+
+    It aims for 600 cases within 91 days, and reaches further back only to get 100.
+    """
     entries = evidence.entries
     cases = np.cumsum((entries.cases / evidence.allowance.of_each())[cut:stop][::-1])
     enough, least = stop - 1 - cases.searchsorted([_STEADY_CASES - 1e-6, _CASES_AT_ANY_AGE - 1e-6])
@@ -87,7 +91,7 @@ def _steady_first(evidence: Evidence, cut: int, stop: int) -> int:
 
 
 def _dips(evidence: Evidence, stretch: range, hidden: float = 0) -> bool:
-    """Whether it would page if its rows were independent, or is well on the way to a page."""
+    """Whether the stretch would page if its rows were independent, or is significant at 1% with the allowance."""
     assert evidence.share is not None
     successes, size = _totals(evidence.entries, stretch)
     size += hidden
@@ -100,7 +104,7 @@ def _dips(evidence: Evidence, stretch: range, hidden: float = 0) -> bool:
 
 
 def _doubt(evidence: Evidence, steady: range, reading: Reading, newest: list[range]) -> Standing | None:
-    """Whether the rows that were left out are enough to put the metric on the wrong side of its limit."""
+    """An `unknown` standing, if the rows that were left out could put the metric on the wrong side of its limit."""
     entries, metric, share = evidence.entries, evidence.target.metric, evidence.share
     cases = float(entries.cases[steady.start : steady.stop].sum())
     if hidden := _hidden(evidence, steady, cases):
@@ -119,7 +123,7 @@ def _doubt(evidence: Evidence, steady: range, reading: Reading, newest: list[ran
 
 
 def _hidden(evidence: Evidence, stretch: range, size: float) -> _Hidden | None:
-    """None if they are mere strays beside so many trials."""
+    """The hidden failures of a stretch, or None if they are negligible among `size` trials."""
     by_reason = evidence.hidden_failures(stretch.start, stretch.stop)
     failures, allowed = sum(by_reason.values()), size * (1 - (evidence.share or 0))
     return _Hidden(failures, max(by_reason, key=by_reason.__getitem__)) if failures > _MATERIAL * allowed else None
@@ -131,7 +135,7 @@ def _totals(entries: Entries, stretch: range) -> tuple[float, float]:
 
 
 def _is_old(measured: Entries, recency: Recency, patience: int) -> bool:
-    """Whether the newest 20 cases are broken up or followed by a silence that this class does not usually have."""
+    """Whether there is an unusually long gap among the newest 20 cases, or after them."""
     count = len(measured)
     needed = count - 1 - int(np.cumsum(measured.cases[::-1]).searchsorted(FEWEST_CASES - 1e-6))
     first = max(min(int(measured.start.searchsorted(measured.end[-1] - _RHYTHM)), count - FEWEST_CASES, needed), 0)

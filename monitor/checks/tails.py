@@ -1,7 +1,7 @@
-"""Whether a count is improbably far out, exactly.
+"""Exact tail tests for binomial and Poisson counts.
 
-The signed root of the deviance, taken at a count and at its neighbour, brackets the tail, which nearly always settles
-the matter. In between, the tail is summed here: loading SciPy would take longer than all the checks together.
+The signed root of the deviance at a count and at its neighbour gives bounds on the tail probability, which nearly
+always decide the test. Otherwise the tail is summed here, because importing SciPy takes longer than all the checks.
 """
 
 from functools import cache
@@ -31,7 +31,10 @@ def shortfall(successes: float, size: float, share: float) -> float:
 
 
 def may_raise(successes: Floats, size: Floats, share: Floats | float) -> Bools:
-    """A screen for `too_few` at the level that raises: Pearson's statistic is never under the log likelihood ratio."""
+    """A fast screen for `too_few` at RAISE_LEVEL.
+
+    It misses nothing, because Pearson's statistic is never under the log likelihood ratio.
+    """
     missing = share * size - successes
     return (missing > 0) & (missing**2 >= normal_score(RAISE_LEVEL) ** 2 / 2 * size * share * (1 - share))
 

@@ -240,7 +240,7 @@ def test_an_incident_that_is_over_gives_the_figure_of_its_whole_fall(tmp_path):
 
 def test_a_floor_says_that_a_fix_started_it_afresh(tmp_path):
     result = evaluated(tmp_path, log_of(), fixes=["2026-03-01T20:00:00Z"])
-    assert "the fix of 1 March 2026 started it afresh" in Visit(result).text("verdict")
+    assert "the fix of 1 March 2026 reset the evidence" in Visit(result).text("verdict")
 
 
 def test_a_model_that_is_down_comes_after_a_breach_and_before_a_healthy_one(healthy, region_fell):

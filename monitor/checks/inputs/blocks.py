@@ -13,7 +13,7 @@ FEWEST_ROWS = 30
 
 
 def blocks_of(profiles: Profiles, calendar: Calendar | None, fixes: Sequence[int], now: int) -> Profiles:
-    """With a calendar, a block is made of its whole windows. No block has a fix inside it."""
+    """With a calendar, a block consists of whole windows of that calendar. No block spans a fix."""
     start, end = profiles.start, profiles.end
     if calendar:
         starts, ends = calendar.spanning(start.astype(np.int64), start.astype(np.int64))
@@ -31,7 +31,10 @@ def blocks_of(profiles: Profiles, calendar: Calendar | None, fixes: Sequence[int
 
 
 def _long_enough(rows_before: Ints, era: Ints) -> tuple[Ints, Ints]:
-    """The firsts and stops of runs of windows with enough rows. What is left over at the end of an era waits."""
+    """The first and stop index of each run of windows with enough rows.
+
+    An era is the time between two fixes. Windows left over at the end of an era are in no run.
+    """
     enough = rows_before.searchsorted(rows_before[:-1] + FEWEST_ROWS).tolist()
     era_stops = era.searchsorted(era, "right").tolist()
     runs, first = [], 0

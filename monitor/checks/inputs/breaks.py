@@ -1,4 +1,4 @@
-"""The breaks of one input. Windows under a day are judged twice: as they close, and as whole days."""
+"""The breaks of one input. Windows shorter than a day are judged twice: one by one, and as whole days."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,12 +16,12 @@ from monitor.windows import DAY, LATEST, NO_TIME, WEEK, Calendar, Width
 def breaks_of(
     profiles: Profiles, calendar: Calendar, fixes: Sequence[int] = (), now: int = LATEST, accepted: Sequence[int] = ()
 ) -> list[Break]:
-    """Oldest first. `accepted` are those of the fixes that accept whatever the input holds."""
+    """Oldest first. `accepted` are the fixes after which the input's values count as normal, whatever they are."""
     return Watch(profiles, calendar, fixes, accepted).update(profiles, now)
 
 
 class Watch:
-    """Follows one input from refresh to refresh, and pays only for the windows that have changed."""
+    """Follows one input from refresh to refresh, and replays only the windows that have changed."""
 
     def __init__(
         self, profiles: Profiles, calendar: Calendar, fixes: Sequence[int], accepted: Sequence[int] = ()
@@ -35,7 +35,7 @@ class Watch:
 
     @property
     def blocks(self) -> Profiles:
-        """The shortest ones."""
+        """The blocks of the model's own windows, not those of whole days."""
         return self._replays[None].blocks
 
     @property
@@ -43,7 +43,7 @@ class Watch:
         return any(replay.has_judged_newest for replay in self._replays.values())
 
     def plainly_broken(self, start: int, progress: float) -> str | None:
-        """In words, if the open window is, which starts then and has come so far."""
+        """Describes the break if the open window, which begins at `start`, already clearly shows one. Else None."""
         so_far = self._seen.starting_between(start, start + 1)
         if so_far.rows.sum() < FEWEST_ROWS or (usual := self._replays[None].usual_at(self._now)) is None:
             return None
@@ -78,7 +78,7 @@ def _first_difference(old: Profiles, new: Profiles) -> int:
 
 
 def _merged(breaks: list[Break]) -> list[Break]:
-    """Those that overlap are one, as it was first raised."""
+    """Merges overlapping breaks. The one that was raised first keeps its description."""
     merged: list[Break] = []
     for found in sorted(breaks, key=lambda one: one.raised):
         if not merged or found.raised > (merged[-1].cleared or LATEST):

@@ -1,4 +1,7 @@
-"""A break in words. They go over HTTP, so they hold shares, ratios and the names of common categories, and no more."""
+"""Describes a break in words.
+
+The words are served over HTTP, so they may hold only shares, ratios and the names of common categories.
+"""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -15,12 +18,12 @@ from monitor.wording import listing, percent
 
 Change = Literal["missing", "type", "category", "stuck", "range"]
 
-_NAMED_ROWS, _NAMED_SHARE = 10, 0.03  # a rarer text may be somebody's own
+_NAMED_ROWS, _NAMED_SHARE = 10, 0.03  # a rarer text could be personal data
 LONGEST_NAME = 40
 
 
 def described(signs: Sequence[Sign], block: Profiles, usual: Usual) -> tuple[Change, str]:
-    """Of one block. The words follow the column's name."""
+    """The kind of change in one block, and words to put after the column's name."""
     traits = traits_of(block)[0]
 
     def share(trait: Trait, of: Floats = traits) -> str:
@@ -50,7 +53,10 @@ def described(signs: Sequence[Sign], block: Profiles, usual: Usual) -> tuple[Cha
 
 
 def _placeholder(signs: Sequence[Sign], block: Profiles, usual: Usual) -> str | None:
-    """Words for one new number among the usual ones. In another unit, none of those is left."""
+    """Describes a new number that appears among the usual ones, such as a default.
+
+    None if most other numbers are unusual too, as after a change of unit.
+    """
     rows = rows_of_new_numbers(block, usual)[0]
     if not rows.any():
         return None
@@ -100,5 +106,5 @@ def _names(block: Profiles, chosen: Bools) -> list[str]:
 
 
 def is_common(rows: Floats, of_all: float) -> Bools:
-    """Whether a text that so many rows hold may be named."""
+    """Whether a text in this many rows is common enough to be named."""
     return rows >= max(_NAMED_ROWS, _NAMED_SHARE * of_all)

@@ -14,7 +14,7 @@ from monitor.stats.profiles import Profiles
 from monitor.windows import DAY, WEEK, Span
 from monitor.wording import moment
 
-INTACT = "intact"  # the metric of an input's check while no break is open
+INTACT = "intact"  # the `metric` of an input's check while no break is open
 
 _EARLIEST_WEEKS = 4 * WEEK
 _BLOCKS_AFTER_A_FIX = 3
@@ -37,7 +37,7 @@ class InputJudge:
     """Remembers how far each input's replay has come."""
 
     def __init__(self, model: Model, *, measures_drift: bool = True) -> None:
-        """No check depends on drift."""
+        """`measures_drift` can be turned off to save time, since no check depends on drift."""
         self._model, self._measures_drift = model, measures_drift
         self._watches: dict[str, Watch] = {}
 
@@ -50,7 +50,7 @@ class InputJudge:
     ) -> Inputs:
         """Drift is measured from `baseline`, or from the earliest weeks where that has no profiles."""
         checks, incidents, columns = [], [], []
-        earlier, self._watches = self._watches, {}  # a failure part way leaves no half-advanced replay behind
+        earlier, self._watches = self._watches, {}  # so that a failure part way leaves no half-updated replay
         for column, own in profiles.items():
             fixes, accepted = self._model.fixes_of_input(column), self._model.accepted_inputs.get(column, ())
             watch = earlier.get(column) or Watch(own, self._model.calendar, fixes, accepted)

@@ -1,4 +1,8 @@
-"""Signs of a break in part of a window, which differs from a whole one by its hours, its weather and its batches."""
+"""Signs of a break in a window that is still open.
+
+The test is stricter than for a closed window, because part of a day can differ from a whole day for harmless reasons,
+such as the hour or a nightly batch.
+"""
 
 from dataclasses import replace
 
@@ -16,7 +20,7 @@ _BEYOND_ALL = replace(LASTING, beyond_all=True)
 
 
 def plain_signs(so_far: Profiles, usual: Usual, progress: float) -> tuple[Sign, ...]:
-    """Those that would raise a break in one whole window, and that the rest of this one could hardly undo."""
+    """The signs that would raise a break in a closed window, and that the rest of this window is unlikely to undo."""
     traits = traits_of(so_far)
     traits[:, Trait.UNSEEN] = angle(unseen_share(so_far, usual))
     shows = strengths(so_far, traits, usual, SUDDEN)[0] >= 1
@@ -24,8 +28,8 @@ def plain_signs(so_far: Profiles, usual: Usual, progress: float) -> tuple[Sign, 
         return ()
     shows[Sign.STUCK] &= is_stuck(traits[0], usual)
     if not usual.is_steady and np.isnan(traits[0, Trait.WIDTH]):
-        shows[OF_VALUES] = False  # a few readings of the weather prove nothing
-    at_best = traits.copy()  # were there no more such rows in the rest of the window
+        shows[OF_VALUES] = False  # a few values shared by many rows, such as hourly weather readings, prove nothing
+    at_best = traits.copy()  # assume that the rest of the window has no such rows
     at_best[:, SHARES] = angle(share_of(traits[:, SHARES]) * progress)
     stays = np.zeros(len(Sign), bool)
     stays[_OF_SHARES] = strengths(so_far, at_best, usual, _BEYOND_ALL)[0, _OF_SHARES] >= 1

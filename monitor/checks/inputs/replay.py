@@ -30,8 +30,8 @@ from monitor.stats.profiles import Profiles
 from monitor.tables import Bools, Floats
 from monitor.windows import DAY, WEEK
 
-_STILL_BROKEN = 0.4  # the strength under which a sign has gone
-_NOT_MENDED = 0.7  # the strength from which it has outlasted a fix
+_STILL_BROKEN = 0.4  # a sign at or under this strength has gone
+_NOT_MENDED = 0.7  # a sign over this strength just after a fix reopens the break
 _SEASON = 2 * WEEK
 _FROZEN_BY_CHANCE = 1e-5
 
@@ -41,12 +41,13 @@ class InputPace:
     """How blocks of one length are judged. The counts are of blocks."""
 
     lasting: Margins
-    run: int  # in a row, to raise by the lasting margins
-    quiet: int  # the time without a sign that clears, once as many blocks as a run have passed
-    fewest: int  # that show what is usual
+    run: int  # blocks in a row that must exceed the `lasting` margins to raise a break
+    quiet: int  # a break clears after this time, and `run` blocks, without a sign
+    fewest: int  # blocks needed to learn what is usual
     remembered: int
-    stride: int  # what is usual is worked out anew after so many
-    weather: tuple[Sign, ...] = ()  # signs that an input which is not steady shows by itself in so few readings
+    stride: int  # what is usual is recomputed after this many blocks
+    # Signs ignored for an unsteady input, such as the weather, which shows them by chance.
+    weather: tuple[Sign, ...] = ()
 
 
 _HOURLY_WEATHER = (Sign.NEW_CATEGORIES, Sign.STUCK, Sign.FROZEN, Sign.NEW_NUMBER, *list(Sign)[OF_RANGE])
@@ -69,16 +70,16 @@ class Break:
 class _Episode:
     found: Break
     sign: Sign  # the first of those that raised it
-    first: int  # positions among the blocks
+    first: int  # this and the next two are block positions
     raising: int
-    last: int  # the newest that showed a sign
+    last: int  # the newest block that showed a sign
     quiet: int = 0  # blocks since then that showed none
 
 
 @dataclass(frozen=True)
 class _State:
     episodes: tuple[_Episode, ...] = ()
-    afresh: int = 0  # blocks before this one no longer show what is usual
+    afresh: int = 0  # blocks before this one are ignored when learning what is usual
 
     @property
     def open(self) -> _Episode | None:
@@ -94,7 +95,7 @@ class InputReplay:
     def __init__(self, no_blocks: Profiles, pace: InputPace, fixes: Sequence[int], accepted: Sequence[int]) -> None:
         self.blocks, self._pace, self._fixes, self._accepted = no_blocks, pace, fixes, accepted
         self._traits = traits_of(no_blocks)
-        self._lasting = np.empty((0, len(Sign)))  # the strengths by those margins
+        self._lasting = np.empty((0, len(Sign)))  # each block's sign strengths under the `lasting` margins
         self._new_number = np.empty(0)
         self._states = [_State()]
 
@@ -106,7 +107,7 @@ class InputReplay:
         return [episode.found for episode in self._fixed(self._states[-1], now).episodes]
 
     def usual_at(self, now: int) -> Usual | None:
-        """For the rows after the newest block. None while a change that was accepted may still be to come."""
+        """What is usual for rows after the newest block. None just after an accepted change, which may not show yet."""
         if not len(self.blocks) or any(self.blocks.start[-self._pace.run :][0] < one <= now for one in self._accepted):
             return None
         return self._usual(self._fixed(self._states[-1], now), len(self.blocks))
@@ -123,7 +124,10 @@ class InputReplay:
             self._states.append(self._stride(self._states[-1], slice(first, min(first + stride, count))))
 
     def _usual(self, state: _State, position: int) -> Usual | None:
-        """It leaves out the blocks that may yet turn out to begin a run, once it can spare them."""
+        """Learns from the earlier blocks outside breaks.
+
+        The newest blocks may turn out to be the start of a break, so they are left out if enough others remain.
+        """
         is_calm = np.arange(position) >= state.afresh
         for episode in state.episodes:
             is_calm[episode.first : None if episode is state.open else episode.last + 1] = False
@@ -154,7 +158,7 @@ class InputReplay:
         return state
 
     def _learn(self, state: _State, some: slice) -> None:
-        """These blocks come too early to be judged. They still show how often new categories turn up."""
+        """For blocks with too little history to judge. Only records how often new categories appear."""
         self._lasting[some], self._traits[some, Trait.UNSEEN] = np.nan, np.nan
         if not self.blocks.texts[some].any():
             return
@@ -177,7 +181,7 @@ class InputReplay:
             lasting[:, self._pace.weather] = np.nan
 
     def _frozen(self, some: slice, usual: Usual) -> Floats:
-        """By how unlikely it is that a number has stood for so long, in an input that seldom repeats it."""
+        """The strength of FROZEN: how unlikely so long a run of one number is, in an input that seldom repeats."""
         edges = self.blocks.edges[some]
         if not (edges[:, 0] == edges[:, -1]).any() or usual.repeat_chance > 0.35:
             return np.zeros(len(edges))
@@ -190,30 +194,32 @@ class InputReplay:
         return int(repeats(recent)[::-1].argmin())
 
     def _run_up_to(self, position: int, earliest: int) -> Bools:
-        """For the newest blocks, newest first, whether each has shown each sign without a pause since."""
+        """(blocks, signs), newest block first: whether the sign shows in every block from that one to `position`."""
         run = slice(max(position + 1 - self._pace.remembered, earliest), position + 1)
         shown = self._lasting[run] >= 1
         shown[:, Sign.NEW_NUMBER] &= self._new_number[run] == self._new_number[position]
         return np.logical_and.accumulate(shown[::-1])
 
     def _signs_at(self, position: int, earliest: int, usual: Usual) -> tuple[Sign, ...]:
-        """Those that raise a break at this block."""
+        """The signs that raise a break at this block."""
         if not (self._lasting[position] >= 1).any():
             return ()
         block, traits, pace = self.blocks.take([position]), self._traits[[position]], self._pace
         lengths = self._run_up_to(position, earliest).sum(axis=0)
         has_lasted = lengths >= pace.run
-        has_lasted[Sign.FROZEN] = True  # it has lasted by its nature
-        has_lasted[Sign.CONVERTED] |= usual.is_often_zero  # it seldom rains for three days
+        has_lasted[Sign.FROZEN] = True  # its strength already measures a run of blocks
+        # Non-zero values, like rain, seldom come three blocks in a row.
+        has_lasted[Sign.CONVERTED] |= usual.is_often_zero
         if block.start[0] - usual.blocks.end[-pace.fewest] > _SEASON + 2 * pace.fewest * usual.block_length:
-            has_lasted[OF_RANGE] = False  # a gap or a long break lies between
+            has_lasted[OF_RANGE] = False  # the usual blocks are too old: the range may have moved with the season
         is_sudden = strengths(block, traits, usual, SUDDEN)[0] >= 1
         if not usual.is_steady and np.isnan(traits[0, Trait.WIDTH]):
-            is_sudden[OF_VALUES] = False  # a few readings of the weather prove nothing
-            is_sudden &= pace is not HOURS  # and its feed skips an hour now and then
+            # A few values shared by many rows, such as hourly weather readings, prove nothing.
+            is_sudden[OF_VALUES] = False
+            is_sudden &= pace is not HOURS  # such a feed also skips an hour now and then
         raises = (has_lasted | is_sudden) & (lengths > 0)
         raises[Sign.STUCK] &= is_stuck(traits[0], usual)
-        if block.rows[0] < usual.blocks.rows.min() * 0.75:  # nor does a scrap of a window
+        if block.rows[0] < usual.blocks.rows.min() * 0.75:  # one unusually small block is not enough either
             raises[OF_VALUES] &= lengths[OF_VALUES] > 1
         return tuple(map(Sign, np.flatnonzero(raises).tolist()))
 
@@ -233,16 +239,19 @@ class InputReplay:
         return replace(state, episodes=(*state.episodes, _Episode(found, signs[0], first, position, position)))
 
     def _is_meant(self, change: Change, first: int) -> bool:
-        """Of a change in the first block after a fix. A release may bring new units or categories to a sound input."""
+        """Whether a change in the first block after a fix is intended.
+
+        It is if it was accepted. A release may also bring new units or categories to an input that was healthy.
+        """
         was_sound = not (self._lasting[first - 1] >= 1).any()
         return self._accepts(first) or (was_sound and change in ("range", "category"))
 
     def _accepts(self, position: int) -> bool:
-        """Whether a change was accepted since the block before."""
+        """Whether a change was accepted between the previous block and this one."""
         return any(self.blocks.start[position - 1] < one <= self.blocks.start[position] for one in self._accepted)
 
     def _outlasting_a_fix(self, state: _State, position: int, usual: Usual) -> _Episode | None:
-        """The break that a fix has just closed, if the first block after it is as broken."""
+        """Reopens the break that a fix has just closed, if the first block after the fix is still broken."""
         if not state.episodes or (old := state.episodes[-1]).found.cleared not in self._fixes:
             return None
         is_first = self.blocks.start[position - 1] < (old.found.cleared or 0)
@@ -253,7 +262,7 @@ class InputReplay:
         return replace(old, found=found, last=position, quiet=0)
 
     def _first_broken(self, signs: tuple[Sign, ...], position: int, earliest: int, usual: Usual) -> int:
-        if signs == (Sign.FROZEN,):  # a number other than 0 was most likely right in its first block
+        if signs == (Sign.FROZEN,):  # unless it is 0, the number was probably still correct in its first block
             return max(position - self._repeats_up_to(position) + bool(self.blocks.edges[position, 0]), earliest)
         first = position + 1 - int(self._run_up_to(position, earliest)[:, signs].any(axis=1).sum())
         began_before = first > earliest and is_partly_like(
@@ -269,13 +278,16 @@ class InputReplay:
         if signs := self._signs_at(position, episode.first, usual):  # it has broken in another way
             _, words = described(signs, self.blocks.take([position]), usual)
             return _Episode(replace(found, words=words, last_alarm=end), signs[0], episode.first, position, position)
-        if np.isnan(strength):  # such as a dry day, for rain in another unit
+        if np.isnan(strength):  # this block cannot tell: a dry day does not show the unit of rainfall
             return episode
         is_back = episode.quiet + 1 >= self._pace.run and end - found.last_alarm >= self._pace.quiet
         return replace(episode, found=replace(found, cleared=end if is_back else None), quiet=episode.quiet + 1)
 
     def _strength_of(self, episode: _Episode, position: int, usual: Usual) -> float:
-        """Of what raised it. Other signs may come from the season, since what is usual stands still meanwhile."""
+        """The strength of the sign that raised the break.
+
+        Other signs are ignored. What is usual is not updated during a break, so they may be merely seasonal.
+        """
         lasting = self._lasting[position]
         is_in_doubt = episode.sign is Sign.CONVERTED and np.isnan(lasting[Sign.CONVERTED])
         if is_in_doubt or episode.sign >= OF_RANGE.start:
@@ -292,8 +304,11 @@ class InputReplay:
         return float(lasting[episode.sign])
 
     def _left_of_jump(self, episode: _Episode, position: int, usual: Usual) -> float:
-        """Summer in Celsius looks like winter in Fahrenheit, so where the season could undo a break, only a jump back
-        ends it. This is the part of its jump that a block has not undone, or NaN for any other break."""
+        """Scores how much of the jump that began a break is still there: 0.8 for all of it, 0 for none.
+
+        Summer in Celsius looks like winter in Fahrenheit. So if the season could bring the values back into their usual
+        range, only a jump back ends the break. Returns NaN for any other break.
+        """
         middles, run = self._traits[:, Trait.MIDDLE], self._pace.run
         jump = np.median(middles[episode.first : episode.raising + 1]) - np.median(middles[: episode.first][-2 * run :])
         if not usual.middle_half / 2 < usual.spread[Trait.MIDDLE] < abs(jump) < 4 * usual.full_range:
@@ -302,7 +317,7 @@ class InputReplay:
         return float(0.8 * (1 + (middles[position] - lately) / jump))
 
     def _fixed(self, state: _State, time: int) -> _State:
-        """With its open break closed, if a fix has gone live by then."""
+        """The state with its open break closed, if a fix has gone live by `time`."""
         if (episode := state.open) is None:
             return state
         fix = next((fix for fix in self._fixes if episode.found.since < fix <= time), None)

@@ -1,4 +1,4 @@
-"""Signs of a break. A sign's strength is how far a block lies beyond what is usual, where 1 is far enough."""
+"""Signs of a break. A sign's strength is a block's distance from what is usual, scaled so that 1 is the limit."""
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -24,16 +24,16 @@ from monitor.tables import Bools, Floats
 
 
 class Sign(IntEnum):
-    """Of several, the first is the most telling."""
+    """In order of priority: if a block shows several, the first describes the break."""
 
     MISSING = 0
     TURNED_TEXT = 1
     TURNED_NUMBERS = 2
     NEW_CATEGORIES = 3
     STUCK = 4
-    FROZEN = 5  # stuck, of an input with one value a day
+    FROZEN = 5  # like STUCK, for an input that has one value a day
     CONVERTED = 6
-    NEW_NUMBER = 7  # a rare one has become common
+    NEW_NUMBER = 7  # a rare number has become common
     OUT_OF_BOUNDS = 8
     FLIPPED = 9
     LARGER = 10
@@ -50,31 +50,32 @@ OF_RANGE = slice(Sign.FLIPPED, None)
 
 @dataclass(frozen=True)
 class Margins:
-    """How far beyond the usual blocks a trait must lie: by `spreads`, and by the least change of its kind."""
+    """How far a trait must lie beyond the usual blocks: by `spreads`, and by the minimum for its kind of trait."""
 
-    beyond_all: bool  # or only beyond nine in ten
-    spreads: float  # times the distance from the lowest tenth of the usual blocks to the highest
-    angle: float  # the least change of a share
-    middle_halves: float  # of a place
-    factor: float  # of a size
+    beyond_all: bool  # measure from the most extreme usual block; otherwise from the 10th or 90th percentile
+    spreads: float  # multiples of the distance from the 10th to the 90th percentile of the usual blocks
+    angle: float  # the minimum change of a share
+    middle_halves: float  # the minimum change of a place, in interquartile ranges
+    factor: float  # the minimum change of a size
 
 
 SUDDEN = Margins(beyond_all=True, spreads=3.0, angle=0.7, middle_halves=3.0, factor=4.0)  # for one block alone
 LASTING = Margins(beyond_all=False, spreads=1.5, angle=0.22, middle_halves=0.9, factor=1.3)  # for each of a run
-LASTING_HOURS = replace(LASTING, beyond_all=True, spreads=0.75)  # an hour of the night is rare
+# Some hours, as at night, are always outside the percentiles.
+LASTING_HOURS = replace(LASTING, beyond_all=True, spreads=0.75)
 LASTING_WEEKS = replace(LASTING, beyond_all=True)
 
-_ERRORS = 2.0  # standard errors that a margin must exceed too
+_ERRORS = 2.0  # a margin is also at least this many standard errors
 _OFTEN_ZERO_FACTOR = 10
 _COUNTER_FACTOR = 50
 _NEARLY_ALL = 0.95
-_BEYOND_A_RECORD = 0.05  # an angle: some ordinary day has to set the record
+_BEYOND_A_RECORD = 0.05  # an angle; the slack is needed because ordinary days set new records too
 _RARE_NUMBER = 0.002
 _OUT_OF_BOUNDS_SHARE = 0.03
 
 
 def strengths(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) -> Floats:
-    """Of the signs that traits show: a row for each block and a column for each sign, NaN where it cannot show."""
+    """The strengths of the signs that follow from traits, shaped (blocks, signs). NaN where a sign does not apply."""
     above, below = _beyond(blocks, traits, usual, margins)
     signs = np.full((len(blocks), len(Sign)), np.nan)
     signs[:, Sign.MISSING] = above[:, Trait.EMPTY]
@@ -103,9 +104,11 @@ def strengths(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) 
 def _beyond(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) -> tuple[Floats, Floats]:
     """How many margins each trait lies above what is usual, and how many below."""
     spread = usual.spread * usual.inexperience
-    spread[Trait.UNSEEN] = np.fmax(spread[Trait.UNSEEN], spread[Trait.COMMONEST])  # a mix that swings brings new ones
-    spread[SHARES] /= 2  # they are bounded, so they have no long tail
-    spread[Trait.EMPTY] *= max(1 / 3, 2 * float(share_of(usual.typical[Trait.EMPTY])))  # gusts may stay away for days
+    # If the mix of categories varies a lot, new ones are more likely.
+    spread[Trait.UNSEEN] = np.fmax(spread[Trait.UNSEEN], spread[Trait.COMMONEST])
+    spread[SHARES] /= 2  # shares are bounded, so they have no long tail
+    # A mostly empty input, like wind gusts, may be empty for days.
+    spread[Trait.EMPTY] *= max(1 / 3, 2 * float(share_of(usual.typical[Trait.EMPTY])))
     factor = _COUNTER_FACTOR if usual.follows_the_clock else _OFTEN_ZERO_FACTOR if usual.is_often_zero else 1
     smallest, deviation = np.empty(len(Trait)), np.empty(len(Trait))
     smallest[SHARES], deviation[SHARES] = margins.angle, 0.5
@@ -115,7 +118,7 @@ def _beyond(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) ->
     rows = np.repeat(filled_rows(blocks)[:, None], len(Trait), axis=1)
     rows[:, Trait.EMPTY] = blocks.rows
     margin = np.maximum(np.maximum(margins.spreads * spread, smallest), _ERRORS * deviation / np.sqrt(rows))
-    margin[:, Trait.OUTER_SIZE] *= 0.6  # it is noisy, and only has to bear out the mean
+    margin[:, Trait.OUTER_SIZE] *= 0.6  # it is noisy, and only has to confirm MEAN_SIZE
     bottom, top = (
         (usual.least, usual.most) if margins.beyond_all or usual.follows_the_clock else (usual.low, usual.high)
     )
@@ -123,7 +126,7 @@ def _beyond(blocks: Profiles, traits: Floats, usual: Usual, margins: Margins) ->
 
 
 def is_stuck(traits: Floats, usual: Usual) -> bool:
-    """Of one block with that sign. A value that merely gains ground is a change of mix, or of the weather."""
+    """Confirms a block's STUCK sign. A value that only becomes somewhat more common is a change of mix."""
     share, before = share_of(traits[Trait.COMMONEST]), share_of(usual.typical[Trait.COMMONEST])
     return bool(share >= _NEARLY_ALL or (usual.is_steady and share >= 2.5 * before))
 
@@ -148,7 +151,7 @@ def _may_have_drifted_to_zero(traits: Floats, usual: Usual) -> Bools:
 
 
 def _flipped(traits: Floats, usual: Usual, margins: Margins) -> Floats:
-    """Most numbers have changed their sign, and not by drifting through zero."""
+    """The strength of FLIPPED: most numbers have changed sign in a jump, not by drifting through zero."""
     turned = np.abs(share_of(traits[:, Trait.NEGATIVE]) - share_of(usual.typical[Trait.NEGATIVE]))
     moved = np.abs(traits[:, Trait.MIDDLE] - usual.typical[Trait.MIDDLE])
     has_jumped = moved > (margins.spreads + 0.5) * usual.inexperience * usual.spread[Trait.MIDDLE]
@@ -175,7 +178,7 @@ def new_number(blocks: Profiles, usual: Usual) -> tuple[Floats, Floats | Singles
 
 
 def out_of_bounds(blocks: Profiles, usual: Usual) -> Floats:
-    """One or two rows are outliers, whatever their share."""
+    """The strength of OUT_OF_BOUNDS. Up to two rows are ignored as outliers, however small the block."""
     lowest, highest = usual.bounds
     listed = (blocks.common_rows * ((blocks.common < lowest) | (blocks.common > highest))).sum(axis=1)
     inner = blocks.edges[:, 1:-1]
@@ -184,7 +187,7 @@ def out_of_bounds(blocks: Profiles, usual: Usual) -> Floats:
 
 
 def converted(blocks: Profiles, usual: Usual) -> Floats:
-    """1 where a block's numbers are usual ones in another unit, 0 where most are usual as they are, and else NaN."""
+    """1 if a block holds the usual numbers in another unit, 0 if most are usual as they are, and otherwise NaN."""
     is_listed = (blocks.common_rows > 0) & (blocks.common != 0)
     known = (is_listed & is_among(blocks.common.astype(np.float64), usual.numbers)).sum(axis=1)
     signs = np.where(2 * known > is_listed.sum(axis=1), 0, np.nan)

@@ -12,12 +12,12 @@ FEWEST_VALUES = 10
 
 
 class Trait(IntEnum):
-    # Shares, as angles: chance then moves small and middling ones alike.
+    # Shares, stored as angles (arcsine of the square root), so that their noise is the same at any share.
     EMPTY = 0
     TEXT = 1  # of the rows that are not empty, like the next three
     COMMONEST = 2
     NEGATIVE = 3
-    UNSEEN = 4  # in categories that earlier blocks hardly had. The replay fills it in
+    UNSEEN = 4  # the share in categories that were rare in earlier blocks; set by the replay
     # Places, in the column's own unit. A sixteenth of the numbers is below LOW, and as many are above HIGH.
     LOW = 5
     MIDDLE = 6
@@ -45,25 +45,25 @@ def share_of(angles: Floats) -> Floats:
 
 
 def filled_rows(blocks: Profiles) -> Floats:
-    """NaN where there are too few to tell anything."""
+    """The non-empty rows of each block. NaN where there are too few to judge."""
     filled = blocks.numbers + blocks.texts
     return np.where(filled >= FEWEST_VALUES, filled, np.nan)
 
 
 def commonest_value(block: Profiles) -> float | str | None:
-    """Of one block."""
+    """The commonest value of a single block."""
     numbers, texts = block.common_rows.max(initial=0), block.category_rows.max(initial=0)
     return float(block.common[0, 0]) if numbers > texts else block.categories[0, 0] if texts else None
 
 
 def numbers_in(blocks: Profiles) -> Floats:
-    """Some of the numbers that rows held, ascending."""
+    """The distinct numbers that the profiles kept, ascending."""
     numbers = np.unique(np.append(blocks.edges, blocks.common))
     return numbers[~np.isnan(numbers)].astype(np.float64)
 
 
 def repeats(blocks: Profiles) -> Bools:
-    """Whether each block holds nothing but the one number of the block before."""
+    """Whether each block holds a single number, the same one as the block before."""
     only = np.where(blocks.edges[:, 0] == blocks.edges[:, -1], blocks.edges[:, 0], np.nan)
     return np.append(False, only[1:] == only[:-1])[: len(blocks)]
 

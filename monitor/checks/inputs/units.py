@@ -28,7 +28,7 @@ def _both_ways(old: str, new: str, factor: float, offset: float = 0.0) -> list[C
     ]
 
 
-# Powers of ten are left out: they turn round numbers into round numbers by chance, and they show in the size.
+# Powers of ten are left out. They match round numbers by chance, and LARGER and SMALLER catch them anyway.
 _CONVERSIONS = [
     *_both_ways("Celsius", "Fahrenheit", 1.8, 32),
     *_both_ways("Celsius", "kelvin", 1, 273.15),
@@ -53,9 +53,9 @@ def is_among(values: Floats, known: Floats) -> Bools:
 
 
 def conversion_of(values: Floats, known: Floats) -> Conversion | None:
-    """What turned known numbers into these distinct ones, if anything did."""
+    """The conversion that turns `known` numbers into these distinct `values`, if there is one."""
     unknown = values[(values != 0) & ~is_among(values, known)]
-    if (unknown == unknown.round()).all():  # whole numbers match by chance, and a conversion leaves few
+    if (unknown == unknown.round()).all():  # whole numbers match by chance, and a real conversion rarely gives them
         return None
     matches = is_among((unknown - _OFFSETS) / _FACTORS, known).sum(axis=1)
     enough = max(_FEWEST_MATCHES, len(unknown) / 2, len(values) / 3)

@@ -11,7 +11,7 @@ from monitor.stats.profiles import BINS, COMMON_NUMBERS, Profiles, coded
 from monitor.tables import Bools, Floats
 from monitor.windows import WEEK
 
-_FEWEST_BLOCKS = 4  # that show a trait
+_FEWEST_BLOCKS = 4  # a trait needs a value in this many blocks
 _RARE = 0.01
 
 
@@ -20,7 +20,8 @@ class Usual:
         self.blocks = blocks
         self.least, self.low, self.typical, self.high, self.most = _order_statistics(traits)
         self.spread = self.high - self.low
-        # A short history has not shown all its weather yet. This falls from 3 after a week to 1.14 after eight.
+        # Widens the margins while the history is too short to show the full variation: 3 after one week, 1.14 after
+        # eight.
         youth = max(7 / len(blocks), WEEK / float(blocks.end[-1] - blocks.start[0]))
         self.inexperience = 1 + youth + youth**2
         self._edges = blocks.edges[blocks.numbers > 0].astype(np.float64)
@@ -36,12 +37,15 @@ class Usual:
 
     @cached_property
     def repeats_its_numbers(self) -> bool:
-        """As an instrument with a fixed step does."""
+        """Whether exact values recur, as they do from an instrument with a fixed resolution."""
         return bool(len(np.unique(self._edges)) < 0.8 * self._edges.size)
 
     @cached_property
     def bounds(self) -> tuple[float, float]:
-        """A number that most blocks reach and none passes is a bound. Otherwise it lies far out."""
+        """The lowest and highest plausible number.
+
+        An extreme that many blocks reach is taken as a hard bound. Otherwise the bound lies far beyond the extreme.
+        """
         least, most = self._edges[:, 0].min(), self._edges[:, -1].max()
         if self.follows_the_clock:
             return -2 * max(abs(least), abs(most), 1), np.inf
@@ -56,19 +60,19 @@ class Usual:
 
     @cached_property
     def middle_half(self) -> float:
-        """How wide the middle half of a typical block's numbers is."""
+        """The interquartile range of the median block."""
         widths = np.sort(self._edges[:, BINS * 3 // 4] - self._edges[:, BINS // 4])
         return float(widths[len(widths) // 2]) if len(widths) else np.nan
 
     @cached_property
     def is_often_zero(self) -> bool:
-        """As rain is. Its size then says little."""
+        """True for an input such as rainfall. The size of its numbers then says little."""
         mostly_zero = ((np.abs(self._edges) < NEXT_TO_NOTHING).sum(axis=1) > BINS // 2).sum()
         return bool(mostly_zero > (0 if self.has_one_value_at_a_time else len(self._edges) / 10))
 
     @cached_property
     def follows_the_clock(self) -> bool:
-        """It counts up, as ids and dates do, or stands for weeks, as a rate does. It leaves its range by design."""
+        """Whether the input leaves its range by design: it counts up like an id, or changes in rare steps like a rate."""
         if not self.has_numbers:
             return False
         falls = (self._edges[1:, 0] < self._edges[:-1, -1]).sum()
@@ -79,12 +83,15 @@ class Usual:
 
     @cached_property
     def has_one_value_at_a_time(self) -> bool:
-        """As the month has, or the day's weather."""
+        """True for an input such as the month, which is the same in every row of a block."""
         return bool(share_of(self.typical[Trait.COMMONEST]) > 0.999)
 
     @cached_property
     def is_steady(self) -> bool:
-        """Whether blocks are alike, as they are where each row has a value of its own and does not share the hour's."""
+        """Whether the blocks resemble each other.
+
+        They do if each row has its own value. They do not if many rows share a reading, such as the hour's weather.
+        """
         by_chance = 1.3 * (self.blocks.rows**-0.5).mean()
         by_weekday = 0.07 if self.has_numbers else 0.15
         is_alike = self.spread[Trait.COMMONEST] < by_chance + by_weekday / self.inexperience
@@ -94,7 +101,7 @@ class Usual:
 
     @cached_property
     def repeat_chance(self) -> float:
-        """That a block holds nothing but the one value of the block before."""
+        """The chance that a block holds a single number, the same one as the block before."""
         return float((repeats(self.blocks).sum() + 1) / (len(self.blocks) + 1))
 
     def is_rare_category(self, names: NDArray[Any]) -> Bools:
@@ -102,20 +109,20 @@ class Usual:
         return np.array([name not in familiar for name in names.ravel().tolist()], bool).reshape(names.shape)
 
     def share_of_number(self, values: NDArray[Any]) -> Floats:
-        """At least: a block lists only its commonest numbers."""
+        """A lower bound on each number's share of the rows, since a block lists only its commonest numbers."""
         listed, before = self._listed_numbers
         rows = before[listed.searchsorted(values, "right")] - before[listed.searchsorted(values)]
         return np.asarray(rows / max(self.blocks.numbers.sum(), 1))
 
     @cached_property
     def _listed_numbers(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Ascending, and the rows before each."""
+        """The listed numbers in ascending order, and the cumulative rows before each."""
         order = np.argsort(self.blocks.common, axis=None)
         return self.blocks.common.ravel()[order], np.append(0, self.blocks.common_rows.ravel()[order].cumsum())
 
     @cached_property
     def _familiar_categories(self) -> set[str]:
-        """Those that are not rare. Among hundreds of categories, it is enough to be among the commonest."""
+        """Rarity is relative to the commonest category, so that it still works with hundreds of categories."""
         is_listed = self.blocks.category_rows > 0
         names, codes = coded(self.blocks.categories[is_listed])
         rows = np.bincount(codes, self.blocks.category_rows[is_listed])
@@ -123,7 +130,7 @@ class Usual:
 
 
 def _order_statistics(traits: Floats) -> Floats:
-    """Of each trait: the least, the tenth, half and nine tenths, and the most."""
+    """For each trait: the minimum, the 10th, 50th and 90th percentiles, and the maximum."""
     shown = (~np.isnan(traits)).sum(axis=0)
     last = np.maximum(shown - 1, 0)
     ranks = np.array([last * 0, last // 10, last // 2, last - last // 10, last])

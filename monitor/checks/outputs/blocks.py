@@ -22,7 +22,7 @@ class Blocks:
     runs: Runs  # of `members`
     start: Ints
     end: Ints
-    rows: Floats  # with those that lack a score
+    rows: Floats  # including rows without a score
     final: Bools
     era: Ints  # how many fixes came before
 
@@ -52,29 +52,29 @@ class Blocks:
         return self.runs.sum(by_window[self.members])
 
     def run_starts(self, is_suspect: Bools) -> Ints:
-        """For each suspect block, the first of the unbroken run of such that it is in. For any other, itself."""
+        """For each suspect block, the first block of its unbroken suspect run. For any other block, its own index."""
         continues = np.zeros(len(self), bool)
         continues[1:] = is_suspect[1:] & is_suspect[:-1] & (self.era[1:] == self.era[:-1])
         return np.maximum.accumulate(np.where(continues, 0, np.arange(len(self))))
 
     def days_since(self, first: Ints) -> Floats:
-        """From the start of some earlier block to the end of each."""
+        """For each block, the days from the start of block `first` to its own end."""
         return np.asarray((self.end - self.start[first]) / DAY)
 
     def newest(self, duration: int, stop: int) -> range:
-        """Those before `stop` that end within a duration of the last of them, and after the same fixes."""
+        """The blocks before `stop` that end within `duration` of the last of them, with no fix in between."""
         in_time = self.end.searchsorted(self.end[stop - 1] - duration, "right")
         return range(int(max(in_time, self.era.searchsorted(self.era[stop - 1]))), stop)
 
 
 def sums_since(first: Ints, by_block: Floats) -> Floats:
-    """From some earlier block up to and with each."""
+    """For each block, the sum from block `first` up to and including itself."""
     total = np.append(0, np.cumsum(by_block))
     return np.asarray(total[1:] - total[first])
 
 
 def _pooled(rows: Ints, starts_afresh: Bools) -> tuple[Ints, Runs]:
-    """Windows that are too few for a block, before a full window, a fresh start or the end, are left out."""
+    """Groups small windows into blocks. Leftovers before a full window, a fresh start or the end are dropped."""
     is_full = rows >= FEWEST_ROWS
     if is_full.all():
         return np.arange(len(rows)), Runs(np.arange(len(rows) + 1))

@@ -1,7 +1,7 @@
-"""Dead scores: nearly all rows get one score, or none.
+"""Dead scores: nearly all rows get the same score, or no score.
 
-A tree or a rule may do that by design. So the measure is the *variety*, the share of rows that get some other score,
-and it is held against what is usual for the model.
+A decision tree or a rule may give most rows one score by design. So the measure is the *variety*, the share of rows
+that get any other score, and it is compared with the model's usual variety.
 """
 
 from dataclasses import dataclass, field, replace
@@ -22,13 +22,13 @@ from monitor.windows import DAY
 from monitor.wording import listing, percent, stretch_of_time
 
 _LEVEL = 1e-6
-_DEAD_UNDER = 0.1  # of variety
-_TIMES_LESS = 5  # than the usual variety, which moves with the share of cases
-_GRADED = 0.5  # more variety than this is no further evidence
-_OF_A_TREE = 0.03  # a new version may be one, whatever came before it
-_OF_A_RULE = 0.002  # taken as usual while no other score has ever been seen
+_DEAD_UNDER = 0.1  # scores can be dead only at or under this variety
+_TIMES_LESS = 5  # and only this many times under the usual variety, which moves with the share of cases
+_GRADED = 0.5  # the usual variety is capped at this
+_OF_A_TREE = 0.03  # the variety of a small decision tree, which any new version might be
+_OF_A_RULE = 0.002  # the variety of a simple rule; assumed until a second score has been seen
 _REFERENCE = 28 * DAY
-# Weekends and nights differ by more than chance, so a day's rows count for no more than this.
+# Weekends and nights differ by more than chance, so cap the number of rows that one day counts for.
 _ROWS_A_DAY, _ROWS_A_DAY_AT_FIRST, _AT_FIRST = 1000, 200, 14 * DAY
 
 
@@ -51,7 +51,7 @@ class _Past:
 
     reference: _Sample
     learns_until: int  # later blocks do not add to the reference
-    longest_lull: float = 0.0  # the rows of the longest run of suspect blocks that passed, such as a weekend
+    longest_lull: float = 0.0  # rows in the longest suspect run that ended without an alarm, such as a weekend
     count: int = 0
     surprise: float = 0.0  # the sum of the blocks' squared deviations, each in standard errors
 
@@ -70,14 +70,14 @@ class _Past:
 
 @dataclass(eq=False)
 class _Series:
-    """One way to be dead: no score at all, or one score of one question."""
+    """One way for scores to be dead: they are missing, or they are constant for one question."""
 
     dead: Floats  # rows, by block
     reference: _Sample  # the baseline's; empty without one
     assumed: float  # the usual variety, until one has been seen
-    is_mixed: bool = False  # of several versions, each of which has a variety of its own
+    is_mixed: bool = False  # pools several versions, whose varieties may differ
     suspect: list[int] = field(default_factory=list)  # blocks
-    alarms: dict[int, int] = field(default_factory=dict)  # by block, the first of its stretch
+    alarms: dict[int, int] = field(default_factory=dict)  # maps each alarming block to the first block of its stretch
 
     def replay(self, blocks: Blocks) -> None:
         varied = np.maximum(blocks.rows - self.dead, 0).round(6)
@@ -170,7 +170,7 @@ class DeadScoresRule:
         return Reading(share, is_failing, f"{when}, {percent(share)} of {rows:,.0f} rows got {what}")
 
     def _in_words(self, dead: float, unscored: float, questions: list[int]) -> tuple[float, str]:
-        """How many rows got what."""
+        """The number of dead rows to report, and words for what they got."""
         if unscored > 0.9 * dead:
             return unscored, "no usable score"
         what = "the same score" if unscored < 0.1 * dead else "the same score, or none"
@@ -179,7 +179,7 @@ class DeadScoresRule:
         return dead, what
 
     def doubted(self, check: Check, still_open: OpenWindow | None) -> Check:
-        """Scores that are dead in part of a window, or in one that is still open."""
+        """Adds a warning if scores are dead in part of the newest block, or in the open window."""
         blocks, last = self.blocks, len(self.blocks) - 1
         if still_open:
             window = still_open.summary
@@ -200,7 +200,10 @@ class DeadScoresRule:
     def _unusual(
         self, dead: list[float], unscored: float, rows: float, still_open: OpenWindow | None
     ) -> Reading | None:
-        """Of the open window, or else of the newest block. `dead` is by question."""
+        """A reading if the open window, or else the newest block, has unusually many dead rows.
+
+        `dead` is by question.
+        """
         blocks, is_calm = self.blocks, ~self.alarms
         stop = blocks.before(still_open.start) if still_open else len(blocks) - 1
         for index, (series, count) in enumerate(zip(self._questions, dead, strict=True)):
@@ -215,7 +218,8 @@ class DeadScoresRule:
                 usual = None if variety is None else 1 - variety
             if usual is not None:
                 count, what = self._in_words(count, unscored, [index])
-                rule = percent(usual) if usual > _DEAD_UNDER else f"under {percent(_DEAD_UNDER)}"  # ties are not exact
+                # A small share of tied scores is only approximate.
+                rule = percent(usual) if usual > _DEAD_UNDER else f"under {percent(_DEAD_UNDER)}"
                 words = f"{percent(count / rows)} of {rows:,.0f} rows got {what}, against {rule} as a rule"
                 return Reading(count / rows, True, words)
         return None
@@ -228,7 +232,7 @@ class DeadScoresRule:
 
 
 def usual_variety(model: Model, windows: Windows) -> float:
-    """In a model's first weeks."""
+    """The variety in a model's first four weeks."""
     if not (model.has_scores and len(windows)):
         return 0.0
     samples = _samples(model, windows.starting_between(windows.start[0], windows.start[0] + _REFERENCE))
@@ -236,7 +240,7 @@ def usual_variety(model: Model, windows: Windows) -> float:
 
 
 def _samples(model: Model, windows: Windows) -> list[_Sample]:
-    """By question."""
+    """One sample for each question."""
     modes = Modes.of(model, windows)
     known = np.flatnonzero(modes.are_known)
     rows = float(windows.rows[known].sum())

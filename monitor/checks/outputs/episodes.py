@@ -26,13 +26,13 @@ class Rule(Protocol):
         """`when` is the stretch in words."""
 
     def recovered(self, began: int, last_alarm: int, stop: int) -> bool:
-        """Whether the blocks after the last alarm and before `stop` end the episode that `began` at a block."""
+        """Whether the blocks between the last alarm and `stop` clear the episode whose first block is `began`."""
 
     def newest(self) -> range:
-        """The blocks that show how it stands, if no incident is open."""
+        """The blocks to report on when no incident is open."""
 
     def doubted(self, check: Check, still_open: OpenWindow | None) -> Check:
-        """A check that is not in breach, with whatever the newest rows show short of an alarm."""
+        """Takes a check that is not in breach, and adds any warning from the newest rows."""
 
 
 @dataclass
@@ -44,7 +44,7 @@ class _Episode:
 
 
 def quiet_stretch(blocks: Blocks, began: int, last_alarm: int, stop: int) -> range | None:
-    """What may end a ticket, once it is long enough: a week without an alarm, or two after a longer episode."""
+    """The newest week if it had no alarm, or two weeks after a longer episode. None until that time has passed."""
     wait = 2 * WEEK if blocks.end[last_alarm] - blocks.start[began] > 2 * WEEK else WEEK
     return blocks.newest(wait, stop) if blocks.end[stop - 1] - blocks.end[last_alarm] >= wait else None
 

@@ -1,4 +1,4 @@
-"""Recall as the scores suggest it, if each still means what it meant in the baseline."""
+"""Recall estimated from the scores alone, assuming that they are calibrated as in the baseline."""
 
 from dataclasses import dataclass
 
@@ -21,17 +21,18 @@ from monitor.tables import Floats, Windows
 from monitor.windows import DAY, NO_TIME, WEEK
 from monitor.wording import percent
 
-# An estimate is only so good, however many rows it has. These caps keep it about 8 points clear of a floor of 0.80.
+# More rows do not remove the estimate's bias, so its sample size is capped. With a floor of 0.80, the estimate must
+# then be about 8 points under the floor to alarm.
 _MOST_CASES, _CASES_A_DAY = 400, 50
-_SHORTEST_DAYS = 1.9  # the mix of one odd day says little; a change of the clock shortens two
-_CHECKED_OVER = 28 * DAY  # of final windows, whose labels show whether the estimate reads low
-_NEAR = 0.02  # under the floor, where a ticket ends
+_SHORTEST_DAYS = 1.9  # two days, since one may be unusual; under 2 because a clock change can shorten them
+_CHECKED_OVER = 28 * DAY  # the span of final windows whose labels are used to correct a low estimate
+_NEAR = 0.02  # a ticket clears once the estimate is no more than this under the floor
 _HIGHEST_FLOOR = 0.99
 
 
 @dataclass(frozen=True, eq=False)
 class Expected:
-    """By window, the cases that its scores suggest."""
+    """The expected numbers of caught and missed cases in each window, given its scores."""
 
     caught: Floats
     missed: Floats
@@ -47,7 +48,7 @@ class Expected:
 
 
 def can_estimate(baseline: Baseline, index: int) -> bool:
-    """Whether the baseline's labels tell what every score means, and not only the flagged ones."""
+    """Whether the baseline has enough labels, on unflagged rows too, to calibrate the scores."""
     total = baseline.total
     has_cases = total.support[0, index] >= FEWEST_CASES and sketches_of(total.sketch, index).positives.any()
     has_hits = ClassCounts.of(total.confusion).true_positive[0, index] > 0
@@ -70,7 +71,8 @@ class EstimatedRecall:
         labelled = blocks.sum(windows.support[:, index].astype(np.float64)) * blocks.final
         self._missed = self._missed * self._correction(caught, missed, labelled)
 
-        # A baseline that is under the floor itself has a page, and says nothing of a model that has been mended since.
+        # If the baseline itself is under the floor, compare with the baseline. Its low recall already pages, and the
+        # estimate would keep alarming after the model was fixed.
         floor = min(self._floor, _HIGHEST_FLOOR, ClassCounts.of(baseline.total.confusion).value("recall")[0, index])
         is_suspect = self._caught <= floor * (self._caught + self._missed)
         self.first = first = blocks.run_starts(is_suspect)
@@ -83,7 +85,10 @@ class EstimatedRecall:
             self.alarms[block] = too_few(estimate.item(block) * size.item(block), size.item(block), floor, RAISE_LEVEL)
 
     def _correction(self, caught: Floats, missed: Floats, labelled: Floats) -> Floats:
-        """By block, the factor by which the newest labels found misses rarer than expected, as when cases get rarer."""
+        """A factor of at most 1 on each block's expected misses.
+
+        It is under 1 if recent labels show fewer misses than expected, as when cases become rarer.
+        """
         blocks = self.blocks
         newest_final = np.maximum.accumulate(np.where(blocks.final, blocks.end, blocks.start[:1]))
         first = blocks.end.searchsorted(newest_final - _CHECKED_OVER, "right")
@@ -92,14 +97,18 @@ class EstimatedRecall:
         return np.where(sums_since(first, labelled) >= FEWEST_CASES, np.fmin(ratio(seen, expected), 1), 1)
 
     def _cases(self, baseline: Baseline, index: int) -> Floats:
-        """What each block's run is worth. It goes by rows, since scores that have collapsed expect no cases."""
+        """The effective cases in each block's run.
+
+        They are counted from rows, since collapsed scores predict no cases.
+        """
         blocks, total = self.blocks, baseline.total
         counts = ClassCounts.of(total.confusion)
         known = effective_size(counts.positives, ClassCounts.of_squares(total).positives)[0, index]
         prevalence = counts.positives[0, index] / (counts.positives + counts.negatives)[0, index]
         most = np.clip(_CASES_A_DAY * blocks.days_since(self.first), FEWEST_CASES, _MOST_CASES)
         usual = sums_since(self.first, blocks.rows) * prevalence
-        cases = np.where(usual >= FEWEST_CASES, np.minimum(usual, most), 0)  # with fewer, there may have been none
+        # Too few expected cases: there may have been none.
+        cases = np.where(usual >= FEWEST_CASES, np.minimum(usual, most), 0)
         return np.asarray(cases * known / (cases + known))
 
     def _estimate(self, stretch: range) -> float:
@@ -117,9 +126,12 @@ class EstimatedRecall:
         return quiet is not None and self._estimate(quiet) >= self._floor - _NEAR
 
     def doubted(self, check: Check, still_open: OpenWindow | None) -> Check:
-        return check  # the mix of part of a day says too little
+        return check  # part of a day is too unrepresentative for a warning
 
     def newest(self) -> range:
-        """A week, unless the last of it is low: windows whose scores have collapsed would weigh nothing in it."""
+        """The last week, or the present low run if there is one.
+
+        Collapsed scores predict no cases, so those blocks would have no weight in the week's estimate.
+        """
         stop = len(self.blocks)
         return range(self.first[-1], stop) if self.first[-1] < stop - 1 else self.blocks.newest(WEEK, stop)

@@ -18,11 +18,12 @@ from monitor.tables import Bools, Floats, Ints, Windows
 from monitor.windows import DAY, WEEK
 from monitor.wording import percent, stretch_of_time
 
-_FEWER_CASES = 2  # times fewer than in the baseline, which the limit allows for
-_FEWER_FLAGS = 10  # times fewer than at first, which is the limit while no label tells how many flags are needed
-_UNFLOORED = 0.5  # of the baseline's recall, where no floor says how much is needed
+_FEWER_CASES = 2  # the limit allows for cases becoming this many times rarer than in the baseline
+_FEWER_FLAGS = 10  # without a usable baseline, the limit is the first weeks' flag rate divided by this
+_UNFLOORED = 0.5  # without a recall floor, this share of the baseline's recall is required
 _FIRST_DAYS = 28 * DAY
-_A_NEW_NORMAL = 8 * WEEK  # without an alarm. Sooner, a ticket ends only when half of the usual flags are back
+# After this long without an alarm, a ticket can clear even if under half the usual flags are back.
+_A_NEW_NORMAL = 8 * WEEK
 
 
 class FlagRate:
@@ -35,7 +36,10 @@ class FlagRate:
         baseline: Baseline | None,
         model_reference: Windows | None,
     ) -> None:
-        """A new version is shown against `model_reference`. That opens no ticket, since it may be more precise."""
+        """A version without a baseline is compared with `model_reference`.
+
+        That opens no ticket, since the new version may simply be more precise.
+        """
         self._model, self._index = model, index
         self._of_model = float(_flagged_share(model_reference, index)[0]) if model_reference and not baseline else None
         self.subject = Subject(kind="output", class_name=model.classes[index], metric="flag_rate")
@@ -49,7 +53,7 @@ class FlagRate:
         self.alarms = self._are_too_few(each) | self._are_too_few(self.first)
 
     def _from_first_days(self) -> tuple[Floats, Floats]:
-        """Each block is held against the earlier ones among them."""
+        """Each block's usual flag rate and limit, from the earlier blocks of the first 28 days."""
         blocks = self.blocks
         count = int(blocks.start.searchsorted(blocks.start[:1] + _FIRST_DAYS).sum())
         flagged, size = (np.append(0, np.cumsum(side[:count])) for side in (self._flagged, self._size))
@@ -98,7 +102,7 @@ class FlagRate:
         return replace(check, state="below") if is_lower else check
 
     def _lower_lately(self, check: Check, shares: Shares) -> Check | None:
-        """A week's average hides a fall of some hours."""
+        """Looks for a recent drop of a few hours, which the week's average would hide."""
         blocks, usual = self.blocks, self._usual.item(-1)
         if not self._size.all():
             return None
@@ -111,7 +115,7 @@ class FlagRate:
             return None
         since, until = blocks.start.item(stretch.start), blocks.end.item(-1)
         words = self.read(stretch, stretch_of_time(self._model.calendar, since, until)).words
-        # Once some of its labels are complete, the floor knows better.
+        # Warn only while the stretch is provisional. After that, the floor is the better judge.
         is_plain = until - since >= DAY / 2 and not blocks.final[stretch.start] and share.is_far_under(low)
         return replace(
             check, state="below", value=share.value, message=words, since=since, until=until, is_warning=is_plain
@@ -139,9 +143,10 @@ def _in_words(share: float, rows: float, when: str, usual: float) -> str:
 
 
 def _from_baseline(model: Model, index: int, baseline: Baseline | None, blocks: int) -> tuple[Floats, Floats] | None:
-    """The usual share of flags, and the least.
+    """The usual flag rate and the lowest acceptable one, repeated for each block.
 
-    The share of caught cases comes from precision, which is right even where only flagged rows get a label.
+    The share of rows that are caught cases comes from precision, which is correct even if only flagged rows get a
+    label.
     """
     if baseline is None:
         return None

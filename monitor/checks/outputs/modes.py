@@ -29,14 +29,17 @@ class Modes:
 
     @property
     def are_known(self) -> Bools:
-        """Not of the windows that an earlier release stored."""
+        """False for windows that an earlier release stored without their scores' spread."""
         return np.asarray(self.rows.any(axis=1))
 
     def continued(self, kept: int, later: "Modes") -> "Modes":
         return Modes(np.concatenate((self.score[:kept], later.score)), np.concatenate((self.rows[:kept], later.rows)))
 
     def sharing_one(self, model: Model, members: Ints, runs: Runs) -> Floats:
-        """(runs of windows, questions): the rows that share one score. Of exclusive classes, one for every class."""
+        """(runs of windows, questions): how many rows share one score.
+
+        With exclusive classes, this is the smallest such count over the classes.
+        """
         score, rows = self.score[members], self.rows[members]
         if model.scoring is Scoring.CONFIDENCE:
             return _pooled(Runs(runs.bounds * score.shape[1]), score.ravel(), rows.ravel())[:, None]

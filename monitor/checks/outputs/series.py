@@ -14,7 +14,7 @@ from monitor.tables import Windows
 
 
 class OutputChecks:
-    """Remembers what each window's scores showed, which is the costly part. The rules are replayed in full."""
+    """Caches the figures from each window's scores, which are costly. The rules are replayed in full every time."""
 
     def __init__(self, model: Model, baseline: Baseline | None) -> None:
         self._model, self._baseline = model, baseline
@@ -30,9 +30,9 @@ class OutputChecks:
         }
 
     def update(self, changed_from: int, windows: Windows) -> None:
-        """`windows` are all that count, also those in which no row had a score."""
+        """`windows` must be all the windows to judge, including those in which no row had a score."""
         kept = min(int(side.start.searchsorted(changed_from)) for side in (self._windows, windows))
-        if kept and windows.start[0] != self._windows.start[0]:  # the first ones have turned out to be strays
+        if kept and windows.start[0] != self._windows.start[0]:  # the first windows have been dropped as bad timestamps
             kept = 0
         self._windows, changed = windows, windows.take(slice(kept, None))
         self._modes = self._modes.continued(kept, Modes.of(self._model, changed))
@@ -53,7 +53,7 @@ class OutputChecks:
             rules.append(DeadScoresRule(model, windows, self._modes, scored, baseline, model_variety))
         rules += [FlagRate(model, index, windows, blocks, baseline, model_reference) for index in self._flagged]
         unjudged = []
-        # Versions with thresholds of their own score on scales of their own, so no one baseline serves them all.
+        # Versions with their own thresholds may score on different scales, so one baseline cannot calibrate them all.
         is_mixed = model_variety is not None and len(windows) > 0 and windows.version[0] is None
         for index in () if is_mixed and any(entry.version for entry in model.threshold) else self._estimated:
             if baseline and index in self._expected:

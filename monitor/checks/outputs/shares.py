@@ -10,7 +10,7 @@ from monitor.stats.ragged import Runs
 from monitor.tables import Bools, Floats, Ints
 from monitor.windows import DAY, HOUR, WEEK
 
-_FAR = 4  # times, of a share or of its odds
+_FAR = 4  # a share, or its odds, is far from another if they differ by this factor
 _REMEMBERED, _FEWEST_REMEMBERED = 9 * WEEK, 9  # a time, and blocks
 _CLEARLY = 0.8
 _LEAST_SURGE = 0.15
@@ -27,7 +27,7 @@ class Share:
         return self.count / self.size
 
     def is_under(self, line: float) -> bool:
-        """Beyond chance."""
+        """Whether the share is significantly under `line`."""
         return 0 < line < 1 and too_few(self.count, self.size, line, RAISE_LEVEL)
 
     def is_clearly_under(self, line: float) -> bool:
@@ -39,7 +39,7 @@ class Share:
 
 @dataclass(frozen=True, eq=False)
 class Shares:
-    """By block, the rows of some kind among all."""
+    """For each block, a count of some kind of row, out of `size` rows."""
 
     blocks: Blocks
     count: Floats
@@ -50,25 +50,26 @@ class Shares:
         return Share(*(float(side[stretch.start : stretch.stop].sum()) for side in (self.count, self.size)))
 
     def collapsed_from(self, share: Share, stop: int) -> float | None:
-        """The usual share of the blocks before `stop`, if this one is far under that of their lowest days."""
+        """If `share` is far under the lowest days before block `stop`, returns the usual share. Else None."""
         earlier = self._remembered(stop)
-        if self._time_of(earlier) < WEEK - HOUR:  # a weekend may be yet to come
+        if self._time_of(earlier) < WEEK - HOUR:  # under a week of history may not include a weekend
             return None
         values = self.count[earlier] / self.size[earlier]
         return self._usual(earlier) if share.is_far_under(-self._highest(-values, earlier)) else None
 
     def surged_from(self, share: Share, stop: int, *, is_partial: bool) -> float | None:
-        """The usual share of the blocks before `stop`, if this one is far over that of their highest days."""
+        """If `share` is far over the highest days before block `stop`, returns the usual share. Else None."""
         earlier = self._remembered(stop)
         if share.value < _LEAST_SURGE or not len(earlier):
             return None
         values = self.count[earlier] / self.size[earlier]
         low = np.quantile(values, 0.25)
         unlike = np.flatnonzero(values <= low + max(share.value - low, 0) / _FAR)
-        earlier, values = earlier[: unlike[-1] + 1], values[: unlike[-1] + 1]  # the later ones are of the same surge
+        # Drop the newest blocks that are part of this same surge.
+        earlier, values = earlier[: unlike[-1] + 1], values[: unlike[-1] + 1]
         if self._time_of(earlier) < DAY - HOUR:
             return None
-        # A nightly batch fills the first hours, but never has more rows than it has in a whole window.
+        # A nightly batch can dominate the first hours of a window. So the count must also exceed that of whole windows.
         if is_partial and share.count < max(1.5 * self._highest(self.count[earlier], earlier), FEWEST_ROWS / 2):
             return None
         high = self._highest(values, earlier)
@@ -77,7 +78,7 @@ class Shares:
         return self._usual(earlier) if is_far and is_sure else None
 
     def lowest_stretch(self, usual: float) -> range:
-        """Of those that end with the newest block, the one that is most surely under a share."""
+        """The stretch ending at the newest block that is most significantly under `usual`."""
         recent = self.blocks.newest(_REMEMBERED, len(self.blocks))
         count, size = (np.cumsum(side[recent.start :][::-1]) for side in (self.count, self.size))
         return range(recent.stop - 1 - int(np.argmax((usual * size - count) / np.sqrt(size))), recent.stop)
@@ -108,10 +109,10 @@ class Shares:
         return float(self.count[some].sum() / self.size[some].sum())
 
     def _highest(self, values: Floats, some: Ints) -> float:
-        """Each day counts with its highest block, so what comes every night is usual."""
+        """Takes each day's highest block, so that a peak that comes every night counts as usual."""
         return _nearly_highest(Runs.of_equal(self.blocks.start[some] // DAY).reduce(np.maximum, values))
 
 
 def _nearly_highest(by_day: Floats) -> float:
-    """One odd day among many is not what is usual."""
+    """The highest value, or the second highest if there are enough days to ignore one outlier."""
     return float(np.sort(by_day)[-2 if len(by_day) >= _DAYS_TO_SPARE_ONE else -1])
