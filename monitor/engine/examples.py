@@ -7,8 +7,9 @@ import numpy as np
 
 from monitor.config import Model
 from monitor.engine.interface import Engine, Rejections
-from monitor.engine.query import Mark, Query
+from monitor.engine.query import Mark, Query, Repeats
 from monitor.engine.questions import no_label
+from monitor.sources.relation import Relation
 from monitor.tables import Columns, Scoring
 from monitor.windows import EARLIEST, LATEST, rfc3339
 
@@ -103,6 +104,8 @@ def _one_of_each(engine: Engine, query: Query, rejections: Rejections) -> list[C
     times = sorted(dict(zip(rejections.mark.tolist(), rejections.time.tolist(), strict=True)).values())
     if not times:
         return []
+    if query.embedded:
+        query = _narrowed(query, times, set(rejections.mark.tolist()))
     numbered = (
         'SELECT *, row_number() OVER (PARTITION BY mark ORDER BY "time") AS nth '
         f"FROM ({query.rows(times[0], times[-1] + 1)}) AS marked "
@@ -110,6 +113,29 @@ def _one_of_each(engine: Engine, query: Query, rejections: Rejections) -> list[C
     )
     rows = engine.fetch(f"SELECT * FROM ({numbered}) AS numbered WHERE nth = 1 ORDER BY mark")
     return [{name: column[at : at + 1] for name, column in rows.items()} for at in range(len(rows["mark"]))]
+
+
+def _narrowed(query: Query, times: Sequence[int], marks: set[int]) -> Query:
+    """A query of just the rows that bear on these marks at these times, since a join of all rows in SQL is slow."""
+    predictions, outcomes = query.predictions, query.outcomes
+    at_times = " UNION ALL ".join(f"({predictions.between(time, time + 1)})" for time in set(times))
+    query = dataclasses.replace(query, predictions=Relation(at_times, predictions.types))
+    if not query.aliases("id_"):
+        return query
+    wanted = f"SELECT ({', '.join(query.ids(predictions))}) FROM ({at_times}) AS timed"
+
+    def with_those_ids(source: Relation, is_needed: bool) -> str:
+        condition = f"({', '.join(query.ids(source))}) IN ({wanted})" if is_needed else "FALSE"
+        return f"SELECT * FROM ({source.sql}) AS every WHERE {condition}"
+
+    if Mark.REPEATED_ID in marks or (outcomes is None and Mark.CONFLICTING_LABELS in marks):
+        lacks_id = " OR ".join(f"{part} IS NULL" for part in query.ids(predictions))
+        has_id = f"SELECT * FROM ({with_those_ids(predictions, True)}) AS those WHERE NOT ({lacks_id})"
+        query = dataclasses.replace(query, prediction_repeats=Repeats(has_id, lacks_id))
+    if outcomes:
+        labels = with_those_ids(outcomes, min(marks) < Mark.BAD_SCORE)
+        query = dataclasses.replace(query, outcome_repeats=Repeats(labels, None))
+    return query
 
 
 def _cell(row: Columns, alias: str) -> str:

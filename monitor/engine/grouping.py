@@ -26,7 +26,11 @@ class Coded:
         """Texts that differ only in how their accents are encoded are one value."""
         composed = np.array([unicodedata.normalize("NFC", text) for text in texts], object)
         values, codes = np.unique(composed, return_inverse=True)
-        return cls(codes.astype(np.int32), values)
+        return cls(codes.astype(np.min_scalar_type(len(values))), values)
+
+    @classmethod
+    def of_sorted(cls, values: Objects) -> "Coded":
+        return cls(np.arange(len(values), dtype=np.int32), values)
 
     def take(self, positions: Ints) -> "Coded":
         return Coded(self.codes.take(positions), self.values)

@@ -21,6 +21,9 @@ class WindowPlan:
     rows: Ints  # about how many each has
     final_before: int = NO_TIME  # `unlabeled_as` applies to earlier predictions
 
+    def take(self, part: slice) -> "WindowPlan":
+        return WindowPlan(self.starts[part], self.ends[part], self.rows[part], self.final_before)
+
 
 @dataclass(frozen=True, eq=False)
 class Rejections:
@@ -47,8 +50,11 @@ class Engine(Protocol):
     def fetch(self, sql: str) -> Columns:
         """Runs SQL in DuckDB's dialect, binding those of the query's parameters that it names. For small results."""
 
-    def survey_ids(self) -> tuple[int, int]:
-        """Sets the query's repeats. Returns how many outcomes there are, and how many match no prediction."""
+    def match_outcomes(self) -> tuple[int, int]:
+        """How many outcomes there are, and how many of them match no prediction."""
+
+    def unmatched_id(self) -> list[str | None] | None:
+        """The parts of the id of an outcome that matches no prediction, as it is written; None if all match."""
 
     def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
         """Summaries of every version and segment value that has rows, scored or not. In any order, none final."""

@@ -34,7 +34,13 @@ def is_on_a_cluster(model: Model) -> bool:
 
 @contextmanager
 def open_engine(
-    model: Model, now: int, predictions: Portion, outcomes: Portion, *, reads_inputs: bool = False
+    model: Model,
+    now: int,
+    predictions: Portion,
+    outcomes: Portion,
+    extras: Sequence[str] = (),
+    *,
+    reads_inputs: bool = False,
 ) -> Iterator[Engine]:
     if is_on_a_cluster(model):
         from monitor.engine.cluster.engine import open_cluster
@@ -43,7 +49,7 @@ def open_engine(
             if cluster:
                 yield cluster
                 return
-    with open_locally(model, now, predictions, outcomes, reads_inputs=reads_inputs) as engine:
+    with open_locally(model, now, predictions, outcomes, extras, reads_inputs=reads_inputs) as engine:
         yield engine
 
 
@@ -77,7 +83,9 @@ def open_locally(
 
 
 @contextmanager
-def open_set(model: Model, table: Table, key: str, extras: Sequence[str] = ()) -> Iterator[EmbeddedEngine]:
+def open_set(
+    model: Model, table: Table, key: str, extras: Sequence[str] = (), *, merges_repeats: bool = False
+) -> Iterator[EmbeddedEngine]:
     """A test, training or validation set. Rows without a time get the earliest one."""
     request = set_request(model, table, key, extras)
     with connect(request.place, model.timezone, model.timeout) as db:
@@ -91,7 +99,8 @@ def open_set(model: Model, table: Table, key: str, extras: Sequence[str] = ()) -
         if not table.has_scores:
             table = table.model_copy(update={"confidence": model.predictions.confidence})
         own = {"predictions": table, "outcomes": None, "unlabeled_as": None}
-        yield EmbeddedEngine(db, Query(model.model_copy(update=own), timed, None, LATEST, embedded=True))
+        query = Query(model.model_copy(update=own), timed, None, LATEST, embedded=True)
+        yield EmbeddedEngine(db, query, merges_repeats=merges_repeats)
 
 
 def why_absent(model: Model, wanted: Wanted, portion: Portion, now: int) -> str:

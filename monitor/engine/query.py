@@ -1,7 +1,7 @@
 """The one query: check rows, drop repeats, pick the latest label, join. In DuckDB's dialect, for every engine."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from monitor.engine.live_rows import shadow_condition, shadow_parameters, with_l
 from monitor.engine.questions import assumed_label, no_label
 from monitor.sources.columns import BY_CLASS
 from monitor.sources.relation import Relation
-from monitor.tables import NO_CLUSTER, Ints
+from monitor.tables import NO_CLUSTER
 from monitor.windows import EARLIEST, LATEST, NO_TIME
 
 _WHOLE_TYPES = {"TINYINT": 7, "SMALLINT": 15, "INTEGER": 31, "BIGINT": 63}  # and their bits
@@ -45,7 +45,6 @@ class Repeats:
 
     rows: str  # a SELECT of at least the source's rows whose id is repeated, other than by a shadow
     others: str | None  # the condition that the source's other rows meet; None if there are none
-    ids: Ints | None = None  # the repeated ids themselves, if each is one whole number
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +55,10 @@ class Query:
     now: int  # later predictions and labels are unseen
     prediction_repeats: Repeats | None = None  # None: no id is repeated
     outcome_repeats: Repeats | None = None
-    whole_ids: bool = False  # every id is known to be a whole number, whatever its type
-    alike_ids: frozenset[str] = frozenset()  # the parts of the id that are known to have one spelling throughout
-    unmatched_outcomes: str | None = None  # a SELECT of some of those that match no prediction, if they are known
     embedded: bool = False  # it runs in DuckDB itself, and is not translated
     detailed: bool = False  # also carry ids, files, labels as written and extra columns
-    for_row_store: bool = False  # each source is read by itself, so its ids keep their own type
+    joins_by_key: bool = False  # each source is read by itself, so its ids keep their own type
+    codes: Mapping[str, str] = field(default_factory=dict)  # by alias, SQL for a number in place of a text
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
@@ -108,14 +105,12 @@ class Query:
 
     def _is_whole(self, alias: str, kind: str) -> bool:
         sources = (self.predictions, self.outcomes or self.predictions)
-        kinds = {kind} if self.for_row_store else {source.types[alias] for source in sources}
-        return self.whole_ids or all(map(expressions.is_whole, kinds))
+        kinds = {kind} if self.joins_by_key else {source.types[alias] for source in sources}
+        return all(map(expressions.is_whole, kinds))
 
     def _id(self, alias: str, kind: str) -> str:
         if self._is_whole(alias, kind):
-            return f"{'' if expressions.is_whole(kind) else 'TRY_'}CAST({alias} AS BIGINT)"
-        if alias in self.alike_ids and not self.detailed:
-            return f"CAST({alias} AS VARCHAR)"
+            return f"CAST({alias} AS BIGINT)"
         return expressions.id_value(alias, kind) if self.embedded else expressions.id_text(alias, kind)
 
     def name(self, alias: str) -> str:
@@ -157,7 +152,7 @@ class Query:
             return f'SELECT file, {time} AS "time" FROM ({source.sql}) AS labels WHERE {labelled} OR ({to_come})'
         if self.outcomes is None:
             return f'SELECT file, "time" FROM ({source.sql}) AS labels WHERE {labelled}'
-        labels = f"SELECT {self._id_columns(source)} FROM ({source.sql}) AS source_rows WHERE {labelled}"
+        labels = f"SELECT {self.id_columns(source)} FROM ({source.sql}) AS source_rows WHERE {labelled}"
         return (
             f'SELECT file, "time" FROM ({self._identified(self.predictions.sql)}) AS p '
             f"WHERE EXISTS (SELECT 1 FROM ({labels}) AS o WHERE {self._same_id})"
@@ -172,12 +167,20 @@ class Query:
     def unmatched(self, condition: str = "TRUE") -> str:
         """Counts the `outcomes` that meet a condition, and those of them that are `unmatched` by any prediction."""
         assert self.outcomes
-        outcomes = f"SELECT {self._id_columns(self.outcomes)} FROM ({self.seen_outcomes(self.outcomes.sql)}) AS seen"
-        known = f"SELECT DISTINCT {self._id_columns(self.predictions)} FROM ({self.seen_predictions()}) AS seen"
+        outcomes = f"SELECT {self.id_columns(self.outcomes)} FROM ({self.seen_outcomes(self.outcomes.sql)}) AS seen"
+        known = f"SELECT DISTINCT {self.id_columns(self.predictions)} FROM ({self.seen_predictions()}) AS seen"
         return (
             "SELECT count(*) AS outcomes, count(*) - count(p.id_0) AS unmatched "
             f"FROM ({outcomes} WHERE {condition}) AS o LEFT JOIN ({known}) AS p ON {self._same_id}"
         )
+
+    def unmatched_outcomes(self) -> str:
+        """The outcomes that match no prediction, with their `written_ids`."""
+        assert self.outcomes
+        columns = f"{self.written_ids(self.outcomes)}, {self.id_columns(self.outcomes)}"
+        own = f"SELECT {columns} FROM ({self.seen_outcomes(self.outcomes.sql)}) AS seen"
+        known = f"SELECT {self.id_columns(self.predictions)} FROM ({self.seen_predictions()}) AS seen"
+        return f"SELECT o.* FROM ({own}) AS o LEFT JOIN ({known}) AS p ON {self._same_id} WHERE p.id_0 IS NULL"
 
     def seen_predictions(self) -> str:
         return self.predictions.between(EARLIEST, self.now)
@@ -190,7 +193,7 @@ class Query:
             return with_live(self.model, rows, shared_ids) if self.marks_live else rows
 
         def sorted_out(rows: str) -> str:
-            ranked = marked(self.earliest(self.checked_predictions(rows)), self.aliases("id_"))
+            ranked = marked(self.earliest(self.checked_predictions(rows), self._details), self.aliases("id_"))
             return f'SELECT * FROM ({ranked}) AS ranked WHERE "time" >= {start} AND "time" < {end}'
 
         rows = self.predictions.between(start, end)
@@ -225,15 +228,15 @@ class Query:
         elif not all(entry.is_general for entry in self.model.threshold):
             faults.append(("pick IS NULL", Mark.BAD_PREDICTION))
         columns = [
-            *([self._id_columns(self.predictions)] if self.aliases("id_") else []),
+            *([self.id_columns(self.predictions)] if self.aliases("id_") else []),
             '"time"',
             *(f"{self.decisions.score(alias)} AS {alias}" for alias in scores),
             *(f"CAST({alias} AS DOUBLE) AS {alias}" for alias in self.aliases("weight")),
-            *(f"{self.name(alias)} AS {alias}" for alias in self.groupings),
+            *(f"{self.codes.get(alias) or self.name(alias)} AS {alias}" for alias in self.groupings),
             *(f"{self._cluster(alias)} AS {alias}" for alias in self.aliases("cluster_key")),
             f"CAST({predicted} AS {self._small_type}) AS predicted",
             f"{choice(faults, Mark.NONE)} AS fault",
-            *self._details,
+            *(f"{self.codes.get(alias, alias)} AS {alias}" for alias in self._details),
             *([] if self.outcomes else self._label_columns(self.predictions, "label_time", None)),
         ]
         rows = self._with_lists_read(self.predictions, rows)
@@ -242,7 +245,9 @@ class Query:
     def _cluster(self, alias: str) -> str:
         """Only one window's rows are ever compared by it, so its hash need not outlast an upgrade of DuckDB."""
         text = expressions.id_text(alias, self.predictions.types[alias])
-        return f"CASE WHEN {text} IS NULL THEN {NO_CLUSTER} ELSE hash({text}) END::UBIGINT" if self.embedded else text
+        # That hash often gives one value to texts that differ only in every eighth byte. A shifted copy parts them.
+        hashed = f"hash({text}, '....' || {text})"
+        return f"CASE WHEN {text} IS NULL THEN {NO_CLUSTER} ELSE {hashed} END::UBIGINT" if self.embedded else text
 
     def _prediction(self) -> tuple[str, str]:
         """SQL for a helper column `pick`, and for the prediction given that. From `no_label` up, `pick` is a fault."""
@@ -252,8 +257,8 @@ class Query:
 
     def checked_outcomes(self, rows: str) -> str:
         assert self.outcomes
-        columns = [self._id_columns(self.outcomes), *self._label_columns(self.outcomes, "time", "weight")]
-        columns += ["file"] * self.for_row_store
+        columns = [self.id_columns(self.outcomes), *self._label_columns(self.outcomes, "time", "weight")]
+        columns += ["file"] * self.joins_by_key
         rows = self._with_lists_read(self.outcomes, self.seen_outcomes(rows))
         return f"SELECT {', '.join(columns)} FROM ({rows}) AS source_rows"
 
@@ -295,32 +300,36 @@ class Query:
         dated = f"SELECT *, max(label_time) OVER (PARTITION BY {key}) AS newest FROM ({rows}) AS labels"
         return f"SELECT {', '.join(columns)} FROM ({dated}) AS dated WHERE label_time = newest GROUP BY {key}"
 
-    def earliest(self, rows: str) -> str:
+    def earliest(self, rows: str, carried: list[str]) -> str:
         """Identical predictions merge. Of the rest with one id and version, only the earliest sound one counts."""
-        ids, details = self.aliases("id_"), self._details
+        ids = self.aliases("id_")
         seen = f'SELECT * FROM ({rows}) AS checked WHERE "time" >= {EARLIEST} AND "time" < {self.now}'
         keys = [*ids, *self._values, "fault"]
         labels: list[str] = []
         if self.outcomes:
-            columns = [*keys, *(f"min({alias}) AS {alias}" for alias in details)]
+            columns = [*keys, *(f"min({alias}) AS {alias}" for alias in carried)]
             merged = f"SELECT {', '.join(columns)} FROM ({seen}) AS seen GROUP BY {', '.join(keys)}"
         else:
-            merged = self.latest(seen, keys, details)
+            merged = self.latest(seen, keys, carried)
             labels = ["label", "label_time", "label_weight", *["written_label"] * self.detailed]
         order = f"PARTITION BY {', '.join(ids + self.aliases('version'))} ORDER BY fault, {', '.join(self._values)}"
         fault = f"CASE WHEN fault = 0 AND row_number() OVER ({order}) > 1 THEN {Mark.REPEATED_ID} ELSE fault END"
-        columns = [*ids, *self._values, f"{fault} AS fault", *details, *labels]
+        columns = [*ids, *self._values, f"{fault} AS fault", *carried, *labels]
         return f"SELECT {', '.join(columns)} FROM ({merged}) AS merged"
 
     @property
-    def _values(self) -> list[str]:
-        """In the order of `checked_predictions`, since a UNION goes by position."""
+    def value_aliases(self) -> list[str]:
+        """What makes a prediction, in the order of `checked_predictions`, since a UNION goes by position."""
         columns = [*self.aliases("score_"), *self.aliases("weight"), *self.groupings, *self.aliases("cluster_key")]
-        return ['"time"', *columns, "predicted"]
+        return ["time", *columns, "predicted"]
+
+    @property
+    def _values(self) -> list[str]:
+        return ['"time"' if alias == "time" else alias for alias in self.value_aliases]
 
     @property
     def _details(self) -> list[str]:
-        return ["file", *self.aliases("extra_")] if self.detailed or self.for_row_store else []
+        return ["file", *self.aliases("extra_")] if self.detailed or self.joins_by_key else []
 
     @property
     def _small_type(self) -> str:
@@ -331,11 +340,19 @@ class Query:
     def _same_id(self) -> str:
         return " AND ".join(f"p.{alias} = o.{alias}" for alias in self.aliases("id_"))
 
-    def _id_columns(self, source: Relation) -> str:
+    def id_columns(self, source: Relation) -> str:
         return ", ".join(f"{sql} AS id_{index}" for index, sql in enumerate(self.ids(source)))
 
+    def written_ids(self, source: Relation) -> str:
+        """A column of text for each part of the id, as the source has it: written_id_0 and so on."""
+
+        def written(alias: str) -> str:
+            return expressions.id_value(alias, "BLOB") if source.types[alias] == "BLOB" else f"CAST({alias} AS VARCHAR)"
+
+        return ", ".join(f"{written(alias)} AS written_{alias}" for alias in self.aliases("id_"))
+
     def _identified(self, rows: str) -> str:
-        return f'SELECT file, "time", {self._id_columns(self.predictions)} FROM ({rows}) AS source_rows'
+        return f'SELECT file, "time", {self.id_columns(self.predictions)} FROM ({rows}) AS source_rows'
 
     def _class(self, alias: str, source: Relation) -> str:
         """Of `label` or `predicted`, in rows that have been `_with_lists_read`."""

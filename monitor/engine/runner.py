@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -17,7 +17,8 @@ from monitor.tables import Columns
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_BATCH_ROWS = 500_000
+_BATCH_ROWS = 250_000
+_LARGE_BATCH_ROWS = 500_000
 _THREADS = min(os.cpu_count() or 1, 8)
 
 Item = TypeVar("Item")
@@ -77,6 +78,22 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Generat
         yield from threads.map(work, items)
     finally:
         threads.shutdown(cancel_futures=True)
+
+
+def row_count(columns: Columns) -> int:
+    return len(next(iter(columns.values())))
+
+
+def in_larger_batches(batches: Iterable[Columns]) -> Iterator[Columns]:
+    """Small neighbours joined, since each batch costs some time whatever its size."""
+    lot, rows = [], 0
+    for batch in batches:
+        lot.append(batch)
+        if (rows := rows + row_count(batch)) >= _LARGE_BATCH_ROWS:
+            yield concat(lot)
+            lot, rows = [], 0
+    if lot:
+        yield concat(lot)
 
 
 def take(columns: Columns, selection: Any) -> Columns:

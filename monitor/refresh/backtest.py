@@ -3,27 +3,27 @@
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
+from monitor import progress
 from monitor.checks.notifications import AlertLog, Notification
 from monitor.config import Model, Table
-from monitor.engine.interface import Engine
+from monitor.engine.interface import Rejections, WindowPlan
 from monitor.engine.opening import open_locally, whole_sources
+from monitor.engine.past_rows import PastRows, RowsAt
 from monitor.engine.time_index import TimeIndex, bucket_of
 from monitor.refresh import finality
 from monitor.refresh.baseline import read_test_set
-from monitor.refresh.merging import Recomputed, merge, recompute_up_to_stalls
+from monitor.refresh.merging import Recomputed, merge, recompute, recompute_up_to_stalls
 from monitor.refresh.profile_merging import watched
 from monitor.refresh.profiling import profile_all
-from monitor.refresh.reading import recompute_from
 from monitor.refresh.refresher import empty_record
 from monitor.refresh.versions import VersionJudge
 from monitor.results import VersionResult
+from monitor.stats.ragged import Runs
 from monitor.tables import Ints, Windows
-from monitor.windows import DAY, EARLIEST, LATEST, MINUTE, Calendar, Width
+from monitor.windows import DAY, MINUTE, NO_TIME, Calendar, Width
 
 _MOST_STEPS = 750
 _ZONE_GRAIN = 15 * MINUTE  # every zone's midnight is a multiple of this
@@ -60,30 +60,61 @@ def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, 
         bucket = int(np.gcd(bucket_of(model), _ZONE_GRAIN))
         predictions = TimeIndex.take_of(engine, engine.query.predictions.sql, None, bucket_of(model))
         profiles = watched(model, profile_all(engine, predictions))
-        engine.hold_sources()
         labels = TimeIndex.take_of(engine, engine.query.label_events(), None, bucket).seen()
-        engine.survey_ids()
-        arrivals, predicted = _late_labels(engine, bucket)
-        since: int | None = None
-        for step, following in pairwise([*_steps(model, now, predictions.merged(labels).seen()).tolist(), LATEST]):
-            engine.query = dataclasses.replace(engine.query, now=step)
-            edge = finality.final_before(model, step, labels.take(labels.last < step).newest())
-            recompute_to = partial(
-                _recompute, engine, predictions.take(predictions.first < step), record.windows, since
+        steps, past = _steps(model, now, predictions.merged(labels).seen()), PastRows(engine)
+        last_step, last_edge = NO_TIME, NO_TIME
+        for step, days in progress.counted(
+            list(zip(steps.tolist(), past.days_changed(steps), strict=True)), "Replaying"
+        ):
+            rows = past.at(step)
+            days |= rows.days_revised_since(last_step)
+            change = _Change(
+                rows, predictions.take(predictions.first < step), record.windows, days, last_step, last_edge
             )
-            fresh, _ = recompute_up_to_stalls(model, record.windows, edge, recompute_to)
-            merged = merge(model, record, fresh)
+            edge = finality.final_before(model, step, labels.take(labels.last < step).newest())
+            fresh, last_edge = recompute_up_to_stalls(model, record.windows, edge, change.recompute_to)
+            merged, last_step = merge(model, record, fresh), step
             ended = {name: one.take(slice(one.end.searchsorted(step, "right"))) for name, one in profiles.items()}
-            record, windows = dataclasses.replace(merged.record, profiles=ended), merged.record.windows
+            record = dataclasses.replace(merged.record, profiles=ended)
             yield step, judge.conclude(record, step, merged.changed)
-            revised = predicted[(arrivals >= step) & (arrivals < following)].min(initial=step)
-            since = model.calendar.window_of(int(windows.start[~windows.final].min(initial=revised)))[0]
 
 
-def _recompute(engine: Engine, predictions: TimeIndex, stored: Windows, since: int | None, edge: int) -> Recomputed:
-    """From `since` on, or from the first window that a stall makes provisional again."""
-    reopened = stored.start[stored.final & (stored.end > edge)]
-    return recompute_from(engine, predictions, stored, since and int(reopened.min(initial=since)), edge)
+@dataclass(frozen=True, eq=False)
+class _Change:
+    """What has happened between two steps."""
+
+    rows: RowsAt
+    predictions: TimeIndex
+    stored: Windows
+    days: set[int]  # those that got a row or a label
+    last_step: int
+    last_edge: int  # of finality
+
+    def recompute_to(self, edge: int) -> Recomputed:
+        model = self.rows.model
+        every = self.predictions.plan(model, NO_TIME, edge)
+        day, (low, high) = every.starts // DAY, sorted((self.last_edge, edge))
+        is_due = np.isin(day, [*self.days, *day[(every.ends > low) & (every.ends <= high)]])
+        plans = [every.take(run) for run in Runs.of_equal(is_due).slices() if is_due[run.start]]
+        return recompute(model, self, plans, (), edge)
+
+    def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
+        # No check reads the areas of a provisional window, and the spread of a closed window's scores is known.
+        needs_scores = (plan.ends <= plan.final_before) | (plan.ends > self.last_step)
+        parts = [
+            (self.rows.summarise if needs_scores[run.start] else self._count)(plan.take(run))
+            for run in Runs.of_equal(needs_scores).slices()
+        ]
+        return Windows.concat([windows for windows, _ in parts]), Rejections.concat([own for _, own in parts])
+
+    def _count(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
+        counted, rejections = self.rows.summarise(plan, counts_only=True)
+        stored = self.stored.starting_between(plan.starts[0], plan.ends[-1])
+        known, outlook = stored.indexes_by("start", "version"), counted.outlook.copy()
+        for (start, version, segment), own in counted.indexes_by("start", "version", "segment").items():
+            if segment is None:
+                outlook[own] = stored.outlook[known[start, version]]
+        return counted.replace(outlook=outlook, scoring=stored.scoring), rejections
 
 
 def _steps(model: Model, now: int, events: TimeIndex) -> Ints:
@@ -93,16 +124,3 @@ def _steps(model: Model, now: int, events: TimeIndex) -> Ints:
     ends = np.union1d(calendar.spanning(*spans)[1], model.calendar.spanning(*spans)[1])
     ends = np.unique(np.minimum(ends, now))
     return ends[::-1][:: 1 + len(ends) // _MOST_STEPS][::-1]
-
-
-def _late_labels(engine: Engine, bucket: int) -> tuple[Ints, Ints]:
-    """When lots of labels arrived that may revise a final window, and the time of each lot's oldest prediction."""
-    query = engine.query
-    if not query.model.has_label_times:
-        return np.empty(0, np.int64), np.empty(0, np.int64)
-    late = engine.fetch(
-        f'SELECT min(label_time) AS arrived, min("time") AS predicted '
-        f"FROM ({query.rows(EARLIEST, LATEST)}) AS labelled "
-        f'WHERE label_time > "time" + {query.model.labels_complete_after} GROUP BY label_time // {bucket}'
-    )
-    return np.asarray(late["arrived"], np.int64), np.asarray(late["predicted"], np.int64)

@@ -85,7 +85,8 @@ def _pool_by_value(model: Model, segments: Windows) -> Windows:
 def read_test_set(model: Model, table: Table) -> tuple[Windows, list[str]]:
     """Its summaries, and warnings."""
     place = f"models.{model.name}.baseline"
-    with open_set(model, table, "baseline") as engine:
+    # A column that merely shares a name with production's id need not identify a row.
+    with open_set(model, table, "baseline", merges_repeats=bool(table.id)) as engine:
         query, scores = engine.query, len(engine.query.aliases("score_"))
         needed = len(score_indexes(model, table if table.has_scores else model.predictions)) * model.has_scores
         decides = model.threshold if model.multi_label or scores == 1 else scores
@@ -95,8 +96,6 @@ def read_test_set(model: Model, table: Table) -> tuple[Windows, list[str]]:
             )
         if not query.has_predicted and len(query.aliases("where_")) < len(model.threshold_columns):
             raise InputError(f"{place}: the test set lacks a column that `threshold` names in `where`.")
-        if table.id:  # a column that merely shares a name with production's id need not identify a row
-            engine.survey_ids()
         summaries, rejections = engine.summarise(
             WindowPlan(np.array([EARLIEST]), np.array([LATEST]), np.zeros(1, np.int64))
         )

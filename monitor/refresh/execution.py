@@ -8,6 +8,7 @@ import numpy as np
 from monitor.config import Model
 from monitor.config.definition import recipe
 from monitor.engine.interface import Rejections
+from monitor.engine.joined_rows import JoinedRows
 from monitor.refresh.checkpoint import Checkpoint
 from monitor.refresh.events import loss_events
 from monitor.refresh.losses import Loss, side_of
@@ -38,6 +39,7 @@ class Execution:
     checkpoint: Checkpoint
     events: list[Event]
     warnings: list[str]
+    rows: JoinedRows | None = None  # if the occasion asks for them
 
 
 def execute(model: Model, plan: Plan, record: Record, before: Checkpoint, rows: "ModelRows | None") -> Execution:
@@ -72,7 +74,7 @@ def execute(model: Model, plan: Plan, record: Record, before: Checkpoint, rows: 
     quality = quality_of(model, after, merged.record.windows, read, record.quality)
     merged = replace(merged, record=replace(merged.record, as_of=now, quality=quality, profiles=profiles))
     warnings = [*warnings_of(model, quality, after, merged.record.windows, read), *read.profiled.warnings]
-    return Execution(merged, after, loss_events(model, before, losses), warnings)
+    return Execution(merged, after, loss_events(model, before, losses), warnings, read.rows)
 
 
 def _expired_windows(

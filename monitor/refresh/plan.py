@@ -33,6 +33,7 @@ class Occasion:
     is_first: bool = True  # of this process, which may not look again
     reconciles: bool = False  # compare databases in full, even if that is not due
     recomputes_all: bool = False
+    kept_columns: tuple[str, ...] | None = None  # if given, a local read keeps its rows, with these further columns
     oldest_labelled: int | None = None  # on a cluster: the oldest prediction that has a new label
 
 

@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from monitor.config import Model
+from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.examples import examples
 from monitor.engine.interface import Engine
+from monitor.engine.joined_rows import JoinedRows
 from monitor.engine.opening import open_engine
 from monitor.engine.time_index import TimeIndex
 from monitor.engine.unmatched import unmatched_example
@@ -37,6 +39,7 @@ class Read:
     examples: dict[str, str]  # by reason of rejection
     warnings: list[str]  # about the config
     unmatched_example: str  # empty if there is none
+    rows: JoinedRows | None = None  # if the occasion asks for them
 
 
 def portions_of(plan: Plan) -> tuple[Portion, Portion]:
@@ -45,11 +48,12 @@ def portions_of(plan: Plan) -> tuple[Portion, Portion]:
 
 
 def read_sources(model: Model, plan: Plan, record: Record, before: Checkpoint) -> Read:
-    with open_engine(model, plan.occasion.now, *portions_of(plan), reads_inputs=True) as engine:
+    extras = plan.occasion.kept_columns
+    with open_engine(model, plan.occasion.now, *portions_of(plan), extras or (), reads_inputs=True) as engine:
         found = survey(engine, plan, before)
         profiled = profile_changes(engine, found, before, record.profiles)
         edge = finality.edge_after_reading(engine, found.checkpoint)
-        outcomes, unmatched = engine.survey_ids()
+        outcomes, unmatched = engine.match_outcomes()
         recompute_to = partial(recompute_from, engine, found.checkpoint.prediction_times, record.windows, plan.since)
         recomputed, edge = recompute_up_to_stalls(model, record.windows, edge, recompute_to)
         names = [file.name for file in plan.sources["predictions"].portion.files]
@@ -59,6 +63,7 @@ def read_sources(model: Model, plan: Plan, record: Record, before: Checkpoint) -
         elif unmatched:
             unmatched = _without_those_of_expired_rows(engine, record.windows, recomputed, unmatched)
         stray = unmatched_example(engine) if unmatched and not plan.is_partial else ""
+        rows = engine.rows if extras is not None and isinstance(engine, EmbeddedEngine) else None
     after = replace(found.checkpoint, final_before=edge, rows_are_current=False)
     is_complete = not any(source.held for source in found.sources.values())
     return Read(
@@ -73,6 +78,7 @@ def read_sources(model: Model, plan: Plan, record: Record, before: Checkpoint) -
         examples=described,
         warnings=found.warnings,
         unmatched_example=stray,
+        rows=rows,
     )
 
 

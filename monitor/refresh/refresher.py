@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from monitor.config import Model, SourceConfig
 from monitor.config.definition import basis
+from monitor.engine.joined_rows import JoinedRows
 from monitor.engine.opening import Rewritten, is_on_a_cluster
 from monitor.errors import RowStoreDamaged, RowStoreError
 from monitor.refresh import checkpoint_format
@@ -44,6 +45,7 @@ class Update:
     cause: RevisionCause  # of those revisions
     events: tuple[Event, ...]
     warnings: tuple[str, ...]  # may quote rows, so they are for stderr only
+    rows: JoinedRows | None = None  # if `kept_columns` asked for them, and they were read here and not on a cluster
 
 
 def empty_record(model: Model) -> Record:
@@ -75,10 +77,24 @@ class Refresher:
         with self._surviving_exhaustion():
             return self._conclude(self._record, now)
 
-    def refresh(self, now: int, *, rebuild: Span | None = None, recomputes_all: bool = False) -> Update:
+    def refresh(
+        self,
+        now: int,
+        *,
+        rebuild: Span | None = None,
+        recomputes_all: bool = False,
+        kept_columns: tuple[str, ...] | None = None,
+    ) -> Update:
         """Reads what has changed. If that fails, the refresher stays as it was."""
         with self._surviving_exhaustion():
-            return self._refresh(now, rebuild, recomputes_all)
+            occasion = Occasion(
+                now,
+                rebuild=rebuild and self._model.calendar.windows_starting_in(rebuild),
+                is_first=self._is_first,
+                recomputes_all=recomputes_all,
+                kept_columns=kept_columns,
+            )
+            return self._refresh(occasion, rebuild)
 
     def remove_litter(self) -> None:
         """Removes the row store's replaced files. Call it only while the state holds the newest record."""
@@ -95,14 +111,8 @@ class Refresher:
             self._judge = VersionJudge(self._model)  # it may be half way through a record that is not accepted
             raise
 
-    def _refresh(self, now: int, rebuild: Span | None, recomputes_all: bool) -> Update:
-        model, before = self._model, self._record
-        occasion = Occasion(
-            now,
-            rebuild=rebuild and model.calendar.windows_starting_in(rebuild),
-            is_first=self._is_first,
-            recomputes_all=recomputes_all,
-        )
+    def _refresh(self, occasion: Occasion, rebuild: Span | None) -> Update:
+        model, before, now = self._model, self._record, occasion.now
         record, checkpoint, warnings = refresh_test_set(model, before, self._checkpoint, occasion)
         if rebuild and rebuild != ALL_TIME:  # whether there is an outage decides what happens outside the range
             trial = self._through_the_row_store(record, checkpoint, replace(occasion, rebuild=None, reconciles=True))
@@ -118,7 +128,14 @@ class Refresher:
         cause: RevisionCause = "rebuild" if rebuild else "config" if is_reconfigured else "data"
         self._record, self._checkpoint, self._is_first = record, done.checkpoint, False
         return Update(
-            result, record, done.merged.changed, done.merged.revised, cause, tuple(events), (*warnings, *done.warnings)
+            result,
+            record,
+            done.merged.changed,
+            done.merged.revised,
+            cause,
+            tuple(events),
+            (*warnings, *done.warnings),
+            done.rows,
         )
 
     def _conclude(self, record: Record, now: int, changed: Ints = NO_WINDOWS) -> ModelResult:

@@ -11,16 +11,15 @@ import numpy as np
 
 from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.grouping import runs_of
-from monitor.engine.runner import in_threads, numbers_in
+from monitor.engine.keys import NO_ID, Keys
+from monitor.engine.runner import in_threads
 from monitor.results import Side
 from monitor.rowstore.folder import RowFolder
 from monitor.rowstore.key_search import KeySet
-from monitor.rowstore.keys import NO_ID, Keys, key_columns, keys_of
 from monitor.rowstore.listing import FilesByDay, RowFile, RowListing
 from monitor.rowstore.table import RowTable
 from monitor.stats.ragged import Runs
 from monitor.tables import Bools, Ints
-from monitor.windows import EARLIEST
 
 _VALUES_IN_A_LOT = 24_000_000
 _KEYS_IN_A_SEARCH = 150_000  # with fewer, the threads mostly wait for each other
@@ -86,24 +85,14 @@ def write_matched(
 
 def _lots(engine: EmbeddedEngine, folder: RowFolder, side: Side, intake: Intake) -> Iterator[RowTable]:
     """The checked rows of a side, as many at a time as memory allows."""
-    query = dataclasses.replace(engine.query, for_row_store=True)
-    source = query.predictions if side == "predictions" else query.outcomes
-    assert source
-    if side == "predictions":
-        rows, names = engine.coded(query.checked_predictions(source.between(EARLIEST, query.now))), engine.names
-    else:
-        rows, names = query.checked_outcomes(source.sql), {}
+    scanner = dataclasses.replace(engine.scanner, needs_lasting_keys=True)
+    names = {alias: coded.values for alias, coded in scanner.names.items() if side == "predictions"}
     plain = [alias for alias in folder.aliases(side) if alias not in ("key", "origin")]
-    ids = query.id_types(source)
-    columns = ["file", *map(_without_null, plain), *(key_columns(ids) if ids else [])]
     lot: list[RowTable] = []
-    for batch in engine.runner.arrow_batches(f"SELECT {', '.join(columns)} FROM ({rows}) AS checked"):
-        found = {alias: numbers_in(batch[alias]) for alias in plain}
-        found |= {alias: coded.codes[found[alias]] for alias, coded in names.items()}
-        found["origin"] = intake.serials[numbers_in(batch["file"])]
-        if ids:
-            found["key"] = keys_of(batch, len(ids))
-        table = RowTable(found, {alias: coded.values for alias, coded in names.items()})
+    for batch in scanner.scan(side, ["file", *plain]):
+        found = dict(batch)
+        found["origin"] = intake.serials[found.pop("file")]
+        table = RowTable(found, names)
         lot.append(table.where(intake.replaces(table)))
         if sum(map(len, lot)) * len(found) >= _VALUES_IN_A_LOT:
             table, lot = RowTable.concat(lot), []
@@ -111,13 +100,6 @@ def _lots(engine: EmbeddedEngine, folder: RowFolder, side: Side, intake: Intake)
     if any(map(len, lot)):
         table, lot = RowTable.concat(lot), []
         yield table
-
-
-def _without_null(alias: str) -> str:
-    """NumPy would read a NULL as whatever lies in memory, and identical rows would then differ."""
-    if alias.startswith(("score_", "weight", "label_weight")):
-        return f"coalesce({alias}, 'NaN') AS {alias}"
-    return "CAST(fault AS TINYINT) AS fault" if alias == "fault" else f'coalesce("{alias}", 0) AS "{alias}"'
 
 
 def _follow_earlier_rows(folder: RowFolder, known: FilesByDay, keys: Keys, homes: Ints) -> None:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.engine.keys import Keys, fingerprints
 from monitor.results import Side
 from monitor.rowstore.arrivals import Intake
 from monitor.rowstore.folder import RowFolder
-from monitor.rowstore.keys import Keys, fingerprints
 from monitor.rowstore.listing import Files, current, expired
 from monitor.rowstore.table import RowTable
 from monitor.tables import Bools

@@ -16,10 +16,10 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from monitor.config import Model
+from monitor.engine.keys import Keys
 from monitor.engine.runner import numbers_in
 from monitor.errors import RowStoreDamaged, RowStoreError
 from monitor.results import Side
-from monitor.rowstore.keys import Keys
 from monitor.rowstore.layout import StoredColumn, layout_of
 from monitor.rowstore.listing import Files, RowFile, RowListing, current, expired, rows_in
 from monitor.rowstore.table import RowTable

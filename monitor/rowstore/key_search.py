@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from monitor.rowstore.keys import Keys
-from monitor.tables import Bools, Ints
+from monitor.engine.keys import Keys
+from monitor.tables import Ints
 
 _FEW_RUNS = 16
 _MOST_TABLE_BITS = 24
@@ -26,16 +26,6 @@ def key_order(keys: Keys) -> Ints | None:
     tied = np.union1d(tied, tied + 1)
     order[tied] = order[tied][np.argsort(keys[order[tied]], stable=True)]
     return order
-
-
-def find_sorted(among: Keys, keys: Keys) -> tuple[Ints, Bools]:
-    """Where each key first stands among about as many sorted ones, and whether it is there at all."""
-    # Merging two sorted runs takes a third of the time of a binary search for each key.
-    order = np.argsort(np.concatenate((keys, among)), stable=True)
-    places = np.flatnonzero(order < len(keys))
-    position = np.empty(len(keys), np.intp)
-    position[order.take(places)] = places - np.arange(len(keys))
-    return position, among.take(position, mode="clip") == keys if len(among) else np.zeros(len(keys), bool)
 
 
 class KeySet:

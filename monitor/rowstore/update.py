@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.engine.embedded import EmbeddedEngine
+from monitor.engine.keys import NO_ID
 from monitor.engine.runner import in_threads
 from monitor.results import Side
 from monitor.rowstore.arrivals import Arrivals, Intake, write_arrivals, write_matched
 from monitor.rowstore.comparing import Comparison, compare
 from monitor.rowstore.folder import RowFolder
-from monitor.rowstore.keys import NO_ID
 from monitor.rowstore.listing import Files, RowListing, current, expired, rows_in
 from monitor.rowstore.table import RowTable
 from monitor.tables import Bools, Ints

@@ -34,6 +34,14 @@ class OutOfMemory(SourceError):
 
 
 @contextmanager
+def explaining_full_scratch() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutOfMemory(_NO_SPILL) from error
+
+
+@contextmanager
 def explaining_exhaustion() -> Iterator[None]:
     """It looks behind other errors too, since one that takes any failure for a damaged file gives wrong advice."""
     try:

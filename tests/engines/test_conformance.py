@@ -343,14 +343,14 @@ def test_a_cluster_short_of_memory_is_asked_for_smaller_shares(system, files, mo
 
 @only("Trino")
 def test_a_repeat_written_during_a_read_counts_once(system, monkeypatch):
-    source, survey = system.put(pa.table({"id": [1], "ts": [FIRST], "label": [1]})), ClusterEngine.survey_ids
+    source, survey = system.put(pa.table({"id": [1], "ts": [FIRST], "label": [1]})), ClusterEngine.match_outcomes
 
     def survey_then_write(self):
         counts = survey(self)
         system.execute(f"INSERT INTO {source['table']} VALUES (1, {FIRST}, 1)")
         return counts
 
-    monkeypatch.setattr(ClusterEngine, "survey_ids", survey_then_write)
+    monkeypatch.setattr(ClusterEngine, "match_outcomes", survey_then_write)
     settings = {"predictions": {"id": "id", "time": "ts", "predicted": "label", "label": "label"}, "threshold": None}
     assert Refresher(model_of(settings, source)).refresh(NOW).record.windows.rows.tolist() == [1]
 

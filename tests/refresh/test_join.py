@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from monitor.engine import embedded, repeats
+from monitor.engine import joined_rows, runner
 from tests.builders import model_config
 from tests.oracle import assert_same, evaluated
 
@@ -88,8 +88,10 @@ def test_a_32_bit_score_reaches_its_threshold(tmp_path):
 @pytest.mark.parametrize("seed", range(12))
 def test_random_repeats_and_corrections_against_pandas(tmp_path, monkeypatch, seed):
     if seed % 2:  # as a source too large for one pass is read
-        monkeypatch.setattr(embedded, "_VALUES_AT_ONCE", 500)
-        monkeypatch.setattr(repeats, "_BYTES_AT_ONCE", 2000)
+        monkeypatch.setattr(joined_rows, "_VALUES_IN_A_SLICE", 500)
+        monkeypatch.setattr(joined_rows, "_BYTES_AT_ONCE", 10_000)
+        monkeypatch.setattr(runner, "_BATCH_ROWS", 70)
+        monkeypatch.setattr(runner, "_LARGE_BATCH_ROWS", 100)
     random, start = np.random.default_rng(seed), pd.Timestamp("2026-01-01")
 
     def table(rows, **columns):

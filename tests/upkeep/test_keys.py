@@ -5,8 +5,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from monitor.rowstore.key_search import KeySet, find_sorted, key_order
-from monitor.rowstore.keys import NO_ID, key_columns, keys_of
+from monitor.engine.key_index import NOT_FOUND, KeyIndex
+from monitor.engine.keys import NO_ID, key_columns, keys_of
+from monitor.rowstore.key_search import KeySet, key_order
 
 
 def keys(*parts):
@@ -55,7 +56,21 @@ def test_searches_agree_with_numpy(spread):
 
     stored.sort()
     is_there = np.isin(wanted, stored)
-    position, found = find_sorted(stored, wanted)
-    np.testing.assert_array_equal(found, is_there)
-    np.testing.assert_array_equal(position[found], stored.searchsorted(wanted[found]))
-    np.testing.assert_array_equal(KeySet(stored).find(wanted), (np.flatnonzero(is_there), position[found]))
+    position = stored.searchsorted(wanted[is_there])
+    np.testing.assert_array_equal(KeySet(stored).find(wanted), (np.flatnonzero(is_there), position))
+
+
+@pytest.mark.parametrize("step", [1, 2**22, 0x9E3779B97F4A7C15], ids=["serial", "same last bits", "scattered"])
+@pytest.mark.parametrize("count", [0, 1, 3000, 200_000])
+def test_the_index_finds_each_key_and_each_repeat(step, count):
+    random = np.random.default_rng(count)
+    keys, wanted = random.integers(2 * count + 2, size=(2, count), dtype=np.uint64) * np.uint64(step)
+    wanted = np.append(wanted, np.array([NO_ID, step], np.uint64))
+    index = KeyIndex(keys)
+
+    rows = index.find(wanted)
+    found = rows != NOT_FOUND
+    np.testing.assert_array_equal(found, np.isin(wanted, keys) & (wanted != NO_ID))
+    np.testing.assert_array_equal(keys[rows[found]], wanted[found])
+    _, key, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    np.testing.assert_array_equal(index.shared, np.flatnonzero((counts[key] > 1) & (keys != NO_ID)))

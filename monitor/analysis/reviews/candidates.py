@@ -10,11 +10,11 @@ from monitor.analysis.finding import CannotAnalyse, Cell
 from monitor.config import Model
 from monitor.engine import expressions
 from monitor.engine.blocks import rows_of
+from monitor.engine.keys import NO_ID, key_columns, keys_of
 from monitor.engine.opening import open_locally, whole_sources
 from monitor.engine.query import Mark, Query
 from monitor.engine.questions import columns_for, no_label
 from monitor.engine.runner import concat, numbers_in, take
-from monitor.rowstore.keys import NO_ID, key_columns, keys_of
 from monitor.tables import Bools, Columns, Floats, Ints, Rows
 from monitor.windows import EARLIEST, LATEST
 

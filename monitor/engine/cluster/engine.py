@@ -45,12 +45,16 @@ class ClusterEngine:
             for name, column in zip(table.column_names, table.columns, strict=True)
         }
 
-    def survey_ids(self) -> tuple[int, int]:
+    def match_outcomes(self) -> tuple[int, int]:
         self._find_repeats()
         if self.query.outcomes is None:
             return 0, 0
         found = self.fetch(self.query.unmatched())
         return int(found["outcomes"][0]), int(found["unmatched"][0])
+
+    def unmatched_id(self) -> list[str | None] | None:
+        found = self.fetch(f"{self.query.unmatched_outcomes()} LIMIT 1")
+        return [part for alias in self.query.aliases("id_") for part in found[f"written_{alias}"].tolist()] or None
 
     def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
         model = self.query.model

@@ -1,0 +1,109 @@
+"""One scan of a source: its checked rows as NumPy columns, with a key for each id and a code for each text."""
+
+import dataclasses
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from monitor.engine import expressions
+from monitor.engine.grouping import Coded
+from monitor.engine.join import label_aliases
+from monitor.engine.keys import Keys, key_columns, keys_of, serial_keys
+from monitor.engine.query import Query
+from monitor.engine.runner import Runner, numbers_in
+from monitor.engine.text_codes import TextCodes
+from monitor.results import Side
+from monitor.sources.casts.columns import is_numeric
+from monitor.sources.relation import Relation
+from monitor.tables import Columns
+from monitor.windows import NO_TIME
+
+
+@dataclass(frozen=True, eq=False)
+class Scanner:
+    unkeyed_query: Query
+    runner: Runner
+    codes: Mapping[str, TextCodes]  # of the version, the segments, and the extra columns that hold text
+    needs_lasting_keys: bool = False
+
+    @cached_property
+    def query(self) -> Query:
+        codes = {alias: own.sql for alias, own in self.codes.items()}
+        return dataclasses.replace(self.unkeyed_query, joins_by_key=True, codes=codes)
+
+    @property
+    def names(self) -> dict[str, Coded]:
+        """For each coded column, the value of every code."""
+        return {alias: Coded.of_sorted(own.coded.values) for alias, own in self.codes.items()}
+
+    @cached_property
+    def has_serial_keys(self) -> bool:
+        """An id that is one whole number can be its own key, which is quicker to make and to join."""
+        kinds = [source.types.get("id_0", "") for source in (self.query.predictions, self.query.outcomes) if source]
+        is_one_number = len(self.query.aliases("id_")) == 1 and all(map(expressions.is_whole, kinds))
+        return is_one_number and not self.needs_lasting_keys
+
+    def aliases(self, side: Side) -> list[str]:
+        """The columns of a side's checked rows, apart from `key`."""
+        query = self.query
+        labels = label_aliases(query.model)
+        if side == "outcomes":
+            return labels
+        return [*query.value_aliases, "fault", *query.aliases("extra_"), *([] if query.outcomes else labels)]
+
+    def scan(self, side: Side, aliases: Sequence[str]) -> Iterator[Columns]:
+        """These columns of the rows that are seen by now, and their `key` if the model has an id."""
+        query, source = self.query, self.source(side)
+        if side == "predictions":
+            rows = query.checked_predictions(query.seen_predictions())
+        else:
+            rows = query.checked_outcomes(source.sql)
+        ids = query.id_types(source)
+        columns = [f'{self._without_null(alias)} AS "{alias}"' for alias in aliases] + (key_columns(ids) if ids else [])
+        for batch in self.runner.arrow_batches(f"SELECT {', '.join(columns)} FROM ({rows}) AS checked"):
+            found = {alias: numbers_in(batch[alias]) for alias in aliases}
+            if ids:  # a view of any column would keep the whole batch in memory, with the ids' text
+                found = {alias: column.copy() for alias, column in found.items()}
+                found["key"] = serial_keys(batch) if self.has_serial_keys else keys_of(batch, len(ids))
+            yield found | {
+                alias: own.coded.codes.take(found[alias]) for alias, own in self.codes.items() if alias in found
+            }
+
+    def written_ids(
+        self, side: Side, keys: Keys, condition: str = "TRUE"
+    ) -> Generator[tuple[int, list[str | None]], None, None]:
+        """The key, and each part of the id as the source has it, of every row that has one of these keys."""
+        query, source, wanted = self.query, self.source(side), np.sort(keys)
+        seen = query.seen_predictions() if side == "predictions" else query.seen_outcomes(source.sql)
+        rows = f"SELECT {query.written_ids(source)}, {query.id_columns(source)} FROM ({seen}) AS seen WHERE {condition}"
+        ids = query.id_types(source)
+        selected = f"SELECT COLUMNS('written_'), {', '.join(key_columns(ids))} FROM ({rows}) AS identified"
+        for batch in self.runner.arrow_batches(selected) if len(wanted) else ():
+            own = serial_keys(batch) if self.has_serial_keys else keys_of(batch, len(ids))
+            for row in np.flatnonzero(wanted.take(wanted.searchsorted(own), mode="clip") == own):
+                yield int(own[row]), [batch[f"written_id_{part}"][row].as_py() for part in range(len(ids))]
+
+    def one_written_id(self, side: Side, keys: Keys, condition: str = "TRUE") -> list[str | None] | None:
+        with closing(self.written_ids(side, keys, condition)) as found:
+            return next((parts for _, parts in found), None)
+
+    def source(self, side: Side) -> Relation:
+        source = self.query.predictions if side == "predictions" else self.query.outcomes
+        assert source
+        return source
+
+    def _without_null(self, alias: str) -> str:
+        """NumPy would read a NULL as whatever lies in memory, and identical rows would then differ."""
+        if alias in self.codes or alias in ("file", "time"):
+            return f'"{alias}"'
+        if alias.startswith("extra_"):
+            is_number = is_numeric(self.query.predictions.types[alias])
+            return (
+                f"coalesce(CAST({alias} AS DOUBLE), 'NaN')" if is_number else f"coalesce(epoch_us({alias}), {NO_TIME})"
+            )
+        if alias.startswith(("score_", "weight", "label_weight")):
+            return f"coalesce({alias}, 'NaN')"
+        return "CAST(fault AS TINYINT)" if alias == "fault" else f"coalesce({alias}, 0)"

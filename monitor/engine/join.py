@@ -1,0 +1,172 @@
+"""The query's join, in NumPy, for checked rows that have keys. The query's own SQL settles the few that share a key."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from monitor.config import Model
+from monitor.engine.key_index import NOT_FOUND, KeyIndex
+from monitor.engine.keys import fingerprints
+from monitor.engine.live_rows import are_shadows, scored_first
+from monitor.engine.query import Mark, Query
+from monitor.engine.questions import assumed_label, no_label
+from monitor.engine.runner import Runner, concat, in_threads, row_count, take
+from monitor.sources.relation import Relation
+from monitor.stats.ragged import Runs
+from monitor.tables import Bools, Columns, Ints, Objects
+from monitor.windows import NO_TIME
+
+_WITHOUT_LABEL = {"label_time": np.int64(NO_TIME), "label_weight": np.float64(1)}
+
+
+@dataclass(frozen=True, eq=False)
+class Join:
+    batches: list[Columns]  # one row per prediction, with its latest label
+    unmatched: list[Columns]  # the outcomes that match no prediction
+
+
+@dataclass(frozen=True, eq=False)
+class Joiner:
+    query: Query
+    runner: Runner
+    versions: Objects | None  # the name that each code in the column `version` stands for
+
+    def join(self, predictions: list[Columns], outcomes: list[Columns]) -> Join:
+        """All the rows with one key must be among these batches."""
+        predictions = [batch for batch in predictions if row_count(batch)]
+        if not predictions or "key" not in predictions[0]:
+            return Join(self._with_live(predictions, np.empty(0, np.int64)), outcomes)
+        index = KeyIndex(np.concatenate([batch["key"] for batch in predictions]))
+        predictions = self._with_live(predictions, index.shared)
+        unmatched: list[Columns] = []
+        if self.query.model.outcomes:
+            predictions, unmatched = self._with_labels(predictions, outcomes, index)
+        return Join(self._without_repeats(predictions, index.shared), unmatched)
+
+    def _with_live(self, predictions: list[Columns], shared: Ints) -> list[Columns]:
+        model, names = self.query.model, self.versions
+        if names is None or not predictions:
+            return predictions
+        live = ~np.concatenate([are_shadows(model, names, batch["version"], batch["time"]) for batch in predictions])
+        if len(deciding := shared[live[shared]]):
+            deciding = deciding[KeyIndex(_rows_at(predictions, deciding, ["key"])["key"]).shared]
+        if len(deciding):
+            live[deciding] = scored_first(names, **_rows_at(predictions, deciding, ["version", "time", "key"]))
+        return _beside(predictions, {"live": live.view(np.int8)})
+
+    def _with_labels(
+        self, predictions: list[Columns], outcomes: list[Columns], index: KeyIndex
+    ) -> tuple[list[Columns], list[Columns]]:
+        """The predictions with the label columns, and the unmatched outcomes."""
+        model = self.query.model
+        size = sum(map(row_count, predictions)) + 1  # unmatched outcomes write to the spare last entry
+        blank = {"label": predictions[0]["predicted"].dtype.type(no_label(model))}
+        blank |= {name: value for name, value in _WITHOUT_LABEL.items() if name in label_aliases(model)}
+        labels = {name: np.full(size, value) for name, value in blank.items()}
+        last_writer = np.empty(size, np.int32)
+        firsts = Runs.of_sizes(list(map(row_count, outcomes))).bounds
+
+        def numbers(batch: int) -> Ints:
+            return np.arange(firsts[batch], firsts[batch + 1], dtype=np.int32)
+
+        def enter(batch: int) -> Ints:
+            rows = index.find(outcomes[batch]["key"])
+            last_writer[rows] = numbers(batch)
+            for name, column in labels.items():
+                column[rows] = outcomes[batch][name]
+            return rows
+
+        def overwritten(batch: int) -> Ints:
+            lost = np.flatnonzero(last_writer.take(matches[batch]) != numbers(batch))
+            return np.asarray(lost[matches[batch][lost] != NOT_FOUND])
+
+        matches = list(in_threads(enter, range(len(outcomes))))
+        repeated: list[Ints] = [np.empty(0, np.int64)]
+        for batch, lost in enumerate(in_threads(overwritten, range(len(outcomes)))):
+            repeated += [lost + firsts[batch], last_writer[matches[batch][lost]]]
+        if len(several := np.unique(np.concatenate(repeated))):
+            latest = self._latest(_rows_at(outcomes, several, ["key", *labels]))
+            rows = index.find(latest["key"])
+            for name, column in labels.items():
+                column[rows] = latest[name]
+        if len(index.shared):
+            standing_in = index.find(_rows_at(predictions, index.shared, ["key"])["key"])
+            for column in labels.values():
+                column[index.shared] = column[standing_in]
+        unmatched = [take(own, np.flatnonzero(rows == NOT_FOUND)) for own, rows in zip(outcomes, matches, strict=True)]
+        return _beside(predictions, labels), unmatched
+
+    def _latest(self, outcomes: Columns) -> Columns:
+        latest = self.query.latest(self._table_of(outcomes), ["id_0"], [])
+        return concat(list(self.runner.batches(f"SELECT * RENAME (id_0 AS key) FROM ({latest}) AS latest")))
+
+    def _without_repeats(self, predictions: list[Columns], shared: Ints) -> list[Columns]:
+        """Identical predictions merged, and later ones with the same key and version marked as repeats."""
+        if len(shared) and self.versions is not None:
+            shared = shared[KeyIndex(fingerprints(_rows_at(predictions, shared, ["key", "version"]).values())).shared]
+        if not len(shared):
+            return predictions
+        repeats = _rows_at(predictions, shared, list(predictions[0]))
+        # The query takes its list of columns from the source, which a row store may not have opened.
+        query = replace(self.query, predictions=Relation("", dict.fromkeys([*repeats, "id_0"], "")))
+        labels = label_aliases(query.model) if query.model.outcomes else []
+        carried = [*labels, *query.aliases("live"), *query.aliases("extra_")]
+        earliest = query.earliest(self._table_of(repeats), carried)
+        settled = concat(list(self.runner.batches(f"SELECT * RENAME (id_0 AS key) FROM ({earliest}) AS earliest")))
+        is_single = np.ones(sum(map(row_count, predictions)), bool)
+        is_single[shared] = False
+        parts = list(zip(predictions, _slices(predictions), strict=True))
+        singles = in_threads(lambda part: _where(part[0], is_single[part[1]]), parts)
+        return [*filter(row_count, singles), {name: settled[name].astype(own.dtype) for name, own in repeats.items()}]
+
+    def _table_of(self, rows: Columns) -> str:
+        """A SELECT of them under the query's names. It expects all label columns, even if the model has none."""
+        columns = {name: np.full(row_count(rows), value) for name, value in _WITHOUT_LABEL.items()} | dict(rows)
+        columns["id_0"] = columns.pop("key")
+        return self.runner.table_of("rows_that_share_a_key", columns)
+
+
+def label_aliases(model: Model) -> list[str]:
+    has_weights = bool(model.outcomes and model.outcomes.weight)
+    return ["label", *["label_time"] * model.has_label_times, *["label_weight"] * has_weights]
+
+
+def with_marks(model: Model, joined: Columns, final_before: int) -> Columns:
+    """What `Query.rows` gives for joined rows: a faulty label becomes none, and `unlabeled_as` is applied."""
+    none = no_label(model)
+    rows = {name: column for name, column in joined.items() if name != "fault"} | {"mark": joined["fault"]}
+    label = rows["label"]
+    if label.max(initial=0) < none:
+        return rows
+    rows["label"] = np.minimum(label, none)
+    mark, is_unlabelled = (label - rows["label"]).astype(np.int8), label >= none
+    if model.unlabeled_as is not None:
+        is_assumed = (label == none) & (rows["time"] < final_before)
+        mark[is_assumed], rows["label"][is_assumed] = Mark.ASSUMED, assumed_label(model)
+    rows["mark"] = np.maximum(rows["mark"], mark)
+    return rows | {
+        name: np.where(is_unlabelled, value, rows[name]) for name, value in _WITHOUT_LABEL.items() if name in rows
+    }
+
+
+def _slices(batches: list[Columns]) -> list[slice]:
+    return list(Runs.of_sizes(list(map(row_count, batches))).slices())
+
+
+def _beside(batches: list[Columns], columns: Columns) -> list[Columns]:
+    """Each batch with its own stretch of columns that run through all of them."""
+    return [{**batch, **take(columns, part)} for batch, part in zip(batches, _slices(batches), strict=True)]
+
+
+def _rows_at(batches: list[Columns], positions: Ints, names: Sequence[str]) -> Columns:
+    """The positions ascend, and count on through all the batches."""
+    found: list[Columns] = []
+    for batch, part in zip(batches, _slices(batches), strict=True):
+        own = positions[slice(*positions.searchsorted((part.start, part.stop)))] - part.start
+        found.append({name: batch[name].take(own) for name in names})
+    return concat(found)
+
+
+def _where(batch: Columns, chosen: Bools) -> Columns:
+    return batch if chosen.all() else take(batch, np.flatnonzero(chosen))

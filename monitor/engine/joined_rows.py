@@ -1,0 +1,127 @@
+"""A model's predictions with their labels, read once and then held by day: in memory, or on disk if they are many."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor import limits, progress
+from monitor.config import Model
+from monitor.engine.blocks import rejections_in, summarise_batches
+from monitor.engine.buckets import Buckets, BucketsInMemory, BucketsOnDisk, Filed
+from monitor.engine.checked import Scanner
+from monitor.engine.grouping import Coded
+from monitor.engine.interface import Rejections, WindowPlan
+from monitor.engine.join import with_marks
+from monitor.engine.keys import Keys, lasting_keys, mixed
+from monitor.engine.runner import in_larger_batches, in_threads, row_count, take
+from monitor.results import Side
+from monitor.stats.ragged import Runs
+from monitor.tables import Columns, Windows
+from monitor.windows import DAY
+
+_BYTES_AT_ONCE = 560_000_000  # of checked rows. Joining them takes about as much again
+_VALUES_IN_A_SLICE = 40_000_000
+_BYTES_OF = {"predicted": 1, "fault": 1, "label": 1, "version": 1, "segment_": 1, "file": 4}  # the others take 8
+
+
+class Parts:
+    """The checked rows of both sources, in parts that fit in memory. All rows with one key are in one part."""
+
+    def __init__(self, scanner: Scanner) -> None:
+        self._scanner, query = scanner, scanner.query
+        self._aliases: dict[Side, list[str]] = {"predictions": scanner.aliases("predictions")}
+        if query.outcomes:
+            self._aliases["outcomes"] = [*scanner.aliases("outcomes"), "file"]
+        self._has_keys = bool(query.aliases("id_"))
+        self._rows = {
+            side: scanner.runner.number(f"SELECT count(*) FROM ({scanner.source(side).sql}) AS every")
+            for side in self._aliases
+        }
+        size = sum(self._rows[side] * (_width(own) + 8 * self._has_keys) for side, own in self._aliases.items())
+        self.count = 1 if size <= _BYTES_AT_ONCE else 1 + 2 * size // _BYTES_AT_ONCE
+
+    def __iter__(self) -> Iterator[tuple[list[Columns], list[Columns]]]:
+        """Predictions and outcomes."""
+        if self.count == 1:
+            yield list(self._scan("predictions")), list(self._scan("outcomes"))
+        elif not self._has_keys:
+            yield from (([batch], []) for batch in in_larger_batches(self._scan("predictions")))
+        else:
+            predictions, outcomes = self._spilled("predictions"), self._spilled("outcomes")
+            for part in progress.counted(range(self.count), "Joining"):
+                yield (
+                    list(in_larger_batches(predictions.between(part, part))),
+                    list(in_larger_batches(outcomes.between(part, part))),
+                )
+
+    def _scan(self, side: Side) -> Iterator[Columns]:
+        if side in self._aliases:
+            with progress.step(f"Reading {self._rows[side]:,} {side}"):
+                yield from self._scanner.scan(side, self._aliases[side])
+
+    def _spilled(self, side: Side) -> Buckets:
+        buckets = BucketsOnDisk()
+        for batch in in_larger_batches(self._scan(side)):
+            part = (mixed(batch["key"].copy()) >> 32) * self.count >> 32
+            buckets.add(Filed.of(batch, part.view(np.int64)))
+        return buckets
+
+
+@dataclass(frozen=True, eq=False)
+class JoinedRows:
+    """It needs no connection, so it may outlive the read."""
+
+    model: Model
+    names: Mapping[str, Coded]  # for each coded column, the value of every code
+    by_day: Buckets
+    types: Mapping[str, str]  # DuckDB's type of each of the predictions' columns, as the source has it
+    has_serial_keys: bool
+
+    @classmethod
+    def empty(cls, scanner: Scanner, *, on_disk: bool) -> "JoinedRows":
+        by_day = BucketsOnDisk() if on_disk else BucketsInMemory()
+        return cls(scanner.query.model, scanner.names, by_day, scanner.query.predictions.types, scanner.has_serial_keys)
+
+    def add(self, batches: list[Columns]) -> None:
+        for filed in in_threads(lambda batch: Filed.of(batch, batch["time"] // DAY), batches):
+            self.by_day.add(filed)
+
+    def between(self, start: int, end: int) -> Iterator[Columns]:
+        """The rows as they were joined, for start <= time < end."""
+        for batch in self.by_day.between(start // DAY, (end - 1) // DAY):
+            time = batch["time"]
+            # Only the first and the last day can reach out of the range, and a batch is ordered by day.
+            if time[0] // DAY * DAY >= start and (time[-1] // DAY + 1) * DAY <= end:
+                yield batch
+            elif row_count(inside := take(batch, np.flatnonzero((time >= start) & (time < end)))):
+                yield inside
+
+    def slices(self, plan: WindowPlan) -> Iterator[tuple[WindowPlan, list[Columns]]]:
+        """Stretches of windows that fit in memory, oldest first, each with its rows as `Query.rows` gives them."""
+        for part in Runs.of_sizes(plan.rows).blocks(_VALUES_IN_A_SLICE // (2 + len(self.types)), limits.WINDOWS):
+            some = plan.take(part)
+            yield some, self._marked(self.between(int(some.starts[0]), int(some.ends[-1])), plan.final_before)
+
+    def lasting(self, keys: Keys) -> Keys:
+        """For values of the column `key`: those that the same ids have in any source and any release."""
+        return lasting_keys(keys) if self.has_serial_keys else keys
+
+    def summarise(self, plan: WindowPlan, *, counts_only: bool = False) -> tuple[Windows, Rejections]:
+        unused = ("key", "extra_", *["score_"] * counts_only)
+        summaries, rejections = [Windows.blank(0, len(self.model.answers))], []
+        names = {alias: coded for alias, coded in self.names.items() if not alias.startswith("extra_")}
+        with progress.step("Computing the metrics"):
+            for some, batches in self.slices(plan):
+                batches = [{alias: own[alias] for alias in own if not alias.startswith(unused)} for own in batches]
+                rejections += [rejections_in(batch, some.starts) for batch in batches]
+                summaries.append(summarise_batches(self.model, batches, some, names))
+                batches.clear()
+        return Windows.concat(summaries), Rejections.concat(rejections)
+
+    def _marked(self, batches: Iterable[Columns], final_before: int) -> list[Columns]:
+        return list(in_threads(lambda batch: with_marks(self.model, batch, final_before), list(batches)))
+
+
+def _width(aliases: Iterable[str]) -> int:
+    return sum(_BYTES_OF.get(alias.rstrip("0123456789"), 8) for alias in aliases)

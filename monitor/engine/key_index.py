@@ -1,0 +1,63 @@
+"""A hash table in NumPy, which finds the row that has a key."""
+
+import numpy as np
+
+from monitor.engine.keys import NO_ID, Keys, mixed
+from monitor.engine.runner import in_threads
+from monitor.tables import Bools, Ints
+
+NOT_FOUND = -1
+_KEYS_IN_CACHE = 65_536
+
+
+class KeyIndex:
+    """Each key has one slot, which holds its row. Keys that lose their slot to another go to a smaller, further index.
+
+    Where rows share a key, any one of them stands for all.
+    """
+
+    def __init__(self, keys: Keys, depth: int = 0) -> None:
+        self._keys, self._depth = keys, depth
+        self._row_in = np.full(2 ** (3 * len(keys) // 2).bit_length(), NOT_FOUND, np.int32)
+        lots = [slice(first, first + _KEYS_IN_CACHE) for first in range(0, len(keys) or 1, _KEYS_IN_CACHE)]
+        list(in_threads(self._claim_slots, lots))
+        repeats, holders, self._displaced = map(np.concatenate, zip(*in_threads(self._losers, lots), strict=True))
+        self._further = KeyIndex(keys[self._displaced], depth + 1) if len(self._displaced) else None
+        self.shared: Ints = np.unique(np.concatenate((repeats, holders)))  # the rows whose key another row has too
+        if self._further:
+            self.shared = np.union1d(self.shared, self._displaced[self._further.shared])
+
+    def find(self, keys: Keys) -> Ints:
+        """The row that stands for each key, or NOT_FOUND. A row without an id matches nothing."""
+        if not len(self._keys):
+            return np.full(len(keys), NOT_FOUND)
+        rows: Ints = self._row_in.take(self._slots(keys)).astype(np.intp)
+        missed = np.flatnonzero((self._keys.take(rows) != keys) | (keys == NO_ID))
+        rows[missed] = NOT_FOUND
+        if self._further and len(missed):
+            further = self._further.find(keys.take(missed))
+            rows[missed] = np.where(further == NOT_FOUND, NOT_FOUND, self._displaced.take(further))
+        return rows
+
+    def _claim_slots(self, lot: slice) -> None:
+        keys = self._keys[lot]
+        self._row_in[self._slots(keys)] = np.arange(lot.start, lot.start + len(keys), dtype=np.int32)
+
+    def _losers(self, lot: slice) -> tuple[Ints, Ints, Ints]:
+        """The rows that lost their slot to the same key, the rows they lost it to, and those that lost to another."""
+        keys = self._keys[lot]
+        holder = self._row_in.take(self._slots(keys))
+        lost = np.flatnonzero((holder != np.arange(lot.start, lot.start + len(keys), dtype=np.int32)) & (keys != NO_ID))
+        holder = holder.take(lost)
+        is_same = self._keys.take(holder) == keys.take(lost)
+        lost += lot.start
+        return lost[is_same], holder[is_same], lost[~is_same]
+
+    def _slots(self, keys: Keys) -> Ints:
+        # At first the last bits are used as they are. Serial ids then fill neighbouring slots, and never clash.
+        spread = mixed(keys + np.uint64(self._depth)) if self._depth else keys
+        return spread.view(np.int64) & (len(self._row_in) - 1)
+
+
+def are_among(keys: Keys, others: Keys) -> Bools:
+    return np.asarray(KeyIndex(others).find(keys) != NOT_FOUND)
