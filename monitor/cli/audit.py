@@ -30,7 +30,7 @@ def command(
     from monitor.errors import printable
     from monitor.report.audit import audit_model, write_report
     from monitor.report.audit.data import AuditPeriod
-    from monitor.store import read_state
+    from monitor.store.reader import read_state
     from monitor.windows import clock
 
     selection, now, periods = Selection.with_state(FileSet(config_path), model), clock(), {}

@@ -20,7 +20,7 @@ def command(path: ConfigPath, model: ModelOption = None, start: FromOption = Non
     from monitor.errors import InputError
     from monitor.prometheus.backfill import LIVE_STRETCH, open_metrics
     from monitor.refresh.evaluation import conclude, evaluate
-    from monitor.store import read_state
+    from monitor.store.reader import read_state
     from monitor.windows import EARLIEST, clock, rfc3339
 
     selection, now = Selection.with_state(FileSet(path), model), clock()

@@ -40,8 +40,8 @@ def command(
     from monitor.daemon.history import archived_results, print_events, stored_result
     from monitor.refresh.snapshot import Snapshot
     from monitor.report.output import render
-    from monitor.store import read_state
     from monitor.store.location import Location
+    from monitor.store.reader import read_state
     from monitor.windows import clock
 
     selection = Selection.with_state(FileSet(path), model)

@@ -1,27 +1,24 @@
 """The embedded engine: DuckDB reads and checks the rows, and NumPy joins and summarises them exactly."""
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-from monitor import limits, progress
+from monitor import limits
 from monitor.engine.checked import Scanner
 from monitor.engine.interface import Rejections, WindowPlan, refuse_too_many_in_a_day
-from monitor.engine.join import Joiner
+from monitor.engine.join import Join, Joiner, OutcomeCount
 from monitor.engine.joined_rows import JoinedRows, Parts
 from monitor.engine.query import Query
-from monitor.engine.runner import Runner, row_count, take
+from monitor.engine.runner import Runner
 from monitor.engine.text_codes import DistinctTexts, TextCodes
 from monitor.sources.casts.columns import is_numeric
 from monitor.sources.connection import Connection
 from monitor.tables import Columns, Windows
 
 
-@dataclass(frozen=True, eq=False)
-class _Read:
+class _Read(NamedTuple):
     rows: JoinedRows
-    outcomes: int
-    unmatched: int
-    stray: Columns | None  # one unmatched outcome
+    outcomes: OutcomeCount
 
 
 class EmbeddedEngine:
@@ -34,10 +31,10 @@ class EmbeddedEngine:
         return self.runner.fetch(sql)
 
     def match_outcomes(self) -> tuple[int, int]:
-        return self._read.outcomes, self._read.unmatched
+        return self._read.outcomes.total, self._read.outcomes.unmatched
 
     def unmatched_id(self) -> list[str | None] | None:
-        if (stray := self._read.stray) is None:
+        if (stray := self._read.outcomes.example) is None:
             return None
         return self.scanner.one_written_id("outcomes", stray["key"], f"file = {stray['file'][0]}")
 
@@ -76,17 +73,12 @@ class EmbeddedEngine:
     def _read(self) -> _Read:
         parts = Parts(self.scanner)
         rows = JoinedRows.empty(self.scanner, on_disk=parts.count > 1)
-        total, unmatched, stray = 0, 0, None
+        count = OutcomeCount()
         for predictions, outcomes in parts:
-            total += sum(map(row_count, outcomes))
-            if self._merges_repeats:
-                with progress.step("Joining"):
-                    joined = self.joiner.join(predictions, outcomes)
-                predictions = joined.batches
-                for batch in filter(row_count, joined.unmatched):
-                    unmatched, stray = unmatched + row_count(batch), stray or take(batch, slice(1))
-                del joined
-            outcomes.clear()
-            rows.add(predictions)
-            del predictions
-        return _Read(rows, total, unmatched, stray)
+            joined = (
+                self.joiner.join(predictions, outcomes) if self._merges_repeats else Join(predictions, OutcomeCount())
+            )
+            rows.add(joined.batches)
+            count += joined.outcomes
+            del predictions, joined  # before the next part is loaded
+        return _Read(rows, count)

@@ -1,6 +1,6 @@
 """The query's join, in NumPy, for checked rows that have keys. The query's own SQL settles the few that share a key."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from monitor.config import Model
 from monitor.engine.key_index import NOT_FOUND, KeyIndex
 from monitor.engine.keys import fingerprints
+from monitor.engine.label_sheet import LabelSheet
 from monitor.engine.live_rows import are_shadows, scored_first
 from monitor.engine.query import Mark, Query
 from monitor.engine.questions import assumed_label, no_label
@@ -21,9 +22,24 @@ _WITHOUT_LABEL = {"label_time": np.int64(NO_TIME), "label_weight": np.float64(1)
 
 
 @dataclass(frozen=True, eq=False)
+class OutcomeCount:
+    total: int = 0
+    unmatched: int = 0
+    example: Columns | None = None  # one that is unmatched
+
+    @classmethod
+    def of(cls, outcomes: Columns, is_matched: Bools) -> "OutcomeCount":
+        unmatched = np.flatnonzero(~is_matched)
+        return cls(len(is_matched), len(unmatched), take(outcomes, unmatched[:1]) if len(unmatched) else None)
+
+    def __add__(self, other: "OutcomeCount") -> "OutcomeCount":
+        return OutcomeCount(self.total + other.total, self.unmatched + other.unmatched, self.example or other.example)
+
+
+@dataclass(frozen=True, eq=False)
 class Join:
     batches: list[Columns]  # one row per prediction, with its latest label
-    unmatched: list[Columns]  # the outcomes that match no prediction
+    outcomes: OutcomeCount
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,21 +48,22 @@ class Joiner:
     runner: Runner
     versions: Objects | None  # the name that each code in the column `version` stands for
 
-    def join(self, predictions: list[Columns], outcomes: list[Columns]) -> Join:
-        """All the rows with one key must be among these batches."""
-        predictions = [batch for batch in predictions if row_count(batch)]
-        if not predictions or "key" not in predictions[0]:
-            return Join(self._with_live(predictions, np.empty(0, np.int64)), outcomes)
+    def join(self, predictions: list[Columns], outcomes: Iterable[Columns]) -> Join:
+        """All the rows with one key must be among these batches. The outcomes are taken one batch at a time."""
+        if not (predictions := list(filter(row_count, predictions))):
+            counts = (OutcomeCount.of(batch, np.zeros(row_count(batch), bool)) for batch in outcomes)
+            return Join([], sum(counts, OutcomeCount()))
+        if "key" not in predictions[0]:
+            return Join(self._with_live(predictions, np.empty(0, np.int64)), OutcomeCount())
         index = KeyIndex(np.concatenate([batch["key"] for batch in predictions]))
-        predictions = self._with_live(predictions, index.shared)
-        unmatched: list[Columns] = []
+        joined = Join(self._with_live(predictions, index.shared), OutcomeCount())
         if self.query.model.outcomes:
-            predictions, unmatched = self._with_labels(predictions, outcomes, index)
-        return Join(self._without_repeats(predictions, index.shared), unmatched)
+            joined = self._with_labels(joined.batches, outcomes, index)
+        return replace(joined, batches=self._without_repeats(joined.batches, index.shared))
 
     def _with_live(self, predictions: list[Columns], shared: Ints) -> list[Columns]:
         model, names = self.query.model, self.versions
-        if names is None or not predictions:
+        if names is None:
             return predictions
         live = ~np.concatenate([are_shadows(model, names, batch["version"], batch["time"]) for batch in predictions])
         if len(deciding := shared[live[shared]]):
@@ -55,51 +72,26 @@ class Joiner:
             live[deciding] = scored_first(names, **_rows_at(predictions, deciding, ["version", "time", "key"]))
         return _beside(predictions, {"live": live.view(np.int8)})
 
-    def _with_labels(
-        self, predictions: list[Columns], outcomes: list[Columns], index: KeyIndex
-    ) -> tuple[list[Columns], list[Columns]]:
-        """The predictions with the label columns, and the unmatched outcomes."""
-        model = self.query.model
-        size = sum(map(row_count, predictions)) + 1  # unmatched outcomes write to the spare last entry
-        blank = {"label": predictions[0]["predicted"].dtype.type(no_label(model))}
-        blank |= {name: value for name, value in _WITHOUT_LABEL.items() if name in label_aliases(model)}
-        labels = {name: np.full(size, value) for name, value in blank.items()}
-        last_writer = np.empty(size, np.int32)
-        firsts = Runs.of_sizes(list(map(row_count, outcomes))).bounds
-
-        def numbers(batch: int) -> Ints:
-            return np.arange(firsts[batch], firsts[batch + 1], dtype=np.int32)
-
-        def enter(batch: int) -> Ints:
-            rows = index.find(outcomes[batch]["key"])
-            last_writer[rows] = numbers(batch)
-            for name, column in labels.items():
-                column[rows] = outcomes[batch][name]
-            return rows
-
-        def overwritten(batch: int) -> Ints:
-            lost = np.flatnonzero(last_writer.take(matches[batch]) != numbers(batch))
-            return np.asarray(lost[matches[batch][lost] != NOT_FOUND])
-
-        matches = list(in_threads(enter, range(len(outcomes))))
-        repeated: list[Ints] = [np.empty(0, np.int64)]
-        for batch, lost in enumerate(in_threads(overwritten, range(len(outcomes)))):
-            repeated += [lost + firsts[batch], last_writer[matches[batch][lost]]]
-        if len(several := np.unique(np.concatenate(repeated))):
-            latest = self._latest(_rows_at(outcomes, several, ["key", *labels]))
-            rows = index.find(latest["key"])
-            for name, column in labels.items():
-                column[rows] = latest[name]
+    def _with_labels(self, predictions: list[Columns], outcomes: Iterable[Columns], index: KeyIndex) -> Join:
+        label = predictions[0]["predicted"].dtype.type(no_label(self.query.model))
+        blank = {"label": label} | _WITHOUT_LABEL
+        sheet = LabelSheet(
+            sum(map(row_count, predictions)), {name: blank[name] for name in label_aliases(self.query.model)}
+        )
+        count = OutcomeCount()
+        for batch in outcomes:
+            rows = index.find(batch["key"])
+            is_matched = rows != NOT_FOUND
+            count += OutcomeCount.of(batch, is_matched)
+            sheet.enter(rows if is_matched.all() else rows[is_matched], _where(batch, is_matched))
+        if rivals := sheet.rivals():
+            latest = self.query.latest(self._table_of(rivals), ["id_0"], [])
+            for batch in self.runner.batches(latest):
+                sheet.overwrite(batch["id_0"], batch)
         if len(index.shared):
             standing_in = index.find(_rows_at(predictions, index.shared, ["key"])["key"])
-            for column in labels.values():
-                column[index.shared] = column[standing_in]
-        unmatched = [take(own, np.flatnonzero(rows == NOT_FOUND)) for own, rows in zip(outcomes, matches, strict=True)]
-        return _beside(predictions, labels), unmatched
-
-    def _latest(self, outcomes: Columns) -> Columns:
-        latest = self.query.latest(self._table_of(outcomes), ["id_0"], [])
-        return concat(list(self.runner.batches(f"SELECT * RENAME (id_0 AS key) FROM ({latest}) AS latest")))
+            sheet.overwrite(index.shared, take(sheet.labels, standing_in))
+        return Join(_beside(predictions, sheet.labels), count)
 
     def _without_repeats(self, predictions: list[Columns], shared: Ints) -> list[Columns]:
         """Identical predictions merged, and later ones with the same key and version marked as repeats."""

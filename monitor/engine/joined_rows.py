@@ -20,9 +20,9 @@ from monitor.stats.ragged import Runs
 from monitor.tables import Columns, Windows
 from monitor.windows import DAY
 
-_BYTES_AT_ONCE = 560_000_000  # of checked rows. Joining them takes about as much again
+_BYTES_AT_ONCE = 600_000_000  # of joined rows. Joining them takes about as much again
 _VALUES_IN_A_SLICE = 40_000_000
-_BYTES_OF = {"predicted": 1, "fault": 1, "label": 1, "version": 1, "segment_": 1, "file": 4}  # the others take 8
+_BYTES_OF = {"predicted": 1, "fault": 1, "label": 1, "version": 1, "segment_": 1}  # the others take 8
 
 
 class Parts:
@@ -38,13 +38,15 @@ class Parts:
             side: scanner.runner.number(f"SELECT count(*) FROM ({scanner.source(side).sql}) AS every")
             for side in self._aliases
         }
-        size = sum(self._rows[side] * (_width(own) + 8 * self._has_keys) for side, own in self._aliases.items())
+        # Outcomes are not held, but their labels are.
+        held = {*self._aliases["predictions"], *scanner.aliases("outcomes"), *["key"] * self._has_keys}
+        size = self._rows["predictions"] * _width(held)
         self.count = 1 if size <= _BYTES_AT_ONCE else 1 + 2 * size // _BYTES_AT_ONCE
 
-    def __iter__(self) -> Iterator[tuple[list[Columns], list[Columns]]]:
-        """Predictions and outcomes."""
+    def __iter__(self) -> Iterator[tuple[list[Columns], Iterable[Columns]]]:
+        """Predictions, and outcomes that are read as they are taken."""
         if self.count == 1:
-            yield list(self._scan("predictions")), list(self._scan("outcomes"))
+            yield list(self._scan("predictions")), self._scan("outcomes")
         elif not self._has_keys:
             yield from (([batch], []) for batch in in_larger_batches(self._scan("predictions")))
         else:
@@ -52,7 +54,7 @@ class Parts:
             for part in progress.counted(range(self.count), "Joining"):
                 yield (
                     list(in_larger_batches(predictions.between(part, part))),
-                    list(in_larger_batches(outcomes.between(part, part))),
+                    outcomes.between(part, part),
                 )
 
     def _scan(self, side: Side) -> Iterator[Columns]:

@@ -26,7 +26,8 @@ class PastRows:
         self._settled = JoinedRows.empty(engine.scanner, on_disk=parts.count > 1)
         revised_predictions: list[Columns] = []
         revised_outcomes: list[Columns] = []
-        for predictions, outcomes in parts:
+        for predictions, unread in parts:
+            outcomes = list(unread)
             labelling = outcomes if model.outcomes else predictions
             if model.has_label_times and model.predictions.id and labelling:
                 keys = np.concatenate([batch["key"] for batch in labelling])

@@ -1,10 +1,13 @@
 """Reading one class's counts from many segment days."""
 
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, TypeGuard
 
 from monitor.segments import Segments
 from monitor.store.count_pages import CountPage, DayCounts
-from monitor.store.stored_days import StoredDay
+
+if TYPE_CHECKING:  # it loads SQLAlchemy, which would slow the commands that need no state
+    from monitor.store.stored_days import StoredDay
 
 _DAYS_AT_ONCE = 128
 
@@ -14,12 +17,16 @@ def counts_by_day(segments: Segments, days: Iterable[int], class_index: int) -> 
     loads = [(day, segments.days[day].load) for day in days if day in segments.days]
     for first in range(0, len(loads), _DAYS_AT_ONCE):
         lot = loads[first : first + _DAYS_AT_ONCE]
-        pages = _fetch([load for _, load in lot if isinstance(load, StoredDay)], class_index)
+        pages = _fetch([load for _, load in lot if _is_stored(load)], class_index)
         for day, load in lot:
             yield pages[day].decode() if day in pages else DayCounts.of(load(), class_index)
 
 
-def _fetch(days: list[StoredDay], class_index: int) -> dict[int, CountPage]:
+def _is_stored(load: object) -> TypeGuard["StoredDay"]:
+    return hasattr(load, "page_id")
+
+
+def _fetch(days: list["StoredDay"], class_index: int) -> dict[int, CountPage]:
     """They are all of one record."""
     if not days:
         return {}

@@ -16,7 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 from monitor.cli import main
-from monitor.store import read_state
+from monitor.store.reader import read_state
 from monitor.windows import DAY, HOUR
 from tests.daemon.running import Running
 from tests.daemon.site import Site

@@ -15,7 +15,7 @@ from monitor.daemon.once import run_once
 from monitor.refresh.evaluation import evaluate
 from monitor.refresh.snapshot import Snapshot
 from monitor.report.json_results import to_json
-from monitor.store import read_state
+from monitor.store.reader import read_state
 from monitor.windows import DAY, HOUR, clock
 
 MODEL = {

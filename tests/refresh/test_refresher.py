@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from monitor.engine.embedded import EmbeddedEngine
+from monitor.engine.checked import Scanner
 from monitor.errors import InputError
 from monitor.refresh.evaluation import evaluate
 from monitor.refresh.refresher import Refresher
@@ -191,14 +191,14 @@ def test_a_version_retires_when_another_has_newer_rows_and_its_own_are_final(csv
 
 
 def test_a_file_that_is_rewritten_during_a_read_is_read_again(tmp_path, monkeypatch):
-    logs, coded = Logs(tmp_path), EmbeddedEngine.coded
+    logs, scan = Logs(tmp_path), Scanner.scan
 
-    def rewrite_once(engine, rows):
-        monkeypatch.setattr(EmbeddedEngine, "coded", coded)
+    def rewrite_once(*arguments):
+        monkeypatch.setattr(Scanner, "scan", scan)
         logs.add_day(5, name="0", first_id=0)
-        return coded(engine, rows)
+        return scan(*arguments)
 
-    monkeypatch.setattr(EmbeddedEngine, "coded", rewrite_once)
+    monkeypatch.setattr(Scanner, "scan", rewrite_once)
     model, _, update = tracked(logs, 8)
     assert update.record.windows.rows.tolist() == [ROWS] * 4 + [2 * ROWS] + [ROWS] * 2
     assert_fresh(update, model)

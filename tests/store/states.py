@@ -10,9 +10,9 @@ from sqlalchemy import MetaData, delete, insert, select
 from monitor.config import config_from
 from monitor.results import DataQuality, Record
 from monitor.segments import Segments
-from monitor.store import read_state
 from monitor.store.database import engine_for
 from monitor.store.location import Location
+from monitor.store.reader import read_state
 from monitor.store.recorder import Recorder
 from monitor.store.writer import Writer
 from monitor.windows import DAY

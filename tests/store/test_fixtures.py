@@ -9,8 +9,8 @@ from sqlalchemy import func, select, update
 
 from monitor.errors import StateError
 from monitor.refresh.evaluation import evaluate
-from monitor.store import read_state, revisions
 from monitor.store.location import Location
+from monitor.store.reader import read_state, revisions
 from monitor.store.writer import Writer
 from tests.oracle import assert_same, without_intervals
 from tests.profiles import assert_same_profiles, profiles_in

@@ -12,8 +12,8 @@ from sqlalchemy import text, update
 
 from monitor.errors import StateError
 from monitor.results import DataQuality, Event, Outage
-from monitor.store import read_state, revisions
 from monitor.store.event_log import append_events
+from monitor.store.reader import read_state, revisions
 from monitor.store.recorder import Recorder
 from monitor.store.schema import CHECKPOINTS, METADATA, VERSION
 from monitor.store.writer import Writer

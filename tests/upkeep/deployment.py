@@ -11,7 +11,7 @@ import yaml
 from monitor.config import load_config
 from monitor.daemon.once import run_once
 from monitor.refresh.evaluation import evaluate
-from monitor.store import read_state
+from monitor.store.reader import read_state
 from monitor.windows import SECOND
 from tests.builders import START
 from tests.oracle import as_json

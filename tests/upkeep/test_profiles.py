@@ -10,7 +10,7 @@ from monitor.engine import periods
 from monitor.engine.sampling import Sampler
 from monitor.refresh import plan
 from monitor.refresh.evaluation import conclude, evaluate
-from monitor.store import read_state
+from monitor.store.reader import read_state
 from monitor.windows import ALL_TIME, DAY, HOUR
 from tests.profiles import assert_same_profiles, profiles_in
 from tests.upkeep.days import ROWS, Days, rows_of, start_of

@@ -17,8 +17,7 @@ from monitor.report.audit.data import AuditPeriod, gather
 from monitor.report.audit.provenance import provenance_of
 from monitor.report.html import render_template
 from monitor.report.window_table import to_csv
-from monitor.store import read_state
-from monitor.store.reader import ModelState
+from monitor.store.reader import ModelState, read_state
 
 
 def write_audit(

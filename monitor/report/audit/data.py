@@ -14,7 +14,7 @@ from monitor.refresh.refresher import Refresher
 from monitor.refresh.snapshot import ModelResult
 from monitor.report.audit.analyses import every_finding
 from monitor.results import Event, Health, Record
-from monitor.store import ModelState
+from monitor.store.reader import ModelState
 from monitor.tables import Windows
 from monitor.windows import EARLIEST, LATEST, Span
 
