@@ -13,13 +13,14 @@ from monitor.engine.grouping import Coded
 from monitor.engine.join import label_aliases
 from monitor.engine.keys import Keys, key_columns, keys_of, serial_keys
 from monitor.engine.query import Query
-from monitor.engine.runner import Runner, numbers_in
+from monitor.engine.runner import Runner, numbers_in, row_count, where
 from monitor.engine.text_codes import TextCodes
+from monitor.engine.time_tally import TimeTally
 from monitor.results import Side
 from monitor.sources.casts.columns import is_numeric
-from monitor.sources.relation import Relation
-from monitor.tables import Columns
-from monitor.windows import NO_TIME
+from monitor.sources.relation import BAD_TIME, Relation
+from monitor.tables import Bools, Columns
+from monitor.windows import EARLIEST, LATEST, NO_TIME
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,19 +55,38 @@ class Scanner:
             return labels
         return [*query.value_aliases, "fault", *query.aliases("extra_"), *([] if query.outcomes else labels)]
 
-    def scan(self, side: Side, aliases: Sequence[str]) -> Iterator[Columns]:
-        """These columns of the rows that are seen by now, and their `key` if the model has an id."""
-        query, source = self.query, self.source(side)
+    def scan(self, side: Side, aliases: Sequence[str], tally: TimeTally | None = None) -> Iterator[Columns]:
+        """These columns of the rows that are seen by now, and their `key` if the model has an id.
+
+        A `tally` is told of every row, seen or not.
+        """
+        query = self.query
+        timing = ["file", "time"] if side == "predictions" else ["file"]
+        if query.dates_labels_in_their_source and (side == "outcomes" or query.outcomes is None):
+            timing += ["event_time", "is_event"]
+        for batch in self._every_row(side, list(dict.fromkeys([*aliases, *timing]))):
+            if tally:
+                tally.add(batch)
+            wanted = {alias: batch[alias] for alias in (*aliases, "key") if alias in batch}
+            if row_count(seen := where(wanted, self._are_seen(side, batch))):
+                # A view would keep the whole Arrow batch in memory, with the ids' text.
+                yield {alias: own if own.flags.owndata else own.copy() for alias, own in seen.items()}
+
+    def _are_seen(self, side: Side, batch: Columns) -> Bools:
         if side == "predictions":
-            rows = query.checked_predictions(query.seen_predictions())
-        else:
-            rows = query.checked_outcomes(source.sql)
+            return (batch["time"] >= EARLIEST) & (batch["time"] < self.query.now)
+        if "event_time" not in batch:
+            return np.ones(row_count(batch), bool)
+        return (batch["event_time"] < self.query.now) | (batch["event_time"] >= LATEST)
+
+    def _every_row(self, side: Side, aliases: Sequence[str]) -> Iterator[Columns]:
+        query, source = self.query, self.source(side)
+        rows = (query.checked_predictions if side == "predictions" else query.checked_outcomes)(source.sql)
         ids = query.id_types(source)
         columns = [f'{self._without_null(alias)} AS "{alias}"' for alias in aliases] + (key_columns(ids) if ids else [])
         for batch in self.runner.arrow_batches(f"SELECT {', '.join(columns)} FROM ({rows}) AS checked"):
             found = {alias: numbers_in(batch[alias]) for alias in aliases}
-            if ids:  # a view of any column would keep the whole batch in memory, with the ids' text
-                found = {alias: column.copy() for alias, column in found.items()}
+            if ids:
                 found["key"] = serial_keys(batch) if self.has_serial_keys else keys_of(batch, len(ids))
             yield found | {
                 alias: own.coded.codes.take(found[alias]) for alias, own in self.codes.items() if alias in found
@@ -97,8 +117,10 @@ class Scanner:
 
     def _without_null(self, alias: str) -> str:
         """NumPy would read a NULL as whatever lies in memory, and identical rows would then differ."""
-        if alias in self.codes or alias in ("file", "time"):
-            return f'"{alias}"'
+        if alias in self.codes or alias == "file":
+            return alias
+        if alias in ("time", "event_time"):
+            return f'coalesce("{alias}", {BAD_TIME})'
         if alias.startswith("extra_"):
             is_number = is_numeric(self.query.predictions.types[alias])
             return (

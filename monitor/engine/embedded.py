@@ -11,6 +11,7 @@ from monitor.engine.joined_rows import JoinedRows, Parts
 from monitor.engine.query import Query
 from monitor.engine.runner import Runner
 from monitor.engine.text_codes import DistinctTexts, TextCodes
+from monitor.engine.time_tally import TimeTally
 from monitor.sources.casts.columns import is_numeric
 from monitor.sources.connection import Connection
 from monitor.tables import Columns, Windows
@@ -19,6 +20,7 @@ from monitor.tables import Columns, Windows
 class _Read(NamedTuple):
     rows: JoinedRows
     outcomes: OutcomeCount
+    times: TimeTally
 
 
 class EmbeddedEngine:
@@ -46,6 +48,11 @@ class EmbeddedEngine:
         """The sources are read when this is first asked for."""
         return self._read.rows
 
+    @property
+    def times(self) -> TimeTally:
+        """It comes with `rows`."""
+        return self._read.times
+
     @cached_property
     def scanner(self) -> Scanner:
         query = self.query
@@ -71,7 +78,8 @@ class EmbeddedEngine:
 
     @cached_property
     def _read(self) -> _Read:
-        parts = Parts(self.scanner)
+        times = TimeTally(self.query)
+        parts = Parts(self.scanner, times)
         rows = JoinedRows.empty(self.scanner, on_disk=parts.count > 1)
         count = OutcomeCount()
         for predictions, outcomes in parts:
@@ -79,6 +87,8 @@ class EmbeddedEngine:
                 self.joiner.join(predictions, outcomes) if self._merges_repeats else Join(predictions, OutcomeCount())
             )
             rows.add(joined.batches)
+            for batch in () if self.query.dates_labels_in_their_source else joined.batches:
+                times.add_joined(batch)
             count += joined.outcomes
             del predictions, joined  # before the next part is loaded
-        return _Read(rows, count)
+        return _Read(rows, count, times)

@@ -12,7 +12,7 @@ from monitor.engine.label_sheet import LabelSheet
 from monitor.engine.live_rows import are_shadows, scored_first
 from monitor.engine.query import Mark, Query
 from monitor.engine.questions import assumed_label, no_label
-from monitor.engine.runner import Runner, concat, in_threads, row_count, take
+from monitor.engine.runner import Runner, concat, in_threads, row_count, take, where
 from monitor.sources.relation import Relation
 from monitor.stats.ragged import Runs
 from monitor.tables import Bools, Columns, Ints, Objects
@@ -83,7 +83,7 @@ class Joiner:
             rows = index.find(batch["key"])
             is_matched = rows != NOT_FOUND
             count += OutcomeCount.of(batch, is_matched)
-            sheet.enter(rows if is_matched.all() else rows[is_matched], _where(batch, is_matched))
+            sheet.enter(rows if is_matched.all() else rows[is_matched], where(batch, is_matched))
         if rivals := sheet.rivals():
             latest = self.query.latest(self._table_of(rivals), ["id_0"], [])
             for batch in self.runner.batches(latest):
@@ -103,13 +103,13 @@ class Joiner:
         # The query takes its list of columns from the source, which a row store may not have opened.
         query = replace(self.query, predictions=Relation("", dict.fromkeys([*repeats, "id_0"], "")))
         labels = label_aliases(query.model) if query.model.outcomes else []
-        carried = [*labels, *query.aliases("live"), *query.aliases("extra_")]
+        carried = [*labels, *query.aliases("live"), *query.aliases("file"), *query.aliases("extra_")]
         earliest = query.earliest(self._table_of(repeats), carried)
         settled = concat(list(self.runner.batches(f"SELECT * RENAME (id_0 AS key) FROM ({earliest}) AS earliest")))
         is_single = np.ones(sum(map(row_count, predictions)), bool)
         is_single[shared] = False
         parts = list(zip(predictions, _slices(predictions), strict=True))
-        singles = in_threads(lambda part: _where(part[0], is_single[part[1]]), parts)
+        singles = in_threads(lambda part: where(part[0], is_single[part[1]]), parts)
         return [*filter(row_count, singles), {name: settled[name].astype(own.dtype) for name, own in repeats.items()}]
 
     def _table_of(self, rows: Columns) -> str:
@@ -158,7 +158,3 @@ def _rows_at(batches: list[Columns], positions: Ints, names: Sequence[str]) -> C
         own = positions[slice(*positions.searchsorted((part.start, part.stop)))] - part.start
         found.append({name: batch[name].take(own) for name in names})
     return concat(found)
-
-
-def _where(batch: Columns, chosen: Bools) -> Columns:
-    return batch if chosen.all() else take(batch, np.flatnonzero(chosen))

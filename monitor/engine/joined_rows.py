@@ -15,6 +15,7 @@ from monitor.engine.interface import Rejections, WindowPlan
 from monitor.engine.join import with_marks
 from monitor.engine.keys import Keys, lasting_keys, mixed
 from monitor.engine.runner import in_larger_batches, in_threads, row_count, take
+from monitor.engine.time_tally import TimeTally
 from monitor.results import Side
 from monitor.stats.ragged import Runs
 from monitor.tables import Columns, Windows
@@ -22,15 +23,17 @@ from monitor.windows import DAY
 
 _BYTES_AT_ONCE = 600_000_000  # of joined rows. Joining them takes about as much again
 _VALUES_IN_A_SLICE = 40_000_000
-_BYTES_OF = {"predicted": 1, "fault": 1, "label": 1, "version": 1, "segment_": 1}  # the others take 8
+_BYTES_OF = {"predicted": 1, "fault": 1, "label": 1, "version": 1, "segment_": 1, "file": 4}  # the others take 8
 
 
 class Parts:
     """The checked rows of both sources, in parts that fit in memory. All rows with one key are in one part."""
 
-    def __init__(self, scanner: Scanner) -> None:
-        self._scanner, query = scanner, scanner.query
+    def __init__(self, scanner: Scanner, tally: TimeTally | None = None) -> None:
+        self._scanner, self._tally, query = scanner, tally, scanner.query
         self._aliases: dict[Side, list[str]] = {"predictions": scanner.aliases("predictions")}
+        if not query.dates_labels_in_their_source:
+            self._aliases["predictions"].append("file")
         if query.outcomes:
             self._aliases["outcomes"] = [*scanner.aliases("outcomes"), "file"]
         self._has_keys = bool(query.aliases("id_"))
@@ -60,7 +63,7 @@ class Parts:
     def _scan(self, side: Side) -> Iterator[Columns]:
         if side in self._aliases:
             with progress.step(f"Reading {self._rows[side]:,} {side}"):
-                yield from self._scanner.scan(side, self._aliases[side])
+                yield from self._scanner.scan(side, self._aliases[side], self._tally)
 
     def _spilled(self, side: Side) -> Buckets:
         buckets = BucketsOnDisk()
@@ -110,7 +113,7 @@ class JoinedRows:
         return lasting_keys(keys) if self.has_serial_keys else keys
 
     def summarise(self, plan: WindowPlan, *, counts_only: bool = False) -> tuple[Windows, Rejections]:
-        unused = ("key", "extra_", *["score_"] * counts_only)
+        unused = ("key", "file", "extra_", *["score_"] * counts_only)
         summaries, rejections = [Windows.blank(0, len(self.model.answers))], []
         names = {alias: coded for alias, coded in self.names.items() if not alias.startswith("extra_")}
         with progress.step("Computing the metrics"):

@@ -13,17 +13,18 @@ class LabelSheet:
 
     def __init__(self, size: int, blank: Mapping[str, np.generic]) -> None:
         self.labels: Columns = {name: np.full(size, value) for name, value in blank.items()}
-        self._writer = np.zeros(size, np.int32)  # the number, from 1, that a row's last outcome had in its batch
+        self._is_filled = np.zeros(size, bool)
         self._overwritten: list[Columns] = []
 
     def enter(self, rows: Ints, outcomes: Columns) -> None:
-        if len(filled := rows[self._writer.take(rows) > 0]):
+        if len(filled := rows[self._is_filled.take(rows)]):
             self._overwritten.append({"key": filled, **take(self.labels, filled)})
-        numbers = np.arange(1, len(rows) + 1, dtype=np.int32)
-        self._writer[rows] = numbers
+        ordered = np.sort(rows.astype(np.int32))
+        if len(twice := ordered[1:][ordered[1:] == ordered[:-1]]):  # within this batch
+            rivals = np.flatnonzero(np.isin(rows, twice))
+            self._overwritten.append({"key": rows[rivals]} | {name: outcomes[name][rivals] for name in self.labels})
+        self._is_filled[rows] = True
         self.overwrite(rows, outcomes)
-        if len(lost := np.flatnonzero(self._writer.take(rows) != numbers)):  # to a later one in this batch
-            self._overwritten.append({"key": rows[lost]} | {name: outcomes[name][lost] for name in self.labels})
 
     def overwrite(self, rows: Ints, labels: Columns) -> None:
         for name, column in self.labels.items():

@@ -57,7 +57,7 @@ class Query:
     outcome_repeats: Repeats | None = None
     embedded: bool = False  # it runs in DuckDB itself, and is not translated
     detailed: bool = False  # also carry ids, files, labels as written and extra columns
-    joins_by_key: bool = False  # each source is read by itself, so its ids keep their own type
+    joins_by_key: bool = False  # each source is read whole and by itself, so its ids keep their own type
     codes: Mapping[str, str] = field(default_factory=dict)  # by alias, SQL for a number in place of a text
 
     @cached_property
@@ -146,17 +146,28 @@ class Query:
         """The file and time of each label. Without label times, those of its prediction."""
         source = self.outcomes or self.predictions
         labelled = self._is_labelled(source)
-        if self.model.has_label_times:
-            time = '"time"' if self.outcomes else "label_time"
-            to_come = f"{time} >= {self.now} AND {time} < {LATEST}"  # even an empty label will replace an earlier one
-            return f'SELECT file, {time} AS "time" FROM ({source.sql}) AS labels WHERE {labelled} OR ({to_come})'
-        if self.outcomes is None:
-            return f'SELECT file, "time" FROM ({source.sql}) AS labels WHERE {labelled}'
+        if self.dates_labels_in_their_source:
+            return f'SELECT file, {self._event_time} AS "time" FROM ({source.sql}) AS labels WHERE {self._is_event}'
         labels = f"SELECT {self.id_columns(source)} FROM ({source.sql}) AS source_rows WHERE {labelled}"
         return (
             f'SELECT file, "time" FROM ({self._identified(self.predictions.sql)}) AS p '
             f"WHERE EXISTS (SELECT 1 FROM ({labels}) AS o WHERE {self._same_id})"
         )
+
+    @property
+    def dates_labels_in_their_source(self) -> bool:
+        """If not, a label's time is known only after the join."""
+        return self.model.has_label_times or self.outcomes is None
+
+    @property
+    def _event_time(self) -> str:
+        return "label_time" if self.model.has_label_times and self.outcomes is None else '"time"'
+
+    @property
+    def _is_event(self) -> str:
+        """Even an empty label is one if it is still to come, since it will replace an earlier label."""
+        labelled, time = self._is_labelled(self.outcomes or self.predictions), self._event_time
+        return f"{labelled} OR ({time} >= {self.now} AND {time} < {LATEST})" if self.model.has_label_times else labelled
 
     def seen_outcomes(self, rows: str) -> str:
         assert self.outcomes
@@ -259,7 +270,7 @@ class Query:
         assert self.outcomes
         columns = [self.id_columns(self.outcomes), *self._label_columns(self.outcomes, "time", "weight")]
         columns += ["file"] * self.joins_by_key
-        rows = self._with_lists_read(self.outcomes, self.seen_outcomes(rows))
+        rows = self._with_lists_read(self.outcomes, rows if self.joins_by_key else self.seen_outcomes(rows))
         return f"SELECT {', '.join(columns)} FROM ({rows}) AS source_rows"
 
     def _label_columns(self, source: Relation, time: str, weight: str | None) -> list[str]:
@@ -281,7 +292,13 @@ class Query:
             f"{label_time} AS label_time",
             f"CAST({weight if weight in source.types else 1} AS DOUBLE) AS label_weight",
             *([f"{self._as_written(source)} AS written_label"] if self.detailed else []),
+            *(self._event_columns if self.joins_by_key and self.dates_labels_in_their_source else []),
         ]
+
+    @property
+    def _event_columns(self) -> list[str]:
+        """What `label_events` selects, as columns of every row."""
+        return [f"{self._event_time} AS event_time", f"CAST({self._is_event} AS TINYINT) AS is_event"]
 
     def latest(self, rows: str, keys: list[str], carried: list[str]) -> str:
         """One label per key: the latest. Among equally late ones an empty label yields, and the others must agree."""

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.sources.connection import Connection
-from monitor.tables import Columns
+from monitor.tables import Bools, Columns
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -98,6 +98,10 @@ def in_larger_batches(batches: Iterable[Columns]) -> Iterator[Columns]:
 
 def take(columns: Columns, selection: Any) -> Columns:
     return {name: column[selection] for name, column in columns.items()}
+
+
+def where(columns: Columns, chosen: Bools) -> Columns:
+    return columns if chosen.all() else take(columns, np.flatnonzero(chosen))
 
 
 def concat(batches: list[Columns]) -> Columns:

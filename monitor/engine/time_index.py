@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from monitor import limits
 from monitor.config import Model
-from monitor.engine.day_counts import DayCounts, count_days, count_rows
+from monitor.engine.buckets import Filed
+from monitor.engine.day_counts import DayCounts, count_days
 from monitor.engine.interface import Engine, WindowPlan
+from monitor.engine.runner import take
 from monitor.errors import InputError
 from monitor.stats.ragged import Runs
 from monitor.tables import Bools, Ints, Selection
@@ -52,10 +54,21 @@ class TimeIndex:
         return cls(file if serials is None else serials[file], *rest)
 
     @classmethod
-    def of_times(cls, file: int, times: Ints, bucket: int) -> "TimeIndex":
-        counts = count_rows((times - EARLIEST) // bucket, times)
-        rows, first, last = np.array(list(counts.values()), np.int64).reshape(-1, 3).T
-        return cls(np.full(len(rows), file), np.array(list(counts), np.int64), first, last, rows)
+    def of_rows(cls, file: Ints, time: Ints, now: int, bucket: int) -> "TimeIndex":
+        """Like `take_of`, for rows that have been fetched."""
+        if not len(time):
+            return cls()
+        placed = (time - EARLIEST) // bucket
+        if time.min() < EARLIEST or time.max() >= now:
+            placed[time >= now] = _UNSEEN
+            placed[(time < EARLIEST) | (time >= LATEST)] = _UNTIMED
+        key = placed
+        if file.min() < file.max():
+            key = (file - file.min()).astype(np.int64) * (placed.max() - placed.min() + 1) + placed
+        filed = Filed.of({"file": file, "bucket": placed, "time": time}, key)
+        runs, firsts = Runs(filed.bounds), take(filed.columns, filed.bounds[:-1])
+        first, last = (runs.reduce(end, filed.columns["time"]) for end in (np.minimum, np.maximum))
+        return cls(firsts["file"].astype(np.int64), firsts["bucket"], first, last, runs.sizes)
 
     @classmethod
     def concat(cls, parts: Sequence["TimeIndex"]) -> "TimeIndex":
@@ -64,14 +77,18 @@ class TimeIndex:
     def take(self, selection: Selection) -> "TimeIndex":
         return TimeIndex(*(column[selection] for column in vars(self).values()))
 
-    def merged(self, *others: "TimeIndex") -> "TimeIndex":
-        """All together. A bucket that several have is the same rows, counted again."""
+    def with_serials(self, serials: Ints) -> "TimeIndex":
+        """With a lasting number for each file, in place of its position."""
+        return replace(self, file=serials[self.file])
+
+    def merged(self, *others: "TimeIndex", counts: np.ufunc = np.maximum) -> "TimeIndex":
+        """All together. By default, a bucket that several have is the same rows, counted again."""
         both = TimeIndex.concat([self, *others])
         both = both.take(np.lexsort((both.file, both.bucket)))
         firsts = np.flatnonzero((np.diff(both.bucket, prepend=-3) != 0) | (np.diff(both.file, prepend=-1) != 0))
         runs = Runs(np.append(firsts, len(both.file)))
         spans = runs.reduce(np.minimum, both.first), runs.reduce(np.maximum, both.last)
-        return TimeIndex(both.file[firsts], both.bucket[firsts], *spans, runs.reduce(np.maximum, both.rows))
+        return TimeIndex(both.file[firsts], both.bucket[firsts], *spans, runs.reduce(counts, both.rows))
 
     @property
     def untimed(self) -> Bools:

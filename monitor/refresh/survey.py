@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.interface import Engine
 from monitor.engine.mistaken_config import doubts_about_config, refuse_mistaken_config
 from monitor.engine.time_index import TimeIndex, bucket_of
@@ -87,7 +88,16 @@ def survey(engine: Engine, plan: Plan, before: Checkpoint) -> Survey:
     query, model = engine.query, engine.query.model
     refuse_mistaken_config(engine)
     predictions = Opened.of(plan.sources["predictions"], query.predictions)
-    times = TimeIndex.take_of(engine, query.predictions.sql, predictions.serials, bucket_of(model))
+    # A read that holds all its rows counts them in passing, which spares it a scan.
+    tally = engine.times if isinstance(engine, EmbeddedEngine) and not plan.occasion.uses_row_store else None
+
+    def index_of(counted: TimeIndex | None, events: str, source: Opened) -> TimeIndex:
+        if counted is None:
+            return TimeIndex.take_of(engine, events, source.serials, bucket_of(model))
+        return counted.with_serials(source.serials)
+
+    counted_labels = tally.labels if tally else None
+    times = index_of(tally.predictions if tally else None, query.predictions.sql, predictions)
     predictions = predictions.holding(before.predictions, times.rows_by_file())
     since, labelled_since = predictions.plan.portion.since, predictions.plan.portion.labelled_since
     all_times = predictions.updated(before.prediction_times, times, since)
@@ -97,7 +107,7 @@ def survey(engine: Engine, plan: Plan, before: Checkpoint) -> Survey:
     if query.outcomes:
         outcomes = Opened.of(plan.sources["outcomes"], query.outcomes)
         if side_of_label_times(model) == "outcomes":
-            fresh = TimeIndex.take_of(engine, query.label_events(), outcomes.serials, bucket_of(model))
+            fresh = index_of(counted_labels, query.label_events(), outcomes)
             outcomes = outcomes.holding(before.outcomes, read := fresh.rows_by_file())
             labels = outcomes.updated(labels, fresh, outcomes.plan.portion.since)
             rows: Mapping[int, int] = labels.rows_by_file()
@@ -112,7 +122,8 @@ def survey(engine: Engine, plan: Plan, before: Checkpoint) -> Survey:
 
     # The row store dates outcomes that have no times itself, since it alone has their predictions.
     if not (query.outcomes and (model.has_label_times or plan.occasion.uses_row_store)):
-        fresh = _label_times(engine, times, predictions.serials)
+        is_all_labelled = tally is None and _has_a_label_in_every_row(engine, times)
+        fresh = times if is_all_labelled else index_of(counted_labels, query.label_events(), predictions)
         if model.has_label_times and since is not None and labelled_since is None:
             labels = labels.merged(fresh)  # the labels of some predictions only, so no entry is complete
         else:
@@ -134,10 +145,10 @@ def _rows_by_file(engine: Engine, source: Opened) -> Counter[int]:
     return Counter(dict(zip(source.serials[found["file"]].tolist(), found["n"].tolist(), strict=True)))
 
 
-def _label_times(engine: Engine, predictions: TimeIndex, serials: Ints) -> TimeIndex:
+def _has_a_label_in_every_row(engine: Engine, predictions: TimeIndex) -> bool:
+    """And with the row's own time. Counting reads no times, so it is far quicker than an index."""
     query = engine.query
-    if query.outcomes is None and not query.model.has_label_times:
-        labelled = engine.fetch(f"SELECT count(*) AS n FROM ({query.label_events()}) AS labels")["n"][0]
-        if labelled == predictions.rows.sum():  # counting reads no times, so it is far quicker
-            return predictions
-    return TimeIndex.take_of(engine, query.label_events(), serials, bucket_of(query.model))
+    if query.outcomes or query.model.has_label_times:
+        return False
+    labelled = engine.fetch(f"SELECT count(*) AS n FROM ({query.label_events()}) AS labels")["n"][0]
+    return bool(labelled == predictions.rows.sum())

@@ -19,7 +19,7 @@ from monitor.rowstore.listing import RowListing, expired, rows_in
 from monitor.rowstore.table import RowTable, common_names
 from monitor.stats.ragged import Runs
 from monitor.tables import Bools, Columns, Ints, Windows
-from monitor.windows import DAY
+from monitor.windows import DAY, LATEST
 
 _VALUES_AT_ONCE = 12_000_000
 _WINDOWS_AT_ONCE = 200_000
@@ -81,7 +81,7 @@ class StoredRows:
             assert rows.outcomes is not None
             labelled = rows.outcomes["key"][rows.outcomes["label"] != no_label(self._model)]
             times = rows.predictions["time"][are_among(rows.predictions["key"], labelled)]
-            return TimeIndex.of_times(home, times, bucket_of(self._model))
+            return TimeIndex.of_rows(np.full(len(times), home), times, LATEST, bucket_of(self._model))
 
         joined = [home for home in homes if home in self._listing.predictions and home in self._listing.outcomes]
         return TimeIndex().merged(*in_threads(of_home, joined))

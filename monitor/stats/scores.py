@@ -20,6 +20,7 @@ class ScoreTables:
     positives: Floats
     negatives: Floats
     whole: bool = False  # the weights are counts of rows, which add up exactly in any order
+    mirror_of: "ScoreTables | None" = None  # the same entries in reverse, whose running sums give these tables' own
 
     @classmethod
     def from_rows(cls, runs: Runs, score: Floats, positive: Bools, weight: Floats | None = None) -> "ScoreTables":
@@ -74,18 +75,28 @@ class ScoreTables:
     def mirrored(self) -> "ScoreTables":
         """The tables of the other class of two, last run first."""
         runs = Runs(self.runs.bounds[-1] - self.runs.bounds[::-1])
-        return ScoreTables(
-            runs, 1 - self.score[::-1], self.negatives[::-1], self.positives[::-1], self.whole
-        ).merging_ties()
+        mirror = ScoreTables(runs, 1 - self.score[::-1], self.negatives[::-1], self.positives[::-1], self.whole, self)
+        return mirror.merging_ties()
 
     @cached_property
     def caught(self) -> Floats:
         """The weight of positives at or above each score."""
+        if self.whole and (other := self.mirror_of):
+            return other._from_below(other.negatives, other.false_alarms, other.total_negatives)
         return self.runs.cumsum(self.positives, whole=self.whole)
 
     @cached_property
     def false_alarms(self) -> Floats:
+        if self.whole and (other := self.mirror_of):
+            return other._from_below(other.positives, other.caught, other.total_positives)
         return self.runs.cumsum(self.negatives, whole=self.whole)
+
+    def _from_below(self, weight: Floats, from_above: Floats, total: Floats) -> Floats:
+        """Running sums in reverse, by subtraction, which is exact for whole weights and quicker than adding up."""
+        remaining: Floats = self.runs.spread(total)
+        remaining -= from_above
+        remaining += weight
+        return remaining[::-1]
 
     @cached_property
     def total_positives(self) -> Floats:

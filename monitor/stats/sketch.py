@@ -86,7 +86,7 @@ def outline(tables: ScoreTables) -> ScoreTables:
     opens = np.append(runs.spread(~is_long), True)
     opens[firsts] = True
     for side in (tables.positives, tables.negatives):
-        total = np.cumsum(side)
+        total = Runs.of_sizes([len(side)]).cumsum(side, whole=tables.whole)
         before = total[firsts] - side[firsts]
         hits = total.searchsorted(before + _OUTLINE_SHARES * (total[ends - 1] - before)).clip(firsts, ends - 1)
         opens[hits[:, ::2]] = opens[hits[:, 1::2] + 1] = True

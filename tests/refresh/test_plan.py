@@ -23,7 +23,7 @@ OLD, OTHER, NEW = (File(f"{name}.parquet", 100, START) for name in ("old", "othe
 
 def checkpoint_of(bookmark, **changes):
     read = NOW - MINUTE
-    times = TimeIndex.of_times(WHOLE_SOURCE, np.array([START, read - HOUR]), bucket_of(MODEL))
+    times = TimeIndex.of_rows(np.full(2, WHOLE_SOURCE), np.array([START, read - HOUR]), read, bucket_of(MODEL))
     checkpoint = Checkpoint(
         now=read,
         reconciled=read,
