@@ -1,4 +1,4 @@
-"""recallwatch beside its peers on the same jobs: `make bench`, or `make bench ARGS="--peers polars --jobs B"`."""
+"""recallwatch beside its peers on the same jobs: `make bench`, or `make bench ARGS="--peers sklearn --jobs B"`."""
 
 import argparse
 import json
@@ -7,43 +7,66 @@ import shutil
 import subprocess
 import sys
 from collections import defaultdict
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from tests.benchmarks.serving_logs import in_postgresql, json_lines
 from tests.benchmarks.timing import RECALLWATCH, elsewhere, median, run
 from tests.benchmarks.workloads import FOLDER, workload
+from tests.servers import PostgreSQL
 
-ROWS = {"A": 10_000_000, "B": 10_000_000, "C": 2_000_000, "D": 10_000_000}
-PEERS = {  # each gets an environment of its own, since their requirements clash
-    "polars": ("ABCD", ["polars", "pyarrow", "rapidstats"]),
-    "sklearn": ("ABC", ["pandas", "pyarrow", "scikit-learn"]),
-    "nannyml": ("A", ["nannyml", "statsmodels"]),
-    "evidently": ("A", ["evidently", "pandas<3", "pyarrow"]),
+ROWS = {"A": 10_000_000, "B": 10_000_000, "C": 2_000_000, "D": 10_000_000, "E": 3_000_000, "F": 5_000_000}
+ENVIRONMENTS = {  # apart, since their requirements clash
+    "polars": ["polars", "pyarrow", "numpy", "rapidstats", "adbc-driver-postgresql"],
+    "sklearn": ["pandas", "pyarrow", "scikit-learn"],
+    "nannyml": ["nannyml", "statsmodels"],
+    "evidently": ["evidently", "pandas<3", "pyarrow"],
 }
+ENOUGH_SECONDS = 5  # a tool that has been timed for this long is not run again
 
 
-def python_of(peer):
-    folder = FOLDER / peer
-    if not (folder / "ready").exists():
+class Peer(NamedTuple):
+    title: str
+    jobs: str
+    environment: str
+
+
+PEERS = {
+    "polars": Peer("Polars and rapidstats", "ABCDEF", "polars"),
+    "expressions": Peer("Polars, with the metrics written out", "ABCDEF", "polars"),
+    "limit": Peer("The limit: PR-AUC alone, unchecked", "D", "polars"),
+    "sklearn": Peer("pandas and scikit-learn", "ABC", "sklearn"),
+    "nannyml": Peer("NannyML", "A", "nannyml"),
+    "evidently": Peer("Evidently", "A", "evidently"),
+}
+QUICK_PEERS = ["polars", "expressions", "limit"]
+
+
+def python_of(environment):
+    folder, requirements = FOLDER / environment, ENVIRONMENTS[environment]
+    ready = folder / "ready"
+    if not ready.exists() or ready.read_text().split() != requirements:
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", *PEERS[peer][1]], check=True)
-        (folder / "ready").touch()
+        subprocess.run([folder / "bin/pip", "install", "--quiet", *requirements], check=True)
+        ready.write_text(" ".join(requirements))
     return folder / "bin/python"
 
 
 def peer_command(peer, job, folder):
-    return [python_of(peer), Path(__file__).parent / "peers" / f"with_{peer}.py", job, folder]
+    return [python_of(PEERS[peer].environment), Path(__file__).parent / "peers" / f"with_{peer}.py", job, folder]
 
 
 def largest_difference(ours, theirs):
-    """A peer prints {class: {metric: [one value a day]}}, and under "segments" the same by column and value."""
+    """`theirs` is as peers/answers.py describes. A peer names a nested column by its last step."""
     windows, by_class = json.loads(ours)["models"][0]["windows"], json.loads(theirs)
     their_segments, our_segments = by_class.pop("segments", {}), defaultdict(list)
     for window in windows:
         for column, summaries in window["segments"].items():
             for value, summary in summaries.items():
-                our_segments[column, value].append(summary)
+                our_segments[column.rpartition(".")[2], value].append(summary)
     if our_segments.keys() != {(column, value) for column, values in their_segments.items() for value in values}:
         return math.inf
     pairs = [(summaries, their_segments[column][value]) for (column, value), summaries in our_segments.items()]
@@ -68,39 +91,56 @@ def agreement(ours, theirs):
     return f"{'agrees' if difference < 1e-9 else 'DIFFERS'}, to {difference:.0e}"
 
 
-def compare(job, rows, peers, repeats):
-    folder = elsewhere(workload, job, rows)
-    ours = {
-        "recallwatch evaluate": [RECALLWATCH, "evaluate", folder / "config.yml", "--format", "json"],
-        "recallwatch run --once": [RECALLWATCH, "run", folder / "config.yml", "--once"],
-    }
-    theirs = {peer: peer_command(peer, job, folder) for peer in peers}
-    runs = {name: [] for name in ours | theirs}
-    for _ in range(repeats + 1):  # in turn, so that all meet the same noise; the first round warms the caches
-        for name, command in (ours | theirs).items():
-            shutil.rmtree(folder / "state", ignore_errors=True)
-            if len(runs[name]) < 2 or runs[name][-1].seconds < 10:
+@contextmanager
+def folder_of(job, rows):
+    if job == "F":
+        with PostgreSQL() as server:
+            yield elsewhere(in_postgresql, server.url, server.folder / job, rows)
+    else:
+        yield elsewhere(json_lines, rows) if job == "E" else elsewhere(workload, job, rows)
+
+
+def timed_in_turn(commands, state, repeats):
+    """In turn, so that all meet the same noise. A first run, which warms the caches, does not count."""
+    runs = {name: [] for name in commands}
+    for _ in range(repeats + 1):
+        for name, command in commands.items():
+            shutil.rmtree(state, ignore_errors=True)
+            if sum(one.seconds for one in runs[name][1:]) < ENOUGH_SECONDS:
                 runs[name].append(run(*command))
-    results = {name: median(some[1:]) for name, some in runs.items()}
-    fastest = min(results[peer].seconds for peer in theirs)
+    return {name: median(some[1:]) for name, some in runs.items()}
+
+
+def compare(job, folder, peers, repeats):
+    ours = {
+        "evaluate": [RECALLWATCH, "evaluate", folder / "config.yml", "--format", "json"],
+        "run --once": [RECALLWATCH, "run", folder / "config.yml", "--once"],
+    }
+    results = timed_in_turn(ours | {peer: peer_command(peer, job, folder) for peer in peers}, folder / "state", repeats)
+    rivals = [results[peer].seconds for peer in peers if peer != "limit"]
     for name, result in results.items():
-        note = f"{fastest / result.seconds:.1f}x the fastest peer"
-        if name in theirs:
-            note = agreement(results["recallwatch evaluate"].output, result.output)
-        print(f"| {job} | {name} | {result.seconds:.2f} | {result.megabytes:,.0f} | {note} |", flush=True)
+        if name in ours:
+            title, note = f"recallwatch {name}", ""
+            if rivals:
+                note = f"{min(rivals) / result.seconds:.1f}x the fastest peer"
+        else:
+            title, lead = PEERS[name].title, result.seconds / results["evaluate"].seconds
+            note = f"evaluate is {lead:.1f}x this; {agreement(results['evaluate'].output, result.output)}"
+        print(f"| {job} | {title} | {result.seconds:.2f} | {result.megabytes:,.0f} | {note} |", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=QUICK_PEERS)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--rows", type=int, help="in place of each job's own size")
     arguments = parser.parse_args()
     print("| Job | Tool | Seconds | Peak MB | |\n|---|---|---|---|---|")
     for job in arguments.jobs:
-        if peers := [peer for peer in arguments.peers if job in PEERS[peer][0]]:
-            compare(job, arguments.rows or ROWS[job], peers, arguments.repeats)
+        if peers := [peer for peer in arguments.peers if job in PEERS[peer].jobs]:
+            with folder_of(job, arguments.rows or ROWS[job]) as folder:
+                compare(job, folder, peers, arguments.repeats)
 
 
 if __name__ == "__main__":
