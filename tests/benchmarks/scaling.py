@@ -1,4 +1,4 @@
-"""How cost grows: `python -m tests.benchmarks.scaling [start rows shapes kinds inputs]`."""
+"""What each kind of model costs, and watching inputs: `python -m tests.benchmarks.scaling [kinds inputs]`."""
 
 import shutil
 import sys
@@ -6,49 +6,9 @@ import sys
 from tests.benchmarks.timing import RECALLWATCH, elsewhere, median, run
 
 
-def config_of(name, *arguments):
-    from tests.benchmarks import shapes, workloads
-
-    return (workloads.workload(*arguments) if name == "workload" else shapes.made(name)) / "config.yml"
-
-
 def timed(*arguments, repeats=3):
     first = run(RECALLWATCH, *arguments)
     return first if first.seconds > 15 else median([run(RECALLWATCH, *arguments) for _ in range(repeats)])
-
-
-def start():
-    print(f"--help: {timed('--help', repeats=9).seconds:.2f} s")
-    print(f"evaluate, 1,000 rows: {timed('evaluate', elsewhere(config_of, 'workload', 'A', 1000)).seconds:.2f} s")
-
-
-def rows():
-    for job in "AB":
-        small, large = (
-            timed("evaluate", elsewhere(config_of, "workload", job, count), "--format", "json")
-            for count in (10_000_000, 100_000_000)
-        )
-        print(
-            f"{job}: 10M rows {small.seconds:.2f} s, 100M rows {large.seconds:.1f} s "
-            f"({large.seconds / small.seconds:.1f}x) in {large.megabytes:,.0f} MB"
-        )
-
-
-def shape_names():
-    from tests.benchmarks.shapes import SHAPES
-
-    return {name: make.__doc__ for name, make in SHAPES.items()}
-
-
-def shapes():
-    print("| Input | evaluate | as JSON | run --once | Peak MB |\n|---|---|---|---|---|")
-    for name, description in elsewhere(shape_names).items():
-        config = elsewhere(config_of, name)
-        runs = [timed("evaluate", config, *flags, repeats=1) for flags in ((), ("--format", "json"))]
-        shutil.rmtree(config.parent / "state", ignore_errors=True)
-        runs.append(run(RECALLWATCH, "run", config, "--once"))
-        seconds = " | ".join(f"{one.seconds:.1f}" for one in runs)
-        print(f"| {description} | {seconds} | {max(one.megabytes for one in runs):,.0f} |", flush=True)
 
 
 def kind_names():
@@ -102,6 +62,6 @@ def inputs():
 
 
 if __name__ == "__main__":
-    for part in (start, rows, shapes, kinds, inputs):
+    for part in (kinds, inputs):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()

@@ -1,4 +1,10 @@
-"""Awkward inputs, to see what the speed of the main jobs hides."""
+"""The inputs on which every command is timed. Most are awkward, to show what the speed of the main jobs hides."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -8,26 +14,40 @@ import pyarrow.parquet as pq
 import yaml
 
 from monitor.windows import DAY
-from tests.benchmarks.workloads import DAYS, FOLDER, one_day, write_config
+from tests.benchmarks.workloads import DAYS, FOLDER, deliver, deliveries, one_day, workload, write_config
 from tests.builders import START
+from tests.shapes.logs import Maker
+
+LATE = 45 * DAY
 
 
-def made(name):
-    folder = FOLDER / name
-    if not (folder / "config.yml").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        SHAPES[name](folder)
-    return folder
+class Shape(NamedTuple):
+    title: str
+    rows: int
+    folder_of: Callable[[int], Path]  # makes it, the first time
+
+
+def _once(make):
+    """From a function that fills a folder to one that returns it."""
+
+    def folder_of(rows):
+        folder = FOLDER / f"{make.__name__}-{rows}"
+        if not (folder / "config.yml").exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            make(folder, rows)
+        return folder
+
+    return folder_of
 
 
 def tables(job, rows, days=DAYS):
-    parts = [one_day(job, day, rows // days) for day in range(days)]
+    parts = [one_day(job, day, -(-rows // days)) for day in range(days)]
     return {name: pa.concat_tables(pa.table(part[name]) for part in parts) for name in parts[0]}
 
 
-def write(folder, job, by_name, change=lambda table: table, **settings):
+def write(folder, job, by_name, **settings):
     for name, table in by_name.items():
-        pq.write_table(change(table), folder / f"{name}.parquet")
+        pq.write_table(table, folder / f"{name}.parquet")
     write_config(folder, job, **settings)
 
 
@@ -35,52 +55,54 @@ def shuffled(table):
     return table.take(np.random.default_rng(0).permutation(len(table)))
 
 
-def unsorted(folder):
-    """A, rows in random order"""
-    write(folder, "A", tables("A", 10_000_000), shuffled)
+def late_labels(folder, rows):
+    for day, by_name in enumerate(deliveries("D", DAYS, -(-rows // DAYS), delay=LATE // 5)):
+        if "outcomes" in by_name:  # from 36 days on, and 45 on average
+            known = pc.add(by_name["outcomes"]["known"], pa.scalar(LATE - LATE // 5, pa.duration("us")))
+            by_name["outcomes"] = by_name["outcomes"].set_column(2, "known", known)
+        deliver(folder, f"{day:05}", by_name)
+    write_config(folder, "D", suffix="", labels_complete_after="75d")
 
 
-def unsorted_join(folder):
-    """B, rows in random order"""
-    write(folder, "B", tables("B", 10_000_000), shuffled)
+def shuffled_files(folder, rows):
+    """Each row of D goes to a random file, and then each file is shuffled, so that no step holds all the rows."""
+    random = np.random.default_rng(0)
+    for source in ("predictions", "outcomes"):
+        files = sorted((workload("D", rows) / source).iterdir())
+        (folder / source).mkdir(exist_ok=True)
+        paths = [folder / source / f"{index:05}.parquet" for index in range(DAYS)]
+        writers = [pq.ParquetWriter(path, pq.read_schema(files[0])) for path in paths]
+        for table in map(shuffled, map(pq.read_table, files)):
+            ends = random.multinomial(len(table), [1 / DAYS] * DAYS).cumsum()
+            for writer, (start, end) in zip(writers, pairwise([0, *ends]), strict=True):
+                writer.write_table(table[start:end])
+        for writer, path in zip(writers, paths, strict=True):
+            writer.close()
+            pq.write_table(shuffled(pq.read_table(path)), path)
+    write_config(folder, "D", suffix="")
 
 
-def sparse_ids(folder):
-    """B, random 64-bit ids"""
-    scatter = pa.scalar(6364136223846793005)
-    write(
-        folder, "B", tables("B", 10_000_000), lambda table: table.set_column(0, "id", pc.multiply(table["id"], scatter))
-    )
+def multi_label(folder, rows):
+    model = Maker(DAYS, -(-rows // DAYS)).make("multi_label").write(folder)
+    (folder / "config.yml").write_text(yaml.safe_dump({"models": {"tags": model}}, sort_keys=False))
 
 
-def text_ids(folder):
-    """B, text ids"""
-
-    def as_text(table):
-        return table.set_column(0, "id", pc.binary_join_element_wise("txn", table["id"].cast(pa.string()), "-"))
-
-    write(folder, "B", tables("B", 10_000_000), as_text)
-
-
-def csv(folder):
-    """B as CSV, 2M rows"""
-    for name, table in tables("B", 2_000_000).items():
+def csv(folder, rows):
+    for name, table in tables("B", rows).items():
         pyarrow.csv.write_csv(table, folder / f"{name}.csv")
     write_config(folder, "B", suffix=".csv")
 
 
-def small_files(folder):
-    """5,000 files of 200 rows"""
-    table = tables("A", 1_000_080)["predictions"]
+def small_files(folder, rows):
+    table = tables("A", rows)["predictions"]
     (folder / "predictions").mkdir(exist_ok=True)
-    for index in range(5000):
+    for index in range(rows // 200):
         pq.write_table(table.slice(index * 200, 200), folder / f"predictions/{index:04}.parquet")
     write_config(folder, "A", suffix="")
 
 
-def many_classes(folder):
-    """100 classes, 500,000 rows"""
-    random, rows = np.random.default_rng(0), 500_000
+def many_classes(folder, rows):
+    random = np.random.default_rng(0)
     label = random.integers(0, 100, rows)
     odds = np.exp(random.normal(size=(100, rows)) + 4 * (np.arange(100)[:, None] == label))
     scores = {f"p{index}": column for index, column in enumerate(odds / odds.sum(axis=0))}
@@ -95,37 +117,34 @@ def many_classes(folder):
     write(folder, "A", {"predictions": table}, predictions=columns, threshold=None)
 
 
-def many_segments(folder):
-    """1,000 segment values, 2M rows"""
-    table = tables("A", 2_000_000)["predictions"]
+def many_segments(folder, rows):
+    table = tables("A", rows)["predictions"]
     shop = np.char.add("shop ", (np.random.default_rng(0).zipf(1.2, len(table)) % 1000).astype(str))
     write(folder, "A", {"predictions": table.append_column("shop", [shop])}, segments=["shop"])
 
 
-def five_minutes(folder):
-    """A year of 5-minute windows, 2M rows"""
-    write(folder, "A", tables("A", 2_000_000, days=365), window="5m")
+def five_minutes(folder, rows):
+    write(folder, "A", tables("A", rows, days=365), window="5m")
 
 
-def many_models(folder):
-    """100 models of 100,000 rows"""
-    write(folder, "A", tables("A", 100_000))
+def many_models(folder, rows):
+    write(folder, "A", tables("A", rows))
     model = yaml.safe_load((folder / "config.yml").read_text())["models"]["A"]
     (folder / "config.yml").write_text(yaml.safe_dump({"models": {f"m{index}": model for index in range(100)}}))
 
 
 SHAPES = {
-    make.__name__: make
-    for make in (
-        unsorted,
-        unsorted_join,
-        sparse_ids,
-        text_ids,
-        csv,
-        small_files,
-        many_classes,
-        many_segments,
-        five_minutes,
-        many_models,
-    )
+    "D": Shape("D", 10_000_000, partial(workload, "D")),
+    "late": Shape("D, labels 45 days late", 10_000_000, _once(late_labels)),
+    "tiny": Shape("D", 1000, partial(workload, "D")),
+    "shuffled": Shape("D, shuffled across its files", 10_000_000, _once(shuffled_files)),
+    "classes": Shape("100 classes", 500_000, _once(many_classes)),
+    "multi-label": Shape("Multi-label, three classes", 2_000_000, _once(multi_label)),
+    "minutes": Shape("A year of 5-minute windows", 2_000_000, _once(five_minutes)),
+    "models": Shape("100 models that share a file", 100_000, _once(many_models)),
+    "segments": Shape("1,000 segment values", 2_000_000, _once(many_segments)),
+    "files": Shape("Files of 200 rows", 1_000_000, _once(small_files)),
+    "csv": Shape("B as CSV", 10_000_000, _once(csv)),
+    "huge": Shape("D", 100_000_000, partial(workload, "D")),
+    "huge-shuffled": Shape("D, shuffled across its files", 100_000_000, _once(shuffled_files)),
 }
