@@ -55,12 +55,14 @@ def of_id_or_time(text: str) -> str:
     """Like `of_id`, for DuckDB alone. Bytes are known by their escaped text, which is all that mixed sources keep."""
     length, trimmed, as_bytes = f"strlen({text})", f"trim({text})", f"TRY_CAST({text} AS BLOB)"
     may_be_time = f"{text} LIKE '____-__-__%' OR {text} LIKE ' %'"
+    # A short cut for a UUID without dashes, which the general cases would spell alike but slowly.
+    undashed = f"CASE WHEN {length} = 32 THEN CAST(TRY_CAST({text} AS UUID) AS VARCHAR) END"
     return (
-        f"CASE WHEN {_is_plain_uuid(text, length)} THEN {text} "
+        f"coalesce({undashed}, CASE WHEN {_is_plain_uuid(text, length)} THEN {text} "
         f"WHEN CASE WHEN {may_be_time} THEN regexp_full_match({trimmed}, '{_TIME}') END "
         f"THEN coalesce(CAST(TRY_CAST({trimmed} AS TIMESTAMPTZ) AS VARCHAR), {trimmed}) "
         rf"WHEN CASE WHEN {length} > 16 AND contains({text}, '\x') THEN octet_length({as_bytes}) = 16 END "
-        f"THEN CAST(CAST({as_bytes} AS UUID) AS VARCHAR) {_id_cases(text, length)} END"
+        f"THEN CAST(CAST({as_bytes} AS UUID) AS VARCHAR) {_id_cases(text, length)} END)"
     )
 
 

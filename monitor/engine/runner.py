@@ -17,8 +17,7 @@ from monitor.tables import Bools, Columns
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_BATCH_ROWS = 250_000
-_LARGE_BATCH_ROWS = 500_000
+_BATCH_ROWS = 500_000
 _THREADS = min(os.cpu_count() or 1, 8)
 
 Item = TypeVar("Item")
@@ -89,7 +88,7 @@ def in_larger_batches(batches: Iterable[Columns]) -> Iterator[Columns]:
     lot, rows = [], 0
     for batch in batches:
         lot.append(batch)
-        if (rows := rows + row_count(batch)) >= _LARGE_BATCH_ROWS:
+        if (rows := rows + row_count(batch)) >= _BATCH_ROWS:
             yield concat(lot)
             lot, rows = [], 0
     if lot:

@@ -39,6 +39,7 @@ def connect(place: str, zone: ZoneInfo, timeout: int) -> Iterator[Connection]:
         interruptible.add(interrupt)
         try:
             db.execute(f"SET enable_progress_bar = false; SET GLOBAL TimeZone = '{zone.key}'")
+            db.execute("SET streaming_buffer_size = '60MB'")  # to decode the next batch while NumPy works on one
             yield db
         except duckdb.InterruptException:
             raise SourceError(f"{place}: reading was stopped. `timeout` allows {format_duration(timeout)}.") from None

@@ -91,7 +91,6 @@ def test_random_repeats_and_corrections_against_pandas(tmp_path, monkeypatch, se
         monkeypatch.setattr(joined_rows, "_VALUES_IN_A_SLICE", 500)
         monkeypatch.setattr(joined_rows, "_BYTES_AT_ONCE", 10_000)
         monkeypatch.setattr(runner, "_BATCH_ROWS", 70)
-        monkeypatch.setattr(runner, "_LARGE_BATCH_ROWS", 100)
     random, start = np.random.default_rng(seed), pd.Timestamp("2026-01-01")
 
     def table(rows, **columns):
