@@ -51,6 +51,7 @@ class Rows:
     assumed: Bools | None = None  # labelled by `unlabeled_as`
     label_time: Ints | None = None  # NO_TIME where there is none
     cluster: Ints | None = None  # a hash of the `cluster` column; NO_CLUSTER where that is empty
+    copies: Ints | None = None  # how many rows each stands for. Only without scores, weights and clusters
     scoring: Scoring = Scoring.PROBABILITY
 
     def __len__(self) -> int:

@@ -76,6 +76,7 @@ def rows_of(model: Model, columns: Columns) -> Rows:
         assumed=None if model.unlabeled_as is None else columns["mark"] == int(Mark.ASSUMED),
         label_time=columns.get("label_time"),
         cluster=columns.get("cluster_key"),
+        copies=columns.get("copies"),
         scoring=model.scoring,
     )
 

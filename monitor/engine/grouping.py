@@ -46,7 +46,7 @@ def summarise_groups(
     window = windows.spread(np.arange(len(windows))) if columns else np.empty(0, np.int64)
     live = None if live is None or live.all() else live
     segments = {
-        column: _fold(model, column, window, columns[f"segment_{index}"], live)
+        column: _fold(model, column, window, columns[f"segment_{index}"], live, rows.copies)
         for index, column in enumerate(model.segments)
         if f"segment_{index}" in columns
     }
@@ -98,13 +98,14 @@ def folded(model: Model, column: str, window: Ints, value: Objects, rows: Ints) 
     return small & np.array([name not in named for name in value.tolist()], bool) if named else small
 
 
-def _fold(model: Model, column: str, window: Ints, coded: Coded, live: Bools | None) -> Coded:
+def _fold(model: Model, column: str, window: Ints, coded: Coded, live: Bools | None, copies: Ints | None) -> Coded:
     count = len(coded.values)
     if count <= model.max_segment_values:
         return coded
     order, runs = runs_of(window * count + coded.codes)
     firsts = order[runs.bounds[:-1]]
-    sizes = runs.sizes if live is None else runs.sum(live[order].astype(np.int64))
+    counts = copies if live is None else live * (1 if copies is None else copies)
+    sizes = runs.sizes if counts is None else runs.sum(counts[order])
     small = folded(model, column, window[firsts], coded.values[coded.codes[firsts]], sizes)
     codes = coded.codes.astype(np.int32)
     codes[order[runs.spread(small)]] = count
@@ -143,5 +144,6 @@ def _whole(model: Model, rows: Rows, runs: Runs) -> Windows:
 def _with_hours(model: Model, column: str | None, summaries: Windows, rows: Rows, runs: Runs) -> Windows:
     if not measures_hours(model, column):
         return summaries
-    squares = squares_by_period(runs, rows.classes, rows.time // HOUR, rows.label, rows.predicted, rows.weight)
+    weight = rows.weight if rows.copies is None else rows.copies.astype(np.float64)
+    squares = squares_by_period(runs, rows.classes, rows.time // HOUR, rows.label, rows.predicted, weight)
     return summaries.replace(hour_squares=squares)

@@ -112,8 +112,8 @@ class JoinedRows:
         """For values of the column `key`: those that the same ids have in any source and any release."""
         return lasting_keys(keys) if self.has_serial_keys else keys
 
-    def summarise(self, plan: WindowPlan, *, counts_only: bool = False) -> tuple[Windows, Rejections]:
-        unused = ("key", "file", "extra_", *["score_"] * counts_only)
+    def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
+        unused = ("key", "file", "extra_")
         summaries, rejections = [Windows.blank(0, len(self.model.answers))], []
         names = {alias: coded for alias, coded in self.names.items() if not alias.startswith("extra_")}
         with progress.step("Computing the metrics"):

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor import progress
 from monitor.config import Model
+from monitor.engine.alike_rows import as_copies, can_merge, merged, without_scores
 from monitor.engine.embedded import EmbeddedEngine
+from monitor.engine.interface import WindowPlan
 from monitor.engine.joined_rows import JoinedRows, Parts
 from monitor.engine.key_index import NOT_FOUND, KeyIndex
 from monitor.engine.keys import Keys
@@ -20,62 +21,77 @@ from monitor.windows import EARLIEST, LATEST, NO_TIME
 class PastRows:
     """A label is hidden until it arrived. The few ids that have several labels are joined anew each time."""
 
-    def __init__(self, engine: EmbeddedEngine) -> None:
+    def __init__(self, engine: EmbeddedEngine, plan: WindowPlan, steps: Ints) -> None:
+        """`plan` has all the windows, and `steps` the ascending times that will be asked for."""
         model, parts = engine.query.model, Parts(engine.scanner)
-        self._model, self._joiner = model, engine.joiner
-        self._settled = JoinedRows.empty(engine.scanner, on_disk=parts.count > 1)
+        self._model, self._joiner, self._steps = model, engine.joiner, steps
+        self._whole, self._counts = (JoinedRows.empty(engine.scanner, on_disk=parts.count > 1) for _ in range(2))
+        self._edges = np.union1d(plan.starts, steps)
         revised_predictions: list[Columns] = []
         revised_outcomes: list[Columns] = []
         for predictions, unread in parts:
             outcomes = list(unread)
             labelling = outcomes if model.outcomes else predictions
             if model.has_label_times and model.predictions.id and labelling:
-                keys = np.concatenate([batch["key"] for batch in labelling])
-                revised = keys[KeyIndex(keys).shared]
+                revised = _repeated_keys(labelling)
                 revised_predictions += _move_out(predictions, revised)
                 revised_outcomes += _move_out(outcomes, revised)
-            with progress.step("Joining"):
-                self._settled.add(self._joiner.join(predictions, outcomes).batches)
+            batches = self._joiner.join(predictions, outcomes).batches
+            self._whole.add(batches)
+            self._counts.add(list(in_threads(self._for_counting, batches)))
+            del predictions, outcomes, labelling, batches  # before the next part is loaded
         self._revised = [[concat(own)] if own else [] for own in (revised_predictions, revised_outcomes)]
 
     def at(self, now: int) -> "RowsAt":
         predictions, outcomes = ([_hiding_labels(self._model, one, now) for one in own] for own in self._revised)
         predictions = [take(batch, batch["time"] < now) for batch in predictions]
         revised = self._joiner.join(predictions, outcomes).batches
-        return RowsAt(**vars(self._settled), now=now, revised=revised)
+        for_counts = list(map(as_copies if can_merge(self._model) else without_scores, revised))
+        return RowsAt(
+            _RowsUntil(**vars(self._whole), now=now, revised=revised),
+            _RowsUntil(**vars(self._counts), now=now, revised=for_counts),
+        )
 
-    def days_changed(self, steps: Ints) -> list[set[int]]:
-        """For each of some ascending times: the days of the windows that got a row or a label since the one before."""
-        calendar, count = self._model.calendar, len(steps) + 1
-
-        def changes(batch: Columns) -> Ints:
-            day, time = calendar.days_of(batch["time"]).astype(np.int64), batch["time"]
-            moments = [time, np.maximum(batch["label_time"], time)] if "label_time" in batch else [time]
-            return np.unique(
-                np.concatenate([np.unique(day * count + steps.searchsorted(own, "right")) for own in moments])
-            )
-
-        found = [np.empty(0, np.int64), *map(changes, self._settled.between(EARLIEST, LATEST))]
-        changed: list[set[int]] = [set() for _ in range(count)]
-        for pair in np.unique(np.concatenate(found)).tolist():
-            changed[pair % count].add(pair // count)
+    def days_changed(self) -> list[set[int]]:
+        """For each step: the days of the windows that got a row or a label since the step before."""
+        changed: list[set[int]] = [set() for _ in range(len(self._steps) + 1)]  # the last is for what comes later
+        for batch in self._counts.between(EARLIEST, LATEST):
+            day, time = self._model.calendar.days_of(batch["time"]), batch["time"]
+            for moments in (time, np.maximum(batch.get("label_time", time), time)):
+                pairs = np.unique(day * len(changed) + self._steps.searchsorted(moments, "right"))
+                for pair in pairs.tolist():
+                    changed[pair % len(changed)].add(pair // len(changed))
         return changed[:-1]
+
+    def _for_counting(self, batch: Columns) -> Columns:
+        return merged(self._model, batch, self._edges, self._steps) if can_merge(self._model) else without_scores(batch)
 
 
 @dataclass(frozen=True, eq=False)
-class RowsAt(JoinedRows):
+class _RowsUntil(JoinedRows):
     now: int
     revised: list[Columns]  # the joined rows of the ids that have several labels
 
     def between(self, start: int, end: int) -> Iterator[Columns]:
-        settled = list(super().between(start, min(end, self.now))) if start < self.now else []
-        yield from in_threads(lambda batch: _hiding_labels(self.model, batch, self.now), settled)
+        settled = super().between(start, min(end, self.now)) if start < self.now else ()
+        yield from (_hiding_labels(self.model, batch, self.now) for batch in settled)
         yield from filter(row_count, (take(one, (one["time"] >= start) & (one["time"] < end)) for one in self.revised))
+
+
+@dataclass(frozen=True, eq=False)
+class RowsAt:
+    whole: _RowsUntil
+    counts: _RowsUntil  # without scores, and far quicker to summarise
 
     def days_revised_since(self, time: int) -> set[int]:
         """Like `PastRows.days_changed`, for the ids that have several labels."""
-        times = [batch["time"][np.maximum(batch["time"], batch["label_time"]) >= time] for batch in self.revised]
-        return {day for own in times if len(own) for day in np.unique(self.model.calendar.days_of(own)).tolist()}
+        times = [batch["time"][np.maximum(batch["time"], batch["label_time"]) >= time] for batch in self.whole.revised]
+        return {day for own in times if len(own) for day in np.unique(self.whole.model.calendar.days_of(own)).tolist()}
+
+
+def _repeated_keys(batches: list[Columns]) -> Keys:
+    keys = np.concatenate([batch["key"] for batch in batches])
+    return keys[KeyIndex(keys).shared]
 
 
 def _move_out(batches: list[Columns], keys: Keys) -> list[Columns]:

@@ -9,6 +9,7 @@ import numpy as np
 from monitor import progress
 from monitor.checks.notifications import AlertLog, Notification
 from monitor.config import Model, Table
+from monitor.engine.alike_rows import can_merge
 from monitor.engine.interface import Rejections, WindowPlan
 from monitor.engine.opening import open_locally, whole_sources
 from monitor.engine.past_rows import PastRows, RowsAt
@@ -26,6 +27,7 @@ from monitor.tables import Ints, Windows
 from monitor.windows import DAY, MINUTE, NO_TIME, Calendar, Width
 
 _MOST_STEPS = 750
+_ROWS_PER_MERGED_ROW = 8  # roughly. It only sizes the blocks of work
 _ZONE_GRAIN = 15 * MINUTE  # every zone's midnight is a multiple of this
 
 
@@ -61,16 +63,12 @@ def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, 
         predictions = TimeIndex.take_of(engine, engine.query.predictions.sql, None, bucket_of(model))
         profiles = watched(model, profile_all(engine, predictions))
         labels = TimeIndex.take_of(engine, engine.query.label_events(), None, bucket).seen()
-        steps, past = _steps(model, now, predictions.merged(labels).seen()), PastRows(engine)
-        last_step, last_edge = NO_TIME, NO_TIME
-        for step, days in progress.counted(
-            list(zip(steps.tolist(), past.days_changed(steps), strict=True)), "Replaying"
-        ):
-            rows = past.at(step)
+        steps, plan = _steps(model, now, predictions.merged(labels).seen()), predictions.plan(model, NO_TIME, NO_TIME)
+        past, last_step, last_edge = PastRows(engine, plan, steps), NO_TIME, NO_TIME
+        for step, days in zip(progress.counted(steps.tolist(), "Step"), past.days_changed(), strict=True):
+            rows, begun = past.at(step), plan.take(slice(plan.starts.searchsorted(step)))
             days |= rows.days_revised_since(last_step)
-            change = _Change(
-                rows, predictions.take(predictions.first < step), record.windows, days, last_step, last_edge
-            )
+            change = _Change(model, rows, begun, record.windows, days, last_step, last_edge)
             edge = finality.final_before(model, step, labels.take(labels.last < step).newest())
             fresh, last_edge = recompute_up_to_stalls(model, record.windows, edge, change.recompute_to)
             merged, last_step = merge(model, record, fresh), step
@@ -83,32 +81,33 @@ def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, 
 class _Change:
     """What has happened between two steps."""
 
+    model: Model
     rows: RowsAt
-    predictions: TimeIndex
+    begun: WindowPlan  # the windows that have begun
     stored: Windows
     days: set[int]  # those that got a row or a label
     last_step: int
     last_edge: int  # of finality
 
     def recompute_to(self, edge: int) -> Recomputed:
-        model = self.rows.model
-        every = self.predictions.plan(model, NO_TIME, edge)
+        every = dataclasses.replace(self.begun, final_before=edge)
         day, (low, high) = every.starts // DAY, sorted((self.last_edge, edge))
         is_due = np.isin(day, [*self.days, *day[(every.ends > low) & (every.ends <= high)]])
         plans = [every.take(run) for run in Runs.of_equal(is_due).slices() if is_due[run.start]]
-        return recompute(model, self, plans, (), edge)
+        return recompute(self.model, self, plans, (), edge)
 
     def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
         # No check reads the areas of a provisional window, and the spread of a closed window's scores is known.
         needs_scores = (plan.ends <= plan.final_before) | (plan.ends > self.last_step)
         parts = [
-            (self.rows.summarise if needs_scores[run.start] else self._count)(plan.take(run))
+            (self.rows.whole.summarise if needs_scores[run.start] else self._count)(plan.take(run))
             for run in Runs.of_equal(needs_scores).slices()
         ]
         return Windows.concat([windows for windows, _ in parts]), Rejections.concat([own for _, own in parts])
 
     def _count(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
-        counted, rejections = self.rows.summarise(plan, counts_only=True)
+        lighter = dataclasses.replace(plan, rows=plan.rows // _ROWS_PER_MERGED_ROW) if can_merge(self.model) else plan
+        counted, rejections = self.rows.counts.summarise(lighter)
         stored = self.stored.starting_between(plan.starts[0], plan.ends[-1])
         known, outlook = stored.indexes_by("start", "version"), counted.outlook.copy()
         for (start, version, segment), own in counted.indexes_by("start", "version", "segment").items():

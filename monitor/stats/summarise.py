@@ -133,7 +133,7 @@ def from_counts(counts: Confusion, confusion: Confusion) -> Windows:
 
 def _count(rows: Rows, runs: Runs) -> Windows:
     tally = Tally(runs, rows.classes, rows.label, rows.predicted)
-    counts = tally.counts
+    counts = tally.counts if rows.copies is None else tally.weighted(rows.copies, rows.copies)
     if rows.cluster is None:
         confusion = counts if rows.weight is None else tally.weighted(rows.weight, np.square(rows.weight))
     else:
@@ -147,7 +147,7 @@ def _count(rows: Rows, runs: Runs) -> Windows:
     if rows.assumed is not None:
         columns["assumed"] = tally.by_predicted(rows.assumed * (1.0 if rows.weight is None else rows.weight))
         columns["sourced"] = counted.labeled - runs.sum(rows.assumed)
-    if rows.label_time is not None:
+    if rows.label_time is not None and rows.copies is None:
         delay = np.maximum(rows.label_time - rows.time, 0)  # 0 also where there is no label time
         columns["delay_count"] = runs.sum(rows.label_time != NO_TIME)
         columns["delay_max"] = runs.reduce(np.maximum, delay)

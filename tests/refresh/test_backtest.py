@@ -1,10 +1,15 @@
 import json
 
-from monitor.refresh.backtest import backtest
+import numpy as np
+import pandas as pd
+import pytest
+
+from monitor.refresh.backtest import _replay, backtest
 from monitor.refresh.evaluation import evaluate
 from monitor.report.backtests import as_text
+from monitor.tables import Windows
 from monitor.windows import DAY, HOUR, rfc3339
-from tests.builders import START
+from tests.builders import START, model_config
 
 FLOORS = {"1": {"recall": 0.8}}
 
@@ -46,3 +51,55 @@ def test_a_page_that_a_correction_withdraws_was_still_raised(csv_model):
     assert entry["incidents"][0]["raised"] == "2026-01-03T00:00:00Z"
     assert "PAGE   2026-01-03  recall floor of class 1 (cleared 2026-01-10, after 7d)" in as_text([result], "table")
     assert as_text([result], "csv").splitlines()[1].startswith("m,,floor,1,recall,,,2026-01-03T00:00:00Z,")
+
+
+def messy_log(folder, seed):
+    """Two versions, a segment with a floor, late and corrected labels, repeats and rejected rows."""
+    random, rows = np.random.default_rng(seed), 4000
+    time = pd.Timestamp("2026-01-01") + pd.to_timedelta(np.sort(random.integers(0, 12 * 24 * 60, rows)), "min")
+    label = (random.random(rows) < 0.3).astype(int)
+    score = np.where(random.random(rows) < 0.01, np.nan, (random.random(rows) + label * (time.day < 7)) / 2)
+    log = pd.DataFrame({"id": np.arange(rows), "time": time, "score": score, "label": label})
+    log["version"], log["region"] = random.choice(["a", "b"], rows), random.choice(["x", "y", "z"], rows)
+    log["known"] = time + pd.to_timedelta(random.exponential(36, rows).round(), "h")
+    log["weight"] = random.integers(1, 4, rows)
+    log.loc[::97, "label"] = 7
+    corrected = log[::20].assign(label=lambda some: 1 - some.label, known=lambda some: some.known + pd.Timedelta("2D"))
+    retried = log[5::200].assign(time=lambda some: some.time + pd.Timedelta("1D"))
+    pd.concat([log, corrected, retried]).to_parquet(folder / "log.parquet")
+    return {"path": "log.parquet", "id": "id", "time": "time", "score": "score", "version": "version"}
+
+
+@pytest.mark.parametrize(
+    ("labels", "settings"),
+    [
+        ({"time": "known"}, {}),
+        ({"time": "known"}, {"unlabeled_as": 0, "max_segment_values": 2, "window": "12h"}),
+        ({"time": "known", "weight": "weight"}, {"window": "2d"}),
+        (None, {"timezone": "Asia/Kolkata"}),
+    ],
+)
+def test_each_step_sees_what_an_evaluation_at_that_time_sees(tmp_path, labels, settings):
+    sources = {"predictions": messy_log(tmp_path, len(settings))}
+    if labels:
+        sources["outcomes"] = {"path": "log.parquet", "id": "id", "label": "label"} | labels
+    else:
+        sources["predictions"] |= {"label": "label", "label_time": "known"}
+    floors = {"1": {"recall": 0.8, "pr_auc": 0.8}}
+    segments = {"segments": ["region"], "segment_floors": [{"segment": "region", "floors": floors}]}
+    model = model_config(tmp_path, **sources, **segments, floors=floors, labels_complete_after="3d", **settings)
+
+    def outline(version):
+        windows = Windows.concat([version.windows, *version.segments.chunks()])
+        keys = zip(windows.start.tolist(), windows.value.tolist(), strict=True)
+        counts = (windows.final, windows.rows, windows.support, windows.rejected_labels, windows.hour_squares.round(6))
+        areas = np.where(windows.final[:, None], np.nan_to_num(windows.pr_auc), 0)
+        by_key = dict(zip(keys, zip(*(column.tolist() for column in (*counts, areas)), strict=True), strict=True))
+        incidents = [(one.kind, one.metric, one.segment, one.raised, one.cleared) for one in version.incidents]
+        return by_key, incidents
+
+    steps = list(_replay(model, START + 20 * DAY))
+    for step, versions in steps[2::3]:
+        expected = {one.version: outline(one.unwidened) for one in evaluate(model, step).versions}
+        assert {one.version: outline(one) for one in versions} == expected
+    assert steps[-1][1][0].incidents
