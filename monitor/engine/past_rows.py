@@ -1,21 +1,23 @@
 """A model's rows as they stood at any moment of the past, from one read of its sources."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from monitor.config import Model
 from monitor.engine.alike_rows import as_copies, can_merge, merged, without_scores
 from monitor.engine.embedded import EmbeddedEngine
-from monitor.engine.interface import WindowPlan
+from monitor.engine.interface import Rejections, WindowPlan
 from monitor.engine.joined_rows import JoinedRows, Parts
 from monitor.engine.key_index import NOT_FOUND, KeyIndex
 from monitor.engine.keys import Keys
 from monitor.engine.questions import no_label
 from monitor.engine.runner import concat, in_threads, row_count, take
-from monitor.tables import Columns, Ints
+from monitor.tables import Columns, Ints, Windows
 from monitor.windows import EARLIEST, LATEST, NO_TIME
+
+_ROWS_PER_MERGED_ROW = 8  # roughly. It only sizes the blocks of work
 
 
 class PastRows:
@@ -81,7 +83,12 @@ class _RowsUntil(JoinedRows):
 @dataclass(frozen=True, eq=False)
 class RowsAt:
     whole: _RowsUntil
-    counts: _RowsUntil  # without scores, and far quicker to summarise
+    counts: _RowsUntil  # without scores
+
+    def count(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
+        """Summaries without scores or delays, which are far quicker to make."""
+        fewer = _ROWS_PER_MERGED_ROW if can_merge(self.counts.model) else 1
+        return self.counts.summarise(replace(plan, rows=plan.rows // fewer))
 
     def days_revised_since(self, time: int) -> set[int]:
         """Like `PastRows.days_changed`, for the ids that have several labels."""

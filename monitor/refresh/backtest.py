@@ -3,22 +3,23 @@
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from monitor import progress
 from monitor.checks.notifications import AlertLog, Notification
 from monitor.config import Model, Table
-from monitor.engine.alike_rows import can_merge
-from monitor.engine.interface import Rejections, WindowPlan
+from monitor.engine.interface import WindowPlan
 from monitor.engine.opening import open_locally, whole_sources
-from monitor.engine.past_rows import PastRows, RowsAt
+from monitor.engine.past_rows import PastRows
 from monitor.engine.time_index import TimeIndex, bucket_of
 from monitor.refresh import finality
 from monitor.refresh.baseline import read_test_set
 from monitor.refresh.merging import Recomputed, merge, recompute, recompute_up_to_stalls
 from monitor.refresh.profile_merging import watched
 from monitor.refresh.profiling import profile_all
+from monitor.refresh.recounting import Recounter
 from monitor.refresh.refresher import empty_record
 from monitor.refresh.versions import VersionJudge
 from monitor.results import VersionResult
@@ -27,7 +28,6 @@ from monitor.tables import Ints, Windows
 from monitor.windows import DAY, MINUTE, NO_TIME, Calendar, Width
 
 _MOST_STEPS = 750
-_ROWS_PER_MERGED_ROW = 8  # roughly. It only sizes the blocks of work
 _ZONE_GRAIN = 15 * MINUTE  # every zone's midnight is a multiple of this
 
 
@@ -65,55 +65,28 @@ def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, 
         labels = TimeIndex.take_of(engine, engine.query.label_events(), None, bucket).seen()
         steps, plan = _steps(model, now, predictions.merged(labels).seen()), predictions.plan(model, NO_TIME, NO_TIME)
         past, last_step, last_edge = PastRows(engine, plan, steps), NO_TIME, NO_TIME
+        scored: dict[int, Windows] = {}
         for step, days in zip(progress.counted(steps.tolist(), "Step"), past.days_changed(), strict=True):
             rows, begun = past.at(step), plan.take(slice(plan.starts.searchsorted(step)))
             days |= rows.days_revised_since(last_step)
-            change = _Change(model, rows, begun, record.windows, days, last_step, last_edge)
+            recompute_to = partial(_recompute, model, Recounter(rows, scored), begun, days, last_edge)
             edge = finality.final_before(model, step, labels.take(labels.last < step).newest())
-            fresh, last_edge = recompute_up_to_stalls(model, record.windows, edge, change.recompute_to)
+            fresh, last_edge = recompute_up_to_stalls(model, record.windows, edge, recompute_to)
             merged, last_step = merge(model, record, fresh), step
             ended = {name: one.take(slice(one.end.searchsorted(step, "right"))) for name, one in profiles.items()}
             record = dataclasses.replace(merged.record, profiles=ended)
             yield step, judge.conclude(record, step, merged.changed)
 
 
-@dataclass(frozen=True, eq=False)
-class _Change:
-    """What has happened between two steps."""
-
-    model: Model
-    rows: RowsAt
-    begun: WindowPlan  # the windows that have begun
-    stored: Windows
-    days: set[int]  # those that got a row or a label
-    last_step: int
-    last_edge: int  # of finality
-
-    def recompute_to(self, edge: int) -> Recomputed:
-        every = dataclasses.replace(self.begun, final_before=edge)
-        day, (low, high) = every.starts // DAY, sorted((self.last_edge, edge))
-        is_due = np.isin(day, [*self.days, *day[(every.ends > low) & (every.ends <= high)]])
-        plans = [every.take(run) for run in Runs.of_equal(is_due).slices() if is_due[run.start]]
-        return recompute(self.model, self, plans, (), edge)
-
-    def summarise(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
-        # No check reads the areas of a provisional window, and the spread of a closed window's scores is known.
-        needs_scores = (plan.ends <= plan.final_before) | (plan.ends > self.last_step)
-        parts = [
-            (self.rows.whole.summarise if needs_scores[run.start] else self._count)(plan.take(run))
-            for run in Runs.of_equal(needs_scores).slices()
-        ]
-        return Windows.concat([windows for windows, _ in parts]), Rejections.concat([own for _, own in parts])
-
-    def _count(self, plan: WindowPlan) -> tuple[Windows, Rejections]:
-        lighter = dataclasses.replace(plan, rows=plan.rows // _ROWS_PER_MERGED_ROW) if can_merge(self.model) else plan
-        counted, rejections = self.rows.counts.summarise(lighter)
-        stored = self.stored.starting_between(plan.starts[0], plan.ends[-1])
-        known, outlook = stored.indexes_by("start", "version"), counted.outlook.copy()
-        for (start, version, segment), own in counted.indexes_by("start", "version", "segment").items():
-            if segment is None:
-                outlook[own] = stored.outlook[known[start, version]]
-        return counted.replace(outlook=outlook, scoring=stored.scoring), rejections
+def _recompute(
+    model: Model, rows: Recounter, begun: WindowPlan, days: set[int], last_edge: int, edge: int
+) -> Recomputed:
+    """The windows of these days, and of the days on which finality has moved."""
+    every, (low, high) = dataclasses.replace(begun, final_before=edge), sorted((last_edge, edge))
+    day = every.starts // DAY
+    is_due = np.isin(day, [*days, *day[(every.ends > low) & (every.ends <= high)]])
+    plans = [every.take(run) for run in Runs.of_equal(is_due).slices() if is_due[run.start]]
+    return recompute(model, rows, plans, (), edge)
 
 
 def _steps(model: Model, now: int, events: TimeIndex) -> Ints:

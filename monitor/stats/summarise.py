@@ -15,7 +15,7 @@ from monitor.tables import Bools, Floats, Ints, Objects, Rows, Scoring, Windows
 from monitor.windows import NO_TIME
 
 _SYMMETRIC = ("roc_auc", "squared_error", "roc_auc_variance")  # the same for both of two classes
-_SCORE_COLUMNS = ("pr_auc", "log_error", "pr_auc_variance", "sketch", *_SYMMETRIC)
+SCORE_COLUMNS = ("pr_auc", "log_error", "pr_auc_variance", "sketch", *_SYMMETRIC)
 _UNDEFINED = {
     Scoring.PROBABILITY: (),
     Scoring.RAW: ("squared_error", "log_error"),
@@ -56,7 +56,7 @@ def with_scores(
     counted: Windows, scored: Sequence[int], tables_of: Callable[[int], ScoreTables], *, poolable_areas: bool = True
 ) -> Windows:
     """Fills in all that comes from score tables. A class left out of `scored` mirrors the other one."""
-    columns: dict[str, Any] = {name: getattr(counted, name).copy() for name in _SCORE_COLUMNS}
+    columns: dict[str, Any] = {name: getattr(counted, name).copy() for name in SCORE_COLUMNS}
     positive_unit, negative_unit = row_units(counted)
     is_raw = counted.scoring is Scoring.RAW
 
@@ -145,8 +145,9 @@ def _count(rows: Rows, runs: Runs) -> Windows:
         own_weight = counts.weight if rows.prediction_weight is None else tally.by_cell(rows.prediction_weight)
         columns["predicted"] = counts.sum_by_predicted(own_weight)
     if rows.assumed is not None:
-        columns["assumed"] = tally.by_predicted(rows.assumed * (1.0 if rows.weight is None else rows.weight))
-        columns["sourced"] = counted.labeled - runs.sum(rows.assumed)
+        assumed = rows.assumed if rows.copies is None else rows.assumed * rows.copies
+        columns["assumed"] = tally.by_predicted(assumed * (1.0 if rows.weight is None else rows.weight))
+        columns["sourced"] = counted.labeled - runs.sum(assumed)
     if rows.label_time is not None and rows.copies is None:
         delay = np.maximum(rows.label_time - rows.time, 0)  # 0 also where there is no label time
         columns["delay_count"] = runs.sum(rows.label_time != NO_TIME)

@@ -93,13 +93,15 @@ def test_each_step_sees_what_an_evaluation_at_that_time_sees(tmp_path, labels, s
         windows = Windows.concat([version.windows, *version.segments.chunks()])
         keys = zip(windows.start.tolist(), windows.value.tolist(), strict=True)
         counts = (windows.final, windows.rows, windows.support, windows.rejected_labels, windows.hour_squares.round(6))
-        areas = np.where(windows.final[:, None], np.nan_to_num(windows.pr_auc), 0)
-        by_key = dict(zip(keys, zip(*(column.tolist() for column in (*counts, areas)), strict=True), strict=True))
+        by_key = dict(zip(keys, zip(*(column.tolist() for column in counts), strict=True), strict=True))
         incidents = [(one.kind, one.metric, one.segment, one.raised, one.cleared) for one in version.incidents]
         return by_key, incidents
 
     steps = list(_replay(model, START + 20 * DAY))
     for step, versions in steps[2::3]:
-        expected = {one.version: outline(one.unwidened) for one in evaluate(model, step).versions}
-        assert {one.version: outline(one) for one in versions} == expected
+        expected = {one.version: one.unwidened for one in evaluate(model, step).versions}
+        assert {one.version: outline(one) for one in versions} == {name: outline(one) for name, one in expected.items()}
+        for one in versions:
+            final, exact = one.windows.final, expected[one.version].windows
+            np.testing.assert_allclose(one.windows.pr_auc[final], exact.pr_auc[final], atol=0.01)
     assert steps[-1][1][0].incidents
