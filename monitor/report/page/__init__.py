@@ -37,7 +37,7 @@ _IN_THIS_FOLDER = Directions("./", Path("recallwatch.yml"))
 
 
 def render_page(snapshot: Snapshot, query: Mapping[str, str] = {}, context: PageContext = _WITHOUT_A_DAEMON) -> str:
-    """docs/status-page.md lists what `query` may hold. The page says so where a value names nothing."""
+    """docs/dashboards.md lists what `query` may hold. The page says so where a value names nothing."""
     return _Page(snapshot, query, context).render()
 
 
