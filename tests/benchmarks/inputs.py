@@ -1,4 +1,4 @@
-"""The figures of docs/inputs.md: `python -m tests.benchmarks.inputs quiet|faults|peers`."""
+"""The figures on inputs in docs/methods.md: `python -m tests.benchmarks.inputs quiet|faults|peers`."""
 
 import argparse
 import json

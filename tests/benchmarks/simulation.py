@@ -1,4 +1,4 @@
-"""The tables of docs/alerting.md, from the product's own rules: python -m tests.benchmarks.simulation [--scale 0.1]"""
+"""The tables of docs/methods.md, from the product's own rules: python -m tests.benchmarks.simulation [--scale 0.1]"""
 
 import argparse
 import os

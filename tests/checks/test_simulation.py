@@ -1,4 +1,4 @@
-"""Quick slices of the simulation behind docs/alerting.md."""
+"""Quick slices of the simulation behind docs/methods.md."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""Clusters, uneven days, dips and drift. The first tests are quick slices of the simulation behind docs/alerting.md."""
+"""Clusters, uneven days, dips and drift. The first tests are quick slices of the simulation behind docs/methods.md."""
 
 import numpy as np
 import pytest
