@@ -28,7 +28,9 @@ if TYPE_CHECKING:
 
 OneModelOption = Annotated[
     str | None,
-    typer.Option("--model", metavar="NAME", help="The model, or a glob for one; required if there are several."),
+    typer.Option(
+        "--model", metavar="NAME", help="In a command about one model: its name or a glob, if there are several."
+    ),
 ]
 VersionOption = Annotated[str | None, typer.Option("--version", metavar="NAME", help="Only this version's rows.")]
 

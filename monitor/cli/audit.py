@@ -18,9 +18,8 @@ def command(
 ) -> None:
     """Write a report on whether each model was stable, and what to do if it was not.
 
-    report.html works offline and prints well. windows.csv has every window's metrics, and findings.json the verdicts
-    and advice. The state, if there is one, is only read: it supplies windows whose rows have expired, and the log of
-    alerts, revisions and config changes.
+    It writes the report as report.html, the metrics as windows.csv, and the verdicts as findings.json. If there is a
+    state, it reads the event log from it, and the windows whose rows have expired. It does not change the state.
 
     Example: recallwatch audit config.yml --out audits/q1 --from 2026-01-01 --to 2026-04-01
     """

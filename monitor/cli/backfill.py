@@ -12,7 +12,7 @@ def command(path: ConfigPath, model: ModelOption = None, start: FromOption = Non
 
     Example: recallwatch backfill recallwatch.yml > history.txt
 
-    Then: promtool tsdb create-blocks-from openmetrics --max-block-duration=744h history.txt DATA_FOLDER
+    Then load it: promtool tsdb create-blocks-from openmetrics --max-block-duration=744h history.txt DATA_FOLDER
     """
     from monitor.cli.selection import Selection
     from monitor.config import FileSet

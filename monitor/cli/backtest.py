@@ -14,7 +14,10 @@ def command(
 ) -> None:
     """Show when this config would have paged, seeing each label only once it had arrived.
 
-    Try a floor on the past before you go on call for it. Touches no state.
+    Use it to try a floor on the past before you go on call for it. It changes nothing.
+
+    It replays the end of every window, or of every day if windows are longer. Past 750 such steps it takes wider ones,
+    so an alert that a late label decided may be dated one step early or late.
 
     Example: recallwatch backtest recallwatch.yml
     """

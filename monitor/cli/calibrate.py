@@ -15,8 +15,8 @@ OutOption = Annotated[Path | None, typer.Option("--out", metavar="FILE", help="W
 def command(asked: Invocation, out: OutOption = None) -> "Finding":
     """Check whether the scores are true probabilities, and fit a map that makes them so.
 
-    Compares Platt scaling and isotonic regression by cross-validation, and confirms the winner on later windows.
-    Advises leaving the scores alone if neither helps.
+    It compares Platt scaling with isotonic regression by cross-validation, and confirms the winner on later windows.
+    If neither helps, it advises you to leave the scores alone.
 
     Example: recallwatch calibrate recallwatch.yml --out calibrator.json
     """

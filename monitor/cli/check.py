@@ -16,12 +16,10 @@ _MOST_LISTED = 20
 
 
 def command(config: ConfigPath, model: ModelOption = None, as_of: AsOfOption = None) -> None:
-    """Validate the config, read each source, and say what the floors will do. Touches no state.
+    """Validate the config, read each source, and say what the floors will do.
 
-    Warns when the baseline already fails a floor or is itself miscalibrated. Says how large a drop would page
-    after one window, and how soon a 10-point drop would.
-
-    Exits with 2 if the config or any model's input is bad, and otherwise with 0.
+    It says how large a drop would page after one window, and how soon a drop of 10 points would page. It warns if the
+    baseline already fails a floor or is miscalibrated. It changes nothing.
 
     Example: recallwatch check recallwatch.yml
     """

@@ -23,11 +23,11 @@ def command(
 ) -> "Finding":
     """Compare two versions or two periods, with an interval for each difference.
 
-    With no flags: the shadow against the live version; or the two newest versions; or, if there is only one,
-    everything outside the baseline against the baseline. Versions that scored the same ids are compared case by case.
+    By default it compares the shadow with the live version. Without a shadow, it compares the two newest versions. With
+    only one version, it compares the baseline with all other windows. Versions that scored the same ids are compared
+    case by case.
 
-    With --gate, exits with 3 if the candidate fails a floor or is clearly worse on a metric that has one, with 4 if
-    it cannot tell, and otherwise with 0.
+    With --gate, the candidate fails if it misses a floor, or is clearly worse on a metric that has a floor.
 
     Example: recallwatch compare recallwatch.yml --from 2026-05-01 --against-from 2026-04-01 --against-to 2026-05-01
     """

@@ -19,7 +19,7 @@ def command(
     """Print a Grafana dashboard as JSON, to import or provision.
 
     The data source, model and class are variables, so one dashboard serves every model. Panels that none of the
-    config's models has data for are left out. No source is read, and no secret is needed.
+    config's models has data for are left out. It reads no source and needs no secret.
 
     Example: recallwatch dashboard recallwatch.yml --view fleet > fleet.json
     """

@@ -11,10 +11,9 @@ if TYPE_CHECKING:
 def command(
     config: ConfigPath, as_of: AsOfOption = None, output: FormatOption = Format.table, model: ModelOption = None
 ) -> None:
-    """Compute every window from the sources and print it. Touches no state.
+    """Read the sources, and print each model's verdict and metrics.
 
-    Exits with 2 if a model is down, after printing the others; else with 3 if a floor is breached; else with 4 if it
-    cannot tell (a floor is unknown, the data is stale, or over 1% of recent rows were rejected); else with 0.
+    It neither reads nor writes the daemon's state. The exit status follows the verdict, so it can gate a release.
 
     Example: recallwatch evaluate recallwatch.yml --as-of 2026-06-01 --format json
     """

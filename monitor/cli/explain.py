@@ -27,9 +27,11 @@ def command(
 ) -> "Finding":
     """Say what changed, when, and how much of the drop it is.
 
-    Starts from the open incident, and looks for dead scores, a broken input, a new version or threshold, a segment that
-    fell, and a change of mix. It needs no labels. It searches the model's segments, its `inputs` and --columns; without
-    the last two, it picks columns itself.
+    It starts from the open incident. It looks for dead scores, a broken input, a new version or threshold, a segment
+    that fell, and a change in the mix of rows. It also works before the labels have arrived.
+
+    It searches the model's `segments`, its `inputs` and --columns. If you give neither of the last two, it picks
+    columns itself.
 
     Example: recallwatch explain recallwatch.yml --from 2026-04-01 --columns amount,device --rows wrong.csv
     """

@@ -10,13 +10,13 @@ from monitor.errors import InputError
 
 AsOf = Annotated[
     str | None,
-    typer.Option("--as-of", metavar="TIME", help="Take this as now. Stored windows keep the labels that came later."),
+    typer.Option("--as-of", metavar="TIME", help="Treat this time as now. Stored windows keep their later labels."),
 ]
 Events = Annotated[
     bool, typer.Option("--events", help="Print the event log: alerts, revisions, rows lost and config changes.")
 ]
 Archived = Annotated[
-    bool, typer.Option("--archived", help="Also the final windows stored under other classes, windows or time zones.")
+    bool, typer.Option("--archived", help="Add the final windows from before a change of classes, window or time zone.")
 ]
 
 

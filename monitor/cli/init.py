@@ -7,7 +7,7 @@ from monitor.cli.console import warn, working
 from monitor.errors import InputError
 
 _PLACES = "A file, folder, glob, Delta or Iceberg table, here or in an object store; or a database's URL."
-_TABLES = "The table at a database's URL. A second one has the outcomes."
+_TABLES = "The table to read from a database's URL. Give it twice if both sources are tables."
 
 
 def _column(flag: str, holds: str) -> Any:
@@ -20,26 +20,36 @@ def _reading(flag: str, metavar: str, says: str) -> Any:
 
 def command(
     predictions: Annotated[str, typer.Argument(metavar="PREDICTIONS", help=_PLACES)],
-    outcomes: Annotated[str | None, typer.Argument(metavar="[OUTCOMES]", help="The labels, if they are apart.")] = None,
+    outcomes: Annotated[
+        str | None, typer.Argument(metavar="[OUTCOMES]", help="The labels, if they are elsewhere.")
+    ] = None,
     tables: Annotated[list[str] | None, typer.Option("--table", metavar="TABLE", help=_TABLES)] = None,
     time: Annotated[str | None, _column("--time", "When each prediction was made.")] = None,
     score: Annotated[str | None, _column("--score", "The score, or the one column with all of a row's scores.")] = None,
-    predicted: Annotated[str | None, _column("--predicted", "The predicted class.")] = None,
+    predicted: Annotated[
+        str | None, _column("--predicted", "The predicted class, or a decision such as block or allow.")
+    ] = None,
     confidence: Annotated[str | None, _column("--confidence", "The probability of the predicted class.")] = None,
     label: Annotated[str | None, _column("--label", "The true class.")] = None,
     ids: Annotated[
-        list[str] | None, _column("--id", "What joins the two, as id or id=prediction_id. Repeatable.")
+        list[str] | None, _column("--id", "The id that joins the sources, as id or id=prediction_id. May be repeated.")
     ] = None,
-    time_format: Annotated[str | None, _reading("--time-format", "PATTERN", 'Such as "%d/%m/%Y %H:%M".')] = None,
-    decimal: Annotated[str | None, _reading("--decimal", "MARK", "A point or a comma.")] = None,
-    encoding: Annotated[str | None, _reading("--encoding", "NAME", "Such as windows-1252, gbk or utf-16.")] = None,
+    time_format: Annotated[
+        str | None, _reading("--time-format", "PATTERN", 'How times are written, such as "%d/%m/%Y %H:%M".')
+    ] = None,
+    decimal: Annotated[str | None, _reading("--decimal", "MARK", "The decimal mark: a point or a comma.")] = None,
+    encoding: Annotated[
+        str | None, _reading("--encoding", "NAME", "The encoding, such as windows-1252 or utf-16.")
+    ] = None,
     sheet: Annotated[str | None, _reading("--sheet", "NAME", "The sheet of a workbook.")] = None,
 ) -> None:
     """Print a commented, working config, inferred from the data.
 
     It finds the columns and classes, picks a window with enough cases, measures how late labels are, and proposes
     floors that the baseline passes. What the data cannot tell, such as the threshold in production, is marked GUESS.
-    It runs the config before it prints it, and says on stderr what it found.
+
+    It tries the config first, and says on stderr what it found. It prints no config that would reject over 5% of the
+    rows. A password in a URL is printed as a variable.
 
     Example: recallwatch init scored.parquet outcomes.csv > recallwatch.yml
     """

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
 def command(asked: Invocation) -> "Finding":
     """Check whether the baseline can be believed.
 
-    Looks for rows shared between the sets, times on the wrong side of the prediction, a feature that gives the label
-    away, and gaps between training, test and live scores. It can check most with `leakage.train` in the config and a
-    test set as the `baseline`.
+    It looks for rows that the training and test sets share, labels dated before their prediction, and features that
+    give the label away or came too late. It also compares the training, test and live scores. It can check the most if
+    the config has `leakage.train`, and a test set as the `baseline`.
 
     Example: recallwatch leakage recallwatch.yml --format json
     """

@@ -28,10 +28,10 @@ ClassOption = Annotated[str | None, typer.Option("--class", metavar="NAME", help
 FromOption = Annotated[str | None, typer.Option("--from", metavar="TIME", help="Only predictions from this time on.")]
 ToOption = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Only predictions before this time.")]
 AsOfOption = Annotated[
-    str | None, typer.Option("--as-of", metavar="TIME", help="Take this as now, and see only what came before it.")
+    str | None, typer.Option("--as-of", metavar="TIME", help="Treat this time as now, and ignore later data.")
 ]
 ListenOption = Annotated[
-    str | None, typer.Option("--listen", metavar="ADDR", help="Host and port, such as 127.0.0.1:21937.")
+    str | None, typer.Option("--listen", metavar="ADDR", help="The host and port to serve on, such as 127.0.0.1:21937.")
 ]
 
 

@@ -21,10 +21,8 @@ def command(
 ) -> None:
     """Print Prometheus alert rules for the config's models.
 
-    A breached floor pages. Drift opens a ticket, and so does whatever would keep a breach from being seen.
-    Each alert says what was seen, carries its model's `labels`, and links to the status page and the runbook.
-    The rules also cover models that are added later, unless you choose some with --model.
-    No source is read, and no secret is needed.
+    Each alert says what was seen, carries its model's `labels`, and links to the status page and the runbook. The rules
+    also cover models that are added later, unless you choose some with --model. It reads no source and needs no secret.
 
     Example: recallwatch rules recallwatch.yml > rules.yml
     """

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Once = Annotated[bool, typer.Option("--once", help="Refresh the state one time, print the results and exit.")]
 Rebuild = Annotated[
     bool,
-    typer.Option("--rebuild", help="With --once: take the sources as they are, and drop what they no longer have."),
+    typer.Option("--rebuild", help="Read the sources anew, and delete the results of rows that they have lost."),
 ]
 RebuildFrom = Annotated[
     str | None,
@@ -40,14 +40,13 @@ def command(
 ) -> None:
     """Run the daemon: refresh each model on its schedule, and serve gauges and a status page.
 
-    It serves /metrics, /api/v1/results and / on 127.0.0.1:21937, and keeps its results in the config's `state`.
-    It takes up changes to the config, certificates and credentials by itself, and at once on SIGHUP.
-    SIGTERM or Ctrl-C stops it.
+    It serves the status page at /, the gauges at /metrics and the JSON at /api/v1/results. It keeps its results in the
+    config's `state`. It reloads a changed config, certificate or secret by itself, and at once on SIGHUP. SIGTERM or
+    Ctrl-C stops it.
 
-    With --once it suits cron and CI, and takes --model and --format. It then exits 2 if a model is down or could not
-    be stored, 3 if a floor is breached, 4 if it cannot tell, and else 0.
+    With --once it suits cron and CI. The options --model, --format and --rebuild work only with --once.
 
-    --rebuild without --from or --to also drops all the history that the sources have let expire.
+    Take care with --rebuild. Without --from or --to, it deletes all the history that the sources no longer hold.
 
     Example: recallwatch run recallwatch.yml --listen 127.0.0.1:9000
     """

@@ -32,8 +32,9 @@ def command(
 ) -> None:
     """Pick unlabelled rows to review, with the weights that make recall measurable.
 
-    Likely misses are picked more often. Says what interval on recall to expect and how to feed the answers back, on
-    stderr if the rows are CSV. Asking twice gives the same rows, and a period with reviews is not sampled again.
+    It picks likely misses more often. It also says how precise the recall will be, and how to feed the answers back.
+    With CSV output, that advice goes to stderr. Asking twice gives the same rows, and a period that already has
+    reviews is not sampled again.
 
     Example: recallwatch sample recallwatch.yml --rows 500 --from 2026-04-06 --to 2026-04-13 --format csv > review.csv
     """

@@ -16,8 +16,9 @@ ByOption = Annotated[
 def command(asked: Invocation, by: ByOption = None) -> "Finding":
     """Advise a threshold that keeps every floor with a margin, or say that none does.
 
-    Of those that hold it has the best F1, or the lowest cost if `costs` are set. Replays the alert rule with it, and
-    prints the lines for the config and the tickets that the change will open.
+    Among the thresholds that keep the floors, it picks the one with the best F1, or the lowest cost if `costs` are set.
+    It replays the alert rule with that threshold. It prints the lines for the config, and the tickets that the change
+    will open.
 
     Example: recallwatch threshold recallwatch.yml --from 2026-04-01
     """

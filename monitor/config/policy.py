@@ -25,8 +25,13 @@ CeilingMetric = Annotated[str, _one_of([metric.name for metric in CLASS_METRICS 
 
 
 class Floor(Section):
-    limit: Share
-    rule: Literal["evidence", "independent", "plain"] = "evidence"
+    limit: Share = Field(description="The lowest value that you accept.")
+    rule: Literal["evidence", "independent", "plain"] = Field(
+        "evidence",
+        description="`evidence` pages when chance cannot explain the misses. `independent` does the same but takes "
+        "all rows as independent, so it pages sooner and can page on one bad day. `plain` compares each "
+        "window with the limit.",
+    )
 
     @property
     def plain(self) -> bool:
@@ -43,14 +48,16 @@ OverallFloors = dict[OverallMetric, Annotated[Floor, BeforeValidator(_floor)]]
 
 
 class SegmentFloors(Section):
-    segment: Name
-    values: SegmentValues = ()  # none: every value of the column
-    floors: Floors
+    segment: Name = Field(description="A column that is listed in `segments`.")
+    values: SegmentValues = Field(
+        (), description="The values that get these floors. By default every value does.", examples=["[fr, de]"]
+    )
+    floors: Floors = Field(description="The floors, written like those of the model.")
 
 
 class TimeRange(Section):
-    start: Instant = Field(alias="from")
-    end: Instant = Field(alias="to")
+    start: Instant = Field(alias="from", description="The start of the baseline.")
+    end: Instant = Field(alias="to", description="The end of the baseline, which is not included.")
 
     @model_validator(mode="after")
     def _runs_forwards(self) -> Self:
@@ -62,17 +69,21 @@ class TimeRange(Section):
 class Costs(Section):
     """Of two classes, the positive one's misses and false alarms. Of more, any class's."""
 
-    false_negative: Amount = 0.0
-    false_positive: Amount = 0.0
+    false_negative: Amount = Field(0.0, description="The cost of a missed case.")
+    false_positive: Amount = Field(0.0, description="The cost of a false alarm.")
 
 
 class Audit(Section):
-    every: Period
-    out: Location
+    every: Period = Field(description="The length of the period that each audit covers.", examples=["1mo"])
+    out: Location = Field(description="The folder that the reports go to.")
 
 
 class Leakage(Section):
-    train: Table | None = None
-    validation: Table | None = None
-    features: Names = ()  # none: every column that has no other role
-    feature_times: Names = ()
+    train: Table | None = Field(None, description="The training set.")
+    validation: Table | None = Field(None, description="The validation set.")
+    features: Names = Field(
+        (),
+        description="The columns that might give the label away. By default these are the segments and the first 50 "
+        "columns that have no other role.",
+    )
+    feature_times: Names = Field((), description="Columns that say when the value of a feature became known.")

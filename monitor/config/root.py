@@ -16,20 +16,25 @@ from monitor.errors import InputError
 DEFAULT_ADDRESS = Address("127.0.0.1", 21937)
 
 
-def _from_environment(name: str) -> Any:
+def _from_environment(name: str, **documentation: Any) -> Any:
     """A default that a deployment can give without editing its user's config."""
-    return Field(default_factory=lambda: os.environ.get(name) or None, validate_default=True)
+    return Field(default_factory=lambda: os.environ.get(name) or None, validate_default=True, **documentation)
 
 
 class Tls(Section):
-    cert: Location
-    key: Location
+    cert: Location = Field(description="The PEM file with the certificate, followed by its chain.")
+    key: Location = Field(description="The PEM file with the private key.")
 
 
 class Auth(Section):
-    bearer_token: Secret | None = Field(None, repr=False)
-    username: Name | None = None
-    password: Secret | None = Field(None, repr=False)
+    bearer_token: Secret | None = Field(
+        None,
+        repr=False,
+        description="The token that Prometheus sends and that people sign in with.",
+        examples=["${file:token}"],
+    )
+    username: Name | None = Field(None, description="The user name for HTTP basic authentication, in place of a token.")
+    password: Secret | None = Field(None, repr=False, description="The password that goes with `username`.")
 
     @model_validator(mode="after")
     def _has_one_scheme(self) -> Self:
@@ -41,15 +46,43 @@ class Auth(Section):
 class Settings(Section):
     """What holds for the whole daemon."""
 
-    state: Location = Field("state", validate_default=True, repr=False)
-    row_store: Location = Field(None, validate_default=True)
-    listen: Listen = DEFAULT_ADDRESS
-    log_format: Literal["text", "json"] = "text"
-    tls: Tls | None = None
-    auth: Auth | None = None
-    external_url: WebAddress | None = _from_environment("RECALLWATCH_EXTERNAL_URL")
-    command_prefix: Name | None = _from_environment("RECALLWATCH_COMMAND_PREFIX")
-    runbook_url: Name | None = None
+    state: Location = Field(
+        "state",
+        validate_default=True,
+        repr=False,
+        description="Where the daemon keeps its results: a folder for a SQLite file, or a `postgresql://` URL.",
+    )
+    row_store: Location = Field(
+        None,
+        validate_default=True,
+        description="The local folder in which the daemon keeps the rows that it has read. By default it is `rows` in "
+        "the state folder, or beside the config if `state` is a URL.",
+    )
+    listen: Listen = Field(
+        DEFAULT_ADDRESS,
+        description="The address at which the daemon serves its gauges and its status page.",
+        examples=["'[::]:21937'"],
+    )
+    log_format: Literal["text", "json"] = Field("text", description="How the daemon writes its log.")
+    tls: Tls | None = Field(None, description="Makes the daemon serve HTTPS.")
+    auth: Auth | None = Field(None, description="Makes the daemon ask for a token or a password.")
+    external_url: WebAddress | None = _from_environment(
+        "RECALLWATCH_EXTERNAL_URL",
+        description="The address at which people open the status page. Alerts and dashboards link to it. By default "
+        "it is `$RECALLWATCH_EXTERNAL_URL`, or else it follows from `listen`.",
+        examples=["https://monitoring.example.com/recallwatch/"],
+    )
+    command_prefix: Name | None = _from_environment(
+        "RECALLWATCH_COMMAND_PREFIX",
+        description="Text to put before the commands that alerts and the status page suggest, so that they run where "
+        "the config is. By default it is `$RECALLWATCH_COMMAND_PREFIX`.",
+        examples=["kubectl exec recallwatch-0 --"],
+    )
+    runbook_url: Name | None = Field(
+        None,
+        description="The runbook that alerts link to. By default the daemon serves it, so set this to a copy if you "
+        "want to read it while the daemon is down.",
+    )
 
     @field_validator("state")
     @classmethod
@@ -77,9 +110,9 @@ class BrokenModel:
 
 
 class Config(Settings):
-    """Put together from parts that were each validated."""
+    """Put together from parts that were each validated. `models` holds those that can be used."""
 
-    models: dict[str, Model]  # those that can be used
+    models: dict[str, Model] = Field(description="The models to watch, each under its name.")
     _broken: dict[str, BrokenModel]
     _written: WrittenConfig
 

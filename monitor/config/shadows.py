@@ -10,9 +10,13 @@ from monitor.windows import EARLIEST, LATEST, Span
 
 
 class Shadow(Section):
-    version: Annotated[Name, AfterValidator(lambda name: unicodedata.normalize("NFC", name.strip()))]
-    start: Instant | None = Field(None, alias="from")  # when it stopped deciding
-    end: Instant | None = Field(None, alias="until")  # when it went live
+    version: Annotated[Name, AfterValidator(lambda name: unicodedata.normalize("NFC", name.strip()))] = Field(
+        description="The version, as the `version` column spells it."
+    )
+    start: Instant | None = Field(
+        None, alias="from", description="When the version stopped deciding and became a shadow."
+    )
+    end: Instant | None = Field(None, alias="until", description="When the version went live.")
 
     @property
     def span(self) -> Span:

@@ -12,6 +12,7 @@ def _one_or_by_class(value: Any) -> Any:
     return TypeAdapter(dict[Name, Name] if isinstance(value, dict) else Name).validate_python(value)
 
 
+ColumnName = Annotated[Name, "the name of a column, or a path into one"]
 # One column that holds all of a row's values, or a column for each class.
 ByClass = Annotated[str | dict[str, str], PlainValidator(_one_or_by_class)]
 
@@ -20,17 +21,44 @@ class Table(SourceConfig):
     """Rows with a model's output or their labels. In a test, training or validation set, a column that is left out
     has the name that it has in the predictions or outcomes."""
 
-    id: Names = ()
-    time: Name | None = None
-    score: Name | None = None
-    scores: ByClass = Field(default_factory=dict)
-    predicted: ByClass | None = None
-    confidence: Name | None = None
-    version: Name | None = None
-    weight: Name | None = None
-    cluster: Name | None = None
-    label: ByClass | None = None
-    label_time: Name | None = None
+    id: Names = Field(
+        (),
+        description="What identifies a prediction. It is required with `outcomes`. It also makes a repeated row count "
+        "once.",
+        examples=["[order_id, line]"],
+    )
+    time: ColumnName | None = Field(None, description="When the prediction was made.")
+    score: ColumnName | None = Field(
+        None, description="For two classes, the score of the `positive` class.", examples=["output.proba[1]"]
+    )
+    scores: ByClass = Field(
+        default_factory=dict,
+        description="The scores of all classes, in place of `score`.",
+        examples=["{cat: p_cat, dog: p_dog}"],
+    )
+    predicted: ByClass | None = Field(
+        None,
+        description="The class that the model chose. It takes the place of `threshold`. Only a multi-label model may "
+        "have a column for each class.",
+    )
+    confidence: ColumnName | None = Field(
+        None, description="The probability of the class in `predicted`, if the log has no other score."
+    )
+    version: ColumnName | None = Field(
+        None, description="The version of the model. Each version gets metrics and a baseline of its own."
+    )
+    weight: ColumnName | None = Field(None, description="How much the row counts, from 0 up.")
+    cluster: ColumnName | None = Field(
+        None,
+        description="What related rows share, such as a card number. Their cases are then not taken as independent "
+        "evidence. A row with an empty value belongs to no cluster.",
+    )
+    label: ByClass | None = Field(
+        None,
+        description="The true class, if it is in the same table. Only a multi-label model may have a column for each "
+        "class.",
+    )
+    label_time: ColumnName | None = Field(None, description="When `label` became known.")
 
     @property
     def label_columns(self) -> list[str]:
@@ -54,7 +82,7 @@ class Table(SourceConfig):
 
 
 class Predictions(Table):
-    time: Name
+    time: ColumnName = Field(description="When the prediction was made. This decides the row's window.")
 
     @model_validator(mode="after")
     def _has_an_output(self) -> Self:
@@ -68,7 +96,16 @@ class Predictions(Table):
 
 
 class Outcomes(SourceConfig):
-    id: Names = Field(min_length=1)
-    label: ByClass
-    time: Name | None = None
-    weight: Name | None = None
+    id: Names = Field(
+        min_length=1,
+        description="What matches the `id` of a prediction. Several columns must be in the same order as there.",
+    )
+    label: ByClass = Field(description="The true class. Only a multi-label model may have a column for each class.")
+    time: ColumnName | None = Field(
+        None, description="When the label became known. Of several outcomes for one id, the latest counts."
+    )
+    weight: ColumnName | None = Field(
+        None,
+        description="Multiplies the weight of the prediction. If you review a sample, it is 1 over the chance of "
+        "being reviewed.",
+    )

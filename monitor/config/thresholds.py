@@ -30,11 +30,19 @@ def _score(value: Any) -> float:
 
 
 class Threshold(Section):
-    value: Annotated[float, PlainValidator(_score)]
-    start: Instant | None = Field(None, alias="from")
-    where: dict[Name, SegmentValues] = Field(default_factory=dict)  # by column, the values that it applies to
-    version: Names = ()
-    class_name: Name | None = Field(None, alias="class")
+    value: Annotated[float, PlainValidator(_score)] = Field(description="The score from which the class is predicted.")
+    start: Instant | None = Field(
+        None,
+        alias="from",
+        description="Applies the entry to predictions from this time on, so that a change does not rewrite the past.",
+    )
+    where: dict[Name, SegmentValues] = Field(
+        default_factory=dict,
+        description="Applies the entry to rows that have one of the given values in each given column.",
+        examples=["{region: [eu, uk]}"],
+    )
+    version: Names = Field((), description="Applies the entry to these versions only.")
+    class_name: Name | None = Field(None, alias="class", description="Applies the entry to this class only.")
 
     @property
     def is_general(self) -> bool:

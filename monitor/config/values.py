@@ -48,6 +48,8 @@ class Misfit(ValueError):
 
 
 class Section(BaseModel):
+    """Each field's description and examples, which are YAML, become its entry in docs/config.md."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, arbitrary_types_allowed=True, defer_build=True)
 
     @model_validator(mode="before")
