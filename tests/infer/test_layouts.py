@@ -11,6 +11,7 @@ from monitor.windows import clock
 from tests.infer import layouts as logs
 from tests.infer.layouts import BATCHES, BINARY, IDS, REQUESTS, TAG_LISTS, TAGS, THREE, P, each, flat, outcomes, save
 from tests.infer.scoring import assert_right, init, load
+from tests.servers.programs import require_driver
 
 SENTIMENT = BINARY.named("NEGATIVE", "POSITIVE")
 NUMBERED = THREE.named(0, 1, 2)
@@ -21,7 +22,7 @@ def by_name(cases):
 
 
 def as_delta(file):
-    deltalake, rows = pytest.importorskip("deltalake"), pq.read_table(file)
+    deltalake, rows = require_driver("deltalake"), pq.read_table(file)
     deltalake.write_deltalake("table", rows.slice(0, 9), partition_by=["date"])
     deltalake.write_deltalake("table", rows, mode="overwrite")
     return "table"

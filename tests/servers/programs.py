@@ -25,11 +25,12 @@ def require_driver(module):
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError:
-        return missing(f"the Python package {module}")
+        return missing(f"the Python package {module}", remedy="make test")
 
 
-def missing(what):
-    reason = f"{what} is not installed (.ci/install and `make test` install everything)"
+def missing(what, remedy=".ci/install"):
+    """Every test that lacks a server, a program or a driver ends here."""
+    reason = f"{what} is not installed. To install it, run {remedy}"
     if os.environ.get("RECALLWATCH_REQUIRE_SERVERS") == "1":
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)
