@@ -93,87 +93,90 @@ Inputs = Annotated[Literal["auto"] | tuple[str, ...], PlainValidator(_auto_or_co
 
 class Model(Section):
     timezone: Zone = Field(
-        ZoneInfo("UTC"),
+        default=ZoneInfo("UTC"),
         description="The time zone of the windows, and of any time that has no offset.",
         examples=["Europe/Paris"],
     )
     multi_label: bool = Field(
-        False, description="Whether a row may have any number of the classes. See docs/models.md."
+        default=False, description="Whether a row may have any number of the classes. See docs/models.md."
     )
     predictions: Predictions = Field(description="Where the predictions are, and what their columns are called.")
     outcomes: Outcomes | None = Field(
-        None, description="Where the labels are. It is required unless `predictions` has `label`."
+        default=None, description="Where the labels are. It is required unless `predictions` has `label`."
     )
     classes: Names = Field(
-        (),
+        default=(),
         validate_default=True,
         description="The names of the classes. By default they are the keys of `scores`, or else 0 and 1.",
         examples=["[legit, fraud]"],
     )
     positive: Name | None = Field(
-        None, description="For two classes, the one that `score` belongs to. By default it is the class 1."
+        default=None, description="For two classes, the one that `score` belongs to. By default it is the class 1."
     )
     score_kind: Literal["probability", "raw"] = Field(
-        "probability", description="Use `raw` for scores that are not probabilities, such as logits, margins or points."
+        default="probability",
+        description="Use `raw` for scores that are not probabilities, such as logits, margins or points.",
     )
     lower_is_positive: bool = Field(
-        False, description="For raw scores, whether a lower score makes the class more likely."
+        default=False, description="For raw scores, whether a lower score makes the class more likely."
     )
     threshold: Thresholds = Field(
-        (),
+        default=(),
         description="A score at or above this predicts the class. Give the value that production uses. It is required "
         "with `score`, unless the log has `predicted`.",
         examples=["0.31"],
     )
     shadow: Shadows = Field(
-        (),
+        default=(),
         description="Versions that score but do not decide. They raise no alerts. See docs/versions.md.",
         examples=["v2"],
     )
     inputs: Inputs = Field(
-        (),
+        default=(),
         description="The model's input columns. One that breaks opens a ticket. `auto` takes every plain column that "
         "has no other role.",
         examples=["[amount, device]"],
     )
-    window: Period = Field(Width(DAY), description="The length of a window.", examples=["1h"])
-    refresh: Interval = Field(5 * MINUTE, description="How often the daemon looks for new rows. The least is `1s`.")
-    reconcile: Interval = Field(
-        DAY, description="How often a database is read in full, to find old rows that have changed."
+    window: Period = Field(default=Width(DAY), description="The length of a window.", examples=["1h"])
+    refresh: Interval = Field(
+        default=5 * MINUTE, description="How often the daemon looks for new rows. The least is `1s`."
     )
-    timeout: Interval = Field(10 * MINUTE, description="The longest that one read of the sources may take.")
+    reconcile: Interval = Field(
+        default=DAY, description="How often a database is read in full, to find old rows that have changed."
+    )
+    timeout: Interval = Field(default=10 * MINUTE, description="The longest that one read of the sources may take.")
     stale_after: Interval | None = Field(
-        None,
+        default=None,
         description="How long the predictions may stop before the data counts as stale. By default it is three "
         "windows.",
     )
     labels_complete_after: Duration | None = Field(
-        None,
+        default=None,
         description="How long labels take to arrive. This decides when a window is final. It is required with "
         "`outcomes`, `label_time` or `unlabeled_as`. Without it, a closed window is final once every row "
         "has a label.",
         examples=["45d"],
     )
     unlabeled_as: Name | None = Field(
-        None,
+        default=None,
         description="The class of the rows that still have no label when their window is final. With `multi_label` it "
         "can only be `none`.",
         examples=["legit"],
     )
     baseline: TimeRange | Table | None = Field(
-        None,
+        default=None,
         description="The period or the test set that shows how the model does when all is well. By default it is the "
         "first 28 days of final windows.",
         examples=["{from: 2026-01-05, to: 2026-02-02}"],
     )
     segments: Names = Field(
-        (),
+        default=(),
         max_length=limits.SEGMENT_COLUMNS,
         description="Columns whose values each get metrics of their own.",
         examples=["[region]"],
     )
     max_segment_values: Count = Field(
-        100,
+        default=100,
         description="How many values of a segment column are kept in each window. The smallest values are merged "
         "into `(other)`, unless a floor names them.",
     )
@@ -187,14 +190,16 @@ class Model(Section):
         description="Floors on the model as a whole. The only such metric is `accuracy`.",
         examples=["{accuracy: 0.9}"],
     )
-    segment_floors: tuple[SegmentFloors, ...] = Field((), description="Floors that values of a segment must each meet.")
+    segment_floors: tuple[SegmentFloors, ...] = Field(
+        default=(), description="Floors that values of a segment must each meet."
+    )
     ceilings: dict[Name, dict[CeilingMetric, Share]] = Field(
         default_factory=dict,
         description="The highest calibration error that you accept, by class. A breach opens a ticket.",
         examples=["{fraud: {ece: 0.05}}"],
     )
     fixes: _Instants = Field(
-        (),
+        default=(),
         description="The times at which a fix went live. Each one closes the open incidents and starts the evidence "
         "afresh.",
         examples=["[2026-05-02]"],
@@ -205,7 +210,8 @@ class Model(Section):
         examples=["{amount: [2026-05-02]}"],
     )
     costs: Costs | None = Field(
-        None, description="What errors cost. With costs, `recallwatch threshold` looks for the cheapest threshold."
+        default=None,
+        description="What errors cost. With costs, `recallwatch threshold` looks for the cheapest threshold.",
     )
     labels: dict[Name, Name] = Field(
         default_factory=dict,
@@ -214,11 +220,13 @@ class Model(Section):
         examples=["{team: risk}"],
     )
     runbook_url: Name | None = Field(
-        None,
+        default=None,
         description="The runbook that this model's alerts link to, in place of the top-level one. Each alert adds its "
         "name as the anchor.",
     )
-    audit: Audit | None = Field(None, description="Makes the daemon write audits on a schedule. See docs/audits.md.")
+    audit: Audit | None = Field(
+        default=None, description="Makes the daemon write audits on a schedule. See docs/audits.md."
+    )
     leakage: Leakage = Field(default_factory=Leakage, description="More data for `recallwatch leakage` to check.")
     _name: str = ""
     _question: "Question | None" = None

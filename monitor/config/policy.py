@@ -27,7 +27,7 @@ CeilingMetric = Annotated[str, _one_of([metric.name for metric in CLASS_METRICS 
 class Floor(Section):
     limit: Share = Field(description="The lowest value that you accept.")
     rule: Literal["evidence", "independent", "plain"] = Field(
-        "evidence",
+        default="evidence",
         description="`evidence` pages when chance cannot explain the misses. `independent` does the same but takes "
         "all rows as independent, so it pages sooner and can page on one bad day. `plain` compares each "
         "window with the limit.",
@@ -50,7 +50,7 @@ OverallFloors = dict[OverallMetric, Annotated[Floor, BeforeValidator(_floor)]]
 class SegmentFloors(Section):
     segment: Name = Field(description="A column that is listed in `segments`.")
     values: SegmentValues = Field(
-        (), description="The values that get these floors. By default every value does.", examples=["[fr, de]"]
+        default=(), description="The values that get these floors. By default every value does.", examples=["[fr, de]"]
     )
     floors: Floors = Field(description="The floors, written like those of the model.")
 
@@ -69,8 +69,8 @@ class TimeRange(Section):
 class Costs(Section):
     """Of two classes, the positive one's misses and false alarms. Of more, any class's."""
 
-    false_negative: Amount = Field(0.0, description="The cost of a missed case.")
-    false_positive: Amount = Field(0.0, description="The cost of a false alarm.")
+    false_negative: Amount = Field(default=0.0, description="The cost of a missed case.")
+    false_positive: Amount = Field(default=0.0, description="The cost of a false alarm.")
 
 
 class Audit(Section):
@@ -79,11 +79,11 @@ class Audit(Section):
 
 
 class Leakage(Section):
-    train: Table | None = Field(None, description="The training set.")
-    validation: Table | None = Field(None, description="The validation set.")
+    train: Table | None = Field(default=None, description="The training set.")
+    validation: Table | None = Field(default=None, description="The validation set.")
     features: Names = Field(
-        (),
+        default=(),
         description="The columns that might give the label away. By default these are the segments and the first 50 "
         "columns that have no other role.",
     )
-    feature_times: Names = Field((), description="Columns that say when the value of a feature became known.")
+    feature_times: Names = Field(default=(), description="Columns that say when the value of a feature became known.")

@@ -28,13 +28,15 @@ class Tls(Section):
 
 class Auth(Section):
     bearer_token: Secret | None = Field(
-        None,
+        default=None,
         repr=False,
         description="The token that Prometheus sends and that people sign in with.",
         examples=["${file:token}"],
     )
-    username: Name | None = Field(None, description="The user name for HTTP basic authentication, in place of a token.")
-    password: Secret | None = Field(None, repr=False, description="The password that goes with `username`.")
+    username: Name | None = Field(
+        default=None, description="The user name for HTTP basic authentication, in place of a token."
+    )
+    password: Secret | None = Field(default=None, repr=False, description="The password that goes with `username`.")
 
     @model_validator(mode="after")
     def _has_one_scheme(self) -> Self:
@@ -47,25 +49,25 @@ class Settings(Section):
     """What holds for the whole daemon."""
 
     state: Location = Field(
-        "state",
+        default="state",
         validate_default=True,
         repr=False,
         description="Where the daemon keeps its results: a folder for a SQLite file, or a `postgresql://` URL.",
     )
     row_store: Location = Field(
-        None,
+        default=None,
         validate_default=True,
         description="The local folder in which the daemon keeps the rows that it has read. By default it is `rows` in "
         "the state folder, or beside the config if `state` is a URL.",
     )
     listen: Listen = Field(
-        DEFAULT_ADDRESS,
+        default=DEFAULT_ADDRESS,
         description="The address at which the daemon serves its gauges and its status page.",
         examples=["'[::]:21937'"],
     )
-    log_format: Literal["text", "json"] = Field("text", description="How the daemon writes its log.")
-    tls: Tls | None = Field(None, description="Makes the daemon serve HTTPS.")
-    auth: Auth | None = Field(None, description="Makes the daemon ask for a token or a password.")
+    log_format: Literal["text", "json"] = Field(default="text", description="How the daemon writes its log.")
+    tls: Tls | None = Field(default=None, description="Makes the daemon serve HTTPS.")
+    auth: Auth | None = Field(default=None, description="Makes the daemon ask for a token or a password.")
     external_url: WebAddress | None = _from_environment(
         "RECALLWATCH_EXTERNAL_URL",
         description="The address at which people open the status page. Alerts and dashboards link to it. By default "
@@ -79,7 +81,7 @@ class Settings(Section):
         examples=["kubectl exec recallwatch-0 --"],
     )
     runbook_url: Name | None = Field(
-        None,
+        default=None,
         description="The runbook that alerts link to. By default the daemon serves it, so set this to a copy if you "
         "want to read it while the daemon is down.",
     )

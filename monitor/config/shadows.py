@@ -14,9 +14,9 @@ class Shadow(Section):
         description="The version, as the `version` column spells it."
     )
     start: Instant | None = Field(
-        None, alias="from", description="When the version stopped deciding and became a shadow."
+        default=None, alias="from", description="When the version stopped deciding and became a shadow."
     )
-    end: Instant | None = Field(None, alias="until", description="When the version went live.")
+    end: Instant | None = Field(default=None, alias="until", description="When the version went live.")
 
     @property
     def span(self) -> Span:

@@ -52,49 +52,50 @@ def _url(url: str, info: ValidationInfo) -> str:
 
 class SourceConfig(Section):
     path: Location | None = Field(
-        None,
+        default=None,
         description="A file, folder, glob, Delta table or Iceberg table. It may start with `s3://`, `gs://` or "
         "`abfss://`.",
         examples=["logs/*.jsonl.gz"],
     )
     url: Annotated[Name, AfterValidator(_url)] | None = Field(
-        None,
+        default=None,
         repr=False,
         description="The SQLAlchemy URL of a database. Give `table` or `query` with it. Paths in its options must be "
         "absolute.",
         examples=["postgresql://me:${PASSWORD}@db/logs"],
     )
     frame: Annotated[Frame, PlainValidator(_frame)] | None = Field(
-        None, repr=False, description="A DataFrame. Only the Python API can give one."
+        default=None, repr=False, description="A DataFrame. Only the Python API can give one."
     )
     catalog: Annotated[Catalog, PlainValidator(parse_catalog)] | None = Field(
-        None, description="The Iceberg catalog that holds `table`: its name, its URI, or its pyiceberg properties."
+        default=None,
+        description="The Iceberg catalog that holds `table`: its name, its URI, or its pyiceberg properties.",
     )
-    table: Name | None = Field(None, description="The table to read from `url` or `catalog`.")
+    table: Name | None = Field(default=None, description="The table to read from `url` or `catalog`.")
     query: Name | None = Field(
-        None,
+        default=None,
         description="SQL whose result is read in place of a table. Over files it is DuckDB's SQL, and the files are "
         "called `source`.",
         examples=["SELECT * FROM source WHERE env = 'prod'"],
     )
     time_format: Name | None = Field(
-        None,
+        default=None,
         description="How times are written, if the data does not show it: a strptime pattern, `epoch_s`, `epoch_ms`, "
         "`epoch_us`, `epoch_ns`, `epoch_days` or `excel`.",
         examples=['"%d/%m/%Y %H:%M"'],
     )
     encoding: Annotated[Name, AfterValidator(_encoding)] | None = Field(
-        None, description="The encoding of text files that are not UTF-8.", examples=["windows-1252"]
+        default=None, description="The encoding of text files that are not UTF-8.", examples=["windows-1252"]
     )
     delimiter: Annotated[str, PlainValidator(_delimiter)] | None = Field(
-        None,
+        default=None,
         description="The character between fields, or the word `tab`. Commas, semicolons, tabs and bars are detected.",
         examples=['" "'],
     )
     decimal: Literal[".", ","] | None = Field(
-        None, description="The decimal mark, if the file does not show what a number such as 1,234 means."
+        default=None, description="The decimal mark, if the file does not show what a number such as 1,234 means."
     )
-    sheet: Name | None = Field(None, description="The sheet of a workbook, if several sheets have the columns.")
+    sheet: Name | None = Field(default=None, description="The sheet of a workbook, if several sheets have the columns.")
 
     @model_validator(mode="after")
     def _has_one_place(self) -> Self:

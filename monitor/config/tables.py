@@ -22,14 +22,14 @@ class Table(SourceConfig):
     has the name that it has in the predictions or outcomes."""
 
     id: Names = Field(
-        (),
+        default=(),
         description="What identifies a prediction. It is required with `outcomes`. It also makes a repeated row count "
         "once.",
         examples=["[order_id, line]"],
     )
-    time: ColumnName | None = Field(None, description="When the prediction was made.")
+    time: ColumnName | None = Field(default=None, description="When the prediction was made.")
     score: ColumnName | None = Field(
-        None, description="For two classes, the score of the `positive` class.", examples=["output.proba[1]"]
+        default=None, description="For two classes, the score of the `positive` class.", examples=["output.proba[1]"]
     )
     scores: ByClass = Field(
         default_factory=dict,
@@ -37,28 +37,28 @@ class Table(SourceConfig):
         examples=["{cat: p_cat, dog: p_dog}"],
     )
     predicted: ByClass | None = Field(
-        None,
+        default=None,
         description="The class that the model chose. It takes the place of `threshold`. Only a multi-label model may "
         "have a column for each class.",
     )
     confidence: ColumnName | None = Field(
-        None, description="The probability of the class in `predicted`, if the log has no other score."
+        default=None, description="The probability of the class in `predicted`, if the log has no other score."
     )
     version: ColumnName | None = Field(
-        None, description="The version of the model. Each version gets metrics and a baseline of its own."
+        default=None, description="The version of the model. Each version gets metrics and a baseline of its own."
     )
-    weight: ColumnName | None = Field(None, description="How much the row counts, from 0 up.")
+    weight: ColumnName | None = Field(default=None, description="How much the row counts, from 0 up.")
     cluster: ColumnName | None = Field(
-        None,
+        default=None,
         description="What related rows share, such as a card number. Their cases are then not taken as independent "
         "evidence. A row with an empty value belongs to no cluster.",
     )
     label: ByClass | None = Field(
-        None,
+        default=None,
         description="The true class, if it is in the same table. Only a multi-label model may have a column for each "
         "class.",
     )
-    label_time: ColumnName | None = Field(None, description="When `label` became known.")
+    label_time: ColumnName | None = Field(default=None, description="When `label` became known.")
 
     @property
     def label_columns(self) -> list[str]:
@@ -102,10 +102,10 @@ class Outcomes(SourceConfig):
     )
     label: ByClass = Field(description="The true class. Only a multi-label model may have a column for each class.")
     time: ColumnName | None = Field(
-        None, description="When the label became known. Of several outcomes for one id, the latest counts."
+        default=None, description="When the label became known. Of several outcomes for one id, the latest counts."
     )
     weight: ColumnName | None = Field(
-        None,
+        default=None,
         description="Multiplies the weight of the prediction. If you review a sample, it is 1 over the chance of "
         "being reviewed.",
     )

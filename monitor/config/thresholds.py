@@ -32,7 +32,7 @@ def _score(value: Any) -> float:
 class Threshold(Section):
     value: Annotated[float, PlainValidator(_score)] = Field(description="The score from which the class is predicted.")
     start: Instant | None = Field(
-        None,
+        default=None,
         alias="from",
         description="Applies the entry to predictions from this time on, so that a change does not rewrite the past.",
     )
@@ -41,8 +41,8 @@ class Threshold(Section):
         description="Applies the entry to rows that have one of the given values in each given column.",
         examples=["{region: [eu, uk]}"],
     )
-    version: Names = Field((), description="Applies the entry to these versions only.")
-    class_name: Name | None = Field(None, alias="class", description="Applies the entry to this class only.")
+    version: Names = Field(default=(), description="Applies the entry to these versions only.")
+    class_name: Name | None = Field(default=None, alias="class", description="Applies the entry to this class only.")
 
     @property
     def is_general(self) -> bool:

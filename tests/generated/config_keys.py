@@ -110,7 +110,7 @@ _LIMITS = {
     "Size of the file in a `${file:PATH}`": f"{limits.SECRET_BYTES:,} bytes",
     "Classes of a model": f"{limits.CLASSES:,}",
     "Classes of a multi-label model": f"{limits.LABELS:,}",
-    "Inputs of a model": f"{limits.INPUTS:,}",
+    "Inputs that a model lists": f"{limits.INPUTS:,}",
     "Segment columns of a model": f"{limits.SEGMENT_COLUMNS:,}",
     "Values of a segment column in one day": f"{limits.SEGMENT_VALUES:,}",
     "Versions in one day": f"{limits.VERSIONS:,}",
