@@ -134,7 +134,8 @@ class Monitor:
             named = {"label": columns.pop("label", None), "time": columns.pop("label_time", None)}
             keys["outcomes"] = {"frame": keys["outcomes"], "id": columns.get("id"), **named}
         settings = _with_frames({"predictions": {"frame": predictions, **columns}, **keys})
-        # Frames have no stored past, so an audit must not find another model's in the working folder.
+        # DataFrames have no stored state. Without this, an audit could read another model's state from the working
+        # folder.
         self._use(config_from({"state": os.devnull, "models": {name: settings}}, Path.cwd()), name)
 
     @classmethod

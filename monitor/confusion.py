@@ -1,4 +1,4 @@
-"""Confusion matrices that hold only their filled cells: of a model with many classes, nearly all are empty."""
+"""Sparse confusion matrices. With many classes nearly all cells are empty, so only the filled ones are stored."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Confusion:
     true: NDArray[np.int16]
     predicted: NDArray[np.int16]
     weight: NDArray[np.float64]  # never 0
-    squares: NDArray[np.float64]  # for effective sample sizes: of the rows' weights, or of their clusters'
+    squares: NDArray[np.float64]  # sums of squared weights, of rows or of clusters, for effective sample sizes
     questions: int = 1
 
     @classmethod
@@ -135,7 +135,7 @@ def opposite(class_index: int, classes: int) -> int:
 
 
 def bounds_of(sizes: NDArray[Any]) -> NDArray[np.int64]:
-    """Where each of some stretches that lie end to end begins, and where the last one ends."""
+    """The offsets of consecutive runs with these sizes, followed by the end of the last one."""
     bounds = np.zeros(len(sizes) + 1, np.int64)
     sizes.cumsum(out=bounds[1:])
     return bounds

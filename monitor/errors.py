@@ -17,7 +17,7 @@ def keep_secret(secret: str) -> None:
 
 @contextmanager
 def hiding(texts: set[str]) -> Iterator[None]:
-    """Have `redact` hide these too for a while, in errors that will be read by others than the config's owner."""
+    """Have `redact` also hide these inside the block, for errors that people other than the config's owner read."""
     added = texts - _secrets
     _secrets.update(added)
     try:

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 @dataclass(eq=False)
-class Step:
+class OpenStep:
     description: str
     position: int | None = None  # of the present item, from 1; None if nothing has been counted
     total: int | None = None
@@ -23,15 +23,15 @@ class OpenSteps:
     """The steps that have begun and not yet ended, in all threads."""
 
     def __init__(self) -> None:
-        self._steps: list[Step] = []
+        self._steps: list[OpenStep] = []
         self._lock = threading.RLock()  # the garbage collector may end an abandoned count while this is held
 
-    def oldest_first(self) -> list[Step]:
+    def oldest_first(self) -> list[OpenStep]:
         with self._lock:
             return self._steps.copy()
 
     @contextmanager
-    def holding(self, opened: Step) -> Iterator[None]:
+    def holding(self, opened: OpenStep) -> Iterator[None]:
         with self._lock:
             self._steps.append(opened)
         try:
@@ -57,7 +57,7 @@ def listening() -> Iterator[OpenSteps]:
 def step(description: str) -> AbstractContextManager[None]:
     """Names the work inside a `with` block, such as "Joining labels". Steps may nest."""
     steps = _open_steps
-    return nullcontext() if steps is None else steps.holding(Step(description))
+    return nullcontext() if steps is None else steps.holding(OpenStep(description))
 
 
 def counted(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
@@ -70,10 +70,10 @@ def counted(items: Iterable[T], description: str, total: int | None = None) -> I
         return iter(items)
     if total is None and isinstance(items, Sized):
         total = len(items)
-    return _counting(items, Step(description, total=total), steps)
+    return _counting(items, OpenStep(description, total=total), steps)
 
 
-def _counting(items: Iterable[T], count: Step, steps: OpenSteps) -> Iterator[T]:
+def _counting(items: Iterable[T], count: OpenStep, steps: OpenSteps) -> Iterator[T]:
     with steps.holding(count):
         for position, item in enumerate(items, 1):
             count.position = position

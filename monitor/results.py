@@ -72,7 +72,7 @@ class Check(Subject):
     until: int | None = None  # its end
     provisional: bool = False  # some of it still waits for labels
     pattern: str | None = None  # of dips: when they come, such as "every Monday"
-    is_warning: bool = False  # `below`, and so plainly that it is no chance. No alert tells of it yet
+    is_warning: bool = False  # `below` by clearly more than chance, but no alert has been raised yet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,7 +110,7 @@ class VersionResult:
     baseline: Baseline | None
     checks: tuple[Check, ...]
     incidents: tuple[Incident, ...]
-    retired: bool = False  # has no gauges, raises no alert and does not count for the exit status
+    retired: bool = False  # a retired version has no gauges or alerts, and does not affect the exit status
     shadow: bool = False  # scores but does not decide: it has gauges, but no alert and no say in the exit status
     stalls: tuple[LabelStall, ...] = ()  # only of all versions together
     profiles: Mapping[str, Profiles] = field(default_factory=dict)  # by input; only of all versions together
@@ -120,7 +120,7 @@ class VersionResult:
 
 @dataclass(frozen=True)
 class Outage:
-    """A source has lost rows in a way that is neither expiry nor a correction, so the results stand as they were."""
+    """A source has lost rows in a way that is neither expiry nor a correction, so the results are frozen."""
 
     source: Side
     reason: Literal["empty", "shrunk", "went_back"]
@@ -164,7 +164,7 @@ class Health:
 
 @dataclass(frozen=True)
 class Event:
-    """An entry of the append-only log: what really happened, whatever later labels say."""
+    """An entry of the append-only log. It records what happened at the time, and later labels do not change it."""
 
     time: int
     model: str
@@ -180,7 +180,7 @@ class Record:
     as_of: int
     windows: Windows  # unsegmented, of every version, ordered by start
     segments: Segments
-    reference: Windows  # baseline summaries that are no whole window: a test set, or the ends of a range
+    reference: Windows  # baseline summaries that are not whole windows: a test set, or the ends of a range
     basis: str  # a digest of the config that `reference` was read under
     quality: DataQuality
     checkpoint: bytes | None = None  # what has been read of the sources, in a format that belongs to the refresh

@@ -1,4 +1,4 @@
-"""A model's summaries by segment value. They outnumber all else, so they are loaded a day at a time, when asked for."""
+"""A model's summaries by segment value. There are very many, so they are loaded on demand, a day at a time."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ _SUMMARIES_IN_A_CHUNK = 5_000
 class SegmentDay:
     """The segment summaries of the windows that start on one UTC day, ordered by start.
 
-    Once the state holds them, it replaces `load` by a read of its own, which frees their memory.
+    Once they are stored, the store replaces `load` with a read from the state, which frees their memory.
     """
 
     load: Callable[[], Windows]
@@ -29,7 +29,7 @@ class SegmentDay:
 class Segments:
     classes: int
     days: Mapping[int, SegmentDay] = field(default_factory=dict)
-    kept: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # starts of the windows that are marked so
+    kept: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # starts of the windows whose `kept` is true
     start: int = EARLIEST
     end: int = LATEST
     keep: Callable[[Windows], Windows] = field(default=lambda summaries: summaries)
@@ -72,6 +72,6 @@ class Segments:
         return Windows.concat([Windows.blank(0, self.classes), *self.chunks()])
 
     def _marked(self, lot: list[Windows]) -> Windows:
-        """The mark is set here, so that expiry rewrites no day."""
+        """Sets `kept` on loading, so that no stored day has to be rewritten when rows expire."""
         summaries = self.adjust(Windows.concat(lot))
         return summaries.replace(kept=np.isin(summaries.start, self.kept))

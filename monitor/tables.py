@@ -33,7 +33,7 @@ class Scoring(Enum):
 
     PROBABILITY = "probability"
     RAW = "raw"  # they only rank
-    CONFIDENCE = "confidence"  # of more than two classes, a row has only the probability of its predicted one
+    CONFIDENCE = "confidence"  # with more than two classes, only the predicted class's probability is known
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ class Windows:
     start: Ints
     end: Ints
     final: Bools
-    kept: Bools  # the source has since lost rows or labels, so the stored summary stands
+    kept: Bools  # the source has since lost rows or labels, so the stored summary is kept
     version: Objects  # None: all versions together
     segment: Objects  # the column; None: all rows
     value: Objects
@@ -190,7 +190,7 @@ class Windows:
         return dataclasses.replace(self, **columns)
 
     def without_scores(self) -> "Windows":
-        """Counts alone pool quickly."""
+        """Marks the summaries as having no scores, which makes pooling them fast."""
         return self.replace(log_error=np.full_like(self.log_error, np.nan), scoring=Scoring.PROBABILITY)
 
     def where(self, chosen: Bools) -> "Windows":
@@ -209,7 +209,7 @@ class Windows:
         return self if stop - first == len(self) else self.take(slice(first, stop))
 
     def by_day(self) -> Iterator[tuple[int, "Windows"]]:
-        """Of summaries that are ordered by start: each UTC day since 1970 on which some start, and those."""
+        """Each UTC day since 1970 with the summaries that start on it. They must be ordered by start."""
         for day in np.unique(self.start // DAY).tolist():
             yield day, self.starting_between(day * DAY, (day + 1) * DAY)
 

@@ -16,7 +16,7 @@ from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdo
 from typing import Any, TextIO
 
 from monitor.errors import printable, redact
-from monitor.progress import OpenSteps, Step, listening
+from monitor.progress import OpenStep, OpenSteps, listening
 
 _SECONDS_BEFORE_SHOWING = 1.0
 _SECONDS_BETWEEN_DRAWS = 0.1
@@ -31,7 +31,7 @@ def showing_progress() -> Iterator[None]:
         yield
         return
     with ExitStack() as stack:
-        line = _Line(sys.stderr, stack.enter_context(listening()))
+        line = _ProgressLine(sys.stderr, stack.enter_context(listening()))
         stack.enter_context(redirect_stderr(_sharing(sys.stderr, line)))
         if sys.stdout and _may_reach_the_terminal(sys.stdout):
             stdout = stack.enter_context(_sharing(sys.stdout, line))
@@ -41,7 +41,7 @@ def showing_progress() -> Iterator[None]:
         yield
 
 
-class _Line:
+class _ProgressLine:
     def __init__(self, terminal: TextIO, steps: OpenSteps) -> None:
         self._terminal, self._encoding, self._steps = terminal.fileno(), terminal.encoding, steps
         self._started = time.monotonic()
@@ -81,7 +81,7 @@ class _Line:
 class _SharedOutput(io.FileIO):
     """Stdout or stderr, which erases the line before each write."""
 
-    def __init__(self, descriptor: int, line: _Line) -> None:
+    def __init__(self, descriptor: int, line: _ProgressLine) -> None:
         super().__init__(descriptor, "w", closefd=False)
         self._line, self._is_terminal = line, self.isatty()
 
@@ -101,7 +101,7 @@ def _may_reach_the_terminal(stream: TextIO) -> bool:
     return stream.isatty() or stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
 
 
-def _sharing(stream: TextIO, line: _Line) -> TextIO:
+def _sharing(stream: TextIO, line: _ProgressLine) -> TextIO:
     stream.flush()
     buffer = io.BufferedWriter(_SharedOutput(stream.fileno(), line))
     return io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=stream.isatty())
@@ -120,7 +120,7 @@ def _echoes(terminal: int) -> bool:
     return bool(local_modes & termios.ECHO)
 
 
-def _text(steps: list[Step], seconds: int, width: int) -> str:
+def _text(steps: list[OpenStep], seconds: int, width: int) -> str:
     """If the steps do not all fit, those in the middle are left out first."""
     from rich.cells import cell_len, set_cell_size
 
@@ -131,7 +131,7 @@ def _text(steps: list[Step], seconds: int, width: int) -> str:
     return set_cell_size(text, max(width, 0)).rstrip()
 
 
-def _words(step: Step) -> str:
+def _words(step: OpenStep) -> str:
     description = printable(redact(step.description))
     if step.position is None:
         return description

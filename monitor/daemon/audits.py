@@ -28,7 +28,7 @@ class DueAudit(NamedTuple):
 
 
 def finished_periods(result: ModelResult) -> list[DueAudit]:
-    """Those with rows, oldest first. One whose labels are still arriving gets a second report when they are in."""
+    """The finished periods that have rows, oldest first. A provisional one gets a second report once it is final."""
     model, windows = result.config, result.versions[0].windows
     if model.audit is None:
         return []
@@ -48,7 +48,7 @@ def finished_periods(result: ModelResult) -> list[DueAudit]:
 
 
 class Auditor:
-    """Writes one report at a time, each in a process of its own: the daemon never holds their memory."""
+    """Writes one report at a time, each in a child process, so that the daemon's own memory does not grow."""
 
     def __init__(self, config_path: Path) -> None:
         self._config_path = config_path.absolute()
@@ -105,7 +105,7 @@ class Auditor:
         return not failed
 
     def _write(self, result: ModelResult, period: DueAudit) -> str | None:
-        """The fault, if there is one. The folder appears whole or not at all."""
+        """Returns an error message, or None on success. The folder appears complete or not at all."""
         draft = period.folder.with_name(f".{period.folder.name}.{os.getpid()}")
         span = f"--from={rfc3339(period.start)}", f"--to={rfc3339(period.end)}"
         arguments = str(self._config_path), f"--model={result.name}", *span, f"--out={draft}"

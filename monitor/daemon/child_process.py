@@ -1,4 +1,4 @@
-"""Heavy work in a process of its own, so that the daemon never holds its memory or waits for the processor."""
+"""Runs heavy work in a low-priority child process, so that it does not take the daemon's memory or CPU."""
 
 import os
 import subprocess
@@ -11,7 +11,7 @@ _LOWEST_PRIORITY = 19
 
 
 class ChildProcess:
-    """For one thread, which runs one at a time. Any thread may stop it."""
+    """One thread runs children, one at a time. Any thread may call `stop`."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -22,9 +22,9 @@ class ChildProcess:
         self, module: str, *arguments: str, given: bytes = b"", seconds: float
     ) -> subprocess.CompletedProcess[bytes]:
         """`given` is its stdin. After so many `seconds` it is killed, and this raises `subprocess.TimeoutExpired`."""
-        command = [sys.executable, "-P", "-m", module, *arguments]  # -P: a `monitor` in the working folder is not ours
+        command = [sys.executable, "-P", "-m", module, *arguments]  # -P: ignore any `monitor` in the working folder
         pipe = subprocess.PIPE
-        # In a group of its own, Ctrl-C reaches only the daemon, which then stops it.
+        # The child has its own process group, so Ctrl-C reaches only the daemon, which then stops the child.
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, process_group=0) as process:
             try:
                 with self._lock:
@@ -38,7 +38,7 @@ class ChildProcess:
         return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
 
     def stop(self) -> None:
-        """Kills the one that runs, and any later one."""
+        """Kills the running child, and any that is started later."""
         with self._lock:
             self._stopped = True
             if self._process:
@@ -48,4 +48,4 @@ class ChildProcess:
 def _put_last(pid: int) -> None:
     with suppress(OSError):
         os.setpriority(os.PRIO_PROCESS, pid, _LOWEST_PRIORITY)
-        Path(f"/proc/{pid}/oom_score_adj").write_text("1000")  # short of memory, Linux ends it and not the daemon
+        Path(f"/proc/{pid}/oom_score_adj").write_text("1000")  # if memory runs out, Linux kills the child first

@@ -19,7 +19,7 @@ from monitor.wording import capitalised, moment, wall_clock
 _LEAST_KEPT = 0.9
 _EXPIRED = (
     "The source no longer holds all the rows and labels of this incident and of the week before it, so its cause "
-    "cannot be traced. The stored results stand."
+    "cannot be traced. The stored results are still valid."
 )
 _NOT_RAISED = (
     "The rows that the source holds now do not raise this incident. Older rows may have expired, or labels changed."
@@ -46,7 +46,7 @@ class Job:
     config_path: Path
     now: int
     question: IncidentQuestion
-    stored: dict[Span, Volume]  # what the daemon has seen of the times that the answer rests on
+    stored: dict[Span, Volume]  # the daemon's row counts for the time spans that the answer needs
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def stored_volumes(result: ModelResult, incident: Span) -> dict[Span, Volume]:
 
 
 def _answer(job: Job) -> Account | NoAnswer:
-    # These load pandas and SciPy, which the daemon does without.
+    # Imported here because they load pandas and SciPy, which the daemon does not need.
     from monitor.analysis.explain import analyse_for_http
     from monitor.analysis.explain.falls import finest_calendar
     from monitor.analysis.explain.incident import NoSuchIncident
@@ -102,6 +102,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    from monitor.daemon import explainer  # under its own name, by which the daemon unpickles a `NoAnswer`
+    from monitor.daemon import explainer  # re-import, so that `NoAnswer` is not pickled as part of __main__
 
     explainer.main()

@@ -1,4 +1,4 @@
-"""`explain`'s answers for the status page: made one at a time, off the path of requests, and kept."""
+"""`explain`'s answers for the status page. They are computed in the background, one at a time, and cached."""
 
 import pickle
 import subprocess
@@ -24,7 +24,7 @@ from monitor.windows import ALL_TIME, DAY, SECOND, Span
 
 _MOST_QUEUED, _MOST_KEPT = 4, 200
 _TIMEOUTS = 3  # it reads the sources twice, and then searches
-# Before a question is run again: so many refreshes, so many times as long as it took, and at least so many seconds.
+# The least wait before a question is run again: in refreshes, in multiples of its last run time, and in seconds.
 _REST_REFRESHES, _REST_PER_WORK, _REST_SECONDS = 3, 10, 60
 _UNEXPECTED = "It failed unexpectedly. The log has the details."
 
@@ -33,7 +33,7 @@ _UNEXPECTED = "It failed unexpectedly. The log has the details."
 class _Entry:
     model: Model
     answer: Answer = field(default_factory=Answer)
-    volume: Volume | None = None  # of all the model's rows, at the last try
+    volume: Volume | None = None  # the model's total rows at the last attempt
     rests_until: float = 0
 
     def is_due(self, result: ModelResult) -> bool:
@@ -79,7 +79,7 @@ class Explanations:
         self._runner.shutdown(cancel_futures=True)
 
     def _entry(self, result: ModelResult, question: IncidentQuestion) -> _Entry:
-        """An answer under another config is dropped: it may show values that this one withholds."""
+        """Drops an answer made under an older config, because it may show values that the new config withholds."""
         entry = self._entries.pop((result.name, question), None)
         if entry is None or entry.model is not result.config:
             entry = _Entry(result.config)
@@ -115,7 +115,7 @@ class Explanations:
         except subprocess.TimeoutExpired:
             words = f"It took over {_TIMEOUTS} times `timeout`, and was stopped."
             return NoAnswer(words, words)
-        if done.returncode:  # its last words could quote a row
+        if done.returncode:  # stderr could quote a row, so it goes only to the log
             return NoAnswer(
                 _UNEXPECTED, f"it ended with status {done.returncode}. {done.stderr.decode(errors='replace')}"
             )
@@ -124,7 +124,7 @@ class Explanations:
 
 
 def _incident_of(result: ModelResult, question: IncidentQuestion) -> Incident | None:
-    """Only such questions are run, so that a visitor cannot make up work."""
+    """The incident that a question is about, if any. Other questions are refused, so a visitor cannot invent work."""
     incidents = ((version, one) for version in result.versions for one in version.incidents)
     asked = (
         one

@@ -1,4 +1,4 @@
-"""The daemon's models, each on its schedule. One whose config breaks goes on under the last that worked."""
+"""The daemon's models, each on its schedule. A model whose config breaks keeps running on its last valid one."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ _STATE_PATIENCE_SECONDS = 2
 @dataclass(frozen=True)
 class _Member:
     worker: Worker | None = None  # None until its config has once been valid
-    last_known: ModelResult | None = None  # on show until then
+    last_known: ModelResult | None = None  # shown while there is no worker
     error: str | None = None  # while its config is broken
 
 
@@ -40,10 +40,10 @@ class Fleet:
         clock: Clock,
         changed: Callable[[], None],
     ) -> None:
-        """It shows what is stored, and reads nothing before `start`."""
+        """Loads the stored results. No source is read until `start`."""
         self._writer, self._auditor, self._row_store = writer, auditor, row_store
         self._clock, self._changed = clock, changed
-        # Models that refresh in a moment never queue behind a first read or a model in trouble.
+        # Separate slots, so that quick refreshes never queue behind a first read or a failing model.
         self._quick_slots, self._slow_slots = Slots(), Slots()
         self._recorders = note_departures(writer, entries, windows.clock())
         self._members: Mapping[str, _Member] = {}  # replaced whole, since other threads read it
@@ -73,7 +73,7 @@ class Fleet:
         return Snapshot(self._clock(), tuple(results), unloaded=tuple(unloaded))
 
     def adopt(self, entries: Entries) -> int:
-        """Gives the number of models that came, went or changed."""
+        """Applies a new config. Returns the number of models that were added, removed or changed."""
         before = self._members
         gone = [name for name in before if name not in entries]
         for name in gone:
@@ -92,7 +92,7 @@ class Fleet:
         return len(gone + renewed)
 
     def note_broken(self, entries: Entries) -> None:
-        """Shows which of its models are broken in a config that is not adopted."""
+        """Marks the models that are broken in a config that was not adopted."""
         errors = {name: entry.error.summary for name, entry in entries.items() if isinstance(entry, BrokenModel)}
         self._members = {
             name: replace(member, error=errors.get(name, None if member.worker else member.error))

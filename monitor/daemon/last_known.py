@@ -1,4 +1,4 @@
-"""The stored results of a model whose config was already broken at the start, so that its breach stays on show."""
+"""The stored results of a model whose config was broken at start-up, so that a breach stays visible."""
 
 import os
 from copy import deepcopy
@@ -16,7 +16,7 @@ from monitor.store.recorder import Recorder
 
 
 def last_known_result(name: str, recorder: Recorder, now: int) -> ModelResult | None:
-    """Judged by the floors that the event log last saw."""
+    """Judged by the floors last recorded in the event log."""
     if recorder.logged_settings is None:
         return None
     model = _without_sources(name, recorder.logged_settings)
@@ -27,7 +27,7 @@ def last_known_result(name: str, recorder: Recorder, now: int) -> ModelResult | 
 
 
 def _without_sources(name: str, logged: dict[str, Any]) -> Model:
-    """The log has only digests of where the rows are, and none will be read."""
+    """Rebuilds a model with dummy sources. The event log has only digests of the real ones, and none is read."""
     settings = deepcopy(logged)
     for source in sources_in(settings).values():
         source |= dict.fromkeys(PLACE_KEYS) | {"path": os.devnull}

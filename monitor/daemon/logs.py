@@ -20,7 +20,7 @@ class _Formatter(logging.Formatter):
         fields = {"message": record.getMessage(), **getattr(record, "fields", {})}
         if record.exc_info:
             fields["traceback"] = self.formatException(record.exc_info)
-        # Secrets go first, since escaping would change how they are spelt.
+        # Redact before escaping, which could change a secret's spelling.
         fields = {name: redact(value) if isinstance(value, str) else value for name, value in fields.items()}
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         level = record.levelname.lower()
@@ -37,7 +37,7 @@ def _quoted(value: Any) -> str:
 
 
 def start_logging(log_format: str, level: int = logging.INFO) -> None:
-    """Libraries' logs and warnings take the same way, so they too are redacted."""
+    """Libraries' logs and warnings go through the same handler, so they are redacted too."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_Formatter(log_format))
     logging.basicConfig(handlers=[handler], force=True)

@@ -20,9 +20,9 @@ def run_once(
     rebuild: Callable[[Model], Span] | None = None,
     clock: Clock = windows.clock,
 ) -> Snapshot:
-    """A model that fails is logged, and shown as down with what is stored of it.
+    """A model that fails is logged, and shown as down with its stored results.
 
-    `rebuild` gives each model's range, since a date begins at another instant in each time zone.
+    `rebuild` gives each model's range, since a date begins at a different instant in each time zone.
     """
     ranges = [(model, rebuild(model) if rebuild else None) for model in models]
     with Writer(config.state) as writer:

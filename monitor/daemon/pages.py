@@ -1,4 +1,4 @@
-"""The status page over HTTP. All who look at one address share its renders.
+"""The status page over HTTP. All viewers of one address share the same render.
 
 An open page polls its own address with the tag of what it shows (templates/page/live.js). The answer is 200 with a
 newer page, 204 if there is none, or 202 while one is being made, so that a slow render is not taken for a lost daemon.
@@ -40,7 +40,10 @@ class _Render:
     is_pending: bool
 
     def is_due(self, last_news: int) -> bool:
-        """News comes within seconds. Without any, only the times on the page move, and a costly page waits longer."""
+        """Whether to render again: within 3 seconds if the results changed, else within 30.
+
+        Costly pages wait longer.
+        """
         waited = time.monotonic() - self.finished
         if last_news > self.edition or self.is_pending or self.body is None:
             return waited >= min(max(5 * self.cpu_seconds, 1), 3)
@@ -59,7 +62,7 @@ class _View:
 class Pages:
     def __init__(self, render_page: RenderPage) -> None:
         self._render_page = render_page
-        self._views: dict[str, _View] = {}  # the longest without a request first
+        self._views: dict[str, _View] = {}  # least recently requested first
         self._thread = ThreadPoolExecutor(1, "page")  # a page can take seconds, which no scrape should wait for
 
     async def answer(self, request: web.BaseRequest, edition: Edition) -> web.StreamResponse:
@@ -91,7 +94,7 @@ class Pages:
         return view
 
     async def _for_visit(self, view: _View, edition: Edition) -> _Render:
-        """Never older than a scrape at the same moment."""
+        """A render that is at least as new as a scrape at the same moment would be."""
         render = view.newest
         if render and render.is_due(edition.number):
             render = None
@@ -108,7 +111,7 @@ class Pages:
         await asyncio.wait([rendering], timeout=_POLL_WAIT_SECONDS)
         if rendering.done():
             return rendering.result()
-        # Else a tab would never get a page, when each is out of date by the time it is finished.
+        # Send the last render. Otherwise a tab would never get a page if every render were out of date once finished.
         if before and before.tag != shown and time.monotonic() - before.finished < _FRESH_SECONDS:
             return before
         return None

@@ -14,9 +14,9 @@ from monitor.errors import InputError
 
 @dataclass
 class Reload:
-    """What a reload comes to. Whatever could not be taken up is as it was before."""
+    """The outcome of a reload. Whatever could not be applied keeps its old value."""
 
-    files: FileSet  # that the running models come from
+    files: FileSet  # the files that the running models come from
     settings: Settings
     tls: SSLContext | None
     stamps: Stamps  # of the files that it depends on
@@ -46,15 +46,16 @@ def first_load(files: FileSet) -> Reload:
 @dataclass(frozen=True)
 class Reloader:
     login: StateLogin
-    follows_listen: bool  # or else --listen overrides it
+    follows_listen: bool  # False if --listen overrides the config
 
     def read(self, last: Reload, stamps: Stamps, *, is_asked_for: bool) -> Reload:
-        """`stamps` are those of now, for when the files cannot be read. Nothing changes until the result is applied."""
+        """Reads the config without applying it. `stamps` are the present ones, used if the files cannot be read."""
         reload = Reload(last.files, last.settings, last.tls, stamps)
         try:
             files = last.files.read_again()
             reload.entries, reload.stamps = files.entries(), dict(files.stamps)
-            # A mistake in the settings holds up no team, unless the defaults may have gone with them.
+            # In a folder, models reload even if the settings are broken, unless a shared file, which may hold their
+            # defaults, has gone.
             if files.is_folder and last.files.shared_paths <= {file.path for file in files.files}:
                 reload.files, reload.adopts_models = files, True
             reload.settings = self._allowed(files.settings(), last.settings, files.path, is_asked_for)
@@ -64,7 +65,7 @@ class Reloader:
         reload.stamps |= _tls_stamps(reload.settings)
         try:
             reload.tls = tls_context(reload.settings)
-        except InputError as error:  # half of the pair may be renewed so far
+        except InputError as error:  # only one of the certificate and the key may have been renewed so far
             reload.faults.append(error)
             reload.settings = reload.settings.model_copy(update={"tls": last.settings.tls})
         return reload

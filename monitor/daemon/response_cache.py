@@ -1,4 +1,4 @@
-"""What is on show over HTTP. It is rendered when results change, so that a scrape only sends bytes."""
+"""The cached HTTP responses. They are rendered when results change, so that a scrape only sends bytes."""
 
 import gzip
 import itertools
@@ -54,7 +54,7 @@ class ResponseCache:
     def _keep_up(self) -> None:
         rest = 0.0
         while not self._stopped.wait(rest):
-            self._changed.wait(1)  # stale flags and hangs come with time alone
+            self._changed.wait(1)  # staleness and hangs arise without any change, so check every second
             self._changed.clear()
             began = time.thread_time()
             try:
@@ -77,14 +77,14 @@ class ResponseCache:
         self.edition = Edition(snapshot, metrics, self._ready, number, _last_news(snapshot, number, before))
 
     def _keep_or_restamp(self, result: ModelResult) -> tuple[ModelResult, float]:
-        """The result already on show if it says the same, since its gauges are then not rendered again."""
+        """Keeps the result already shown if nothing has changed, so that its gauges are not rendered again."""
         shown, since = self._shown.get(result.name, (None, 0.0))
         if shown and _gist(shown) == _gist(result) and time.monotonic() - since < _RESTAMP_SECONDS:
             return shown, since
         return result, time.monotonic()
 
     def _is_ready(self, snapshot: Snapshot) -> bool:
-        """Once every model has tried its sources. One that is slow keeps the others back only for a moment."""
+        """Ready once every model has tried its sources, or after `_READY_SECONDS` if any model has results."""
         healths = [model.health for model in snapshot.models if not model.is_misconfigured]
         waited = time.monotonic() - self._started > _READY_SECONDS
         tried = all(health.refresh_seconds is not None for health in healths)
@@ -102,7 +102,7 @@ def _last_news(snapshot: Snapshot, number: int, before: Edition | None) -> dict[
         for old, new in zip(before.snapshot.models, snapshot.models, strict=False):
             if old is new or _news(old) == _news(new):
                 last_news[new.name] = before.last_news[old.name]
-        # These are shown on the overview, so all that is news there is news for them.
+        # Unloaded models are shown on the overview, which changes whenever any model does.
         newest = max((last_news[model.name] for model in snapshot.models), default=max(before.last_news.values()))
         last_news |= {model.name: newest for model in snapshot.unloaded}
     return last_news

@@ -1,4 +1,4 @@
-"""What all HTTP answers share, and the sending of those that are whole beforehand."""
+"""The headers of all HTTP responses, and the sending of bodies that are already complete."""
 
 import base64
 import hashlib
@@ -31,7 +31,7 @@ def plain(status: int, text: str, headers: dict[str, str] | None = None) -> web.
 
 
 def own_address(request: web.BaseRequest) -> str:
-    """Relative, so that it holds under a proxy's path prefix and can lead nowhere else."""
+    """A relative URL, so that it works under a proxy's path prefix and cannot point to another site."""
     query = quote(request.rel_url.raw_query_string, safe="%&=+/:,@", errors="surrogateescape")
     return f"?{query}" if query else f"./{request.rel_url.name}"
 

@@ -19,8 +19,8 @@ from monitor.report.json_results import json_pieces
 from monitor.report.url_times import time_in
 from monitor.windows import EARLIEST, LATEST, Span
 
-_STREAMS = 8  # each holds a lot of summaries in memory
-_PATIENCE_SECONDS = 2  # with a client that does not read, while all streams are taken
+_STREAMS = 8  # each stream holds a batch of summaries in memory
+_PATIENCE_SECONDS = 2  # how long a client may stall while all streams are taken
 _GZIP_FORMAT = 16 + zlib.MAX_WBITS
 
 Blocks = Generator[bytes, None, None]
@@ -123,6 +123,6 @@ def _free(blocks: Blocks) -> None:
 
 
 def _break_off(request: web.BaseRequest) -> None:
-    """Without the mark that ends a response, so that no client takes the part for the whole."""
+    """Aborts the connection, so that the client cannot mistake a partial response for a complete one."""
     if request.transport:
         request.transport.abort()

@@ -1,4 +1,4 @@
-"""Refusing to start where a broken file, of which nothing can be told, may have held the settings that are missing."""
+"""Refuses to start if an unreadable config file may have set `state` or `auth`, and the default would be unsafe."""
 
 import ipaddress
 

@@ -43,7 +43,10 @@ class Schedule:
             self._scheduler.remove_job(name)
 
     def follow_clock(self) -> float:
-        """Runs every job now if the wall clock has stepped, as they would else wait out a step back. Gives the step."""
+        """Runs every job now if the wall clock has jumped, and returns the jump in seconds.
+
+        After a jump backwards, the jobs would otherwise wait until the clock had caught up.
+        """
         before, self._offset = self._offset, _clock_offset()
         if abs(step := self._offset - before) < _STEP_SECONDS:
             return 0

@@ -1,4 +1,4 @@
-"""The HTTP server's sockets: one thread for all clients, and room for a new one however many hang on."""
+"""The HTTP server's sockets. One thread serves all clients, and idle ones are dropped to make room for new ones."""
 
 import asyncio
 import logging
@@ -22,7 +22,7 @@ _errors.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_
 
 
 def listen_on(address: Address) -> socket.socket:
-    """`[::]` is every address that the machine has, as in Go, so that one setting suits any cluster."""
+    """`[::]` listens on both IPv4 and IPv6, as in Go, so that one setting suits any cluster."""
     if address.host == "::" and not socket.has_dualstack_ipv6():
         address = Address("0.0.0.0", address.port)
     try:
@@ -37,7 +37,7 @@ def listen_on(address: Address) -> socket.socket:
 class Server:
     def __init__(self, listener: socket.socket, routes: Routes) -> None:
         self._listener, self._routes = listener, routes
-        self._clients: dict[int, socket.socket] = {}  # by descriptor; the longest without a request first
+        self._clients: dict[int, socket.socket] = {}  # by descriptor, least recently active first
         self._greetings: set[asyncio.Task[None]] = set()
         self._loop = asyncio.new_event_loop()
         self._accepting = self._loop.create_task(self._accept())
@@ -54,7 +54,7 @@ class Server:
             runner.run(asyncio.wait([self._accepting]))
 
     async def _accept(self) -> None:
-        """asyncio's own server tells of a client only after its TLS handshake, too late to limit those that stall."""
+        """Accepts by hand, to limit stalled clients. asyncio's server reports a client only after its TLS handshake."""
         protocols = web.Server(self._answer, handler_cancellation=True, access_log=None, logger=_errors)
         self._listener.setblocking(False)
         while True:

@@ -55,7 +55,7 @@ class Daemon:
         self._path, self._listen, self._clock, self._log_level = path, listen, clock, log_level
         self._banner = banner
         self._changed = threading.Event()
-        self._logged: set[str] = set()  # what is amiss with the config, and has been said
+        self._logged: set[str] = set()  # config problems that have already been logged
 
     def __enter__(self) -> "Daemon":
         load = first_load(FileSet(self._path))
@@ -101,7 +101,8 @@ class Daemon:
 
     def serve(self, signals: Signals, tick: Callable[[], None] = lambda: None) -> None:
         """Returns on SIGTERM or SIGINT."""
-        # Scrapes share the interpreter with refreshes: have those yield sooner, and collections skip what was imported.
+        # Keep scrapes fast: make refresh threads release the GIL sooner, and keep imported objects out of garbage
+        # collection.
         sys.setswitchinterval(0.001)
         gc.freeze()
         gc.set_threshold(700)  # the command line collects rarely, which suits short runs only
@@ -118,7 +119,7 @@ class Daemon:
             tick()
 
     def snapshot(self) -> Snapshot:
-        # In this order, a reload is never reported before its models are.
+        # Read these before the fleet's snapshot, so that a reload is never reported before its models are.
         reload_ok, last_reload = self._reload_ok, self._last_reload
         directions = Directions.of(self._load.settings, self._path, self._address)
         return replace(self._fleet.snapshot(), reload_ok=reload_ok, last_reload=last_reload, directions=directions)
@@ -156,7 +157,7 @@ class Daemon:
         self._changed.set()
 
     def _log_faults(self, load: Reload, about_models: str) -> None:
-        """Each is said once, for as long as it lasts."""
+        """Logs each fault once, and again only if it goes away and comes back."""
         faults = {str(fault): fault for fault in load.faults}
         names_by_message = defaultdict(list)
         for model in load.broken:

@@ -45,7 +45,7 @@ class SignIn:
         )
 
     def _cookie(self, request: web.BaseRequest) -> str:
-        """With no Path it keeps to a proxy's prefix. Lax sends it along with a link from another site."""
+        """Without a Path, the cookie stays under a proxy's prefix. SameSite=Lax lets links from other sites work."""
         expiry = str(int(time.time()) + _SECONDS)
         cookie = f"{self._cookie_name}={expiry}.{self._signature(expiry)}; Max-Age={_SECONDS}; HttpOnly; SameSite=Lax"
         over_tls = request.secure or request.headers.get("X-Forwarded-Proto", "").startswith("https")
@@ -70,5 +70,5 @@ async def _posted_token(request: web.BaseRequest) -> str:
 
 
 def fingerprint(credentials: str) -> bytes:
-    """Of one length, so that the time a comparison takes does not even tell how long the secret is."""
+    """A fixed-length digest, so that the time a comparison takes does not reveal the secret's length."""
     return hashlib.sha256(credentials.encode(errors="surrogateescape")).digest()

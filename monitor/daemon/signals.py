@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 
 
 class Signals:
-    """Make this first: until then, SIGHUP ends the process."""
+    """Create this first. Until it exists, SIGHUP ends the process."""
 
     def __init__(self) -> None:
         self._received: SimpleQueue[int] = SimpleQueue()

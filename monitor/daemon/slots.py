@@ -1,4 +1,4 @@
-"""How many refreshes run at once: few enough to bound memory, while one that hangs holds nobody up."""
+"""Limits how many refreshes run at once, to bound memory. A refresh that hangs does not block the others."""
 
 import threading
 import time
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 _SLOTS = 2
 _LONGEST_TURN_SECONDS = 10
 _GLANCE_SECONDS = 0.3
-_IDLE_CPU_SECONDS = 0.003  # in one glance
+_IDLE_CPU_SECONDS = 0.003  # less CPU time than this in one glance means that the refresh is idle
 
 
 class Slots:
@@ -39,7 +39,7 @@ class Slots:
 
 
 def _cpu_clock() -> int:
-    """That of the calling thread. macOS can only tell the whole process's."""
+    """The calling thread's CPU clock. macOS offers only the whole process's."""
     if hasattr(time, "pthread_getcpuclockid"):
         return time.pthread_getcpuclockid(threading.get_ident())
     return time.CLOCK_PROCESS_CPUTIME_ID

@@ -1,4 +1,7 @@
-"""A new password for a state in PostgreSQL. Open connections stay, and with them the lock; new ones use it."""
+"""Takes up a new password for a state in PostgreSQL.
+
+Only new connections use it. Open ones stay open, so the state's lock is kept.
+"""
 
 from typing import Any
 

@@ -11,12 +11,12 @@ from monitor.errors import InputError
 
 _QUIET_SECONDS = 1.5
 _QUIET_SECONDS_AFTER_A_LOSS = 4.5  # a file that is gone or shorter may be in the middle of a save or a checkout
-_LONGEST_WAIT_SECONDS = 60  # so that a file which never rests holds up no other
+_LONGEST_WAIT_SECONDS = 60  # so that a file which keeps changing cannot delay a reload for ever
 _RETRY_SECONDS = 30
 
 
 class FileWatch:
-    """It polls, which sees through swapped links and works on any mount."""
+    """Polls, because that follows swapped symlinks and works on any file system."""
 
     def __init__(self, path: Path, loaded: Stamps, clock: Callable[[], float] = time.monotonic) -> None:
         self._path, self._clock = path, clock

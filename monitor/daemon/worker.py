@@ -28,7 +28,7 @@ _REMEMBERED_WARNINGS = 200
 
 
 class _Attempt:
-    """A refresh under way. It owns the refresher, so that one which never returns can be left behind."""
+    """A refresh in progress. It owns the refresher, so that a refresh which hangs can be abandoned with it."""
 
     def __init__(self, model: Model, refresher: Refresher | None, stored: StoredRecord | None) -> None:
         self.model, self.refresher, self.stored = model, refresher, stored
@@ -55,7 +55,7 @@ class Worker:
         row_store: Path,
         shown: ModelResult | None = None,
     ) -> None:
-        """`shown` stands until the model has results of its own."""
+        """`shown` is the result to show until the model has its own."""
         self.model, self.recorder, self._row_store = model, recorder, row_store
         self._has_lost_segments = False
         self._clock, self._changed = clock, changed
@@ -126,7 +126,7 @@ class Worker:
                 return
             if self._attempt:
                 self._health = self.result().health
-                log(ERROR, "A read that hangs is left behind, and a new one starts.", model=self.model.name)
+                log(ERROR, "A read hangs, so it is abandoned and a new one starts.", model=self.model.name)
             attempt = self._attempt = _Attempt(self.model, self._refresher, self._stored)
             self._refresher = None
         with turn or nullcontext():
@@ -207,7 +207,7 @@ class Worker:
             return
         for event in outcome.events:
             log(WARNING if event.kind in ("outage", "row_store") else INFO, event.message, model=self.model.name)
-        # Examples come from the rows that were just read, so another one does not make a warning new.
+        # Ignore a warning's example when comparing, or each new example would log the warning again.
         warnings = {warning.partition(" For example, ")[0]: warning for warning in outcome.warnings}
         for gist, warning in warnings.items():
             if gist not in self._warned:
@@ -229,7 +229,7 @@ class Worker:
 
 
 def _public(error: Exception) -> str:
-    """What may be said over HTTP. Any other error's words could quote a row."""
+    """A message that is safe to serve over HTTP. The text of other errors could quote a row."""
     if isinstance(error, InputError):
         return error.summary
     if isinstance(error, StateError):

@@ -1,4 +1,4 @@
-"""The bundled flights, delivered as files a day at a time. Its clock stands where delivery has got to."""
+"""The bundled flights, delivered as files a day at a time. The demo's clock is the end of the last delivery."""
 
 from datetime import datetime, timedelta
 from pathlib import Path

@@ -93,7 +93,7 @@ def spark_vectors(column: ColumnProfile) -> ClassScores | None:
         if isinstance(numbers, list):
             listed = dict(zip(map(number_of, places) if places else range(width), numbers, strict=False))
             row[:] = [number_of(listed.get(place, "0")) for place in range(width)]
-    # A path takes a vector for the list that it stands for.
+    # A config path treats a sparse vector as the full list, so offer its first two items as columns.
     parts = [
         ColumnProfile(column.profile, (*column.path, at), matrix[:, at].astype(str).tolist(), column)
         for at in range(min(width, 2))
@@ -115,7 +115,7 @@ def named_scores(column: ColumnProfile) -> list[dict[str, float]]:
 
 
 def entry_keys(column: ColumnProfile) -> tuple[str, str] | None:
-    """Those of the class and of its score, in lists such as [{"label": "spam", "score": 0.9}] with no class twice."""
+    """The keys of the class and the score in lists such as [{"label": "spam", "score": 0.9}], if no class repeats."""
     fields = column.children[0].children if column.is_list and column.children and column.children[0].is_object else []
     score = best_named(fields, vocabulary.RAW_SCORE, unless=lambda field: not field.has_fractions)
     name = best_named(fields, f"{vocabulary.EITHER_CLASS} name tag", unless=lambda field: field.is_nested)
@@ -172,7 +172,7 @@ def adds_up(matrix: Floats) -> bool:
 
 
 def are_probabilities(scores: Floats) -> bool:
-    """A few values such as -1 or 999 are faults. A tail that runs on beyond 0 or 1 is another scale."""
+    """A few outliers, such as -1 or 999, are taken as bad rows. Many distinct values outside 0 to 1 are not."""
     known = scores[np.isfinite(scores)]
     outside = known[(known < -0.001) | (known > 1.001)]
     is_a_tail = len(np.unique(outside)) > 3 and len(outside) > 0.005 * len(known)

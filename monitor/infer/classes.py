@@ -21,16 +21,14 @@ from monitor.tables import Floats
 _PLACEHOLDERS = ("pending", "unknown", "open", "tbd", "unlabeled", "unlabelled", "?", "-")
 _NONE = "none"  # a spelling of no value, and also a common name for a class
 _STRAY_SHARE = 0.02
-RAW_NOTE = "These are no probabilities, so they only rank. Thresholds are in their units."
-_NO_SOFTMAX = (
-    "Each class's scores are ranked as they are, with no softmax, so its areas may differ from those after one."
-)
+RAW_NOTE = "These scores are not probabilities, so they only rank rows. Thresholds are in their units."
+_NO_SOFTMAX = "No softmax is applied, so PR-AUC and ROC-AUC may differ from those of the probabilities."
 
 
 def set_classes(
     draft: Draft, labels: Log, label: ColumnProfile, output: Output, predicted: ColumnProfile | None
 ) -> str:
-    """`label` has the rows of the predictions' sample. Returns the column to read it from, which may be a new one."""
+    """`label` must be aligned with the predictions' sample. Returns the label column's name, which may be a new one."""
     if not label.classes:
         raise InputError(f"{label.profile.place}: {label.name!r} does not hold classes. Name the labels with --label.")
     scores = output.together or _scores_by_name(label, output.scores) or _scores_by_value(label, output.scores)
@@ -40,7 +38,7 @@ def set_classes(
     if predicted and (is_confident or not (scores or output.scores)):
         _refuse_if_opposed(predicted, label)
     elif predicted and (not predicted.shares_classes_with(label.classes) or evidence.are_opposed(label, predicted)):
-        predicted = None  # a decision such as block or allow, which may yet give the threshold
+        predicted = None  # a decision such as block or allow; it may still reveal the threshold
     own = list(scores.names or ()) if scores else []
     if predicted and not own:
         own = [*predicted.classes, *(name for name in predicted.counts if name.lower() == _NONE)]
@@ -88,7 +86,7 @@ def _refuse_if_opposed(predicted: ColumnProfile, label: ColumnProfile) -> None:
 
 
 def _scores_by_name(label: ColumnProfile, scores: Sequence[ColumnProfile]) -> ClassScores | None:
-    """Columns such as p_cat and p_dog, with any of their pattern whose class has not been seen yet."""
+    """Columns such as p_cat and p_dog, including any with the same pattern whose class is not among the labels."""
     if not scores:
         return None
     seen = list(label.counts)
@@ -113,7 +111,7 @@ def _scores_by_value(label: ColumnProfile, scores: Sequence[ColumnProfile]) -> C
 
 
 def _real_classes(label: ColumnProfile, own: Sequence[str], scores: ClassScores | None) -> dict[str, int]:
-    """The rows of each. A word such as "pending" or "NA" is a class only if the model has it too."""
+    """The rows of each class. A word such as "pending" or "NA" is a class only if the model has it too."""
     counts = {name: count for name, count in label.classes.items() if name.lower() not in _PLACEHOLDERS}
     for name, count in label.counts.items():
         if _is_among(name, counts) or not (name.lower() in _PLACEHOLDERS or is_no_value(name)):
@@ -140,7 +138,7 @@ def _marks(predicted: ColumnProfile | None, classes: Sequence[str]) -> Floats | 
 def _in_the_models_words(
     label: ColumnProfile, counts: dict[str, int], own: Sequence[str], scores: Floats | None
 ) -> dict[str, str]:
-    """The model's name for each class, if it has names of its own: LABEL_1 or POSITIVE, for 1."""
+    """Maps each label to the model's own name for that class, such as "1" to LABEL_1. Empty if the names agree."""
     if scores is None or not own or len(counts) > len(own) or any(_is_among(name, own) for name in counts):
         return {}
     numbered = {found[0]: name for name in own if (found := re.search(r"\d+$", name))}
@@ -226,7 +224,7 @@ def _set_scores(draft: Draft, scores: ClassScores, classes: Sequence[str], count
 
 
 def _one_score(label: ColumnProfile, scores: Sequence[ColumnProfile]) -> ColumnProfile:
-    """Among those of the likeliest kind, the one whose name the label shares, or that tells the classes apart best."""
+    """Picks one of several scores: the one named like the label, or else the first that separates the classes well."""
 
     def kind(score: ColumnProfile) -> tuple[bool, bool]:
         return score.is_named(vocabulary.RAW_SCORE), are_probabilities(score.numbers)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Path = tuple[str | int, ...]
 
 MOSTLY = 0.9
-_MOST_ITEMS = 32  # of a longer list, only the first item is looked at by itself
+_MOST_ITEMS = 32  # in a longer list, only the first item is profiled
 _DEEPEST = 8
 _DATE = re.compile(
     r"\b(\d{1,4}([-/.])\d\d?\2\d{1,4}|\d{4}年|\d\d?[ -][a-z]{3,9}[ -]\d{2,4}|[a-z]{3,9} \d\d?, \d{4}|^\d{8}T\d{6})",
@@ -46,7 +46,7 @@ class ColumnProfile:
 
     @cached_property
     def words(self) -> tuple[str, ...]:
-        """Those of the nearest key that says something: `output.data[0]` is an output."""
+        """The words of the nearest meaningful key. For `output.data[0]`, that is `output`."""
         key = self.path[-1]
         if self.is_tensor:
             return words_of(str(self.present[0]["name"]))
@@ -216,7 +216,7 @@ class ColumnProfile:
 def column_of(
     profile: "Profile", path: Path, values: Sequence[Any], parent: ColumnProfile | None = None
 ) -> ColumnProfile:
-    """Text that spells lists or objects becomes those."""
+    """Profiles a column. Text that holds JSON, or a line of CSV, is parsed first."""
     values = [str(value).lower() if isinstance(value, bool) else value for value in values]
     first = [value for value in values if isinstance(value, str) and value][:200]
     plain = ColumnProfile(profile, path, values, parent)
@@ -248,7 +248,7 @@ def _parsed(value: str) -> Any:
 
 
 def classes_among(counts: dict[str, int]) -> dict[str, int]:
-    """Without the spellings of no value, and with those that labels take as one (1, 1.0, true) put together."""
+    """Drops the spellings of "no value", and merges the spellings of one label, such as 1, 1.0 and true."""
     names: dict[object, str] = {}
     classes: dict[str, int] = {}
     for value, count in counts.items():

@@ -26,7 +26,7 @@ class Draft:
     name: str
     settings: dict[str, Any] = field(default_factory=dict)
     notes: dict[tuple[str, ...], str] = field(default_factory=dict)  # each goes above its key
-    remarks: dict[str, list[str]] = field(default_factory=dict)  # by a key of the model, and below it
+    remarks: dict[str, list[str]] = field(default_factory=dict)  # comments to print after a top-level key's value
     written: dict[tuple[str, ...], str] = field(default_factory=dict)  # text to print in place of a secret value
 
     def set(self, *keys: str, to: object, note: str = "") -> None:

@@ -62,7 +62,7 @@ def lifts(members: Bools, scores: Floats) -> Floats:
 
 
 def assign(members: Bools, scores: Floats) -> dict[int, int]:
-    """The column of scores that belongs to each class. They keep their order unless the rows clearly say otherwise."""
+    """Matches each class to a column of scores. The given order is kept unless the rows clearly contradict it."""
     from scipy.optimize import linear_sum_assignment
 
     gains = lifts(members, scores)
@@ -71,7 +71,7 @@ def assign(members: Bools, scores: Floats) -> dict[int, int]:
 
 
 def cuts(column: ColumnProfile, score: Floats) -> list[tuple[float, float]]:
-    """If each value of the column has a range of scores to itself: the scores on either side of each border."""
+    """If each value of the column has its own range of scores, the scores on either side of each border. Else empty."""
     usable = column.is_given & np.isfinite(score)
     groups, scores = np.unique(np.array(column.sample)[usable], return_inverse=True)[1], score[usable]
     sizes = np.bincount(groups)
@@ -85,7 +85,7 @@ def cuts(column: ColumnProfile, score: Floats) -> list[tuple[float, float]]:
 
 
 def are_opposed(one: ColumnProfile, other: ColumnProfile) -> bool:
-    """Whether two columns with the same two classes clearly mean the opposite by them."""
+    """Whether two columns with the same two classes clearly use them the opposite way round."""
     classes = list(one.classes)
     if len(classes) != 2:
         return False
@@ -105,7 +105,10 @@ def follows_the_highest(column: ColumnProfile, scores: Floats) -> bool:
 
 
 def is_thresholded_confidence(score: ColumnProfile, predicted: ColumnProfile) -> bool:
-    """Whether two classes meet at one cut once the scores of one are taken from 1, and not as the scores stand."""
+    """Whether the score is the confidence in the predicted class, and a threshold chose that class.
+
+    If so, one cut separates the two classes after the scores of one class are replaced by 1 - score.
+    """
     if len(predicted.classes) != 2 or score.distinct < 10 or not score.is_mostly_within(0, 1):
         return False
     is_first = memberships(predicted, list(predicted.classes))[:, 0]
@@ -113,12 +116,12 @@ def is_thresholded_confidence(score: ColumnProfile, predicted: ColumnProfile) ->
     turned[(turned < 0) | (turned > 1)] = np.nan
     gaps, own_gaps = ([above - below for below, above in cuts(predicted, one)] for one in (turned, score.numbers))
     is_first_higher = bool(gaps) and np.nanmax(turned[is_first]) > np.nanmax(turned[~is_first & predicted.is_given])
-    # Scores crowd on both sides of a threshold, so the true reading leaves by far the narrower gap.
+    # Scores lie close to both sides of a real threshold, so the correct reading has by far the narrower gap.
     return bool(is_first_higher and gaps[0] < 0.1 and all(gap > 0.02 + 10 * gaps[0] for gap in own_gaps))
 
 
 def could_be_confidence(score: ColumnProfile, classes: int) -> bool:
-    """The probability of the likeliest class is never under an even share."""
+    """The probability of the likeliest class is never under 1 / classes."""
     known = score.numbers[np.isfinite(score.numbers)]
     is_above = np.mean(known >= 1 / classes - 0.005) > 0.995 and np.mean(known <= 1.001) > 0.99
     return bool(is_above and len(known) >= 10)

@@ -28,12 +28,12 @@ def families(columns: Sequence[ColumnProfile]) -> list[Family]:
 
 
 def spelt_as(family: Family, classes: Sequence[str]) -> Family:
-    """With each name that means one of the classes spelt as that class: big_cat as "Big cat"."""
+    """Renames the keys that mean one of the classes to that class's spelling, such as big_cat to "Big cat"."""
     by_key = {label_key(name): name for name in classes}
     by_words = {words_of(name): name for name in classes}
     return {by_key.get(label_key(name)) or by_words.get(words_of(name), name): one for name, one in family.items()}
 
 
 def exactly_as(family: Family, classes: Sequence[str]) -> int:
-    """How many of its names are among the classes as they stand. Of p_cat, `cat` is, and `_cat` only means it."""
+    """How many of the family's keys match a class exactly. For p_cat, the key `cat` does and `_cat` does not."""
     return len(set(map(label_key, family)) & set(map(label_key, classes)))

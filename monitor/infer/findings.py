@@ -25,7 +25,7 @@ def findings_of(draft: Draft, result: ModelResult) -> list[str]:
     model, windows, quality = draft.model(), result.versions[0].windows, result.quality
     supports = zip(
         model.classes, windows.support.sum(axis=0), strict=False
-    )  # multi-label ones go on with the opposites
+    )  # a multi-label model's support also has a "no" column per class
     cases = listing((f"{count:,} of {name[:40]!r}" for name, count in supports), 8)
     span = date_range(model.calendar, int(windows.start[0]), int(windows.end[-1]))
     rejected = f"Rejected: {counts_by_name(quality.rejected)}." if quality.rejected else "None was rejected."

@@ -34,7 +34,7 @@ def _propose(draft: Draft, model: Model, baseline: Baseline) -> dict[str, str]:
     is_rare = shares < (RARE if model.multi_label else RARE * 2 / len(shares))
     for index, name in enumerate(model.classes):
         if (cases := baseline.total.support[0, index]) < _FEWEST_CASES:
-            reasons[name] = f"the baseline has only {plural(cases, 'case')} of it. Set one, or no page will tell of it"
+            reasons[name] = f"the baseline has only {plural(cases, 'case')} of it. Set one, or its misses cannot page"
             continue
         if model.positive_index is not None and is_rare[1 - index]:
             reasons[name] = "it is the common class, whose mistakes show in the other one's PR-AUC"
@@ -45,7 +45,7 @@ def _propose(draft: Draft, model: Model, baseline: Baseline) -> dict[str, str]:
         for metric, useless in chance.items():
             if np.isnan(value := whole.classes[metric][0, index]):
                 continue
-            # No window of the baseline may be clearly under it either.
+            # The floor must also be low enough that no window of the baseline is clearly under it.
             most = min(
                 value - 0.02, whole.intervals[metric][0][0, index], np.nanmin(each.intervals[metric][1][:, index])
             )

@@ -1,4 +1,4 @@
-"""Which columns look like the model's inputs. Their category names will be shown, so nothing personal may pass."""
+"""Which columns look like the model's inputs. Their category names are shown, so personal data must be excluded."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -59,7 +59,7 @@ def _is_a_measure_or_category(column: ColumnProfile) -> bool:
 
 
 def _has_no_fixed_place(column: ColumnProfile) -> bool:
-    """As the first of a row's tags has, or the one item of an embedding that was looked at."""
+    """True for an item of a list of varying length, such as tags, or of a long list, such as an embedding."""
     holder = column.parent
     if holder is None:
         return False
@@ -73,7 +73,7 @@ def _is_named_as_no_input(column: ColumnProfile) -> bool:
         return True
     if column.is_input:
         return False
-    # `month` and `score2` are none, but `month_total` and `credit_score` may be.
+    # `month` and `score2` are not inputs, but `month_total` and `credit_score` may be.
     is_bare = bool(words) and set(words) <= {*vocabulary.CALENDAR.split(), "score", "index", "row"}
     holders = (column, column.parent or column)
     return is_bare or column.is_named(vocabulary.SERVING) or any(one.is_named(vocabulary.AFTERMATH) for one in holders)
@@ -94,7 +94,7 @@ def _comes_from_the_output(column: ColumnProfile, output: Output) -> bool:
 
 
 def _follows(column: ColumnProfile, answer: ColumnProfile) -> bool:
-    """Whether it is filled in along with the answer, or gives one of its classes away."""
+    """Whether the column leaks the answer: it is filled in only with it, or one of its values reveals a class."""
     known = answer.is_given
     has_both = min(known.sum(), (~known).sum()) >= _FEWEST_ROWS
     if has_both and column.is_given[~known].mean() < 1 - _PURE and column.is_given[known].mean() > 0.5:
@@ -109,7 +109,7 @@ def _follows(column: ColumnProfile, answer: ColumnProfile) -> bool:
 
 
 def _groups(column: ColumnProfile) -> Iterator[Bools]:
-    """The rows with one of its commonest values, which may be none, and the rows without that value."""
+    """For each of the three commonest values, which may be empty: the rows with it, and the rows without it."""
     _, codes, counts = np.unique(np.where(column.is_given, column.sample, ""), return_inverse=True, return_counts=True)
     for code in np.argsort(-counts)[:3]:
         yield from (codes == code, codes != code)

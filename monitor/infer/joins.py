@@ -120,14 +120,14 @@ def _candidates(profile: Profile) -> list[ColumnProfile]:
 
 
 def _counts_rows(column: ColumnProfile) -> bool:
-    """As the index that pandas and R save does. Two files' counters have nothing to do with each other."""
+    """Whether it is a row counter, like the index that pandas and R save. Such a column cannot join two files."""
     if column.words[:1] != ("unnamed",) or not column.is_numeric:
         return False
     return column.profile.count(f"max(TRY_CAST({column.value} AS DOUBLE))") <= column.profile.rows
 
 
 def _overlapping(owns: Sequence[ColumnProfile], others: Sequence[ColumnProfile]) -> list[Join]:
-    """The pairs that share most values, or some if both are named as ids. Those that share the most come first."""
+    """The pairs of columns that share most of their values, or any if both are named like ids. Best first."""
     tables = {column: unique_name() for column in (*owns, *others)}
     for column, table in tables.items():
         ids = f"SELECT DISTINCT {_id('text')} AS id FROM (SELECT {column.text} AS text FROM ({column.profile.sql}))"
@@ -150,7 +150,7 @@ def _is_position(pair: Join, predictions: Log) -> bool:
 
 
 def _made_unique(join: Join, pairs: Sequence[Join], predictions: Log) -> Join:
-    """With more columns, if one alone is repeated."""
+    """Adds more columns to the join while its key is not unique."""
     scored, labels = join.own[0].profile, join.other[0].profile
     more = [pair for pair in pairs if pair.own[0].words == pair.other[0].words and pair.own[0].is_named(vocabulary.ID)]
     if predictions.position and (position := _position_in(labels)):
@@ -174,7 +174,10 @@ def _position_in(labels: Profile) -> ColumnProfile | None:
 
 
 def _likeliest(joins: Sequence[Join], output: Output) -> Join:
-    """Serial numbers match each other whatever they number. Under the right join, the scores foretell the labels."""
+    """Chooses the join under which the scores best predict the labels.
+
+    Shared values are not enough, because any two serial numbers overlap.
+    """
 
     def rank(join: Join) -> tuple[bool, int]:
         return join.unique_share >= MOSTLY, sum(side[0].is_named(vocabulary.ID) for side in (join.own, join.other))
@@ -208,7 +211,7 @@ def _says_otherwise(label: ColumnProfile, chosen: ColumnProfile) -> bool:
 
 
 def derive_id(predictions: Log, outcomes: Log) -> bool:
-    """Adds a step if the outcomes have an id that the predictions hold only in parts. Says whether it did."""
+    """Adds a step that builds the outcomes' id from several columns of the predictions. Returns whether it did."""
     scored, labels = predictions.profile, outcomes.profile
     if predictions.source.url:
         return False

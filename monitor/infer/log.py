@@ -28,7 +28,7 @@ UTC = ZoneInfo("UTC")
 
 @dataclass(frozen=True)
 class Step:
-    name: str  # of its rows, for the next step
+    name: str  # the name by which the next step selects from this one
     sql: str
     note: str
 
@@ -45,7 +45,7 @@ class Log:
         self.source = self._validate(settings)
         self.steps: list[Step] = []
         self.position: str | None = None  # the column that numbers the predictions of a request, once unnested
-        self.caution = ""  # what the config cannot allow for
+        self.caution = ""  # a warning about a limit of the config, printed as a comment
         self._settings = dict(settings)
         if self.source.path:
             self._settings["path"] = self.source.path
@@ -112,7 +112,7 @@ class Log:
 
     def read_again(self) -> None:
         """Makes `profile` show the rows that the steps give."""
-        # A query gets the folder's time only if it names it.
+        # A query is given the folder's time column only if its text mentions that column.
         mention = f"\n-- {FOLDER_TIME}" if self.profile.find(FOLDER_TIME) else ""
         self.profile = self._read(self.settings | {"query": self._query() + mention})
 

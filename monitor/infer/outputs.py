@@ -71,7 +71,7 @@ def find_output(profile: Profile, hints: Hints, taken: Sequence[ColumnProfile | 
         if not any(found.includes(column) for found in every)
     ]
     together = max(every, key=lambda found: (found.add_up, found.are_probabilities), default=None)
-    # Whole numbers called `prediction` may be classes or deciles. The labels will tell.
+    # A whole-number column called `prediction` may hold classes or deciles. The labels decide that later.
     scores = _single_scores([column for column in free if column is not predicted or not hints.predicted])
     if together and not together.are_probabilities and scores and are_probabilities(scores[0].numbers):
         together = None if scores[0].is_named(vocabulary.SCORE) else together
@@ -79,7 +79,7 @@ def find_output(profile: Profile, hints: Hints, taken: Sequence[ColumnProfile | 
 
 
 def _score_of_entry(predicted: ColumnProfile | None) -> list[ColumnProfile]:
-    """In a list of the best few classes, the other entries are of other classes in each row."""
+    """In a top-k list, only the score beside the predicted class is usable. The other entries' classes vary by row."""
     entry = predicted.parent if predicted else None
     keys = entry_keys(entry.parent) if entry and entry.parent else None
     return [field for field in entry.children if field.path[-1] == keys[1]] if entry and keys else []
@@ -139,6 +139,6 @@ def _is_named_as_scores(scores: ClassScores) -> bool:
 
 
 def names_a_class(name: str, column: ColumnProfile) -> bool:
-    """As p_fraud does."""
+    """Whether the column's name contains the class's name, as in p_fraud."""
     words = words_of(name)
     return bool(words) and all(has_any(column.words, word) for word in words)

@@ -18,7 +18,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 class Place:
     settings: dict[str, str]  # of a source, secrets and all
     written_url: str | None = None  # as the config has it
-    new_variables: Sequence[str] = ()  # that stand for the secrets which the URL was given with
+    new_variables: Sequence[str] = ()  # environment variables that replace the secrets in the given URL
 
     @property
     def name(self) -> str:

@@ -19,7 +19,7 @@ _NESTED_TYPE = re.compile(r"\]$|^(STRUCT|MAP)")
 
 
 class Profile:
-    """`sql` gives the source's rows, with the columns in `types`. Those within `hidden` have no further part."""
+    """`sql` gives the source's rows, with the columns in `types`. Columns at or under a `hidden` path are ignored."""
 
     def __init__(self, db: Connection, place: str, sql: str, types: dict[str, str], hidden: Collection[Path]) -> None:
         self.db, self.place, self.sql = db, place, sql

@@ -87,7 +87,7 @@ def _set_columns(draft: Draft, predictions: Log, labels: Log, hints: Hints) -> N
     position = scored.find(predictions.position) if predictions.position else None
     set_inputs(draft, output, [*taken, holder, label_time, position], aligned)
     if label_time or labels is not predictions or "unlabeled_as" in draft.settings:
-        draft.set("labels_complete_after", to="1d")  # until the rows say
+        draft.set("labels_complete_after", to="1d")  # a placeholder; `tune` measures the real delay
 
 
 def _set_label(
@@ -114,7 +114,7 @@ def _set_label(
 
 
 def _set_decimal(draft: Draft, score: ColumnProfile) -> None:
-    """Only a comma that cannot stand between thousands settles it."""
+    """Sets a decimal comma only on seeing "0,", where the comma cannot be a thousands separator."""
     if any(value.startswith(("0,", "-0,")) for value in score.given):
         draft.set("predictions", "decimal", to=",", note="Worked out from the scores that are there now.")
 

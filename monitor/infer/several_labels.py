@@ -1,4 +1,4 @@
-"""Truth that is no single value: a list of classes, or a 0/1 column for each. Rows may have several, or just one."""
+"""Labels given as a list of classes, or as a 0/1 column for each class. A row may have one class or several."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -77,7 +77,7 @@ def _set_multi_label(draft: Draft, labels: Log, label: str | dict[str, str]) -> 
 
 
 def _are_mirror_images(scores: ClassScores, marks: Family) -> bool:
-    """Of p_home and p_away, with p_home_won and p_away_won, one score and its outcome say all."""
+    """Whether these are two complementary scores with an outcome each, like p_home and p_away. One pair is enough."""
     pairs = zip(scores.parts, marks.values(), strict=False)
     are_own = all(mark.words[: len(score.words)] == score.words for score, mark in pairs)
     return scores.count == 2 and scores.add_up and not scores.holder and are_own
@@ -230,7 +230,7 @@ def _members(marks: Family, join: Join) -> Bools:
 
 
 def _are_truth(scores: ClassScores, marks: Family, join: Join, output: Output) -> bool:
-    """Inputs and decisions come as 0/1 columns too."""
+    """Whether the 0/1 columns are the labels, and not inputs or the model's decisions."""
     columns, members = list(marks.values()), _members(marks, join)
     if _has_one_label(columns[0].profile, output, columns) or (not join.other and _are_answers(scores, marks)):
         return False

@@ -1,4 +1,7 @@
-"""Versions that score the same ids. A wrong `shadow` would silence the live model, so it takes the log's own word."""
+"""Versions that score the same ids.
+
+A wrong `shadow` would silence the live model, so it is set only if the log itself calls the version a shadow.
+"""
 
 from monitor.infer.column_profile import ColumnProfile
 from monitor.infer.draft import Draft

@@ -17,7 +17,7 @@ _NOTE = "GUESS: replace this with the threshold used in production, then review 
 
 
 def set_threshold_of_decisions(draft: Draft, output: Output, decisions: Sequence[ColumnProfile]) -> None:
-    """If one of these columns has two values and changes at one score, the roundest number there."""
+    """Sets the threshold from a two-valued column that changes at one score, to the roundest number at that point."""
     name = draft.settings["predictions"].get("score")
     score = output.profile.find(name) if name else None
     for column in decisions:
@@ -32,7 +32,7 @@ def set_threshold_of_decisions(draft: Draft, output: Output, decisions: Sequence
 
 
 def set_usual_threshold(draft: Draft) -> bool:
-    """If the model needs one. Says whether the rows should choose a better one."""
+    """Sets a default threshold if the model needs one. Returns whether `set_threshold` should improve on it."""
     settings, output = draft.settings, draft.settings["predictions"]
     is_raw = "score_kind" in settings
     if "predicted" in output or "threshold" in settings:
@@ -55,7 +55,7 @@ def set_threshold(draft: Draft, model: Model, rows: Rows) -> None:
     shares = is_positive.mean(), (scores >= 0.5).mean()
     if 0 < shares[0] < 1 and (is_raw or not all(RARE <= share <= 1 - RARE for share in shares)):
         quantiles = np.quantile(scores[is_positive], np.linspace(0, 0.9, 46), method="lower")
-        # To two digits of the scores' spread, or of a probability's distance from 0 or 1.
+        # Round to two significant digits of the scores' spread, or of a probability's distance from 0 or 1.
         spread = np.ptp(np.quantile(scores, [0.3, 0.7])) or scores.std()
         sizes = np.full(len(quantiles), spread) if is_raw else np.minimum(quantiles, 1 - quantiles)
         digits = (min(15, 1 - math.floor(math.log10(size or 1))) for size in sizes)

@@ -12,7 +12,7 @@ from monitor.infer.profile import Profile
 from monitor.sources.casts.columns import literal
 from monitor.sources.files.folders import FOLDER_TIME
 
-_COUNTS = {  # the range of each, for the years that logs are from
+_COUNTS = {  # each format's range of values for plausible years
     "epoch_days": (10_000, 29_999),
     "excel": (30_000, 73_050),
     "epoch_s": (1e8, 1e10),
@@ -38,7 +38,7 @@ def time_columns(profile: Profile) -> list[ColumnProfile]:
 
 
 def find_time(profile: Profile, hints: Hints) -> ColumnProfile:
-    """A date among the model's inputs, such as a customer's birthday, yields to any other."""
+    """A date among the model's inputs, such as a customer's birthday, is chosen only if there is no other."""
     if hints.time:
         return profile.named(hints.time, "--time")
     times = time_columns(profile)
@@ -64,7 +64,7 @@ def find_label_time(labels: Profile, time: ColumnProfile) -> ColumnProfile | Non
 
 
 def _is_far_from_its_folder(column: ColumnProfile) -> bool:
-    """As a `signup_date` is, in the folder of the day when it was scored."""
+    """Whether the column is typically over a month from the date of its folder, as a `signup_date` would be."""
     folder = _folder_time(column.profile)
     if not folder or folder.distinct < 2 or set(column.words) <= set(vocabulary.TIME.split()):
         return False
@@ -78,7 +78,7 @@ def _folder_time(profile: Profile) -> ColumnProfile | None:
 
 
 def set_times(draft: Draft, log: Log, columns: dict[str, ColumnProfile]) -> None:
-    """Sets each key, and writes down how the times are spelt: tomorrow's file may not tell by itself."""
+    """Sets each key, and records the time format, which may be ambiguous in a later file."""
     names = {key: column.name for key, column in columns.items()}
     patterns = {} if log.source.time_format else _patterns(log.profile, list(columns.values()))
     counts = {_count_format(column) for column in columns.values() if column.is_numeric}
@@ -98,7 +98,7 @@ def set_times(draft: Draft, log: Log, columns: dict[str, ColumnProfile]) -> None
 
 
 def _count_format(column: ColumnProfile) -> str | None:
-    if column.is_mostly_within(19_000_101_000_000, 21_991_231_235_959):  # a date and a clock, in digits
+    if column.is_mostly_within(19_000_101_000_000, 21_991_231_235_959):  # digits such as 20260113093000
         return None
     return next((name for name, (low, high) in _COUNTS.items() if column.is_mostly_within(low, high)), None)
 

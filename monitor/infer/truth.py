@@ -70,7 +70,7 @@ def _without_answers(candidates: Sequence[ColumnProfile], output: Output) -> lis
     named = best_named(answers, vocabulary.LABEL)
     if not named or _best_named(others) or any(column.shares_classes_with(named.classes) for column in others):
         return others
-    if named.is_named(vocabulary.TRUTH) or _is_far_apart(named, output):  # a flawless model
+    if named.is_named(vocabulary.TRUTH) or _is_far_apart(named, output):  # a perfect model
         return [named]
     if any(evidence.spread(column, output.signals) > 10 for column in others):
         return others
@@ -78,14 +78,14 @@ def _without_answers(candidates: Sequence[ColumnProfile], output: Output) -> lis
 
 
 def _is_far_apart(column: ColumnProfile, output: Output) -> bool:
-    """Scores crowd on both sides of a threshold."""
+    """Whether a wide gap in the scores separates the column's values. A threshold would leave only a narrow one."""
     score = output.scores[0].numbers if output.scores else np.zeros(0)
     borders = evidence.cuts(column, score) if len(score) else []
     return any(above - below > 0.1 * (np.nanmax(score) - np.nanmin(score)) for below, above in borders)
 
 
 def _rival(named: ColumnProfile, candidates: Sequence[ColumnProfile], output: Output) -> ColumnProfile | None:
-    """The truth, if the column that is called `label` is the model's answer."""
+    """The real label column, if the one called `label` is really the model's answer. Else None."""
     if output.predicted or not named.is_named(vocabulary.EITHER_CLASS) or named.is_named(vocabulary.TRUTH):
         return None
     others = [column for column in candidates if column is not named and not column.is_named(vocabulary.ABOUT)]

@@ -21,7 +21,7 @@ from monitor.wording import counts_by_name, percent
 
 _CASES_PER_WINDOW = 20
 _BASELINE_CASES = 100
-_MOST_REJECTED = 0.05  # up to here they are taken for faults in the data, and beyond it for a wrong guess
+_MOST_REJECTED = 0.05  # a higher share of rejected rows means that a column was guessed wrongly
 
 
 def tune(draft: Draft, now: int, warn: Callable[[str], object]) -> ModelResult:
@@ -65,7 +65,10 @@ def _refuse_if_misread(draft: Draft, result: ModelResult, warnings: list[str]) -
 
 
 def _turn_score_round(draft: Draft, model: Model, rows: Rows) -> bool:
-    """If it is clearly higher for the other class, which a sample with few cases may not show. Says whether it was."""
+    """Reverses the score if it is clearly higher for the other class, and returns whether it did.
+
+    This uses all rows, since the sample may have too few cases to show it.
+    """
     positive = model.positive_index or 0
     ranks = evidence.ranks(rows.score(positive))
     own, other = (ranks[rows.label == index] for index in (positive, 1 - positive))
@@ -74,7 +77,7 @@ def _turn_score_round(draft: Draft, model: Model, rows: Rows) -> bool:
     if other.mean() - own.mean() <= 4 * math.sqrt(ranks.var() * (1 / len(own) + 1 / len(other))):
         return False
     if model.score_kind == "raw":
-        draft.set("lower_is_positive", to=not model.lower_is_positive, note="The way that its cases' scores lie.")
+        draft.set("lower_is_positive", to=not model.lower_is_positive, note="Set by whether cases score low or high.")
     else:
         note = "GUESS: the class that `score` is the probability of, since its cases score higher."
         draft.set("positive", to=model.classes[1 - positive], note=note)
@@ -88,7 +91,7 @@ def _scarce_class(support: Ints) -> int:
 
 
 def _set_window(draft: Draft, rows: Rows, name: str, scarce: int) -> None:
-    """The shortest that holds enough cases and is rarely empty, short of leaving fewer than four windows."""
+    """Sets the shortest window that holds enough cases and is rarely empty, but that leaves at least four windows."""
     chosen = ("1h", 0.0)
     hours = np.unique(rows.time // HOUR).astype(np.int64) * HOUR
     for text in ("1h", "1d", "1w", "1mo"):
@@ -109,7 +112,7 @@ def _set_label_delay(draft: Draft, model: Model, rows: Rows) -> None:
     labelled = rows.label < rows.classes
     if rows.label_time is not None and (timed := labelled & (rows.label_time != NO_TIME)).any():
         delays = (rows.label_time - rows.time)[timed]
-        # The newest predictions have only their quick labels yet.
+        # Use the older half only, since the newest predictions still lack their slow labels.
         delay = float(np.quantile(delays[: len(delays) // 2 + 1], 0.995, method="higher"))
         note = "99.5% of the labels of the older predictions arrived within this."
     elif model.labels_complete_after is not None or not labelled.all():

@@ -1,4 +1,4 @@
-"""The words that suggest what a column holds, the strongest first. Names only suggest: values confirm."""
+"""The words that suggest what a column holds, strongest first. The column's values must confirm the guess."""
 
 import re
 

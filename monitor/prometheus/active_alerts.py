@@ -1,4 +1,4 @@
-"""The alerts that the daemon decides itself, each with what it has to say. Their rules only pass them on."""
+"""The alerts that the daemon decides itself, with their texts. Their Prometheus rules only forward them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from monitor.stats.registry import METRICS
 from monitor.windows import SECOND, rfc3339
 from monitor.wording import capitalised, listing, metric_value
 
-# These come from trouble with all of the model's data, which has an alert of its own.
+# These reasons affect all of a model's data, and have alerts of their own.
 _SHARED_REASONS = ("stale", "lacks_rows", "too_many_rejected")
 
 
@@ -26,7 +26,7 @@ class ActiveAlert:
     alert: Alert
     model: str
     text: str
-    labels: dict[str, str] = field(default_factory=dict)  # those beside `model` that tell it from others
+    labels: dict[str, str] = field(default_factory=dict)  # the labels besides `model` that identify it
     link: str | None = None  # relative to the status page; None is the model's view
     command: str = "check"
     options: dict[str, str | None] = field(default_factory=dict)
@@ -55,7 +55,7 @@ def incident_alerts(result: ModelResult) -> Iterator[ActiveAlert]:
 
 
 def data_alerts(result: ModelResult) -> Iterator[ActiveAlert]:
-    """A source that is down, an outage and stale predictions each explain what follows them."""
+    """Alerts about the data. A source that is down, an outage or stale predictions suppress the alerts they cause."""
     health, quality, name = result.health, result.quality, result.name
     if not health.source_up:
         text = f"{health.error} {_dated('The last successful read was at', health.last_success)}"
@@ -116,7 +116,7 @@ def _account(result: ModelResult, told: Notification) -> str:
 
 
 def _baseline_level(result: ModelResult, subject: Subject) -> str:
-    """That of all versions together, since a new version's own baseline may be as bad as it is now."""
+    """Uses the baseline of all versions together, since a new version's own baseline may already be bad."""
     if (baseline := result.versions[0].baseline) is None:
         return "There is no baseline yet."
     summary = baseline.total
@@ -158,5 +158,5 @@ def _stall(result: ModelResult) -> str:
 
 
 def _dated(words: str, time: int | None) -> str:
-    """In the form that `--from` takes."""
+    """Appends the time, in a form that `--from` accepts."""
     return "" if time is None else f"{words} {rfc3339(time - time % SECOND)}."

@@ -1,4 +1,4 @@
-"""Active alerts as gauges. What fires is apart from what it says, so that no page depends on a long label."""
+"""Active alerts as gauges. Firing and text are separate gauges, so a rejected long label cannot lose a page."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property

@@ -16,19 +16,21 @@ _SEGMENT_CHECK = (*_CHECK, "segment", "value")
 
 @dataclass(frozen=True)
 class Alert:
-    """Unless it has a `condition` and a `description`, the daemon decides and words it, and it outlasts the daemon.
+    """An alert with a `condition` and a `description` is evaluated by Prometheus.
+
+    Any other is decided and worded by the daemon, and keeps firing while the daemon is down.
 
     In a condition, `$models` stands for a matcher of the models that the rule covers, and `$job` for the job.
     """
 
     name: str
     summary: str
-    labels: tuple[str, ...] = ("model",)  # which leave out `instance`, so that replicas give one alert
+    labels: tuple[str, ...] = ("model",)  # never `instance`, so that replicas give one alert
     severity: str = "ticket"
-    waits: bool = True  # for the trouble to last; False where a check or the condition has allowed for that
+    waits: bool = True  # fire only once the trouble has lasted; False if the check or condition already waits
     condition: str | None = None
     description: str | None = None
-    advice: str | None = None  # ends what the daemon says
+    advice: str | None = None  # appended to the daemon's text
 
 
 def _incident(
@@ -65,7 +67,7 @@ INPUT_BROKEN = _incident(
     "RecallwatchInputBroken",
     _MODEL + ": the input {{ $labels.column }} has broken",
     ("model", "column"),
-    advice="If the change is meant, add it to `accepted_inputs`.",
+    advice="If the change is intended, add it to `accepted_inputs`.",
 )
 DRIFT_DETECTED = _incident("RecallwatchDriftDetected", f"{_CLASS} has drifted from the baseline", _CLASS_OF_MODEL)
 CEILING_BREACHED = _incident("RecallwatchCeilingBreached", f"{_SUBJECT} is over its ceiling", _CHECK)
@@ -172,7 +174,7 @@ MODEL_ABSENT = Alert(
     description=f"A daemon is up, but none reports {_MODEL}, which these rules were made for.",
 )
 
-# The daemon serves the runbook, so those that fire while it is away say what to do.
+# The runbook is served by the daemon, so the alerts that fire while it is down must say what to do themselves.
 DAEMON_ALERTS = (
     Alert(
         "RecallwatchDaemonDown",

@@ -1,4 +1,4 @@
-"""History as OpenMetrics text: today's values, dated so that the scraped ones carry on from them."""
+"""History as OpenMetrics text, with today's values, timestamped so that live scrapes continue the same series."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,10 +19,10 @@ from monitor.stats.ragged import Runs
 from monitor.tables import Floats, Ints, Windows
 from monitor.windows import HOUR, LATEST, SECOND
 
-# Prometheus keeps this much in memory, and drops that data, for every job, when it loads a block that reaches into it.
+# Prometheus keeps this much recent data in memory. Loading a block that overlaps it drops that data for every job.
 LIVE_STRETCH = 3 * HOUR
 
-# What the dashboards chart over time, and what a floor can be set on. All gauges would make a file three times as long.
+# Only the gauges that the dashboards chart or that can have a floor. All gauges would triple the file's size.
 _OF_BASELINE = {WHOLE.classes["recall"], WHOLE.classes["pr_auc"]}
 _OF_WINDOWS = {
     *(WHOLE.classes[name] for name in (*WHOLE.intervals, "prevalence", "ece", "calibration_drift", "calibration_tilt")),
@@ -41,7 +41,7 @@ class _History:
     step: str
     shown: Ints
     stamps: Sequence[bytes]
-    marks_gaps: bool = False  # with NaN
+    marks_gaps: bool = False  # write NaN for undefined values instead of skipping them
 
     def text(self) -> Iterator[bytes]:
         block = self.block
@@ -80,10 +80,10 @@ def _stamps(times: Ints) -> list[bytes]:
 
 
 def _period_histories(result: ModelResult, start: int, end: int) -> Iterator[_History]:
-    """One sample for each period, at its start. Without NaN, a query that looks back could find a slot's last value."""
+    """One sample at each period's start. Gaps get NaN, or a query could pick up the slot's previous value."""
     model, whole, ring = result.config, result.versions[0], Ring.of(result.config)
     closed = closed_windows(whole.windows, end)
-    # With the period after each run of windows, which is empty.
+    # Include the empty period after each run of windows.
     starts, ends = ring.calendar.spanning(closed.start.astype(np.int64), closed.end.astype(np.int64))
     starts, ends = starts[starts >= start], ends[starts >= start]
     if not len(starts):
@@ -107,7 +107,8 @@ def _histories(result: ModelResult, version: VersionResult, start: int, end: int
         return
     labels, stamps = (result.name, version.version or ""), _stamps(times)
     for name, eligible in shown_windows(windows, end).items():
-        wait = (model.labels_complete_after or 0) if name == "final" else 0  # as a scrape would have had to
+        # A live scrape would show it only after this wait.
+        wait = (model.labels_complete_after or 0) if name == "final" else 0
         newest = np.searchsorted(windows.end[eligible] + wait, times, side="right") - 1
         used, shown = np.unique(newest[newest >= 0], return_inverse=True)
         if len(used):
@@ -125,7 +126,7 @@ def _histories(result: ModelResult, version: VersionResult, start: int, end: int
 
 
 def _sample_times(windows: Windows, step: int) -> Ints:
-    """Each window's end, and every step after it until the next window ends or would have."""
+    """Each window's end, and every `step` after it until the next window's end. In a gap, for one window's length."""
     lengths = windows.end - windows.start
     follows = np.flatnonzero(windows.start[1:] == windows.end[:-1])
     lengths[follows] = lengths[follows + 1]

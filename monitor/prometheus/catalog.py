@@ -8,9 +8,9 @@ from monitor.stats.registry import CLASS_METRICS, COST_AND_DELAY_METRICS, OVERAL
 from monitor.windows import DAY, HOUR, MINUTE
 
 JOB = "recallwatch"
-DETAILED_CLASSES = 20  # a model with more has detail only for the classes that have a limit
+DETAILED_CLASSES = 20  # a model with more classes gets detailed gauges only for those with a limit
 CONFUSION_ERRORS = 100  # the cells off the diagonal that such a model keeps
-# By its `backfill` label, the longest time between two samples of backfilled history. Dashboards look back this far.
+# The longest time between two backfilled samples, by `backfill` label. Dashboards look back this far.
 BACKFILL_STEPS = {"5m": 5 * MINUTE, "1h": HOUR, "1d": DAY}
 
 
@@ -92,12 +92,12 @@ OUTCOMES = {
 }
 CONFUSION = _class("confusion_rows", "Weight of the class's cases, by what the model predicted.", "predicted")
 RELIABILITY_ROWS = _class("reliability_rows", "Weight of the labelled rows in a tenth of the score's range.", "bin")
-RELIABILITY_EXPECTED = _class("reliability_expected_ratio", "Mean score of those rows.", "bin")
-RELIABILITY_OBSERVED = _class("reliability_observed_ratio", "Share of those rows that belong to the class.", "bin")
+RELIABILITY_EXPECTED = _class("reliability_expected_ratio", "Mean score of the labelled rows in the bin.", "bin")
+RELIABILITY_OBSERVED = _class("reliability_observed_ratio", "Share of the bin's rows that are of the class.", "bin")
 WINDOW_START = _window("window_start_timestamp_seconds", "When the window starts.")
 WINDOW_END = _window("window_end_timestamp_seconds", "When the window ends.")
 PROVISIONAL = _window("window_provisional", "1 while labels may still arrive for the window, 0 once it is final.")
-KEPT = _window("window_kept", "1 if the source has since lost rows or labels, so that the stored values stand.")
+KEPT = _window("window_kept", "1 if the source has since lost rows or labels, so the stored values are kept.")
 
 _segment_class = Group("Metrics of a class in a segment", "model", "version", "window", "segment", "value", "class")
 _segment = Group("Metrics of a segment", "model", "version", "window", "segment", "value")
@@ -106,7 +106,7 @@ FOLDED = _window("segment_folded_ratio", "Share of the rows whose segment value 
 
 _fall = Group("Segments that fell", "model", "class", "segment", "value")
 FALL_LOST = _fall("segment_fall_lost_cases", "How many more cases would have been caught at the usual recall.")
-FALL_STATE = _fall("segment_fall_state", "0 final, 1 provisional, 2 suspected from too few catches while labels lack.")
+FALL_STATE = _fall("segment_fall_state", "0 final, 1 provisional, 2 suspected while labels are still missing.")
 FALL_START = _fall("segment_fall_start_timestamp_seconds", "When the fall starts.")
 FALL_END = _fall("segment_fall_end_timestamp_seconds", "When the fall ends, as far as is known.")
 FALL_RECALL = _fall("segment_fall_recall_ratio", "Recall during the fall.")
@@ -120,7 +120,7 @@ PERIOD_VALUE = _period("period_value", "The metric, on the labels so far.", "cla
 PERIOD_LOWER, PERIOD_UPPER = (
     _period(
         f"period_{side}",
-        f"The {side} end of its 95% interval or, while labels are awaited, of the range that they leave open.",
+        f"The {side} end of its 95% interval or, while labels are missing, of its possible range.",
         "class",
         "metric",
     )
@@ -131,12 +131,12 @@ _outlook = Group("Early warning", "model", "version", "class")
 # By the name in `monitor.checks.early_warning`.
 EARLY_WARNING = {
     "score_shift": _outlook("score_shift", "Largest gap between the scores' distribution and the baseline's, 0 to 1."),
-    "predicted_share_shift": _outlook("predicted_shift_ratio", "Share predicted as the class, less the baseline's."),
+    "predicted_share_shift": _outlook("predicted_shift_ratio", "Share predicted as the class, minus the baseline's."),
     "estimated_recall": _outlook("estimated_recall_ratio", "Recall if scores mean what they did in the baseline."),
     "estimated_precision": _outlook(
-        "estimated_precision_ratio", "Precision on the same assumption. It is often far off."
+        "estimated_precision_ratio", "Precision if scores mean what they did in the baseline. It is often far off."
     ),
-    "estimated_pr_auc": _outlook("estimated_pr_auc", "PR-AUC on the same assumption."),
+    "estimated_pr_auc": _outlook("estimated_pr_auc", "PR-AUC if scores mean what they did in the baseline."),
 }
 
 
@@ -162,11 +162,13 @@ def _check_gauges(group: Group, prefix: str, *, floors_only: bool = False) -> Ch
     if not floors_only:
         limit["drift"] = group("drift_limit", "The limit that the baseline sets for drift.")
         breached["drift"] = group(
-            "drift_detected", "1 while drift is detected, else 0. A 0 may be unknown: recallwatch_check_state tells."
+            "drift_detected", "1 while drift is detected, else 0. Also 0 while unknown: see recallwatch_check_state."
         )
         limit["ceiling"] = group("ceiling", "The ceiling that the config sets.")
-        breached["ceiling"] = group("ceiling_breached", "1 while it is breached, else 0. Absent while unknown.")
-        limit["output"] = group("output_limit", "The least flag rate, or the floor that estimated recall is held to.")
+        breached["ceiling"] = group(
+            "ceiling_breached", "1 while the ceiling is breached, else 0. Absent while unknown."
+        )
+        limit["output"] = group("output_limit", "The lowest acceptable flag rate, or the floor for estimated recall.")
         breached["output"] = group(
             "output_breached", "1 while the output check is breached, else 0. Absent while unknown."
         )
@@ -177,10 +179,10 @@ def _check_gauges(group: Group, prefix: str, *, floors_only: bool = False) -> Ch
         group(f"{prefix}check_value", "The metric over the stretch of windows that decided the state.", "kind"),
         group(f"{prefix}check_unknown", "1, with the reason, while the state is unknown.", "kind", "reason"),
         group(f"{prefix}breach_start_timestamp_seconds", "Start of the stretch that raised the open incident.", "kind"),
-        group(f"{prefix}check_silenced", "1 while another alert tells of this breach. Otherwise absent.", "kind"),
+        group(f"{prefix}check_silenced", "1 while another alert covers this breach. Otherwise absent.", "kind"),
         group(
             f"{prefix}recurring_dips",
-            "1 while dips keep coming in a pattern and nothing pages. Otherwise absent.",
+            "1 while dips recur in a pattern and nothing pages. Otherwise absent.",
             "pattern",
         ),
     )
@@ -195,11 +197,11 @@ SEGMENT_CHECKS = _check_gauges(
 )
 
 OUTPUT_WARNING = _checks(
-    "output_warning", "1 while an output check is so far below that the model is not ok. Otherwise absent."
+    "output_warning", "1 while an output check warns of a fault that is not yet a breach. Otherwise absent."
 )
 SHADOW_STATE = _checks(
     "shadow_check_state",
-    "Of a shadow, in place of every gauge that could alert: 0 ok, 1 below, 2 unknown, 3 breach.",
+    "The state of a shadow version's check, which never alerts: 0 ok, 1 below, 2 unknown, 3 breach.",
     "kind",
 )
 
@@ -207,21 +209,21 @@ _input = Group("Inputs", "model", "column")
 INPUT_STATE = _input("input_state", "0 ok, 1 looks broken in the open window, 2 unknown, 3 broken.")
 INPUT_BROKEN = _input("input_broken", "1, with how it broke, while its ticket is open. Otherwise absent.", "change")
 INPUT_SINCE = _input("input_break_start_timestamp_seconds", "When the input broke, while its ticket is open.")
-INPUT_EMPTY = _input("input_empty_ratio", "Share of the newest rows in which it is empty.")
-INPUT_DRIFT = _input("input_drift", "How far its newest values are from the baseline's, 0 to 1. It opens no ticket.")
+INPUT_EMPTY = _input("input_empty_ratio", "Share of the newest rows in which the input is empty.")
+INPUT_DRIFT = _input("input_drift", "Distance of the newest values from the baseline's, 0 to 1. It opens no ticket.")
 
 _alert = Group(
     "Alerts", "alert", "model", "version", "class", "metric", "segment", "value", "column", "source", "reason"
 )
 ALERT = _alert("alert", "1 while the daemon raises this alert. Otherwise absent.")
-ALERT_TEXT = _alert("alert_text_timestamp_seconds", "When the alert's description was worded.", "description")
+ALERT_TEXT = _alert("alert_text_timestamp_seconds", "When the alert's description was written.", "description")
 
 _model = Group("Data and refreshes", "model")
 SOURCE_UP = _model("source_up", "1 if the model's config is valid and the last refresh could read the sources, else 0.")
 STATE_UP = _model("state_up", "1 if the last results were stored, else 0.")
 SOURCE_OUTAGE = _model(
     "source_outage",
-    "1 during an outage, while the results stand still. Otherwise absent.",
+    "1 during an outage, while the results are frozen. Otherwise absent.",
     "source",
     "reason",
 )
@@ -250,7 +252,7 @@ AUDIT_LAST_SUCCESS = _model("audit_last_success_timestamp_seconds", "When a sche
 AUDIT_DUE = _model("audit_due_timestamp_seconds", "When the oldest audit still unwritten fell due.")
 EXPORT_OK = _model("export_ok", "1 if all of the model's series are in this scrape, else 0.")
 DROPPED = _model("dropped_series", "Series left out because the scrape is at its limit.")
-ALERTS_KNOWN = _model("alerts_known", "1 once the daemon has results. At 0, the lack of an alert ends none.")
+ALERTS_KNOWN = _model("alerts_known", "1 once the daemon has results. While it is 0, earlier alerts keep firing.")
 MODEL_INFO = _model("model_info", "1, with the address of the status page, which ends in a slash.", "url")
 
 _daemon = Group("The daemon")

@@ -69,7 +69,7 @@ def closed_windows(windows: Windows, now: int) -> Windows:
 
 
 def shown_windows(windows: Windows, now: int) -> dict[str, Ints]:
-    """By `window` label, the positions of the windows that may carry it. The newest does."""
+    """For each `window` label, the positions of the windows that qualify. The newest of them is exported."""
     closed = windows.end <= now
     return {"latest": np.flatnonzero(closed & (windows.labeled > 0)), "final": np.flatnonzero(closed & windows.final)}
 

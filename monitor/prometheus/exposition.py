@@ -26,7 +26,7 @@ _Item = TypeVar("_Item")
 
 
 class _Part:
-    """Series that are in a scrape together or not at all. They become text only once they are known to fit."""
+    """Series that are exported all together or not at all. They are rendered only once they are known to fit."""
 
     def __init__(self, blocks: Iterable[Block], model: str = "") -> None:
         self._model, self.failed, self.worth_retrying = model, False, False
@@ -125,7 +125,7 @@ class Exposition:
         yield _Part((Block.of(catalog.EXPORT_OK, rows, whole), Block.of(catalog.DROPPED, rows, list(dropped.values()))))
 
     def _daemon_blocks(self, snapshot: Snapshot) -> Iterator[Block]:
-        """With all there is to say of the models that are not loaded."""
+        """The daemon's own gauges, and all those of the models that are not loaded."""
         yield Block.of(catalog.RELOAD_OK, [()], snapshot.reload_ok)
         yield Block.of(catalog.LAST_RELOAD, [()], seconds(snapshot.last_reload))
         unloaded = [one.name for one in snapshot.unloaded]

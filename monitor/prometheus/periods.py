@@ -29,7 +29,7 @@ _ROUND_WIDTHS = (
     *(Width(length) for length in (DAY, 2 * DAY, 3 * DAY, WEEK)),
 )
 _AREA_COLUMNS = (*AREAS, *(f"{area}_variance" for area in AREAS))
-_REMEMBERED_AREAS = 20_000  # of as many periods: all those of 200 models
+_REMEMBERED_AREAS = 20_000  # cached periods; enough for 200 models
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Ring:
 
     @classmethod
     def of(cls, model: Model) -> "Ring":
-        """The shortest periods that reach back twice as far as labels are late, so that half of them are final."""
+        """The shortest periods that cover twice `labels_complete_after`, so that half of them are final."""
         window, wanted = model.window, 2 * (model.labels_complete_after or 0)
         width = window
         if not window.months and wanted > MOST_PERIODS * window.nominal:
@@ -57,7 +57,10 @@ class Ring:
         return self.periods * self.calendar.width.nominal
 
     def slots(self, starts: Ints) -> Ints:
-        """Of periods that follow each other. One slot is for the coming period, and one rests before it is reused."""
+        """The slots of consecutive periods.
+
+        Two are spare: one for the coming period, and one left empty before reuse.
+        """
         newest = round(int(starts[-1]) / self.calendar.width.nominal)
         return (newest + np.arange(1 - len(starts), 1)) % (self.periods + 2)
 
@@ -120,7 +123,10 @@ def digest(*columns: Ints | Floats | Bools) -> bytes:
 
 
 def _measured(inputs: MetricInputs, metric: str) -> dict[catalog.Gauge, Floats]:
-    """(N, K) values, or (N, 1) of all classes. The first labels are seldom a fair sample, so they get no interval."""
+    """(N, K) values, or (N, 1) for a metric of all classes.
+
+    Early labels are seldom a fair sample, so a period that awaits labels gets its possible range and no interval.
+    """
     declared, summaries = METRICS[metric], inputs.windows
     values = declared.kernel(inputs).reshape(len(summaries), -1)
     unknown = (np.full(values.shape, np.nan),) * 2
@@ -137,7 +143,7 @@ def _measured(inputs: MetricInputs, metric: str) -> dict[catalog.Gauge, Floats]:
 
 
 def _pooled(windows: Windows, groups: Sequence[Ints], classes: tuple[int, ...]) -> Windows:
-    """Only these `classes` are sure to have their areas."""
+    """Pools each group. Areas may be computed for these `classes` only."""
     if all(len(group) == 1 for group in groups):
         return windows.take(np.concatenate(groups))
     counts = pool(windows.without_scores(), groups)

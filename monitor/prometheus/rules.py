@@ -20,7 +20,7 @@ from monitor.prometheus.alerts import DAEMON_ALERTS, MODEL_ABSENT, MODEL_ALERTS,
 from monitor.prometheus.catalog import ALERT, ALERT_TEXT, ALERTS_KNOWN
 from monitor.windows import MINUTE, SECOND
 
-HOLD = "6h"  # how long an alert of the daemon's, and its words, outlast a daemon that is down
+HOLD = "6h"  # how long a daemon's alert and its text are kept after the daemon goes down
 _ANY_MODEL = 'model!=""'
 _LONGEST_WAIT, _SHORTEST_WAIT = 10 * MINUTE, 10 * SECOND
 
@@ -36,7 +36,7 @@ class RuleSettings:
 
 @dataclass(frozen=True)
 class _Route:
-    """The labels that say where an alert goes, and those of the config's models whose alerts have them."""
+    """A set of routing labels, and the models whose alerts carry them."""
 
     labels: dict[str, str]
     models: Sequence[Model] = ()
@@ -76,7 +76,7 @@ def rule_file(models: Sequence[Model], settings: RuleSettings = _USUAL_SETTINGS)
     for route in _routes(MODEL_ABSENT, models):
         absent = (f"absent({catalog.SOURCE_UP}{{model={_quoted(model.name)}}})" for model in route.models)
         rules.append(rule(MODEL_ABSENT, route, absent="\nor ".join(absent)))
-    # The daemon's trouble goes where all of its models' alerts go.
+    # Alerts about the daemon itself get the routing labels that all its models share.
     shared = set.intersection(*(set(model.labels.items()) for model in models)) if models else set()
     rules += [rule(alert, _Route(dict(sorted(shared)) | {"severity": alert.severity})) for alert in DAEMON_ALERTS]
     return {"groups": [{"name": "recallwatch", "rules": rules}]}
@@ -107,7 +107,7 @@ def _expression(alert: Alert, route: _Route) -> str:
 
 
 def _still_firing(alert: Alert, route: _Route) -> str:
-    """What was firing goes on until a daemon knows better, or all are up and none has the model any more.
+    """Keeps an alert firing until a daemon has results for the model, or all are up and none has the model.
 
     Nothing here matches on `instance`, which a restarted pod does not keep.
     """
@@ -167,7 +167,7 @@ def _same(labels: Sequence[str]) -> str:
 
 
 def _look_up(query: str, shared: Sequence[str], label: str, otherwise: str) -> str:
-    """A template of one label of the query's result. The alert's `shared` labels fill the query's gaps."""
+    """A template that prints one label of the query's result. The alert's `shared` labels fill the query's %q."""
     found = " ".join((f"printf `{query}`", *(f"$labels.{name}" for name in shared), "| query"))
     return f'{{{{ with {found} }}}}{{{{ first . | label "{label}" }}}}{{{{ else }}}}{otherwise}{{{{ end }}}}'
 
@@ -184,7 +184,7 @@ def _any_of(models: Sequence[Model]) -> str:
 
 
 def _literal(text: str) -> str:
-    """Prometheus runs every label and annotation as a template. This one prints the text."""
+    """Escapes text, because Prometheus runs every label and annotation as a template."""
     return f"{{{{ {_quoted(text)} }}}}" if "{" in text else text
 
 

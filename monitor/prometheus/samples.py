@@ -17,7 +17,7 @@ Sample = tuple[Labels, float]
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """One gauge's values as a grid. A series has its row's labels, then its column's; NaN is no series."""
+    """One gauge's values as a grid. A series has its row's labels, then its column's. NaN values are not exported."""
 
     gauge: Gauge
     rows: Sequence[Labels]

@@ -1,4 +1,4 @@
-"""The gauges of the segments that fell below their own usual recall, within the reach of the periods."""
+"""The gauges of the segments that fell below their own usual recall, over the time that the periods cover."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

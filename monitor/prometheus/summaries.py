@@ -25,7 +25,7 @@ def metric_blocks(model: Model, windows: Windows, rows: Sequence[Labels], baseli
     outcomes, classes = ClassCounts.of(windows.confusion), [(name,) for name in model.classes]
     for field, gauge in catalog.OUTCOMES.items():
         yield Block.of(gauge, rows, getattr(outcomes, field)[:, : len(classes)], classes)
-    dated = windows.end > windows.start  # a test set is not
+    dated = windows.end > windows.start  # a test set has no dates
     yield Block.of(catalog.WINDOW_START, rows, np.where(dated, windows.start / SECOND, np.nan))
     yield Block.of(catalog.WINDOW_END, rows, np.where(dated, windows.end / SECOND, np.nan))
     yield Block.of(catalog.PROVISIONAL, rows, ~windows.final)

@@ -83,7 +83,7 @@ def _lines(backtest: Backtest) -> list[str]:
         incident = alert.incident
         until = "still open"
         if incident.cleared is not None:
-            ended = "cleared" if incident.pages else "ended"  # a ticket may only have given way to a page
+            ended = "cleared" if incident.pages else "ended"  # a ticket may have been replaced by a page, not cleared
             until = f"{ended} {label(incident.cleared)}, after {format_duration(incident.cleared - incident.raised)}"
         kind = "PAGE  " if incident.pages else "ticket"
         lines += [

@@ -18,7 +18,7 @@ from monitor.wording import cell_text
 
 _MOST_CLASSES = 30
 _MOST_WITH_SHARES = 4  # columns
-# In digits of the printed table:
+# Widths in the printed table, in characters:
 _SHEET_WIDTH = 74  # what A4 has left beside the names of the rows
 _NARROWEST_COLUMN = 5
 _TALLEST_HEADING = 24
@@ -41,7 +41,7 @@ class Matrix:
 
     @property
     def headings(self) -> Literal["level", "upright", "numbered"]:
-        """How the columns are named. Names that are too long even to stand upright give way to the rows' numbers."""
+        """How to head the columns. Names that are too long even when rotated are replaced by the rows' numbers."""
         longest = max(map(_width, self.columns))
         if longest * len(self.columns) <= _SHEET_WIDTH - 2 * len(self.columns) or longest < _NARROWEST_COLUMN:
             return "level"

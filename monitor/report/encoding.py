@@ -12,7 +12,7 @@ _LARGEST_INTEGER = 1e15  # not far above, floats are written with an exponent
 
 
 class _Counts(np.ndarray[Any, np.dtype[np.float64]]):
-    """Floats of which the whole ones are written as integers, so that no value's text depends on its neighbours."""
+    """Floats that are written as integers when whole, so that a value's text does not depend on its column."""
 
 
 def counts(weights: NDArray[np.float64]) -> NDArray[Any]:
@@ -22,7 +22,7 @@ def counts(weights: NDArray[np.float64]) -> NDArray[Any]:
 
 
 def blocks(rows: int, columns: int) -> Iterator[slice]:
-    """Stretches of rows whose cells take little memory."""
+    """Slices of the rows that are small enough to encode at once."""
     step = max(1, _CELLS_AT_ONCE // columns)
     return (slice(first, first + step) for first in range(0, rows, step))
 

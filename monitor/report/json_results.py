@@ -45,7 +45,7 @@ def to_json(snapshot: Snapshot, *, health: bool = False) -> bytes:
 
 
 def json_pieces(snapshot: Snapshot, *, health: bool = False, ranges: Mapping[str, Span] = {}) -> Iterator[bytes]:
-    """`models` depends on the data, the config and the clock alone. `health` adds how this process is doing.
+    """The JSON, in pieces. `health` adds how this process is doing.
 
     `ranges` narrows the windows of the models that it names, and nothing else.
     """
@@ -147,7 +147,7 @@ def _baseline(encoder: SummaryEncoder, baseline: Baseline | None) -> bytes:
 
 
 def _windows(encoder: SummaryEncoder, windows: Windows, segments: Segments) -> Iterator[bytes]:
-    """Windows and their segments come in lots of their own, both oldest first, and are joined by their start."""
+    """Windows and segments are encoded in separate batches, both oldest first, and merged here by their start."""
     by_start = groupby(_encoded_segments(encoder, segments), attrgetter("start"))
     none_left = (LATEST, iter(()))
     next_start, next_segments = next(by_start, none_left)

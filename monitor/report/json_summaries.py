@@ -76,7 +76,7 @@ class _YesOrNoEncoder:
 
 
 class _MatrixEncoder:
-    """Writes the filled cells into the text of a matrix of zeros. With many classes, they are few."""
+    """Writes the non-zero cells into the prepared text of an all-zero matrix, which is quick with many classes."""
 
     def __init__(self, class_keys: Sequence[bytes]) -> None:
         line = b"{%b}" % b",".join(key + b"0" for key in class_keys)

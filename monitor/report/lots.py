@@ -1,4 +1,4 @@
-"""A version's summaries a few at a time, so that the memory which output takes does not follow the history."""
+"""A version's summaries in small batches, so that the memory needed for output does not grow with the history."""
 
 from collections.abc import Iterator
 

@@ -11,7 +11,7 @@ _OWN_COLUMNS = (*_SCORE_COLUMNS, "hour_squares", "day_squares", "newest_label")
 
 
 def one_against_rest(windows: Windows, index: int) -> Windows:
-    """Summaries of two classes, of which the second is the given one. Only its metrics have a meaning."""
+    """Two-class summaries in which class 1 is the given class. Only the metrics of class 1 are meaningful."""
     if windows.classes == 2 and index == 1:
         return windows
 

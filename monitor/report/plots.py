@@ -71,7 +71,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Stretch:
-    """Part of the x axis: shaded if it has a style, explained under the pointer, and leading to its link."""
+    """Part of the x axis. It is shaded if it has a style, shows `text` as a tooltip, and may be a link."""
 
     start: float
     end: float

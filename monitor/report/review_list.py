@@ -1,4 +1,4 @@
-"""The rows to review, as CSV whose ids join again."""
+"""The rows to review, as CSV that keeps ids intact so that the answers can be joined back."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ def review_csv(table: ReportTable) -> bytes:
 
 
 def _as_text(cell: Cell) -> Cell:
-    """A space keeps a spreadsheet from running a formula, and unlike an apostrophe is no part of an id."""
+    """Prefixes a space to stop a spreadsheet running a formula. Unlike an apostrophe, it is trimmed from an id."""
     if not isinstance(cell, str) or spreadsheet_text(cell) == cell or cell.removeprefix("-").isdecimal():
         return cell
     return f" {cell}"

@@ -26,7 +26,7 @@ def notices(result: ModelResult) -> list[str]:
     health, found = result.health, []
 
     if result.is_misconfigured:
-        found.append(f"Its config cannot be used, so these results follow the last one that could. {health.error}")
+        found.append(f"Its config cannot be used, so these results use the last valid config. {health.error}")
     elif health.is_starting:
         found.append("The first read has not finished, so these results may be out of date.")
     elif not health.source_up:
@@ -41,7 +41,7 @@ def notices(result: ModelResult) -> list[str]:
     elif result.row_store_lost_lately:
         found.append(
             "Files of the row store were missing or damaged. It is rebuilt from the sources, but without the rows "
-            "that they have expired."
+            "that have expired from them."
         )
     if health.audit_ok is False:
         found.append("The last scheduled audit failed.")

@@ -26,7 +26,7 @@ def incidents_of(versions: Iterable[VersionResult]) -> list[tuple[VersionResult,
 def weakest_segments(
     model: Model, segments: Segments, class_index: int, period: str, fallen: Sequence[SegmentFall] = ()
 ) -> ReportTable | None:
-    """Those that fell, then those whose recall is most surely low, so that one miss in two cases does not lead."""
+    """Fallen segments first, then by the upper end of recall's interval, so that tiny segments do not rank first."""
     pooled = _pooled_counts(segments, class_index)
     pooled = pooled.take(pooled.support[:, 1] > 0)
     if not len(pooled):

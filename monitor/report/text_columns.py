@@ -1,4 +1,4 @@
-"""Columns of text that also answer to the numbers and booleans that they spell.
+"""Text columns that also compare equal to the numbers and booleans that they spell.
 
 Classes, versions and segment values are text in every output, but users know them as 1 or True. The dtype is pandas'
 own, so a frame is saved, joined and passed on like any other.
@@ -38,7 +38,7 @@ class TextColumn(ArrowStringArray):  # type: ignore[misc]
         key = label_key(str(value))
         alike = [text for text in self.unique().dropna() if label_key(text) == key]
         is_fraction = isinstance(key, Decimal) and key != key.to_integral_value()
-        # The versions 1.1 and 1.10 are two.
+        # 1.1 and 1.10 may be different versions, so prefer an exact match.
         return [str(value)] if is_fraction and str(value) in alike else alike
 
 

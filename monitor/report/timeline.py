@@ -28,12 +28,12 @@ _MOST_POINTS = 120
 _ENOUGH_POINTS = 40
 _ENOUGH_CASES = 50  # in a point; with fewer, a line shows mostly chance
 _NEARLY_LABELLED = 0.9
-_FALSE_DOTS, _FEWEST_FOR_A_DOT = 0.05, 5  # in a chart, by chance; and cases
+_FALSE_DOTS, _FEWEST_FOR_A_DOT = 0.05, 5  # the chance of a false dot in a chart; the cases that a dot needs
 _NOTES = {"calibration_drift": "0 is as in the baseline; +0.69 is twice the odds at the same scores."}
 
 
 def without_strays(windows: Windows) -> Windows:
-    """Leaves out the odd window that lies years from the rest, which would squeeze them into a line."""
+    """Drops a few windows that lie long before the rest, which would otherwise squeeze the chart."""
     if len(windows) < 5:
         return windows
     margin = len(windows) // 100 + 1
@@ -50,7 +50,7 @@ class _Series:
 
 
 class Timeline:
-    """`windows` are some of the version's, and at least one. With a `link`, each point leads to its own windows."""
+    """`windows` is a non-empty part of the version's. With `link`, each point links to its own windows."""
 
     def __init__(
         self,
@@ -110,7 +110,7 @@ class Timeline:
         return Plot(f"{capitalised(metric_name(metric))} in the newest windows", self.axis, SHARES, lines)
 
     def scores_plot(self) -> Plot:
-        """What the model expected beside what happened. The two part when scores lose their meaning."""
+        """The mean score beside the prevalence. The two lines diverge when calibration drifts."""
         metrics = {"share of rows in the class": "prevalence", "mean score": "mean_score"}
         columns = {label: self._series(metric).values for label, metric in metrics.items()}
         lines = [
@@ -139,7 +139,7 @@ class Timeline:
 
     def _series(self, metric: str) -> _Series:
         unsettled, declared = is_unsettled(self._points), METRICS[metric]
-        # The first labels are seldom a fair sample, so a value from them could draw a recovery that did not happen.
+        # Early labels are seldom a fair sample, so a value from them could show a recovery that did not happen.
         is_early = unsettled & (self._points.labeled < _NEARLY_LABELLED * self._points.rows)
         if metric == "accuracy":
             inputs = MetricInputs(self._pool(self._every_class.without_scores()))
@@ -184,7 +184,7 @@ class Timeline:
         return Line(label, style, x, y, (limits[0], limits[1]) if limits else None, dots=len(start) <= 45)
 
     def _low_windows(self, metric: str, series: _Series) -> Iterator[Line]:
-        """Pooling would hide one bad day among good ones."""
+        """Dots for single bad windows, which pooling would hide."""
         if self.pooled == 1 or metric not in PROPORTIONS or not series.limits:
             return
         windows = self._windows.without_scores().take(np.concatenate(self._groups))

@@ -1,4 +1,4 @@
-"""When an incident's fall began and ended. The windows that raised it are only the fewest that were enough."""
+"""When an incident's fall began and ended. The stretch that raised it may be only a part of that."""
 
 import numpy as np
 
@@ -10,7 +10,11 @@ from monitor.windows import EARLIEST, LATEST, Span
 
 
 def worst_stretch(model: Model, version: VersionResult, incident: Incident, now: int) -> Span:
-    """Whole windows. Where counts can tell, those around the raising one that are more like the fall than the limit."""
+    """The span of the fall, in whole windows.
+
+    For a counted metric, it extends from the raising window for as long as the values are nearer to the fall's level
+    than to the limit.
+    """
     window_of = model.calendar.window_of
     newest = version.windows.end[version.windows.end <= now].max(initial=incident.last_alarm)
     last = incident.last_alarm if incident.cleared else int(newest)
@@ -30,7 +34,7 @@ def worst_stretch(model: Model, version: VersionResult, incident: Incident, now:
     successes = successes[:, index] + may_succeed[:, index] * is_unsettled(windows)
     trials = successes + failures[:, index]
     alarming = Span(incident.since, incident.last_alarm).holds(windows.start)
-    if not trials[alarming].any():  # they lie before the period that an audit is of
+    if not trials[alarming].any():  # the alarming windows lie before the audit's period
         return Span(incident.since, last)
     limit = as_share(incident.metric, incident.limit)
     halfway = (limit + min(successes[alarming].sum() / trials[alarming].sum(), limit)) / 2

@@ -1,10 +1,9 @@
-"""The lock of a PostgreSQL state, made only of what lasts for a transaction, since a pooler keeps nothing else apart.
+"""The lock of a PostgreSQL state. It uses only transaction-level locks, so that it works behind a connection pooler.
 
 A transaction that stays open on a connection of its own holds three advisory locks:
-
-- the seat, which no second writer gets;
-- a token, by which the writer's other transactions know that this very one is still open;
-- a share of the gate, as does each of those others. Release 0.1.0 locks all of the gate, and so stays out.
+- the seat, which is exclusive and keeps a second writer out;
+- a random token, by which the writer's other transactions check that this one is still open;
+- the gate, shared with those other transactions. Release 0.1.0 takes the gate exclusively, so it is kept out too.
 """
 
 import secrets
@@ -33,7 +32,7 @@ _TAKE = text(
     f"SELECT CASE WHEN pg_try_advisory_xact_lock({_GATE}, 0) "
     f"THEN pg_try_advisory_xact_lock_shared({_GATE}) AND pg_try_advisory_xact_lock(:token) END"
 )
-# The gate first, so that whoever takes the seat after this check finds the transaction there.
+# Take the gate first, so that a writer who takes the seat after this check can see this transaction.
 _CONFIRM = text(
     f"SELECT CASE WHEN pg_try_advisory_xact_lock_shared({_GATE}) THEN NOT pg_try_advisory_xact_lock_shared(:token) END"
 )
@@ -86,7 +85,7 @@ class AdvisoryLock:
         return _Holder(connection, token)
 
     def _end_strays(self, token: int) -> None:
-        """A write that the network cut off stays open on the server, where it blocks ours and might yet commit."""
+        """Ends an earlier writer's transactions. One cut off by the network stays open, blocks ours and may commit."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         with self._engine.connect() as connection:
             while connection.scalar(_END_STRAYS, {"token": token}):
@@ -96,7 +95,7 @@ class AdvisoryLock:
 
 
 class _Holder(threading.Thread):
-    """Keeps the lock's transaction from counting as idle. It ends when that is lost."""
+    """Pings on the lock's transaction so that the server does not end it as idle. Exits if the connection is lost."""
 
     def __init__(self, connection: Connection, token: int) -> None:
         super().__init__(name="state-lock", daemon=True)

@@ -10,13 +10,14 @@ from monitor.windows import HOUR
 from monitor.wording import listing
 
 _CHANGE_NO_WINDOW = {*ONLY_FOR_JUDGING, "inputs"} - {"segment_floors"}
-_CHANGE_NO_COUNT = {"threshold", "segments", "max_segment_values", "segment_floors", "baseline"}  # of rows or labels
+# Keys that do not change how many rows or labels a window has.
+_CHANGE_NO_COUNT = {"threshold", "segments", "max_segment_values", "segment_floors", "baseline"}
 _ONE_REFRESH = HOUR
 
 
 def with_causes(events: Iterable[Event]) -> Iterator[Event]:
     """One model's log, in which each `revised` event and each of its windows names its cause."""
-    changes: list[Event] = []  # those since the last revision that can have caused the next
+    changes: list[Event] = []  # config changes since the last revision, which may have caused the next
     for event in events:
         if event.kind == "config" and (event.details.get("rebuild") or _keys([event])):
             changes.append(event)
@@ -54,10 +55,11 @@ def _with_cause(event: Event, changes: list[Event]) -> Event:
 def _guess(event: Event, changes: list[Event]) -> RevisionCause:
     """Earlier releases stored no cause, but they logged a change just before the refresh that applied it."""
     if changes and changes[-1].details.get("rebuild") and event.time <= changes[-1].time:
-        return "rebuild"  # which is logged at the end of its refresh, while a revision has the time of the start
+        return "rebuild"  # a rebuild is logged at the end of its refresh, and a revision at the start
     if _keys([change for change in changes if event.time - change.time <= _ONE_REFRESH]):
         return "config"
-    # The source may have been down for longer. Late data would not leave the counts of many windows as they were.
+    # The change may be older if the source was down. Several revised windows with unchanged counts point to the config,
+    # since late data would change them.
     unchanged = sum(not _has_other_counts(window) for window in event.details["windows"])
     return "config" if _keys(changes) and unchanged > 1 else "data"
 

@@ -1,4 +1,4 @@
-"""The stored format of a segment page's counts. They repeat a small part of the page, so that it need not be read."""
+"""The stored format of a segment page's counts. They copy a small part of the page, to save reading all of it."""
 
 import json
 from dataclasses import dataclass

@@ -38,7 +38,7 @@ def write_counts(connection: Connection, key: str, day: int, page_checksum: int,
 
 
 def catch_up(connection: Connection, key: str, checksums: Mapping[int, int], classes: int) -> None:
-    """Given those of all segment pages: drops the counts of other days, and adds those that are missing."""
+    """`checksums` covers all segment pages. Drops the counts of other days, and adds those that are missing."""
     query = select(COUNT_PAGES.c.day, COUNT_PAGES.c.page_checksum).filter_by(record=key, class_index=0)
     counted = {row.day: row.page_checksum for row in connection.execute(query)}
     for day in counted.keys() - checksums.keys():
@@ -48,7 +48,7 @@ def catch_up(connection: Connection, key: str, checksums: Mapping[int, int], cla
         if time.monotonic() > deadline:
             return
         if page := read_segment_page(connection, key, day, checksum):
-            with suppress(DamagedState):  # whoever needs that page is told
+            with suppress(DamagedState):  # the damage is reported when that page is read
                 write_counts(connection, key, day, checksum, decode([page], classes))
 
 

@@ -26,7 +26,7 @@ class Lock(Protocol):
     """What makes a process the one writer. It ends with the process, however that ends."""
 
     def take(self) -> None:
-        """Unless it is held already. Call it before each new connection."""
+        """Takes the lock unless it is already held. Call it before each new connection."""
 
     def confirm(self, connection: Connection) -> None:
         """Raises if it was lost. Otherwise, no other writer starts while this transaction can still commit."""

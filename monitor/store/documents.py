@@ -24,7 +24,8 @@ _QUALITY_KEYS = (
     "row_store_fault",
     "row_store_lost",
 )
-_ADDED = {"multi_label": False, "scoring": "probability", "lower_is_positive": False}  # stored only if they differ
+# Keys added later, stored only if not at these defaults.
+_ADDED = {"multi_label": False, "scoring": "probability", "lower_is_positive": False}
 _OUTAGE_KEYS = ("source", "reason", "since", "message")
 _EVENT_KEYS = ("time", "model", "kind", "message", "details")
 

@@ -18,7 +18,7 @@ class LastLogged:
     """What the event log last said of a model, so that a restart repeats nothing."""
 
     settings: JsonObject | None = None  # None: not in the config
-    alerts: Sequence[AlertKey] = ()  # those that stand
+    alerts: Sequence[AlertKey] = ()  # those that are open
 
 
 def read_last_logged(connection: Connection) -> dict[str, LastLogged]:
@@ -34,7 +34,7 @@ def read_events(connection: Connection, model: str) -> list[Event]:
 
 
 def append_events(connection: Connection, model: str, events: Sequence[Event], last_logged: LastLogged) -> None:
-    """Leaves out events that are there: a commit can succeed and its answer be lost."""
+    """Skips events that are already stored, because a commit can succeed even though its reply is lost."""
     texts = {digest(text): text for text in map(encode_event, events)}
     newest = select(EVENTS.c.digest).filter_by(model=model).order_by(EVENTS.c.position.desc()).limit(len(texts))
     known = set(connection.scalars(newest))

@@ -93,14 +93,14 @@ def _brief(value: Any) -> str:
 def alert_events(
     time: int, name: str, standing: Sequence[AlertKey], versions: Sequence[VersionResult]
 ) -> tuple[list[Event], list[AlertKey]]:
-    """The alerts raised and cleared since those that were `standing`, and those that stand now."""
+    """The events since the alerts that were `standing`, and the alerts that are open now."""
     checks = {
         AlertKey.of(version.version, check): check
         for version in versions
         if not (version.retired or version.shadow)
         for check in version.checks
     }
-    # Of two classes, calibration is one fact: both show it, and only one has the incident.
+    # In a binary model both classes show calibration drift, but only one has the incident. Log only that one.
     drifting = {(v.version, i.class_name) for v in versions for i in v.incidents if i.metric == "calibration"}
     breached = [
         key

@@ -34,7 +34,7 @@ class FolderLock:
             ) from None
 
     def confirm(self, connection: Connection) -> None:
-        """Nothing takes it from a process that lives."""
+        """Does nothing: a live process cannot lose a file lock."""
 
     def release(self) -> None:
         if self._descriptor is not None:

@@ -42,7 +42,7 @@ class PageReader:
         return self._read(lambda connection: read_counts(connection, key, checksums, class_index)) or {}
 
     def note_writer_closed(self) -> None:
-        """From now on, nothing makes up for a page that is gone."""
+        """From now on a missing page is an error, since no refresh will rebuild it."""
         self._has_writer = False
         self._engine.dispose()
 

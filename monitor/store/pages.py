@@ -42,12 +42,13 @@ _ADDITIONS = np.dtype(
 )
 _CELL_COLUMNS = {"true": "<i2", "predicted": "<i2", "weight": "<f8", "squares": "<f8"}
 _CELL = np.dtype(list(_CELL_COLUMNS.items()))
-_USUAL_FORM: dict[str, Any] = {"scoring": "probability", "questions": 1}  # a group says only how it differs
+# Defaults; a group's header stores only the values that differ.
+_USUAL_FORM: dict[str, Any] = {"scoring": "probability", "questions": 1}
 _MIRROR = -1  # the length of a sketch that is the mirror image of the other class's
 
 
 class DamagedState(ValueError):
-    """SQLite does not notice damage inside a value, and a flipped bit would be a wrong result: hence checksums."""
+    """A stored value is corrupt. SQLite does not notice damage inside a value, so pages carry checksums."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,7 +28,7 @@ _DECODED_DAYS = 4
 class ModelState:
     """All that the state holds of a model."""
 
-    record: Record | None  # under the model's present shape
+    record: Record | None  # for the model's present shape (see `config/definition.py`)
     events: list[Event]
     archived: list[StoredRecord]  # under its other shapes, oldest first
     last_success: int | None

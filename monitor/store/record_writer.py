@@ -47,14 +47,15 @@ class RecordWriter:
             self._reference, self._checkpoint = stored.record.reference, stored.record.checkpoint
             self._profiles = stored.record.profiles
             if connection.scalar(select(RECORDS.c.has_lost_segments).filter_by(key=self._key)):
-                self._report_loss()  # the process that lost them may have ended before it made up for them
+                self._report_loss()  # the process that lost them may have ended before rebuilding them
         return stored
 
     def write(self, connection: Connection, unwritten: UnwrittenRecord) -> dict[int, StoredDay]:
-        """Gives the record's segment days as stored. Pass them to `note_commit` if the transaction succeeds."""
+        """Returns the record's segment days as stored. Pass them to `note_commit` if the transaction succeeds."""
         record = unwritten.stored.record
         found = connection.scalar(select(RECORDS.c.last_success).filter_by(key=self._key))
-        # If the state is not as this process left it (it was restored, or deleted), changes alone would not do.
+        # If the state is not as this process left it (it was restored or deleted), write everything, not just the
+        # changes.
         whole = found is None or found != unwritten.follows
         self._write_windows(connection, record.windows, None if whole else unwritten.changed_days)
         if whole or record.reference is not self._reference:
@@ -75,14 +76,14 @@ class RecordWriter:
         self._profiles = record.profiles
 
     def _open_segments(self, connection: Connection, key: str, classes: int) -> Mapping[int, SegmentDay]:
-        # A day that is known stays the same object, so that the snapshots which hold it are handed its page in time.
+        # Reuse the objects of known days. Snapshots hold them, and `_hand_over` must be able to reach them.
         known = {one.page_id: one for one in self._days.values() if not one.is_lost}
         page_ids = [PageId(key, day, checksum) for day, checksum in read_segment_checksums(connection, key).items()]
         self._days = {page_id.day: known.get(page_id) or self._stored_day(page_id, classes) for page_id in page_ids}
         return {day: SegmentDay(stored_day) for day, stored_day in self._days.items()}
 
     def _write_windows(self, connection: Connection, windows: Windows, days: set[int] | None) -> None:
-        """Those of some days, or with None of all."""
+        """Writes the windows of these days, or of all days if `days` is None."""
         if days is None:
             connection.execute(delete(WINDOW_PAGES).filter_by(record=self._key))
             days = set((windows.start // DAY).tolist())
@@ -120,14 +121,14 @@ class RecordWriter:
         return days
 
     def _hand_over(self, connection: Connection, old: StoredDay) -> None:
-        """Gives a day its page to keep, since a snapshot that holds the day may still be served."""
+        """Keeps a day's page in memory before it is replaced, since a snapshot that holds it may still be served."""
         page_id = old.page_id
         old.own_page = old.page_in_memory() or read_segment_page(connection, self._key, page_id.day, page_id.checksum)
-        old.is_lost |= old.own_page is None  # with no report, since nothing needs making up for
+        old.is_lost |= old.own_page is None  # not reported: the day is being replaced anyway
         self._cache.discard(page_id)
 
     def _repair_segments(self, connection: Connection, days: Mapping[int, StoredDay]) -> None:
-        """Leaves the state with the pages of these days and no others, as far as it or memory still has them."""
+        """Makes the state hold exactly these days' pages. A page that neither it nor memory has is marked as lost."""
         checksums = read_segment_checksums(connection, self._key)
         intact = {day for day, one in days.items() if checksums.get(day) == one.page_id.checksum}
         delete_days(connection, SEGMENT_PAGES, self._key, checksums.keys() - intact)

@@ -1,4 +1,4 @@
-"""What a model has that the state lacks, kept until a write succeeds."""
+"""Buffers a model's results and events until they have been written to the state."""
 
 import json
 import threading
@@ -53,7 +53,7 @@ class Recorder:
             return not (self._unwritten or self._events)
 
     def take_lost_segments(self) -> bool:
-        """True once after segment days went missing with the state. They load as empty until they are replaced."""
+        """True once after segment days were lost from the state. They load as empty until they are recomputed."""
         with self._lock:
             has_lost, self._has_lost_segments = self._has_lost_segments, False
             return has_lost
@@ -77,7 +77,7 @@ class Recorder:
         return self._last_logged.settings
 
     def open_last_used(self) -> StoredRecord | None:
-        """For a model whose config is not known, and so neither is its shape."""
+        """The most recently used record, for a model whose config is broken and whose shape is therefore unknown."""
         keys = self._writer.read(lambda connection: read_keys(connection, self._name))
         return self._writer.read(self._record_writer(keys[-1]).read) if keys else None
 
@@ -125,7 +125,7 @@ class Recorder:
         return stored
 
     def flush(self) -> Future[None]:
-        """Has all that is noted written in one transaction. If that fails, the next flush tries again."""
+        """Queues one transaction that writes everything noted so far. If it fails, the next flush tries again."""
         with self._lock:
             if self._queued is None:
                 self._unwritten_since = self._unwritten_since or time.monotonic()

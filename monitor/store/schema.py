@@ -42,7 +42,7 @@ RECORDS = Table(
 WINDOW_PAGES = _page_table("recallwatch_window_pages", _day())
 SEGMENT_PAGES = _page_table("recallwatch_segment_pages", _day())
 REFERENCE_PAGES = _page_table("recallwatch_reference_pages")
-# Made from the segment pages, which stand in for any that is missing or damaged.
+# Derived from the segment pages, which are read instead if a count page is missing or damaged.
 COUNT_PAGES = Table(
     "recallwatch_count_pages",
     METADATA,

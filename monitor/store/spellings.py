@@ -11,7 +11,7 @@ _AREA_ERROR = 0.002  # the most by which pooled areas may be off
 
 
 def with_one_spelling(summaries: Windows) -> Windows:
-    """With each segment value in its present spelling, and the summaries that then share one pooled."""
+    """Gives each segment value its present spelling, and pools the summaries that then have the same value."""
     values = summaries.value.tolist()
     renamed = {value: new for value in set(values) - {None} if (new := segment_value(value)) != value}
     if not renamed:
@@ -25,7 +25,7 @@ def with_one_spelling(summaries: Windows) -> Windows:
 
 
 def _have_poolable_areas(summaries: Windows) -> bool:
-    """A segment without a floor on an area has coarse sketches, which do not give its own areas back."""
+    """Whether the sketches reproduce the stored areas. Those of a segment without an area floor are too coarse."""
     for index in range(summaries.classes):
         tables = sketches_of(summaries.sketch, index)
         stored = summaries.pr_auc[:, index], summaries.roc_auc[:, index]

@@ -10,7 +10,7 @@ from monitor.store.page_reader import PageReader
 from monitor.store.pages import Page, decode
 from monitor.tables import Windows
 
-# The cache holds this many days however large they are, and further ones while all fit in that many bytes.
+# The cache always keeps this many days, and more while the total fits in this many bytes.
 _CACHED_DAYS = 4
 _CACHED_BYTES = 2_000_000
 
@@ -29,7 +29,7 @@ class CachedPage:
 
 
 class DayCache:
-    """A model's most recently used segment days. Those that its gauges show thus survive a state that is down."""
+    """A model's most recently used segment days. This keeps its gauges available while the state is down."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -65,7 +65,7 @@ class StoredDay:
     reader: PageReader
     cache: DayCache
     report_loss: Callable[[], None]
-    own_page: Page | None = None  # handed over before the state's is replaced, for the snapshots that still need it
+    own_page: Page | None = None  # a copy kept for older snapshots once the state's page is replaced
     is_lost: bool = False
 
     def __call__(self) -> Windows:

@@ -52,7 +52,7 @@ class Writer:
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        """All or nothing. Only for work that is submitted. After a fault, the next one connects anew."""
+        """A transaction, for use inside submitted work only. After an error, the next one reconnects."""
         with explaining_errors(self.location):
             try:
                 connection = self._begin()

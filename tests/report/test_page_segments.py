@@ -49,7 +49,7 @@ def test_the_fallen_region_leads_with_its_chart_and_the_steady_one_comes_last():
     assert re.search(r"region = r1 [\d,]+ cases lost Fell to 0.2\d from 12 March to 14 March 2026", words(page))
     assert page.count("<figure") == 1
     assert words(page).index("region = r1") < words(page).index("region = r0")
-    assert "so not falls region = r0 usually has 0.60" in words(page)
+    assert "not a recent fall region = r0 usually has 0.60" in words(page)
     assert links(page)[0] == {
         "model": "m",
         "segment": "region",

@@ -72,7 +72,7 @@ class Usual:
 
     @cached_property
     def follows_the_clock(self) -> bool:
-        """Whether the input leaves its range by design: it counts up like an id, or changes in rare steps like a rate."""
+        """Whether the input leaves its range by design: it counts up like an id, or moves in steps like a rate."""
         if not self.has_numbers:
             return False
         falls = (self._edges[1:, 0] < self._edges[:-1, -1]).sum()

@@ -1,4 +1,4 @@
-"""Requests with several predictions each. They are unnested, with every list that runs beside the predictions."""
+"""Requests with several predictions each. They are unnested, together with every list of the same length."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -34,8 +34,8 @@ class _Series:
     column: ColumnProfile
     sizes: Ints
     items: str  # SQL for the list of them
-    size: str = ""  # SQL for its length, where that is shorter than to count them
-    is_stated: bool = False  # its form says that each item is a case of its own
+    size: str = ""  # SQL for the list's length, if there is a simpler form than len(items)
+    is_stated: bool = False  # the format itself says that each item is a separate prediction
 
     @property
     def holds_records(self) -> bool:
@@ -82,7 +82,7 @@ def _is_a_score(column: ColumnProfile) -> bool:
 
 
 def unnest_labels(log: Log) -> bool:
-    """A class that is repeated within a row tells the labels of a batch from those of one multi-label case."""
+    """Unnests lists of labels. A class repeated in one list shows that it is a batch, and not a multi-label row."""
     every = list(_series_of(log.profile))
     for series in every:
         is_batch = series.sizes.max() > 1 and (series.is_stated or not holds_distinct_names(series.column))
@@ -159,7 +159,7 @@ def _is_batch_of_one(series: _Series, every: Sequence[_Series]) -> bool:
         for other in every
         if other is not series and not other.column.is_within(column) and not column.is_within(other.column)
     )
-    # One entry such as {label, score} is more often the best of a case's classes.
+    # A single entry such as {label, score} is more often the top class of one prediction than a batch.
     return has_cases_beside or (is_plural and not entry_keys(column) and not names_beside(column))
 
 
@@ -186,7 +186,7 @@ def _unnest(log: Log, leader: _Series, every: Sequence[_Series]) -> None:
 
 
 def _as_queries_see_it(series: _Series) -> _Series:
-    """A value as Python prints it is no JSON. A query gets it nested where it takes it apart by name."""
+    """Python-printed values are not JSON, so address them by field name, which makes the query parse them."""
     root, *steps = series.column.path
     if root not in series.column.profile.printed:
         return series
@@ -201,7 +201,7 @@ def _could_matter(series: _Series) -> bool:
 
 
 def _item_name(log: Log, column: ColumnProfile) -> str:
-    """It keeps the words that tell what the items are."""
+    """A name for the unnested column that keeps the words from which its role is guessed."""
     name = "_".join(column.words) or "item"
     if column.is_input and not column.is_named(vocabulary.INPUT):
         name = f"input_{name}"

@@ -36,7 +36,8 @@ def pivot(log: Log) -> bool:
             looks_so = name.is_named(_CLASS) and not (times and set(times) <= set(varying))
             if spread and _is_long(profile, group, name, [one for one in spread if one in scores], looks_so):
                 kept = [column for column in profile.top if column not in varying or column in times]
-                kept = [column for column in kept if not (log.source.url and column.is_nested)]  # no least of JSON
+                # Databases have no min() of JSON.
+                kept = [column for column in kept if not (log.source.url and column.is_nested)]
                 _pivot(log, group, name, spread, [column for column in kept if column not in group])
                 return True
     return False
@@ -57,7 +58,7 @@ def _is_long(
     scores: Sequence[ColumnProfile],
     looks_so: bool,
 ) -> bool:
-    """Whether each id has every class, once. Unless its names and times look so, its scores must add up to 1."""
+    """Whether each id has every class once. Unless `looks_so`, each id's scores must also add up to 1."""
     if not name.classes or profile.unique_share([*group, name]) < MOSTLY:
         return False
     totals = "".join(f", abs(sum(TRY_CAST({score.value} AS DOUBLE)) - 1) <= 0.05" for score in scores)
@@ -87,7 +88,7 @@ def _pivot(
 
 
 def _comparable(log: Log, column: ColumnProfile) -> str:
-    """PostgreSQL has no least and greatest of booleans."""
+    """Casts booleans, because PostgreSQL has no min() or max() of them."""
     is_boolean = set(column.given) <= {"true", "false"} and bool(column.given)
     value = log.refer(column)
     return f"CAST({value} AS INTEGER)" if log.source.url and is_boolean else value

@@ -18,7 +18,7 @@ def decode_base64(log: Log) -> bool:
         marker = _encoding_beside(column)
         texts = [text for text in map(_decoded, column.present[:200]) if text]
         is_encoded = marker or (_is_payload(column) and len(texts) > MOSTLY * len(column.present[:200]))
-        # Of a request, only an id is worth a query.
+        # Decode a request only if it contains an id.
         if not is_encoded or (column.is_named(vocabulary.INPUT) and not any(map(_ID_KEY.search, texts))):
             continue
         log.require_files(f"{column.name!r} must be decoded from base64")

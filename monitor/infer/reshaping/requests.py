@@ -10,7 +10,10 @@ from monitor.tables import Bools
 
 
 def keep_answers(log: Log) -> bool:
-    """Rows are told apart by their kind, and never by a missing score: a response without one must stay a fault."""
+    """Filters out the rows that are not responses, by a column such as `status`.
+
+    It never filters on a missing score, because a response without a score must still count as a fault.
+    """
     answered = _answered(log.profile)
     if answered is None or answered.all():
         return False
@@ -57,7 +60,7 @@ def _keep(log: Log, kind: ColumnProfile, value: str, answered: Bools) -> None:
 
 
 def _request_apart(profile: Profile, answered: Bools) -> ColumnProfile | None:
-    """The column that holds the model's input, in the other rows only."""
+    """The column that holds the model's input, if it is filled only in the rows without an answer."""
     for column in profile.everything:
         if column.is_input and column.is_given.any() and not (column.is_given & answered).any():
             return column.parent or column

@@ -129,7 +129,7 @@ def fleet_dashboard(models: Sequence[Model], span: str | None = None) -> str:
 
 
 def _linked_table(naming: Naming, title: str, about: str, labels: str, columns: Sequence[PanelColumn]) -> Panel:
-    """A link names every variable, or the model's view would keep a class or a namespace that hides the breach."""
+    """A link sets every variable. Otherwise the model's view could keep a class or namespace that hides the breach."""
     columns = [replace(column, query=naming.with_pattern(column.query, "model")) for column in columns]
     parameters = (
         f"var-model=${{__data.fields.{PATTERN if naming.uses_patterns else 'model'}:percentencode}}",

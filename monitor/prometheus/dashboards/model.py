@@ -68,7 +68,7 @@ def model_dashboard(models: Sequence[Model], span: str | None = None, *, is_repl
 
 
 def _variables(naming: Naming, scope: QueryScope, first_model: str) -> list[Variable]:
-    """The hidden ones name those of the chosen classes that have a chart, so that none is repeated for nothing."""
+    """The hidden variables list the chosen classes that have data for a chart, so that no empty chart is repeated."""
     return [
         naming.one_of("model", _SCRAPED_OR_BACKFILLED, first_model),
         variables.label_values("namespace", "namespace", QueryScope(scope.model).series(catalog.SOURCE_UP)),
@@ -82,7 +82,7 @@ def _variables(naming: Naming, scope: QueryScope, first_model: str) -> list[Vari
 
 
 def _state(scope: QueryScope, models: Sequence[Model]) -> list[Panel | None]:
-    """Of every class, so that choosing one hides no breach."""
+    """Covers every class, so that choosing one class cannot hide a breach."""
     versions = replace(scope, classes=None, version=None)
     drift = versions.history(CHECKS.breached["drift"], "class, metric")
     unknown = f"{versions.check_state(CHECKS.state, 'class, metric', DRIFT)} == 2"
@@ -215,7 +215,7 @@ def _calibration(scope: QueryScope, binned: QueryScope, models: Sequence[Model])
         PanelColumn("Observed", binned.now(catalog.RELIABILITY_OBSERVED, "bin", FINAL), SHARE),
         PanelColumn("Observed in the baseline", binned.now(catalog.RELIABILITY_OBSERVED, "bin", BASELINE), SHARE),
     ]
-    about = "The newest final window, by tenth of the score. If scores are true, the first two bars are level."
+    about = "The newest final window, by tenth of the score. If scores are calibrated, the first two bars match."
     shown: list[Panel | None] = [
         panels.chart(
             "Calibration drift",

@@ -25,7 +25,7 @@ from monitor.prometheus.dashboards.variables import SOURCE
 
 SHARE, NUMBER, SECONDS, TIME = "percentunit", "none", "dtdurations", "dateTimeAsIso"
 _PREDICTION_TIME = "Prediction time"
-_LOOKS_BACK = 100  # scrapes of the time range that a chart by prediction time looks at. Each holds many periods
+_LOOKS_BACK = 100  # how many scrapes in the time range a chart by prediction time reads; each holds many periods
 
 Panel = Builder[schema.Panel]
 Names = Sequence[tuple[str, str]]  # the text and colour of the values 0, 1, 2 ...
@@ -95,7 +95,7 @@ def chart(title: str, about: str, lines: Sequence[PanelLine], unit: str = NUMBER
 def dated_chart(
     title: str, about: str, lines: Sequence[PanelLine], *, follows_time_range: bool
 ) -> timeseries.Panel | trend.Panel:
-    """Shares by the label `start`, in seconds."""
+    """A chart of shares whose time axis is the label `start`, in seconds."""
     columns = [PanelColumn(line.legend, line.query) for line in lines]
     panel: timeseries.Panel | trend.Panel
     if follows_time_range:
@@ -188,7 +188,7 @@ def _panel(
 def _joined(
     panel: _Panel, title: str, about: str, labels: Sequence[str], columns: Sequence[PanelColumn], width: int
 ) -> _Panel:
-    """The order is spelled out, because a query that finds nothing has no labels to put first."""
+    """Joins the columns' queries. The column order is explicit, because an empty query result would change it."""
     titles: dict[str, str] = {
         f"Value #{name}": column.title for name, column in zip(ascii_uppercase, columns, strict=False)
     }

@@ -19,7 +19,7 @@ from monitor.wording import capitalised, metric_name
 _ABOUT = (
     "Dated by the predictions, with the labels known now. Each step pools the windows of the period in the title."
     " Yellow periods are provisional, and can be far off. The band is a 95% interval or, while labels are awaited,"
-    " the range that they leave open. A gap has no cases."
+    " the range of possible values. A gap has no cases."
     " Beside recall and PR-AUC, only a metric with a floor has values. Up to ten classes have charts."
 )
 

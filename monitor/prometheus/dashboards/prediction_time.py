@@ -7,8 +7,9 @@ from monitor.prometheus.catalog import Gauge
 from monitor.prometheus.dashboards.queries import QueryScope
 from monitor.windows import SECOND
 
-_LOOKS_AHEAD = 500  # scrapes that are looked at, after the end of the time range
-# It is empty where the time range has no scrape at its end. Periods of another length come from an older config.
+_LOOKS_AHEAD = 500  # how many scrapes after the end of the time range are read
+# `$period` is empty if there is no scrape at the end of the time range, and then matches any length. Otherwise this
+# drops periods of another length, which come from an older config.
 _CURRENT_LENGTH = 'period=~"${period}.*"'
 
 
@@ -34,7 +35,7 @@ class PeriodQueries:
         return f"group by (start) ({self.dated(catalog.PERIOD_START)})\n* scalar({level})"
 
     def _later(self, query: str) -> str:
-        """From after the time range, so that zooming in on the past keeps the labels that have come since."""
+        """Reads scrapes after the time range, so that zooming in on the past still shows labels that arrived later."""
         seconds = self.reach // SECOND
         return f"last_over_time({query}[{seconds}s:{max(seconds // _LOOKS_AHEAD, 1)}s] offset -{seconds}s)"
 
@@ -53,12 +54,12 @@ class PeriodQueries:
 
 
 def _lately(query: str) -> str:
-    """From a daemon that has just gone down, whose last scrapes may lie between the steps of a long time range."""
+    """Finds the last scrapes of a daemon that has just gone down, which the steps of a long time range could miss."""
     return f"last_over_time({query}[1d:5m])"
 
 
 def _by_start(starts: str, values: str) -> str:
-    """A value is paired with the start that has all its labels, so never with that of another replica."""
+    """Pairs each value with the start that has the same labels, so that replicas are never mixed."""
     dates = f'count_values without () ("start", {starts})'
     filled = f"max without (class, metric) ({values}) or NaN * {starts}"
     return f"max by (start) ({dates} * ignoring (start) group_left () ({filled}))"

@@ -1,4 +1,4 @@
-"""The PromQL of the dashboards. A state is the worst of any replica, and figures are all from one."""
+"""The PromQL of the dashboards. A state is the worst of any replica, while figures all come from one replica."""
 
 from dataclasses import dataclass, replace
 
@@ -13,7 +13,7 @@ EACH_MODEL = "namespace, model"  # a label that is not there is left out of a gr
 
 @dataclass(frozen=True)
 class QueryScope:
-    """What a dashboard's variables select. A gauge gets those of the matchers whose label it has."""
+    """What a dashboard's variables select. A gauge gets only the matchers for labels that it has."""
 
     model: str
     classes: str | None = None
@@ -29,11 +29,11 @@ class QueryScope:
 
     @property
     def backfilled(self) -> "QueryScope":
-        """History was not scraped, so it has no namespace unless one was written into it."""
+        """Also matches an empty namespace, because backfilled history usually has none."""
         return replace(self, namespaces=self.namespaces and f"{self.namespaces}|")
 
     def of_the_freshest(self, series: str) -> str:
-        """Those of the replica that refreshed last. The maximum over replicas could hide a revision."""
+        """Keeps the series of the replica that refreshed last. The maximum over replicas could hide a revision."""
         by_freshness = f"{self.series(catalog.LAST_SUCCESS)} or {self.series(catalog.SOURCE_UP)}"
         return f"{series} and on ({EACH_MODEL}, job, instance) topk by ({EACH_MODEL}) (1, {by_freshness})"
 
@@ -44,12 +44,12 @@ class QueryScope:
         return f"max by ({by}) ({self.series(gauge, *matchers)})"
 
     def seen(self, checks: catalog.CheckGauges, by: str, *matchers: str) -> str:
-        """The value behind a check's state, so of a replica that sees the breach if any does."""
+        """The value behind a check's state. If any replica sees a breach, the value comes from that replica."""
         in_breach = f"{self.series(checks.value, *matchers)} and {self.series(checks.state, *matchers)} == 3"
         return f"max by ({by}) ({in_breach}) or {self.now(checks.value, by, *matchers)}"
 
     def history(self, gauge: Gauge, by: str, *matchers: str) -> str:
-        """Scraped values and, where there are none, backfilled ones, which lie too far apart for a plain query."""
+        """Scraped values, or else backfilled ones. Those lie too far apart for a plain query, so it looks back."""
         scraped = self.highest if gauge in CHECKS.breached.values() else self.now
         terms = [scraped(gauge, by, *matchers, 'backfill=""')]
         for step in catalog.BACKFILL_STEPS:

@@ -30,7 +30,7 @@ def _fallen(scope: QueryScope) -> Panel:
         PanelColumn("From", f"1000 * {scope.now(catalog.FALL_START, _BY)}", TIME),
         PanelColumn("To", f"1000 * {scope.now(catalog.FALL_END, _BY)}", TIME),
     ]
-    about = "Lately below their own usual recall, beyond chance and beyond a fall that all segments share."
+    about = "Segments whose recent recall is significantly under their own usual, after any fall that all share."
     none = "None found. The status page tells whether there were enough labels to judge."
     return panels.table("Segments that fell", about, _BY, columns).no_value(none)
 
@@ -43,7 +43,7 @@ def _worst(scope: QueryScope) -> Panel:
         PanelColumn("Baseline", f"{scope.now(SEGMENT.classes['recall'], _BY, BASELINE)} and {worst}", SHARE),
         PanelColumn("Cases", f"{scope.now(SEGMENT.support, _BY, FINAL)} and {worst}"),
     ]
-    about = "The newest final window, by the upper end of recall's 95% interval, so that a few cases do not lead."
+    about = "The newest final window, by the upper end of recall's 95% interval, so that tiny segments do not lead."
     return panels.table("Worst segments", about, _BY, columns, worst_first=False)
 
 

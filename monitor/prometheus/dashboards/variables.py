@@ -1,4 +1,4 @@
-"""The dashboards' variables, and how the names that they hold stay text in a query or a link."""
+"""The dashboards' variables, and the quoting of model and class names in queries and links."""
 
 import re
 from collections.abc import Sequence
@@ -71,7 +71,7 @@ class Naming:
 
 
 def data_source() -> dashboard.DatasourceVariable:
-    """Unless it starts as `default`, Grafana takes the first data source by name."""
+    """Starts as `default`. Otherwise Grafana would pick the first data source by name."""
     default = schema.VariableOption(True, "default", "default")
     return dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus").current(default)
 
@@ -90,7 +90,7 @@ def several(variable: Variable) -> Variable:
 
 
 def open_ended(variable: Variable) -> Variable:
-    """All then also takes in values that have come since the dashboard was opened, and series without the label."""
+    """Makes "All" also match values that appeared after the dashboard was opened, and series without the label."""
     return variable.all_value("(?s:.*)")
 
 
@@ -99,7 +99,7 @@ def hidden(variable: Variable) -> Variable:
 
 
 def _from_query(name: str, query: str) -> Variable:
-    """It is not asked again on zooming in, since a time range without scrapes would reset it."""
+    """The query runs only on load. Running it on zooming in to a range without scrapes would reset the variable."""
     return (
         Variable(name)
         .label(name.capitalize())

@@ -37,7 +37,7 @@ _IN_THIS_FOLDER = Directions("./", Path("recallwatch.yml"))
 
 
 def render_page(snapshot: Snapshot, query: Mapping[str, str] = {}, context: PageContext = _WITHOUT_A_DAEMON) -> str:
-    """docs/status-page.md lists what `query` may hold. The page says so where a value names nothing."""
+    """The keys of `query` are read here and in `choice.py`. The page reports any value that it cannot find."""
     return _Page(snapshot, query, context).render()
 
 
@@ -85,7 +85,7 @@ class _Page:
         )
 
     def _next_command(self, details: Details) -> str | None:
-        """Where something is amiss, and no incident says what to run."""
+        """A command to suggest when something is wrong and no incident already suggests one."""
         result, version, level = details.choice.result, details.choice.version, details.verdict.level
         if details.choice.span or version.retired or any(one.incident for one in details.checks):
             return None

@@ -70,7 +70,7 @@ class Choice:
 
 
 def extent(windows: Windows) -> Span:
-    """Of at least one."""
+    """The span of the windows. There must be at least one."""
     return Span(int(windows.start[0]), int(windows.end[-1]))
 
 
@@ -82,7 +82,7 @@ def _query_of(calendar: Calendar, span: Span) -> dict[str, str]:
 
 
 def read_choice(result: ModelResult, query: Mapping[str, str]) -> tuple[Choice, list[str]]:
-    """With a sentence on each part of the query that names nothing."""
+    """Also returns a message for each part of the query that is invalid."""
     choice, mistakes = Choice(result, result.versions[0]), []
     for read in (_with_version, _with_class, _with_newest, _with_span, _with_segment):
         try:
@@ -125,7 +125,7 @@ def _with_newest(choice: Choice, query: Mapping[str, str]) -> Choice:
 
 
 def _with_span(choice: Choice, query: Mapping[str, str]) -> Choice:
-    """`to` is exclusive, as on the command line. `through` is not, as a person who picks two dates means it."""
+    """`to` is exclusive, as on the command line. `through` is inclusive, as people expect of a date picker."""
     model, windows = choice.model, choice.version.windows
 
     def time(key: str) -> int | None:

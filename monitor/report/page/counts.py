@@ -66,7 +66,7 @@ class Counts:
         return period.stage != "baseline" and bool(self._is_unsettled[period.row])
 
     def caught(self, period: Period, class_index: int) -> str:
-        """Weighted counts are no numbers of cases, so a model with weights shows only how many there were."""
+        """With weights, the caught count is not a number of rows, so only the number of cases is shown."""
         at = period.row, class_index
         cases = f"{self.summaries.support[at]:,}"
         return cases if self._model.has_weights else f"{self._outcomes.true_positive[at]:,.0f} of {cases}"

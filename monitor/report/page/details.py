@@ -137,6 +137,6 @@ class Details:
                 metric="precision" if subject and subject.metric == "precision" else "recall",
                 chosen=choice.segment,
             )
-        except StateError:  # its words may name the state's server, so they stay off the page
+        except StateError:  # the error may name the state's server, so it is not shown
             return LoadedSegments(None, has_failed=True)
         return LoadedSegments(view)

@@ -14,7 +14,7 @@ from monitor.windows import rfc3339
 @dataclass(frozen=True)
 class IncidentQuestion:
     incident_name: str  # as `--incident` takes it
-    since: int  # which tells it from an earlier incident of that name
+    since: int  # distinguishes it from an earlier incident of the same name
     scope: Scope
 
 
@@ -41,7 +41,7 @@ class Account:
 
 @dataclass(frozen=True)
 class Answer:
-    """How a question stands. An account stays while a newer one is made, and if that fails."""
+    """The status of a question. The last account is kept while a newer one is made, and also if that fails."""
 
     account: Account | None = None
     is_pending: bool = False
@@ -49,13 +49,13 @@ class Answer:
 
 
 def question_about(result: ModelResult, version: VersionResult, incident: Incident) -> IncidentQuestion:
-    """One that has cleared is asked about as of then, so that later trouble is not taken for it."""
+    """A cleared incident is explained as of its clearing, so that later trouble is not mistaken for its cause."""
     end = incident.cleared if incident.cleared and incident.cleared <= result.as_of else None
     return IncidentQuestion(describe(incident), incident.since, Scope(version=version.version, end=end))
 
 
 def command_for(result: ModelResult, question: IncidentQuestion, directions: Directions) -> str:
-    """It gives the same answer, with nothing withheld."""
+    """The command that gives the same answer, with nothing withheld."""
     end = None if question.scope.end is None else rfc3339(question.scope.end)
     options = {"--version": question.scope.version, "--incident": question.incident_name, "--to": end}
     return command_line(directions, "explain", result.name, result.as_of, options)

@@ -27,7 +27,7 @@ class IncidentView:
 
     @property
     def plot(self) -> Plot | None:
-        """Of what the incident is about. That of a segment is among the segments."""
+        """The chart of the incident's metric or input. None for a segment, whose chart is in the segments section."""
         incident, details = self.listed.incident, self.details
         if incident.column is not None:
             return signals.input_plot(details.choice, incident.column, self.listed.span)
@@ -40,7 +40,7 @@ class IncidentView:
 
     @property
     def versions_at_fault(self) -> list[ListedIncident]:
-        """The same incident in single versions, where others served at the time and had none."""
+        """The matching incidents of single versions, if another version was live at the time and had none."""
         listed = self.listed
         serving = [
             one
@@ -59,7 +59,7 @@ class IncidentView:
 
     @property
     def in_all(self) -> Period | None:
-        """The final windows of an incident that is over. Its own sentence is of those that raised it."""
+        """Totals over the final windows of a closed incident. Its message covers only the windows that raised it."""
         incident = self.listed.incident
         if self.listed.is_open or incident.segment or incident.metric not in COUNTED:
             return None

@@ -44,7 +44,10 @@ class ListedIncident:
 
 
 def listed_incidents(result: ModelResult, version: VersionResult) -> list[ListedIncident]:
-    """Of one version, or with all together of every one. Open ones first, pages before tickets, then the newest."""
+    """One version's incidents, or every version's if `version` is all together.
+
+    Open ones come first, then pages before tickets, then the newest.
+    """
     versions = result.versions if version.version is None else [version]
     twins = {_dated(one) for one in version.incidents}
     return [
@@ -62,7 +65,7 @@ def open_incident(result: ModelResult, version: VersionResult, check: Subject) -
 
 
 def find_incident(result: ModelResult, key: str) -> ListedIncident | None:
-    """Late labels can move an incident's start, so a link finds the one on its subject that covers its time."""
+    """Late labels can move an incident's start, so this matches on its subject and on an approximate time."""
     digest, _, seconds = key.partition("-")
     try:
         since = int(seconds) * SECOND

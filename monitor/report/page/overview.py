@@ -74,7 +74,7 @@ def _card(result: ModelResult, verdict: verdicts.Verdict) -> Card:
 
 
 def _spark(result: ModelResult, checks: list[ListedCheck], class_index: int) -> Plot | None:
-    """Of what the card quotes, or of nothing: a healthy line of something else would belie a breach."""
+    """A sparkline of the card's check, or none. A healthy line of another metric would seem to contradict a breach."""
     model, version, metric = result.config, result.versions[0], "recall"
     if checks:
         version, check = checks[0].version, checks[0].check

@@ -1,4 +1,4 @@
-"""The ways from the windows on show to others."""
+"""The tabs and forms that choose another range of windows."""
 
 from dataclasses import dataclass
 

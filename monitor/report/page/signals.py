@@ -25,7 +25,7 @@ def output_checks(choice: Choice) -> list[ListedCheck]:
 
 
 def input_plot(choice: Choice, column: str, broken: Span) -> Plot | None:
-    """In shares of rows, which give no value away. Each kind of break moves one of the lines."""
+    """Drawn as shares of rows, so that no value is revealed. Each kind of break moves one of the lines."""
     profiles = choice.result.versions[0].profiles.get(column)
     if profiles is None or not len(choice.charted):
         return None

@@ -1,4 +1,4 @@
-"""The checks that explain a verdict, each with the way to its incident."""
+"""The checks that explain a verdict, each with a link to its incident."""
 
 from dataclasses import dataclass, replace
 
@@ -19,11 +19,11 @@ class ListedCheck:
     level: verdicts.Level
     incident: ListedIncident | None
     link: str  # to its incident or, without one, to the windows that it is of
-    is_echo: bool = False  # in breach, but another alert tells of the same fault
+    is_echo: bool = False  # in breach, but another alert covers the same fault
 
     @property
     def first_sentence(self) -> str:
-        """That of a floor can go on with earlier and later figures. Others may hold names, with stops of their own."""
+        """Shortens a floor's message. Other messages stay whole, since a name in them may contain a full stop."""
         return (
             self.check.message.partition(". ")[0]
             if self.incident and self.check.kind == "floor"
@@ -32,7 +32,7 @@ class ListedCheck:
 
 
 def notable_checks(result: ModelResult, version: VersionResult) -> list[ListedCheck]:
-    """Worst first. Of all versions together, those of each live version too."""
+    """Worst first. For all versions together, this includes the checks of each live version."""
     if version.retired:
         return []
     judged, by_name = result.of_version(version), {one.version: one for one in result.versions}

@@ -49,7 +49,7 @@ class Entry:
 
     @property
     def shortfall(self) -> float:
-        """The successes that the range lacks at the usual level, even if by chance, whatever labels are to come."""
+        """How many successes are missing compared with the usual level, at best. Chance is not allowed for."""
         figures = self.figures
         hoped_for = figures.pending_flagged if figures.lacks_labels else 0
         return float(np.fmax(self.usual * (figures.trials + hoped_for) - figures.caught - hoped_for, 0))
@@ -78,7 +78,7 @@ class SegmentsView:
 
     @cached_property
     def lasting(self) -> list[SegmentFall]:
-        """The falls that go on as far as labels can tell, give or take a day."""
+        """The falls that last to within a day of the newest final window."""
         windows = self.version.windows
         newest = windows.end[windows.final].max(initial=EARLIEST) - max(DAY, self.model.window.nominal)
         return [fall for fall in self.fallen if fall.span.end >= newest]
@@ -89,7 +89,7 @@ class SegmentsView:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """The chosen one, the still falling, the fallen, the suspected, the breached, and then by what they lost."""
+        """In order: the chosen segment, ongoing falls, past falls, suspected falls, breaches, then by cases lost."""
         levels, ranking = self.ranking.levels, self.ranking
         within = levels.grid.steps.within(self.span)
         if within.start == within.stop:

@@ -58,7 +58,7 @@ class SegmentChart:
         return Plot(capitalised(self._metric), self._axis, SHARES, lines, stretches, note)
 
     def _hidden(self) -> Bools:
-        """A point that lacks labels is drawn only as part of a fall, since it could not show health."""
+        """Hides points that lack labels, except inside a fall, because they could look healthy when they are not."""
         in_fall = (self._marks.fall or Span(0, 0)).holds(self._points.end - 1)
         return np.asarray(self._points.lacks_labels[self._row] & ~in_fall)
 

@@ -32,7 +32,7 @@ SHADES = {
 @dataclass(frozen=True)
 class Strip:
     strokes: dict[str, str]  # a path for each of SHADES that it has
-    lows: list[Span]  # the lowest stretches, which lead to their own time
+    lows: list[Span]  # the lowest stretches, each of which gets a link
 
 
 @dataclass(frozen=True)

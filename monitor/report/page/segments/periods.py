@@ -38,7 +38,7 @@ class SegmentPeriods:
     counts: CaseCounts  # (segments, periods), like the rest
     tries: Tries
     trials: Floats  # labelled ones
-    cases: Floats  # as many of one weight would say as much
+    cases: Floats  # the effective number of cases, given the weights
     rate: Floats  # on the labels that have come
     lacks_labels: Bools
 
@@ -63,7 +63,7 @@ class SegmentPeriods:
 
     @classmethod
     def even(cls, calendar: Calendar, levels: Levels, steps: slice, most: float, cuts: Iterable[int] = ()) -> Self:
-        """About `most` of one round length. They are also cut at `cuts`, and where the final windows end."""
+        """About `most` periods of one round length. They are also cut at `cuts`, and where the final windows end."""
         start, end, provisional = (getattr(levels.grid.steps, name)[steps] for name in ("start", "end", "provisional"))
         shortest = max((end[-1] - start[0]) / most, 0.85 * (end - start).max())
         widths = [Width.parse(text) for text in _WIDTHS.split()]

@@ -48,7 +48,7 @@
     nextPoll = setTimeout(poll, seconds * SECOND);
   }
 
-  // Only silence ends it, so that a long page still arrives over a slow line.
+  // Time out only on silence, so that a long page still arrives over a slow connection.
   async function ask(controller) {
     let deadline;
     const extend = () => {
@@ -94,7 +94,7 @@
     say(warning.querySelector("span"), doubt ? `What you see is ${duration(Date.now() - madeAt)} old.` : "");
   }
 
-  // Only what is new, or a screen reader would repeat it.
+  // Write only changed text, or a screen reader would repeat it.
   function say(element, text) {
     if (element.textContent !== text) element.textContent = text;
   }
@@ -118,7 +118,7 @@
   // Updating in place. Nodes that stay are kept, and with them what the reader has done to them.
 
   function update(page) {
-    page.querySelectorAll("noscript").forEach((element) => element.remove()); // parsed here, its reload would be obeyed
+    page.querySelectorAll("noscript").forEach((element) => element.remove()); // once parsed here, its meta refresh would reload the page
     addCopyButtons(page);
     const focused = document.activeElement;
     inUse = [focused, getSelection().anchorNode];
@@ -189,7 +189,7 @@
     return `${node.nodeName} ${node.getAttribute?.("id") ?? ""} ${node.getAttribute?.("name") ?? ""}`;
   }
 
-  // What tells a node from others of its kind: its heading, its link or else its text.
+  // What identifies a node among others of its kind: its heading, its link or else its text.
   function identity(node) {
     const heading = node.querySelector?.("h1, h2, h3, summary, caption, th");
     return `${kind(node)} ${node.classList?.[0]} ${node.getAttribute?.("href") ?? (heading ?? node).textContent}`;
