@@ -14,6 +14,8 @@ from monitor.stats.ragged import Runs, ratio
 from monitor.tables import Floats
 from monitor.windows import Calendar
 
+# A smaller shift opens no ticket. For scale, FiveThirtyEight's NBA forecasts for home teams went from 3 to 8 points too
+# high over seven seasons, which is a factor of 1.23 in the odds.
 SMALLEST_ODDS_SHIFT = log(1.25)
 _SMALLEST_DROP = 0.02
 _BASELINE_ERRORS = 2.5

@@ -17,7 +17,8 @@ def early_warning(window: Windows, baseline: Baseline | None) -> dict[str, Float
 
     `score_shift` is the largest gap between the two distributions of scores (Kolmogorov's distance), and
     `predicted_share_shift` the share of rows predicted as the class less the baseline's. The estimates hold if each
-    score still means what it meant in the baseline.
+    score still means what it meant in the baseline. Estimated precision is the least reliable: on the demo's flights
+    it was further off than assuming no change.
     """
     classes = range(window.classes)[window.confusion.named]
     values = {name: np.full(len(classes), np.nan) for name in NAMES}

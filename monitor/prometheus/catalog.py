@@ -128,7 +128,7 @@ PERIOD_LOWER, PERIOD_UPPER = (
 )
 
 _outlook = Group("Early warning", "model", "version", "class")
-# By the name in `monitor.checks.early_warning`.
+# Of the newest closed window, by the name in `monitor.checks.early_warning`.
 EARLY_WARNING = {
     "score_shift": _outlook("score_shift", "Largest gap between the scores' distribution and the baseline's, 0 to 1."),
     "predicted_share_shift": _outlook("predicted_shift_ratio", "Share predicted as the class, minus the baseline's."),

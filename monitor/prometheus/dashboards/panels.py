@@ -25,7 +25,9 @@ from monitor.prometheus.dashboards.variables import SOURCE
 
 SHARE, NUMBER, SECONDS, TIME = "percentunit", "none", "dtdurations", "dateTimeAsIso"
 _PREDICTION_TIME = "Prediction time"
-_LOOKS_BACK = 100  # how many scrapes in the time range a chart by prediction time reads; each holds many periods
+# How many scrapes in the time range a chart by prediction time reads. Each holds many periods, but a range of over
+# about 1,500 periods skips some.
+_LOOKS_BACK = 100
 
 Panel = Builder[schema.Panel]
 Names = Sequence[tuple[str, str]]  # the text and colour of the values 0, 1, 2 ...

@@ -1,4 +1,7 @@
-"""The PromQL that dates the gauges of periods by their start, which becomes the label `start`."""
+"""The PromQL that dates the gauges of periods by their start, which becomes the label `start`.
+
+A change of `timezone` moves the starts, so older scrapes then add their points beside the new ones.
+"""
 
 from dataclasses import dataclass
 

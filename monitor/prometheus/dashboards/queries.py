@@ -29,7 +29,7 @@ class QueryScope:
 
     @property
     def backfilled(self) -> "QueryScope":
-        """Also matches an empty namespace, because backfilled history usually has none."""
+        """Also matches an empty namespace, because backfilled history has none. It shows under every namespace."""
         return replace(self, namespaces=self.namespaces and f"{self.namespaces}|")
 
     def of_the_freshest(self, series: str) -> str:

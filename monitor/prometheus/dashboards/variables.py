@@ -27,7 +27,10 @@ def _pattern(name: str) -> str:
 
 @dataclass(frozen=True)
 class Naming:
-    """A variable's value is the name itself or, if Grafana cannot quote some name, a pattern that needs no quoting."""
+    """A variable's value is the name itself or, if Grafana cannot quote some name, a pattern that needs no quoting.
+
+    The patterns are written into the dashboard, so it must be printed again when such a name is added.
+    """
 
     names: dict[str, list[str]]  # by label
     uses_patterns: bool
