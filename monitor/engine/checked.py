@@ -69,8 +69,10 @@ class Scanner:
                 tally.add(batch)
             wanted = {alias: batch[alias] for alias in (*aliases, "key") if alias in batch}
             if row_count(seen := where(wanted, self._are_seen(side, batch))):
-                # A view would keep the whole Arrow batch in memory, with the ids' text.
-                yield {alias: own if own.flags.owndata else own.copy() for alias, own in seen.items()}
+                # A view keeps the whole Arrow batch in memory, and so would keep the ids.
+                yield (
+                    {alias: np.require(own, requirements="O") for alias, own in seen.items()} if "key" in seen else seen
+                )
 
     def _are_seen(self, side: Side, batch: Columns) -> Bools:
         if side == "predictions":

@@ -82,7 +82,7 @@ class Decisions:
         entries = self.model.thresholds_of(self.model.classes[index])
         if not entries:
             return "NULL"
-        score = f"score_{index}"
+        score = f"score_{index}"  # one of 16 bits is compared at its exact value
 
         def reaches(entry: Threshold) -> str:
             return expressions.reaches(

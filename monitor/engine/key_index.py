@@ -33,10 +33,11 @@ class KeyIndex:
             return np.full(len(keys), NOT_FOUND)
         rows: Ints = self._row_in.take(self._slots(keys)).astype(np.intp)
         missed = np.flatnonzero((self._keys.take(rows) != keys) | (keys == NO_ID))
+        may_be_displaced = missed[rows.take(missed) != NOT_FOUND]
         rows[missed] = NOT_FOUND
-        if self._further and len(missed):
-            further = self._further.find(keys.take(missed))
-            rows[missed] = np.where(further == NOT_FOUND, NOT_FOUND, self._displaced.take(further))
+        if self._further and len(may_be_displaced):
+            further = self._further.find(keys.take(may_be_displaced))
+            rows[may_be_displaced] = np.where(further == NOT_FOUND, NOT_FOUND, self._displaced.take(further))
         return rows
 
     def _claim_slots(self, lot: slice) -> None:
