@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from monitor.errors import printable
 from monitor.refresh.backtest import Backtest
 from monitor.refresh.snapshot import UnloadedModel
 from monitor.refresh.verdicts import describe, what_can_page
 from monitor.report.encoding import spreadsheet_text
 from monitor.report.json_results import subject_fields
-from monitor.report.terminal import printable
 from monitor.windows import format_duration, rfc3339
 from monitor.wording import plural
 
@@ -83,7 +83,7 @@ def _lines(backtest: Backtest) -> list[str]:
         incident = alert.incident
         until = "still open"
         if incident.cleared is not None:
-            ended = "cleared" if incident.pages else "ended"  # a ticket may only have given way to a page
+            ended = "cleared" if incident.pages else "ended"  # a ticket may have been replaced by a page, not cleared
             until = f"{ended} {label(incident.cleared)}, after {format_duration(incident.cleared - incident.raised)}"
         kind = "PAGE  " if incident.pages else "ticket"
         lines += [
