@@ -131,7 +131,7 @@ def analyse(inquiry: Inquiry) -> Finding:
 
 
 def _judge_probabilities(maps: Maps, sample: Sample, index: int, baseline: Sample | None) -> MapChoice:
-    dispersion = day_dispersion((maps.earlier, maps.later), index)
+    dispersion = day_dispersion(maps, index)
     fitted = _Scores(maps.fitted_to, maps.earlier.unit(), dispersion)
     held = _Scores(maps.tried_on, maps.later.unit(), dispersion)
     calibrators, crossed, confirmed = maps.calibrators, maps.crossed, maps.confirmed
@@ -191,19 +191,19 @@ def _judge_probabilities(maps: Maps, sample: Sample, index: int, baseline: Sampl
 
 def _harmful_since(calibrator: Calibrator, later: Sample, index: int) -> str | None:
     """The window from which on a map adds most to the log loss, if that is more than chance."""
-    rows, calendar = later.rows, later.model.calendar
-    score, is_case = rows.score(index), rows.label == index
+    time, weight, calendar = later.time, later.weight, later.model.calendar
+    score, is_case = later.score(index), later.label == index
     before, after = (
         np.log(np.where(is_case, one, 1 - one).clip(_LEAST_CHANCE)) for one in (score, apply(calibrator, score))
     )
-    harm = ((before - after) * (1 if rows.weight is None else rows.weight))[::-1].cumsum()[::-1] / later.unit()
-    start = calendar.window_of(int(rows.time[harm.argmax()]))[0]
-    return calendar.label(start) if harm[rows.time.searchsorted(start)] > _EVIDENCE / 2 else None
+    harm = ((before - after) * (1 if weight is None else weight))[::-1].cumsum()[::-1] / later.unit()
+    start = calendar.window_of(int(time[harm.argmax()]))[0]
+    return calendar.label(start) if harm[time.searchsorted(start)] > _EVIDENCE / 2 else None
 
 
 def _least_calibrated(sample: Sample, otherwise: int) -> int:
     glance = sample.take(slice(None, None, len(sample) * len(sample.model.classes) // _GLANCE + 1))
-    scored = {index: glance.scored_for(index) for index in np.unique(glance.rows.label).tolist()}
+    scored = {index: glance.scored_for(index) for index in np.unique(glance.label).tolist()}
     faults = {
         index: _Scores.of(own, index).miscalibration()
         for index, own in scored.items()

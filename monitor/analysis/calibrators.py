@@ -1,17 +1,17 @@
 """Maps from a score to a probability: fitted to score tables, and applied from plain JSON."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
+from scipy.optimize import brentq, isotonic_regression, minimize
 from scipy.special import expit, logit
-from sklearn.isotonic import IsotonicRegression
-from sklearn.linear_model import LogisticRegression
 
 from monitor.analysis.finding import ReportTable, Status
 from monitor.analysis.sample import FOLDS, Sample, folds, split_in_time
+from monitor.analysis.threads import in_blocks
+from monitor.engine.runner import in_threads
 from monitor.stats.calibration import Reliability
 from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
@@ -24,6 +24,7 @@ Calibrator = Mapping[str, Any]  # exactly what is exported
 _CLIP = 1e-9  # keeps the logit of 0 and 1 finite
 _LARGEST_SHIFT = 50  # in log odds, like the next
 _TILT = 0.01
+_PENALTY = 0.01  # on the square of a slope, in effective rows
 _FEWEST_EXPECTED = 0.5  # cases in doubt on a day. With fewer, one case would swamp all other days.
 _FEWEST_STEPS = 5  # from day to day
 
@@ -61,20 +62,27 @@ def fit_platt_to_raw(table: ScoreTables, unit: float) -> Calibrator:
 
 def _logistic_line(values: Floats, table: ScoreTables, unit: float) -> tuple[float, float]:
     """Slope and intercept. A slight penalty keeps the slope finite on separable classes."""
-    label, weight = np.repeat([1, 0], len(table.score)), np.concatenate((table.positives, table.negatives)) / unit
-    fit = LogisticRegression(C=100, tol=1e-9, max_iter=1000).fit(
-        np.tile(values, 2)[:, None], label, sample_weight=weight
-    )
-    return float(fit.coef_[0, 0]), float(fit.intercept_[0])
+    total = (table.positives + table.negatives).sum()
+    cases, rows, penalty = table.positives / total, (table.positives + table.negatives) / total, _PENALTY * unit / total
+    terms = np.stack((values, np.ones(len(values))))
+
+    def loss(line: Floats) -> tuple[float, Floats]:
+        odds = line @ terms
+        value = rows @ np.logaddexp(0, odds) - cases @ odds + penalty * line[0] ** 2 / 2
+        return value, terms @ (rows * expit(odds) - cases) + [penalty * line[0], 0]
+
+    fit = minimize(loss, np.zeros(2), method="L-BFGS-B", jac=True, options={"gtol": 1e-9, "ftol": 1e-14, "maxls": 50})
+    return float(fit.x[0]), float(fit.x[1])
 
 
 def fit_isotonic(table: ScoreTables, unit: float) -> Calibrator:
-    weight = table.positives + table.negatives
+    score, cases, weight = table.score[::-1], table.positives[::-1], (table.positives + table.negatives)[::-1]
     half_a_row = 0.5 * unit / weight.sum()  # no sample proves a probability of 0 or 1
-    fit = IsotonicRegression(y_min=half_a_row, y_max=1 - half_a_row).fit(table.score, table.positives / weight, weight)
+    level = isotonic_regression(cases / weight, weights=weight).x.clip(half_a_row, 1 - half_a_row)
+    is_an_end = (np.diff(level, prepend=np.nan) != 0) | (np.diff(level, append=np.nan) != 0)
     # A flat step would tie scores that differed, and no threshold could part them again.
-    tilted = expit(logit(fit.y_thresholds_) + np.linspace(-_TILT, _TILT, len(fit.y_thresholds_)))
-    return {"method": "isotonic", "scores": fit.X_thresholds_.tolist(), "probabilities": tilted.tolist()}
+    tilted = expit(logit(level[is_an_end]) + np.linspace(-_TILT, _TILT, np.count_nonzero(is_an_end)))
+    return {"method": "isotonic", "scores": score[is_an_end].tolist(), "probabilities": tilted.tolist()}
 
 
 Fits = Mapping[str, Callable[[ScoreTables, float], Calibrator]]
@@ -102,7 +110,7 @@ def _errors_of(calibrator: Calibrator, table: ScoreTables) -> dict[str, float]:
 def _cross_validated(fits: Fits, sample: Sample, class_index: int) -> dict[str, float]:
     """The log loss of each fit."""
     fold, unit = folds(sample, class_index), sample.unit()
-    parts = [thin(sample.take(fold == number).score_table(class_index)) for number in range(FOLDS)]
+    parts = list(in_threads(lambda one: thin(sample.take(fold == one).score_table(class_index)), range(FOLDS)))
     weight = float(sum(part.total_positives[0] + part.total_negatives[0] for part in parts))
     errors = dict.fromkeys(fits, 0.0)
     for held in parts:
@@ -130,7 +138,9 @@ class Maps:
         earlier, later = split_in_time(sample, class_index)
         fitted_to, held = thin(earlier.score_table(class_index)), later.score_table(class_index)
         calibrators = {method: fit(fitted_to, earlier.unit()) for method, fit in fits.items()}
-        confirmed = {method: _errors_of(calibrator, held) for method, calibrator in calibrators.items()}
+        confirmed = dict(
+            zip(fits, in_threads(lambda method: _errors_of(calibrators[method], held), list(fits)), strict=True)
+        )
         crossed = _cross_validated(fits, earlier, class_index)
         return cls(earlier, later, fitted_to, thin(held), calibrators, crossed, confirmed)
 
@@ -159,21 +169,31 @@ class MapChoice:
     is_inflated: bool = False
 
 
-def day_dispersion(parts: Iterable[Sample], class_index: int) -> float:
+def day_dispersion(maps: Maps, class_index: int) -> float:
     """How many times more the count of cases varies by the day than independent rows would make it.
 
     Each part is set against its own map and each day against the day before, so that no real change counts as noise.
     """
-    steps = []
-    for part in parts:
-        rows, unit = part.rows, part.unit()
-        chance = apply(fit_platt(thin(part.score_table(class_index)), unit), rows.score(class_index))
-        weight, days = 1 / unit if rows.weight is None else rows.weight / unit, Runs.of_equal(rows.time // DAY)
-        surplus = days.sum(weight * ((rows.label == class_index) - chance))
-        variance = days.sum(weight * chance * (1 - chance))
-        is_telling = variance >= _FEWEST_EXPECTED
-        steps += np.diff(surplus[is_telling] / np.sqrt(variance[is_telling])).tolist()
+    parts = (maps.earlier, maps.fitted_to), (maps.later, maps.tried_on)
+    steps = np.concatenate([np.diff(_daily_surplus(part, table, class_index)) for part, table in parts])
     return max(float(np.mean(np.square(steps))) / 2, 1) if len(steps) >= _FEWEST_STEPS else 1
+
+
+def _daily_surplus(sample: Sample, table: ScoreTables, class_index: int) -> Floats:
+    """Of cases over those that its own map expects, in standard errors."""
+    unit, days = sample.unit(), Runs.of_equal(sample.time // DAY)
+    fit = fit_platt(table, unit)
+
+    def sums(block: slice) -> Floats:
+        some, own = sample.take(slice(*days.bounds[[block.start, block.stop]])), Runs.of_sizes(days.sizes[block])
+        chance, weight = apply(fit, some.score(class_index)), (1 if some.weight is None else some.weight) / unit
+        return np.stack(
+            [own.sum(weight * ((some.label == class_index) - chance)), own.sum(weight * chance * (1 - chance))]
+        )
+
+    surplus, variance = np.hstack(in_blocks(sums, days))
+    is_telling = variance >= _FEWEST_EXPECTED
+    return np.asarray(surplus[is_telling] / np.sqrt(variance[is_telling]))
 
 
 def odds_inflation(table: ScoreTables) -> float:

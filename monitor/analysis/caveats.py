@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from monitor.analysis.asking import period_of
 from monitor.analysis.finding import Finding, Scope
+from monitor.analysis.sample import positions_of
 from monitor.checks import selection
 from monitor.checks.sentences import REASONS
 from monitor.refresh.cases import Cases
@@ -67,13 +68,11 @@ def warn_of_selected_labels(finding: Finding, cases: Cases, scope: Scope) -> Fin
 
 def selection_among(cases: Cases, scope: Scope) -> str | None:
     """`selection_in` the final windows of a period."""
-    rows, wanted = (
-        replace(cases.rows, scores=(), label_time=None),
-        cases.final & period_of(scope).holds(cases.rows.time),
-    )
+    period = slice(*cases.rows.time.searchsorted(period_of(scope)))
+    rows, wanted = replace(cases.rows, scores=(), label_time=None).take(period), cases.final[period]
     if rows.assumed is None and not (wanted & (rows.label == rows.classes)).any():
         return None
-    rows = rows.take(wanted)
+    rows = rows.take(positions_of(wanted))
     return selection_in(summarise(rows, Runs.of_sizes([len(rows)])))
 
 

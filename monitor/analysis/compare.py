@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from monitor.analysis.asking import models_to_analyse
 from monitor.analysis.caveats import under_verdict, warn_of_selected_labels
 from monitor.analysis.finding import Finding, ReportTable, Scope, Status
@@ -80,7 +78,7 @@ def compare(
         status = "unknown"
     if before.skips_some_kinds or (status == "fine" and after.faults):
         status, advice = "unknown", [*after.advice, *before.advice]
-    counts = [int(np.count_nonzero(rows.label == index)) for rows in (old, new)]
+    counts = [side.count(index) for side in (old, new)]
     if min(counts) < FEWEST_CASES and status == "fine":
         status, advice = "unknown", ["Compare longer periods, or wait for more labels."]
         words = f"Too few cases of class {model.classes[index]} to tell: {counts[0]:,} before and {counts[1]:,} after."

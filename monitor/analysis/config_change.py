@@ -27,7 +27,7 @@ def versions_to_name(result: ModelResult, sample: Sample) -> tuple[str, ...]:
     """In an entry that rests on this sample, so that versions which score in another way keep their thresholds."""
     if sample.cases.version is None:
         return ()
-    model, names = sample.model, versions_of(sample).names
+    model, names = sample.model, versions_of(sample)
     are_set_apart = model.shadow or any(entry.version for entry in model.threshold)
     return tuple(names) if are_set_apart or len(names) == 1 < len(result.versions[1:]) else ()
 

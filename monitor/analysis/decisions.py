@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from monitor.analysis.inquiry import Inquiry
 from monitor.config import Model, Threshold
 from monitor.config.values import segment_value
-from monitor.refresh.cases import Cases
+from monitor.refresh.cases import Cases, Column, Texts
 from monitor.tables import Bools, Floats, Ints, Rows
 
 Cuts = Floats | float  # thresholds on the inner scale, where higher is likelier. NaN: the row has none.
@@ -42,11 +40,11 @@ def applies_to(entry: Threshold, cases: Cases) -> Bools:
     return applies
 
 
-def _is_among(column: NDArray[Any], names: Sequence[str]) -> Bools:
-    import pandas as pd
-
-    codes, values = pd.factorize(column, use_na_sentinel=False)
-    return np.isin(codes, [at for at, value in enumerate(values) if {value, segment_value(str(value))} & set(names)])
+def _is_among(column: Column, names: Sequence[str]) -> Bools:
+    values, codes = (
+        (column.values, column.codes) if isinstance(column, Texts) else np.unique(column, return_inverse=True)
+    )
+    return np.array([not {value, segment_value(str(value))}.isdisjoint(names) for value in values], bool)[codes]
 
 
 def cuts_of(model: Model, entries: Sequence[Threshold], cases: Cases) -> dict[int, Cuts]:

@@ -8,11 +8,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from monitor.analysis.measured import plain, summary_of
+from monitor.analysis.threads import in_blocks
 from monitor.stats.metrics import Metrics, measure
 from monitor.stats.pooling import pool
 from monitor.stats.ragged import Runs, ratio
 from monitor.stats.summarise import summarise
-from monitor.tables import NO_CLUSTER, PROPORTIONS, Floats, Ints, Rows
+from monitor.tables import NO_CLUSTER, PROPORTIONS, Floats, Ints, Rows, Windows
 from monitor.windows import DAY, HOUR
 
 _GROUPS = 40
@@ -104,8 +105,14 @@ class _Jackknife:
 
     @classmethod
     def of(cls, rows: Rows, group: Ints) -> "_Jackknife":
-        sizes = np.bincount(group, minlength=_GROUPS)
-        summaries = summarise(rows.take(np.argsort(group, kind="stable")), Runs.of_sizes(sizes))
+        sizes, order = np.bincount(group, minlength=_GROUPS), np.argsort(group, kind="stable")
+        runs = Runs.of_sizes(sizes)
+
+        def summaries_of(block: slice) -> Windows:
+            some = order[runs.bounds[block.start] : runs.bounds[block.stop]]
+            return summarise(rows.take(some), Runs.of_sizes(sizes[block]))
+
+        summaries = Windows.concat(in_blocks(summaries_of, runs))
         others: list[Ints] = [np.delete(np.arange(_GROUPS), left_out) for left_out in range(_GROUPS)]
         return cls(measure(pool(summaries, others)), int(np.count_nonzero(sizes)))
 
@@ -124,14 +131,16 @@ def _groupings(*sides: Rows) -> Iterator[list[Ints]]:
     at_random = list(map(_at_random, sides))
     yield at_random
     for period in (DAY, HOUR):
-        each = [np.unique(rows.time // period) for rows in sides]
+        runs = [Runs.of_equal(rows.time // period) for rows in sides]
+        numbers = [rows.time[own.bounds[:-1]] // period for rows, own in zip(sides, runs, strict=True)]
+        each = list(map(np.unique, numbers))
         every = np.union1d(*each)
         if max(map(len, each)) >= _FEWEST_PERIODS:
             yield [
-                (every.searchsorted(rows.time // period) % _GROUPS).astype(np.uint8)
-                if len(own) >= _FEWEST_PERIODS
-                else fallback
-                for rows, own, fallback in zip(sides, each, at_random, strict=True)
+                runs[side].spread((every.searchsorted(numbers[side]) % _GROUPS).astype(np.uint8))
+                if len(each[side]) >= _FEWEST_PERIODS
+                else at_random[side]
+                for side in range(len(sides))
             ]
         if min(map(len, each)) >= _DAYS_THAT_SUFFICE:
             return

@@ -1,15 +1,15 @@
 """Columns cut into a few bins, and the conditions that can be put on them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from monitor.analysis.sample import Sample
-from monitor.tables import MISSING, Bools, Floats, Ints, Objects
+from monitor.refresh.cases import Column, Texts, joined
+from monitor.tables import MISSING, Bools, Floats, Ints
 
 _RANGES = 20
 _FEW_VALUES = 32  # numbers with no more values than this get a bin each
@@ -27,12 +27,11 @@ class Feature:
     single_values: bool = True
 
     @classmethod
-    def of(cls, name: str, column: NDArray[Any]) -> "Feature":
-        if column.dtype == object:
-            codes, values = pd.factorize(column)
-            codes[codes < 0] = len(values)
-            return cls(name, codes.astype(np.min_scalar_type(len(values))), list(map(str, values)))
-        empty = pd.isna(column)
+    def of(cls, name: str, column: Column) -> "Feature":
+        if isinstance(column, Texts):
+            texts = column.by_appearance()
+            return cls(name, texts.codes, [value for value in texts.values.tolist() if value is not None])
+        empty = np.isnan(column)
         known = column[~empty]
         some = np.sort(known[:: len(known) // _QUANTILE_ROWS + 1])
         edges = np.unique(some)
@@ -93,23 +92,22 @@ class Condition:
         return f"{self.feature.name} {'' if self.is_range else '= '}{self.value}"
 
 
-def stacked(first: Sample, second: Sample) -> dict[str, NDArray[Any]]:
-    """The columns that two samples share, end to end. One that is numbers in one and text in the other is text."""
+def stacked(first: Sample, second: Sample, names: Collection[str]) -> dict[str, Column]:
+    """Those of the columns that two samples share, end to end. If they differ in kind, they are text."""
     shared = {}
     for name in first.cases.columns:
-        if name in second.cases.columns:
-            parts = [sample.pick(sample.cases.columns[name]) for sample in (first, second)]
-            shared[name] = np.concatenate(
-                parts if parts[0].dtype == parts[1].dtype else [as_text(part) for part in parts]
-            )
+        if name in names and name in second.cases.columns:
+            parts = [sample.column(name) for sample in (first, second)]
+            kinds = {Texts if isinstance(part, Texts) else part.dtype for part in parts}
+            shared[name] = joined(parts if len(kinds) == 1 else list(map(as_text, parts)))
     return shared
 
 
-def as_text(column: NDArray[Any]) -> Objects:
-    if column.dtype == object:
+def as_text(column: Column) -> Texts:
+    if isinstance(column, Texts):
         return column
-    codes, values = pd.factorize(column)
-    return np.asarray(np.array([*map(_text, values), None], object)[codes])
+    values, codes = np.unique(column, return_inverse=True)
+    return Texts.of([None if np.isnan(value) else _text(value) for value in values], codes)
 
 
 def _rounded(edges: Floats) -> Floats:

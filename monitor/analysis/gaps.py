@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -43,7 +42,7 @@ def class_mixes(sets: Sets) -> Result:
 
 
 def _class_shares(sample: Sample) -> tuple[Floats, Floats, Floats]:
-    weight = np.bincount(sample.rows.label, sample.rows.weight, sample.rows.classes)
+    weight = np.bincount(sample.label, sample.weight, sample.cases.rows.classes)
     share = weight / weight.sum()
     return share, *proportion_interval(share, np.full_like(share, weight.sum() / sample.unit()), _MIX_Z)
 
@@ -95,9 +94,9 @@ def score_gaps(
 
 
 def majority(sample: Sample | None, name: str) -> Result:
-    if sample is None or not sample.cases.has_output or len(sample) < _FEWEST_ROWS or not np.ptp(sample.rows.label):
+    if sample is None or not sample.cases.has_output or len(sample) < _FEWEST_ROWS or not np.ptp(sample.label):
         return Result.of("majority_accuracy", [], None, f"a baseline with {_FEWEST_ROWS} predictions and two classes")
-    overall = ClassMetrics.of(replace(sample.rows, scores=()))
+    overall = ClassMetrics.of(sample.rows_scored_for(None))
     accuracy, guess = overall["accuracy"], overall["majority_accuracy"]
     fact = f"accuracy on the {name} is {percent(accuracy)}; always guessing the commonest class gives {percent(guess)}"
     return Result.of("majority_accuracy", [fact] * (accuracy <= guess), fact, "")

@@ -13,6 +13,7 @@ from monitor.config import Model
 from monitor.engine.time_index import BASELINE_SPAN
 from monitor.errors import InputError
 from monitor.refresh.cases import Cases
+from monitor.windows import EARLIEST
 from monitor.wording import listing, plural
 
 _RESPLIT = "Split by entity or by time, then train and test again."
@@ -85,7 +86,7 @@ def leakage(
     index = choose_class(replace(sets.get(test) or next(iter(everything.values())), scope=scope))
     features = _features(model, [cases, *(sample.cases for sample in sets.values())])
     measured = {
-        name: ClassMetrics.of(against_rest(sample.rows, index, scores=True))
+        name: ClassMetrics.of(against_rest(sample.rows_scored_for(index), index, scores=True))
         for name, sample in mixes.items()
         if sample.cases.has_output
     }
@@ -145,9 +146,8 @@ def _features(model: Model, sources: list[Cases]) -> list[str]:
 
 def _first_weeks(live: Sample) -> Sample:
     """Counted from the 1% mark, so that a stray early time does not stand for them."""
-    time = live.rows.time
-    end = live.model.calendar.window_of(int(time[len(time) // 100]) + BASELINE_SPAN - 1)[1]
-    return live.take(slice(time.searchsorted(end)))
+    end = live.model.calendar.window_of(live.time_at(len(live) // 100) + BASELINE_SPAN - 1)[1]
+    return live.between(EARLIEST, end)
 
 
 def _conclude(results: list[leaks.Result]) -> tuple[Status, str, list[str]]:

@@ -2,20 +2,21 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from monitor.analysis.features import Feature
-from monitor.analysis.overlap import Overlap, Twins, shared_ids
 from monitor.analysis.sample import Sample, classes_by_need
+from monitor.refresh.cases import Column, Texts
 from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
 from monitor.tables import Bools, Floats, Ints
 from monitor.windows import DAY, EARLIEST
 from monitor.wording import listing
+
+if TYPE_CHECKING:
+    from monitor.analysis.overlap import Overlap
 
 Sets = dict[str, Sample]  # those that exist of: training set, validation set, test set (or baseline), production
 
@@ -52,6 +53,8 @@ def shared_rows(sets: Sets, test: str, features: list[str]) -> list[Result]:
         "near_duplicate_rows": {},
     }
     for pair in (pair for pair in pairs if set(pair) <= set(sets)):
+        from monitor.analysis.overlap import Twins, shared_ids
+
         known, held = (sets[name] for name in pair)
         twins = Twins(known, held, features)
         for by_pair, overlap in zip(
@@ -79,8 +82,10 @@ def shared_rows(sets: Sets, test: str, features: list[str]) -> list[Result]:
 def early_labels(sets: Sets) -> Result:
     found, looked = [], []
     for name, sample in sets.items():
-        time, label_time = sample.rows.time, sample.rows.label_time
-        if label_time is None or not (timed := (time > EARLIEST) & (label_time >= EARLIEST)).any():
+        if sample.cases.rows.label_time is None:
+            continue
+        time, label_time = sample.time, sample.pick(sample.cases.rows.label_time)
+        if not (timed := (time > EARLIEST) & (label_time >= EARLIEST)).any():
             continue
         looked.append(name)
         # A label dated by its day alone may have come at any hour of it. A clock change makes two times of day.
@@ -94,9 +99,9 @@ def early_labels(sets: Sets) -> Result:
 def late_features(sets: Sets, columns: tuple[str, ...]) -> Result:
     found, looked = [], set()
     for name, sample in sets.items():
-        time = sample.rows.time
+        time = sample.time
         for column in (column for column in columns if column in sample.cases.columns):
-            known = _micros(sample.pick(sample.cases.columns[column]))
+            known = _micros(sample.column(column))
             if (timed := (time > EARLIEST) & ~np.isnan(known)).any():
                 looked.add(column)
                 if count := np.count_nonzero(timed & (known > time)):
@@ -109,10 +114,12 @@ def late_features(sets: Sets, columns: tuple[str, ...]) -> Result:
     )
 
 
-def _micros(column: NDArray[Any]) -> Floats:
+def _micros(column: Column) -> Floats:
+    if isinstance(column, Texts):
+        return np.full(len(column), np.nan)
     if column.dtype.kind == "M":
         return np.where(np.isnat(column), np.nan, column.astype("datetime64[us]").astype(np.int64))
-    return column if column.dtype.kind == "f" else np.full(len(column), np.nan)
+    return column
 
 
 def giveaways(sets: Sets, features: list[str]) -> Result:
@@ -121,17 +128,18 @@ def giveaways(sets: Sets, features: list[str]) -> Result:
         model = sample.model
         classes = classes_by_need(sample)[:_MOST_CLASSES] if model.positive_index is None else [model.positive_index]
         for index in classes:
-            generator, positive = np.random.default_rng(0), sample.rows.label == index
+            generator, positive = np.random.default_rng(0), sample.label == index
             sides = [np.flatnonzero(side) for side in (positive, ~positive)]
             if min(map(len, sides)) < _FEWEST_CASES:
                 continue
             picked = np.concatenate(
                 [generator.choice(side, min(len(side), _MOST_CASES), replace=False) for side in sides]
             )
+            some = sample.take(picked)
             for column in (column for column in features if column in sample.cases.columns):
-                values = sample.cases.columns[column][sample.positions[picked]]
+                values = some.column(column)
                 area = _area(column, values, positive[picked])
-                if area >= _GIVEAWAY and _is_an_output(column, values, sample, picked, index):
+                if area >= _GIVEAWAY and _is_an_output(column, values, some, index):
                     continue
                 strongest[column] = max(strongest.get(column, (0.0, "", "")), (area, model.classes[index], name))
     ranked = sorted(strongest.items(), key=lambda item: -item[1][0])
@@ -146,12 +154,14 @@ def giveaways(sets: Sets, features: list[str]) -> Result:
     return Result.of("label_in_feature", found, clear, f"feature columns, and {_FEWEST_CASES} cases of a class")
 
 
-def _is_an_output(name: str, values: NDArray[Any], sample: Sample, picked: Ints, class_index: int) -> bool:
+def _is_an_output(name: str, values: Column, sample: Sample, class_index: int) -> bool:
     """Whether a column that the config gives no role is the model's own score or decision, in another form."""
     if not sample.cases.has_output or name in sample.model.leakage.features:
         return False
-    rows = sample.rows.take(picked)
-    if values.dtype.kind == "f" and len(np.unique(values)) > _MOST_CODES:
+    rows = sample.rows
+    if not isinstance(values, Texts) and values.dtype.kind == "f" and len(np.unique(values)) > _MOST_CODES:
+        import pandas as pd
+
         ranks = pd.Series(values).rank()
         scores = (pd.Series(score).rank() for score in rows.scores if score is not None and np.ptp(score) > 0)
         if any(abs(ranks.corr(score)) > _SAME_ORDER for score in scores):
@@ -162,14 +172,14 @@ def _is_an_output(name: str, values: NDArray[Any], sample: Sample, picked: Ints,
     return bool(is_named) and _area(name, values, flagged) >= min(_area(name, values, positive), _FOLLOWS)
 
 
-def _area(name: str, column: NDArray[Any], positive: Bools) -> float:
+def _area(name: str, column: Column, positive: Bools) -> float:
     """The better of the column's own order, and of each bin's rate learned on the other half of the rows."""
     codes: Ints = Feature.of(name, column).codes
     half, size = np.arange(len(codes)) % 2, int(codes.max()) + 1
     cell, opposite = half * size + codes, (1 - half) * size + codes
     cases, rows = (np.bincount(cell, weight, 2 * size)[opposite] for weight in (positive, None))
     areas = [_roc_auc((cases + positive.mean()) / (rows + 1), positive)]
-    if column.dtype != object:
+    if not isinstance(column, Texts):
         by_order = _roc_auc(np.unique(column, return_inverse=True)[1] / len(column), positive)
         areas += [by_order, 1 - by_order]
     return max(areas)

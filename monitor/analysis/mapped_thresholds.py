@@ -9,7 +9,8 @@ from monitor.analysis.calibrators import Calibrator, apply
 from monitor.analysis.config_change import ConfigChange, entries_of, next_start, versions_to_name, written_time
 from monitor.analysis.decisions import applies_to, class_cut_by, cuts_of, decide, in_force, reaches
 from monitor.analysis.inquiry import Inquiry
-from monitor.analysis.sample import Sample
+from monitor.analysis.sample import Sample, positions_of
+from monitor.analysis.threads import in_pieces
 from monitor.config import Model, Threshold
 from monitor.stats.ragged import ratio
 from monitor.tables import AREAS, Bools, Floats, Ints, Rows
@@ -75,12 +76,12 @@ def map_thresholds(inquiry: Inquiry, sample: Sample, class_index: int, calibrato
     # An area over scores of both scales reads low, and could page. But a fix would also end a page that is open.
     has_floor_on_an_area = any(check.kind == "floor" and check.metric in AREAS for check in result.active_checks)
     change = ConfigChange(model.whole, next_start(inquiry), is_fix=has_floor_on_an_area and not result.breached)
-    if model.predictions.predicted and not (model.threshold and sample.rows.ranks_every_class):
+    if model.predictions.predicted and not (model.threshold and sample.cases.rows.ranks_every_class):
         return MappedThresholds([], change, None)
     versions, cases = versions_to_name(inquiry.result, sample), sample.cases
     entries = in_force(entries_of(model), change.start)
     if versions:
-        cases = cases.take(applies_to(Threshold.model_construct(version=versions), cases))
+        cases = cases.take(positions_of(applies_to(Threshold.model_construct(version=versions), cases)))
         entries = in_force(_limited_to(versions, entries), change.start)
     rows, cut_class = cases.rows, class_index if model.positive_index is None else model.positive_index
 
@@ -98,10 +99,15 @@ def map_thresholds(inquiry: Inquiry, sample: Sample, class_index: int, calibrato
 
     own = [entry for entry in entries if class_cut_by(model, entry) == cut_class]
     change = replace(change, thresholds=list(map(moved, own)))
-    cuts = cuts_of(model, entries, cases)
-    before = decide(model, rows, cuts)
-    rescored = _rescored(model, rows, cut_class, mapped(rows.score(cut_class)))
-    after = decide(model, rescored, cuts | cuts_of(model, change.thresholds, cases))
+
+    def decisions(piece: slice) -> Ints:
+        some = cases.take(piece)
+        cuts = cuts_of(model, entries, some)
+        rescored = _rescored(model, some.rows, cut_class, mapped(some.rows.score(cut_class)))
+        new_cuts = cuts | cuts_of(model, change.thresholds, some)
+        return np.stack([decide(model, some.rows, cuts), decide(model, rescored, new_cuts)])
+
+    before, after = np.hstack(in_pieces(decisions, len(rows)))
     recalls = (_recall(rows, cases.final & (rows.label == class_index), said) for said in (before, after))
     effect = Effect(int(np.count_nonzero(before != after)), len(rows), *recalls)
     return MappedThresholds([entry.value for entry in own], change, effect)
@@ -120,5 +126,6 @@ def _rescored(model: Model, rows: Rows, class_index: int, score: Floats) -> Rows
 
 
 def _recall(rows: Rows, is_case: Bools, predicted: Ints) -> float:
-    weight = is_case if rows.weight is None else is_case * rows.weight
-    return float(ratio(weight[predicted == rows.label].sum(), weight.sum()))
+    is_caught = predicted[is_case] == rows.label[is_case]
+    weight = np.ones(len(is_caught)) if rows.weight is None else rows.weight[is_case]
+    return float(ratio(weight[is_caught].sum(), weight.sum()))

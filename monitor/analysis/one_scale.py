@@ -14,8 +14,10 @@ def on_one_scale(sample: Sample, class_index: int, moves: list[int]) -> Sample:
 
     That keeps each stretch's ROC curve, whatever map was applied and however common the class was.
     """
+    if not moves:
+        return sample
     rows = sample.cases.rows
-    answered = sample.positions[is_answered(sample.rows)]
+    answered = sample.positions[sample.pick(is_answered(rows))]
     is_rest = rows.label != class_index
     rest_times = rows.time[answered[is_rest[answered]]]
     # A stretch with nothing to outrank joins its neighbour.

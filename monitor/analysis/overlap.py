@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.special import bdtrc, pdtrc
 
-from monitor.analysis.features import as_text, stacked
+from monitor.analysis.features import stacked
+from monitor.analysis.matching import find_keys
 from monitor.analysis.sample import Sample
+from monitor.refresh.cases import decoded
 from monitor.tables import Floats, Ints
 
 _CHANCE = 1e-4
@@ -30,12 +32,9 @@ class Overlap:
 
 
 def shared_ids(known: Sample, held: Sample) -> Overlap | None:
-    if known.cases.ids is None or held.cases.ids is None:
+    if known.cases.keys is None or held.cases.keys is None:
         return None
-    ids = [known.pick(known.cases.ids), held.pick(held.cases.ids)]
-    if ids[0].dtype != ids[1].dtype:
-        ids = [as_text(part) for part in ids]
-    count = int(pd.Series(ids[1]).dropna().isin(ids[0]).sum())
+    count = int(find_keys(held.pick(held.cases.keys), known.pick(known.cases.keys))[0].sum())
     return Overlap(count, len(held), count > 0)
 
 
@@ -43,7 +42,7 @@ class Twins:
     """Compares the features of two sets. Repeats within a set count once, so a common blank row is one match."""
 
     def __init__(self, known: Sample, held: Sample, features: list[str]) -> None:
-        columns = {name: _tidy(column) for name, column in stacked(known, held).items() if name in features}
+        columns = {name: _tidy(decoded(column)) for name, column in stacked(known, held, features).items()}
         self._columns = [column for column in columns.values() if not _labels_rows(column, len(known))]
         self._codes = [pd.factorize(column, use_na_sentinel=False)[0] for column in self._columns]
         self._label, self._keys = known.rows.label, _keys(self._codes, len(known) + len(held))

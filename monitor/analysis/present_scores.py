@@ -8,13 +8,16 @@ import numpy as np
 
 from monitor.analysis.asking import period_of
 from monitor.analysis.config_change import written_time
+from monitor.analysis.counting import count_by_run
 from monitor.analysis.finding import CannotAnalyse
 from monitor.analysis.sample import CASES_TO_STAND_ALONE, Sample, split_in_time
 from monitor.analysis.stability.series import change_points
 from monitor.analysis.unanswered import is_answered
 from monitor.config import Model
+from monitor.engine.runner import in_threads
+from monitor.stats.ragged import Runs, ratio
 from monitor.tables import NO_CLUSTER, Floats, Ints, Scoring
-from monitor.windows import DAY, Width
+from monitor.windows import DAY, LATEST, Width
 from monitor.wording import plural
 
 _FEWEST_ROWS, _MOST_BLOCKS = 100, 2_000  # a block is a day, or as many days as it takes to have these rows
@@ -24,6 +27,7 @@ _BEFORE, _AFTER = 28, 14  # the most blocks that are compared
 _LASTING_MOVE, _LASTING_STEP = 3, 7  # blocks
 _DATED_MOVE, _UNDATED_MOVE = 0.03, 0.1  # in the share of scores above a quantile
 _SPREADS = 3.5
+_ROWS_FOR_QUANTILES = 1_000_000
 _SCORE_BINS = 50
 _STEP = np.log(1.5)  # of the odds
 
@@ -43,7 +47,7 @@ def since_calibration_stepped(sample: Sample, class_index: int) -> Sample:
 def _since(sample: Sample, class_index: int, start: int, what: str) -> Sample:
     date = written_time(sample.model, start)
     note = f"{what} on {date}, so earlier rows are left out. An earlier --from takes them in."
-    since = sample.take(sample.rows.time >= start)
+    since = sample.between(start, LATEST)
     if (cases := since.count(class_index)) >= CASES_TO_STAND_ALONE:
         with suppress(CannotAnalyse):
             split_in_time(since, class_index)
@@ -62,22 +66,24 @@ def score_moves(sample: Sample, class_index: int, *, brief_too: bool = False) ->
     With `brief_too`, the next few blocks will do, so a move that was soon undone counts as well.
     """
     model, cases, scope = sample.model, sample.cases, sample.scope
-    own = period_of(scope).holds(cases.rows.time) & is_answered(cases.rows)
-    own &= cases.live if scope.version is None else cases.version == scope.version
+    own = is_answered(cases.rows) & cases.are_of(scope.version)
     if model.scoring is Scoring.CONFIDENCE:
         own &= cases.rows.predicted == class_index
     if (weights := cases.rows.prediction_weight) is not None:
         own &= weights > 0
-    if not own.any():
+    if not len(every := Sample.where(model, cases, own, scope).between(*period_of(scope))):
         return []
-    time, score = cases.rows.time[own], cases.rows.score(class_index)[own]
     dates = [*model.fixes, *(entry.start for entry in model.threshold if entry.start is not None)]
-    starts, firsts = _blocks(model, time, dates)
-    weight = np.ones(len(time)) if weights is None else weights[own]
-    totals = np.add.reduceat(weight, firsts)
-    sizes = totals**2 / np.add.reduceat(weight**2, firsts)
-    cuts = np.quantile(score, _QUANTILES)
-    shares = np.transpose([np.add.reduceat(weight * (score > cut), firsts) / totals for cut in cuts])
+    (starts, blocks), score = _blocks(model, every.time, dates), every.score(class_index)
+    cuts = np.quantile(score[:: len(score) // _ROWS_FOR_QUANTILES + 1], _QUANTILES)
+    if weights is None:
+        totals = sizes = blocks.sizes.astype(np.float64)
+        shares = np.transpose([count_by_run(blocks, score > cut) / totals for cut in cuts])
+    else:
+        weight = every.pick(weights)
+        totals = blocks.sum(weight)
+        sizes = totals**2 / blocks.sum(weight**2)
+        shares = np.transpose([blocks.sum(weight * (score > cut)) / totals for cut in cuts])
     last, found, ahead = 0, [], _LASTING_MOVE if brief_too else _AFTER
     for block in range(1, len(starts)):
         before, after = slice(max(last, block - _BEFORE), block), slice(block, block + ahead)
@@ -101,19 +107,26 @@ def score_moves(sample: Sample, class_index: int, *, brief_too: bool = False) ->
 
 
 def _last_step(sample: Sample, class_index: int) -> int | None:
-    rows = sample.rows
-    score, is_case = rows.score(class_index), rows.label == class_index
-    weight = np.ones(len(rows)) if rows.weight is None else rows.weight / sample.unit()
+    score, is_case = sample.score(class_index), sample.label == class_index
     if not is_case.any():
         return None
-    if rows.cluster is not None:
-        together = np.unique(rows.cluster[is_case & (rows.cluster != NO_CLUSTER)], return_counts=True)[1]
-        weight = weight / (1 + together @ (together - 1) / is_case.sum())
-    bins = np.quantile(score[is_case], np.linspace(0, 1, _SCORE_BINS)).searchsorted(score)
-    chance = np.bincount(bins, weight * is_case)[bins] / np.bincount(bins, weight)[bins]
-    starts, firsts = _blocks(sample.model, rows.time, [])
+    weight, unit = sample.weight, sample.unit()
+    if (clusters := sample.cases.rows.cluster) is not None:
+        cluster = sample.pick(clusters)
+        together = np.unique(cluster[is_case & (cluster != NO_CLUSTER)], return_counts=True)[1]
+        unit *= 1 + together @ (together - 1) / is_case.sum()
+    edges = np.quantile(score[is_case], np.linspace(0, 1, _SCORE_BINS))
+    starts, blocks = _blocks(sample.model, sample.time, [])
+
+    def by_bin(rows: slice) -> Floats:
+        cell = 2 * edges.searchsorted(score[rows]) + is_case[rows]
+        return np.bincount(cell, None if weight is None else weight[rows], 2 * (_SCORE_BINS + 1)) / unit
+
+    sums = np.array(list(in_threads(by_bin, list(blocks.slices()))))
+    others, cases = sums[:, ::2], sums[:, 1::2]
+    chance = np.nan_to_num(ratio(cases.sum(axis=0), (cases + others).sum(axis=0)))
     # Where the odds at each score are the usual ones, these two are equal. Their ratio is that of the odds.
-    more, fewer = (np.add.reduceat(weight * one, firsts) + 1e-9 for one in (is_case * (1 - chance), ~is_case * chance))
+    more, fewer = cases @ (1 - chance) + 1e-9, others @ chance + 1e-9
     # Their share varies as that of twice as many trials does.
     bounds = [0, *change_points(more / (more + fewer), 2 * (more + fewer)), len(starts)]
     levels: Floats = np.log([more[first:stop].sum() / fewer[first:stop].sum() for first, stop in pairwise(bounds)])
@@ -122,10 +135,10 @@ def _last_step(sample: Sample, class_index: int) -> int | None:
     return int(starts[steps[-1]]) if steps else None
 
 
-def _blocks(model: Model, time: Ints, dates: list[int]) -> tuple[Ints, Ints]:
-    """The start and the first row of each that has rows. Each of `dates` starts one."""
+def _blocks(model: Model, time: Ints, dates: list[int]) -> tuple[Ints, Runs]:
+    """The start and the rows of each that has rows. Each of `dates` starts one."""
     days = replace(model.calendar, width=Width(DAY))
     some = time[: max(len(time) - _FEWEST_ROWS, 1) : max(_FEWEST_ROWS, len(time) // _MOST_BLOCKS)]
-    starts = np.array([*dates, *(days.window_of(one)[0] for one in some.tolist())])
+    starts = np.append(np.array(dates, np.int64), days.spanning(some.astype(np.int64), some.astype(np.int64))[0])
     firsts, kept = np.unique(time.searchsorted(starts), return_index=True)
-    return starts[kept][firsts < len(time)], firsts[firsts < len(time)]
+    return starts[kept][firsts < len(time)], Runs(np.append(firsts[firsts < len(time)], len(time)))

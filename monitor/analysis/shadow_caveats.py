@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from monitor.analysis.asking import period_of
 from monitor.analysis.finding import CannotAnalyse, Finding, Scope
 from monitor.analysis.lacks import MEND_REJECTED
@@ -16,8 +14,8 @@ from monitor.tables import Bools
 
 
 def refuse_if_never_answered(cases: Cases, version: str | None) -> None:
-    has_unanswered = version is not None and any(np.any(part.version == version) for part in cases.unanswered)
-    if has_unanswered and not np.any(cases.version == version):
+    has_unanswered = version is not None and any(part.are_of(version).any() for part in cases.unanswered)
+    if has_unanswered and not cases.are_of(version).any():
         raise CannotAnalyse(f"No row of version {version!r} has a usable score or prediction. {MEND_REJECTED}")
 
 
@@ -27,8 +25,8 @@ def warn_of_unanswered_rows(finding: Finding, model: Model, cases: Cases, scope:
         return finding
     every = with_unanswered(cases)
     is_wanted = _of_shadow(every, scope.version) & period_of(scope).holds(every.rows.time)
-    sample = Sample(model, every, np.flatnonzero(is_wanted & is_usable(every)), scope)
-    unanswered = unanswered_in(sample, sample.rows)
+    sample = Sample.where(model, every, is_wanted & is_usable(every), scope)
+    unanswered = unanswered_in(sample, sample)
     if not unanswered.is_many_or_selective:
         return finding
     return replace(
@@ -43,4 +41,4 @@ def warn_of_unanswered_rows(finding: Finding, model: Model, cases: Cases, scope:
 
 
 def _of_shadow(cases: Cases, version: str) -> Bools:
-    return np.asarray((cases.version == version) & ~cases.live)
+    return cases.are_of(version) & ~cases.live

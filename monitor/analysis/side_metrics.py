@@ -18,7 +18,7 @@ SideMetrics = Mapping[tuple[str | None, str], Difference]  # by class and metric
 
 def side_metrics(sides: Sides, class_index: int, *, every_class: bool) -> SideMetrics:
     model, (old, new), paired = sides.after.model, sides.compared(), sides.pairs is not None
-    scored = old.ranks_every_class and new.ranks_every_class
+    scored = old.cases.rows.ranks_every_class and new.cases.rows.ranks_every_class
     shown = (*_COUNTED, *filter(model.supports, _SCORED * scored), "prevalence")
     one = ranked = of_one_class(sides, class_index, scores=scored)
     if scored and (rescaled := sides.for_areas(class_index)) is not sides:
@@ -29,7 +29,8 @@ def side_metrics(sides: Sides, class_index: int, *, every_class: bool) -> SideMe
     is_binary = model.positive_index is not None
     if not (is_binary or (every_class and len(model.classes) <= _MOST_CLASSES)):
         return found
-    every = Differences(for_counts(old), for_counts(new), paired=paired)
+    is_all = is_binary and not any(side.unanswered.count for side in sides.lacks)
+    every = one if is_all else Differences(for_counts(old), for_counts(new), paired=paired)
     if is_binary:
         return found | {(None, "accuracy"): every.of("accuracy", None)}
     for other, name in enumerate(model.classes):
@@ -40,7 +41,7 @@ def side_metrics(sides: Sides, class_index: int, *, every_class: bool) -> SideMe
 def of_one_class(
     sides: Sides, class_index: int, segment: tuple[str, str] | None = None, *, scores: bool = True
 ) -> Differences:
-    both = (for_one_class(rows, class_index, scores=scores) for rows in sides.compared(segment))
+    both = (for_one_class(side, class_index, scores=scores) for side in sides.compared(segment))
     return Differences(*both, paired=sides.pairs is not None)
 
 

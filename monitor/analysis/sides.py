@@ -3,22 +3,21 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
-import pandas as pd
-
 from monitor.analysis.asking import period_of
 from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.lacks import Lacks
+from monitor.analysis.matching import find_keys
 from monitor.analysis.omissions import unanswered_in, unlogged_by
 from monitor.analysis.one_scale import on_one_scale
 from monitor.analysis.present_scores import score_moves
 from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class, is_usable, select
 from monitor.analysis.unanswered import is_answered
-from monitor.analysis.versions import Versions
+from monitor.analysis.versions import oldest_first
 from monitor.config import Model
 from monitor.errors import InputError
 from monitor.refresh.cases import Cases
-from monitor.tables import Bools, Ints, Rows
+from monitor.tables import Bools, Ints
+from monitor.windows import LATEST
 from monitor.wording import listing, plural
 
 
@@ -41,22 +40,20 @@ class Sides:
         of_versions = before.scope.version != after.scope.version
         pairs = _pairs(before, after) if of_versions else None
         if of_versions and not (pairs or _has_period(against)) and before.span[1] >= after.span[1]:
-            before = before.take(before.pick(cases.rows.time) >= after.span[0])  # the days that they ran side by side
+            before = before.between(after.span[0], LATEST)  # the days that they ran side by side
         return cls(before, after, (_name(before, after), _name(after, before)), of_versions, pairs)
 
     @cached_property
     def lacks(self) -> tuple[Lacks, Lacks]:
         """Of the side before, and of the side after."""
-        before, after = self.before, self.after
+        old, new = self._matched
         if self.pairs is None:
-            return (
-                Lacks(self.names[0], unanswered_in(before, before.rows), None),
-                Lacks(self.names[1], unanswered_in(after, after.rows), None),
+            return Lacks(self.names[0], unanswered_in(old, old), None), Lacks(
+                self.names[1], unanswered_in(new, new), None
             )
-        shared, (old, new) = replace(after, positions=self.pairs[1]), map(after.cases.rows.take, self.pairs)
         return (
-            Lacks(self.names[0], unanswered_in(shared, old, new), unlogged_by(before, after)),
-            Lacks(self.names[1], unanswered_in(shared, new, old), unlogged_by(after, before)),
+            Lacks(self.names[0], unanswered_in(new, old, new), unlogged_by(self.before, self.after)),
+            Lacks(self.names[1], unanswered_in(new, new, old), unlogged_by(self.after, self.before)),
         )
 
     @property
@@ -69,7 +66,7 @@ class Sides:
         """With each side's scores of a class on one scale. These very sides, unless the scores moved within one."""
         if class_index not in self._for_areas:
             both = (self.before, self.after)
-            ranked = [side for side in both if side.rows.ranks_every_class and not side.offline]
+            ranked = [side for side in both if side.cases.rows.ranks_every_class and not side.offline]
             # Both are cut at the moves of either, so that paired rows are treated alike.
             moves = sorted({move for side in ranked for move in score_moves(side, class_index, brief_too=True)})
             before, after = (on_one_scale(side, class_index, moves) if side in ranked else side for side in both)
@@ -78,33 +75,39 @@ class Sides:
             )
         return self._for_areas[class_index]
 
-    def compared(self, segment: tuple[str, str] | None = None) -> tuple[Rows, Rows]:
+    def compared(self, segment: tuple[str, str] | None = None) -> tuple[Sample, Sample]:
         """The rows of each side, or those with one value in a column."""
-        old, new = self._positions
-        if segment:
-            is_in = self.after.cases.columns[segment[0]] == segment[1]
-            old, new = old[is_in[new if self.pairs else old]], new[is_in[new]]
-        return self.before.cases.rows.take(old), self.after.cases.rows.take(new)
+        old, new = self._compared
+        if segment is None:
+            return old, new
+        return old.take((new if self.pairs else old).have(*segment)), new.take(new.have(*segment))
+
+    @property
+    def _matched(self) -> tuple[Sample, Sample]:
+        """If they are paired, the side before is in the order of the other, and so not by time."""
+        if self.pairs is None:
+            return self.before, self.after
+        return replace(self.before, selection=self.pairs[0]), replace(self.after, selection=self.pairs[1])
 
     @cached_property
-    def _positions(self) -> tuple[Ints, Ints]:
-        old, new = self.pairs or (self.before.positions, self.after.positions)
+    def _compared(self) -> tuple[Sample, Sample]:
         keeps_old, keeps_new = (
             ~one.unanswered.omitted | (one.counts_as_missed and not self.answered_only) for one in self.lacks
         )
         if self.pairs:
             keeps_old = keeps_new = keeps_old & keeps_new
-        return old[keeps_old], new[keeps_new]
+        old, new = self._matched
+        return old.take(keeps_old), new.take(keeps_new)
 
     @property
     def note(self) -> str:
-        old, new = map(len, self._positions)
+        old, new = map(len, self._compared)
         if self.pairs:
             return f"Paired on {plural(new, 'id')} that both logged."
         return f"Unpaired: {old:,} and {new:,} labelled rows of final windows."
 
     def json(self) -> dict[str, object]:
-        pairs, (old, new) = len(self._positions[0]) if self.pairs else 0, self.lacks
+        pairs, (old, new) = len(self._compared[0]) if self.pairs else 0, self.lacks
         before, after = self.before.extent() | old.json(), self.after.extent() | new.json()
         return {"before": before, "after": after, "paired": bool(pairs), "pairs": pairs}
 
@@ -123,19 +126,19 @@ def versions_by_age(model: Model, cases: Cases, scope: Scope, among: Bools) -> l
     assert cases.version is not None
     among = among & period_of(scope).holds(cases.rows.time)
     for name in _untried(model, cases, scope):
-        among &= cases.version != name
+        among &= ~cases.are_of(name)
     if not among.any():
         return []
     # Of versions that score the same ids, one that lags behind has not been rolled back.
     by_arrival = not cases.live[among].all()
-    return Versions.of(cases.version[among], cases.rows.time[among], model.calendar, by_arrival=by_arrival).names
+    return oldest_first(cases.version[among], cases.rows.time[among], model.calendar, by_arrival=by_arrival)
 
 
 def _untried(model: Model, cases: Cases, scope: Scope) -> dict[str, int]:
     """The shadows in the period that have never been live, each with the time of its newest row."""
     time, (start, end), found = cases.rows.time, period_of(scope), {}
     for entry in model.shadow:
-        own = time[(cases.version == entry.version) & (time < end)]
+        own = time[cases.are_of(entry.version) & (time < end)]
         if len(own) and own[-1] >= start and entry.span.holds(own).all():
             found[entry.version] = int(own[-1])
     return found
@@ -197,13 +200,9 @@ def _name(side: Sample, other: Sample) -> str:
 
 def _pairs(before: Sample, after: Sample) -> tuple[Ints, Ints] | None:
     """None if too few cases are shared."""
-    if (ids := after.cases.ids) is None:
+    if (keys := after.cases.keys) is None:
         return None
-    codes, distinct = pd.factorize(np.concatenate((before.pick(ids), after.pick(ids))))
-    position = np.full(len(distinct) + 1, -1)
-    position[codes[: len(before)]] = before.positions
-    position[-1] = -1  # an empty id matches nothing
-    match = position[codes[len(before) :]]
-    shared = after.take(match >= 0)
+    is_shared, match = find_keys(after.pick(keys), before.pick(keys))
+    shared = after.take(is_shared)
     is_enough = len(shared) and shared.count(choose_class(after)) >= 4 * FEWEST_CASES
-    return (match[match >= 0], shared.positions) if is_enough else None
+    return (before.positions[match], shared.positions) if is_enough else None

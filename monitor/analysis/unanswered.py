@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from monitor.analysis.measured import against_rest
+from monitor.analysis.sample import Sample
 from monitor.refresh.cases import Cases
+from monitor.rowstore.keys import NO_ID
 from monitor.tables import Bools, Rows, Scoring
 
 
@@ -24,19 +25,26 @@ def with_unanswered(cases: Cases) -> Cases:
 
 
 def _is_a_retry(cases: Cases) -> Bools:
-    """Whether a row's version has its id further up."""
-    if cases.ids is None:
-        return np.zeros(len(cases.rows), bool)
-    keys = pd.DataFrame({"id": cases.ids, "version": cases.version})
-    return np.asarray(keys.duplicated() & keys["id"].notna())
+    """Of the ids that have a row without an answer: whether a row's version has its id further up."""
+    is_a_retry = np.zeros(len(cases.rows), bool)
+    if cases.keys is None:
+        return is_a_retry
+    import pandas as pd
+
+    unanswered = cases.keys[~is_answered(cases.rows) & (cases.keys != NO_ID)]
+    some = np.flatnonzero(pd.Series(cases.keys, copy=False).isin(unanswered))
+    keys = pd.DataFrame({"id": cases.keys[some], "version": 0 if cases.version is None else cases.version.codes[some]})
+    is_a_retry[some] = keys.duplicated()
+    return is_a_retry
 
 
 def is_answered(rows: Rows) -> Bools:
     return rows.predicted < rows.classes
 
 
-def for_one_class(rows: Rows, class_index: int, *, scores: bool = True) -> Rows:
+def for_one_class(sample: Sample, class_index: int, *, scores: bool = True) -> Rows:
     """As `against_rest`. A row without an answer is not flagged, and has the lowest score."""
+    rows = sample.rows_scored_for(class_index if scores else None)
     two, answered = against_rest(rows, class_index, scores=scores), is_answered(rows)
     if not two.scores or answered.all():
         return two
@@ -45,6 +53,6 @@ def for_one_class(rows: Rows, class_index: int, *, scores: bool = True) -> Rows:
     return replace(two, scores=(None, np.where(answered, score, lowest)))
 
 
-def for_counts(rows: Rows) -> Rows:
+def for_counts(sample: Sample) -> Rows:
     """Of labelled rows. No answer is one more class, which no row has."""
-    return replace(rows, classes=rows.classes + 1, scores=())
+    return replace(sample.rows_scored_for(None), classes=sample.cases.rows.classes + 1)

@@ -1,47 +1,29 @@
 """Which version of a model is the newest, and which one an analysis is about."""
 
 import re
-from dataclasses import dataclass
-
-import numpy as np
 
 from monitor.analysis.finding import CannotAnalyse
-from monitor.errors import suggest
+from monitor.refresh.cases import Texts, decoded
 from monitor.refresh.shared_ids import SharedIds
 from monitor.refresh.snapshot import ModelResult
-from monitor.tables import Ints, Objects, Windows
+from monitor.tables import Ints, Windows
 from monitor.windows import EARLIEST, LATEST, Calendar
 from monitor.wording import listing
 
 
-@dataclass(frozen=True, eq=False)
-class Versions:
-    names: list[str]  # oldest first
-    rank: Ints  # each row's index into `names`
+def oldest_first(column: Texts, time: Ints, calendar: Calendar, *, by_arrival: bool = False) -> list[str]:
+    """In order of their last window, so that one rolled back is old; then of their first; then of their names.
 
-    @classmethod
-    def of(cls, column: Objects, time: Ints, calendar: Calendar, *, by_arrival: bool = False) -> "Versions":
-        """In order of their last window, so that one rolled back is old; then of their first; then of their names.
+    `by_arrival` leaves out the first of these. The times ascend.
+    """
+    firsts, lasts = column.first_rows(), len(column) - 1 - column[::-1].first_rows()
+    first, last = (dict(zip(decoded(column[rows]), time[rows].tolist(), strict=True)) for rows in (firsts, lasts))
 
-        `by_arrival` leaves out the first of these.
-        """
-        import pandas as pd
+    def age(name: str) -> tuple[object, ...]:
+        natural = re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+        return *map(calendar.window_of, [first[name]] if by_arrival else [last[name], first[name]]), natural
 
-        codes, names = pd.factorize(column)
-        spans = pd.Series(time).groupby(codes).agg(["min"] if by_arrival else ["max", "min"]).to_numpy().tolist()
-
-        def age(code: int) -> tuple[object, ...]:
-            natural = re.sub(r"\d+", lambda digits: digits[0].zfill(20), names[code])
-            return *map(calendar.window_of, spans[code]), natural
-
-        order = sorted(range(len(names)), key=age)
-        return cls(names[order].tolist(), np.argsort(order)[codes])
-
-    def find(self, name: str) -> int:
-        if name not in self.names:
-            hint = suggest(name, reversed(self.names))
-            raise CannotAnalyse(f"Version {name!r} has no labelled row in a final window of this period. {hint}")
-        return self.names.index(name)
+    return sorted(first, key=age)
 
 
 def version_in_breach(result: ModelResult) -> str | None:

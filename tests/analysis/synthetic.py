@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from monitor.analysis.finding import Scope
 from monitor.analysis.leakage import leakage
 from monitor.analysis.sample import Sample
-from monitor.refresh.cases import Cases
+from monitor.refresh.cases import Cases, Texts
 from monitor.tables import Rows
 from monitor.windows import DAY, HOUR
 from tests.builders import START, model_config
@@ -61,14 +61,15 @@ def cases_of(frame, threshold=THRESHOLD):
     frame = frame.sort_values("ts", kind="stable")
 
     def column(name):
-        return frame[name].to_numpy() if name in frame else None
+        values = frame[name].to_numpy() if name in frame else None
+        return Texts.of(values) if values is not None and values.dtype == object else values
 
     score, weight = np.array(frame.score, float), column("weight")
     predicted = (score >= threshold) * 1
     rows = Rows(2, column("ts"), column("label"), predicted, (None, score), weight, weight, None, column("label_time"))
     final = column("final") if "final" in frame else np.ones(len(frame), bool)
     others = {name: column(name) for name in frame if name not in _ROLES}
-    return Cases(rows, final, column("version"), column("id"), others)
+    return Cases(rows, final, column("version"), (column("id") + 1).astype(np.uint64), others)
 
 
 def config(**settings):

@@ -17,7 +17,7 @@ from monitor.analysis.explain.falls import finest_calendar
 from monitor.analysis.explain.investigation import explain
 from monitor.analysis.explain.mistakes import confused_classes, wrong_rows
 from monitor.analysis.explain.privacy import without_private_values
-from monitor.analysis.explain.rates import Observed, between
+from monitor.analysis.explain.rates import Observed
 from monitor.analysis.explain.standing import WeakSpot, period_of, weak_spots_of
 from monitor.analysis.explain.wording import verdict, when
 from monitor.analysis.finding import Finding
@@ -98,7 +98,7 @@ def blames_an_event(finding: Finding) -> bool:
 def _extent(found: Explanation) -> dict[str, object]:
     """Of the period's settled rows or, while it has none, of all its rows."""
     settled, rows = period_of(found, found.ground.settled), found.ground.rows
-    period = settled or between(rows, rows.scope.start or EARLIEST, LATEST) or replace(rows, offline=True)
+    period = settled or rows.between(rows.scope.start or EARLIEST, LATEST) or replace(rows, offline=True)
     return period.extent() | {"rows": len(settled)}
 
 

@@ -17,7 +17,7 @@ from monitor.analysis.explain.causes import (
 from monitor.analysis.explain.changed_inputs import ChangedInput
 from monitor.analysis.explain.explanation import Explanation
 from monitor.analysis.explain.falls import Fall, finest_calendar
-from monitor.analysis.explain.rates import FEWEST_TRIALS, between, evenly
+from monitor.analysis.explain.rates import FEWEST_TRIALS, evenly
 from monitor.analysis.explain.standing import WeakSpot
 from monitor.analysis.explain.undone import newest_fix
 from monitor.analysis.explain.wording import rate_name, threshold_name, when
@@ -217,7 +217,7 @@ def _retune_or_retrain(found: Explanation, fall: Fall, where: dict[str, str]) ->
     if by is not None and len(where) == 1:
         part = found.ground.within((by, where[by]))
     spans = Span(int(fall.contrast.before.time[0]), fall.since), fall.span
-    before, after = (_ranking(between(part.settled, *span), index) for span in spans)
+    before, after = (_ranking(part.settled.between(*span), index) for span in spans)
     if before is not None and after is not None and after < before - RANKING_DROP:
         return (
             f"{retrain} The scores now rank worse (ROC-AUC from {before:.2f} to {after:.2f}), which no threshold mends."
@@ -271,7 +271,7 @@ def _without_a_fault(found: Explanation) -> Iterator[str]:
 
 def _command(found: Explanation, name: str, span: Span, *flags: str) -> str | None:
     """None unless the period has enough cases in final windows for the command to work."""
-    model, rows = found.model, between(found.ground.labeled, *span)
+    model, rows = found.model, found.ground.labeled.between(*span)
     rows, calendar = rows.take(rows.pick(rows.cases.final)), finest_calendar(model)
     if rows.count(found.class_index) < _CASES_FOR_A_COMMAND:
         return None

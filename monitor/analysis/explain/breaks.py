@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import xlogy
 
-from monitor.analysis.explain.changed_inputs import ChangedInput, profiles_between, times_in
+from monitor.analysis.explain.changed_inputs import ChangedInput, ascending_times_in, profiles_between, times_in
 from monitor.analysis.explain.falls import finest_calendar, windows_around
-from monitor.analysis.explain.rates import between, evenly
+from monitor.analysis.explain.rates import evenly
 from monitor.analysis.features import Feature
 from monitor.analysis.sample import Sample
 from monitor.checks.inputs import Break, breaks_of, distance
@@ -18,6 +18,7 @@ from monitor.checks.inputs.blocks import blocks_of
 from monitor.checks.inputs.signs import LASTING
 from monitor.checks.inputs.traits import angle
 from monitor.config import Model
+from monitor.refresh.cases import decoded, joined
 from monitor.stats.profiles import Profiles
 from monitor.windows import DAY, HOUR, LATEST, Calendar, Width
 from monitor.wording import percent
@@ -81,16 +82,15 @@ def newly_broken(parts: Sequence[Sample], columns: Sequence[str]) -> list[Change
 
     They are set against the same hours of earlier days, since a part of a day is not like a whole one.
     """
-    model, time = parts[0].model, times_in(parts)
+    model, time = parts[0].model, ascending_times_in(parts)
     if not (len(time) and columns):
         return []
-    ends = int(time.max()) + 1 - DAY * np.arange(_DAYS_COMPARED)[::-1]
+    ends = int(time[-1]) + 1 - DAY * np.arange(_DAYS_COMPARED)[::-1]
     found: dict[str, ChangedInput] = {}
     for starts in (ends - hours * HOUR for hours in _NEWEST_HOURS):
-        if (time >= starts[-1]).sum() < _FEWEST_NEW_ROWS:
+        if len(time) - time.searchsorted(starts[-1]) < _FEWEST_NEW_ROWS:
             continue
-        recent = [between(part, int(starts[0]), LATEST) for part in parts]
-        for column, own in profiles_between(recent, [one for one in columns if one not in found], starts, ends).items():
+        for column, own in profiles_between(parts, [one for one in columns if one not in found], starts, ends).items():
             if len(own) < 2 or distance(own.take([-1]), own.take(slice(-1))) < _LEAST_MOVED:
                 continue
             for one in breaks_of(own, Calendar(Width(DAY), model.timezone), (), int(ends[-1])):
@@ -103,13 +103,13 @@ def newly_broken(parts: Sequence[Sample], columns: Sequence[str]) -> list[Change
 def _onset(parts: Sequence[Sample], broken: ChangedInput) -> int:
     """The window of the hour that best divides the old values from the new."""
     model, earliest = parts[0].model, broken.since - DAY
-    parts = [between(part, earliest - DAY, LATEST) for part in parts]
-    time, values = times_in(parts), np.concatenate([part.pick(part.cases.columns[broken.column]) for part in parts])
+    parts = [part.between(earliest - DAY, LATEST) for part in parts]
+    time, values = times_in(parts), joined([part.column(broken.column) for part in parts])
     order = np.argsort(time, kind="stable")[evenly(len(time), _MOST_DATED)]
     time, values = time[order], values[order]
     codes = Feature.of(broken.column, values).codes
     if broken.change in ("missing", "stuck"):  # the other values may come and go with the hour
-        exact = pd.factorize(values, use_na_sentinel=False)[0]
+        exact = pd.factorize(decoded(values), use_na_sentinel=False)[0]
         codes = 1 * (exact == np.bincount(exact[-_FEWEST_NEW_ROWS:]).argmax())
     hours, _ = windows_around(Calendar(Width(HOUR), model.timezone), time[time >= earliest])
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from monitor.analysis.asking import models_to_analyse
 from monitor.analysis.explain.columns import choose_columns, columns_to_read
 from monitor.analysis.explain.ground import Ground
@@ -61,5 +59,5 @@ class Brief:
         if (unscored := self.cases.unscored) is not None:
             version = ground.rows.scope.version
             wanted = unscored.rows.time < (LATEST if self.scope.end is None or to_the_newest else self.scope.end)
-            wanted &= unscored.live if version is None else unscored.version == version
-            yield Sample(ground.rows.model, unscored, np.flatnonzero(wanted), self.scope)
+            wanted &= unscored.are_of(version)
+            yield Sample.where(ground.rows.model, unscored, wanted, self.scope)

@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from monitor.analysis.explain.columns import numbers_among
 from monitor.analysis.explain.falls import Fall, finest_calendar, windows_around
 from monitor.analysis.explain.influence import MOST_ROWS, StandIn
-from monitor.analysis.explain.rates import between, evenly, model_output
+from monitor.analysis.explain.rates import evenly, model_output
 from monitor.analysis.sample import Sample
 from monitor.checks.inputs import distance
+from monitor.refresh.cases import Column, Texts, joined
 from monitor.stats.profiles import Profiles, Values, pool, profile
+from monitor.stats.ragged import Runs, ratio
 from monitor.tables import MISSING, Bools, Ints
 from monitor.windows import DAY, LATEST, WEEK, Span
 
@@ -52,57 +53,60 @@ class ChangedInput:
 
     def is_among(self, rows: Sample) -> Bools:
         """Those of its time and its segment."""
-        during = self.span.holds(rows.pick(rows.cases.rows.time))
-        if self.segment is None:
-            return during
-        column, value = self.segment
-        return np.asarray(during & (rows.pick(rows.cases.columns[column]) == value))
+        during = self.span.holds(rows.time)
+        return during if self.segment is None else during & rows.have(*self.segment)
 
 
 def profiles_by_column(parts: Sequence[Sample], columns: Sequence[str]) -> dict[str, Profiles]:
     """Of a sample of each window."""
-    calendar, time = finest_calendar(parts[0].model), np.sort(times_in(parts), kind="stable")
+    calendar, time = finest_calendar(parts[0].model), ascending_times_in(parts)
     return profiles_between(parts, columns, *windows_around(calendar, time)) if len(time) and columns else {}
 
 
 def profiles_between(parts: Sequence[Sample], columns: Sequence[str], starts: Ints, ends: Ints) -> dict[str, Profiles]:
-    """Of a sample of each of these stretches. No row may come before the first."""
-    time = times_in(parts)
-    window = starts.searchsorted(time, "right") - 1
-    most = max(_ROWS_A_DAY * int(ends[-1] - starts[-1]) // DAY, _ROWS_A_WINDOW)
-    is_inside = time < ends[window]
-    kept = is_inside & (np.random.default_rng(0).random(len(time)) * np.bincount(window, is_inside)[window] < most)
-    filled, window, rows = np.unique(window[kept], return_inverse=True, return_counts=True)
-    picks = list(map(Sample.take, parts, np.split(kept, np.cumsum([len(part) for part in parts])[:-1])))
+    """Of a sample of each of these stretches."""
+    most, generator = max(_ROWS_A_DAY * int(ends[-1] - starts[-1]) // DAY, _ROWS_A_WINDOW), np.random.default_rng(0)
+    firsts = [part.rows_before(starts) for part in parts]
+    inside = [Runs.of_sizes(part.rows_before(ends) - own) for part, own in zip(parts, firsts, strict=True)]
+    chance, picks, windows = ratio(np.array(most), np.sum([runs.sizes for runs in inside], axis=0)), [], []
+    for part, own, runs in zip(parts, firsts, inside, strict=True):
+        kept = np.flatnonzero(generator.random(runs.bounds[-1]) < runs.spread(chance))
+        windows.append(runs.keeping(kept).spread(np.arange(len(runs))))
+        picks.append(part.take(kept + (own - runs.bounds[:-1])[windows[-1]]))
+    filled, window, rows = np.unique(np.concatenate(windows), return_inverse=True, return_counts=True)
     profiles = {}
     for name in columns:
-        column = np.concatenate([pick.pick(pick.cases.columns[name]) for pick in picks])
+        column = joined([pick.column(name) for pick in picks])
         profiles[name] = profile(starts[filled], ends[filled], rows, *_values(window, column))
     return profiles
 
 
 def times_in(parts: Sequence[Sample]) -> Ints:
-    return np.concatenate([part.pick(part.cases.rows.time) for part in parts])
+    return np.concatenate([part.time for part in parts])
 
 
-def distance_between(one: NDArray[Any], other: NDArray[Any]) -> float:
+def ascending_times_in(parts: Sequence[Sample]) -> Ints:
+    return np.sort(times_in(parts), kind="stable") if parts[1:] else parts[0].time
+
+
+def distance_between(one: Column, other: Column) -> float:
     """The share of a column's values that would have to change to make two sets of them alike. 0 if one is empty."""
     if not (len(one) and len(other)):
         return 0
     sides = [side[evenly(len(side), MOST_ROWS)] for side in (one, other)]
     numbers, rows = np.arange(2), np.array([len(side) for side in sides])
-    both = profile(numbers, numbers + 1, rows, *_values(numbers.repeat(rows), np.concatenate(sides)))
+    both = profile(numbers, numbers + 1, rows, *_values(numbers.repeat(rows), joined(sides)))
     return distance(both.take([0]), both.take([1]))
 
 
-def _values(window: NDArray[Any], column: NDArray[Any]) -> list[Values]:
+def _values(window: NDArray[Any], column: Column) -> list[Values]:
     """The numbers and then the texts, since a column of text may hold both."""
-    if column.dtype != object:
+    if not isinstance(column, Texts):
         return [Values(window, column)]
-    codes, names = pd.factorize(column)
-    numbers = np.append(numbers_among(names), np.nan)[codes]
-    is_text = (codes >= 0) & np.isnan(numbers) & (column != MISSING)
-    return [Values(window, numbers), Values(window[is_text], codes[is_text], names=names)]
+    texts = column.by_appearance()
+    names, numbers = texts.values[texts.values != np.array(None)], numbers_among(texts.values)[texts.codes]
+    is_text = np.isnan(numbers) & ~texts.is_among(None, MISSING)
+    return [Values(window, numbers), Values(window[is_text], texts.codes[is_text].astype(np.intp), names=names)]
 
 
 def drifted_inputs(profiles: dict[str, Profiles], fall: Fall) -> Iterator[ChangedInput]:
@@ -148,10 +152,9 @@ def ranked(
 
 
 def _effect(one: ChangedInput, stand_in: StandIn | None, rows: Sample) -> float:
-    column = rows.cases.columns[one.column]
-    values = _some(rows.take(one.is_among(rows)), *one.span).pick(column)
+    values = _some(rows.take(one.is_among(rows)), *one.span).values(one.column)
     if not len(values):  # no row has a score any more
-        values = np.full(1, np.nan, column.dtype)
+        values = np.full(1, np.nan, values.dtype)
     return stand_in.effect(one.column, values) if stand_in else 0.0
 
 
@@ -172,9 +175,9 @@ def _stand_in(rows: Sample, inputs: Sequence[str], class_index: int, until: int)
 
 
 def _some(rows: Sample, start: int, end: int) -> Sample:
-    rows = between(rows, start, end)
+    rows = rows.between(start, end)
     return rows.take(evenly(len(rows), MOST_ROWS))
 
 
 def _columns(rows: Sample, names: Sequence[str]) -> dict[str, NDArray[Any]]:
-    return {name: rows.pick(rows.cases.columns[name]) for name in names}
+    return {name: rows.values(name) for name in names}

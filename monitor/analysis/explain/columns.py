@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from monitor.analysis.inputs import feature_columns
 from monitor.config import Model
-from monitor.refresh.cases import Cases
+from monitor.refresh.cases import Cases, Column, Texts, decoded
 from monitor.tables import Floats, Ints, Objects, Rows
 
 _ECHO = 0.05
@@ -36,9 +35,7 @@ def choose_columns(model: Model, named: Sequence[str], cases: Cases) -> Columns:
     """The config's inputs and those named. With neither, the columns that describe a case."""
     given = [*(() if model.inputs == "auto" else model.inputs), *named]
     glance = cases.take(slice(None, None, len(cases.rows) // _GLANCE + 1))
-    empty = [
-        name for name, some in glance.columns.items() if pd.isna(some).all() and pd.isna(cases.columns[name]).all()
-    ]
+    empty = [name for name, some in glance.columns.items() if _is_empty(some) and _is_empty(cases.columns[name])]
     others = [name for name in cases.columns if name not in (*model.segments, *given, *empty)]
     if given and model.inputs != "auto":
         others = []
@@ -47,17 +44,25 @@ def choose_columns(model: Model, named: Sequence[str], cases: Cases) -> Columns:
     ]
     searched = [name for name in dict.fromkeys([*model.segments, *given, *found]) if name not in empty]
     are_listed = bool(model.inputs) and model.inputs != "auto"
-    inputs = [name for name in searched if (name in given or not are_listed) and cases.columns[name].dtype.kind != "M"]
+    inputs = [name for name in searched if (name in given or not are_listed) and not _is_time(cases.columns[name])]
     return Columns(tuple(searched), tuple(inputs), tuple(empty), tuple(name for name in others if name not in found))
 
 
-def as_measured(column: NDArray[Any]) -> NDArray[Any]:
+def _is_empty(column: Column) -> bool:
+    return bool((column.is_among(None) if isinstance(column, Texts) else np.isnan(column)).all())
+
+
+def _is_time(column: Column) -> bool:
+    return not isinstance(column, Texts) and column.dtype.kind == "M"
+
+
+def as_measured(column: Column) -> Column:
     """A measurement that has some text among its numbers, as numbers. Any other column as it is."""
-    some = column[:: len(column) // _GLANCE + 1]
-    if column.dtype != object or np.isfinite(numbers_among(pd.unique(some))).sum() <= _MOST_CODES:
+    if not isinstance(column, Texts):
         return column
-    codes, texts = pd.factorize(column)
-    return np.asarray(np.append(numbers_among(texts), np.nan)[codes])
+    some = column[:: len(column) // _GLANCE + 1].by_appearance()
+    is_measured = np.isfinite(numbers_among(some.values)).sum() > _MOST_CODES
+    return numbers_among(column.values)[column.codes] if is_measured else column
 
 
 def numbers_among(texts: Objects) -> Floats:
@@ -65,14 +70,14 @@ def numbers_among(texts: Objects) -> Floats:
     return np.asarray(pd.to_numeric(texts, errors="coerce"), np.float64)
 
 
-def _describes(column: NDArray[Any], cases: Cases) -> bool:
+def _describes(column: Column, cases: Cases) -> bool:
     """False for ids, times, free text, and copies of the score, the prediction or the label."""
-    values, rows = pd.Series(column), cases.rows
-    if column.dtype.kind == "M" or _tells_the_label(values, rows):
+    values, rows = pd.Series(decoded(column)), cases.rows
+    if _is_time(column) or _tells_the_label(values, rows):
         return False
     distinct = values.nunique()
-    if column.dtype == object:
-        is_free_text = distinct > max(20, len(column) // 10) and as_measured(column).dtype == object
+    if isinstance(column, Texts):
+        is_free_text = distinct > max(20, len(column) // 10) and as_measured(column) is column
         return not is_free_text and not _tells_the_prediction(values, rows.predicted)
     if distinct > 0.99 * len(column) and (values.dropna() % 1 == 0).all():
         return False

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.analysis.explain.causes import Cause, ChangedMix, FallenSegment
 from monitor.analysis.explain.falls import FAIRLY_SURE, SURE, Fall, onset_of
-from monitor.analysis.explain.rates import Contrast, Observed, Rate, between, model_output
+from monitor.analysis.explain.rates import Contrast, Observed, Rate, model_output
 from monitor.analysis.sample import Sample
 from monitor.windows import EARLIEST, LATEST, WEEK, Span
 
@@ -19,7 +19,7 @@ def dated_by_the_scores(fall: Fall, rows: Sample) -> Fall:
     """If the scores of all rows stepped at about its start. They are many more than the cases."""
     if not (fall.is_dated and rows.cases.rows.ranks_every_class):
         return fall
-    near = between(rows, fall.since - _NEAR, min(fall.since + _NEAR, fall.span.end))
+    near = rows.between(fall.since - _NEAR, min(fall.since + _NEAR, fall.span.end))
     every = Rate("flag_rate", fall.rate.class_index).observe(near).thinned()
     if not len(every):
         return fall

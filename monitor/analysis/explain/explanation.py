@@ -19,7 +19,7 @@ from monitor.analysis.explain.ground import Ground
 from monitor.analysis.explain.incident import Alarm
 from monitor.analysis.explain.meant import is_launch
 from monitor.analysis.explain.mistakes import Rival, rival_in
-from monitor.analysis.explain.rates import between, model_output
+from monitor.analysis.explain.rates import model_output
 from monitor.analysis.explain.shortfalls import RecallUnderFloor
 from monitor.analysis.finding import Status
 from monitor.config import Model
@@ -103,7 +103,7 @@ class Explanation:
         if cause.input.segment or cause.input.change == "category" or cause.input.effect > _WEAK_EFFECT:
             return False
         spans = (cause.since - 4 * WEEK, cause.since), (cause.since, min(cause.since + WEEK, cause.span.end))
-        before, after = (model_output(between(self.ground.rows, *span), self.class_index) for span in spans)
+        before, after = (model_output(self.ground.rows.between(*span), self.class_index) for span in spans)
         if not (len(before) and len(after)):
             return False
         return bool(abs(after.mean() - before.mean()) > _FAR_MORE * cause.input.effect * before.std())

@@ -134,11 +134,12 @@ class FallSearch:
     def _levels(self, history: Observed) -> list[Span]:
         """Stretches in which the rate is level. The last has no end."""
         edges = np.union1d(windows_around(_step(self.model, history), history.time)[0], np.array(self.events, np.int64))
-        step = edges.searchsorted(history.time, "right") - 1
-        runs, weight = Runs.of_equal(step), history.weight
+        bounds = np.append(history.time.searchsorted(edges), len(history))
+        filled = np.flatnonzero(np.diff(bounds))
+        runs, weight = Runs(np.append(bounds[filled], len(history))), history.weight
         total = runs.sum(weight)
         changes = change_points(runs.sum(weight * history.success) / total, total**2 / runs.sum(np.square(weight)))
-        starts = edges[step[runs.bounds[np.append(0, changes)]]].tolist()
+        starts = edges[filled[np.append(0, changes)]].tolist()
         return [Span(*pair) for pair in pairwise([*starts, LATEST])]
 
     def _between_levels(self, rate: Rate, history: Observed, levels: list[Span]) -> Iterator[Fall]:
@@ -245,7 +246,7 @@ def finest_calendar(model: Model) -> Calendar:
 
 def by_window(rows: Sample) -> Runs:
     """In the finest calendar."""
-    time = rows.pick(rows.cases.rows.time)
+    time = rows.time
     starts, _ = windows_around(finest_calendar(rows.model), time)
     return Runs(np.unique(np.append(time.searchsorted(starts), len(time))))
 
@@ -262,7 +263,9 @@ def _step(model: Model, history: Observed) -> Calendar:
 
 def windows_around(calendar: Calendar, time: Ints) -> tuple[Ints, Ints]:
     """Starts and ends of the windows that hold these ascending times, and of some empty ones."""
-    days = Runs.of_equal(time // DAY).bounds
+    if not len(time):
+        return time, time
+    days = np.unique(time.searchsorted(np.arange(time[0] // DAY, time[-1] // DAY + 2) * DAY))
     return calendar.spanning(time[days[:-1]].astype(np.int64), time[days[1:] - 1].astype(np.int64))
 
 

@@ -7,7 +7,7 @@ from monitor.analysis.explain.brief import Brief
 from monitor.analysis.explain.falls import SURE_OF_ONE_OF_MANY, Fall, FallSearch
 from monitor.analysis.explain.ground import Ground, arrival_of
 from monitor.analysis.explain.leads import Lead
-from monitor.analysis.explain.rates import Metric, Rate, between
+from monitor.analysis.explain.rates import Metric, Rate
 from monitor.windows import Span
 
 _METRICS: dict[str, tuple[Metric, ...]] = {
@@ -51,7 +51,7 @@ def _fall_of_flags(part: Ground, class_index: int, search: FallSearch) -> Fall |
     by_labels = search.at(recall, part.history(recall), fall.span)
     if by_labels.contrast.sureness >= search.sure:
         return replace(by_labels, is_real=True)
-    is_settled = 2 * len(between(part.settled, *fall.span)) > len(between(part.rows, *fall.span))
+    is_settled = 2 * len(part.settled.between(*fall.span)) > len(part.rows.between(*fall.span))
     has_settled = is_settled or part.unsettled_since is None
     return None if has_settled and by_labels.contrast.has_enough else fall
 

@@ -17,7 +17,7 @@ from monitor.analysis.explain.changed_inputs import (
 from monitor.analysis.explain.falls import Fall, finest_calendar
 from monitor.analysis.explain.ground import Ground
 from monitor.analysis.explain.leads import Lead, most_fallen, segments_of
-from monitor.analysis.explain.rates import FEWEST_TRIALS, Rate, between, evenly
+from monitor.analysis.explain.rates import FEWEST_TRIALS, Rate, evenly
 from monitor.analysis.explain.renames import only_adds, renamed_inputs
 from monitor.analysis.sample import Sample
 from monitor.stats.profiles import Profiles
@@ -79,9 +79,9 @@ class InputSearch:
     def _narrowed(self, broken: ChangedInput) -> ChangedInput:
         """As the break of one segment, if the other rows' values have stayed as they were."""
         ground, column = self._brief.ground, broken.column
-        rows = between(ground.rows, broken.since - WEEK, min(broken.since + WEEK, broken.span.end))
+        rows = ground.rows.between(broken.since - WEEK, min(broken.since + WEEK, broken.span.end))
         rows = rows.take(evenly(len(rows), _MOST_COMPARED))
-        values, is_later = rows.pick(rows.cases.columns[column]), rows.pick(rows.cases.rows.time) >= broken.since
+        values, is_later = rows.column(column), rows.time >= broken.since
 
         def moved(among: Bools) -> float:
             return distance_between(values[among & ~is_later], values[among & is_later])

@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 
 from monitor.analysis.caveats import selection_in
+from monitor.analysis.counting import count_by_run
 from monitor.analysis.explain.falls import by_window
-from monitor.analysis.explain.rates import between
 from monitor.analysis.sample import Sample
 from monitor.analysis.stability.series import change_points
 from monitor.checks.sentences import REASONS
@@ -43,7 +43,7 @@ class _Stretch:
 def blind_spans(rows: Sample, unsettled_since: int | None) -> list[Span]:
     """Labels that are still arriving flatter the newest rows most. That feigns no fall, so those stay."""
     cut = unsettled_since or LATEST
-    settled, waiting = _stretches(between(rows, EARLIEST, cut)), _stretches(between(rows, cut, LATEST))
+    settled, waiting = _stretches(rows.between(EARLIEST, cut)), _stretches(rows.between(cut, LATEST))
     blind = [one for one in settled if one.selection == REASONS["only_flagged_labeled"] or one.flatters_beside(settled)]
     blind += [one for at, one in enumerate(waiting) if one.flatters_beside(waiting[at + 1 :])]
     return [one.span for one in blind]
@@ -57,10 +57,10 @@ def _stretches(sample: Sample) -> list[_Stretch]:
         is_sourced &= ~sample.pick(rows.assumed)
     if is_sourced.all() or not is_sourced.any():
         return []
-    rows = rows.take(sample.positions)
+    rows = rows.take(sample.selection)
     is_passed = rows.predicted == np.bincount(rows.predicted).argmax()
     windows = by_window(sample)
-    passed, labeled = (windows.sum(marks.astype(np.float64)) for marks in (is_passed, is_passed & is_sourced))
+    passed, labeled = (count_by_run(windows, marks).astype(np.float64) for marks in (is_passed, is_passed & is_sourced))
     used = np.flatnonzero(passed)
     changes = windows.bounds[used[change_points(labeled[used] / passed[used], passed[used])]]
     return [

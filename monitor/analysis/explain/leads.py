@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from monitor.analysis.asking import class_asked_for
 from monitor.analysis.explain.brief import Brief
@@ -14,8 +14,10 @@ from monitor.analysis.explain.falls import FAIRLY_SURE, SURE_OF_ONE_OF_MANY, Fal
 from monitor.analysis.explain.ground import Ground, arrivals
 from monitor.analysis.explain.outages import outages_in
 from monitor.analysis.explain.rates import FEWEST_TRIALS, Contrast, Metric, Observed, Rate, evenly
+from monitor.analysis.features import Feature
 from monitor.analysis.sample import Sample, classes_by_need
 from monitor.config import Table
+from monitor.refresh.cases import Texts
 from monitor.tables import Bools
 from monitor.windows import DAY, EARLIEST, WEEK, Span
 
@@ -38,7 +40,7 @@ class Lead:
     dead: tuple[DeadScores, ...]  # newest first
     segment: tuple[str, str] | None = None
 
-    @property
+    @cached_property
     def part(self) -> Ground:
         return self.ground if self.segment is None else self.ground.within(self.segment)
 
@@ -85,13 +87,14 @@ def with_parts(brief: Brief, leads: list[Lead]) -> Iterator[Lead]:
 
 def segments_of(sample: Sample, columns: Sequence[str]) -> Iterator[tuple[tuple[str, str], Bools]]:
     """The commonest values of the model's segments, and of other columns that have few, each with its rows."""
-    for name in (name for name in columns if sample.cases.columns[name].dtype == object):
-        codes, values = pd.factorize(sample.pick(sample.cases.columns[name]))
-        counts = np.bincount(codes[codes >= 0])
+    for name in (name for name in columns if isinstance(sample.cases.columns[name], Texts)):
+        feature = Feature.of(name, sample.column(name))
+        codes, values = feature.codes, feature.labels
+        counts = np.bincount(codes)[: len(values)]
         if len(values) > 1 and (name in sample.model.segments or len(values) <= _FEW_VALUES):
-            for code in np.argsort(-counts, kind="stable")[:_MOST_VALUES]:
+            for code in np.argsort(-counts, kind="stable")[:_MOST_VALUES].tolist():
                 if counts[code] >= 2 * FEWEST_TRIALS:
-                    yield (name, str(values[code])), codes == code
+                    yield (name, values[code]), codes == code
 
 
 def most_fallen(ground: Ground, fall: Fall, columns: Sequence[str]) -> list[tuple[str, str]]:
@@ -139,6 +142,5 @@ def _narrowed(lead: Lead, segment: tuple[str, str]) -> Lead:
     column, value = segment
     test_set = lead.search.test_set
     if test_set is not None:
-        own = test_set.cases.columns.get(column)
-        test_set = None if own is None else test_set.take(test_set.pick(own) == value)
+        test_set = test_set.take(test_set.have(column, value)) if column in test_set.cases.columns else None
     return replace(lead, segment=segment, search=replace(lead.search, test_set=test_set))

@@ -6,7 +6,7 @@ from typing import get_args
 from monitor.analysis.explain.brief import Brief
 from monitor.analysis.explain.changed_inputs import ChangedInput
 from monitor.analysis.explain.leads import Lead
-from monitor.analysis.explain.rates import FEWEST_TRIALS, Metric, Rate, between
+from monitor.analysis.explain.rates import FEWEST_TRIALS, Metric, Rate
 from monitor.analysis.explain.thresholds import ThresholdChange, decided_otherwise
 from monitor.config import Model
 from monitor.results import Check
@@ -53,5 +53,5 @@ def _keeps(lead: Lead, change: ThresholdChange, floor: Check) -> bool | None:
     if len(before) < FEWEST_TRIALS or rate.metric == "precision":
         return None
     index = rate.class_index if model.positive_index is None else model.positive_index
-    lost, gained = decided_otherwise(before.sample, between(part.rows, *change.span), index)
+    lost, gained = decided_otherwise(before.sample, part.rows.between(*change.span), index)
     return replace(before, success=before.success ^ (lost | gained)).value >= min(floor.limit, before.value)

@@ -10,6 +10,7 @@ from monitor.analysis.features import as_text
 from monitor.analysis.finding import Cell, ReportTable
 from monitor.analysis.measured import plain
 from monitor.analysis.sample import Sample
+from monitor.refresh.cases import Texts, decoded
 from monitor.tables import Floats, Ints, Rows, Scoring
 from monitor.windows import rfc3339
 
@@ -47,9 +48,9 @@ def rival_in(fall: Fall) -> Rival | None:
 
 def confused_classes(sample: Sample, class_index: int | None) -> ReportTable:
     """The commonest mistakes, of those that involve the class if one is given."""
-    rows, names = sample.rows, sample.model.classes
-    cells = rows.label.astype(np.intp) * rows.classes + rows.predicted
-    confusion = np.bincount(cells, rows.weight, rows.classes**2).reshape(rows.classes, -1)
+    rows, names = sample.cases.rows, sample.model.classes
+    cells = sample.label.astype(np.intp) * rows.classes + sample.pick(rows.predicted)
+    confusion = np.bincount(cells, sample.weight, rows.classes**2).reshape(rows.classes, -1)
     wrong = confusion * (1 - np.eye(rows.classes))
     if class_index is not None:
         involved = np.arange(rows.classes) == class_index
@@ -67,7 +68,7 @@ def confused_classes(sample: Sample, class_index: int | None) -> ReportTable:
 
 def wrong_rows(sample: Sample, class_index: int | None) -> ReportTable:
     """Of each kind of error, the most confident, which are often wrong labels, and those nearest to being right."""
-    wrong = sample.take(sample.rows.label != sample.rows.predicted)
+    wrong = sample.take(sample.label != sample.pick(sample.cases.rows.predicted))
     rows = wrong.rows
     kinds = {"error": np.ones(len(rows), bool)}
     if class_index is not None:
@@ -103,9 +104,9 @@ def _columns(sample: Sample, positions: Ints, class_index: int | None) -> dict[s
         whose = rows.predicted if class_index is None else np.full(len(rows), class_index)
         score = np.array(list(map(sample.model.as_logged, _score_of(rows, whose).tolist(), whose.tolist())))
     own = {
-        "id": cases.ids,
+        "id": cases.keys,
         "time": np.array(list(map(rfc3339, rows.time)), object),
-        "version": cases.version,
+        "version": None if cases.version is None else decoded(cases.version),
         "label": names[rows.label],
         "predicted": names[rows.predicted],
         "score": score,
@@ -114,5 +115,6 @@ def _columns(sample: Sample, positions: Ints, class_index: int | None) -> dict[s
     columns = {name: column.tolist() for name, column in own.items() if column is not None}
     for name, column in cases.columns.items():
         heading = f"{name} (column)" if name in (*columns, "error", "picked_as") else name
-        columns[heading] = list(map(plain, column)) if column.dtype.kind == "f" else as_text(column).tolist()
+        is_number = not isinstance(column, Texts) and column.dtype.kind == "f"
+        columns[heading] = list(map(plain, decoded(column))) if is_number else decoded(as_text(column)).tolist()
     return columns

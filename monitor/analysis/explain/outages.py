@@ -9,8 +9,9 @@ from monitor.analysis.explain.brief import Brief
 from monitor.analysis.explain.causes import DeadScores
 from monitor.analysis.explain.falls import finest_calendar, windows_around
 from monitor.analysis.explain.ground import Ground, arrivals
-from monitor.analysis.explain.rates import FEWEST_TRIALS, between, model_output
+from monitor.analysis.explain.rates import FEWEST_TRIALS, model_output
 from monitor.analysis.sample import Sample
+from monitor.analysis.threads import in_blocks
 from monitor.checks.outputs import dead_scores
 from monitor.checks.outputs.blocks import Blocks
 from monitor.checks.outputs.episodes import conclude
@@ -18,15 +19,15 @@ from monitor.checks.outputs.modes import Modes
 from monitor.results import DEAD_SCORES, Incident
 from monitor.stats.ragged import Runs
 from monitor.stats.summarise import outlook
-from monitor.tables import Bools, Ints, Windows
+from monitor.tables import Bools, Ints, Objects, Windows
 from monitor.windows import LATEST, Span
 
 
 def outages_in(brief: Brief, ground: Ground, earliest: int) -> tuple[DeadScores, ...]:
     """With an open incident that the rows do not show, such as one that only its baseline tells."""
-    rows = between(ground.rows, earliest, LATEST)
-    unscored = [between(part, earliest, LATEST).rows.time for part in brief.unscored(ground)]
-    times = np.concatenate([rows.rows.time[:0], *unscored])
+    rows = ground.rows.between(earliest, LATEST)
+    unscored = [part.between(earliest, LATEST).time for part in brief.unscored(ground)]
+    times = np.concatenate([rows.cases.rows.time[:0], *unscored])
     found = list(_outages(rows, times, has_versions=bool(arrivals(rows))))
     incidents = (one.incident for one in brief.alarms if one.incident.metric == DEAD_SCORES)
     alarmed = [_as_cause(replace(one, cleared=None) if one.cleared in rows.model.fixes else one) for one in incidents]
@@ -50,15 +51,15 @@ def _outages(scored: Sample, unscored: Ints, *, has_versions: bool) -> Iterator[
 
 def _with_part_days(outage: DeadScores, scored: Sample, unscored: Ints) -> DeadScores:
     """An outage seldom starts or ends at midnight, and the rule passes over a day that is only partly dead."""
-    calendar, during = finest_calendar(scored.model), between(scored, *outage.span)
+    calendar, during = finest_calendar(scored.model), scored.between(*outage.span)
     values, counts = np.unique(model_output(during, 0), return_counts=True)
     dead = values[counts > len(during) / 2]
 
     def are_dead(window: tuple[int, int]) -> Bools:
         """In order of time."""
-        rows, lost = between(scored, *window), unscored[Span(*window).holds(unscored)]
+        rows, lost = scored.between(*window), unscored[Span(*window).holds(unscored)]
         is_dead = np.append(np.isin(model_output(rows, 0), dead), np.ones(len(lost), bool))
-        return is_dead[np.argsort(np.append(rows.rows.time, lost), kind="stable")]
+        return is_dead[np.argsort(np.append(rows.time, lost), kind="stable")]
 
     def is_a_run(is_dead: Bools) -> bool:
         """Whether these start dead, unlike the rest."""
@@ -78,15 +79,21 @@ def _as_cause(outage: Incident) -> DeadScores:
 
 
 def _days(scored: Sample, unscored: Ints) -> Windows:
-    rows = scored.rows
-    time = np.sort(np.append(rows.time, unscored), kind="stable")
+    own = scored.time
+    time = np.sort(np.append(own, unscored), kind="stable") if len(unscored) else own
     starts, ends = windows_around(finest_calendar(scored.model), time)
-    with_score, every = (one.searchsorted(ends) - one.searchsorted(starts) for one in (rows.time, time))
-    windows = Windows.blank(len(starts), rows.classes).replace(
+    with_score, every = (one.searchsorted(ends) - one.searchsorted(starts) for one in (own, time))
+    days = Runs.of_sizes(with_score)
+
+    def outlook_of(block: slice) -> Objects:
+        rows = scored.take(slice(*days.bounds[[block.start, block.stop]])).rows
+        return outlook(rows, Runs.of_sizes(with_score[block]))
+
+    windows = Windows.blank(len(starts), scored.cases.rows.classes).replace(
         start=starts,
         end=ends,
         rows=with_score,
         unscored=every - with_score,
-        outlook=outlook(rows, Runs.of_sizes(with_score)),
+        outlook=np.concatenate(in_blocks(outlook_of, days)),
     )
     return windows.take(every > 0)

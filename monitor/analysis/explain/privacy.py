@@ -9,8 +9,8 @@ from dataclasses import replace
 from monitor.analysis.explain.causes import BrokenInput, Cause, ChangedMix, FallenSegment
 from monitor.analysis.explain.changed_inputs import ChangedInput
 from monitor.analysis.explain.explanation import Explanation
-from monitor.analysis.explain.rates import between
 from monitor.checks.inputs.describing import is_common
+from monitor.refresh.cases import Texts
 from monitor.tables import MISSING
 from monitor.windows import ALL_TIME
 
@@ -44,9 +44,9 @@ def _may_show(found: Explanation, column: str, value: str) -> bool:
         return True
     if not _is_listed(found, column):
         return False
-    rows = between(found.ground.rows, *(found.fall.span if found.fall else ALL_TIME))
-    values = rows.pick(rows.cases.columns[column])
-    return values.dtype != object or bool(is_common((values == value).sum(), len(values)))
+    rows = found.ground.rows.between(*(found.fall.span if found.fall else ALL_TIME))
+    values = rows.column(column)
+    return not isinstance(values, Texts) or bool(is_common(values.is_among(value).sum(), len(values)))
 
 
 def _segment(found: Explanation, segment: tuple[str, str] | None) -> tuple[str, str] | None:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import logit
 
-from monitor.analysis.sample import Sample
+from monitor.analysis.sample import Sample, positions_of
 from monitor.checks.inputs.traits import angle
 from monitor.config import Model
 from monitor.stats.bursts import scatter
@@ -41,10 +41,10 @@ class Rate:
         )
         return next((floor.limit for metric, floor in floors.items() if metric == self.metric), 0)
 
-    def observe(self, sample: Sample) -> "Observed":
+    def observe(self, sample: Sample, among: Bools | None = None) -> "Observed":
         """The rows that the rate is a share of."""
         every = sample.cases.rows
-        label, predicted = sample.pick(every.label), sample.pick(every.predicted)
+        label, predicted = sample.label, sample.pick(every.predicted)
         is_case, is_flagged = label == self.class_index, predicted == self.class_index
         is_labeled = label < every.classes
         counts, success = {
@@ -54,11 +54,14 @@ class Rate:
             "accuracy": (is_labeled, label == predicted),
             "flag_rate": (np.ones(len(label), bool), is_flagged),
         }[self.metric]
+        counts = counts if among is None else counts & among
         weights = every.weight if self.needs_labels else every.prediction_weight
-        weight = np.ones(len(label)) if weights is None else sample.pick(weights)
-        failures = weight[counts & ~success]
+        kept = positions_of(counts if weights is None else counts & (sample.pick(weights) > 0))
+        sample, success = sample.take(kept), success[kept]
+        weight = np.ones(len(sample)) if weights is None else sample.pick(weights)
+        failures = weight[~success]
         failure_weight = float(np.square(failures).sum() / failures.sum()) if failures.any() else 0
-        return Observed(sample, sample.pick(every.time), weight, success, failure_weight).take(counts & (weight > 0))
+        return Observed(sample, sample.time, weight, success, failure_weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +78,7 @@ class Observed:
         return len(self.time)
 
     def take(self, selection: Selection) -> "Observed":
+        selection = positions_of(selection)
         columns = self.time[selection], self.weight[selection], self.success[selection]
         return Observed(self.sample.take(selection), *columns, self.failure_weight)
 
@@ -84,7 +88,7 @@ class Observed:
     def followed_by(self, later: "Observed") -> "Observed":
         """Both must be of the same cases."""
         return Observed(
-            replace(self.sample, positions=np.append(self.sample.positions, later.sample.positions)),
+            replace(self.sample, selection=np.append(self.sample.positions, later.sample.positions)),
             np.append(self.time, later.time),
             np.append(self.weight, later.weight),
             np.append(self.success, later.success),
@@ -196,12 +200,6 @@ class Contrast:
         return float(after - before)
 
 
-def between(sample: Sample, start: int, end: int) -> Sample:
-    return sample.take(
-        slice(*sample.positions.searchsorted(sample.cases.rows.time.searchsorted((start, end))).tolist())
-    )
-
-
 def withdrawal(time: Ints, is_own: Bools) -> int | None:
     """When some kind of row stopped, if so many rows have come since that there should have been more."""
     own = np.flatnonzero(is_own)
@@ -216,8 +214,8 @@ def evenly(count: int, most: int) -> Ints | slice:
 
 def model_output(sample: Sample, class_index: int) -> Floats:
     """What the model made of each row, on the scale where inputs tend to add up: log odds, a raw score, or 0 and 1."""
-    rows = sample.rows
+    rows = sample.cases.rows
     if not rows.ranks_every_class:
-        return np.asarray(rows.predicted == class_index, np.float64)
-    score = rows.score(class_index)
+        return np.asarray(sample.pick(rows.predicted) == class_index, np.float64)
+    score = sample.score(class_index)
     return score if rows.scoring is Scoring.RAW else np.asarray(logit(np.clip(score, _SUREST, 1 - _SUREST)))

@@ -7,9 +7,10 @@ import pandas as pd
 
 from monitor.analysis.explain.changed_inputs import ChangedInput
 from monitor.analysis.explain.falls import Fall, onset_of
-from monitor.analysis.explain.rates import FEWEST_TRIALS, Observed, between, evenly
+from monitor.analysis.explain.rates import FEWEST_TRIALS, Observed, evenly
 from monitor.analysis.sample import Sample
 from monitor.checks.inputs.describing import LONGEST_NAME, is_common
+from monitor.refresh.cases import Texts
 from monitor.tables import MISSING
 from monitor.windows import DAY, WEEK
 from monitor.wording import listing, percent
@@ -21,11 +22,11 @@ _ALIKE = 1.5  # the old names and the new ones have the same share of rows, to w
 
 def renamed_inputs(rows: Sample, columns: Sequence[str], fall: Fall) -> Iterator[ChangedInput]:
     """Those in which, around the start of the fall, some texts gave way to others from one day to the next."""
-    sides = between(rows, fall.since - 8 * WEEK, fall.since), between(rows, *fall.span)
+    sides = rows.between(fall.since - 8 * WEEK, fall.since), rows.between(*fall.span)
     before, after = (side.take(evenly(len(side), _MOST_ROWS)) for side in sides)
-    time = np.concatenate([side.pick(rows.cases.rows.time) for side in (before, after)])
-    for name in (name for name in columns if rows.cases.columns[name].dtype == object):
-        values = pd.Series(np.concatenate([side.pick(rows.cases.columns[name]) for side in (before, after)]))
+    time = np.concatenate([side.time for side in (before, after)])
+    for name in (name for name in columns if isinstance(rows.cases.columns[name], Texts)):
+        values = pd.Series(np.concatenate([side.values(name) for side in (before, after)]))
         # The fall may be dated a little early or late, so the rows nearest to it are left out.
         early, late = values[: len(before) // 2], values[len(before) + len(after) // 2 :]
         old, new = _only_in(early, late), _only_in(late, early)
@@ -49,10 +50,8 @@ def only_adds(rows: Sample, broken: ChangedInput) -> bool:
     """Whether its new categories came beside the old ones, and took the place of none."""
     if broken.change != "category":
         return False
-    sides = between(rows, broken.since - 4 * WEEK, broken.since), rows.take(broken.is_among(rows))
-    early, late = (
-        pd.Series(side.take(evenly(len(side), _MOST_ROWS)).pick(rows.cases.columns[broken.column])) for side in sides
-    )
+    sides = rows.between(broken.since - 4 * WEEK, broken.since), rows.take(broken.is_among(rows))
+    early, late = (pd.Series(side.take(evenly(len(side), _MOST_ROWS)).values(broken.column)) for side in sides)
     # Its first window may still hold old names.
     return not len(_only_in(early, late[len(late) // 2 :]))
 

@@ -33,7 +33,7 @@ class Cells:
         self.contrast, before, after = contrast, contrast.before, contrast.after
         later = later or after.take(slice(0))
         self._later = _errors(later, len(before) + len(after))
-        shared = stacked(before.sample, after.followed_by(later).sample)
+        shared = stacked(before.sample, after.followed_by(later).sample, columns)
         self.features = [Feature.of(name, shared[name]) for name in columns if name in shared]
         self.before, self.after = _errors(before, 0), _errors(after, len(before))
 

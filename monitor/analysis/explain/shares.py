@@ -29,7 +29,7 @@ from monitor.analysis.explain.rates import FEWEST_TRIALS, Contrast, Observed, wi
 from monitor.analysis.explain.segments import Cells, Mix, Segment, fallen_segment, leading_mix
 from monitor.analysis.explain.thresholds import ThresholdChange
 from monitor.analysis.sample import FEWEST_CASES
-from monitor.refresh.cases import Cases
+from monitor.refresh.cases import Cases, decoded
 from monitor.tables import MISSING, Bools
 from monitor.windows import EARLIEST, LATEST, Span
 
@@ -117,18 +117,19 @@ class _Ledger:
         before, after = self._whole.before, self._whole.after
         if (column := after.sample.cases.version) is None or before.sample.offline:
             return
-        old, new = (pd.Series(side.sample.pick(column)).value_counts(normalize=True) for side in (before, after))
+        old, new = (pd.Series(decoded(side.sample.versions)).value_counts(normalize=True) for side in (before, after))
         growth = new.sub(old, fill_value=0)
         name = str(growth.idxmax())
         if not growth[name] > old.get(name, 0):
             return
-        was, touched = (side.sample.pick(column) == name for side in (self.left.before, self.left.after))
-        cases, first = after.sample.cases, int(np.argmax(column == name))
+        was, touched = (side.sample.versions.is_among(name) for side in (self.left.before, self.left.after))
+        cases, is_own = after.sample.cases, column.is_among(name)
+        first = int(is_own.argmax())
         since = int(cases.rows.time[first])
         # The one to go back to served just before it, and need not have served the longest.
-        lately = pd.Series(column[:first][cases.live[:first]][-_ROWS_LATELY:])
+        lately = pd.Series(decoded(column[:first][cases.live[:first]][-_ROWS_LATELY:]))
         previous = str(next(iter(lately.mode()), growth.idxmin()))
-        until = withdrawal(cases.rows.time, column == name)
+        until = withdrawal(cases.rows.time, is_own)
         serving = _serving(cases, Span(since, until or LATEST))
         cause = NewVersion(
             since=since,
@@ -273,7 +274,7 @@ def _serving(cases: Cases, span: Span) -> dict[str, float]:
     """The versions that share the live rows at the end of a stretch, the largest first."""
     assert cases.version is not None
     newest = np.flatnonzero(cases.live & span.holds(cases.rows.time))[-_ROWS_FOR_TRAFFIC:]
-    time, version = cases.rows.time[newest], cases.version[newest]
+    time, version = cases.rows.time[newest], decoded(cases.version[newest])
     last_change = max((withdrawal(time, version == name) or EARLIEST for name in set(version)), default=EARLIEST)
     shares = pd.Series(version[time >= last_change]).value_counts(normalize=True)
     return {str(name): float(share) for name, share in shares.items() if share >= _LEAST_TRAFFIC}
@@ -298,7 +299,7 @@ def _forerunners(contrast: Contrast, touched: Bools, column: str) -> tuple[Obser
 
 
 def _is_empty(rows: Observed, column: str) -> Bools:
-    values = pd.Series(rows.sample.pick(rows.sample.cases.columns[column]))
+    values = pd.Series(rows.sample.values(column))
     return np.asarray(values.isna() | (values == MISSING))
 
 
@@ -306,13 +307,14 @@ def _touched_by(broken: ChangedInput, contrast: Contrast) -> Bools:
     """The rows that hold its broken values or, where those look like any other, all rows of its time."""
     before, after = contrast.before, contrast.after
     during = broken.is_among(after.sample)
-    column = after.sample.cases.columns[broken.column]
-    values = pd.Series(after.sample.pick(column))
+    values = pd.Series(after.sample.values(broken.column))
     if broken.change == "missing":
         return np.asarray(during & _is_empty(after, broken.column))
     if broken.new_texts:
         return np.asarray(during & values.isin(broken.new_texts))
     if broken.change == "category" and not before.sample.offline:
-        earlier = pd.Series(before.between(EARLIEST, broken.since).sample.pick(column)).value_counts(normalize=True)
+        earlier = pd.Series(before.between(EARLIEST, broken.since).sample.values(broken.column)).value_counts(
+            normalize=True
+        )
         return np.asarray(during & ~values.isin(earlier.index[earlier > 0.01]))
     return during

@@ -8,10 +8,11 @@ import numpy as np
 from monitor.analysis.explain.explanation import Explanation
 from monitor.analysis.explain.ground import arrival_of
 from monitor.analysis.explain.leads import MOST_CLASSES
-from monitor.analysis.explain.rates import FEWEST_TRIALS, between
+from monitor.analysis.explain.rates import FEWEST_TRIALS
 from monitor.analysis.explain.weak_spots import LEAST_ODDS_RATIO, Errors, Where, describe, weak_spots
 from monitor.analysis.features import Feature
 from monitor.analysis.sample import FEWEST_CASES, Sample, classes_by_need
+from monitor.refresh.cases import joined
 from monitor.windows import EARLIEST, LATEST
 
 Kind = Literal["miss", "false_alarm", "error"]
@@ -34,13 +35,13 @@ class WeakSpot:
 
 def period_of(found: Explanation, labeled: Sample) -> Sample:
     """The rows asked about. With no --from, those of the fall, if it has cases enough. Of a version, only its own."""
-    labeled = between(labeled, arrival_of(found.ground.rows) or EARLIEST, LATEST)
+    labeled = labeled.between(arrival_of(found.ground.rows) or EARLIEST, LATEST)
     start = labeled.scope.start
     if start is None and found.fall is not None:
-        during = between(labeled, *found.fall.span)
+        during = labeled.between(*found.fall.span)
         if during.count(found.class_index) >= FEWEST_TRIALS:
             return during
-    return between(labeled, EARLIEST if start is None else start, LATEST)
+    return labeled.between(EARLIEST if start is None else start, LATEST)
 
 
 def weak_spots_of(found: Explanation, class_index: int | None) -> list[WeakSpot]:
@@ -49,12 +50,12 @@ def weak_spots_of(found: Explanation, class_index: int | None) -> list[WeakSpot]
     period = period_of(found, settled)
     if not len(period):
         return []
-    earlier = between(settled, EARLIEST, found.fall.since) if found.fall else settled.take(slice(0))
+    earlier = settled.between(EARLIEST, found.fall.since) if found.fall else settled.take(slice(0))
     earlier = earlier.take(slice(-len(period) * 4, None))
     targets: list[tuple[Kind, int | None]] = [("miss", class_index), ("false_alarm", class_index)]
     if class_index is None:
         targets = [*(("miss", each) for each in classes_by_need(period)[:MOST_CLASSES]), ("error", None)]
-    features = _features(found, np.concatenate((period.positions, earlier.positions)))
+    features = _features(found, period, earlier)
     spots = []
     for kind, index in targets if features else ():
         errors, before = _errors(period, kind, index, 0), _errors(earlier, kind, index, len(period))
@@ -63,24 +64,27 @@ def weak_spots_of(found: Explanation, class_index: int | None) -> list[WeakSpot]
     return sorted(spots, key=lambda spot: (spot.kind != "miss", -spot.excess_share))
 
 
-def _features(found: Explanation, positions: np.ndarray) -> list[Feature]:
+def _features(found: Explanation, *parts: Sample) -> list[Feature]:
     model, cases = found.ground.rows.model, found.ground.rows.cases
     columns = {name: cases.columns[name] for name in found.columns.searched}
     if model.predictions.version and cases.version is not None:
         columns.setdefault(model.predictions.version, cases.version)
-    features = (Feature.of(name, column[positions]) for name, column in columns.items())
+    features = (
+        Feature.of(name, joined([column[part.selection] for part in parts])) for name, column in columns.items()
+    )
     return [feature for feature in features if feature.codes.min() < feature.codes.max()]
 
 
 def _errors(sample: Sample, kind: Kind, class_index: int | None, first: int) -> Errors:
-    rows = sample.rows
+    label, predicted, weights = sample.label, sample.pick(sample.cases.rows.predicted), sample.weight
     if kind == "false_alarm":
-        members, wrong = np.flatnonzero(rows.label != class_index), rows.predicted == class_index
+        members, wrong = np.flatnonzero(label != class_index), predicted == class_index
     else:
-        members = np.arange(len(rows)) if kind == "error" else np.flatnonzero(rows.label == class_index)
-        wrong = rows.predicted != rows.label
-    weight = np.ones(len(members)) if rows.weight is None else rows.weight[members]
-    return Errors(first + members, weight, weight * wrong[members])
+        members = np.arange(len(label)) if kind == "error" else np.flatnonzero(label == class_index)
+        wrong = predicted != label
+    weight, wrong = np.broadcast_to(1.0, len(members)) if weights is None else weights[members], wrong[members]
+    members += first
+    return Errors(members, weight, weight * wrong)
 
 
 def _measured(

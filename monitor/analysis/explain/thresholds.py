@@ -3,15 +3,16 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from monitor.analysis.explain.dating import scores_stepped
 from monitor.analysis.explain.falls import FAIRLY_SURE, Fall, finest_calendar
 from monitor.analysis.explain.ground import to_the_newest
-from monitor.analysis.explain.rates import Contrast, Observed, Rate, between, withdrawal
+from monitor.analysis.explain.rates import Contrast, Observed, Rate, withdrawal
+from monitor.analysis.features import as_text, stacked
 from monitor.analysis.sample import Sample
 from monitor.config import Model
-from monitor.tables import Bools
+from monitor.refresh.cases import Texts
+from monitor.tables import Bools, Ints
 from monitor.windows import DAY, EARLIEST, LATEST, WEEK, Span
 
 
@@ -41,21 +42,21 @@ def threshold_change(rows: Sample, fall: Fall) -> ThresholdChange | None:
     if not cases.rows.ranks_every_class or reference.sample.offline:
         return None
     index = fall.rate.class_index if model.positive_index is None else model.positive_index
-    every = between(to_the_newest(rows), int(reference.time[0]), LATEST)
-    cut = len(between(every, EARLIEST, fall.since)) * 3 // 4  # the threshold may have moved before the fall's date
+    every = to_the_newest(rows).between(int(reference.time[0]), LATEST)
+    cut = len(every.between(EARLIEST, fall.since)) * 3 // 4  # the threshold may have moved before the fall's date
     earlier, later = every.take(slice(cut)), every.take(slice(cut, None))
     lost, gained = decided_otherwise(later, earlier, index)
-    time = later.pick(cases.rows.time)
+    time = later.time
     is_during = time < min(fall.span.end, rows.scope.end or LATEST)
     rose = lost[is_during].sum() > gained[is_during].sum()
     is_changed = lost if rose else gained
     changed = later.take(is_changed & is_during)
     if not len(changed):
         return None
-    scores = changed.rows.score(index)
+    scores = changed.score(index)
     ends = [model.as_logged(float(end), index) for end in (scores.min(), scores.max())]
     old, new = (_as_configured(model, end, ends) for end in (ends if rose else reversed(ends)))
-    first = int(changed.rows.time[0])
+    first = changed.time_at(0)
     entries = [entry for entry in model.threshold if entry.value == new and entry.start and entry.start <= first]
     since = max((entry.start or first for entry in entries), default=finest_calendar(model).window_of(first)[0])
     where = {name: " or ".join(own) for entry in entries if entry.start == since for name, own in entry.where.items()}
@@ -64,7 +65,7 @@ def threshold_change(rows: Sample, fall: Fall) -> ThresholdChange | None:
     if (until := withdrawal(time, is_changed)) is not None:  # the config only dates what the rows show
         until = next((start for start in restored if start <= time[-1]), until)
     differs = np.zeros(len(cases.rows), bool)
-    differs[changed.positions] = True
+    differs[changed.selection] = True
     is_given = any(entry.value == new and (entry.start or EARLIEST) <= first for entry in model.threshold)
     change = ThresholdChange(since, until, old, new, where, differs, is_given or not model.predictions.predicted)
     return None if _moved_with_the_scores(change, rows, fall) else change
@@ -72,14 +73,15 @@ def threshold_change(rows: Sample, fall: Fall) -> ThresholdChange | None:
 
 def decided_otherwise(rows: Sample, reference: Sample, class_index: int) -> tuple[Bools, Bools]:
     """The rows that passed though the reference's thresholds would have flagged them, and the other way round."""
-    was, now = _decisions(reference, class_index), _decisions(rows, class_index)
-    keys = list(now.columns.drop(["score", "flagged"]))
+    was_group, group, count = _groups(reference, rows)
+    was, now = (side.pick(side.cases.rows.predicted) == class_index for side in (reference, rows))
     # The threshold lay between the highest score that passed and the lowest that was flagged.
-    was = was.assign(passed=was.score.mask(was.flagged), reached=was.score.where(was.flagged))
-    cuts = now[keys].merge(was.groupby(keys, dropna=False).agg({"passed": "max", "reached": "min"}), "left", keys)
-    lost = ~now.flagged & (now.score >= np.maximum(cuts.passed, cuts.reached))
-    gained = now.flagged & (now.score <= np.minimum(cuts.passed, cuts.reached))
-    return lost.to_numpy(), gained.to_numpy()
+    passed, reached, earlier = np.full(count, -np.inf), np.full(count, np.inf), reference.score(class_index)
+    np.maximum.at(passed, was_group[~was], earlier[~was])
+    np.minimum.at(reached, was_group[was], earlier[was])
+    is_known, score = np.isfinite(passed) & np.isfinite(reached), rows.score(class_index)
+    highest, lowest = (np.where(is_known, end(passed, reached), np.nan) for end in (np.maximum, np.minimum))
+    return ~now & (score >= highest[group]), now & (score <= lowest[group])
 
 
 def _moved_with_the_scores(change: ThresholdChange, rows: Sample, fall: Fall) -> bool:
@@ -89,7 +91,7 @@ def _moved_with_the_scores(change: ThresholdChange, rows: Sample, fall: Fall) ->
     old one would have just kept it.
     """
     flags = Rate("flag_rate", fall.rate.class_index)
-    week = between(rows, change.since - WEEK, min(change.since + WEEK, change.span.end))
+    week = rows.between(change.since - WEEK, min(change.since + WEEK, change.span.end))
     actual = _around(change, flags.observe(week), fall)
     at_old = replace(actual, after=change.undone(flags, actual.after))
     if not actual.has_enough or abs(at_old.drop) <= abs(actual.drop):
@@ -110,13 +112,17 @@ def _around(change: ThresholdChange, history: Observed, fall: Fall) -> Contrast:
     return Contrast(history.between(EARLIEST, change.since), history.between(change.since))
 
 
-def _decisions(sample: Sample, class_index: int) -> pd.DataFrame:
-    """With all that a threshold may depend on."""
-    cases, rows = sample.cases, sample.rows
-    keys = [cases.columns[name] for name in sample.model.threshold_columns if name in cases.columns]
-    keys.append(np.zeros(len(cases.rows), np.int8) if cases.version is None else cases.version)
-    columns = {f"key {number}": sample.pick(key) for number, key in enumerate(keys)}
-    return pd.DataFrame({**columns, "score": rows.score(class_index), "flagged": rows.predicted == class_index})
+def _groups(first: Sample, second: Sample) -> tuple[Ints, Ints, int]:
+    """A number for each row of both, by all that a threshold may depend on; and how many numbers there are."""
+    versions = Texts.concat([first.versions, second.versions])
+    group, count = versions.codes, len(versions.values)
+    for column in stacked(first, second, first.model.threshold_columns).values():
+        texts = as_text(column)
+        group, count = group.astype(np.intp) * len(texts.values) + texts.codes, count * len(texts.values)
+        if count > len(group):
+            used, group = np.unique(group, return_inverse=True)
+            count = len(used)
+    return group[: len(first)], group[len(first) :], count
 
 
 def _as_configured(model: Model, seen: float, ends: list[float]) -> float:

@@ -1,10 +1,8 @@
 """Whether the newest rows show that a cause has been undone, or that it has outlasted a fix."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from monitor.analysis.explain.breaks import broken_inputs
 from monitor.analysis.explain.brief import Brief
@@ -14,6 +12,7 @@ from monitor.analysis.explain.falls import FAIRLY_SURE, Fall, finest_calendar
 from monitor.analysis.explain.ground import Ground, to_the_newest
 from monitor.analysis.explain.rates import model_output
 from monitor.analysis.sample import Sample
+from monitor.refresh.cases import Column
 from monitor.tables import Ints
 from monitor.windows import DAY, WEEK
 
@@ -32,6 +31,7 @@ def with_the_newest_rows(brief: Brief, ground: Ground, cause: DeadScores | Broke
     if cause.until is not None:
         return cause
     rows = to_the_newest(ground.rows)
+    values: Column
     if isinstance(cause, DeadScores):
         time = times_in([rows, *brief.unscored(ground, to_the_newest=True)])
         output = np.pad(model_output(rows, 0), (0, len(time) - len(rows)), constant_values=np.nan)
@@ -40,7 +40,7 @@ def with_the_newest_rows(brief: Brief, ground: Ground, cause: DeadScores | Broke
     else:
         if cause.input.segment is not None:
             rows = replace(ground, rows=rows).within(cause.input.segment).rows
-        time, values = rows.pick(rows.cases.rows.time), rows.pick(rows.cases.columns[cause.input.column])
+        time, values = rows.time, rows.column(cause.input.column)
     newest = _Newest.of(time, values, cause.since)
     if (newest and newest.is_back) or (
         isinstance(cause, BrokenInput) and brief.inquiry.is_past and _cleared_later(brief, rows, cause)
@@ -72,7 +72,7 @@ class _Newest:
     is_broken: bool  # they may be like neither
 
     @classmethod
-    def of(cls, time: Ints, values: NDArray[Any], since: int) -> "_Newest | None":
+    def of(cls, time: Ints, values: Column, since: int) -> "_Newest | None":
         start, first, second_week = time.searchsorted((since - 4 * WEEK, since, since + WEEK)).tolist()
         usual, broken = values[start:first], values[first:second_week]
         broken = broken[: len(broken) // 2]

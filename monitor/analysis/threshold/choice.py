@@ -12,6 +12,7 @@ from monitor.analysis.decisions import cuts_of, decide, in_force, present_decisi
 from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.present_scores import since_the_scores_moved
 from monitor.analysis.sample import select_scores, split_in_time
+from monitor.analysis.threads import in_pieces
 from monitor.analysis.threshold.demands import Demands
 from monitor.analysis.threshold.margin import RISK, RISK_TO_KEEP, NextPeriod
 from monitor.analysis.threshold.replay import Alerts, ThresholdReplay
@@ -20,7 +21,6 @@ from monitor.analysis.threshold.staying import Staying
 from monitor.analysis.threshold.sweep import Sweep, worth_trying
 from monitor.config import Model, Threshold
 from monitor.refresh.cases import Cases
-from monitor.stats.scores import ScoreTables
 from monitor.tables import Floats, Ints
 
 _RISKS = (RISK, 1e-2, 1e-3, 1e-5, 1e-8, 1e-13, 1e-21, 1e-34)  # each page in the replay calls for the next one
@@ -34,8 +34,8 @@ def choose(inquiry: Inquiry, cases: Cases, by: str | None) -> tuple["Chooser", "
     sample, measured = select_scores(model, cases, inquiry.scope, "threshold")
     scored = measured if model.positive_index is None else model.positive_index
     sample = since_the_scores_moved(sample, measured)
-    earlier, later = split_in_time(sample, measured)
     demands, replay = Demands.of(sample, scored, by), ThresholdReplay(inquiry, sample)
+    earlier, later = split_in_time(sample, measured)
     choosers = [
         Chooser(Goal(earlier, later, sample, measured, scored, demands, next_period), replay)
         for next_period in NextPeriod.after(sample)
@@ -129,19 +129,16 @@ class Chooser:
         return next_start(self.replay.inquiry)
 
     @cached_property
-    def table(self) -> ScoreTables:
-        return self.goal.sample.score_table(self.goal.scored)
-
-    @cached_property
     def cuts(self) -> Floats:
-        return worth_trying(self.table)
+        return worth_trying(self.goal.sample.score_table(self.goal.scored))
 
     @cached_property
     def search(self) -> Search:
         sample, steps = self.goal.sample, len(self.cuts)
-        flagged_from = steps - self.cuts[::-1].searchsorted(sample.rows.score(self.goal.scored), "right")
+        ascending, score = self.cuts[::-1].copy(), sample.rows.score(self.goal.scored)
+        reached = in_pieces(lambda rows: ascending.searchsorted(score[rows], "right").astype(np.int16), len(score))
         if_flagged, otherwise = map(sample.pick, self._either_way)
-        return Search.of(self.goal, Sweep(sample.rows, flagged_from.astype(np.int16), if_flagged, otherwise, steps))
+        return Search.of(self.goal, Sweep(sample.rows, steps - np.concatenate(reached), if_flagged, otherwise, steps))
 
     def logged(self, step: int) -> float:
         return self.model.as_logged(float(self.cuts[step]), self.goal.scored)

@@ -8,6 +8,7 @@ import numpy as np
 
 from monitor.analysis.sample import Sample
 from monitor.config import Floors
+from monitor.engine.grouping import runs_of
 from monitor.tables import PROPORTIONS, Ints
 from monitor.wording import metric_name, percent
 
@@ -71,7 +72,7 @@ def _demands(floors: Floors, segment: tuple[str, str] | None) -> Iterator[Demand
 
 
 def _members(sample: Sample, column: str) -> dict[str, Ints]:
-    import pandas as pd
-
-    values = pd.Series(sample.pick(sample.cases.columns[column]), dtype=object)
-    return dict(values.groupby(values).indices)
+    texts = sample.texts(column)
+    order, runs = runs_of(texts.codes)
+    members = {str(texts.values[texts.codes[order[rows.start]]]): order[rows] for rows in runs.slices()}
+    return dict(sorted(members.items()))

@@ -8,10 +8,11 @@ import numpy as np
 from monitor.analysis.asking import period_of
 from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.sample import Sample
+from monitor.analysis.threads import in_blocks
 from monitor.checks import judge
 from monitor.checks.notifications import Notification, alerts_of
 from monitor.engine.grouping import Coded, summarise_groups
-from monitor.engine.runner import in_threads
+from monitor.refresh.cases import Texts
 from monitor.refresh.verdicts import describe
 from monitor.refresh.versions import judged_as_of
 from monitor.results import DEAD_SCORES, Baseline, Incident, Subject, VersionResult
@@ -20,8 +21,6 @@ from monitor.stats.ragged import Runs
 from monitor.stats.side_by_side import one_question
 from monitor.tables import AREAS, Ints, Windows
 from monitor.windows import EARLIEST, LATEST, Span
-
-_ROWS_IN_A_BLOCK = 100_000
 
 
 def is_moved_by_thresholds(subject: Subject) -> bool:
@@ -142,39 +141,40 @@ class ThresholdReplay:
         return one_question(summaries, question.index) if question else summaries
 
     @cached_property
-    def _positions(self) -> Ints:
+    def _judged(self) -> Sample:
         cases, scope = self.sample.cases, self.sample.scope
-        is_judged = cases.live if scope.version is None else cases.version == scope.version
-        return np.flatnonzero(period_of(scope).holds(cases.rows.time) & is_judged)
+        return Sample.where(self.sample.model, cases, cases.are_of(scope.version), scope).between(*period_of(scope))
 
     @cached_property
     def _windows(self) -> tuple[Ints, Ints, Runs]:
-        """Starts and ends of those that have rows, and their runs among `_positions`."""
-        stored, time = self._version.windows, self.sample.cases.rows.time[self._positions]
-        firsts = time.searchsorted(stored.start)
-        filled = firsts < time.searchsorted(stored.end)
-        return stored.start[filled], stored.end[filled], Runs(np.append(firsts[filled], len(time)))
+        """Starts and ends of those that have rows, and their runs among `_judged`."""
+        stored, rows = self._version.windows, self._judged
+        firsts = rows.rows_before(stored.start)
+        filled = firsts < rows.rows_before(stored.end)
+        return stored.start[filled], stored.end[filled], Runs(np.append(firsts[filled], len(rows)))
 
     @cached_property
     def _floored_segments(self) -> dict[str, Coded]:
         model, coded = self.sample.model, {}
         for column in {entry.segment for entry in model.segment_floors}:
-            import pandas as pd
-
-            codes, values = pd.factorize(self.sample.cases.columns[column], sort=True)
-            coded[f"segment_{model.segments.index(column)}"] = Coded(codes, values)
+            texts = self.sample.cases.columns[column]
+            assert isinstance(texts, Texts)
+            coded[f"segment_{model.segments.index(column)}"] = Coded.of(texts.values.tolist()).take(texts.codes)
         return coded
 
     def _summarised(self, predicted: Ints) -> Windows:
         cases, (starts, ends, runs), segments = self.sample.cases, self._windows, self._floored_segments
-        rows, final = replace(cases.rows, predicted=predicted), cases.final[self._positions[runs.bounds[:-1]]]
+        rows, final = (
+            replace(cases.rows, predicted=predicted, label_time=None),
+            self._judged.pick(cases.final)[runs.bounds[:-1]],
+        )
 
         def summarise(block: slice) -> Windows:
             bounds = runs.bounds[block.start : block.stop + 1]
-            some = self._positions[bounds[0] : bounds[-1]]
-            columns = {alias: coded.take(some) for alias, coded in segments.items()}
+            some = self._judged.take(slice(bounds[0], bounds[-1])).selection
+            columns = {alias: Coded(coded.codes[some], coded.values) for alias, coded in segments.items()}
             found = summarise_groups(self.sample.model, rows.take(some), Runs(bounds - bounds[0]), columns)
             window = block.start + found.start
             return found.replace(start=starts[window], end=ends[window], final=final[window])
 
-        return Windows.concat(list(in_threads(summarise, runs.blocks(_ROWS_IN_A_BLOCK, len(runs))))).by_start()
+        return Windows.concat(in_blocks(summarise, runs)).by_start()

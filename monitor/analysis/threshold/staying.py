@@ -90,13 +90,13 @@ def _with_its_past(own: Sample, demand: Demand) -> Sample:
     assert demand.segment
     model, (column, value) = own.model, demand.segment
     with suppress(CannotAnalyse):
-        cases = own.cases.take(own.cases.columns[column] == value)
+        cases = own.cases.take(own.cases.have(column, value))
         rows = select(model, cases, replace(own.scope, start=None))
         return since_the_scores_moved(rows, model.classes.index(str(demand.class_name)))
     return own
 
 
 def _trials(rows: Sample, demands: list[Demand], time: int) -> dict[Demand, SweptTrials]:
-    model, cases = rows.model, rows.cases.take(rows.positions)
+    model, cases = rows.model, rows.cases.take(rows.selection)
     sweep = Sweep.of_decisions(cases.rows, present_decisions(model, cases, time))
     return {demand: sweep.trials(model.classes.index(str(demand.class_name)), demand.metric) for demand in demands}

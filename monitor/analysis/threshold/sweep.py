@@ -1,11 +1,13 @@
 """What every threshold worth trying would have made of the rows. A *step* is one of them, counted from the highest."""
 
+import math
 from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context
 from typing import Any
 
 import numpy as np
 
+from monitor.analysis.threads import in_pieces
 from monitor.stats.counts import ClassCounts
 from monitor.stats.scores import ScoreTables
 from monitor.tables import Floats, Ints, Rows
@@ -67,7 +69,7 @@ class SweptTrials:
             np.bincount(place + outcome, self.weight, int(np.prod(shape))).reshape(shape).astype(np.float64)
             for outcome in (self.if_flagged, self.otherwise)
         )
-        sums = flagged[:, :-1].cumsum(axis=1) + others[:, :0:-1].cumsum(axis=1)[:, ::-1]
+        sums = _by_step(flagged, others)
         return sums[..., _SUCCESS], sums[..., _FAILURE]
 
 
@@ -109,10 +111,24 @@ class Sweep:
 
     def counts(self, class_index: int, group: Ints, groups: int) -> ClassCounts:
         """By group of rows and step."""
-        cases, others = (self.trials(class_index, metric) for metric in ("recall", "specificity"))
-        caught, missed = cases.sums(group[cases.positions], groups)
-        passed, alarms = others.sums(group[others.positions], groups)
+        shape, weight = (groups, self.steps + 1, 2, 2, 2), self.rows.weight
+
+        def sums_of(rows: slice) -> Floats:
+            cell = group[rows] * np.intp(shape[1]) + self.flagged_from[rows]
+            for classes in (self.rows.label, self.if_flagged, self.otherwise):
+                cell *= 2
+                cell += classes[rows] == class_index
+            return np.bincount(cell, None if weight is None else weight[rows], math.prod(shape)).astype(np.float64)
+
+        sums = np.sum(in_pieces(sums_of, len(group)), axis=0).reshape(shape)
+        cells = _by_step(sums.sum(axis=4), sums.sum(axis=3))
+        (passed, alarms), (missed, caught) = np.moveaxis(cells, (2, 3), (0, 1))
         return ClassCounts(caught, missed, alarms, passed, np.zeros_like(caught), np.zeros_like(caught))
+
+
+def _by_step(if_flagged: Floats, otherwise: Floats) -> Floats:
+    """From sums by group and by the first step that flags a row, to what each step makes of all rows."""
+    return np.asarray(if_flagged[:, :-1].cumsum(axis=1) + otherwise[:, :0:-1].cumsum(axis=1)[:, ::-1])
 
 
 def _outcomes(label: Ints, predicted: Ints, class_index: int | None, metric: str) -> Ints:

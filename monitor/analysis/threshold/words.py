@@ -213,7 +213,7 @@ def ask_again(fact: str, flag: str, value: str) -> str:
 
 
 def _is_backwards(chooser: Chooser) -> bool:
-    return bool(chooser.table.roc_auc()[0] < BACKWARDS_AREA)
+    return bool(chooser.goal.sample.score_table(chooser.goal.scored).roc_auc()[0] < BACKWARDS_AREA)
 
 
 def retrain(chooser: Chooser) -> str:
