@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.sources.connection import Connection
-from monitor.tables import Columns
+from monitor.tables import Bools, Columns
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -79,8 +79,28 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Generat
         threads.shutdown(cancel_futures=True)
 
 
+def row_count(columns: Columns) -> int:
+    return len(next(iter(columns.values())))
+
+
+def in_larger_batches(batches: Iterable[Columns]) -> Iterator[Columns]:
+    """Small neighbours joined, since each batch costs some time whatever its size."""
+    lot, rows = [], 0
+    for batch in batches:
+        lot.append(batch)
+        if (rows := rows + row_count(batch)) >= _BATCH_ROWS:
+            yield concat(lot)
+            lot, rows = [], 0
+    if lot:
+        yield concat(lot)
+
+
 def take(columns: Columns, selection: Any) -> Columns:
     return {name: column[selection] for name, column in columns.items()}
+
+
+def where(columns: Columns, chosen: Bools) -> Columns:
+    return columns if chosen.all() else take(columns, np.flatnonzero(chosen))
 
 
 def concat(batches: list[Columns]) -> Columns:
