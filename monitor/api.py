@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
 from textwrap import shorten
 from typing import Any, Protocol, Self
@@ -13,7 +14,9 @@ from typing import Any, Protocol, Self
 import pandas as pd
 import pyarrow as pa
 
+from monitor.analysis.decisions import columns_to_decide
 from monitor.analysis.finding import Finding, Scope
+from monitor.analysis.inputs import ColumnsOf, feature_columns
 from monitor.analysis.inquiry import Inquiry
 from monitor.config import Config, FileSet, Frame, Predictions, config_from
 from monitor.config.loader import version_name
@@ -170,21 +173,22 @@ class Monitor:
         """With `by`, each value of that segment column may have its own threshold."""
         from monitor.analysis.threshold import analyse
 
-        return Advice.of(self._inquiry(self._scope(class_name, start, end, version)).answer(analyse, by))
+        scope = self._scope(class_name, start, end, version)
+        return Advice.of(self._inquiry(scope, columns_to_decide).answer(analyse, by))
 
     def calibrate(
         self, *, class_name: object = None, start: Time = None, end: Time = None, version: Version = None
     ) -> Advice:
         from monitor.analysis.calibrate import analyse
 
-        return Advice.of(self._inquiry(self._scope(class_name, start, end, version)).answer(analyse))
+        return Advice.of(self._inquiry(self._scope(class_name, start, end, version), columns_to_decide).answer(analyse))
 
     def leakage(
         self, *, class_name: object = None, start: Time = None, end: Time = None, version: Version = None
     ) -> Advice:
         from monitor.analysis.leakage import analyse
 
-        return Advice.of(self._inquiry(self._scope(class_name, start, end, version)).answer(analyse))
+        return Advice.of(self._inquiry(self._scope(class_name, start, end, version), feature_columns).answer(analyse))
 
     def explain(
         self,
@@ -201,9 +205,11 @@ class Monitor:
         It starts from the `incident` of that name, such as "recall floor of class fraud", or else the most urgent.
         """
         from monitor.analysis.explain import analyse
+        from monitor.analysis.explain.columns import columns_to_read
 
         scope = self._scope(class_name, start, end, version)
-        return Advice.of(self._inquiry(scope).answer(analyse, columns, incident))
+        inquiry = self._inquiry(scope, partial(columns_to_read, named=columns))
+        return Advice.of(inquiry.answer(analyse, columns, incident))
 
     def compare(
         self,
@@ -251,8 +257,8 @@ class Monitor:
     def _use(self, config: Config, name: str) -> None:
         self._config, self._model = config, config.models[name]
 
-    def _inquiry(self, scope: Scope) -> Inquiry:
-        return Inquiry.of(self._model, clock(), scope, _warn)
+    def _inquiry(self, scope: Scope, columns: ColumnsOf | None = None) -> Inquiry:
+        return Inquiry.of(self._model, clock(), scope, _warn, columns)
 
     def _scope(self, class_name: object, start: Time, end: Time, version: Version) -> Scope:
         name = None if class_name is None else str(class_name)

@@ -19,7 +19,7 @@ from monitor.analysis.calibrators import (
     recalibrated,
 )
 from monitor.analysis.config_change import ConfigChange
-from monitor.analysis.decisions import cases_to_decide
+from monitor.analysis.decisions import columns_to_decide
 from monitor.analysis.finding import CannotAnalyse, Finding, Status
 from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.mapped_thresholds import map_thresholds
@@ -28,6 +28,7 @@ from monitor.analysis.present_scores import since_calibration_stepped, since_the
 from monitor.analysis.raw_map import judge_raw_scores
 from monitor.analysis.reliability import reliability
 from monitor.analysis.sample import FEWEST_CASES, Sample, class_note, select_scores
+from monitor.analysis.sampling import warn_of_sampling
 from monitor.stats.calibration import OddsBins, OddsComparison
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import thin
@@ -87,7 +88,7 @@ class _Scores:
 
 
 def analyse(inquiry: Inquiry) -> Finding:
-    model, scope, cases = inquiry.model, inquiry.scope, cases_to_decide(inquiry)
+    model, scope, cases = inquiry.model, inquiry.scope, inquiry.cases(columns_to_decide(inquiry.model))
     (sample, index), baseline = select_scores(model, cases, scope, "calibrate"), inquiry.baseline(model, cases)
     is_raw = model.scoring is Scoring.RAW
     if scope.class_name is None and model.positive_index is None and not is_raw:
@@ -127,7 +128,7 @@ def analyse(inquiry: Inquiry) -> Finding:
             "reliability": [dict(zip(_CURVE_KEYS, row, strict=False)) for row in curve.rows],
         },
     )
-    return inquiry.with_caveats(finding, cases)
+    return inquiry.with_caveats(warn_of_sampling(finding, sample), cases)
 
 
 def _judge_probabilities(maps: Maps, sample: Sample, index: int, baseline: Sample | None) -> MapChoice:

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from monitor.analysis.asking import models_to_analyse
+from monitor.analysis.asking import models_to_analyse, period_of
 from monitor.analysis.caveats import under_verdict, warn_of_selected_labels
 from monitor.analysis.finding import Finding, ReportTable, Scope, Status
 from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.measured import plain
 from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class
+from monitor.analysis.sampling import warn_of_sampling
 from monitor.analysis.side_metrics import SideMetrics, clear_changes, in_words, looks_at, side_metrics
 from monitor.analysis.sides import Sides
 from monitor.analysis.unanswered import with_unanswered
@@ -15,6 +16,7 @@ from monitor.analysis.version_floors import VersionFloors, command, explain_advi
 from monitor.config import Model
 from monitor.refresh.cases import Cases
 from monitor.refresh.verdicts import verdict
+from monitor.windows import ALL_TIME, Span
 from monitor.wording import capitalised, listing, metric_name
 
 _MOVED = "The scores moved within a side, so PR-AUC and ROC-AUC rank each row among those between the same moves."
@@ -23,7 +25,8 @@ _MOVED = "The scores moved within a side, so PR-AUC and ROC-AUC rank each row am
 def analyse(inquiry: Inquiry, against: Scope | None = None) -> Finding:
     """Of a multi-label model it compares every class, and shows the first that got worse."""
     of_periods = against is not None and against.version is None
-    scope, cases_of, findings = inquiry.scope if of_periods else inquiry.asked, inquiry.read(), []
+    scope, findings = inquiry.scope if of_periods else inquiry.asked, []
+    cases_of = inquiry.read(period=_around(scope, against) if against and of_periods else ALL_TIME)
     for model in models_to_analyse(inquiry.result, scope):
         cases = cases_of(model)
         every = with_unanswered(cases)
@@ -36,6 +39,11 @@ def analyse(inquiry: Inquiry, against: Scope | None = None) -> Finding:
         note = f"All {len(findings)} classes were compared. Worse: {worse}. --class shows another's figures."
         finding = replace(finding, notes=(*finding.notes, note))
     return _with_floors_first(finding, inquiry)
+
+
+def _around(*scopes: Scope) -> Span:
+    periods = list(map(period_of, scopes))
+    return Span(min(period.start for period in periods), max(period.end for period in periods))
 
 
 def _with_floors_first(finding: Finding, inquiry: Inquiry) -> Finding:
@@ -87,7 +95,7 @@ def compare(
         for (name, metric), each in differences.items()
     ]
     columns = ("class", "metric", "before", "after", "difference", "95% from", "to")
-    return Finding(
+    finding = Finding(
         kind="compare",
         model=model.name,
         class_name=model.classes[index],
@@ -106,6 +114,7 @@ def compare(
             ],
         },
     )
+    return warn_of_sampling(finding, old, new)
 
 
 def _conclude(focus: str, differences: SideMetrics, sides: Sides, repeats: int) -> tuple[Status, str, list[str]]:

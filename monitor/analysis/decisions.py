@@ -1,11 +1,9 @@
 """What thresholds make of rows in memory, by the rules that `engine.decisions` writes as SQL."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from monitor.analysis.inquiry import Inquiry
 from monitor.config import Model, Threshold
 from monitor.config.values import segment_value
 from monitor.refresh.cases import Cases, Column, Texts
@@ -14,10 +12,9 @@ from monitor.tables import Bools, Floats, Ints, Rows
 Cuts = Floats | float  # thresholds on the inner scale, where higher is likelier. NaN: the row has none.
 
 
-def cases_to_decide(inquiry: Inquiry, start: int | None = None, end: int | None = None) -> Cases:
-    """With the columns that thresholds name, which a shared read may lack."""
-    columns = [name for name in inquiry.model.threshold_columns if name not in inquiry.model.segments]
-    return (replace(inquiry, shared_read=None) if columns else inquiry).cases(columns, start, end)
+def columns_to_decide(model: Model) -> Sequence[str]:
+    """Those that thresholds name."""
+    return model.threshold_columns
 
 
 def in_force(entries: Sequence[Threshold], time: int) -> list[Threshold]:

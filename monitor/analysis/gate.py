@@ -18,6 +18,7 @@ from monitor.analysis.finding import CannotAnalyse, Finding, ReportTable, Scope,
 from monitor.analysis.inquiry import CasesOf, Inquiry
 from monitor.analysis.measured import plain
 from monitor.analysis.sample import choose_class
+from monitor.analysis.sampling import as_sampled, shortage_in
 from monitor.analysis.side_metrics import SideMetrics, clear_changes, in_words, of_one_class, side_metrics
 from monitor.analysis.sides import Sides, shadow_on_trial, versions_by_age
 from monitor.analysis.unanswered import for_counts, with_unanswered
@@ -87,6 +88,7 @@ class _Comparison:
     differences: dict[Check, Difference]
     where_answered: dict[Check, Difference]
     unfloored_falls: SideMetrics
+    shortage: str | None  # of cases, because the log was sampled
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +141,7 @@ def at_the_gate(inquiry: Inquiry, against: Scope | None = None) -> Finding:
     notes = [sides.note] if sides else []
     if trial.retuned:
         notes.append(f"Only rows since its threshold changed on {moment(model.calendar, trial.retuned)} count.")
-    return Finding(
+    finding = Finding(
         kind="compare",
         model=model.name,
         title="May the candidate go live?",
@@ -162,6 +164,7 @@ def at_the_gate(inquiry: Inquiry, against: Scope | None = None) -> Finding:
             "config": entry or None,
         },
     )
+    return as_sampled(finding, sides.after.cases.share if sides else 1, None)
 
 
 def _try(inquiry: Inquiry, against: Scope | None) -> _Trial:
@@ -182,6 +185,7 @@ def _try(inquiry: Inquiry, against: Scope | None) -> _Trial:
     except CannotAnalyse as reason:
         floors = [_Floor(check, None, 0) for check in candidate.floors]
         return _Trial(candidate, None, _worst_first(floors), [*doubts, str(reason)], retuned)
+    doubts += [f"{capitalised(found.shortage)}."] if found.shortage else []
     looks = Counter(check.segment is None for check in found.differences)
     floors = [
         _Floor(check, found.differences.get(check), looks[check.segment is None], found.where_answered.get(check))
@@ -231,6 +235,7 @@ def _compare(
     inquiry: Inquiry, cases_of: CasesOf, scope: Scope, against: Scope | None, floors: list[Check]
 ) -> _Comparison:
     shown: Sides | None = None
+    shortage = None
     differences: dict[Check, Difference] = {}
     where_answered: dict[Check, Difference] = {}
     falls: dict[tuple[str | None, str], Difference] = {}
@@ -246,11 +251,12 @@ def _compare(
         falls |= clear_changes(
             side_metrics(sides, choose_class(sides.after), every_class=True), -1, model.whole.questions
         )
+        shortage = shortage or shortage_in(model.classes[choose_class(sides.after)], *sides.compared())
         shown = shown if shown and shown.lacks[1].faults else sides
     assert shown
     floored = {(check.class_name, check.metric) for check in floors if check.segment is None}
     unfloored = {key: fall for key, fall in falls.items() if key not in floored}
-    return _Comparison(shown, differences, where_answered, unfloored)
+    return _Comparison(shown, differences, where_answered, unfloored, shortage)
 
 
 def _differences(model: Model, sides: Sides, floors: list[Check]) -> Iterator[tuple[Check, Difference]]:

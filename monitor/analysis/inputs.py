@@ -14,9 +14,17 @@ from monitor.sources.paths import readings
 from monitor.windows import Span
 
 Warn = Callable[[str], object] | None
+ColumnsOf = Callable[[Model], Sequence[str]]
 
 _MOST_FEATURES = 50  # read unasked
 _ANSWER_KEYS = ("label", "score", "scores", "predicted", "confidence")
+
+
+def columns_ahead(model: Model, columns: ColumnsOf | None) -> Sequence[str]:
+    """Before the sources are first read. If they cannot be, that read says best why."""
+    with suppress(InputError):
+        return columns(model) if columns else ()
+    return ()
 
 
 def feature_columns(model: Model) -> list[str]:

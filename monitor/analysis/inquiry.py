@@ -1,24 +1,24 @@
 """What every analysis starts from. Each has a function `analyse`, which takes an `Inquiry` and gives a `Finding`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Concatenate, ParamSpec
 
 from monitor.analysis.asking import models_to_analyse, with_class_named
 from monitor.analysis.caveats import under_verdict, warn_of_selected_labels
 from monitor.analysis.finding import Finding, Scope
-from monitor.analysis.inputs import Warn, baseline_sample
+from monitor.analysis.inputs import ColumnsOf, Warn, baseline_sample, columns_ahead
 from monitor.analysis.sample import Sample
 from monitor.analysis.shadow_caveats import refuse_if_never_answered, warn_of_unanswered_rows
 from monitor.analysis.versions import version_in_breach
 from monitor.config import Model
-from monitor.refresh.cases import Cases, case_reader
-from monitor.refresh.evaluation import evaluate
+from monitor.refresh.cases import Cases, case_reader, cases_in
+from monitor.refresh.cases.scan import SpareScan, refresh_with_scan
 from monitor.refresh.period import at_the_end_of, with_rejections_of, within
 from monitor.refresh.quality import RECENT
 from monitor.refresh.snapshot import ModelResult
-from monitor.windows import EARLIEST, Span
+from monitor.windows import ALL_TIME, EARLIEST, Span
 
 Options = ParamSpec("Options")
 CasesOf = Callable[[Model], Cases]  # one read, as cases of the model or of any class of a multi-label one
@@ -33,10 +33,13 @@ class Inquiry:
     warn: Warn = None
     shared_read: CasesOf | None = None
     dates_by_the_data: bool = False  # and not by the clock, so that the same data gives the same advice on any day
+    spare_scan: SpareScan = field(default_factory=SpareScan)
 
     @classmethod
-    def of(cls, model: Model, now: int, scope: Scope, warn: Warn = None) -> "Inquiry":
-        return cls(evaluate(model, now), scope, warn)
+    def of(cls, model: Model, now: int, scope: Scope, warn: Warn = None, columns: ColumnsOf | None = None) -> "Inquiry":
+        """`columns` names those that the analysis will read, which spares it a second pass over the sources."""
+        update, scan = refresh_with_scan(model, now, columns_ahead(model, columns))
+        return cls(update.result, scope, warn, spare_scan=scan)
 
     @cached_property
     def scope(self) -> Scope:
@@ -63,17 +66,19 @@ class Inquiry:
         result = with_rejections_of(within(self.result, period), Span(period.end - RECENT, period.end))
         return at_the_end_of(result, period)
 
-    def read(self, columns: Sequence[str] = (), start: int | None = None, end: int | None = None) -> CasesOf:
+    def read(self, columns: Sequence[str] = (), period: Span = ALL_TIME) -> CasesOf:
         """At least these columns and times, of every version."""
-        result = self.result
-        return self.shared_read or case_reader(
-            result.config, result.as_of, start, end, columns, self.warn, result.versions[0].stalls
-        )
+        model, result = self.result.config, self.result
+        if self.shared_read:
+            return self.shared_read
+        if scan := self.spare_scan.take(model, columns):
+            return cases_in(scan, period, columns, self.warn)
+        return case_reader(model, result.as_of, period, columns, self.warn, result.versions[0].stalls)
 
-    def cases(self, columns: Sequence[str] = (), start: int | None = None, end: int | None = None) -> Cases:
+    def cases(self, columns: Sequence[str] = (), period: Span = ALL_TIME) -> Cases:
         """The live rows, and all those of the version in scope."""
         version = self.scope.version
-        cases = self.read(columns, start, end)(self.model).live_or_of(version)
+        cases = self.read(columns, period)(self.model).live_or_of(version)
         refuse_if_never_answered(cases, version)
         return cases
 

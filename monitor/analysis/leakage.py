@@ -9,6 +9,7 @@ from monitor.analysis.inputs import feature_columns, read_sets, without_answers
 from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.measured import ClassMetrics, against_rest, plain
 from monitor.analysis.sample import Sample, choose_class, select
+from monitor.analysis.sampling import as_sampled
 from monitor.config import Model
 from monitor.engine.time_index import BASELINE_SPAN
 from monitor.errors import InputError
@@ -62,7 +63,8 @@ def analyse(inquiry: Inquiry) -> Finding:
     model, scope = inquiry.model, inquiry.scope
     cases = inquiry.cases(feature_columns(model))
     finding = leakage(model, cases, scope, inquiry.baseline(model, cases, None), read_sets(model))
-    return with_class_named(finding, model, scope)
+    doubt = "the log is too large to hold, and a leak may show in a few rows that its sample lacks"
+    return with_class_named(as_sampled(finding, cases.share, doubt), model, scope)
 
 
 def leakage(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from monitor.rowstore.keys import NO_ID, Keys
+from monitor.engine.keys import NO_ID, Keys
 from monitor.tables import Bools, Ints
 
 

@@ -11,8 +11,8 @@ from scipy.special import betainc, chdtri, ndtri, stdtrit
 from monitor.analysis.matching import find_keys
 from monitor.analysis.sample import Sample
 from monitor.analysis.unanswered import is_answered
+from monitor.engine.keys import NO_ID
 from monitor.results import REJECTED_SHARE_LIMIT
-from monitor.rowstore.keys import NO_ID
 from monitor.tables import Bools, Ints
 from monitor.windows import DAY
 from monitor.wording import percent, plural

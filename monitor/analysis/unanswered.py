@@ -6,8 +6,8 @@ import numpy as np
 
 from monitor.analysis.measured import against_rest
 from monitor.analysis.sample import Sample
+from monitor.engine.keys import NO_ID
 from monitor.refresh.cases import Cases
-from monitor.rowstore.keys import NO_ID
 from monitor.tables import Bools, Rows, Scoring
 
 

@@ -24,6 +24,7 @@ from monitor.progress import step
 
 if TYPE_CHECKING:
     from monitor.analysis.finding import Finding, Scope
+    from monitor.analysis.inputs import ColumnsOf
     from monitor.analysis.inquiry import Inquiry
     from monitor.config import Model
 
@@ -57,10 +58,10 @@ class Invocation:
         now = time_option("--as-of", as_of, model.timezone)
         return cls(model, clock() if now is None else now, scope_of(model, class_name, start, end, version))
 
-    def inquiry(self) -> "Inquiry":
+    def inquiry(self, columns: "ColumnsOf | None" = None) -> "Inquiry":
         from monitor.analysis.inquiry import Inquiry
 
-        return Inquiry.of(self.model, self.now, self.scope, warn)
+        return Inquiry.of(self.model, self.now, self.scope, warn, columns)
 
 
 def analysis_command(analyse: Callable[..., "Finding"]) -> Callable[..., None]:

@@ -21,9 +21,10 @@ def command(asked: Invocation, out: OutOption = None) -> "Finding":
     Example: recallwatch calibrate recallwatch.yml --out calibrator.json
     """
     from monitor.analysis.calibrate import analyse
+    from monitor.analysis.decisions import columns_to_decide
     from monitor.report.findings import json_bytes
 
-    finding = asked.inquiry().answer(analyse)
+    finding = asked.inquiry(columns_to_decide).answer(analyse)
     if out:
         save("--out", out, json_bytes(finding.data["calibrator"]))
     return finding

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,10 +35,13 @@ def command(
     Example: recallwatch explain recallwatch.yml --from 2026-04-01 --columns amount,device --rows wrong.csv
     """
     from monitor.analysis.explain import analyse
+    from monitor.analysis.explain.columns import columns_to_read
     from monitor.report.findings import csv_bytes
 
     names = [name.strip() for listed in columns or () for name in listed.split(",") if name.strip()]
-    finding = asked.inquiry().answer(analyse, names, incident)
+    finding = asked.inquiry(partial(columns_to_read, named=names)).answer(
+        analyse, names, incident, lists_rows=bool(rows)
+    )
     if rows:
         save("--rows", rows, csv_bytes(finding.tables[-1]))
     return finding

@@ -16,6 +16,7 @@ def command(asked: Invocation) -> "Finding":
 
     Example: recallwatch leakage recallwatch.yml --format json
     """
+    from monitor.analysis.inputs import feature_columns
     from monitor.analysis.leakage import analyse
 
-    return asked.inquiry().answer(analyse)
+    return asked.inquiry(feature_columns).answer(analyse)

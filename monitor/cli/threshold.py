@@ -21,6 +21,7 @@ def command(asked: Invocation, by: ByOption = None) -> "Finding":
 
     Example: recallwatch threshold recallwatch.yml --from 2026-04-01
     """
+    from monitor.analysis.decisions import columns_to_decide
     from monitor.analysis.threshold import analyse
 
-    return asked.inquiry().answer(analyse, by)
+    return asked.inquiry(columns_to_decide).answer(analyse, by)

@@ -69,7 +69,8 @@ def cases_of(frame, threshold=THRESHOLD):
     rows = Rows(2, column("ts"), column("label"), predicted, (None, score), weight, weight, None, column("label_time"))
     final = column("final") if "final" in frame else np.ones(len(frame), bool)
     others = {name: column(name) for name in frame if name not in _ROLES}
-    return Cases(rows, final, column("version"), (column("id") + 1).astype(np.uint64), others)
+    keys = (column("id") + 1).astype(np.uint64) if "id" in frame else None
+    return Cases(rows, final, column("version"), keys, others)
 
 
 def config(**settings):

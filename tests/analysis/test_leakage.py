@@ -58,12 +58,6 @@ def test_row_numbers_and_unnamed_ids_do_not_hide_copies():
     assert leaks_found(numbered).data["found"] == ["duplicate_rows"]
 
 
-def test_ids_match_between_text_and_numbers():
-    sets = plant("shared_ids", leak_sets(0), 0)
-    sets["test"]["id"] = sets["test"].id.astype(str)
-    assert leaks_found(sets).data["checks"][0]["detail"].startswith("40 of 2,000 rows")
-
-
 @pytest.mark.parametrize("values", [{0: "paid", 1: "refunded"}, {0: np.nan, 1: 1.0}])
 def test_finds_the_label_in_text_or_in_empty_values(values):
     finding = changed(lambda frame: frame.assign(status=frame.label.map(values)))

@@ -22,6 +22,7 @@ from monitor.analysis.explain.standing import WeakSpot, period_of, weak_spots_of
 from monitor.analysis.explain.wording import verdict, when
 from monitor.analysis.finding import Finding
 from monitor.analysis.inquiry import Inquiry
+from monitor.analysis.sampling import warn_of_sampling
 from monitor.analysis.shadow_caveats import warn_of_unanswered_rows
 from monitor.refresh.verdicts import describe
 from monitor.windows import EARLIEST, LATEST
@@ -30,19 +31,24 @@ from monitor.wording import listing, plural, stretch_of_time
 TITLE = "What changed"
 
 
-def analyse(inquiry: Inquiry, columns: Sequence[str] = (), incident_name: str | None = None) -> Finding:
-    """Searches the model's segments, its inputs and `columns`; without the last two, those that describe a case."""
+def analyse(
+    inquiry: Inquiry, columns: Sequence[str] = (), incident_name: str | None = None, *, lists_rows: bool = True
+) -> Finding:
+    """Searches the model's segments, its inputs and `columns`; without the last two, those that describe a case.
+
+    `lists_rows` adds the table of wrong rows, whose ids take one more look at the source.
+    """
     found = explain(inquiry, columns, incident_name)
     labeled, focus = period_of(found, found.ground.labeled), _focus(found)
     spots, confused = weak_spots_of(found, focus), confused_classes(labeled, focus)
-    return replace(
+    finding = replace(
         _in_words(inquiry, found, spots),
         tables=(
             figures.causes_table(found),
             figures.inputs_table(found),
             figures.spots_table(found, spots, many_classes=focus is None),
             *([confused] if found.model.positive_index is None else []),
-            wrong_rows(labeled, focus),
+            *([wrong_rows(labeled, focus, inquiry.result.as_of)] if lists_rows else []),
         ),
         main_table="segments",
         data={
@@ -51,12 +57,18 @@ def analyse(inquiry: Inquiry, columns: Sequence[str] = (), incident_name: str | 
             "confused": [dict(zip(confused.columns, row, strict=True)) for row in confused.rows],
         },
     )
+    return _with_its_sampling(finding, found)
 
 
 def analyse_for_http(inquiry: Inquiry, incident_name: str) -> Finding:
     """The same answer with no row, no weak spot, and no value that may be private."""
     found = without_private_values(explain(inquiry, incident_name=incident_name))
-    return replace(_in_words(inquiry, found, ()), data=figures.changes(found))
+    return _with_its_sampling(replace(_in_words(inquiry, found, ()), data=figures.changes(found)), found)
+
+
+def _with_its_sampling(finding: Finding, found: Explanation) -> Finding:
+    is_sampled = found.ground.rows.cases.share < 1
+    return warn_of_sampling(finding, period_of(found, found.ground.settled)) if is_sampled else finding
 
 
 def _focus(found: Explanation) -> int | None:

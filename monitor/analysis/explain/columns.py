@@ -26,7 +26,7 @@ class Columns:
     left_out: tuple[str, ...]  # since they describe no case
 
 
-def columns_to_read(model: Model, named: Sequence[str]) -> list[str]:
+def columns_to_read(model: Model, named: Sequence[str] = ()) -> list[str]:
     given = [*(feature_columns(model) if model.inputs == "auto" else model.inputs), *named]
     return list(dict.fromkeys([*(given or feature_columns(model)), *model.threshold_columns]))
 

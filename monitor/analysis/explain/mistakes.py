@@ -11,7 +11,8 @@ from monitor.analysis.finding import Cell, ReportTable
 from monitor.analysis.measured import plain
 from monitor.analysis.sample import Sample
 from monitor.refresh.cases import Texts, decoded
-from monitor.tables import Floats, Ints, Rows, Scoring
+from monitor.refresh.cases.written_ids import Id, written_ids
+from monitor.tables import Floats, Ints, Objects, Rows, Scoring
 from monitor.windows import rfc3339
 
 _ROWS_PER_END = 100
@@ -66,7 +67,7 @@ def confused_classes(sample: Sample, class_index: int | None) -> ReportTable:
     )
 
 
-def wrong_rows(sample: Sample, class_index: int | None) -> ReportTable:
+def wrong_rows(sample: Sample, class_index: int | None, now: int) -> ReportTable:
     """Of each kind of error, the most confident, which are often wrong labels, and those nearest to being right."""
     wrong = sample.take(sample.label != sample.pick(sample.cases.rows.predicted))
     rows = wrong.rows
@@ -83,7 +84,7 @@ def wrong_rows(sample: Sample, class_index: int | None) -> ReportTable:
         cut = min(_ROWS_PER_END, -(-len(order) // len(ends)))
         for end, part in zip(ends, (order[:cut], order[cut:][::-1][:_ROWS_PER_END]), strict=False):
             picked |= dict.fromkeys(part.tolist(), (kind, end))
-    columns = _columns(sample, wrong.positions[list(picked)], class_index)
+    columns = _columns(wrong.take(list(picked)), class_index, now)
     listed = [(*why, *cells) for why, *cells in zip(picked.values(), *columns.values(), strict=True)]
     return ReportTable("wrong_rows", "Wrong rows", ("error", "picked_as", *columns), listed)
 
@@ -96,15 +97,20 @@ def _score_of(rows: Rows, classes: Ints) -> Floats:
     return scores
 
 
-def _columns(sample: Sample, positions: Ints, class_index: int | None) -> dict[str, list[Cell]]:
-    cases, names = sample.cases.take(positions), np.array(sample.model.classes, object)
+def _ids(ids: list[Id | None]) -> Objects:
+    """The parts of a composite one are joined by "|"."""
+    return np.array([one and ("|".join(map(str, one)) if one[1:] else one[0]) for one in ids], object)
+
+
+def _columns(sample: Sample, class_index: int | None, now: int) -> dict[str, list[Cell]]:
+    cases, names = sample.cases.take(sample.selection), np.array(sample.model.classes, object)
     rows = cases.rows
     score = None
     if rows.scores:
         whose = rows.predicted if class_index is None else np.full(len(rows), class_index)
         score = np.array(list(map(sample.model.as_logged, _score_of(rows, whose).tolist(), whose.tolist())))
     own = {
-        "id": cases.keys,
+        "id": None if cases.keys is None else _ids(written_ids(sample.model, now, cases.keys, rows.time)),
         "time": np.array(list(map(rfc3339, rows.time)), object),
         "version": None if cases.version is None else decoded(cases.version),
         "label": names[rows.label],

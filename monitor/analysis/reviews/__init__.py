@@ -13,6 +13,7 @@ from monitor.analysis.reviews.drawing import WEIGHT_DIGITS, Draw, draw, earlier_
 from monitor.analysis.reviews.feedback import steps_back
 from monitor.analysis.reviews.odds import ClassOdds, odds_of, worth_of_a_review
 from monitor.analysis.reviews.promise import Promise, promise_of
+from monitor.analysis.sampling import as_sampled
 from monitor.checks.standing import FEWEST_CASES
 from monitor.config import Model
 from monitor.engine.query import Mark
@@ -43,7 +44,9 @@ def choose_reviews(model: Model, now: int, scope: Scope, count: int) -> Finding:
     _refuse_partly_labelled(candidates, asked)
     in_queue = _in_the_usual_queue(candidates, now, asked)
     choice = _choose(candidates, _watched_classes(model, scope), asked, asked & ~in_queue, count)
-    return _finding(candidates, choice, tuple(_left_out(candidates, asked, in_queue)))
+    finding = _finding(candidates, choice, tuple(_left_out(candidates, asked, in_queue)))
+    doubt = "the log is too large to hold, and rows outside its sample may lack a label"
+    return as_sampled(finding, candidates.share, doubt, "The weights allow for that, and counts of rows are estimates.")
 
 
 def _refuse_unfit(model: Model, count: int) -> None:
@@ -75,10 +78,11 @@ def _watched_classes(model: Model, scope: Scope) -> list[int]:
 def _in_the_usual_queue(candidates: Candidates, now: int, asked: Bools) -> Bools:
     """Recent rows with a prediction whose rows all get a label anyway, as flagged ones often do."""
     is_recent = candidates.time >= now - (candidates.model.labels_complete_after or 0)
-    _, kind = np.unique(candidates.columns["predicted"], return_inverse=True)
-    older, labelled = np.bincount(kind, ~is_recent), np.bincount(kind, ~is_recent & candidates.is_labelled)
-    unlabelled = asked & candidates.is_unlabelled
-    in_queue = unlabelled & is_recent & (labelled > _NEARLY_ALL * older)[kind]
+    predicted, unlabelled = candidates.columns["predicted"], asked & candidates.is_unlabelled
+    kinds, older = np.unique(predicted[~is_recent], return_counts=True)
+    lacking = np.bincount(kinds.searchsorted(predicted[~is_recent & ~candidates.is_labelled]), minlength=len(kinds))
+    in_queue = unlabelled & is_recent
+    in_queue[in_queue] = np.isin(predicted[in_queue], kinds[older - lacking > _NEARLY_ALL * older])
     return np.asarray(in_queue & (unlabelled & ~in_queue).any())
 
 
@@ -90,12 +94,13 @@ def _choose(candidates: Candidates, watched: list[int], asked: Bools, allowed: B
     pool = np.flatnonzero(allowed & (candidates.is_unlabelled | reviews))
     classes, notes = classes_taught_by(~reviews), []
     if reviews.any():
-        if same := earlier_draw(candidates, np.flatnonzero(allowed), worth_of_a_review(classes, asked), count):
+        every = np.flatnonzero(allowed)
+        if same := earlier_draw(candidates, every, worth_of_a_review(classes, asked, every), count):
             return _Choice(same, classes, ("These are the rows of this sample that still lack an answer.",))
         stretch = reviewed_stretch(candidates, pool)
         notes.append(_already_reviewed(candidates, pool[stretch]))
         pool, classes = np.delete(pool, stretch), classes_taught_by(candidates.is_labelled)
-    return _Choice(draw(candidates, pool, worth_of_a_review(classes, asked), count), classes, tuple(notes))
+    return _Choice(draw(candidates, pool, worth_of_a_review(classes, asked, pool), count), classes, tuple(notes))
 
 
 def _already_reviewed(candidates: Candidates, stretch: Ints) -> str:
@@ -109,24 +114,29 @@ def _already_reviewed(candidates: Candidates, stretch: Ints) -> str:
 
 
 def _left_out(candidates: Candidates, asked: Bools, in_queue: Bools) -> Iterator[str]:
-    if queued := int(in_queue.sum()):
+    if queued := round(in_queue.sum() / candidates.share):
         yield f"Left to your usual review, which labels nearly all such rows: {plural(queued, 'recent row')}."
     if candidates.without_id:
         yield f"Cannot be reviewed, for want of an id: {plural(candidates.without_id, 'row')}."
-    if rejected := int((asked & ~candidates.has_mark(Mark.NONE)).sum()):
+    if rejected := round((asked & ~candidates.has_mark(Mark.NONE)).sum() / candidates.share):
         yield f"Left out for a rejected label or weight: {plural(rejected, 'row')}. `recallwatch check` says why."
 
 
 def _finding(candidates: Candidates, choice: _Choice, notes: tuple[str, ...]) -> Finding:
     model, drawn = candidates.model, choice.drawn
-    weights = [float(f"{1 / chance:.{WEIGHT_DIGITS}g}") for chance in drawn.chance[drawn.is_drawn].tolist()]
-    rows = list(zip(*candidates.ids_at(drawn.pool[drawn.is_drawn]), weights, strict=True))
+    weights = [
+        float(f"{1 / chance / candidates.share:.{WEIGHT_DIGITS}g}") for chance in drawn.chance[drawn.is_drawn].tolist()
+    ]
+    rows = [
+        (*parts, weight) for parts, weight in zip(candidates.ids_at(drawn.pool[drawn.is_drawn]), weights, strict=True)
+    ]
     table = ReportTable("rows", "Rows to review", (*model.predictions.id, WEIGHT), rows)
     promises = [promise_of(candidates, drawn, odds) for odds in choice.classes] if rows else []
     has_labels = bool((candidates.is_labelled & ~candidates.is_review).any())
     verdict = "No row in this period needs a review."
+    pool, about = round(len(drawn.pool) / candidates.share), "about " * (candidates.share < 1)
     if rows:
-        verdict = f"Review {plural(len(rows), 'row')}, of {len(drawn.pool):,} {_period(candidates, drawn.pool)}. "
+        verdict = f"Review {plural(len(rows), 'row')}, of {about}{pool:,} {_period(candidates, drawn.pool)}. "
         verdict += " ".join(_promised(promise, drawn) for promise in promises[:_MOST_PROMISES])
     return Finding(
         kind="sample",
@@ -139,7 +149,7 @@ def _finding(candidates: Candidates, choice: _Choice, notes: tuple[str, ...]) ->
         notes=(*choice.notes, *notes),
         tables=(table,),
         data={
-            "drawn_from": len(drawn.pool),
+            "drawn_from": pool,
             "expected": [asdict(promise) for promise in promises],
             "rows": [dict(zip(table.columns, row, strict=True)) for row in rows],
         },

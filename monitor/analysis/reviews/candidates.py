@@ -1,32 +1,43 @@
 """Every id of a model once, with what decides its chance of a review."""
 
-import dataclasses
+import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
-from monitor.analysis.finding import CannotAnalyse, Cell
+from monitor.analysis.finding import CannotAnalyse
+from monitor.analysis.matching import find_keys
 from monitor.config import Model
-from monitor.engine import expressions
 from monitor.engine.blocks import rows_of
-from monitor.engine.keys import NO_ID, key_columns, keys_of
+from monitor.engine.keys import NO_ID, Keys
+from monitor.engine.live_rows import live_in
 from monitor.engine.opening import open_locally, whole_sources
-from monitor.engine.query import Mark, Query
+from monitor.engine.query import Mark
 from monitor.engine.questions import columns_for, no_label
-from monitor.engine.runner import concat, numbers_in, take
+from monitor.engine.runner import where
+from monitor.refresh.cases.holding import Pile, by_time, share_that_fits
+from monitor.refresh.cases.scan import Scan
+from monitor.refresh.cases.written_ids import Id, written_ids
 from monitor.tables import Bools, Columns, Floats, Ints, Rows
-from monitor.windows import EARLIEST, LATEST
+from monitor.windows import ALL_TIME, NO_TIME
+
+_IS_USED = re.compile(r"time|key|live|score_\d+|predicted|label|mark|weight|label_weight")
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """By time. Where versions share an id, its row is that of the version that decided."""
+    """By time. Where versions share an id, its row is that of the version that decided.
+
+    Of a log that is too large to hold, these are its reviews and the rows with the lowest lots, which a draw takes
+    first. They then pass for the whole log: lots and the weights of reviews are scaled to them.
+    """
 
     model: Model
-    columns: Columns  # those of `Query.rows`, the id's `key`, and the row's `position` in `written_ids`
-    written_ids: pa.Table
+    now: int
+    columns: Columns  # those of `Query.rows`, and the id's `key`
     without_id: int  # unlabelled rows, which no answer could be joined to
+    share: float  # of the log's rows
 
     def __len__(self) -> int:
         return len(self.time)
@@ -35,18 +46,19 @@ class Candidates:
     def time(self) -> Ints:
         return self.columns["time"]
 
-    @property
-    def lot(self) -> Floats:
+    def lots_at(self, positions: Ints) -> Floats:
         """Between 0 and 1, and the same for an id in every release."""
-        return np.asarray((self.columns["key"] + 0.5) / 2.0**64)
+        return _lots(self.columns["key"][positions]) / self.share
 
     @property
     def own_weight(self) -> Floats:
-        return self.columns.get("weight", np.ones(len(self)))
+        return self.columns.get("weight", np.broadcast_to(1.0, len(self)))
 
-    @property
+    @cached_property
     def label_weight(self) -> Floats:
-        return self.columns.get("label_weight", np.ones(len(self)))
+        """How many of these rows each label stands for."""
+        weight = self.columns.get("label_weight", np.broadcast_to(1.0, len(self)))
+        return weight if self.share == 1 else np.where(self.is_review, weight * self.share, weight)
 
     @property
     def is_labelled(self) -> Bools:
@@ -57,10 +69,10 @@ class Candidates:
         """Not those with a rejected label, which a second one would clash with."""
         return ~self.is_labelled & self.has_mark(Mark.NONE) & (self.own_weight > 0)
 
-    @property
+    @cached_property
     def is_review(self) -> Bools:
         """Whether its label stands for other rows too."""
-        return self.is_labelled & (self.label_weight > 1)
+        return _are_reviews(self.model, self.columns)
 
     def has_mark(self, mark: Mark) -> Bools:
         return np.asarray(self.columns["mark"] == int(mark))
@@ -72,42 +84,46 @@ class Candidates:
         question = self.model.asking(class_index)
         return rows_of(question, columns_for(question, self.columns)), 1
 
-    def ids_at(self, positions: Ints) -> list[list[Cell]]:
-        """A list for each id column."""
-        return [column.to_pylist() for column in self.written_ids.take(self.columns["position"][positions]).columns]
+    def ids_at(self, positions: Ints) -> list[Id]:
+        ids = written_ids(self.model, self.now, self.columns["key"][positions], self.time[positions])
+        if None in ids:
+            raise CannotAnalyse(f"The predictions of {self.model.name} changed while they were read. Ask again.")
+        return list(filter(None, ids))
 
 
 def read_candidates(model: Model, now: int) -> Candidates:
     """Labels are as the source has them: `unlabeled_as` fills in none."""
-    parts = len(model.predictions.id)
-    batches: list[Columns] = []
-    ids = []
-    with open_locally(model, now, *whole_sources(model), model.predictions.id) as engine:
-        engine.survey_ids()
-        for batch in engine.runner.arrow_batches(_select(dataclasses.replace(engine.query, detailed=True))):
-            names = [name for name in batch.schema.names if not name.startswith(("text_", "number_", "extra_"))]
-            batches.append({"key": keys_of(batch, parts), **{name: numbers_in(batch[name]) for name in names}})
-            ids.append(batch.select([f"extra_{part}" for part in range(parts)]))
-    if not batches:
+    with open_locally(model, now, *whole_sources(model)) as engine:
+        scan = Scan.of_engine(engine, NO_TIME)
+    share, without_id = share_that_fits(scan.rows.types, scan.rows_in(ALL_TIME)), 0
+    pile = Pile(share * scan.rows_in(ALL_TIME))
+    for rows in scan.stretches(ALL_TIME):
+        rows = {name: column for name, column in rows.items() if _IS_USED.fullmatch(name)}
+        is_usable, has_id = rows["mark"] < int(Mark.BAD_SCORE), rows["key"] != NO_ID
+        without_id += int(np.count_nonzero(is_usable & ~has_id & (rows["label"] == no_label(model))))
+        is_held = True if share == 1 else (_lots(rows["key"]) < share) | _are_reviews(model, rows)
+        pile.add(by_time(where(rows, is_usable & has_id & is_held)))
+    if not len(pile) and not without_id:
         raise CannotAnalyse(f"{model.name} has no usable predictions yet. `recallwatch check` shows what is read.")
-    columns = concat(batches)
-    key, time = columns["key"], columns["time"]
-    order = np.lexsort((columns["predicted"], time, columns["is_set_aside"], key))
-    once = order[np.diff(key[order], prepend=np.uint64(NO_ID)) != 0]
-    once = once[np.argsort(time[once], kind="stable")]
-    without_id = np.count_nonzero((key == NO_ID) & (columns["label"] == no_label(model)))
-    return Candidates(model, {**take(columns, once), "position": once}, pa.Table.from_batches(ids), int(without_id))
+    return Candidates(model, now, _once_each(pile.columns), without_id, share)
 
 
-def _select(query: Query) -> str:
-    def as_written(alias: str) -> str:
-        kind = query.predictions.types[alias]
-        return alias if expressions.is_whole(kind) or kind == "DOUBLE" else f"CAST({alias} AS VARCHAR) AS {alias}"
+def _lots(keys: Keys) -> Floats:
+    return np.asarray((keys + 0.5) / 2.0**64)
 
-    columns = [
-        """COLUMNS('^(time|score_[0-9]+|predicted|label|mark|weight|label_weight)$')""",
-        f"CAST({'NOT live' if query.marks_live else 0} AS TINYINT) AS is_set_aside",
-        *key_columns(query.id_types(query.predictions)),
-        *map(as_written, query.aliases("extra_")),
-    ]
-    return f"SELECT {', '.join(columns)} FROM ({query.rows(EARLIEST, LATEST)}) AS every WHERE mark < {Mark.BAD_SCORE}"
+
+def _are_reviews(model: Model, rows: Columns) -> Bools:
+    if "label_weight" not in rows:
+        return np.zeros(len(rows["label"]), bool)
+    return np.asarray((rows["label"] < no_label(model)) & (rows["label_weight"] > 1))
+
+
+def _once_each(rows: Columns) -> Columns:
+    """Of an id's rows the live one or, if only shadows scored it, the first."""
+    if "live" not in rows or rows["live"].all():
+        return rows
+    is_kept = live_in(rows)
+    others = np.flatnonzero(~is_kept)
+    others = others[~find_keys(rows["key"][others], rows["key"][is_kept])[0]]
+    is_kept[others[np.unique(rows["key"][others], return_index=True)[1]]] = True
+    return where(rows, is_kept)

@@ -25,11 +25,14 @@ class Draw:
 
 
 def draw(candidates: Candidates, pool: Ints, worth: Floats, count: int) -> Draw:
-    """Priority sampling: the first row that is left out sets the chances, so the count is exact and yet unbiased."""
+    """Priority sampling: the first row that is left out sets the chances, so the count is exact and yet unbiased.
+
+    `worth` is that of each row in the pool.
+    """
     if count >= len(pool):
         return Draw(pool, np.ones(len(pool)), np.ones(len(pool), bool))
-    need = candidates.own_weight[pool] * ((1 - _EVEN_SHARE) * worth[pool] / worth[pool].mean() + _EVEN_SHARE)
-    priority = candidates.lot[pool] / need
+    need = candidates.own_weight[pool] * ((1 - _EVEN_SHARE) * worth / worth.mean() + _EVEN_SHARE)
+    priority = candidates.lots_at(pool) / need
     first_left_out = np.partition(priority, count)[count]
     return Draw(pool, np.minimum(first_left_out * need, 1), priority < first_left_out)
 
@@ -37,12 +40,12 @@ def draw(candidates: Candidates, pool: Ints, worth: Floats, count: int) -> Draw:
 def earlier_draw(candidates: Candidates, pool: Ints, worth: Floats, count: int) -> Draw | None:
     """The same draw again, if the reviews in the pool came from one of this size and some of it is still to do."""
     is_review, own = candidates.is_review[pool], candidates.own_weight[pool]
-    line = np.column_stack((own * worth[pool] / worth[pool].mean(), own))
+    line = np.column_stack((own * worth / worth.mean(), own))
     known = 1 / candidates.label_weight[pool][is_review]
     chance = line @ np.linalg.lstsq(line[is_review], known)[0]
     if not np.allclose(chance[is_review], known, rtol=_PRINTED_ERROR, atol=0):
         return None
-    is_drawn = is_review | (candidates.lot[pool] < chance * (1 - _PRINTED_ERROR))
+    is_drawn = is_review | (candidates.lots_at(pool) < chance * (1 - _PRINTED_ERROR))
     is_unlabelled = candidates.is_unlabelled[pool]
     is_open = is_review | is_unlabelled
     # A row that was sure to be drawn weighs 1, so its review looks like any other label.
@@ -65,4 +68,4 @@ def _end(time: Ints, last_review: int, gap: float) -> int:
     stop = int(time.searchsorted(last_review, "right"))
     if len(time) - stop <= _GAPS_AT_AN_END * gap:
         return len(time)
-    return int(time.searchsorted(time[stop + int(gap) - 1]))
+    return int(time.searchsorted(time[stop + max(int(gap), 1) - 1]))

@@ -7,10 +7,11 @@ from scipy.special import expit, logit
 
 from monitor.analysis.calibrators import fit_platt
 from monitor.analysis.reviews.candidates import Candidates
+from monitor.analysis.threads import in_pieces
 from monitor.stats.ragged import Runs
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import thin
-from monitor.tables import Bools, Floats, Rows, Scoring
+from monitor.tables import Bools, Floats, Ints, Rows, Scoring, Selection
 
 _CLIP = 1e-9
 _FEWEST_CASES = 20  # and as many other rows, to learn from
@@ -30,16 +31,15 @@ class ClassOdds:
     intercept: float
     miss_factor: float | None = None  # labelled misses per miss that the line expects; None if no label could be one
 
-    @property
-    def probability(self) -> Floats:
-        by_line = expit(self.slope * self.log_odds + self.intercept)
-        return np.asarray(np.where(self.is_flagged, by_line, np.minimum(by_line * (self.miss_factor or 1), 1)))
+    def probability(self, rows: Selection) -> Floats:
+        by_line = expit(self.slope * self.log_odds[rows] + self.intercept)
+        return np.where(self.is_flagged[rows], by_line, np.minimum(by_line * (self.miss_factor or 1), 1))
 
-    @property
-    def steady_probability(self) -> Floats:
+    def steady_probability(self, rows: Selection) -> Floats:
         """By a rounded line, which neither a few more labels nor another release of a library is likely to move."""
         slope = round(self.slope / _SLOPE_STEP) * _SLOPE_STEP
-        return np.asarray(expit(slope * self.log_odds + round(self.intercept / _INTERCEPT_STEP) * _INTERCEPT_STEP))
+        intercept = round(self.intercept / _INTERCEPT_STEP) * _INTERCEPT_STEP
+        return np.asarray(expit(slope * self.log_odds[rows] + intercept))
 
 
 def odds_of(candidates: Candidates, class_index: int, asked: Bools, teaches: Bools) -> ClassOdds:
@@ -48,28 +48,38 @@ def odds_of(candidates: Candidates, class_index: int, asked: Bools, teaches: Boo
     is_flagged, is_case, weight = rows.predicted == index, rows.label == index, candidates.label_weight
     log_odds, name = _log_odds(rows, index, asked), candidates.model.classes[class_index]
     unflagged = teaches & ~is_flagged
-    if 2 * weight[unflagged & is_case].sum() > weight[unflagged].sum():  # these are reports of misses, not reviews
-        teaches = teaches & is_flagged
-    slope, intercept = _line(log_odds[teaches], is_case[teaches], weight[teaches])
-    odds, unflagged = ClassOdds(name, is_flagged, is_case, log_odds, slope, intercept), teaches & ~is_flagged
-    if not unflagged.any():
+    misses, total = weight[unflagged & is_case].sum(), weight.sum(where=unflagged)
+    has_only_reports = 2 * misses > total  # of misses, and no reviews
+    teaches = teaches & is_flagged if has_only_reports else teaches
+    weights = weight[teaches] if "label_weight" in candidates.columns else None
+    odds = ClassOdds(name, is_flagged, is_case, log_odds, *_line(log_odds[teaches], is_case[teaches], weights))
+    if has_only_reports or not unflagged.any():
         return odds
-    one = weight[unflagged].mean()  # keeps a few reviews without a miss from promising that there are none
-    seen, expected = (weight[unflagged] @ cases[unflagged] + one for cases in (is_case, odds.probability))
-    return replace(odds, miss_factor=seen / expected)
+    expected = sum(in_pieces(lambda some: (weight[some] * unflagged[some]) @ odds.probability(some), len(rows)))
+    one = total / np.count_nonzero(unflagged)  # so that a few reviews without a miss do not promise that there are none
+    return replace(odds, miss_factor=(misses + one) / (expected + one))
 
 
-def _line(log_odds: Floats, is_case: Bools, weight: Floats) -> tuple[float, float]:
+def _line(log_odds: Floats, is_case: Bools, weight: Floats | None) -> tuple[float, float]:
     """Slope and intercept. With too few labels, the model is taken at its word."""
-    if min(is_case.sum(), (~is_case).sum()) < _FEWEST_CASES or not np.ptp(log_odds):
+    if min(np.count_nonzero(is_case), np.count_nonzero(~is_case)) < _FEWEST_CASES or not np.ptp(log_odds):
         return 1.0, 0.0
-    fit = fit_platt(thin(ScoreTables.from_rows(Runs.of_sizes([len(weight)]), expit(log_odds), is_case, weight)), 1)
+
+    def entries(some: slice) -> Floats:
+        score, weights = expit(log_odds[some]), None if weight is None else weight[some]
+        table = thin(ScoreTables.from_rows(Runs.of_sizes([len(score)]), score, is_case[some], weights))
+        return np.stack((table.score, table.positives, table.negatives))
+
+    every = np.hstack(in_pieces(entries, len(log_odds)))
+    fit = fit_platt(thin(ScoreTables.from_entries(Runs.of_sizes([every.shape[1]]), *every)), 1)
     return (fit["slope"], fit["intercept"]) if fit["slope"] > 0 else (0.0, logit(np.average(is_case, weights=weight)))
 
 
-def worth_of_a_review(classes: list[ClassOdds], asked: Bools) -> Floats:
+def worth_of_a_review(classes: list[ClassOdds], asked: Bools, pool: Ints) -> Floats:
     """For one class, the square root of its probability. Of several, a rare class's case is worth more."""
-    squares = sum(one.steady_probability / expit(one.log_odds[asked]).sum() ** 2 for one in classes)
+    if len(classes) == 1:
+        return np.asarray(np.sqrt(classes[0].steady_probability(pool)))
+    squares = sum(one.steady_probability(pool) / expit(one.log_odds[asked]).sum() ** 2 for one in classes)
     return np.asarray(np.sqrt(squares))
 
 
@@ -87,4 +97,5 @@ def _log_odds(rows: Rows, index: int, asked: Bools) -> Floats:
         return np.asarray(logit(ranks / (len(ordered) + 1)) + logit(flagged_share))
     if rows.scoring is Scoring.CONFIDENCE:
         score = np.where(is_flagged, score, (1 - score) / (rows.classes - 1))
-    return np.asarray(logit(np.clip(score, _CLIP, 1 - _CLIP)))
+    clipped = np.clip(score, _CLIP, 1 - _CLIP)
+    return np.asarray(logit(clipped, out=clipped))

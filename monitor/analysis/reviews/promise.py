@@ -7,9 +7,10 @@ import numpy as np
 from monitor.analysis.reviews.candidates import Candidates
 from monitor.analysis.reviews.drawing import Draw
 from monitor.analysis.reviews.odds import ClassOdds
+from monitor.analysis.threads import in_pieces
 from monitor.stats.counts import weight_of_a_miss
 from monitor.stats.intervals import proportion_interval
-from monitor.tables import Floats
+from monitor.tables import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -24,20 +25,29 @@ class Promise:
 
 def promise_of(candidates: Candidates, drawn: Draw, odds: ClassOdds) -> Promise:
     """For the time from the pool's first row to its last."""
-    time = candidates.time
-    is_known = candidates.is_labelled & (time >= time[drawn.pool[0]]) & (time <= time[drawn.pool[-1]])
-    is_known[drawn.pool] = False
-    # What each row is expected to add, and what it weighs if it gets a label.
-    size, label_weight = candidates.own_weight * candidates.label_weight * is_known, candidates.label_weight.copy()
-    size[drawn.pool], label_weight[drawn.pool] = candidates.own_weight[drawn.pool], 1 / drawn.chance
-    weight = candidates.own_weight * label_weight
-    cases = size * np.where(is_known, odds.is_case, odds.probability)
+    time, pool = candidates.time, drawn.pool
+    is_known = candidates.is_labelled & (time >= time[pool[0]]) & (time <= time[pool[-1]])
+    is_known[pool] = False
+    known, own = np.flatnonzero(is_known), candidates.own_weight
 
-    def sums(part: Floats) -> tuple[Floats, Floats]:
-        return np.array([part.sum()]), np.array([part @ weight])
+    def sums(rows: Ints, size: Floats, weight: Floats, is_case: Floats | Bools) -> Floats:
+        """`size` is what each row is expected to add, and `weight` what it weighs if it gets a label."""
+        cases, is_flagged = size * is_case, odds.is_flagged[rows]
+        parts = np.stack((cases * is_flagged, cases * ~is_flagged, (size - cases) * ~is_flagged))
+        return np.column_stack((parts.sum(axis=1), parts @ weight))
 
-    (caught, caught_squares), (missed, missed_squares) = sums(cases * odds.is_flagged), sums(cases * ~odds.is_flagged)
-    passed, passed_squares = sums((size - cases) * ~odds.is_flagged)
+    def of_known(some: slice) -> Floats:
+        rows = known[some]
+        size = own[rows] * candidates.label_weight[rows]
+        # The rows that are not held have their own labels, so an ordinary label does not stand for them.
+        return sums(rows, size, size * np.where(candidates.is_review[rows], 1, candidates.share), odds.is_case[rows])
+
+    def of_pool(some: slice) -> Floats:
+        rows = pool[some]
+        return sums(rows, own[rows], own[rows] / drawn.chance[some], odds.probability(rows))
+
+    every = np.sum([*in_pieces(of_known, len(known)), *in_pieces(of_pool, len(pool))], axis=0)[..., None]
+    (caught, caught_squares), (missed, missed_squares), (passed, passed_squares) = every
     of_a_miss = weight_of_a_miss(missed, missed_squares, passed_squares / np.maximum(passed, 1e-300))
     total = np.maximum(caught + missed, 1e-300)
     effective = total / np.fmax(of_a_miss, np.maximum(caught_squares + missed_squares, 1e-300) / total)

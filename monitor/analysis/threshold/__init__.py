@@ -3,17 +3,21 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from monitor.analysis.asking import period_of
 from monitor.analysis.config_change import ConfigChange, entry_json, written_time
-from monitor.analysis.decisions import cases_to_decide
+from monitor.analysis.decisions import columns_to_decide
 from monitor.analysis.finding import CannotAnalyse, Finding, Scope, Status
 from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.sample import class_note
+from monitor.analysis.sampling import warn_of_sampling
 from monitor.analysis.threshold import evidence, words
 from monitor.analysis.threshold.choice import Chooser, Tried, choose
 from monitor.analysis.threshold.search import Search
 from monitor.errors import InputError, suggest
 from monitor.tables import Scoring
 from monitor.windows import rfc3339
+
+_SCALED_COUNTS = "Flags, misses and costs are scaled up to all rows. Other counts are those of the sample."
 
 
 def analyse(inquiry: Inquiry, by: str | None = None) -> Finding:
@@ -25,8 +29,10 @@ def analyse(inquiry: Inquiry, by: str | None = None) -> Finding:
         raise InputError(f"--by: add {by!r} to the `segments` of {model.name} first. {suggest(by, model.segments)}")
     if by is not None and not (model.floors or any(entry.segment == by for entry in model.segment_floors)):
         raise InputError(f"--by sets each value's threshold by its floors, and {model.name} has none for {by!r}.")
-    cases = cases_to_decide(inquiry, None if by else scope.start, scope.end)
-    return inquiry.with_caveats(_finding(*choose(inquiry, cases, by), by), cases)
+    cases = inquiry.cases(columns_to_decide(model), period_of(replace(scope, start=None) if by else scope))
+    chooser, advised = choose(inquiry, cases, by)
+    finding = warn_of_sampling(_finding(chooser, advised, by), chooser.goal.sample, counts=_SCALED_COUNTS)
+    return inquiry.with_caveats(finding, cases)
 
 
 def _finding(chooser: Chooser, advised: Tried | None, by: str | None) -> Finding:

@@ -18,7 +18,8 @@ from monitor.wording import metric_name
 Figures = dict[str, Any]
 
 _SHARES = ("recall", "precision", "f1")
-_SHOWN = (*_SHARES, "specificity", "predicted_share", "flagged", "missed", "false_alarms")
+_SHOWN = (*_SHARES, "specificity", "predicted_share")
+_COUNTS = ("flagged", "missed", "false_alarms")
 _CHART_POINTS = 200
 
 
@@ -27,11 +28,13 @@ def outcome(goal: Goal, predicted: Ints, *, later: bool) -> Figures:
     sample, costs, cut = goal.later if later else goal.earlier, goal.costs, len(goal.earlier)
     flagged = (predicted[cut:] if later else predicted[:cut]) == goal.measured
     measured = ClassMetrics.of(against_rest(sample.rows, goal.measured, flagged))
-    errors = (measured["missed"], measured["false_alarms"])
+    counts = {name: measured[name] / sample.cases.share for name in _COUNTS}
+    errors = (counts["missed"], counts["false_alarms"])
     misses, alarms = errors if goal.measured == goal.scored else errors[::-1]
     return {
         **sample.extent(),
         **measured.json(*_SHOWN),
+        **counts,
         "recall_interval": list(map(plain, measured.intervals["recall"])),
         "cost": costs and costs.false_negative * misses + costs.false_positive * alarms,
     }
@@ -39,7 +42,7 @@ def outcome(goal: Goal, predicted: Ints, *, later: bool) -> Figures:
 
 def figures_at(search: Search, step: int, parts: list[int]) -> Figures:
     counts = search.counts(search.goal.measured, parts)
-    flagged = float(counts.true_positive[step] + counts.false_positive[step])
+    flagged = float(counts.true_positive[step] + counts.false_positive[step]) / search.goal.sample.cases.share
     return {metric: plain(counts.value(metric)[step]) for metric in _SHARES} | {"flagged": flagged}
 
 

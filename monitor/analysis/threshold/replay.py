@@ -101,7 +101,9 @@ class ThresholdReplay:
         whole = fresh.unsegmented()
         known = self._own(stored.windows).starting_between(EARLIEST, self.span.end)
         same = np.minimum(known.start.searchsorted(whole.start), len(known) - 1)
-        whole = whole.replace(rejected_cases=known.rejected_cases[same])
+        whole = whole.replace(
+            rejected_cases=np.ceil(known.rejected_cases[same] * self.sample.cases.share).astype(np.int64)
+        )
         windows = Windows.concat([known.where(~np.isin(known.start, whole.start)), whole]).by_start()
         segments = [fresh.segmented()]
         if model.segment_floors:

@@ -1,7 +1,7 @@
 """The columns that have no role in the config, and that an analysis reads all the same."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from monitor.config import Model, SourceConfig
 from monitor.config.values import NO_NAME, is_no_value
-from monitor.engine.query import Query
 from monitor.errors import InputError
 from monitor.refresh.cases.texts import Column, Texts
 from monitor.sources.casts.columns import nearest
@@ -19,6 +18,8 @@ from monitor.sources.kinds import all_of, source_of
 from monitor.sources.relation import Request
 from monitor.sources.source import Portion
 from monitor.sources.storage.archive import Archived
+from monitor.tables import Objects
+from monitor.windows import NO_TIME
 
 _NESTED = re.compile(r"\]$|^(STRUCT|MAP|UNION|BLOB|VARIANT|GEOMETRY)")
 
@@ -36,9 +37,9 @@ def column_names(model: Model, source: SourceConfig, place: str) -> list[str]:
     return [name for name, kind in types.items() if not (_NESTED.search(kind) or numbers_rows(name))]
 
 
-def refuse_unusable(model: Model, query: Query, extras: Sequence[str]) -> None:
+def refuse_unusable(model: Model, types: Mapping[str, str], extras: Sequence[str]) -> None:
     for index, name in enumerate(extras):
-        kind = query.predictions.types.get(f"extra_{index}")
+        kind = types.get(f"extra_{index}")
         if kind is None and name not in model.inputs:
             hint = nearest(name, column_names(model, model.predictions, "predictions"))
             raise InputError(f"models.{model.name}.predictions: there is no column {name!r}.", hint)
@@ -48,28 +49,17 @@ def refuse_unusable(model: Model, query: Query, extras: Sequence[str]) -> None:
             )
 
 
-def as_column(fetched: NDArray[Any]) -> Column:
-    """From some rows of an extra column, with NULL masked."""
-    if fetched.dtype.kind in "iuf":
-        return np.ma.filled(fetched.astype(np.float64), np.nan)
-    if fetched.dtype.kind == "M":
-        return np.ma.filled(fetched.astype("datetime64[us]"), np.datetime64("NaT"))
+def as_column(held: NDArray[Any], texts: Objects | None) -> Column:
+    """From an extra column as the engine gives it: codes for `texts`, floats, or else microseconds."""
+    if texts is None:
+        is_time = held.dtype.kind != "f"
+        return np.where(held == NO_TIME, np.datetime64("NaT"), held.view("datetime64[us]")) if is_time else held
     import pandas as pd
 
-    codes, values = pd.factorize(np.ma.getdata(fetched))
-    codes[np.ma.getmaskarray(fetched)] = -1
-    texts = (str(value).strip() for value in values)
-    return Texts.of([*(None if one in NO_NAME else one for one in texts), None], codes)
-
-
-def with_numbers_read(column: Column) -> Column:
-    """Text files give every column as text. Codes such as 007 stay text."""
-    if not isinstance(column, Texts):
-        return column
-    import pandas as pd
-
-    text = pd.Series(column.values, dtype=object)
-    numbers = pd.to_numeric(text, errors="coerce").to_numpy(np.float64)
-    others = text[~np.isfinite(numbers)].dropna()
-    is_numeric = all(map(is_no_value, others)) and not text.str.match("0[0-9]", na=False).any()
-    return numbers[column.codes] if is_numeric else column
+    tidied = Texts.of([None if (text := one.strip()) in NO_NAME else text for one in texts.tolist()])
+    # Text files give every column as text. Codes such as 007 stay text.
+    values = pd.Series(tidied.values, dtype=object)
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(np.float64)
+    others = values[~np.isfinite(numbers)].dropna()
+    is_numeric = all(map(is_no_value, others)) and not values.str.match("0[0-9]", na=False).any()
+    return numbers[tidied.codes][held] if is_numeric else tidied[held]

@@ -1,80 +1,88 @@
 """Holds a read's rows in memory, by time. Of a log that is too large for that, it holds a random sample.
 
 Every id has the same chance, so no row needs a weight and every rate is unbiased. Keeping all cases and weighing the
-other rows would gain nothing: the intervals must allow that a row with such a weight may be a miss.
+other rows would gain little: the intervals would have to allow that a row with such a weight is a miss.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from monitor.engine.query import Query
-from monitor.refresh.cases.texts import Texts, joined
-from monitor.rowstore.keys import NO_ID
-from monitor.tables import Bools, Ints
-
-Held = dict[str, Any]  # the columns of `Query.rows`, each an array or `Texts`
+from monitor.engine.keys import NO_ID
+from monitor.engine.runner import row_count, take
+from monitor.tables import Columns
 
 MEMORY = 1_500_000_000  # bytes, for the rows and the work on them
 _BYTES_OF_A_ROW, _BYTES_OF_A_SCORE, _BYTES_OF_AN_EXTRA = 110, 20, 16
+_ROOM_FOR_CHANCE = 1.05
 
 
-def share_that_fits(query: Query, rows: int) -> float:
-    """Whether a log is sampled does not depend on its extra columns, so that all analyses agree on that."""
-    size = _BYTES_OF_A_ROW + _BYTES_OF_A_SCORE * len(query.aliases("score_"))
-    if rows * size <= MEMORY:
-        return 1
-    return MEMORY / (rows * (size + _BYTES_OF_AN_EXTRA * len(query.aliases("extra_"))))
+def share_that_fits(aliases: Collection[str], rows: int) -> float:
+    """Extra columns make a sample smaller, but never call for one, so all analyses agree on whether a log fits."""
+    scores, extras = (sum(alias.startswith(family) for alias in aliases) for family in ("score_", "extra_"))
+    size = _BYTES_OF_A_ROW + _BYTES_OF_A_SCORE * scores
+    return 1 if rows * size <= MEMORY else MEMORY / (rows * (size + _BYTES_OF_AN_EXTRA * extras))
 
 
-def sampled(rows: Held, share: float) -> Held:
-    """The same rows on every run, with an id's versions and retries together."""
+def sampled_by_time(rows: Columns, share: float) -> Columns:
+    """The same rows on every run. An id's versions and retries stay together."""
     if share == 1:
+        return by_time(rows)
+    if "key" in rows:
+        # By the low bits. `sample` draws reviews by the high ones, and those must not be likelier than other rows.
+        is_drawn = rows["key"].astype(np.uint32) < int(share * 2**32)
+        rows = take(rows, np.flatnonzero(is_drawn | (rows["key"] == NO_ID)))
+    rows = by_time(rows)
+    has_no_id = rows["key"] == NO_ID if "key" in rows else np.ones(row_count(rows), bool)
+    if not has_no_id.any():
         return rows
-    keys = rows.get("id_0")
-    if keys is None or (keys == NO_ID).any():
-        rows = by_time(rows)
-        drawn = np.random.default_rng([len(rows["time"]), abs(int(rows["time"][0]))]).random(len(rows["time"])) < share
-        if keys is not None:
-            drawn = np.where(rows["id_0"] == NO_ID, drawn, _is_drawn(rows["id_0"], share))
-    else:
-        drawn = _is_drawn(keys, share)
-    return taken(rows, np.flatnonzero(drawn))
+    lot = np.random.default_rng(abs(int(rows["time"][0]))).random(row_count(rows))
+    return take(rows, np.flatnonzero(~has_no_id | (lot < share)))
 
 
-def _is_drawn(keys: Ints, share: float) -> Bools:
-    """By the low bits. `sample` draws reviews by the high ones, and those must not be likelier than other rows."""
-    return keys.astype(np.uint32) < int(share * 2**32)
-
-
-def taken(rows: Mapping[str, Any], selection: Any) -> Held:
-    return {name: column[selection] for name, column in rows.items()}
-
-
-def together(parts: Iterable[Held]) -> Held:
-    """End to end. It empties the parts as it goes, so that no row is held twice."""
-    parts = list(parts)
-    if len(parts) == 1:
-        return parts[0]
-    return {name: joined([part.pop(name) for part in parts]) for name in list(parts[0])}
-
-
-def by_time(rows: Held) -> Held:
-    time = rows["time"]
+def by_time(rows: Columns) -> Columns:
+    """A join returns rows in no fixed order, so those of one instant are put in one, and results repeat exactly."""
+    time, order = rows["time"], None
     if descents := np.count_nonzero(time[1:] < time[:-1]):
         order = np.argsort(time, kind="stable" if descents < len(time) / 100 else "quicksort")
-        rows = {name: rows.pop(name)[order] for name in list(rows)}
-        time = rows["time"]
-    # A join returns rows in no fixed order, so those of one instant are put in one, and results repeat exactly.
-    is_tied = np.append(time[1:] == time[:-1], False)
-    is_tied[1:] |= is_tied[:-1]
-    if not len(tied := np.flatnonzero(is_tied)):
-        return rows
-    names = [name for name in rows if name.startswith(("version", "segment_"))] + ["mark", "label", "predicted"]
-    if "id_0" not in rows or (rows["id_0"][tied] == NO_ID).any():
-        names += [name for name in rows if name.startswith("score_")]
-    keys = taken({name: rows[name] for name in (*names, "id_0", "time") if name in rows}, tied).values()
-    order = np.arange(len(time))
-    order[tied] = tied[np.lexsort([key.codes if isinstance(key, Texts) else key for key in keys])]
-    return {name: rows.pop(name)[order] for name in list(rows)}
+        time = time[order]
+    is_tied = np.zeros(len(time), bool)
+    is_tied[1:] = time[1:] == time[:-1]
+    is_tied[:-1] |= is_tied[1:]
+    if is_tied.any():
+        order = np.arange(len(time)) if order is None else order
+        tied = order[is_tied]
+        names = [name for name in rows if name.startswith(("version", "segment_"))] + ["mark", "label", "predicted"]
+        if "key" not in rows or (rows["key"][tied] == NO_ID).any():
+            names += [name for name in rows if name.startswith("score_")]
+        order[is_tied] = tied[np.lexsort([rows[name][tied] for name in (*names, "key", "time") if name in rows])]
+    return rows if order is None else take(rows, order)
+
+
+class Pile:
+    """Rows end to end, each copied once. Joining a list of them at the end would hold them all twice."""
+
+    def __init__(self, expected: float = 0) -> None:
+        self._room, self._count = round(expected * _ROOM_FOR_CHANCE), 0
+        self._columns: dict[str, NDArray[Any]] = {}
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def columns(self) -> Columns:
+        """Empty if nothing was ever added."""
+        return take(self._columns, slice(self._count))
+
+    def add(self, rows: Columns) -> None:
+        first, self._count = self._count, self._count + row_count(rows)
+        if self._count > self._room:
+            self._room = 2 * self._count
+        for name, column in rows.items():
+            held = self._columns.get(name, column[:0])
+            if name not in self._columns or len(held) < self._room:
+                self._columns[name] = np.empty(self._room, column.dtype)
+                self._columns[name][:first] = held[:first]
+            self._columns[name][first : self._count] = column

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from monitor.engine.keys import Keys
 from monitor.refresh.cases.texts import Column, Texts, joined
-from monitor.rowstore.keys import Keys
 from monitor.tables import Bools, Rows, Selection
 
 
@@ -35,7 +35,7 @@ class Cases:
             joined([part.keys for part in parts]),
             {name: joined([part.columns[name] for part in parts]) for name in parts[0].columns},
             parts[0].has_output,
-            joined([part.set_aside for part in parts]),
+            None if all(part.set_aside is None for part in parts) else ~joined([part.live for part in parts]),
             share=parts[0].share,
         )
 

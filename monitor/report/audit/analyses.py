@@ -7,7 +7,9 @@ from monitor.analysis.explain.columns import columns_to_read
 from monitor.analysis.finding import Finding, Scope
 from monitor.analysis.inputs import feature_columns
 from monitor.analysis.inquiry import Inquiry
+from monitor.config import Model
 from monitor.errors import InputError
+from monitor.refresh.cases.scan import SpareScan
 from monitor.refresh.snapshot import ModelResult
 from monitor.refresh.verdicts import verdict
 from monitor.windows import EARLIEST
@@ -17,7 +19,7 @@ from monitor.wording import capitalised
 def _explain(inquiry: Inquiry) -> Finding:
     """An audit is of a period, so what went wrong in it counts even if it is over."""
     start = EARLIEST if inquiry.asked.start is None else inquiry.asked.start
-    return explain.analyse(replace(inquiry, asked=replace(inquiry.asked, start=start)))
+    return explain.analyse(replace(inquiry, asked=replace(inquiry.asked, start=start)), lists_rows=False)
 
 
 def _compare(inquiry: Inquiry) -> Finding:
@@ -35,10 +37,14 @@ _SECTIONS = (
 )
 
 
-def every_finding(result: ModelResult, scope: Scope) -> list[Finding]:
+def columns_of_an_audit(model: Model) -> list[str]:
+    return list(dict.fromkeys([*feature_columns(model), *columns_to_read(model)]))
+
+
+def every_finding(result: ModelResult, scope: Scope, scan: SpareScan) -> list[Finding]:
     """From one read, and not yet `under_verdict`. An analysis that cannot run gives an `unknown` finding."""
-    columns = [*feature_columns(result.config), *columns_to_read(result.config, ())]
-    inquiry = Inquiry(result, scope, dates_by_the_data=True).reading_once(list(dict.fromkeys(columns)))
+    inquiry = Inquiry(result, scope, dates_by_the_data=True, spare_scan=scan)
+    inquiry = inquiry.reading_once(columns_of_an_audit(result.config))
     findings = []
     for kind, title, analyse in _SECTIONS:
         try:

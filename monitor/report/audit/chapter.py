@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from monitor.analysis.finding import Finding, ReportTable
+from monitor.analysis.sampling import sampling_note
 from monitor.analysis.stability import Stability, never_caught, stability
 from monitor.refresh.period import at_the_end_of, with_rejections_of
 from monitor.refresh.quality import RECENT
@@ -222,6 +223,8 @@ def _caveats(evidence: AuditData, at_end: ModelResult) -> list[str]:
         caveats.append(f"Rejected in the whole source: {rejected}. That affects {share} of this period's rows.")
     if unmatched := result.quality.unmatched_outcomes:
         caveats.append(f"In the whole source, no prediction matches {plural(unmatched, 'outcome')}.")
+    if sampled := max((finding.data.get("sampled_share", 0) for finding in evidence.analyses), default=0):
+        caveats.append(f"{sections}. {sampling_note(sampled)} The conclusion and all other sections rest on every row.")
     if len(kept := windows.take(windows.kept)):
         caveats.append(
             f"The source has expired rows or labels of {plural(len(kept), 'window')}, "

@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from monitor.analysis.finding import Finding, Scope
+from monitor.analysis.inputs import columns_ahead
 from monitor.config import Model
 from monitor.engine.time_index import first_settled
 from monitor.errors import InputError
+from monitor.refresh.cases.scan import SpareScan, refresh_with_scan
 from monitor.refresh.evaluation import conclude
 from monitor.refresh.period import within
 from monitor.refresh.refresher import Refresher
 from monitor.refresh.snapshot import ModelResult
-from monitor.report.audit.analyses import every_finding
+from monitor.report.audit.analyses import columns_of_an_audit, every_finding
 from monitor.results import Event, Health, Record
 from monitor.store.reader import ModelState
 from monitor.tables import Windows
@@ -68,7 +70,10 @@ def gather(model: Model, stored: ModelState | None, period: AuditPeriod, warn: C
     now = period.now
     record = _as_of(model, stored.record, now) if stored and stored.record else None
     try:
-        update = Refresher(model, record).refresh(now)
+        if record is None:
+            update, scan = refresh_with_scan(model, now, columns_ahead(model, columns_of_an_audit))
+        else:  # it reads only what has changed since, which would not do for the analyses
+            update, scan = Refresher(model, record).refresh(now), SpareScan()
     except InputError as error:
         if record is None:
             raise
@@ -77,7 +82,7 @@ def gather(model: Model, stored: ModelState | None, period: AuditPeriod, warn: C
     else:
         for warning in update.warnings:
             warn(warning)
-        result, analyses = update.result, _analyses(update.result, period)
+        result, analyses = update.result, _analyses(update.result, period, scan)
     events = [event for event in stored.events if event.time <= now] if stored and stored.events else None
     return AuditData(period, result, events, analyses)
 
@@ -96,11 +101,11 @@ def _as_of(model: Model, record: Record, now: int) -> Record:
     return replace(record, as_of=now, quality=replace(quality, outage=None), checkpoint=None)
 
 
-def _analyses(result: ModelResult, period: AuditPeriod) -> list[Finding]:
+def _analyses(result: ModelResult, period: AuditPeriod, scan: SpareScan) -> list[Finding]:
     start, end = result.config.calendar.windows_starting_in(period.bounds)
     scope = Scope(start=None if period.start is None else start, end=None if period.end is None else end)
     try:
-        return every_finding(result, scope)
+        return every_finding(result, scope, scan)
     except InputError as error:  # the rows could not be read a second time; the windows still tell their part
         title = "The sections that need rows"
         return [Finding(kind="rows", model=result.name, title=title, status="unknown", verdict=error.summary)]

@@ -45,7 +45,8 @@ def row_section(finding: Finding, evidence: AuditData, at_end: ModelResult, outc
         if finding.kind == "threshold" and finding.config and _is_over(evidence):
             finding = replace(finding, advice=(_FAULT_IS_OVER,), config="")
         return replace(finding, status=held.status)
-    if finding.kind != "leakage" and finding.data:  # without data it could not run
+    is_open = finding.status == "unknown" and "sampled_share" in finding.data  # more rows might have found something
+    if finding.kind != "leakage" and finding.data and not is_open:  # without data it could not run
         finding = replace(_calm(finding, evidence), status="fine")
     return (
         _in_doubt(finding, "there is too little evidence")
