@@ -13,8 +13,8 @@ from monitor.analysis.sample import Sample
 from monitor.analysis.shadow_caveats import refuse_if_never_answered, warn_of_unanswered_rows
 from monitor.analysis.versions import version_in_breach
 from monitor.config import Model
-from monitor.refresh.cases import Cases, case_reader, cases_in
-from monitor.refresh.cases.scan import SpareScan, refresh_with_scan
+from monitor.refresh.cases import Cases, cases_in
+from monitor.refresh.cases.scan import Scan, SpareScan, refresh_with_scan
 from monitor.refresh.period import at_the_end_of, with_rejections_of, within
 from monitor.refresh.quality import RECENT
 from monitor.refresh.snapshot import ModelResult
@@ -71,9 +71,9 @@ class Inquiry:
         model, result = self.result.config, self.result
         if self.shared_read:
             return self.shared_read
-        if scan := self.spare_scan.take(model, columns):
-            return cases_in(scan, period, columns, self.warn)
-        return case_reader(model, result.as_of, period, columns, self.warn, result.versions[0].stalls)
+        scan = self.spare_scan.take(model, columns)
+        scan = scan or Scan.of_sources(model, result.as_of, columns, self.warn, result.versions[0].stalls)
+        return cases_in(scan, period, columns, self.warn)
 
     def cases(self, columns: Sequence[str] = (), period: Span = ALL_TIME) -> Cases:
         """The live rows, and all those of the version in scope."""

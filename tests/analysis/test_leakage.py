@@ -2,8 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from monitor.analysis import leakage
+from monitor.config import Frame
 from monitor.errors import InputError
 from monitor.windows import DAY
+from tests.analysis.advising import inquiry_into
 from tests.analysis.synthetic import LEAKS, leak_sets, leaks_found, plant
 
 FEATURES = ["region", "channel", "device", "amount", "age", "tenure", "visits"]
@@ -56,6 +59,16 @@ def test_row_numbers_and_unnamed_ids_do_not_hide_copies():
         name: frame.assign(row=frame.index * 1.0, key=name + frame.id.astype(str)) for name, frame in sets.items()
     }
     assert leaks_found(numbered).data["found"] == ["duplicate_rows"]
+
+
+def test_ids_match_between_text_and_numbers():
+    sets = plant("shared_ids", leak_sets(0), 0)
+    train, test = (
+        {"frame": Frame(frame[["id", "score", "label"]]), "id": "id"}
+        for frame in (sets["train"], sets["test"].astype({"id": str}))
+    )
+    inquiry = inquiry_into(sets["live"], {"id": "id"}, baseline=test, leakage={"train": train})
+    assert leakage.analyse(inquiry).data["checks"][0]["detail"].startswith("40 of 2,000 rows")
 
 
 @pytest.mark.parametrize("values", [{0: "paid", 1: "refunded"}, {0: np.nan, 1: 1.0}])

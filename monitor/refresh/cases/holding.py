@@ -15,7 +15,7 @@ from monitor.engine.runner import row_count, take
 from monitor.tables import Columns
 
 MEMORY = 1_500_000_000  # bytes, for the rows and the work on them
-_BYTES_OF_A_ROW, _BYTES_OF_A_SCORE, _BYTES_OF_AN_EXTRA = 110, 20, 16
+_BYTES_OF_A_ROW, _BYTES_OF_A_SCORE, _BYTES_OF_AN_EXTRA = 105, 20, 16
 _ROOM_FOR_CHANCE = 1.05
 
 

@@ -22,7 +22,6 @@ from monitor.refresh.cases.holding import Pile, sampled_by_time, share_that_fits
 from monitor.refresh.cases.scan import Scan, extras_among
 from monitor.refresh.cases.table import Cases
 from monitor.refresh.cases.texts import Column, Texts
-from monitor.results import LabelStall
 from monitor.stats.ragged import Runs
 from monitor.tables import Bools, Columns, Ints
 from monitor.windows import ALL_TIME, EARLIEST, NO_TIME, Span
@@ -31,19 +30,14 @@ from monitor.wording import percent
 _Warn = Callable[[str], object] | None
 
 
-def case_reader(
-    model: Model,
-    now: int,
-    period: Span = ALL_TIME,
-    columns: Sequence[str] = (),
-    warn: _Warn = None,
-    stalls: Sequence[LabelStall] = (),
+def case_reader(model: Model, now: int, columns: Sequence[str] = (), warn: _Warn = None) -> Callable[[Model], Cases]:
+    """All `cases_in` the sources, however many, with their labels as of `now`."""
+    return cases_in(Scan.of_sources(model, now, columns, warn, ()), ALL_TIME, columns, warn, may_sample=False)
+
+
+def cases_in(
+    scan: Scan, period: Span, columns: Sequence[str], warn: _Warn, *, may_sample: bool = True
 ) -> Callable[[Model], Cases]:
-    """`cases_in` the sources, with their labels as of `now`."""
-    return cases_in(Scan.of_sources(model, now, columns, warn, stalls), period, columns, warn)
-
-
-def cases_in(scan: Scan, period: Span, columns: Sequence[str], warn: _Warn) -> Callable[[Model], Cases]:
     """A period's accepted predictions, as cases of the model or of any question of a multi-label one."""
     model, edge = scan.rows.model, scan.final_before
     refuse_unusable(model, scan.rows.types, scan.extras)
@@ -51,7 +45,7 @@ def cases_in(scan: Scan, period: Span, columns: Sequence[str], warn: _Warn) -> C
     plan = plan.take(slice(plan.ends.searchsorted(period.start, "right"), plan.starts.searchsorted(period.end)))
     # Whole windows, since one unlabelled row anywhere in a window may keep it from being final.
     windows = Span(int(plan.starts[0]), int(plan.ends[-1])) if len(plan.starts) else Span(period.start, period.start)
-    share = share_that_fits(scan.rows.types, scan.rows_in(windows))
+    share = share_that_fits(scan.rows.types, scan.rows_in(windows)) if may_sample else 1
     held = _Held.of(scan, windows, share, columns, plan.starts)
     if held.rejected and not held.has_accepted:
         raise InputError(f"models.{model.name}.predictions: every row was rejected. `recallwatch check` says why.")
