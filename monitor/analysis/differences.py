@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from monitor.analysis.measured import plain, summary_of
-from monitor.analysis.threads import in_blocks
+from monitor.analysis.threads import at_once, in_blocks
 from monitor.stats.metrics import Metrics, measure
 from monitor.stats.pooling import pool
 from monitor.stats.ragged import Runs, ratio
@@ -63,13 +63,19 @@ class Differences:
 
     def __init__(self, before: Rows, after: Rows, *, paired: bool) -> None:
         self._paired, sides = paired, (before, after)
-        self._whole = [
-            measure(summarise(rows, Runs.of_sizes([len(rows)])) if paired else summary_of(rows)) for rows in sides
-        ]
-        self._jackknives = [
-            [_Jackknife.of(rows, groups) for rows, groups in zip(sides, grouping, strict=True)]
-            for grouping in _groupings(before, before if paired else after)
-        ]
+
+        def whole() -> list[Metrics]:
+            return [
+                measure(summarise(rows, Runs.of_sizes([len(rows)])) if paired else summary_of(rows)) for rows in sides
+            ]
+
+        def jackknives() -> list[list[_Jackknife]]:
+            return [
+                [_Jackknife.of(rows, groups) for rows, groups in zip(sides, grouping, strict=True)]
+                for grouping in _groupings(before, before if paired else after)
+            ]
+
+        self._whole, self._jackknives = at_once(whole, jackknives)
 
     def of(self, metric: str, class_index: int | None) -> Difference:
         before, after = (float(_values(metrics, metric, class_index)[0]) for metrics in self._whole)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import betainc, chdtri, ndtri, stdtrit
 
-from monitor.analysis.matching import find_keys
 from monitor.analysis.sample import Sample
 from monitor.analysis.unanswered import is_answered
+from monitor.engine.key_index import are_among
 from monitor.engine.keys import NO_ID
 from monitor.results import REJECTED_SHARE_LIMIT
 from monitor.tables import Bools, Ints
@@ -97,7 +97,7 @@ def unlogged_by(own: Sample, other: Sample) -> OmittedRows:
     keys = among.pick(cases.keys)
     # A row that was logged without its label leaves the comparison just the same.
     has_label = (cases.rows.label < cases.rows.classes) | ~cases.final
-    is_logged = find_keys(keys, cases.keys[cases.are_of(own.scope.version) & has_label])[0] | (keys == NO_ID)
+    is_logged = are_among(keys, cases.keys[cases.are_of(own.scope.version) & has_label]) | (keys == NO_ID)
     return OmittedRows(among, ~is_logged, _is_hit(among))
 
 

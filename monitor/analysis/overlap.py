@@ -10,8 +10,8 @@ from scipy.spatial import KDTree
 from scipy.special import bdtrc, pdtrc
 
 from monitor.analysis.features import stacked
-from monitor.analysis.matching import find_keys
 from monitor.analysis.sample import Sample
+from monitor.engine.key_index import are_among
 from monitor.refresh.cases import decoded
 from monitor.tables import Floats, Ints
 
@@ -34,7 +34,7 @@ class Overlap:
 def shared_ids(known: Sample, held: Sample) -> Overlap | None:
     if known.cases.keys is None or held.cases.keys is None:
         return None
-    count = int(find_keys(held.pick(held.cases.keys), known.pick(known.cases.keys))[0].sum())
+    count = int(are_among(held.pick(held.cases.keys), known.pick(known.cases.keys)).sum())
     return Overlap(count, len(held), count > 0)
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 from monitor.analysis.asking import period_of
 from monitor.analysis.finding import CannotAnalyse, Scope
 from monitor.analysis.lacks import Lacks
-from monitor.analysis.matching import find_keys
 from monitor.analysis.omissions import unanswered_in, unlogged_by
 from monitor.analysis.one_scale import on_one_scale
 from monitor.analysis.present_scores import score_moves
@@ -14,6 +13,7 @@ from monitor.analysis.sample import FEWEST_CASES, Sample, choose_class, is_usabl
 from monitor.analysis.unanswered import is_answered
 from monitor.analysis.versions import oldest_first
 from monitor.config import Model
+from monitor.engine.key_index import NOT_FOUND, KeyIndex
 from monitor.errors import InputError
 from monitor.refresh.cases import Cases
 from monitor.tables import Bools, Ints
@@ -202,7 +202,7 @@ def _pairs(before: Sample, after: Sample) -> tuple[Ints, Ints] | None:
     """None if too few cases are shared."""
     if (keys := after.cases.keys) is None:
         return None
-    is_shared, match = find_keys(after.pick(keys), before.pick(keys))
-    shared = after.take(is_shared)
+    match = KeyIndex(before.pick(keys)).find(after.pick(keys))
+    shared = after.take(match != NOT_FOUND)
     is_enough = len(shared) and shared.count(choose_class(after)) >= 4 * FEWEST_CASES
-    return (before.positions[match], shared.positions) if is_enough else None
+    return (before.take(match[match != NOT_FOUND]).positions, shared.positions) if is_enough else None

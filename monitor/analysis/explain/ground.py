@@ -59,11 +59,11 @@ class Ground:
             return rate.observe(self.rows, self._is_settled & self._can_show(rate))
         return rate.observe(self._thinned)
 
-    @property
+    @cached_property
     def labeled(self) -> Sample:
         return self.rows.take(self._is_labeled)
 
-    @property
+    @cached_property
     def settled(self) -> Sample:
         """Labelled rows of windows that wait for no more labels, and whose labels show misses."""
         return self.rows.take(self._is_labeled & self._is_settled & ~self._is_blind)

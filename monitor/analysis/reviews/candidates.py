@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from monitor.analysis.finding import CannotAnalyse
-from monitor.analysis.matching import find_keys
 from monitor.config import Model
 from monitor.engine.blocks import rows_of
+from monitor.engine.key_index import are_among
 from monitor.engine.keys import NO_ID, Keys
 from monitor.engine.live_rows import live_in
 from monitor.engine.opening import open_locally, whole_sources
@@ -124,6 +124,6 @@ def _once_each(rows: Columns) -> Columns:
         return rows
     is_kept = live_in(rows)
     others = np.flatnonzero(~is_kept)
-    others = others[~find_keys(rows["key"][others], rows["key"][is_kept])[0]]
+    others = others[~are_among(rows["key"][others], rows["key"][is_kept])]
     is_kept[others[np.unique(rows["key"][others], return_index=True)[1]]] = True
     return where(rows, is_kept)
