@@ -1,4 +1,4 @@
-"""The dashboards' variables, and how the names that they hold stay text in a query or a link."""
+"""The dashboards' variables, and the quoting of model and class names in queries and links."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,10 @@ def _pattern(name: str) -> str:
 
 @dataclass(frozen=True)
 class Naming:
-    """A variable's value is the name itself or, if Grafana cannot quote some name, a pattern that needs no quoting."""
+    """A variable's value is the name itself or, if Grafana cannot quote some name, a pattern that needs no quoting.
+
+    The patterns are written into the dashboard, so it must be printed again when such a name is added.
+    """
 
     names: dict[str, list[str]]  # by label
     uses_patterns: bool
@@ -71,7 +74,7 @@ class Naming:
 
 
 def data_source() -> dashboard.DatasourceVariable:
-    """Unless it starts as `default`, Grafana takes the first data source by name."""
+    """Starts as `default`. Otherwise Grafana would pick the first data source by name."""
     default = schema.VariableOption(True, "default", "default")
     return dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus").current(default)
 
@@ -90,7 +93,7 @@ def several(variable: Variable) -> Variable:
 
 
 def open_ended(variable: Variable) -> Variable:
-    """All then also takes in values that have come since the dashboard was opened, and series without the label."""
+    """Makes "All" also match values that appeared after the dashboard was opened, and series without the label."""
     return variable.all_value("(?s:.*)")
 
 
@@ -99,7 +102,7 @@ def hidden(variable: Variable) -> Variable:
 
 
 def _from_query(name: str, query: str) -> Variable:
-    """It is not asked again on zooming in, since a time range without scrapes would reset it."""
+    """The query runs only on load. Running it on zooming in to a range without scrapes would reset the variable."""
     return (
         Variable(name)
         .label(name.capitalize())
