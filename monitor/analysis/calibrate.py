@@ -19,7 +19,7 @@ from monitor.analysis.calibrators import (
     recalibrated,
 )
 from monitor.analysis.config_change import ConfigChange
-from monitor.analysis.decisions import cases_to_decide
+from monitor.analysis.decisions import columns_to_decide
 from monitor.analysis.finding import CannotAnalyse, Finding, Status
 from monitor.analysis.inquiry import Inquiry
 from monitor.analysis.mapped_thresholds import map_thresholds
@@ -28,6 +28,7 @@ from monitor.analysis.present_scores import since_calibration_stepped, since_the
 from monitor.analysis.raw_map import judge_raw_scores
 from monitor.analysis.reliability import reliability
 from monitor.analysis.sample import FEWEST_CASES, Sample, class_note, select_scores
+from monitor.analysis.sampling import warn_of_sampling
 from monitor.stats.calibration import OddsBins, OddsComparison
 from monitor.stats.scores import ScoreTables
 from monitor.stats.sketch import thin
@@ -87,7 +88,7 @@ class _Scores:
 
 
 def analyse(inquiry: Inquiry) -> Finding:
-    model, scope, cases = inquiry.model, inquiry.scope, cases_to_decide(inquiry)
+    model, scope, cases = inquiry.model, inquiry.scope, inquiry.cases(columns_to_decide(inquiry.model))
     (sample, index), baseline = select_scores(model, cases, scope, "calibrate"), inquiry.baseline(model, cases)
     is_raw = model.scoring is Scoring.RAW
     if scope.class_name is None and model.positive_index is None and not is_raw:
@@ -127,11 +128,11 @@ def analyse(inquiry: Inquiry) -> Finding:
             "reliability": [dict(zip(_CURVE_KEYS, row, strict=False)) for row in curve.rows],
         },
     )
-    return inquiry.with_caveats(finding, cases)
+    return inquiry.with_caveats(warn_of_sampling(finding, sample), cases)
 
 
 def _judge_probabilities(maps: Maps, sample: Sample, index: int, baseline: Sample | None) -> MapChoice:
-    dispersion = day_dispersion((maps.earlier, maps.later), index)
+    dispersion = day_dispersion(maps, index)
     fitted = _Scores(maps.fitted_to, maps.earlier.unit(), dispersion)
     held = _Scores(maps.tried_on, maps.later.unit(), dispersion)
     calibrators, crossed, confirmed = maps.calibrators, maps.crossed, maps.confirmed
@@ -191,19 +192,19 @@ def _judge_probabilities(maps: Maps, sample: Sample, index: int, baseline: Sampl
 
 def _harmful_since(calibrator: Calibrator, later: Sample, index: int) -> str | None:
     """The window from which on a map adds most to the log loss, if that is more than chance."""
-    rows, calendar = later.rows, later.model.calendar
-    score, is_case = rows.score(index), rows.label == index
+    time, weight, calendar = later.time, later.weight, later.model.calendar
+    score, is_case = later.score(index), later.label == index
     before, after = (
         np.log(np.where(is_case, one, 1 - one).clip(_LEAST_CHANCE)) for one in (score, apply(calibrator, score))
     )
-    harm = ((before - after) * (1 if rows.weight is None else rows.weight))[::-1].cumsum()[::-1] / later.unit()
-    start = calendar.window_of(int(rows.time[harm.argmax()]))[0]
-    return calendar.label(start) if harm[rows.time.searchsorted(start)] > _EVIDENCE / 2 else None
+    harm = ((before - after) * (1 if weight is None else weight))[::-1].cumsum()[::-1] / later.unit()
+    start = calendar.window_of(int(time[harm.argmax()]))[0]
+    return calendar.label(start) if harm[time.searchsorted(start)] > _EVIDENCE / 2 else None
 
 
 def _least_calibrated(sample: Sample, otherwise: int) -> int:
     glance = sample.take(slice(None, None, len(sample) * len(sample.model.classes) // _GLANCE + 1))
-    scored = {index: glance.scored_for(index) for index in np.unique(glance.rows.label).tolist()}
+    scored = {index: glance.scored_for(index) for index in np.unique(glance.label).tolist()}
     faults = {
         index: _Scores.of(own, index).miscalibration()
         for index, own in scored.items()

@@ -1,25 +1,20 @@
 """What thresholds make of rows in memory, by the rules that `engine.decisions` writes as SQL."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from monitor.analysis.inquiry import Inquiry
 from monitor.config import Model, Threshold
 from monitor.config.values import segment_value
-from monitor.refresh.cases import Cases
+from monitor.refresh.cases import Cases, Column, Texts
 from monitor.tables import Bools, Floats, Ints, Rows
 
 Cuts = Floats | float  # thresholds on the inner scale, where higher is likelier. NaN: the row has none.
 
 
-def cases_to_decide(inquiry: Inquiry, start: int | None = None, end: int | None = None) -> Cases:
-    """With the columns that thresholds name, which a shared read may lack."""
-    columns = [name for name in inquiry.model.threshold_columns if name not in inquiry.model.segments]
-    return (replace(inquiry, shared_read=None) if columns else inquiry).cases(columns, start, end)
+def columns_to_decide(model: Model) -> Sequence[str]:
+    """Those that thresholds name."""
+    return model.threshold_columns
 
 
 def in_force(entries: Sequence[Threshold], time: int) -> list[Threshold]:
@@ -42,11 +37,11 @@ def applies_to(entry: Threshold, cases: Cases) -> Bools:
     return applies
 
 
-def _is_among(column: NDArray[Any], names: Sequence[str]) -> Bools:
-    import pandas as pd
-
-    codes, values = pd.factorize(column, use_na_sentinel=False)
-    return np.isin(codes, [at for at, value in enumerate(values) if {value, segment_value(str(value))} & set(names)])
+def _is_among(column: Column, names: Sequence[str]) -> Bools:
+    values, codes = (
+        (column.values, column.codes) if isinstance(column, Texts) else np.unique(column, return_inverse=True)
+    )
+    return np.array([not {value, segment_value(str(value))}.isdisjoint(names) for value in values], bool)[codes]
 
 
 def cuts_of(model: Model, entries: Sequence[Threshold], cases: Cases) -> dict[int, Cuts]:
