@@ -19,6 +19,7 @@ _SETTINGS = {
     "autoinstall_known_extensions": "false",
     "autoload_known_extensions": "false",
     "python_enable_replacements": "false",
+    "checkpoint_threshold": "1000TB",  # a checkpoint would compress tables that are about to be read once and dropped
 }
 interruptible: set[Callable[[], None]] = set()  # how to stop each read in progress
 

@@ -2,10 +2,11 @@
 
 import re
 import shutil
+import uuid
 
 import pytest
 
-from monitor.errors import SourceError
+from monitor.errors import InputError, SourceError
 from tests.engines.reading import read
 from tests.servers import PgBouncer, wait_until
 from tests.servers.certificates import Authority
@@ -65,3 +66,34 @@ def test_a_ca_in_the_url_is_always_checked(postgresql, tmp_path):
     for options in (f"sslrootcert={wrong.ca}", f"sslmode=require&sslrootcert={tmp_path}/missing.pem"):
         with pytest.raises(SourceError, match="certificate"):
             is_encrypted(options)
+
+
+def test_every_type_keeps_its_values_and_its_nulls_over_many_batches(postgresql):
+    columns = {
+        "n % 2 = 0": lambda n: n % 2 == 0,
+        "(n % 999 - 500)::int2": lambda n: n % 999 - 500,
+        "-n::int8 * 4294967297": lambda n: -n * 4294967297,
+        "(n / 4.0)::float4": lambda n: n / 4,
+        "repeat('é', n % 200)": lambda n: "é" * (n % 200),
+        "'10.0.0.0'::inet + n % 256": lambda n: f"10.0.0.{n % 256}",
+        "ROW(NULL, NULL)": lambda _: "(,)",
+        "lpad(to_hex(n), 32, 'f')::uuid": lambda n: str(uuid.UUID(f"{n:f>32x}")),
+    }
+    values = ", ".join(f"CASE WHEN n % {at + 2} > 0 THEN {sql} END AS c{at}" for at, sql in enumerate(columns))
+    source = {"url": postgresql.url, "query": f"SELECT {values} FROM generate_series(1, 60480) AS n"}
+    found = read(source, **{f"c{at}": f"c{at}" for at in range(len(columns))})
+    for at, value in enumerate(columns.values()):
+        assert found[f"c{at}"] == [value(n) if n % (at + 2) else None for n in range(1, 60481)]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"), [("'' WHERE false", []), ("repeat('x', 5000000)", ["x" * 5_000_000])], ids=["none", "huge"]
+)
+def test_no_row_and_a_row_that_is_larger_than_a_batch(postgresql, query, expected):
+    assert read({"url": postgresql.url, "query": f"SELECT * FROM (SELECT {query}) AS t (v)"}, v="v") == {"v": expected}
+
+
+def test_an_error_after_many_rows_gives_no_rows(postgresql):
+    query = "SELECT 1 / (300000 - n) AS v FROM generate_series(1, 300000) AS n"
+    with pytest.raises(InputError, match="division by zero"):
+        read({"url": postgresql.url, "query": query}, v="v")

@@ -20,6 +20,7 @@ CONNECT_SECONDS = 10
 ZONED = "TIMESTAMP WITH TIME ZONE"
 UNTYPED = "ANY"  # each value has a type of its own, as in SQLite
 NUMERAL = "NUMERAL"  # a decimal, carried as text so that no digit is lost
+UUID = "UUID"  # kept in its 16 bytes, which is a third of its text, but handed on as text
 OPAQUE = "OPAQUE"  # arrays, maps and the like, carried as text, which is JSON where the server can write it
 
 
@@ -33,7 +34,7 @@ class Container(Enum):
 @dataclass(frozen=True)
 class ServerColumn:
     name: str
-    type: str  # as DuckDB calls it, or one of the three above
+    type: str  # as DuckDB calls it, or one of those above
     export: str = "{}"  # on the server: an expression of the column that travels without loss
     restore: str = "{}"  # in DuckDB: from what arrives to something that casts to `type`
     micros: str = ""  # on a cluster: the time that the column holds, in microseconds since 1970

@@ -7,14 +7,21 @@ from contextlib import suppress
 from typing import Any
 
 import psycopg
-import pyarrow as pa
 from psycopg.conninfo import conninfo_to_dict
-from pyarrow import csv
 
 from monitor.config.libpq import fixed_options, pooler_advice
-from monitor.sources.databases.database import CONNECT_SECONDS, NUMERAL, ZONED, Batches, Database, Fault, ServerColumn
+from monitor.sources.databases.database import (
+    CONNECT_SECONDS,
+    NUMERAL,
+    UUID,
+    ZONED,
+    Batches,
+    Database,
+    Fault,
+    ServerColumn,
+)
+from monitor.sources.databases.postgres_copy import copied_batches, copy_statement
 
-_BATCH_BYTES = 4_000_000
 _TYPES: dict[str, tuple[str, ...]] = {
     "bool": ("BOOLEAN",),
     "int2": ("BIGINT",),
@@ -23,6 +30,7 @@ _TYPES: dict[str, tuple[str, ...]] = {
     "float4": ("FLOAT",),
     "float8": ("DOUBLE",),
     "numeric": (NUMERAL,),
+    "uuid": (UUID,),
     "date": ("DATE",),
     "timestamp": ("TIMESTAMP",),
     "timestamptz": (ZONED,),
@@ -71,19 +79,11 @@ class PostgreSQL(Database):
         return [_column(field.name, field.type_code) for field in fields]
 
     def batches(self, sql: str, values: Sequence[Any] = ()) -> Batches:
-        # A first column that is never NULL keeps a row of one NULL from being a blank line.
-        statement = f"COPY (SELECT 0, * FROM ({sql}) AS copied) TO STDOUT (FORMAT csv)"
         cursor = psycopg.ClientCursor(self._connection)
-        with cursor.copy(cursor.mogrify(statement.encode(), values).encode()) as lines:
-            width = cursor.pgresult.nfields if cursor.pgresult else 0
-            text = bytearray()
-            for line in lines:
-                text += line
-                if len(text) > _BATCH_BYTES:
-                    yield _parsed(text, width)
-                    text = bytearray()
-        if text:
-            yield _parsed(text, width)
+        cursor.execute(f"SELECT * FROM ({sql}) AS copied LIMIT 0".encode(), values)  # COPY does not tell its types
+        oids = [field.type_code for field in cursor.description or []]
+        with cursor.copy(cursor.mogrify(copy_statement(sql, oids).encode(), values).encode()):
+            yield from copied_batches(self._connection.pgconn, oids)
 
     def fault(self, error: Exception) -> Fault:
         if isinstance(error, psycopg.errors.UndefinedTable):
@@ -113,19 +113,3 @@ def _column(name: str, oid: int) -> ServerColumn:
     if oid in _BY_OID:
         return ServerColumn(name, *_BY_OID[oid])
     return ServerColumn(name, "VARCHAR", as_json="" if oid in _TEXTS else "to_json({})")  # arrays and composite types
-
-
-def _parsed(text: bytearray, width: int) -> pa.Table:
-    names = [f"f{index}" for index in range(width - 1)]
-    return csv.read_csv(
-        pa.py_buffer(text),
-        csv.ReadOptions(column_names=["first", *names], block_size=len(text), use_threads=False),
-        csv.ParseOptions(newlines_in_values=True),
-        csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            include_columns=names,
-            null_values=[""],
-            strings_can_be_null=True,
-            quoted_strings_can_be_null=False,
-        ),
-    )

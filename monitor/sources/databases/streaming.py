@@ -1,6 +1,7 @@
 """Streams the needed columns of a table into DuckDB, a batch at a time."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,7 +13,7 @@ from monitor.config import SourceConfig
 from monitor.sources.casts.columns import match_columns, unique_name
 from monitor.sources.casts.tables import relation_of, typed_relation
 from monitor.sources.connection import Connection
-from monitor.sources.databases.database import NUMERAL, OPAQUE, UNTYPED, Batches, Database, ServerColumn
+from monitor.sources.databases.database import NUMERAL, OPAQUE, UNTYPED, UUID, Batches, Database, ServerColumn
 from monitor.sources.databases.members import narrowed
 from monitor.sources.databases.recent import recent_rows
 from monitor.sources.databases.session import describe, from_clause, with_session
@@ -22,6 +23,7 @@ from monitor.sources.relation import File, Kind, Relation, Request, Wanted, quot
 from monitor.sources.source import Changes, Portion, Unit
 
 _SAMPLE = 1000
+_INSERT_BYTES = 16_000_000
 _NUMBERS = {pa.int64(), pa.float64(), pa.large_string()}
 # SQLite's julianday(), for the years 1900 to 2199, as epoch seconds.
 _FROM_JULIAN = "CASE WHEN {0} BETWEEN 2415020.5 AND 2524593.5 THEN round(({0} - 2440587.5) * 86400, 3) ELSE {0} END"
@@ -91,6 +93,9 @@ def _stream(db: Connection, source: SourceConfig, request: Request, portion: Por
     names = {column for wanted, column in found.items() if is_name(wanted)}
     types = {column: _stored(column) for column in fields}
     types |= {column: _settle(db, table, fields[column]) for column in numerals - names}
+    uuids = [column for column in fields if column.type == UUID]
+    fields |= {column: f"{fields[column]}::VARCHAR" for column in uuids}
+    types |= dict.fromkeys(uuids, "VARCHAR")
     if not request.columns:
         named = ", ".join(f"{field} AS {quoted(column.name)}" for column, field in fields.items())
         return typed_relation(db, f"(SELECT {named} FROM {table})", source, request)
@@ -110,17 +115,41 @@ def _load(db: Connection, table: str, fields: Mapping[ServerColumn, str], batche
     db.execute(f"CREATE TEMP TABLE {table} ({', '.join(f'{fields[column]} {_stored(column)}' for column in fields)})")
     casts = ", ".join(_restored(column, field) for column, field in fields.items())
     arrived: dict[ServerColumn, set[pa.DataType]] = {column: set() for column in fields}
-    for batch in batches:
-        db.register("batch", batch)
+
+    def insert(rows: pa.Table) -> None:
+        db.register("batch", rows)
         db.execute(f"INSERT INTO {table} SELECT {casts} FROM batch")
         db.unregister("batch")
-        for column, kind in zip(fields, batch.schema.types, strict=True):
+        for column, kind in zip(fields, rows.schema.types, strict=True):
             arrived[column] |= {kind} - {pa.null()}
+
+    with ThreadPoolExecutor(1) as inserter:  # so that the next rows arrive meanwhile
+        inserting = None
+        for rows in _gathered(batches):
+            if inserting:
+                inserting.result()
+            inserting = inserter.submit(insert, rows)
+        if inserting:
+            inserting.result()
     return {
         column
         for column, kinds in arrived.items()
         if column.type == NUMERAL or (column.type == UNTYPED and kinds and kinds <= _NUMBERS)
     }
+
+
+def _gathered(batches: Batches) -> Iterator[pa.Table]:
+    """Batches of one schema put together, since the engine takes a few large ones much faster than many small ones."""
+    held: list[pa.Table] = []
+    size = 0
+    for batch in batches:
+        if held and (size >= _INSERT_BYTES or batch.schema != held[0].schema):
+            yield pa.concat_tables(held)
+            held, size = [], 0
+        held.append(batch)
+        size += batch.get_total_buffer_size()
+    if held:
+        yield pa.concat_tables(held)
 
 
 def _stored(column: ServerColumn) -> str:
