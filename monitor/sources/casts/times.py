@@ -18,6 +18,10 @@ _FIRST_DATE, _LAST_DATE = 19000101, 21991231
 _NATIVE = ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS")
 _ZONED = ("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS")
 _NULL = "NULL::BIGINT"
+_TO_THE_SECOND = "____-__-_____:__:__"
+_TO_THE_MICROSECOND = _TO_THE_SECOND + ".______"
+_USUAL_CLOCKS = (_TO_THE_SECOND, _TO_THE_SECOND + ".___", _TO_THE_MICROSECOND)
+_UTC_MARKS = ("Z", "+00:00")
 
 
 class TimeSql(NamedTuple):
@@ -96,14 +100,20 @@ def read_days(days: str, time_format: str) -> str:
 def read_text(text: str, time_format: str | None) -> TimeSql:
     """The spellings that need no look at the rest of the file."""
     # DuckDB's casts accept too much (01/02/26 is the year 1, and PM is a zone), so the shape is checked first.
-    # LIKE takes the commonest shapes, at a third of the cost of a regular expression.
+    # LIKE takes the commonest shapes, at a quarter of the cost of a regular expression.
     naive, zoned = f"epoch_us(TRY_CAST({text} AS TIMESTAMP))", f"epoch_us(TRY_CAST({text} AS TIMESTAMPTZ))"
+    utc_is_no_wall = " ".join(f"WHEN suffix({text}, '{mark}') THEN NULL" for mark in _UTC_MARKS)
+    # LIKE would take .123+01 for six digits.
+    with_micros = f"epoch_us(try_strptime({text}, ['%Y-%m-%d %H:%M:%S.%f', '%Y-%m-%dT%H:%M:%S.%f']))"
     wall = (
-        f"CASE WHEN suffix({text}, 'Z') THEN NULL WHEN {text} LIKE '____-__-_____:__:__' THEN {naive} "
-        f"WHEN regexp_full_match({text}, '{ISO_DATE}({ISO_CLOCK})?') THEN {naive} END"
+        f"CASE {utc_is_no_wall} WHEN {text} LIKE '{_TO_THE_SECOND}' THEN {naive} "
+        f"ELSE coalesce(CASE WHEN strlen({text}) = {len(_TO_THE_MICROSECOND)} THEN {with_micros} END, "
+        f"CASE WHEN regexp_full_match({text}, '{ISO_DATE}({ISO_CLOCK})?') THEN {naive} END) END"
     )
+    shapes = [clock + mark for mark in _UTC_MARKS for clock in _USUAL_CLOCKS]
+    by_length = " ".join(f"WHEN {len(shape)} THEN {text} LIKE '{shape}'" for shape in shapes)
     instant = (
-        f"CASE WHEN {text} LIKE '____-__-_____:__:__Z' THEN {zoned} "
+        f"CASE WHEN CASE strlen({text}) {by_length} END THEN {zoned} "
         f"WHEN regexp_full_match({text}, '{ISO_DATE}{ISO_CLOCK}{ISO_OFFSET}') THEN {zoned} END"
     )
     if time_format is None or not is_pattern(time_format):
