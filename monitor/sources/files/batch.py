@@ -134,13 +134,17 @@ class FileBatch:
         index: str = "file_index",
         keep: Callable[[Mapping[Wanted, SourceColumn]], str] | None = None,
         regional: bool = False,
+        is_table: bool = False,
     ) -> Prunable:
-        """The wanted columns of files that share a layout. A scan with rows to `keep` is run now, and only once."""
+        """The wanted columns of files that share a layout. A scan with rows to `keep` is run now, and never later.
+
+        Unless it `is_table`, it is also run only once.
+        """
         found = self._match(columns, positions, index)
         own = {wanted: column for wanted, column in found.items() if column in columns}
         rows = f"{scan} AS scan WHERE {keep(own)}" if keep else f"{scan} AS scan"
         file, holder = self.file_column(positions, index), self.files[positions[0]].name
-        flat = unpack(self.db, rows, file, found, self.request, holder, once=keep is not None)
+        flat = unpack(self.db, rows, file, found, self.request, holder, once=keep is not None and not is_table)
         self.path_search.add(flat.paths)
         relation = cast_columns(
             self.db,

@@ -2,8 +2,12 @@
 
 import lzma
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+
+from isal import igzip, isal_zlib
 
 from monitor.sources.files.batch import FileBatch
 from monitor.sources.files.names import CODECS
@@ -14,11 +18,29 @@ _HADOOP_SIZES = struct.Struct(">II")
 _LARGEST_HADOOP_BLOCK = 1 << 26
 
 
-def decompress(batch: FileBatch, position: int, extension: str) -> None:
+def decompress(batch: FileBatch, extensions: Mapping[int, str]) -> None:
+    """The files at these positions, on as many cores as the engine has. The codecs let other threads run."""
+    if not extensions:
+        return
+    [(cores,)] = batch.db.execute("SELECT current_setting('threads')").fetchall()
+    copies = [batch.new_path() for _ in extensions]
+    with ThreadPoolExecutor(cores) as threads:
+        are_whole = list(threads.map(partial(_copy_plain, batch), extensions, extensions.values(), copies))
+    for (position, extension), copy, is_whole in zip(extensions.items(), copies, are_whole, strict=True):
+        if is_whole:
+            batch.paths[position] = copy
+        else:
+            batch.skip_unreadable(position, f"a .{extension} file")
+
+
+def _copy_plain(batch: FileBatch, position: int, extension: str, copy: str) -> bool:
+    """Returns whether the file could be read to its end."""
     import pyarrow as pa
 
-    path, copy, codec = batch.paths[position], batch.new_path(), CODECS[extension]
+    path, codec = batch.paths[position], CODECS[extension]
     layouts = [_stream(path, codec)]
+    if codec == "gzip":  # Arrow is left the zlib streams that go by this name
+        layouts.insert(0, _gzip_stream(path))
     if codec in _HADOOP_CODECS:
         layouts.append(_hadoop_blocks(path, _HADOOP_CODECS[codec]))
     for blocks in layouts:
@@ -32,9 +54,17 @@ def decompress(batch: FileBatch, position: int, extension: str) -> None:
                 if isinstance(error, OSError) and error.errno:  # the fault of the disk, and not of the content
                     raise
                 continue
-        batch.paths[position] = copy
-        return
-    batch.skip_unreadable(position, f"a .{extension} file")
+        return True
+    return False
+
+
+def _gzip_stream(path: str) -> Iterator[bytes]:
+    """ISA-L is over three times as fast as Arrow."""
+    try:
+        with igzip.open(path) as stream:  # type: ignore[no-untyped-call]
+            yield from iter(lambda: stream.read(BLOCK), b"")
+    except isal_zlib.error:  # type: ignore[misc]
+        raise EOFError from None
 
 
 def _stream(path: str, codec: str) -> Iterator[bytes]:

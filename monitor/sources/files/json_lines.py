@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import compress, product
 from pathlib import Path
 
@@ -11,16 +12,16 @@ import duckdb
 
 from monitor import limits
 from monitor.config import Predictions
-from monitor.sources.casts.columns import find_path, folded, literal, unique_name
+from monitor.sources import paths
+from monitor.sources.casts.columns import find_path, folded, unique_name
 from monitor.sources.casts.typed import Prunable
 from monitor.sources.files import text
 from monitor.sources.files.batch import FileBatch
 from monitor.sources.files.folders import FOLDER_TIME, PATH
+from monitor.sources.files.json_sql import key_column, select_keys, select_paths, value_column
 from monitor.sources.files.last_line import hold_cut_record
 from monitor.sources.inputs import with_spare_columns
 from monitor.sources.nested import SourceColumn
-from monitor.sources.nested.json_text import pointer
-from monitor.sources.paths import readings
 
 _OPTIONS = f"compression = 'uncompressed', hive_partitioning = false, maximum_object_size = {limits.LINE_BYTES}"
 _LINES = f"format = 'newline_delimited', ignore_errors = true, {_OPTIONS}"
@@ -52,7 +53,7 @@ def read_json(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunable]:
 def _wanted_keys(batch: FileBatch, record: Collection[str]) -> tuple[str, ...]:
     """The keys to read, if this record has them all, which spares a search through the whole file."""
     keys = [
-        next((path.column for path in readings(wanted.column) if path.column in record), None)
+        next((path.column for path in paths.readings(wanted.column) if path.column in record), None)
         for wanted in batch.request.columns
         if wanted.column not in (PATH, FOLDER_TIME) or wanted.column in record
     ]
@@ -135,50 +136,93 @@ def _read_array(batch: FileBatch, position: int) -> Iterator[Prunable]:
         yield _read(batch, [position], keys[position], _ARRAY)
 
 
+@dataclass(frozen=True)
+class _Tally:
+    """What the records of one file have."""
+
+    position: int
+    not_rows: int
+    is_in_doubt: bool
+    keys_with_gaps: list[str]
+    paths_with_values: list[paths.Path]
+
+
 def _read(batch: FileBatch, positions: Sequence[int], keys: Sequence[str], options: str) -> Prunable:
+    """Paths are followed as the records are parsed. If that may have missed a value, the keys are read whole."""
     request = with_spare_columns(batch.request, keys)
     found = {keys[index]: None for wanted in request.columns for index in find_path(wanted.column, keys)[0]}
     used = [key for key in (found if request.columns else keys) if key and "\0" not in key] or ["-"]
-    table, paths = unique_name(), batch.path_list(positions)
-    names = [f"c{index}" for index in range(len(used))]
+    table, files = unique_name(), batch.path_list(positions)
+    whole = {key: paths.Path(key, ()) for key in used}
 
-    def load(respelt: Mapping[str, Sequence[str]]) -> None:
-        scan = f"({_scan(paths, used, respelt, options)}) AS scan(file_index, {', '.join(names)})"
-        batch.db.execute(f"CREATE OR REPLACE TEMP TABLE {table} AS FROM {scan}")
+    def load(select: str, read: Mapping[str, paths.Path]) -> list[_Tally]:
+        batch.db.execute(f"CREATE OR REPLACE TEMP TABLE {table} AS {select}")
+        return _tallies(batch, positions, table, list(read.values()))
 
-    load({})
-    if respelt := _other_spellings(batch, _files_with_doubtful_gaps(batch, positions, table, used), used, options):
-        load(respelt)
-    is_a_row = f"coalesce({', '.join(names)}) IS NOT NULL"
-    for index, count in batch.db.execute(
-        f"SELECT file_index, count(*) FROM {table} WHERE NOT {is_a_row} GROUP BY ALL ORDER BY ALL"
-    ).fetchall():
-        batch.count_malformed(positions[index], count, *(_first_bad_line(batch, positions[index], used) or (1, "")))
-    columns = [SourceColumn(key, names[used.index(key)] if key in used else "NULL::VARCHAR") for key in keys]
-    relation = batch.relation(table, columns, positions, keep=lambda _: is_a_row)
+    read = _wanted_paths(batch, keys, used) or whole
+    is_narrowed = read is not whole
+    select = select_paths(files, options, [*read.values()]) if is_narrowed else select_keys(files, options, used, {})
+    tallies = load(select, read)
+    respelt = _other_spellings(batch, _files_with_doubtful_gaps(batch, tallies), used, options)
+    if respelt or (is_narrowed and _may_have_missed_values(tallies, read.values())):
+        read = whole
+        tallies = load(select_keys(files, options, used, respelt), read)
+    for tally in tallies:
+        if tally.not_rows:
+            example = _first_bad_line(batch, tally.position, used) or (1, "")
+            batch.count_malformed(tally.position, tally.not_rows, *example)
+    columns = {key: SourceColumn(key, "NULL::VARCHAR") for key in keys}
+    for index, (name, path) in enumerate(read.items()):
+        if path.steps or name in columns:
+            columns[name] = SourceColumn(name, value_column(index), is_member=bool(path.steps))
+    relation = batch.relation(table, [*columns.values()], positions, keep=lambda _: _is_a_row(len(read)), is_table=True)
     batch.db.execute(f"DROP TABLE {table}")
     return relation
 
 
-def _scan(paths: str, keys: Sequence[str], respelt: Mapping[str, Sequence[str]], options: str) -> str:
-    if not respelt and len({key.lower() for key in [*keys, "file_index"]}) > len(keys):
-        types = ", ".join(f"{literal(key)}: 'VARCHAR'" for key in keys)
-        return f"SELECT file_index, * FROM read_json({paths}, columns = {{{types}}}, records = true, {options})"
-    # Names that the engine cannot keep apart.
-    spellings = (", ".join(f"json ->> {pointer(name)}" for name in (key, *respelt.get(key, ()))) for key in keys)
-    values = ", ".join(f"coalesce({one})" for one in spellings)
-    return f"SELECT file_index, {values} FROM read_json_objects({paths}, {options})"
+def _wanted_paths(batch: FileBatch, keys: Sequence[str], used: Collection[str]) -> dict[str, paths.Path]:
+    """By the name of the column that each gives. Empty if none has steps, or if the keys must be read whole."""
+    by_name = {}
+    for wanted in batch.request.columns:
+        found, steps = find_path(wanted.column, keys)
+        if len(found) > 1 or "\0" in "".join(steps):
+            return {}
+        if found and (key := keys[found[0]]) in used:
+            by_name[wanted.column if steps else key] = paths.Path(key, steps)
+    return by_name if batch.request.roles is None and any(path.steps for path in by_name.values()) else {}
 
 
-def _files_with_doubtful_gaps(batch: FileBatch, positions: Sequence[int], table: str, keys: Sequence[str]) -> list[int]:
+def _is_a_row(width: int) -> str:
+    return f"({' OR '.join(map(key_column, range(width)))})"
+
+
+def _tallies(batch: FileBatch, positions: Sequence[int], table: str, read: Sequence[paths.Path]) -> list[_Tally]:
+    gaps = ", ".join(f"NOT bool_and({key_column(index)})" for index in range(len(read)))
+    values = ", ".join(f"count({value_column(index)}) > 0" if path.steps else "true" for index, path in enumerate(read))
+    found = batch.db.execute(
+        f"SELECT file_index, count_if(NOT {_is_a_row(len(read))}), bool_or(is_in_doubt), [{gaps}], [{values}] "
+        f"FROM {table} GROUP BY file_index ORDER BY file_index"
+    ).fetchall()
+    keys = [path.column for path in read]
+    return [
+        _Tally(positions[index], not_rows, is_in_doubt, [*compress(keys, has_gaps)], [*compress(read, has_values)])
+        for index, not_rows, is_in_doubt, has_gaps, has_values in found
+    ]
+
+
+def _may_have_missed_values(tallies: Sequence[_Tally], read: Iterable[paths.Path]) -> bool:
+    """A path that led to no value at all may be misspelt, and the advice on that needs its key's whole value."""
+    with_values = {path for tally in tallies for path in tally.paths_with_values}
+    return any(tally.is_in_doubt for tally in tallies) or not with_values.issuperset(read)
+
+
+def _files_with_doubtful_gaps(batch: FileBatch, tallies: Sequence[_Tally]) -> list[int]:
     """Those where a key lacks values that may be under other capitals. A look at the bytes clears most files."""
-    needed = batch.wanted_names | batch.mentions
-    gaps = ", ".join(f"count(c{index}) < count(*)" for index in range(len(keys)))
-    doubtful = []
-    for index, *has_gaps in batch.db.execute(f"SELECT file_index, {gaps} FROM {table} GROUP BY ALL").fetchall():
-        words = [f'"{key}"'.encode() for key in compress(keys, has_gaps) if folded(key) in needed]
-        if words and (not b"".join(words).isascii() or text.has_other_case(batch, positions[index], words)):
-            doubtful.append(positions[index])
+    needed, doubtful = batch.wanted_names | batch.mentions, []
+    for tally in tallies:
+        words = [f'"{key}"'.encode() for key in tally.keys_with_gaps if folded(key) in needed]
+        if words and (not b"".join(words).isascii() or text.has_other_case(batch, tally.position, words)):
+            doubtful.append(tally.position)
     return doubtful
 
 

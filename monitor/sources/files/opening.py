@@ -102,9 +102,12 @@ def _read(batch: FileBatch) -> list[Prunable]:
         with batch.leaving_out_archived():
             bucket.fetch(copies)
     lots: dict[_Reader, list[int]] = {read_parquet: [], read_json: [], read_delimited: []}
-    for position in sorted(plain.keys() - batch.archived):
+    present = sorted(plain.keys() - batch.archived)
+    decompress(batch, {position: extension for position in present if (extension := _locate(batch, position))})
+    for position in present:
         batch.seconds_left()
-        if (reader := _prepare(batch, position)) and position not in batch.skipped:
+        reader = None if position in batch.skipped else _prepare(batch, position)
+        if reader and position not in batch.skipped:
             lots[reader].append(position)
     try:
         return [part for reader, positions in lots.items() if positions for part in reader(batch, positions)]
@@ -115,8 +118,9 @@ def _read(batch: FileBatch) -> list[Prunable]:
         raise
 
 
-def _prepare(batch: FileBatch, position: int) -> _Reader | None:
-    """Makes the file readable by the engine, and returns its reader."""
+def _locate(batch: FileBatch, position: int) -> str | None:
+    """Gives the file a path that the engine can take. Returns the extension of its compression, if it has any."""
+    batch.seconds_left()
     path = batch.paths[position]
     extension, compression = names.extensions(batch.files[position].name)
     if names.is_unsupported(batch.files[position].name):
@@ -129,11 +133,17 @@ def _prepare(batch: FileBatch, position: int) -> _Reader | None:
         batch.paths[position] = batch.new_path()
         Path(batch.paths[position]).symlink_to(path)
     # x.parquet.snappy is compressed inside, but x.parquet.gz may be either.
-    may_be_parquet = extension not in names.JSON + names.DELIMITED + names.WORKBOOKS
-    if compression and not (may_be_parquet and is_parquet(batch, position)):
-        decompress(batch, position, compression)
-    if position in batch.skipped:
-        return None
+    return compression if compression and not (_may_be_parquet(extension) and is_parquet(batch, position)) else None
+
+
+def _may_be_parquet(extension: str) -> bool:
+    return extension not in names.JSON + names.DELIMITED + names.WORKBOOKS
+
+
+def _prepare(batch: FileBatch, position: int) -> _Reader:
+    """Makes the plain file readable by the engine, and returns its reader. It may skip the file instead."""
+    extension = names.extensions(batch.files[position].name)[0]
+    may_be_parquet = _may_be_parquet(extension)
     if extension in names.PARQUET or (may_be_parquet and is_parquet(batch, position)):
         return read_parquet
     if extension in names.WORKBOOKS:

@@ -71,10 +71,13 @@ def _with_spark_times(batch: FileBatch, position: int, columns: Sequence[SourceC
     instants = {name for (name,) in batch.db.execute(schema).fetchall()}
     if not instants:
         return list(columns)
-    values = [_zoned(Value(sql, batch.db.sqltype(type_name)), name, instants) for name, sql, type_name in columns]
+    values = [_zoned(Value(one.sql, batch.db.sqltype(one.type)), one.name, instants) for one in columns]
     scan = f"read_parquet({batch.path_list([position])}, hive_partitioning = false) AS scan"
     types = describe(batch.db, f"SELECT {', '.join(f'{sql} AS c{at}' for at, sql in enumerate(values))} FROM {scan}")
-    return [SourceColumn(column.name, *typed) for column, *typed in zip(columns, values, types.values(), strict=True)]
+    return [
+        SourceColumn(column.name, sql, type_name)
+        for column, sql, type_name in zip(columns, values, types.values(), strict=True)
+    ]
 
 
 def _zoned(value: Value, name: str, instants: Collection[str]) -> str:

@@ -76,9 +76,9 @@ def looks_nested(text: str) -> str:
     return f"regexp_matches({text}, {literal(_PRINTED)})"
 
 
-def pointer(key: str) -> str:
-    """To an object's member, or an array's element."""
-    return literal("/" + key.replace("~", "~0").replace("/", "~1"))
+def pointer(*steps: str) -> str:
+    """Each step is to an object's member, or an array's element."""
+    return literal("".join("/" + step.replace("~", "~0").replace("/", "~1") for step in steps))
 
 
 def _trimmed(text: str) -> str:

@@ -23,6 +23,7 @@ class SourceColumn(NamedTuple):
     name: str
     sql: str
     type: str = "VARCHAR"
+    is_member: bool = False  # the reader has taken it out of a nested value, and named it by its path
 
 
 @dataclass
@@ -79,7 +80,7 @@ def unpack(
     once: bool = False,
 ) -> Unpacked:
     """`rows` follows FROM, and `file` is SQL over it. With `once`, the rows may be scanned only one time in all."""
-    if not any(is_nested(wanted, column.name) for wanted, column in columns.items()):
+    if not any(column.is_member or is_nested(wanted, column.name) for wanted, column in columns.items()):
         values = "".join(f", {column.sql} AS {quoted(wanted.alias)}" for wanted, column in columns.items())
         types = {wanted: column.type for wanted, column in columns.items()}
         return Unpacked(f"SELECT {file} AS file{values} FROM {rows}", types)
@@ -93,7 +94,7 @@ def unpack(
     found: dict[Wanted, Value] = {}
     for column, alias in aliases.items():
         own = [wanted for wanted in columns if columns[wanted] == column]
-        inside = _Inside(db, select, layers, column.name, f"{request.place}: {holder}")
+        inside = _Inside(db, select, layers, column.name, column.is_member, f"{request.place}: {holder}")
         found |= inside.read(Value(alias, db.sqltype(column.type)), own, search)
     found = {wanted: found[wanted] for wanted in columns if wanted in found}
     values = "".join(f", {value.sql} AS {quoted(wanted.alias)}" for wanted, value in found.items())
@@ -109,6 +110,7 @@ class _Inside:
     select: str
     layers: Layers
     column: str
+    is_member: bool
     subject: str  # of messages
     members: dict[Steps, Member] = field(default_factory=dict)
     answers: dict[str, bool] = field(default_factory=dict)  # by condition: whether a row meets it
@@ -157,7 +159,8 @@ class _Inside:
             return None
         if steps and (str(value.type) == "JSON" or value.type.id == "variant"):
             value = text(text_of(self.layers, value))
-        return [(number_in(value) if steps and first.kind is Kind.NUMBER else None) or value]
+        is_inside = bool(steps) or self.is_member
+        return [(number_in(value) if is_inside and first.kind is Kind.NUMBER else None) or value]
 
     def _reached(self, steps: Steps) -> Steps:
         """The longest start of a path that the types allow."""

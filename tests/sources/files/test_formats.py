@@ -2,6 +2,7 @@ import gzip
 import json
 import subprocess
 import sys
+import zlib
 from dataclasses import replace
 from datetime import datetime
 
@@ -31,6 +32,8 @@ SHEET = [
         ("a.jsonl", LINES),
         ("a.log", LINES.rstrip()),
         ("a.ndjson.gz", gzip.compress(LINES.encode())),
+        ("a.jsonl.gz", gzip.compress(LINES[:9].encode()) + gzip.compress(LINES[9:].encode())),
+        ("a.jsonl.gz", zlib.compress(LINES.encode())),
         ("a.jsonl", "\ufeff" + LINES.replace("\n", "\r\n\r\n")),
         ("a.jsonl", LINES.replace('"score"', '"Score "')),
         ("a.json", json.dumps(RECORDS, indent=2)),

@@ -423,3 +423,35 @@ def test_whatever_python_prints_reads_as_its_json_does(tmp_path):
     found = rows_of(cells(tmp_path, *map(repr, records)), [key("v.inner")])
     for record, (text,) in zip(records, found, strict=True):
         assert json.loads(text or "null") == json.loads(json.dumps(record["inner"], default=lambda item: item.tolist()))
+
+
+def records(folder, *lines):
+    return save(folder / "rows.jsonl", "".join(f"{as_json(line)}\n" for line in lines))
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"out": as_json({"by": {"p": [0.5, 0.25]}})},
+        {"out": {"by": "{'p': [0.5, 0.25]}"}},
+        {"out": {"by": {"p": "0.5,0.25"}}},
+        {"out": {"by": {"p": {"type": 1, "values": [0.5, 0.25]}}}},
+        {"Out": {"by": {"p": [0.5, 0.25]}}},
+    ],
+)
+def test_one_record_among_many_may_spell_its_nested_value_differently(tmp_path, odd):
+    usual = [{"n": 1, "out": {"by": {"p": [0.25, 0.75]}}}] * 3000
+    score = Wanted("score_1", "out.by.p[1]", Kind.NUMBER, "score")
+    assert rows_of(records(tmp_path, *usual, odd), [score]) == [(0.75,)] * 3000 + [(0.25,)]
+
+
+def test_a_record_that_has_the_key_but_not_the_path_is_still_a_row(tmp_path):
+    path = records(tmp_path, {"out": {"a": 1}}, {"out": {}}, {"out": 5}, {"out": None}, {"other": 1}, [1])
+    found = read(path, [key("out.a")])
+    assert (found.rows, found.relation.malformed) == ([("1",), (None,), (None,)], {0: 3})
+
+
+def test_a_path_may_be_wanted_as_a_number_and_as_a_name_and_beside_its_key(tmp_path):
+    path = records(tmp_path, {"out": {"a": 1.234}}, {"out": {"a": "0,5"}})
+    columns = [Wanted("score_1", "out.a", Kind.NUMBER, "score"), key("out.a"), Wanted("id_0", "out", Kind.KEY, "id")]
+    assert rows_of(path, columns) == [(1.234, "1.234", '{"a":1.234}'), (NAN, "0,5", '{"a":"0,5"}')]
