@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from zoneinfo import ZoneInfo
 
 import duckdb
@@ -27,11 +26,10 @@ interruptible: set[Callable[[], None]] = set()  # how to stop each read in progr
 @contextmanager
 def connect(place: str, zone: ZoneInfo, timeout: int) -> Iterator[Connection]:
     """A connection whose work is interrupted after `timeout`, and whose errors become messages about `place`."""
-    settings = {**_SETTINGS, "memory_limit": f"{_memory_bytes()}B"}
     with (
         explaining_exhaustion(),
         scratch_folder() as spill,
-        duckdb.connect(config={**settings, "temp_directory": spill}) as db,
+        duckdb.connect(config={**_SETTINGS, "temp_directory": spill}) as db,
     ):
         interrupt = db.interrupt
         timer = threading.Timer(timeout / SECOND, interrupt)
@@ -40,6 +38,7 @@ def connect(place: str, zone: ZoneInfo, timeout: int) -> Iterator[Connection]:
         interruptible.add(interrupt)
         try:
             db.execute(f"SET enable_progress_bar = false; SET GLOBAL TimeZone = '{zone.key}'")
+            db.execute(f"SET memory_limit = '{_memory_bytes(db)}B'")
             yield db
         except duckdb.InterruptException:
             raise SourceError(f"{place}: reading was stopped. `timeout` allows {format_duration(timeout)}.") from None
@@ -52,11 +51,9 @@ def connect(place: str, zone: ZoneInfo, timeout: int) -> Iterator[Connection]:
             interruptible.discard(interrupt)
 
 
-@cache
-def _memory_bytes() -> int:
+def _memory_bytes(db: Connection) -> int:
     """DuckDB's default is 80% of the machine's or the container's memory. Half of that is left to NumPy and Arrow."""
-    with duckdb.connect(config={**_SETTINGS, "threads": "1"}) as db:
-        [(default,)] = db.execute("SELECT parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
+    [(default,)] = db.execute("SELECT parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
     return min(int(default) // 2, ENGINE_BYTES)
 
 
