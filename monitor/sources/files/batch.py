@@ -43,6 +43,7 @@ class FileBatch:
     archived: set[int] = field(default_factory=set)  # left out, since they are in an archive tier
     every_column: dict[str, Wanted] = field(default_factory=dict)
     path_search: PathSearch = field(default_factory=PathSearch)
+    json_layouts: dict[tuple[str, ...], list[int]] = field(default_factory=dict)  # by keys met: files not yet read
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -123,7 +124,8 @@ class FileBatch:
         return f"{list(positions)}[{index}::INTEGER + 1]"
 
     def path_list(self, positions: Sequence[int]) -> str:
-        return f"[{', '.join(literal(self.paths[position]) for position in positions)}]"
+        """One text parses much faster than a list of thousands. No path has a star, which would make it a glob."""
+        return f"string_split({literal('*'.join(self.paths[position] for position in positions))}, '*')"
 
     def relation(
         self,
@@ -218,5 +220,6 @@ class FileBatch:
             skipped=set(),
             every_column={},
             path_search=PathSearch(),
+            json_layouts={},
             growing=growing,
         )

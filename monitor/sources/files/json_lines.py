@@ -29,8 +29,8 @@ _ARRAY = f"format = 'array', {_OPTIONS}"
 
 
 def read_json(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunable]:
-    groups: dict[tuple[str, ...], list[int]] = {}
-    unknown = []
+    """While no file has had the label's keys, JSON Lines are left to a later call, or to `read_remaining_json`."""
+    groups, unknown = batch.json_layouts, []
     for position in positions:
         first = _first_line(batch, position)
         if _is_by_column(batch, position, first):
@@ -45,9 +45,17 @@ def read_json(batch: FileBatch, positions: Sequence[int]) -> Iterator[Prunable]:
                 unknown.append(position)
     for position, keys in _keys(batch, unknown, _LINES).items():
         groups.setdefault(keys, []).append(position)
-    for keys, group in groups.items():
-        absent = [label for label in _labels_to_come(batch, groups) if not find_path(label, keys)[0]]
-        yield _read(batch, sorted(group), [*keys, *absent], _LINES)
+    if _labels_to_come(batch) == _labels(batch):
+        yield from read_remaining_json(batch)
+
+
+def read_remaining_json(batch: FileBatch) -> Iterator[Prunable]:
+    to_come = _labels_to_come(batch)
+    for keys, group in batch.json_layouts.items():
+        if group:
+            absent = [label for label in to_come if not find_path(label, keys)[0]]
+            yield _read(batch, sorted(group), [*keys, *absent], _LINES)
+            group.clear()
 
 
 def _wanted_keys(batch: FileBatch, record: Collection[str]) -> tuple[str, ...]:
@@ -60,13 +68,18 @@ def _wanted_keys(batch: FileBatch, record: Collection[str]) -> tuple[str, ...]:
     return () if None in keys or batch.request.roles else tuple(dict.fromkeys(filter(None, keys)))
 
 
-def _labels_to_come(batch: FileBatch, layouts: Iterable[Sequence[str]]) -> list[str]:
-    """Writers leave nulls out, so a young file may lack the label's keys. An earlier read or file vouches for them."""
+def _labels(batch: FileBatch) -> list[str]:
     source = batch.source
     if not isinstance(source, Predictions) or source.query:
         return []
-    names = filter(None, (*source.label_columns, source.label_time))
-    return [name for name in names if batch.portion.continues or any(find_path(name, keys)[0] for keys in layouts)]
+    return list(filter(None, (*source.label_columns, source.label_time)))
+
+
+def _labels_to_come(batch: FileBatch) -> list[str]:
+    """Writers leave nulls out, so a young file may lack the label's keys. An earlier read or file vouches for them."""
+    if batch.portion.continues:
+        return _labels(batch)
+    return [name for name in _labels(batch) if any(find_path(name, keys)[0] for keys in batch.json_layouts)]
 
 
 def _first_line(batch: FileBatch, position: int) -> bytes:

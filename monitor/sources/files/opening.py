@@ -1,7 +1,7 @@
-"""Sorting files by format, reading each lot, and noticing those that are still being written."""
+"""Sorting files by format, reading them, and noticing those that are still being written."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from monitor.sources.files.batch import FRESH, FileBatch
 from monitor.sources.files.compression import decompress
 from monitor.sources.files.delimited import read_delimited
 from monitor.sources.files.frames import read_frame
-from monitor.sources.files.json_lines import read_json
+from monitor.sources.files.json_lines import read_json, read_remaining_json
 from monitor.sources.files.listing import has_changed
 from monitor.sources.files.parquet import is_parquet, read_parquet
 from monitor.sources.files.union import union
@@ -27,6 +27,8 @@ from monitor.sources.source import Portion
 from monitor.sources.storage import is_remote, storage_of
 
 _Reader = Callable[[FileBatch, Sequence[int]], Iterator[Prunable]]
+_LOT_BYTES = 32_000_000  # of compressed files
+_MOST_LOTS = 100  # each gives tables of its own, which every query names
 
 
 class StillWriting(SourceError):
@@ -101,21 +103,50 @@ def _read(batch: FileBatch) -> list[Prunable]:
         bucket = storage_of(next(iter(copies)).name, batch.request.place, time.monotonic() + batch.seconds_left())
         with batch.leaving_out_archived():
             bucket.fetch(copies)
-    lots: dict[_Reader, list[int]] = {read_parquet: [], read_json: [], read_delimited: []}
-    present = sorted(plain.keys() - batch.archived)
-    decompress(batch, {position: extension for position in present if (extension := _locate(batch, position))})
-    for position in present:
-        batch.seconds_left()
-        reader = None if position in batch.skipped else _prepare(batch, position)
-        if reader and position not in batch.skipped:
-            lots[reader].append(position)
+    compressions = {position: _locate(batch, position) for position in sorted(plain.keys() - batch.archived)}
+    parts: list[Prunable] = []
+    json_files, text_copies = set[int](), set[int]()
     try:
-        return [part for reader, positions in lots.items() if positions for part in reader(batch, positions)]
+        for lot in _lots(batch, compressions):
+            loaded = text_copies.difference(*batch.json_layouts.values())  # unlike Parquet, text is read into tables
+            for position in loaded:
+                Path(batch.paths[position]).unlink()
+            packed = {position: extension for position in lot if (extension := compressions[position])}
+            decompress(batch, packed)
+            by_reader = _by_reader(batch, lot)
+            json_files = (json_files - loaded).union(by_reader[read_json])
+            text_copies = (text_copies - loaded) | (packed.keys() & {*by_reader[read_json], *by_reader[read_delimited]})
+            parts += (part for reader, positions in by_reader.items() if positions for part in reader(batch, positions))
+        return [*parts, *read_remaining_json(batch)]
     except duckdb.InvalidInputException:  # for a long line, the engine advises a setting that users do not have
-        for position in lots[read_json]:
+        for position in sorted(json_files):
             if not text.start_of(batch, position).lstrip().startswith("["):  # an array may be one line
                 text.refuse_long_lines(batch, position)
         raise
+
+
+def _lots(batch: FileBatch, compressions: Mapping[int, str | None]) -> Iterator[list[int]]:
+    """Compressed files are unpacked and read some at a time, so that their copies take little room."""
+    sizes = {position: batch.files[position].size for position, extension in compressions.items() if extension}
+    most = max(_LOT_BYTES, sum(sizes.values()) // _MOST_LOTS)
+    lot, size = list[int](), 0
+    for position in compressions:
+        if size >= most:
+            yield lot
+            lot, size = [], 0
+        lot.append(position)
+        size += sizes.get(position, 0)
+    yield lot
+
+
+def _by_reader(batch: FileBatch, positions: Sequence[int]) -> dict[_Reader, list[int]]:
+    by_reader: dict[_Reader, list[int]] = {read_parquet: [], read_json: [], read_delimited: []}
+    for position in positions:
+        batch.seconds_left()
+        reader = None if position in batch.skipped else _prepare(batch, position)
+        if reader and position not in batch.skipped:
+            by_reader[reader].append(position)
+    return by_reader
 
 
 def _locate(batch: FileBatch, position: int) -> str | None:

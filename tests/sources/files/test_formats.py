@@ -5,12 +5,14 @@ import sys
 import zlib
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from monitor.config import Frame
 from monitor.errors import InputError
+from monitor.sources.files import compression, opening
 from monitor.sources.relation import Kind, Wanted
 from tests.sources.files.reading import CLEAN, ID, LABEL, ROWS, SCORE, TIME, at, parquet, read, save, workbook
 
@@ -58,6 +60,32 @@ def test_a_young_json_file_may_have_no_labels_yet(tmp_path):
     assert read(tmp_path, **settings).rows == ROWS + read(young, continues=True, **settings).rows
     with pytest.raises(InputError, match="has no column 'label'"):
         read(young, **settings)
+
+
+def test_compressed_files_are_read_alike_in_lots_whose_copies_do_not_pile_up(tmp_path, monkeypatch):
+    contents = {
+        "a.jsonl.gz": b'{"id": 8, "ts": 500000000, "score": 0.5}\n',  # only later files have the label's key
+        "b.parquet.gz": pd.DataFrame({"id": ["x"], "ts": [500000000], "score": [0.5], "label": ["y"]}).to_parquet(),
+        "c.jsonl.gz": f"{LINES}cut short\n".encode(),
+        "d.csv.gz": CLEAN.encode(),
+        "e.jsonl.gz": LINES.encode(),
+    }
+    for name, content in contents.items():
+        save(tmp_path / name, gzip.compress(content))
+    settings = {"time": "ts", "score": "score", "label": "label"}
+    at_once = read(tmp_path, **settings)
+    copies = []
+
+    def decompress(batch, extensions):
+        copies.append(len(list(Path(batch.folder).iterdir())))
+        compression.decompress(batch, extensions)
+
+    monkeypatch.setattr(opening, "_LOT_BYTES", 1)
+    monkeypatch.setattr(opening, "decompress", decompress)
+    in_lots = read(tmp_path, **settings)
+    assert (in_lots.rows, in_lots.files) == (at_once.rows, [0, 1, 2, 2, 3, 3, 4, 4])
+    assert in_lots.relation.malformed == {2: 1}
+    assert copies == [0, 1, 2, 1, 1]
 
 
 def test_spark_times_are_instants_and_a_column_may_be_all_null(tmp_path):
