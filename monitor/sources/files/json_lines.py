@@ -83,7 +83,7 @@ def _labels_to_come(batch: FileBatch) -> list[str]:
 
 
 def _first_line(batch: FileBatch, position: int) -> bytes:
-    with Path(batch.paths[position]).open("rb") as file:
+    with open(batch.paths[position], "rb") as file:  # noqa: PTH123 (pathlib is slow, and files are many)
         line = file.readline(text.GLANCE)
         while line and not line.strip():
             line = file.readline(text.GLANCE)

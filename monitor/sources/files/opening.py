@@ -180,11 +180,11 @@ def _prepare(batch: FileBatch, position: int) -> _Reader:
     if extension in names.WORKBOOKS:
         convert_workbook(batch, position)
         return read_delimited
-    if batch.source.encoding not in (None, "utf-8"):
-        text.rewrite(batch, position, encoding=batch.source.encoding)
-    elif text.start_of(batch, position).startswith("\0" * 4):  # as logrotate's copytruncate leaves. UTF-32 has 3
-        text.rewrite(batch, position)
+    encoding = None if batch.source.encoding == "utf-8" else batch.source.encoding
     start = text.start_of(batch, position)
+    if encoding or start.startswith("\0" * 4):  # as logrotate's copytruncate leaves. UTF-32 has 3
+        text.rewrite(batch, position, encoding=encoding)
+        start = text.start_of(batch, position)
     if may_be_parquet and "\0" in start:  # so it is not text either
         if extension:
             raise batch.refusal(position, "is not Parquet or UTF-8 text. Save it as one of them, or set `encoding`.")

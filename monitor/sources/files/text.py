@@ -18,19 +18,21 @@ _BAD_BYTE = re.compile("[\udc80-\udcff]")  # as "surrogateescape" decodes one
 
 
 def start_of(batch: FileBatch, position: int, size: int = 64) -> str:
-    with Path(batch.paths[position]).open("rb", buffering=0) as file:
+    with open(batch.paths[position], "rb", buffering=0) as file:  # noqa: PTH123 (pathlib is slow, and files are many)
         return file.read(size).decode("utf-8-sig", "replace")
 
 
 def count_lines(path: str) -> int:
     """Those that are not empty, whichever way they end."""
-    count, last = 0, b"\n"
+    count, follows_an_end = 0, True
     with Path(path).open("rb", buffering=0) as file:
         while block := file.read(BLOCK):
-            codes = np.frombuffer(last + block, np.uint8)
-            is_end = (codes == ord("\n")) | (codes == ord("\r"))
-            count += int(np.count_nonzero(is_end[:-1] > is_end[1:]))
-            last = block[-1:]
+            codes = np.frombuffer(block, np.uint8)
+            is_end = codes == ord("\n")
+            if b"\r" in block:
+                is_end |= codes == ord("\r")
+            count += int(np.count_nonzero(is_end[:-1] > is_end[1:])) + int(follows_an_end and not is_end[0])
+            follows_an_end = bool(is_end[-1])
     return count
 
 
