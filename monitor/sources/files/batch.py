@@ -43,6 +43,7 @@ class FileBatch:
     archived: set[int] = field(default_factory=set)  # left out, since they are in an archive tier
     every_column: dict[str, Wanted] = field(default_factory=dict)
     path_search: PathSearch = field(default_factory=PathSearch)
+    json_layouts: dict[tuple[str, ...], list[int]] = field(default_factory=dict)  # by keys met: files not yet read
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -123,7 +124,8 @@ class FileBatch:
         return f"{list(positions)}[{index}::INTEGER + 1]"
 
     def path_list(self, positions: Sequence[int]) -> str:
-        return f"[{', '.join(literal(self.paths[position]) for position in positions)}]"
+        """One text parses much faster than a list of thousands. No path has a star, which would make it a glob."""
+        return f"string_split({literal('*'.join(self.paths[position] for position in positions))}, '*')"
 
     def relation(
         self,
@@ -134,13 +136,17 @@ class FileBatch:
         index: str = "file_index",
         keep: Callable[[Mapping[Wanted, SourceColumn]], str] | None = None,
         regional: bool = False,
+        is_table: bool = False,
     ) -> Prunable:
-        """The wanted columns of files that share a layout. A scan with rows to `keep` is run now, and only once."""
+        """The wanted columns of files that share a layout. A scan with rows to `keep` is run now, and never later.
+
+        Unless it `is_table`, it is also run only once.
+        """
         found = self._match(columns, positions, index)
         own = {wanted: column for wanted, column in found.items() if column in columns}
         rows = f"{scan} AS scan WHERE {keep(own)}" if keep else f"{scan} AS scan"
         file, holder = self.file_column(positions, index), self.files[positions[0]].name
-        flat = unpack(self.db, rows, file, found, self.request, holder, once=keep is not None)
+        flat = unpack(self.db, rows, file, found, self.request, holder, once=keep is not None and not is_table)
         self.path_search.add(flat.paths)
         relation = cast_columns(
             self.db,
@@ -214,5 +220,6 @@ class FileBatch:
             skipped=set(),
             every_column={},
             path_search=PathSearch(),
+            json_layouts={},
             growing=growing,
         )
