@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from monitor.config import Model, Outcomes
 from monitor.wording import listing
 
-_FILLED = "SELECT * REPLACE (coalesce(weight, 1) AS weight) FROM source"
+_FILLED = "SELECT * REPLACE (coalesce(weight::DOUBLE, 1) AS weight) FROM source"
 
 
 def steps_back(model: Model, *, has_labels: bool) -> Iterator[str]:
