@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.config import Model
 from monitor.engine.key_index import NOT_FOUND, KeyIndex
@@ -105,12 +107,13 @@ class Joiner:
         labels = label_aliases(query.model) if query.model.outcomes else []
         carried = [*labels, *query.aliases("live"), *query.aliases("file"), *query.aliases("extra_")]
         earliest = query.earliest(self._table_of(repeats), carried)
-        settled = concat(list(self.runner.batches(f"SELECT * RENAME (id_0 AS key) FROM ({earliest}) AS earliest")))
+        found = self.runner.fetch(f"SELECT * RENAME (id_0 AS key) FROM ({earliest}) AS earliest")
+        settled = {name: _unmasked(found[name]).astype(own.dtype) for name, own in repeats.items()}
         is_single = np.ones(sum(map(row_count, predictions)), bool)
         is_single[shared] = False
         parts = list(zip(predictions, _slices(predictions), strict=True))
         singles = in_threads(lambda part: where(part[0], is_single[part[1]]), parts)
-        return [*filter(row_count, singles), {name: settled[name].astype(own.dtype) for name, own in repeats.items()}]
+        return [*filter(row_count, singles), settled]
 
     def _table_of(self, rows: Columns) -> str:
         """A SELECT of them under the query's names. It expects all label columns, even if the model has none."""
@@ -158,3 +161,8 @@ def _rows_at(batches: list[Columns], positions: Ints, names: Sequence[str]) -> C
         own = positions[slice(*positions.searchsorted((part.start, part.stop)))] - part.start
         found.append({name: batch[name].take(own) for name in names})
     return concat(found)
+
+
+def _unmasked(column: NDArray[Any]) -> NDArray[Any]:
+    """DuckDB takes NumPy's NaN for NULL, and gives it back masked."""
+    return np.ma.filled(column, np.nan) if np.ma.is_masked(column) else np.asarray(column)

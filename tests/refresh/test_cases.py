@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from monitor.errors import InputError
@@ -29,3 +30,11 @@ def test_a_column_that_no_file_has_is_refused_unless_it_is_an_input(tmp_path):
     assert np.isnan(read(tmp_path, ["aeg"], inputs=["aeg"]).columns["aeg"]).all()
     with pytest.raises(InputError, match=r"no column 'aeg'.*'age'"):
         read(tmp_path, ["aeg"])
+
+
+def test_a_repeated_row_keeps_its_empty_numbers(tmp_path):
+    rows = pd.DataFrame({"id": [1, 1, 2, 2], "ts": "2026-01-01", "score": 0.9, "label": 1, "age": [None, None, 30, 30]})
+    rows.to_parquet(tmp_path / "a.parquet")
+    model = model_config(tmp_path, predictions=PREDICTIONS | {"path": "a.parquet", "id": "id"})
+    ages = case_reader(model, START + DAY, columns=["age"])(model).columns["age"]
+    np.testing.assert_equal(np.sort(ages), [30, np.nan])

@@ -12,7 +12,8 @@ from sqlalchemy import insert
 from monitor.config import config_from
 from monitor.errors import StateError
 from monitor.segments import Segments
-from monitor.store import advisory_lock, read_state
+from monitor.store import advisory_lock
+from monitor.store.reader import read_state
 from monitor.store.recorder import Recorder
 from monitor.store.schema import MODELS
 from monitor.store.writer import Writer
