@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from threading import Event
 
 from isal import igzip, isal_zlib
 
@@ -24,8 +25,13 @@ def decompress(batch: FileBatch, extensions: Mapping[int, str]) -> None:
         return
     [(cores,)] = batch.db.execute("SELECT current_setting('threads')").fetchall()
     copies = [batch.new_path() for _ in extensions]
+    abandoned = Event()
     with ThreadPoolExecutor(cores) as threads:
-        are_whole = list(threads.map(partial(_copy_plain, batch), extensions, extensions.values(), copies))
+        try:
+            copy_plain = partial(_copy_plain, batch, abandoned)
+            are_whole = list(threads.map(copy_plain, extensions, extensions.values(), copies))
+        finally:  # Ctrl-C or a fault must not wait for the end of a large file
+            abandoned.set()
     for (position, extension), copy, is_whole in zip(extensions.items(), copies, are_whole, strict=True):
         if is_whole:
             batch.paths[position] = copy
@@ -33,7 +39,7 @@ def decompress(batch: FileBatch, extensions: Mapping[int, str]) -> None:
             batch.skip_unreadable(position, f"a .{extension} file")
 
 
-def _copy_plain(batch: FileBatch, position: int, extension: str, copy: str) -> bool:
+def _copy_plain(batch: FileBatch, abandoned: Event, position: int, extension: str, copy: str) -> bool:
     """Returns whether the file could be read to its end."""
     import pyarrow as pa
 
@@ -47,6 +53,8 @@ def _copy_plain(batch: FileBatch, position: int, extension: str, copy: str) -> b
         with Path(copy).open("wb") as plain:
             try:
                 while batch.seconds_left() and (block := next(blocks, None)):
+                    if abandoned.is_set():
+                        return False
                     plain.write(block)
             except MemoryError:  # Arrow's is an ArrowException too
                 raise
