@@ -28,6 +28,7 @@ class AlertGauges:
         yield Block.of(ALERT, list(map(_identity, self._alerts)), [1] * len(self._alerts))
 
     def texts(self) -> Iterator[Block]:
+        """The text is a label, so an open alert starts a new series whenever its counts change."""
         rows = [(*_identity(active), self._description(active)) for active in self._alerts]
         yield Block.of(ALERT_TEXT, rows, [self._as_of / SECOND] * len(rows))
 

@@ -1,4 +1,7 @@
-"""History as OpenMetrics text, with today's values, timestamped so that live scrapes continue the same series."""
+"""History as OpenMetrics text, with today's values, timestamped so that live scrapes carry on from it.
+
+Load it with `--max-block-duration`, or promtool reads the whole file again for every two hours of history.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

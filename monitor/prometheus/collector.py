@@ -210,4 +210,5 @@ def _segment_falls(result: ModelResult) -> Iterator[Block]:
     yield from segment_fall_blocks(result.config, whole, closed_windows(whole.windows, result.as_of))
 
 
+# In order of priority: a scrape at its limit drops the last ones first.
 RESULT_PARTS = (_checks, _inputs, _segment_checks, _metrics, _early_warnings, _segment_falls, _periods, _segments)

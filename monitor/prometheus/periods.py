@@ -20,7 +20,7 @@ from monitor.tables import AREAS, Bools, Floats, Ints, Windows
 from monitor.windows import DAY, HOUR, MINUTE, SECOND, WEEK, Calendar, Width
 
 FEWEST_PERIODS, MOST_PERIODS = 32, 96
-MOST_CLASSES = 10
+MOST_CLASSES = 10  # each costs 6 series per period, and 3 more for each floor on another metric
 ALWAYS_CHARTED = ("recall", "pr_auc")
 
 _ROUND_WIDTHS = (

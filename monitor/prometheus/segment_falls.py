@@ -14,7 +14,7 @@ from monitor.results import VersionResult
 from monitor.tables import Windows
 from monitor.windows import SECOND, Span
 
-MOST_FALLS = 10  # of a class
+MOST_FALLS = 10  # per class; each costs 6 series
 MOST_CLASSES = 3  # each takes a search of its own
 _REMEMBERED_MODELS = 1_000
 
