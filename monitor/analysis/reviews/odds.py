@@ -33,7 +33,7 @@ class ClassOdds:
 
     def probability(self, rows: Selection) -> Floats:
         by_line = expit(self.slope * self.log_odds[rows] + self.intercept)
-        return np.where(self.is_flagged[rows], by_line, np.minimum(by_line * (self.miss_factor or 1), 1))
+        return np.asarray(np.where(self.is_flagged[rows], by_line, np.minimum(by_line * (self.miss_factor or 1), 1)))
 
     def steady_probability(self, rows: Selection) -> Floats:
         """By a rounded line, which neither a few more labels nor another release of a library is likely to move."""
@@ -78,7 +78,7 @@ def _line(log_odds: Floats, is_case: Bools, weight: Floats | None) -> tuple[floa
 def worth_of_a_review(classes: list[ClassOdds], asked: Bools, pool: Ints) -> Floats:
     """For one class, the square root of its probability. Of several, a rare class's case is worth more."""
     if len(classes) == 1:
-        return np.asarray(np.sqrt(classes[0].steady_probability(pool)))
+        return np.sqrt(classes[0].steady_probability(pool))
     squares = sum(one.steady_probability(pool) / expit(one.log_odds[asked]).sum() ** 2 for one in classes)
     return np.asarray(np.sqrt(squares))
 

@@ -41,9 +41,9 @@ def columns_of_an_audit(model: Model) -> list[str]:
     return list(dict.fromkeys([*feature_columns(model), *columns_to_read(model)]))
 
 
-def every_finding(result: ModelResult, scope: Scope, scan: SpareScan) -> list[Finding]:
+def every_finding(result: ModelResult, scope: Scope, scan: SpareScan | None = None) -> list[Finding]:
     """From one read, and not yet `under_verdict`. An analysis that cannot run gives an `unknown` finding."""
-    inquiry = Inquiry(result, scope, dates_by_the_data=True, spare_scan=scan)
+    inquiry = Inquiry(result, scope, dates_by_the_data=True, spare_scan=scan or SpareScan())
     inquiry = inquiry.reading_once(columns_of_an_audit(result.config))
     findings = []
     for kind, title, analyse in _SECTIONS:
