@@ -1,4 +1,4 @@
-"""From the query's rows, in any order, to summaries: in blocks of windows small enough for one core's cache."""
+"""From the query's rows, in any order, to summaries: in blocks of windows, on every core."""
 
 from collections.abc import Mapping
 
@@ -16,7 +16,7 @@ from monitor.stats.ragged import Runs
 from monitor.stats.side_by_side import side_by_side
 from monitor.tables import Columns, Ints, Rows, Scoring, Windows
 
-_ROWS_IN_A_BLOCK = 100_000
+_ROWS_IN_A_BLOCK = 300_000  # with fewer, the threads mostly wait for the interpreter's lock
 _CELLS_IN_A_BLOCK = 10_000_000
 
 

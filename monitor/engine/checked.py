@@ -5,10 +5,11 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from monitor.engine import expressions
+from monitor.engine import expressions, plain_uuids
 from monitor.engine.grouping import Coded
 from monitor.engine.join import label_aliases
 from monitor.engine.keys import Keys, key_columns, keys_of, serial_keys
@@ -21,6 +22,9 @@ from monitor.sources.casts.columns import is_numeric
 from monitor.sources.relation import BAD_TIME, Relation
 from monitor.tables import Bools, Columns
 from monitor.windows import EARLIEST, LATEST, NO_TIME
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,17 +86,24 @@ class Scanner:
         return (batch["event_time"] < self.query.now) | (batch["event_time"] >= LATEST)
 
     def _every_row(self, side: Side, aliases: Sequence[str]) -> Iterator[Columns]:
-        query, source = self.query, self.source(side)
+        source = self.source(side)
+        ids, assumes_uuids = self.query.id_types(source), plain_uuids.starts_with_one(self.runner, source)
+        query = dataclasses.replace(self.query, respells_ids=not assumes_uuids)
         rows = (query.checked_predictions if side == "predictions" else query.checked_outcomes)(source.sql)
-        ids = query.id_types(source)
-        columns = [f'{self._without_null(alias)} AS "{alias}"' for alias in aliases] + (key_columns(ids) if ids else [])
+        columns = [f'{self._without_null(alias)} AS "{alias}"' for alias in aliases]
+        if ids:
+            columns += plain_uuids.ASSUMED_KEY_COLUMNS if assumes_uuids else key_columns(ids)
         for batch in self.runner.arrow_batches(f"SELECT {', '.join(columns)} FROM ({rows}) AS checked"):
             found = {alias: numbers_in(batch[alias]) for alias in aliases}
+            found |= {alias: own.coded.codes.take(found[alias]) for alias, own in self.codes.items() if alias in found}
             if ids:
-                found["key"] = serial_keys(batch) if self.has_serial_keys else keys_of(batch, len(ids))
-            yield found | {
-                alias: own.coded.codes.take(found[alias]) for alias, own in self.codes.items() if alias in found
-            }
+                found["key"] = (
+                    plain_uuids.keys_of_assumed(self.runner, batch) if assumes_uuids else self._keys_of(batch)
+                )
+            yield found
+
+    def _keys_of(self, batch: "pa.RecordBatch") -> Keys:
+        return serial_keys(batch) if self.has_serial_keys else keys_of(batch, len(self.query.aliases("id_")))
 
     def written_ids(
         self, side: Side, keys: Keys, condition: str = "TRUE"
@@ -104,7 +115,7 @@ class Scanner:
         ids = query.id_types(source)
         selected = f"SELECT COLUMNS('written_'), {', '.join(key_columns(ids))} FROM ({rows}) AS identified"
         for batch in self.runner.arrow_batches(selected) if len(wanted) else ():
-            own = serial_keys(batch) if self.has_serial_keys else keys_of(batch, len(ids))
+            own = self._keys_of(batch)
             for row in np.flatnonzero(wanted.take(wanted.searchsorted(own), mode="clip") == own):
                 yield int(own[row]), [batch[f"written_id_{part}"][row].as_py() for part in range(len(ids))]
 

@@ -61,7 +61,7 @@ class EmbeddedEngine:
             kind = query.predictions.types[alias]
             if not (is_numeric(kind) or kind.startswith(("DATE", "TIMESTAMP"))):
                 text = f"coalesce(CAST({alias} AS VARCHAR), '')"
-                codes[alias] = DistinctTexts(self.runner, query.predictions.sql, alias, text).codes()
+                codes[alias] = DistinctTexts(self.runner, query.predictions, alias, text).codes()
         return Scanner(query, self.runner, codes)
 
     @cached_property
@@ -71,7 +71,7 @@ class EmbeddedEngine:
 
     def _codes_of_grouping(self, alias: str) -> TextCodes:
         most = limits.VERSIONS if alias == "version" else limits.SEGMENT_VALUES
-        texts = DistinctTexts(self.runner, self.query.predictions.sql, alias, self.query.name(alias))
+        texts = DistinctTexts(self.runner, self.query.predictions, alias, self.query.name(alias))
         if texts.count_meanings() > most:
             refuse_too_many_in_a_day(self, alias, most)
         return texts.codes()

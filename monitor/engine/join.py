@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from monitor.config import Model
 from monitor.engine.key_index import NOT_FOUND, KeyIndex
-from monitor.engine.keys import fingerprints
+from monitor.engine.keys import Keys, fingerprints
 from monitor.engine.label_sheet import LabelSheet
 from monitor.engine.live_rows import are_shadows, scored_first
 from monitor.engine.query import Mark, Query
@@ -57,7 +57,7 @@ class Joiner:
             return Join([], sum(counts, OutcomeCount()))
         if "key" not in predictions[0]:
             return Join(self._with_live(predictions, np.empty(0, np.int64)), OutcomeCount())
-        index = KeyIndex(np.concatenate([batch["key"] for batch in predictions]))
+        index = KeyIndex(keys_in(predictions))
         joined = Join(self._with_live(predictions, index.shared), OutcomeCount())
         if self.query.model.outcomes:
             joined = self._with_labels(joined.batches, outcomes, index)
@@ -86,6 +86,7 @@ class Joiner:
             is_matched = rows != NOT_FOUND
             count += OutcomeCount.of(batch, is_matched)
             sheet.enter(rows if is_matched.all() else rows[is_matched], where(batch, is_matched))
+        sheet.blank_the_rest()
         if rivals := sheet.rivals():
             latest = self.query.latest(self._table_of(rivals), ["id_0"], [])
             for batch in self.runner.batches(latest):
@@ -143,6 +144,13 @@ def with_marks(model: Model, joined: Columns, final_before: int) -> Columns:
     return rows | {
         name: np.where(is_unlabelled, value, rows[name]) for name, value in _WITHOUT_LABEL.items() if name in rows
     }
+
+
+def keys_in(batches: list[Columns]) -> Keys:
+    """Copied on every core, since fresh memory is slow to touch."""
+    keys, parts = np.empty(sum(map(row_count, batches)), np.uint64), _slices(batches)
+    list(in_threads(lambda index: np.copyto(keys[parts[index]], batches[index]["key"]), range(len(batches))))
+    return keys
 
 
 def _slices(batches: list[Columns]) -> list[slice]:

@@ -14,7 +14,7 @@ from monitor.engine.grouping import Coded
 from monitor.engine.interface import Rejections, WindowPlan
 from monitor.engine.join import with_marks
 from monitor.engine.keys import Keys, lasting_keys, mixed
-from monitor.engine.runner import in_larger_batches, in_threads, row_count, take
+from monitor.engine.runner import in_larger_batches, in_threads, read_ahead, row_count, take
 from monitor.engine.time_tally import TimeTally
 from monitor.results import Side
 from monitor.stats.ragged import Runs
@@ -49,7 +49,7 @@ class Parts:
     def __iter__(self) -> Iterator[tuple[list[Columns], Iterable[Columns]]]:
         """Predictions, and outcomes that are read as they are taken."""
         if self.count == 1:
-            yield list(self._scan("predictions")), self._scan("outcomes")
+            yield list(self._scan("predictions")), read_ahead(self._scan("outcomes"))
         elif not self._has_keys:
             yield from (([batch], []) for batch in in_larger_batches(self._scan("predictions")))
         else:

@@ -7,7 +7,7 @@ from monitor.engine.runner import in_threads
 from monitor.tables import Bools, Ints
 
 NOT_FOUND = -1
-_KEYS_IN_CACHE = 65_536
+_KEYS_IN_CACHE = 131_072
 
 
 class KeyIndex:
@@ -18,7 +18,8 @@ class KeyIndex:
 
     def __init__(self, keys: Keys, depth: int = 0) -> None:
         self._keys, self._depth = keys, depth
-        self._row_in = np.full(2 ** (3 * len(keys) // 2).bit_length(), NOT_FOUND, np.int32)
+        # A slot holds its row plus 1. Zeros cost nothing until they are written, which is then done on every core.
+        self._table = np.zeros(2 ** (3 * len(keys) // 2).bit_length(), np.int32)
         lots = [slice(first, first + _KEYS_IN_CACHE) for first in range(0, len(keys) or 1, _KEYS_IN_CACHE)]
         list(in_threads(self._claim_slots, lots))
         repeats, holders, self._displaced = map(np.concatenate, zip(*in_threads(self._losers, lots), strict=True))
@@ -31,7 +32,7 @@ class KeyIndex:
         """The row that stands for each key, or NOT_FOUND. A row without an id matches nothing."""
         if not len(self._keys):
             return np.full(len(keys), NOT_FOUND)
-        rows: Ints = self._row_in.take(self._slots(keys)).astype(np.intp)
+        rows = self._holders(keys)
         missed = np.flatnonzero((self._keys.take(rows) != keys) | (keys == NO_ID))
         may_be_displaced = missed[rows.take(missed) != NOT_FOUND]
         rows[missed] = NOT_FOUND
@@ -42,22 +43,26 @@ class KeyIndex:
 
     def _claim_slots(self, lot: slice) -> None:
         keys = self._keys[lot]
-        self._row_in[self._slots(keys)] = np.arange(lot.start, lot.start + len(keys), dtype=np.int32)
+        self._table[self._slots(keys)] = np.arange(lot.start + 1, lot.start + 1 + len(keys), dtype=np.int32)
 
     def _losers(self, lot: slice) -> tuple[Ints, Ints, Ints]:
         """The rows that lost their slot to the same key, the rows they lost it to, and those that lost to another."""
         keys = self._keys[lot]
-        holder = self._row_in.take(self._slots(keys))
-        lost = np.flatnonzero((holder != np.arange(lot.start, lot.start + len(keys), dtype=np.int32)) & (keys != NO_ID))
+        holder = self._holders(keys)
+        lost = np.flatnonzero((holder != np.arange(lot.start, lot.start + len(keys))) & (keys != NO_ID))
         holder = holder.take(lost)
         is_same = self._keys.take(holder) == keys.take(lost)
         lost += lot.start
         return lost[is_same], holder[is_same], lost[~is_same]
 
+    def _holders(self, keys: Keys) -> Ints:
+        """The row in each key's slot, or NOT_FOUND."""
+        return np.add(self._table.take(self._slots(keys)), NOT_FOUND, dtype=np.intp)
+
     def _slots(self, keys: Keys) -> Ints:
         # At first the last bits are used as they are. Serial ids then fill neighbouring slots, and never clash.
         spread = mixed(keys + np.uint64(self._depth)) if self._depth else keys
-        return spread.view(np.int64) & (len(self._row_in) - 1)
+        return spread.view(np.int64) & (len(self._table) - 1)
 
 
 def are_among(keys: Keys, others: Keys) -> Bools:

@@ -12,7 +12,8 @@ class LabelSheet:
     """Each outcome is written into its prediction's row. What it overwrites is kept, to choose the latest from."""
 
     def __init__(self, size: int, blank: Mapping[str, np.generic]) -> None:
-        self.labels: Columns = {name: np.full(size, value) for name, value in blank.items()}
+        self._blank = blank
+        self.labels: Columns = {name: np.empty(size, value.dtype) for name, value in blank.items()}
         self._is_filled = np.zeros(size, bool)
         self._overwritten: list[Columns] = []
 
@@ -29,6 +30,12 @@ class LabelSheet:
     def overwrite(self, rows: Ints, labels: Columns) -> None:
         for name, column in self.labels.items():
             column[rows] = labels[name]
+
+    def blank_the_rest(self) -> None:
+        """For the rows that got no outcome."""
+        empty = np.flatnonzero(~self._is_filled)
+        for name, column in self.labels.items():
+            column[empty] = self._blank[name]
 
     def rivals(self) -> Columns | None:
         """All the outcomes of the rows that got several, each with its row as `key`."""

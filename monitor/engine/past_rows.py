@@ -9,6 +9,7 @@ from monitor.config import Model
 from monitor.engine.alike_rows import as_copies, can_merge, merged, without_scores
 from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.interface import Rejections, WindowPlan
+from monitor.engine.join import keys_in
 from monitor.engine.joined_rows import JoinedRows, Parts
 from monitor.engine.key_index import NOT_FOUND, KeyIndex
 from monitor.engine.keys import Keys
@@ -97,7 +98,7 @@ class RowsAt:
 
 
 def _repeated_keys(batches: list[Columns]) -> Keys:
-    keys = np.concatenate([batch["key"] for batch in batches])
+    keys = keys_in(batches)
     return keys[KeyIndex(keys).shared]
 
 

@@ -10,8 +10,7 @@ from monitor.tables import MISSING
 _DIGITS_BY_START = {1: 8, 9: 4, 13: 4, 17: 4, 21: 12}  # the groups of a UUID's 32 digits
 _UUID_GROUPS = "-?".join(f"([0-9a-fA-F]{{{digits}}})" for digits in _DIGITS_BY_START.values())
 _UUID = rf"^(?:urn:uuid:|URN:UUID:|0x|\\x|\{{)?{_UUID_GROUPS}\}}?$"
-# Beside the plain one. Ids that all follow one of these are equal just where their texts are.
-UUID_STYLES = ("[0-9A-F]{8}(-[0-9A-F]{4}){3}-[0-9A-F]{12}", "[0-9a-f]{32}", "[0-9A-F]{32}")
+UUID_LENGTH = 36
 # Finer fractions would be rounded, and merge ids that differ.
 _TIME = rf"{ISO_DATE}([T ]\d\d:\d\d(:\d\d(\.\d{{1,6}}0*)?)?{ISO_OFFSET}?)?"
 
@@ -48,7 +47,7 @@ def of_segment(text: str) -> str:
 def of_id(text: str) -> str:
     """NULL if there is none."""
     length = f"length({text})"
-    return f"CASE WHEN {_is_plain_uuid(text, length)} THEN {text} {_id_cases(text, length)} END"
+    return f"CASE WHEN {is_plain_uuid(text, length)} THEN {text} {_id_cases(text, length)} END"
 
 
 def of_id_or_time(text: str) -> str:
@@ -58,7 +57,7 @@ def of_id_or_time(text: str) -> str:
     # A short cut for a UUID without dashes, which the general cases would spell alike but slowly.
     undashed = f"CASE WHEN {length} = 32 THEN CAST(TRY_CAST({text} AS UUID) AS VARCHAR) END"
     return (
-        f"coalesce({undashed}, CASE WHEN {_is_plain_uuid(text, length)} THEN {text} "
+        f"coalesce({undashed}, CASE WHEN {is_plain_uuid(text, length)} THEN {text} "
         f"WHEN CASE WHEN {may_be_time} THEN regexp_full_match({trimmed}, '{_TIME}') END "
         f"THEN coalesce(CAST(TRY_CAST({trimmed} AS TIMESTAMPTZ) AS VARCHAR), {trimmed}) "
         rf"WHEN CASE WHEN {length} > 16 AND contains({text}, '\x') THEN octet_length({as_bytes}) = 16 END "
@@ -83,9 +82,9 @@ def _id_cases(text: str, length: str) -> str:
     )
 
 
-def _is_plain_uuid(text: str, length: str) -> str:
+def is_plain_uuid(text: str, length: str) -> str:
     """Or other text of that length which needs no change. These searches are far quicker than a pattern or lower()."""
-    return f"{length} = 36" + "".join(f" AND {text} NOT LIKE '%{mark}%'" for mark in "ABCDEF. ")
+    return f"{length} = {UUID_LENGTH}" + "".join(f" AND {text} NOT LIKE '%{mark}%'" for mark in "ABCDEF. ")
 
 
 def _may_be_padded(text: str) -> str:

@@ -58,6 +58,7 @@ class Query:
     embedded: bool = False  # it runs in DuckDB itself, and is not translated
     detailed: bool = False  # also carry ids, files, labels as written and extra columns
     joins_by_key: bool = False  # each source is read whole and by itself, so its ids keep their own type
+    respells_ids: bool = True  # if not, ids of text stay as they are written
     codes: Mapping[str, str] = field(default_factory=dict)  # by alias, SQL for a number in place of a text
 
     @cached_property
@@ -111,6 +112,8 @@ class Query:
     def _id(self, alias: str, kind: str) -> str:
         if self._is_whole(alias, kind):
             return f"CAST({alias} AS BIGINT)"
+        if not self.respells_ids:
+            return alias
         return expressions.id_value(alias, kind) if self.embedded else expressions.id_text(alias, kind)
 
     def name(self, alias: str) -> str:

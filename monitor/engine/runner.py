@@ -71,12 +71,21 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Generat
         yield from map(work, items)
         return
     # Once it has freed a block this large, glibc reuses smaller ones and stops mapping fresh pages for each array.
-    np.empty(16_000_000, np.uint8)
+    np.empty(32_000_000, np.uint8)
     threads = ThreadPoolExecutor(_THREADS)
     try:
         yield from threads.map(work, items)
     finally:
         threads.shutdown(cancel_futures=True)
+
+
+def read_ahead(batches: Iterator[Columns]) -> Iterator[Columns]:
+    """Another thread gets the next batch while the caller works on one."""
+    with ThreadPoolExecutor(1) as thread:
+        pending = thread.submit(next, batches, None)
+        while (batch := pending.result()) is not None:
+            pending = thread.submit(next, batches, None)
+            yield batch
 
 
 def row_count(columns: Columns) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from monitor.engine.grouping import Coded
 from monitor.engine.runner import Runner
 from monitor.sources.casts.columns import unique_name
+from monitor.sources.relation import Relation
 
 _SEARCHED_IN_A_LIST = 32  # up to here that is quicker than an ENUM, and far quicker on Parquet's dictionaries
 
@@ -16,12 +17,14 @@ class TextCodes:
 
 
 class DistinctTexts:
-    """The texts that a column of `rows` holds. `meaning` is SQL for the tidied value, and is never NULL."""
+    """The texts that a column holds. `meaning` is SQL for the tidied value, and is never NULL."""
 
-    def __init__(self, runner: Runner, rows: str, alias: str, meaning: str) -> None:
+    def __init__(self, runner: Runner, source: Relation, alias: str, meaning: str) -> None:
         self._runner, self._table = runner, unique_name()
         self._text = f"coalesce(CAST({alias} AS VARCHAR), '')"
-        written = f"SELECT DISTINCT {alias}, CAST({alias} AS VARCHAR) AS text FROM ({rows}) AS every"
+        # Values that compare equal may still be written differently, as 0.0 and -0.0 are.
+        distinct = alias if source.types[alias] == "VARCHAR" else f"{alias}, CAST({alias} AS VARCHAR)"
+        written = f"SELECT {alias}, CAST({alias} AS VARCHAR) AS text FROM ({source.sql}) AS every GROUP BY {distinct}"
         runner.fetch(
             f"CREATE TEMP TABLE {self._table} AS SELECT coalesce(text, '') AS text, min({meaning}) AS meaning "
             f"FROM ({written}) AS written GROUP BY ALL"

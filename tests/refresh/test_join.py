@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 from monitor.engine import joined_rows, runner
-from tests.builders import model_config
+from monitor.refresh.evaluation import evaluate
+from monitor.windows import DAY
+from tests.builders import START, model_config
 from tests.oracle import assert_same, evaluated
 
 ONE = ["id,time,score", "7,2026-01-01,.9"]
@@ -139,3 +141,21 @@ def test_a_time_in_an_id_matches_by_value(tmp_path, zone, spelt):
     predictions = pd.DataFrame({"id": 7, "part": days, "time": days[1], "score": [0.1, 0.9]})
     model = joined_model(tmp_path, predictions, pd.DataFrame({"id": [7], "part": spelt, "label": 1}))
     assert_same(evaluated(model)["windows"], [{"labeled": 1, "classes": {"1": {"recall": 1.0}}}])
+
+
+@pytest.mark.parametrize("respell", [str.upper, lambda text: text.replace("-", ""), " {}".format, lambda text: None])
+def test_one_odd_id_among_plain_uuids_is_still_respelt(tmp_path, monkeypatch, respell):
+    monkeypatch.setattr(runner, "_BATCH_ROWS", 4)
+    ids = [f"abcdef00-0000-4000-8000-{number:012}" for number in range(10)]
+    predictions = pd.DataFrame({"id": ids, "time": pd.Timestamp("2026-01-01"), "score": 0.9})
+    written = [respell(text) if position == 6 else text for position, text in enumerate(ids)]
+    result = evaluated(joined_model(tmp_path, predictions, pd.DataFrame({"id": written, "label": 1})))
+    unmatched = written.count(None)
+    assert (result["windows"][0]["labeled"], result["unmatched_outcomes"]) == (10 - unmatched, unmatched)
+
+
+def test_clusters_with_numbered_names_stay_apart(tmp_path):
+    cards = [f"{number // 10:08}{number % 10:08}" for number in range(100)]
+    predictions = pd.DataFrame({"id": range(100), "time": pd.Timestamp("2026-01-01"), "score": 0.9, "cluster": cards})
+    model = joined_model(tmp_path, predictions, pd.DataFrame({"id": range(100), "label": 1}))
+    assert evaluate(model, START + 9 * DAY).versions[0].windows.confusion.squares.tolist() == [100]
