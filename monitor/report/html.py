@@ -5,6 +5,7 @@ import re
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from monitor.checks.sentences import DATED_BY_EVIDENCE
 from monitor.refresh import verdicts
 from monitor.report import status
 from monitor.wording import (
@@ -46,7 +47,7 @@ _environment.filters |= {
     "prose": _prose,
     "css": lambda level: level.replace(" ", "-"),
 }
-_environment.globals |= {"status": status, "verdicts": verdicts} | {
+_environment.globals |= {"status": status, "verdicts": verdicts, "dated_by_evidence": DATED_BY_EVIDENCE} | {
     function.__name__: function
     for function in (date_range, last_moment, metric_value, moment, stretch_of_time, time_ago, wall_clock, window_count)
 }

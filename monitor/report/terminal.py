@@ -7,6 +7,7 @@ from collections.abc import Container, Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
+from monitor.checks.sentences import DATED_BY_EVIDENCE
 from monitor.errors import printable
 from monitor.refresh import verdicts
 from monitor.refresh.snapshot import ModelResult, Snapshot
@@ -76,10 +77,11 @@ def _model(result: ModelResult) -> Iterator[str]:
     yield from _inputs(result)
     if floors := [incident for incident in whole.incidents if incident.kind == "floor"]:
         last, label = max(floors, key=lambda incident: incident.raised), model.calendar.label
-        end = "is still open" if last.cleared is None else f"cleared {label(last.cleared)}"
+        end = "is still open" if last.cleared is None else f"cleared by those before {label(last.cleared)}"
         yield ""
         yield from wrapped(
-            f"{plural(len(floors), 'floor incident')}; the last was raised {label(last.raised)} and {end}."
+            f"{plural(len(floors), 'floor incident')}. The last was decided by the rows before {label(last.raised)} "
+            f"and {end}. {DATED_BY_EVIDENCE}"
         )
 
 

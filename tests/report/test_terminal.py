@@ -16,7 +16,8 @@ def test_the_verdict_comes_first_and_the_figures_follow(capsys):
     assert lines[1].startswith("BREACH recall floor of class 1") and "8 of 20" in lines[1]
     assert "baseline 2026-01-01 100% 0.942 0.833" in lines
     assert any(line.startswith("1 final 20 0.850 0.64-0.95 0.773") for line in lines)
-    assert "raised 2026-01-03 and is still open" in text
+    assert "decided by the rows before 2026-01-03 and is still open" in " ".join(lines)
+    assert "`recallwatch backtest` gives those dates" in " ".join(lines)
 
 
 def test_of_several_models_the_worst_leads(capsys):

@@ -9,6 +9,7 @@ from monitor.analysis.measured import ClassMetrics, against_rest, plain
 from monitor.analysis.threshold.choice import Chooser, Tried
 from monitor.analysis.threshold.replay import Alerts
 from monitor.analysis.threshold.search import ALL, EARLIER, LATER, Goal, Search
+from monitor.checks.sentences import DATED_BY_EVIDENCE
 from monitor.refresh.verdicts import describe
 from monitor.results import Incident
 from monitor.tables import Ints, Scoring
@@ -122,7 +123,8 @@ def replay_table(chooser: Chooser, alerts: Alerts) -> ReportTable:
         )
         for one in (alert.incident for alert in alerts.all)
     ]
-    return ReportTable("replay", "Alerts that you would have had", ("alert", "about", "raised", "cleared"), rows)
+    columns = ("alert", "about", "decided", "cleared")
+    return ReportTable("replay", "Incidents that would have alerted", columns, rows, DATED_BY_EVIDENCE)
 
 
 def fold_table(folds: list[Figures]) -> ReportTable:
