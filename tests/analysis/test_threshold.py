@@ -177,6 +177,15 @@ def test_a_broken_input_comes_before_any_threshold():
     assert "the input amount broke" in advise(frame, inputs=["amount"], floors=FLOOR).advice[0]
 
 
+@pytest.mark.parametrize("start", [None, START + 70 * DAY])
+def test_a_breached_ranking_floor_comes_before_any_threshold(start):
+    frame = log(0, 40_000)
+    frame.loc[(frame.ts > START + 70 * DAY) & (frame.label == 1) & (frame.index % 3 == 0), "score"] /= 20
+    finding = advise(frame, scope=Scope(start=start), floors={1: {"recall": 0.6, "roc_auc": 0.9}})
+    assert finding.verdict.startswith("First mend the cause: the scores rank too poorly for the ROC-AUC floor")
+    assert "mend that and leave the threshold alone" in finding.advice[0]
+
+
 def test_a_threshold_that_would_have_paged_is_passed_over():
     frame, floor = log(0, 20_000), {"limit": 0.8, "rule": "plain"}
     data = advise(frame, floors={1: {"recall": floor}}).data

@@ -207,26 +207,28 @@ def _retune_or_retrain(found: Explanation, fall: Fall, where: dict[str, str]) ->
     """A threshold can only bring back what the scores still tell apart."""
     model, index = found.model, fall.rate.class_index
     by = next((column for column in where if column in model.segments), None)
-    retrain = f"If they are sound, retrain on rows from {when(model, fall.since)} on."
+    retrain = f"If the inputs and labels are sound, retrain on rows from {when(model, fall.since)} on."
     if fall.until is not None:
         ended = when(model, fall.until)
         return f"It ended on {ended}. Unless a fix went live then, expect it again, and retrain with those rows."
     if not found.ground.rows.cases.rows.ranks_every_class:
         return retrain
-    part = found.part
+    part, segment = found.part, found.segment
     if by is not None and len(where) == 1:
-        part = found.ground.within((by, where[by]))
+        part, segment = found.ground.within((by, where[by])), (by, where[by])
+    scores = f"Where {' = '.join(segment)}, the scores" if segment else "Over all rows, the scores"
     spans = Span(int(fall.contrast.before.time[0]), fall.since), fall.span
     before, after = (_ranking(part.settled.between(*span), index) for span in spans)
     if before is not None and after is not None and after < before - RANKING_DROP:
         return (
-            f"{retrain} The scores now rank worse (ROC-AUC from {before:.2f} to {after:.2f}), which no threshold mends."
+            f"{retrain} {scores} now rank worse (ROC-AUC from {before:.2f} to {after:.2f}), which no threshold mends."
         )
     command = _command(found, "threshold", fall.span, *(("--by", by) if by else ()))
     if command is None:
         return "Once more windows are final, ask again: a new threshold may do, or the model may need retraining."
-    held = f" The scores rank as well as before (ROC-AUC {after:.2f})." if before and after else ""
-    return f"If they are sound, {command} finds {'a threshold for that segment' if by else 'a new threshold'}.{held}"
+    held = f" {scores} rank as well as before (ROC-AUC {after:.2f})." if before and after else ""
+    result = "a threshold for that segment" if by else "a new threshold"
+    return f"If the inputs and labels are sound, {command} finds {result}.{held}"
 
 
 def _ranking(sample: Sample, class_index: int) -> float | None:

@@ -77,16 +77,17 @@ def _finding(chooser: Chooser, advised: Tried | None, by: str | None) -> Finding
     else:
         verdict = f"{words.none_holds(chooser, tried, has_other_way=bool(other_way))} {words.nearest(chooser, tried)}"
 
-    faults = words.mend_first(replay.inquiry.result_at_end)
+    if fault := words.mend_first(replay.inquiry.result_at_end, goal.sample.scope.version):
+        status, verdict, advice = "act", f"{fault.verdict} {verdict}", [fault.advice, *advice]
     hindsight, folds, name = evidence.hindsight(chooser), evidence.over_folds(chooser), model.classes[goal.measured]
     return Finding(
         kind="threshold",
         model=model.name,
         class_name=name,
         title=f"Threshold for class {name}",
-        status="act" if faults else status,
+        status=status,
         verdict=verdict,
-        advice=(*faults, *advice, *words.area_advice(goal)),
+        advice=(*advice, *words.area_advice(goal)),
         config=change.lines,
         notes=(
             *goal.sample.describe(),

@@ -3,6 +3,7 @@
 import math
 import shlex
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from monitor.refresh.snapshot import ModelResult
 from monitor.refresh.verdicts import describe
 from monitor.results import DEAD_SCORES, Incident
 from monitor.stats.registry import METRICS, Needs
+from monitor.tables import AREAS
 from monitor.windows import format_duration
 from monitor.wording import listing, metric_name, percent, plural, stretch_of_time
 
@@ -194,18 +196,36 @@ def none_holds(chooser: Chooser, closest: Tried, *, has_other_way: bool) -> str:
     return f"No threshold holds: none keeps {floors}."
 
 
-def mend_first(result: ModelResult) -> list[str]:
-    """Scores that a fault has bent will move again once it is mended."""
+class Fault(NamedTuple):
+    """One that comes before any threshold, since the scores will move again once it is mended."""
+
+    verdict: str
+    advice: str
+
+
+def mend_first(result: ModelResult, version: str | None) -> Fault | None:
     faults = [
         "the scores are dead" if check.metric == DEAD_SCORES else f"the input {check.column} broke"
         for check in result.active_checks
         if check.state == "breach" and (check.kind == "input" or check.metric == DEAD_SCORES)
     ]
-    words = (
-        f"First mend the fault: {listing(dict.fromkeys(faults))}. A threshold is no cure for that. "
-        "`recallwatch explain` says since when: give that time as --to."
+    if faults:
+        words = f"First mend the fault: {listing(dict.fromkeys(faults))}. A threshold is no cure for that."
+        return Fault(words, f"{words} `recallwatch explain` says since when: give that time as --to.")
+    floors = listing(
+        describe(check)
+        for own in result.versions
+        if own.version == version
+        for check in own.checks
+        if check.state == "breach" and check.kind == "floor" and check.metric in AREAS
     )
-    return [words] if faults else []
+    if not floors:
+        return None
+    return Fault(
+        f"First mend the cause: the scores rank too poorly for the {floors}. A threshold is no cure for that.",
+        "First find out why the scores rank poorly: `recallwatch explain` looks for the cause. If an input broke, "
+        "mend that and leave the threshold alone. Take the steps below only if it cannot be mended soon.",
+    )
 
 
 def ask_again(fact: str, flag: str, value: str) -> str:
@@ -245,7 +265,7 @@ def area_advice(goal: Goal) -> list[str]:
     model, later = goal.sample.model, goal.later
     return [
         f"{metric_name(metric)} of class {name} is {area:.3f} on the later windows, under its floor of "
-        f"{floor.limit:g}. No threshold changes that: it takes retraining."
+        f"{floor.limit:g}. No threshold changes that: mend the cause, or retrain."
         for name, floors in model.floors.items()
         for metric, floor in floors.items()
         if METRICS[metric].needs is Needs.RANKS
