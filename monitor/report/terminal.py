@@ -60,6 +60,8 @@ def _model(result: ModelResult) -> Iterator[str]:
         yield from wrapped(f"{verdicts.describe(check, version)}: {check.message}", verdicts.level_of(check, result))
     if checks[_MOST_LISTED:]:
         yield f"  ... and {plural(len(checks) - _MOST_LISTED, 'more check')}, in --format json"
+    if {"floor", "drift"} <= {check.kind for _, check in checks if check.state == "breach"}:
+        yield from wrapped("A class's page covers its drift, which then opens no ticket of its own.")
     for notice in status.notices(result):
         yield from wrapped(f"! {notice}")
     yield ""

@@ -20,6 +20,12 @@ def test_the_verdict_comes_first_and_the_figures_follow(capsys):
     assert "`recallwatch backtest` gives those dates" in " ".join(lines)
 
 
+def test_drift_beside_a_page_is_said_to_open_no_ticket(capsys):
+    drift = check("breach", kind="drift")
+    assert "page covers its drift" in printed(capsys, result(checks=(check("breach"), drift)))
+    assert "page covers its drift" not in printed(capsys, result(checks=(check(), drift)))
+
+
 def test_of_several_models_the_worst_leads(capsys):
     text = printed(capsys, result(name="a"), result(name="b", checks=(check("unknown"),)))
     assert [line.split()[:2] for line in text.splitlines()[:2]] == [["UNKNOWN", "b:"], ["OK", "a:"]]
