@@ -13,16 +13,17 @@ from monitor.sources.relation import Relation
 from monitor.tables import Columns, Scoring
 from monitor.windows import EARLIEST, LATEST, rfc3339
 
+_EMPTY, _NO_NUMBER = "nothing", "something that is no number"
 _FAULTS = {
     Mark.BAD_LABEL: "has the label {label!r}, which is none of the `classes`",
     Mark.BAD_LABEL_TIME: "has a label whose time is unreadable (see `time_format`) or outside 1900 to 2199",
     Mark.BAD_LABEL_WEIGHT: "has an outcome whose weight is not a number from 0 up",
     Mark.CONFLICTING_LABELS: "has labels that differ, and no time that tells which is later",
-    Mark.BAD_SCORE: "scores {scores}; a probability is a number from 0 to 1, and several add up to 1. "
-    "For other scores, set `score_kind: raw`; for classes that do not exclude each other, `multi_label: true`",
+    Mark.BAD_SCORE: "scores {scores}; a probability is a number from 0 to 1. For other scores, set `score_kind: raw`",
     Mark.BAD_WEIGHT: "has a weight that is not a number from 0 up",
     Mark.BAD_PREDICTION: "has a `predicted` value that is none of the `classes`",
-    Mark.REPEATED_ID: "repeats the id of an earlier prediction, with other values",
+    Mark.REPEATED_ID: "repeats the id of an earlier prediction, with another time (as in a retry) or other values. "
+    "The earliest usable row is kept",
 }
 
 
@@ -57,11 +58,24 @@ def examples_of_arrivals(
     return found
 
 
-def _fault(model: Model, mark: Mark) -> str:
-    if mark is Mark.BAD_SCORE and model.scoring is Scoring.RAW:
-        return "scores {scores}; a score is a finite number"
-    if mark is Mark.BAD_SCORE and model.predictions.confidence:
+def _score_fault(model: Model, scores: Sequence[str]) -> str:
+    if model.predictions.confidence and model.scoring is not Scoring.RAW:
         return "has a `confidence` that is not a number from 0 to 1"
+    if {_EMPTY, _NO_NUMBER}.intersection(scores):
+        return "has a score that is empty or not a number"
+    if model.scoring is Scoring.RAW:
+        return "scores {scores}; a score is a finite number"
+    if len(scores) > 1 and not model.multi_label:
+        return (
+            "scores {scores}; probabilities are numbers from 0 to 1 that add up to 1. For other scores, set "
+            "`score_kind: raw`; for classes that do not exclude each other, `multi_label: true`"
+        )
+    return _FAULTS[Mark.BAD_SCORE]
+
+
+def _fault(model: Model, mark: Mark, scores: Sequence[str]) -> str:
+    if mark is Mark.BAD_SCORE:
+        return _score_fault(model, scores)
     if mark is Mark.BAD_PREDICTION and not model.predictions.predicted:
         return "has no threshold. Start `threshold` with an entry for all rows"
     if mark is Mark.BAD_LABEL and model.multi_label:
@@ -70,8 +84,9 @@ def _fault(model: Model, mark: Mark) -> str:
 
 
 def _sentence(query: Query, row: Columns, files: Sequence[str]) -> str:
-    scores = ", ".join(_cell(row, alias) for alias in query.aliases("score_")[:10])
-    fault = _fault(query.model, Mark(int(row["mark"][0]))).format(label=_cell(row, "written_label"), scores=scores)
+    scores = [_cell(row, alias) for alias in query.aliases("score_")]
+    fault = _fault(query.model, Mark(int(row["mark"][0])), scores)
+    fault = fault.format(label=_cell(row, "written_label"), scores=", ".join(scores[:10]))
     when = f" of {rfc3339(row['time'][0])}" if "time" in row else ""
     return f"the prediction{when}{_place(query, row, files)} {fault}"
 
@@ -141,5 +156,5 @@ def _narrowed(query: Query, times: Sequence[int], marks: set[int]) -> Query:
 def _cell(row: Columns, alias: str) -> str:
     value = row[alias][0] if alias in row else None
     if value is None or value is np.ma.masked:
-        return "nothing"
-    return "something that is no number" if value != value else str(value)[:80]
+        return _EMPTY
+    return _NO_NUMBER if value != value else str(value)[:80]
