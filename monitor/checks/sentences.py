@@ -1,7 +1,7 @@
 """The sentences of checks and incidents."""
 
 from monitor.results import Subject
-from monitor.wording import listing, metric_name, metric_value, percent
+from monitor.wording import capitalised, listing, metric_name, metric_value, percent
 
 # Why a check is unknown, by `Check.reason`.
 REASONS = {
@@ -59,8 +59,12 @@ def counted(metric: str, value: float, limit: float, successes: float, failures:
 
 
 def at_best(metric: str, words: str, on_labels_so_far: float | None) -> str:
-    so_far = "" if on_labels_so_far is None else f", and {metric_value(metric, on_labels_so_far)} on the labels so far,"
-    return f"at best, with labels still missing, {words}{so_far}"
+    best = f"at best, if every missing label proves the model right, {words}"
+    if on_labels_so_far is None:
+        return best
+    return (
+        f"{metric_name(metric)} is {metric_value(metric, on_labels_so_far)} on the labels so far. {capitalised(best)}"
+    )
 
 
 def weighted(metric: str, value: float, cases: float) -> str:

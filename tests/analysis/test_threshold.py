@@ -167,7 +167,7 @@ def test_a_model_that_broke_gets_no_threshold():
     finding = advise(frame.assign(score=np.where(frame.ts > START + 65 * DAY, 0.0001, frame.score)), floors=FLOOR)
     assert finding.data["threshold"] is None
     assert finding.advice[0].startswith("First mend the fault: the scores are dead")
-    assert "No threshold moves the" in finding.verdict
+    assert "would page at any threshold" in finding.verdict
 
 
 def test_a_broken_input_comes_before_any_threshold():
@@ -194,7 +194,9 @@ def test_a_threshold_that_would_have_paged_is_passed_over():
     assert data["threshold"] < advise(frame, floors={1: {"recall": 0.8}}).data["threshold"]
 
 
-@pytest.mark.parametrize(("wait", "floors", "expected"), [("7d", {"floors": FLOOR}, "10d"), (None, BY_REGION, "14d")])
+@pytest.mark.parametrize(
+    ("wait", "floors", "expected"), [("7d", {"floors": FLOOR}, "10 days"), (None, BY_REGION, "14 days")]
+)
 def test_a_fix_comes_with_the_time_that_the_floors_will_be_unknown(wait, floors, expected):
     """There are 8 cases a day, in five regions."""
     advice = " ".join(advise(log(0), labels_complete_after=wait, **floors).advice)

@@ -57,7 +57,10 @@ def test_unlabelled_rows_do_not_pass_for_a_recovery():
     bad, waiting = [[500, 10], [12, 8], [0, 0]], [[0, 0], [0, 0], [500, 30]]
     check = judged(floor(), counted([bad] * 5 + [waiting] * 20, final=np.arange(25) < 5)).check()
     assert check.value == 0.4 and "Lately" not in check.message
-    assert "Up to now: at best, with labels still missing, caught 640 of 700 (91%)" in check.message
+    assert (
+        "Up to now: recall is 40% on the labels so far. "
+        "At best, if every missing label proves the model right, caught 640 of 700 (91%)"
+    ) in check.message
 
 
 @pytest.mark.parametrize(("caught", "state"), [(13, "ok"), (11, "below"), (6, "breach")])

@@ -135,8 +135,11 @@ def spots_table(found: Explanation, spots: Sequence[WeakSpot], *, many_classes: 
         del shown["new"]
     described = [_spot(found, spot) | {"excess": round(spot.excess), "new": not spot.standing} for spot in spots]
     note = (
-        "`rows` could have been that kind of error; `elsewhere` is the rate outside all these segments, and `excess` "
-        "the errors beyond it." + " A `new` one did not stand out before the fall." * (found.fall is not None)
+        "`rows` counts the class's cases for a miss, the other rows for a false alarm, and all rows for an error. "
+        "`rate` is the share of them that the model got wrong, and `elsewhere` is that share outside all these spots. "
+        "`excess` counts the errors beyond that share."
+        + " A `new` spot did not stand out before the fall."
+        * (found.fall is not None)
     )
     rows = [[spot[key] for key in shown.values()] for spot in described]
     return ReportTable("segments", "Weak spots", tuple(shown), rows, note)

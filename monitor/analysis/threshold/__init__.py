@@ -72,8 +72,8 @@ def _finding(chooser: Chooser, advised: Tried | None, by: str | None) -> Finding
     else:
         advice = [words.retrain(chooser)]
     if advised:
-        verdict = words.no_gain(chooser) if keeps_present else words.holds(chooser, advised)
-        verdict += words.steep_price(later, as_run)
+        price = words.steep_price(later, as_run)
+        verdict = words.no_gain(chooser, price) if keeps_present else words.holds(chooser, advised, price)
     else:
         verdict = f"{words.none_holds(chooser, tried, has_other_way=bool(other_way))} {words.nearest(chooser, tried)}"
 

@@ -108,7 +108,7 @@ def floor_table(search: Search, step: int) -> ReportTable:
         (str(one.demand), plain(one.value(ALL)[step]), plain(one.value(LATER)[step]), round(float(one.risk[step]), 3))
         for one in sorted(search.standings, key=lambda one: -one.risk[step])
     ]
-    note = "`risk` is the chance that the next period is under the floor, if it is like the weakest season so far."
+    note = "`risk` is the chance that the next period is under the floor, if it is like the weakest stretch so far."
     return ReportTable("floors", "Floors", ("floor", "all windows", "later", "risk"), rows, note)
 
 

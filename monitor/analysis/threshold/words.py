@@ -20,7 +20,7 @@ from monitor.refresh.verdicts import describe
 from monitor.results import DEAD_SCORES, Incident
 from monitor.stats.registry import METRICS, Needs
 from monitor.tables import AREAS
-from monitor.windows import format_duration
+from monitor.windows import DAY, HOUR, MINUTE
 from monitor.wording import listing, metric_name, percent, plural, stretch_of_time
 
 LEAVE = (
@@ -29,6 +29,13 @@ LEAVE = (
 )
 
 _COSTLY = 0.5  # false-alarm rate
+
+
+def _length(duration: int) -> str:
+    """Such as "3 days"."""
+    units = ((DAY, "day"), (HOUR, "hour"))
+    size, unit = next(((size, unit) for size, unit in units if duration >= 2 * size), (MINUTE, "minute"))
+    return plural(max(duration / size, 1), unit)
 
 
 def pages(chooser: Chooser, alerts: Alerts) -> str:
@@ -41,18 +48,18 @@ def pages(chooser: Chooser, alerts: Alerts) -> str:
     )
     return (
         f"With this, you would have had {plural(count, 'page')} {stretch_of_time(chooser.model.calendar, *replay.span)}"
-        f" ({as_run})." + f" No threshold moves the {others}." * bool(others)
+        f" ({as_run})." + f" The {others} would page at any threshold." * bool(others)
     )
 
 
-def holds(chooser: Chooser, advised: Tried) -> str:
+def holds(chooser: Chooser, advised: Tried, price: str) -> str:
     best = "the lowest cost" if chooser.goal.costs else "the best F1"
     within = " that keeps the floors with a margin" * bool(advised.search.standings)
     (_, own), *others = _named(advised).items()
     beside = listing(f"{value} for class {name}" for name, value in others)
     together = f", together with {beside}," * bool(others)
     stay = f" Nothing changes {_where_it_stays(advised.search)}." if advised.search.staying else ""
-    return f"Threshold {own}{together} has {best}{within}.{stay} {pages(chooser, advised.alerts)}"
+    return f"Threshold {own}{together} has {best}{within}.{price}{stay} {pages(chooser, advised.alerts)}"
 
 
 def _where_it_stays(search: Search) -> str:
@@ -72,11 +79,11 @@ def _named(tried: Tried) -> dict[str, str]:
     return named
 
 
-def no_gain(chooser: Chooser) -> str:
+def no_gain(chooser: Chooser, price: str) -> str:
     value, has_floors = chooser.present_value, bool(chooser.search.standings)
     name = "What runs today" if value is None else f"Today's threshold, {value!r},"
     fact = "keeps the floors with a margin, and no other is" if has_floors else "is as good as any: no other is"
-    return f"{name} {fact} a real gain. {pages(chooser, chooser.present_alerts)}"
+    return f"{name} {fact} a real gain.{price} {pages(chooser, chooser.present_alerts)}"
 
 
 def what_to_change(chooser: Chooser, advised: Tried, change: ConfigChange) -> str:
@@ -113,7 +120,7 @@ def steep_price(new: Figures, old: Figures) -> str:
     if not 0 < 3 * old["flagged"] <= new["flagged"]:
         return ""
     times, before, after = new["flagged"] / old["flagged"], percent(old["precision"]), percent(new["precision"])
-    return f" But it flags {times:,.0f} times as many rows, and precision goes from {before} to {after}."
+    return f" But that threshold flags {times:,.0f} times as many rows, and precision goes from {before} to {after}."
 
 
 def fix(change: ConfigChange, goal: Goal) -> list[str]:
@@ -121,7 +128,7 @@ def fix(change: ConfigChange, goal: Goal) -> list[str]:
         f"A page is open, and would stay open until enough final windows clear it. `fixes` below ends it, with the "
         f"model's other incidents, on {written_time(change.model, change.start)} and starts the evidence afresh. "
         f"The floors are then `unknown` until enough cases after that are final, which takes about "
-        f"{format_duration(_wait_for_cases(goal))}, or longer where cases are few or come in clusters."
+        f"{_length(_wait_for_cases(goal))}, or longer where cases are few or come in clusters."
     )
     return [words] * change.is_fix
 
@@ -144,8 +151,8 @@ def tickets(change: ConfigChange, opened: list[Incident], beside: list[Incident]
     )
     if beside:
         words.append(
-            f"These may open too, and get no ticket of their own while another tells of the same: "
-            f"{listing(map(describe, beside), 8)}."
+            f"After the change, the status page may show {listing(map(describe, beside), 8)}. "
+            "No ticket is sent for an incident that another open alert covers."
         )
     if any(one.kind == "drift" for one in (*opened, *beside)):
         words.append(f"The baseline keeps the old threshold. {change.how_to_move_the_baseline}")
@@ -156,8 +163,8 @@ def warnings(chooser: Chooser, tried: Tried) -> list[str]:
     search, step, found = tried.search, tried.step, []
     if tried.risk > RISK:
         found.append(
-            f"That is a stopgap: it has kept the floors so far, but the chance that the next "
-            f"{format_duration(chooser.goal.next_period.length)} miss one is up to {percent(tried.risk)}. "
+            f"That is a stopgap: it has kept the floors so far, but the chance of missing one in the next "
+            f"{_length(chooser.goal.next_period.length)} is up to {percent(tried.risk)}. "
             "Retrain the model, or agree new floors."
         )
     weakest = _at_most_risk(search, step)
@@ -281,15 +288,15 @@ def notes(chooser: Chooser, shown: Tried, hindsight: Figures | None) -> list[str
     except_for = ", apart from those of the values that stay as they are" * stays
     if has_margin:
         found.append(
-            f"The margin allows for clusters, uneven days and the seasons seen, and leaves at most a {percent(RISK)} "
-            f"chance that the next {format_duration(goal.next_period.length)} miss any floor{except_for}."
+            f"The margin allows for clusters, uneven days and any weak stretch in these rows. It leaves at most a "
+            f"{percent(RISK)} chance of missing a floor in the next {_length(goal.next_period.length)}{except_for}."
             f"{_season(chooser, shown)}"
         )
     if stays:
         found.append(
             f"The floors {_where_it_stays(shown.search)} have held at today's threshold. There is at most a "
-            f"{percent(RISK_TO_KEEP)} chance that the next "
-            f"{format_duration(NextPeriod.after(goal.sample)[-1].length)} miss any. Where the period "
+            f"{percent(RISK_TO_KEEP)} chance of missing one in the next "
+            f"{_length(NextPeriod.after(goal.sample)[-1].length)}. Where the period "
             "has too few cases to tell, earlier ones count too."
         )
     if has_margin and hindsight:
@@ -318,4 +325,4 @@ def _season(chooser: Chooser, tried: Tried) -> str:
         return ""
     calendar, season = chooser.model.calendar, weakest.margin.seasons[weakest.margin.risks[:, tried.step].argmax()]
     stretch = stretch_of_time(calendar, calendar.window_of(season.start)[0], calendar.window_of(season.end - 1)[1])
-    return f" The weakest season was {stretch}."
+    return f" The weakest stretch was {stretch}."
