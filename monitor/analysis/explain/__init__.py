@@ -19,6 +19,7 @@ from monitor.analysis.explain.mistakes import confused_classes, wrong_rows
 from monitor.analysis.explain.privacy import without_private_values
 from monitor.analysis.explain.rates import Observed
 from monitor.analysis.explain.standing import WeakSpot, period_of, weak_spots_of
+from monitor.analysis.explain.unsearched import unsearched_columns
 from monitor.analysis.explain.wording import verdict, when
 from monitor.analysis.finding import Finding
 from monitor.analysis.inquiry import Inquiry
@@ -41,8 +42,10 @@ def analyse(
     found = explain(inquiry, columns, incident_name)
     labeled, focus = period_of(found, found.ground.labeled), _focus(found)
     spots, confused = weak_spots_of(found, focus), confused_classes(labeled, focus)
+    worded = _in_words(inquiry, found, spots)
     finding = replace(
-        _in_words(inquiry, found, spots),
+        worded,
+        notes=(*worded.notes, *_not_searched(found)),
         tables=(
             figures.causes_table(found),
             figures.inputs_table(found),
@@ -140,6 +143,11 @@ def _notes(inquiry: Inquiry, found: Explanation) -> Iterator[str]:
         yield f"Searched {listing(columns.searched, 12)}."
     if columns.left_out:
         yield f"Left out as ids, times, free text or copies of the output: {listing(columns.left_out, 12)}."
+
+
+def _not_searched(found: Explanation) -> Iterator[str]:
+    if names := unsearched_columns(found.model, found.columns):
+        yield f"Did not search {listing(names, 12)}. If the cause may lie in one of them, name it with --columns."
 
 
 def _dates(side: Observed) -> str:
