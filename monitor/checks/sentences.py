@@ -1,7 +1,7 @@
 """The sentences of checks and incidents."""
 
 from monitor.results import Subject
-from monitor.wording import capitalised, listing, metric_name, metric_value, percent
+from monitor.wording import listing, metric_name, metric_value, percent
 
 # Why a check is unknown, by `Check.reason`.
 REASONS = {
@@ -62,9 +62,7 @@ def at_best(metric: str, words: str, on_labels_so_far: float | None) -> str:
     best = f"at best, if every missing label proves the model right, {words}"
     if on_labels_so_far is None:
         return best
-    return (
-        f"{metric_name(metric)} is {metric_value(metric, on_labels_so_far)} on the labels so far. {capitalised(best)}"
-    )
+    return f"{metric_name(metric)} is {metric_value(metric, on_labels_so_far)} on the labels so far; {best}"
 
 
 def weighted(metric: str, value: float, cases: float) -> str:

@@ -58,8 +58,8 @@ def test_unlabelled_rows_do_not_pass_for_a_recovery():
     check = judged(floor(), counted([bad] * 5 + [waiting] * 20, final=np.arange(25) < 5)).check()
     assert check.value == 0.4 and "Lately" not in check.message
     assert (
-        "Up to now: recall is 40% on the labels so far. "
-        "At best, if every missing label proves the model right, caught 640 of 700 (91%)"
+        "Up to now: recall is 40% on the labels so far; "
+        "at best, if every missing label proves the model right, caught 640 of 700 (91%)"
     ) in check.message
 
 

@@ -23,7 +23,7 @@ def test_a_provisional_window_gets_the_benefit_of_the_doubt():
 def test_a_provisional_window_raises_when_no_label_could_save_it():
     check = judged(LATE, counted([[[0, 0], [40, 5], [900, 15]]], final=False)).check()
     assert (check.state, check.value) == ("breach", pytest.approx(1 / 3))
-    assert "at best" in check.message.lower() and "caught 20 of 60" in check.message
+    assert "at best" in check.message and "caught 20 of 60" in check.message
 
 
 def test_provisional_windows_never_clear():

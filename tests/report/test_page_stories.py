@@ -160,7 +160,7 @@ def provisional_fall():
         (
             provisional_fall(),
             {"labels_complete_after": "10d"},
-            "25.9% Recall floor of class 1, since 27 February 2026. At best, with labels still missing",
+            "25.9% Recall floor of class 1, since 27 February 2026. Recall is 20% on the labels so far; at best",
         ),
     ],
     ids=["precision", "segment", "provisional"],

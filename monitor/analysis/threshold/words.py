@@ -231,7 +231,7 @@ def mend_first(result: ModelResult, version: str | None) -> Fault | None:
     return Fault(
         f"First mend the cause: the scores rank too poorly for the {floors}. A threshold is no cure for that.",
         "First find out why the scores rank poorly: `recallwatch explain` looks for the cause. If an input broke, "
-        "mend that and leave the threshold alone. Take the steps below only if it cannot be mended soon.",
+        "mend that and leave the threshold alone. Move the threshold only if the cause cannot be mended soon.",
     )
 
 
