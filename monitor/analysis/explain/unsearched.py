@@ -8,7 +8,7 @@ from contextlib import suppress
 from monitor.analysis.explain.columns import Columns
 from monitor.analysis.inputs import feature_columns, without_answers
 from monitor.config import Model
-from monitor.errors import InputError, SourceError
+from monitor.errors import InputError
 from monitor.sources.columns import prediction_request
 from monitor.sources.connection import connect
 from monitor.sources.inputs import numbers_rows
@@ -25,7 +25,7 @@ def unsearched_columns(model: Model, columns: Columns) -> list[str]:
     source = model.predictions
     try:
         names = _fields(model) if source.path and not source.query else feature_columns(model)
-    except (InputError, SourceError):  # the answer stands without this note
+    except InputError:  # the answer stands without this note
         return []
     roles = [wanted.column for wanted in prediction_request(model.whole).columns]
     known = {_folded(name) for name in (*roles, *columns.searched, *columns.empty)}
