@@ -129,9 +129,9 @@ def test_it_names_the_floors_that_conflict(settings, conflicts):
 
 
 def test_floors_that_leave_little_room_get_a_margin_for_a_longer_period():
-    for limit, period in ((0.75, "16.7d"), (0.85, "91d")):
+    for limit, period in ((0.75, "17 days"), (0.85, "91 days")):
         finding = advise(log(0), floors={1: {"recall": limit}, 0: {"recall": 0.87}}, threshold=0.9)
-        assert f"the next {period} miss" in finding.notes[1]
+        assert f"in the next {period}." in finding.notes[1]
 
 
 def test_floors_that_leave_no_room_get_a_stopgap_and_no_promise():
@@ -180,8 +180,8 @@ def test_a_broken_input_comes_before_any_threshold():
 @pytest.mark.parametrize("start", [None, START + 70 * DAY])
 def test_a_breached_ranking_floor_comes_before_any_threshold(start):
     frame = log(0, 40_000)
-    frame.loc[(frame.ts > START + 70 * DAY) & (frame.label == 1) & (frame.index % 3 == 0), "score"] /= 20
-    finding = advise(frame, scope=Scope(start=start), floors={1: {"recall": 0.6, "roc_auc": 0.9}})
+    frame.loc[(frame.ts > START + 70 * DAY) & (frame.label == 1) & (frame.index % 3 == 0), "score"] = 0.00001
+    finding = advise(frame, scope=Scope(start=start), floors={1: {"recall": 0.5, "roc_auc": 0.9}})
     assert finding.verdict.startswith("First mend the cause: the scores rank too poorly for the ROC-AUC floor")
     assert "mend that and leave the threshold alone" in finding.advice[0]
 
