@@ -32,6 +32,10 @@ REASONS = {
     "`recallwatch sample` picks rows to review, with a `weight` of 1 over their chance",
 }
 
+DATED_BY_EVIDENCE = (
+    "Incidents are dated by the rows that decided them. An alert that waits for labels fires and clears later: "
+    "`recallwatch backtest` gives those dates."
+)
 NOT_YET_CLEARED = "which is not yet enough to clear it. If a fix is live, add its time to `fixes` to end the page"
 
 _COUNTED = {
@@ -55,8 +59,10 @@ def counted(metric: str, value: float, limit: float, successes: float, failures:
 
 
 def at_best(metric: str, words: str, on_labels_so_far: float | None) -> str:
-    so_far = "" if on_labels_so_far is None else f", and {metric_value(metric, on_labels_so_far)} on the labels so far,"
-    return f"at best, with labels still missing, {words}{so_far}"
+    best = f"at best, if every missing label proves the model right, {words}"
+    if on_labels_so_far is None:
+        return best
+    return f"{metric_name(metric)} is {metric_value(metric, on_labels_so_far)} on the labels so far; {best}"
 
 
 def weighted(metric: str, value: float, cases: float) -> str:

@@ -129,9 +129,9 @@ def test_it_names_the_floors_that_conflict(settings, conflicts):
 
 
 def test_floors_that_leave_little_room_get_a_margin_for_a_longer_period():
-    for limit, period in ((0.75, "16.7d"), (0.85, "91d")):
+    for limit, period in ((0.75, "17 days"), (0.85, "91 days")):
         finding = advise(log(0), floors={1: {"recall": limit}, 0: {"recall": 0.87}}, threshold=0.9)
-        assert f"the next {period} miss" in finding.notes[1]
+        assert f"in the next {period}." in finding.notes[1]
 
 
 def test_floors_that_leave_no_room_get_a_stopgap_and_no_promise():
@@ -167,7 +167,7 @@ def test_a_model_that_broke_gets_no_threshold():
     finding = advise(frame.assign(score=np.where(frame.ts > START + 65 * DAY, 0.0001, frame.score)), floors=FLOOR)
     assert finding.data["threshold"] is None
     assert finding.advice[0].startswith("First mend the fault: the scores are dead")
-    assert "No threshold moves the" in finding.verdict
+    assert "would page at any threshold" in finding.verdict
 
 
 def test_a_broken_input_comes_before_any_threshold():
@@ -175,6 +175,15 @@ def test_a_broken_input_comes_before_any_threshold():
     broken = frame.ts > START + 90 * DAY
     frame.loc[broken, ["amount", "score"]] *= [0, 0.2]
     assert "the input amount broke" in advise(frame, inputs=["amount"], floors=FLOOR).advice[0]
+
+
+@pytest.mark.parametrize("start", [None, START + 70 * DAY])
+def test_a_breached_ranking_floor_comes_before_any_threshold(start):
+    frame = log(0, 40_000)
+    frame.loc[(frame.ts > START + 70 * DAY) & (frame.label == 1) & (frame.index % 3 == 0), "score"] = 0.00001
+    finding = advise(frame, scope=Scope(start=start), floors={1: {"recall": 0.5, "roc_auc": 0.9}})
+    assert finding.verdict.startswith("First mend the cause: the scores rank too poorly for the ROC-AUC floor")
+    assert "mend that and leave the threshold alone" in finding.advice[0]
 
 
 def test_a_threshold_that_would_have_paged_is_passed_over():
@@ -185,7 +194,9 @@ def test_a_threshold_that_would_have_paged_is_passed_over():
     assert data["threshold"] < advise(frame, floors={1: {"recall": 0.8}}).data["threshold"]
 
 
-@pytest.mark.parametrize(("wait", "floors", "expected"), [("7d", {"floors": FLOOR}, "10d"), (None, BY_REGION, "14d")])
+@pytest.mark.parametrize(
+    ("wait", "floors", "expected"), [("7d", {"floors": FLOOR}, "10 days"), (None, BY_REGION, "14 days")]
+)
 def test_a_fix_comes_with_the_time_that_the_floors_will_be_unknown(wait, floors, expected):
     """There are 8 cases a day, in five regions."""
     advice = " ".join(advise(log(0), labels_complete_after=wait, **floors).advice)
