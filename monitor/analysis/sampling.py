@@ -22,8 +22,10 @@ def as_sampled(finding: Finding, share: float, doubt: str | None, counts: str = 
         return finding
     notes = (*finding.notes, f"{sampling_note(share)} {counts}")
     finding = replace(finding, notes=notes, data={**finding.data, "sampled_share": share})
-    if doubt is None or finding.status != "fine":
-        return finding
+    return in_doubt(finding, doubt) if doubt and finding.status == "fine" else finding
+
+
+def in_doubt(finding: Finding, doubt: str) -> Finding:
     return replace(finding, status="unknown", verdict=f"Cannot tell: {doubt}. In the sample: {finding.verdict}")
 
 

@@ -142,7 +142,7 @@ def test_an_audit_concludes_from_all_rows_and_says_which_sections_do_not(tmp_pat
 def test_reviews_are_drawn_as_from_the_whole_log():
     team = Team(simulated(0))
     whole, promised = team.ask(400), team.finding.data["expected"][0]
-    with room_for(20_000):
+    with room_for(40_000):
         picked = team.ask(400)
         assert team.finding.data["drawn_from"] == pytest.approx((team.log.flagged == 0).sum(), rel=0.02)
         assert team.finding.data["expected"][0]["lower"] == pytest.approx(promised["lower"], abs=0.03)
@@ -152,6 +152,19 @@ def test_reviews_are_drawn_as_from_the_whole_log():
         assert team.ask(400).id.tolist() == picked.id[100:].tolist()
         team.answer(picked[100:])
         assert team.ask(400).empty and team.finding.status == "unknown"
+
+
+def test_a_few_unlabelled_rows_among_many_can_all_be_reviewed():
+    rows = simulated(0)
+    team = Team(rows, labelled=rows.index % 50 > 0)
+    whole, promised = team.ask(400), team.finding.data["expected"][0]
+    with room_for(20_000):
+        picked = team.ask(400)
+    assert len(picked) == 400 and len(picked.merge(whole, on="id")) > 360
+    assert team.finding.data["drawn_from"] == len(rows) // 50
+    expected = team.finding.data["expected"][0]
+    assert expected["upper"] - expected["lower"] == pytest.approx(promised["upper"] - promised["lower"], rel=0.3)
+    assert any("too large to hold" in note for note in team.finding.notes)
 
 
 def test_reviewed_rows_are_no_likelier_to_be_analysed_than_others():

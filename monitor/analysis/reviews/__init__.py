@@ -13,7 +13,7 @@ from monitor.analysis.reviews.drawing import WEIGHT_DIGITS, Draw, draw, earlier_
 from monitor.analysis.reviews.feedback import steps_back
 from monitor.analysis.reviews.odds import ClassOdds, odds_of, worth_of_a_review
 from monitor.analysis.reviews.promise import Promise, promise_of
-from monitor.analysis.sampling import as_sampled
+from monitor.analysis.sampling import in_doubt
 from monitor.checks.standing import FEWEST_CASES
 from monitor.config import Model
 from monitor.engine.query import Mark
@@ -45,8 +45,9 @@ def choose_reviews(model: Model, now: int, scope: Scope, count: int) -> Finding:
     in_queue = _in_the_usual_queue(candidates, now, asked)
     choice = _choose(candidates, _watched_classes(model, scope), asked, asked & ~in_queue, count)
     finding = _finding(candidates, choice, tuple(_left_out(candidates, asked, in_queue)))
-    doubt = "the log is too large to hold, and rows outside its sample may lack a label"
-    return as_sampled(finding, candidates.share, doubt, "The weights allow for that, and counts of rows are estimates.")
+    if finding.status == "fine" and candidates.share < 1:
+        return in_doubt(finding, "the log is too large to hold, and rows outside its sample may lack a label")
+    return finding
 
 
 def _refuse_unfit(model: Model, count: int) -> None:
@@ -81,8 +82,9 @@ def _in_the_usual_queue(candidates: Candidates, now: int, asked: Bools) -> Bools
     predicted, unlabelled = candidates.columns["predicted"], asked & candidates.is_unlabelled
     kinds, older = np.unique(predicted[~is_recent], return_counts=True)
     lacking = np.bincount(kinds.searchsorted(predicted[~is_recent & ~candidates.is_labelled]), minlength=len(kinds))
+    labelled = (older - lacking) * candidates.share / candidates.labelled_share
     in_queue = unlabelled & is_recent
-    in_queue[in_queue] = np.isin(predicted[in_queue], kinds[older - lacking > _NEARLY_ALL * older])
+    in_queue[in_queue] = np.isin(predicted[in_queue], kinds[labelled > _NEARLY_ALL * (labelled + lacking)])
     return np.asarray(in_queue & (unlabelled & ~in_queue).any())
 
 
@@ -116,6 +118,11 @@ def _already_reviewed(candidates: Candidates, stretch: Ints) -> str:
 def _left_out(candidates: Candidates, asked: Bools, in_queue: Bools) -> Iterator[str]:
     if queued := round(in_queue.sum() / candidates.share):
         yield f"Left to your usual review, which labels nearly all such rows: {plural(queued, 'recent row')}."
+    if candidates.is_sampled:
+        yield (
+            f"The log is too large to hold, so a random {percent(candidates.share)} of its unlabelled rows and "
+            f"{percent(candidates.labelled_share)} of its labelled ones are used. The weights allow for that."
+        )
     if candidates.without_id:
         yield f"Cannot be reviewed, for want of an id: {plural(candidates.without_id, 'row')}."
     if rejected := round((asked & ~candidates.has_mark(Mark.NONE)).sum() / candidates.share):

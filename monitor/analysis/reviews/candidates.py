@@ -30,14 +30,15 @@ class Candidates:
     """By time. Where versions share an id, its row is that of the version that decided.
 
     Of a log that is too large to hold, these are its reviews and the rows with the lowest lots, which a draw takes
-    first. They then pass for the whole log: lots and the weights of reviews are scaled to them.
+    first. The unlabelled ones then pass for all there are: lots and the weights of labels are scaled to them.
     """
 
     model: Model
     now: int
     columns: Columns  # those of `Query.rows`, and the id's `key`
     without_id: int  # unlabelled rows, which no answer could be joined to
-    share: float  # of the log's rows
+    share: float  # of the log's unlabelled rows
+    labelled_share: float  # of those with an ordinary label
 
     def __len__(self) -> int:
         return len(self.time)
@@ -58,7 +59,13 @@ class Candidates:
     def label_weight(self) -> Floats:
         """How many of these rows each label stands for."""
         weight = self.columns.get("label_weight", np.broadcast_to(1.0, len(self)))
-        return weight if self.share == 1 else np.where(self.is_review, weight * self.share, weight)
+        if not self.is_sampled:
+            return weight
+        return weight * self.share / np.where(self.is_review, 1, self.labelled_share)
+
+    @property
+    def is_sampled(self) -> bool:
+        return min(self.share, self.labelled_share) < 1
 
     @property
     def is_labelled(self) -> Bools:
@@ -95,17 +102,23 @@ def read_candidates(model: Model, now: int) -> Candidates:
     """Labels are as the source has them: `unlabeled_as` fills in none."""
     with open_locally(model, now, *whole_sources(model)) as engine:
         scan = Scan.of_engine(engine, NO_TIME)
-    share, without_id = share_that_fits(scan.rows.types, scan.rows_in(ALL_TIME)), 0
-    pile = Pile(share * scan.rows_in(ALL_TIME))
+    count, share, labelled_share, without_id = scan.rows_in(ALL_TIME), 1.0, 1.0, 0
+    if share_that_fits(scan.rows.types, count) < 1:  # each kind gets half of the room, so a few unlabelled rows all fit
+        labelled = sum(int(np.count_nonzero(rows["label"] < no_label(model))) for rows in scan.rows.between(*ALL_TIME))
+        share, labelled_share = (share_that_fits(scan.rows.types, 2 * own) for own in (count - labelled, labelled))
+        count = round(share * (count - labelled) + labelled_share * labelled)
+    pile = Pile(count)
     for rows in scan.stretches(ALL_TIME):
         rows = {name: column for name, column in rows.items() if _IS_USED.fullmatch(name)}
         is_usable, has_id = rows["mark"] < int(Mark.BAD_SCORE), rows["key"] != NO_ID
         without_id += int(np.count_nonzero(is_usable & ~has_id & (rows["label"] == no_label(model))))
-        is_held = True if share == 1 else (_lots(rows["key"]) < share) | _are_reviews(model, rows)
-        pile.add(by_time(where(rows, is_usable & has_id & is_held)))
+        if min(share, labelled_share) < 1:
+            is_drawn = _lots(rows["key"]) < np.where(rows["label"] < no_label(model), labelled_share, share)
+            is_usable &= is_drawn | _are_reviews(model, rows)
+        pile.add(by_time(where(rows, is_usable & has_id)))
     if not len(pile) and not without_id:
         raise CannotAnalyse(f"{model.name} has no usable predictions yet. `recallwatch check` shows what is read.")
-    return Candidates(model, now, _once_each(pile.columns), without_id, share)
+    return Candidates(model, now, _once_each(pile.columns), without_id, share, labelled_share)
 
 
 def _lots(keys: Keys) -> Floats:

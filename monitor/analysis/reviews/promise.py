@@ -40,7 +40,9 @@ def promise_of(candidates: Candidates, drawn: Draw, odds: ClassOdds) -> Promise:
         rows = known[some]
         size = own[rows] * candidates.label_weight[rows]
         # The rows that are not held have their own labels, so an ordinary label does not stand for them.
-        return sums(rows, size, size * np.where(candidates.is_review[rows], 1, candidates.share), odds.is_case[rows])
+        return sums(
+            rows, size, size * np.where(candidates.is_review[rows], 1, candidates.labelled_share), odds.is_case[rows]
+        )
 
     def of_pool(some: slice) -> Floats:
         rows = pool[some]
