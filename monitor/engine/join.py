@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.config import Model
 from monitor.engine.key_index import NOT_FOUND, KeyIndex
-from monitor.engine.keys import fingerprints
+from monitor.engine.keys import Keys, fingerprints
 from monitor.engine.label_sheet import LabelSheet
 from monitor.engine.live_rows import are_shadows, scored_first
 from monitor.engine.query import Mark, Query
@@ -55,7 +57,7 @@ class Joiner:
             return Join([], sum(counts, OutcomeCount()))
         if "key" not in predictions[0]:
             return Join(self._with_live(predictions, np.empty(0, np.int64)), OutcomeCount())
-        index = KeyIndex(np.concatenate([batch["key"] for batch in predictions]))
+        index = KeyIndex(keys_in(predictions))
         joined = Join(self._with_live(predictions, index.shared), OutcomeCount())
         if self.query.model.outcomes:
             joined = self._with_labels(joined.batches, outcomes, index)
@@ -84,6 +86,7 @@ class Joiner:
             is_matched = rows != NOT_FOUND
             count += OutcomeCount.of(batch, is_matched)
             sheet.enter(rows if is_matched.all() else rows[is_matched], where(batch, is_matched))
+        sheet.blank_the_rest()
         if rivals := sheet.rivals():
             latest = self.query.latest(self._table_of(rivals), ["id_0"], [])
             for batch in self.runner.batches(latest):
@@ -105,12 +108,13 @@ class Joiner:
         labels = label_aliases(query.model) if query.model.outcomes else []
         carried = [*labels, *query.aliases("live"), *query.aliases("file"), *query.aliases("extra_")]
         earliest = query.earliest(self._table_of(repeats), carried)
-        settled = concat(list(self.runner.batches(f"SELECT * RENAME (id_0 AS key) FROM ({earliest}) AS earliest")))
+        found = self.runner.fetch(f"SELECT * RENAME (id_0 AS key) FROM ({earliest}) AS earliest")
+        settled = {name: _unmasked(found[name]).astype(own.dtype) for name, own in repeats.items()}
         is_single = np.ones(sum(map(row_count, predictions)), bool)
         is_single[shared] = False
         parts = list(zip(predictions, _slices(predictions), strict=True))
         singles = in_threads(lambda part: where(part[0], is_single[part[1]]), parts)
-        return [*filter(row_count, singles), {name: settled[name].astype(own.dtype) for name, own in repeats.items()}]
+        return [*filter(row_count, singles), settled]
 
     def _table_of(self, rows: Columns) -> str:
         """A SELECT of them under the query's names. It expects all label columns, even if the model has none."""
@@ -142,6 +146,13 @@ def with_marks(model: Model, joined: Columns, final_before: int) -> Columns:
     }
 
 
+def keys_in(batches: list[Columns]) -> Keys:
+    """Copied on every core, since fresh memory is slow to touch."""
+    keys, parts = np.empty(sum(map(row_count, batches)), np.uint64), _slices(batches)
+    list(in_threads(lambda index: np.copyto(keys[parts[index]], batches[index]["key"]), range(len(batches))))
+    return keys
+
+
 def _slices(batches: list[Columns]) -> list[slice]:
     return list(Runs.of_sizes(list(map(row_count, batches))).slices())
 
@@ -158,3 +169,8 @@ def _rows_at(batches: list[Columns], positions: Ints, names: Sequence[str]) -> C
         own = positions[slice(*positions.searchsorted((part.start, part.stop)))] - part.start
         found.append({name: batch[name].take(own) for name in names})
     return concat(found)
+
+
+def _unmasked(column: NDArray[Any]) -> NDArray[Any]:
+    """DuckDB takes NumPy's NaN for NULL, and gives it back masked."""
+    return np.ma.filled(column, np.nan) if np.ma.is_masked(column) else np.asarray(column)

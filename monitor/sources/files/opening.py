@@ -1,7 +1,7 @@
-"""Sorting files by format, reading each lot, and noticing those that are still being written."""
+"""Sorting files by format, reading them, and noticing those that are still being written."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from monitor.sources.files.batch import FRESH, FileBatch
 from monitor.sources.files.compression import decompress
 from monitor.sources.files.delimited import read_delimited
 from monitor.sources.files.frames import read_frame
-from monitor.sources.files.json_lines import read_json
+from monitor.sources.files.json_lines import read_json, read_remaining_json
 from monitor.sources.files.listing import has_changed
 from monitor.sources.files.parquet import is_parquet, read_parquet
 from monitor.sources.files.union import union
@@ -27,6 +27,8 @@ from monitor.sources.source import Portion
 from monitor.sources.storage import is_remote, storage_of
 
 _Reader = Callable[[FileBatch, Sequence[int]], Iterator[Prunable]]
+_LOT_BYTES = 32_000_000  # of compressed files
+_MOST_LOTS = 100  # each gives tables of its own, which every query names
 
 
 class StillWriting(SourceError):
@@ -101,22 +103,55 @@ def _read(batch: FileBatch) -> list[Prunable]:
         bucket = storage_of(next(iter(copies)).name, batch.request.place, time.monotonic() + batch.seconds_left())
         with batch.leaving_out_archived():
             bucket.fetch(copies)
-    lots: dict[_Reader, list[int]] = {read_parquet: [], read_json: [], read_delimited: []}
-    for position in sorted(plain.keys() - batch.archived):
-        batch.seconds_left()
-        if (reader := _prepare(batch, position)) and position not in batch.skipped:
-            lots[reader].append(position)
+    compressions = {position: _locate(batch, position) for position in sorted(plain.keys() - batch.archived)}
+    parts: list[Prunable] = []
+    json_files, text_copies = set[int](), set[int]()
     try:
-        return [part for reader, positions in lots.items() if positions for part in reader(batch, positions)]
+        for lot in _lots(batch, compressions):
+            loaded = text_copies.difference(*batch.json_layouts.values())  # unlike Parquet, text is read into tables
+            for position in loaded:
+                Path(batch.paths[position]).unlink()
+            packed = {position: extension for position in lot if (extension := compressions[position])}
+            decompress(batch, packed)
+            by_reader = _by_reader(batch, lot)
+            json_files = (json_files - loaded).union(by_reader[read_json])
+            text_copies = (text_copies - loaded) | (packed.keys() & {*by_reader[read_json], *by_reader[read_delimited]})
+            parts += (part for reader, positions in by_reader.items() if positions for part in reader(batch, positions))
+        return [*parts, *read_remaining_json(batch)]
     except duckdb.InvalidInputException:  # for a long line, the engine advises a setting that users do not have
-        for position in lots[read_json]:
+        for position in sorted(json_files):
             if not text.start_of(batch, position).lstrip().startswith("["):  # an array may be one line
                 text.refuse_long_lines(batch, position)
         raise
 
 
-def _prepare(batch: FileBatch, position: int) -> _Reader | None:
-    """Makes the file readable by the engine, and returns its reader."""
+def _lots(batch: FileBatch, compressions: Mapping[int, str | None]) -> Iterator[list[int]]:
+    """Compressed files are unpacked and read some at a time, so that their copies take little room."""
+    sizes = {position: batch.files[position].size for position, extension in compressions.items() if extension}
+    most = max(_LOT_BYTES, sum(sizes.values()) // _MOST_LOTS)
+    lot, size = list[int](), 0
+    for position in compressions:
+        if size >= most:
+            yield lot
+            lot, size = [], 0
+        lot.append(position)
+        size += sizes.get(position, 0)
+    yield lot
+
+
+def _by_reader(batch: FileBatch, positions: Sequence[int]) -> dict[_Reader, list[int]]:
+    by_reader: dict[_Reader, list[int]] = {read_parquet: [], read_json: [], read_delimited: []}
+    for position in positions:
+        batch.seconds_left()
+        reader = None if position in batch.skipped else _prepare(batch, position)
+        if reader and position not in batch.skipped:
+            by_reader[reader].append(position)
+    return by_reader
+
+
+def _locate(batch: FileBatch, position: int) -> str | None:
+    """Gives the file a path that the engine can take. Returns the extension of its compression, if it has any."""
+    batch.seconds_left()
     path = batch.paths[position]
     extension, compression = names.extensions(batch.files[position].name)
     if names.is_unsupported(batch.files[position].name):
@@ -129,21 +164,27 @@ def _prepare(batch: FileBatch, position: int) -> _Reader | None:
         batch.paths[position] = batch.new_path()
         Path(batch.paths[position]).symlink_to(path)
     # x.parquet.snappy is compressed inside, but x.parquet.gz may be either.
-    may_be_parquet = extension not in names.JSON + names.DELIMITED + names.WORKBOOKS
-    if compression and not (may_be_parquet and is_parquet(batch, position)):
-        decompress(batch, position, compression)
-    if position in batch.skipped:
-        return None
+    return compression if compression and not (_may_be_parquet(extension) and is_parquet(batch, position)) else None
+
+
+def _may_be_parquet(extension: str) -> bool:
+    return extension not in names.JSON + names.DELIMITED + names.WORKBOOKS
+
+
+def _prepare(batch: FileBatch, position: int) -> _Reader:
+    """Makes the plain file readable by the engine, and returns its reader. It may skip the file instead."""
+    extension = names.extensions(batch.files[position].name)[0]
+    may_be_parquet = _may_be_parquet(extension)
     if extension in names.PARQUET or (may_be_parquet and is_parquet(batch, position)):
         return read_parquet
     if extension in names.WORKBOOKS:
         convert_workbook(batch, position)
         return read_delimited
-    if batch.source.encoding not in (None, "utf-8"):
-        text.rewrite(batch, position, encoding=batch.source.encoding)
-    elif text.start_of(batch, position).startswith("\0" * 4):  # as logrotate's copytruncate leaves. UTF-32 has 3
-        text.rewrite(batch, position)
+    encoding = None if batch.source.encoding == "utf-8" else batch.source.encoding
     start = text.start_of(batch, position)
+    if encoding or start.startswith("\0" * 4):  # as logrotate's copytruncate leaves. UTF-32 has 3
+        text.rewrite(batch, position, encoding=encoding)
+        start = text.start_of(batch, position)
     if may_be_parquet and "\0" in start:  # so it is not text either
         if extension:
             raise batch.refusal(position, "is not Parquet or UTF-8 text. Save it as one of them, or set `encoding`.")
