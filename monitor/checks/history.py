@@ -75,7 +75,7 @@ class CheckHistory:
         check = self._check("breach", reading, shown)
         notes = [check.message]
         if shown != raising:
-            notes.append(f"When it was raised: {self._seen(episode.words, raising)}")
+            notes.append(f"First evidence: {self._seen(episode.words, raising)}")
         if shown != present and not isnan((newest := evidence.read(present.start, present.stop)).value):
             notes.append(f"Up to now: {self._seen(newest.words, present)}")
         if self.subject.kind == "floor" and evidence.entries.cases[quiet.start :].sum() >= FEWEST_CASES:

@@ -43,7 +43,7 @@ def test_a_breach_describes_the_whole_incident():
     assert (check.state, check.value) == ("breach", 0)
     assert check.message == (
         "caught 0 of 100 (0%) from 11 January to 15 January 2026; the floor is 80%. "
-        "When it was raised: caught 0 of 20 (0%) on 11 January 2026"
+        "First evidence: caught 0 of 20 (0%) on 11 January 2026"
     )
 
 

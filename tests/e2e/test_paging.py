@@ -27,7 +27,7 @@ def assert_it_can_be_acted_on(annotations, config):
     since = re.search(r"starts at (\S+)\.", text)[1]
     assert recallwatch("explain", config, "--from", since).returncode == 0
 
-    assert "When it was raised" in fetch(link)
+    assert "First evidence" in fetch(link)
     assert "recall floor of class 1" in fetch(annotations["page_url"]).lower()
     runbook, _, anchor = annotations["runbook_url"].partition("#")
     assert f'<h2 id="{anchor}">{PAGE}</h2>' in fetch(runbook)
