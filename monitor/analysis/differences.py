@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
 
 from monitor.analysis.measured import plain, summary_of
-from monitor.analysis.threads import at_once, in_blocks
+from monitor.analysis.threads import in_blocks
 from monitor.stats.metrics import Metrics, measure
 from monitor.stats.pooling import pool
 from monitor.stats.ragged import Runs, ratio
+from monitor.stats.scores import ScoreTables
 from monitor.stats.summarise import summarise
 from monitor.tables import NO_CLUSTER, PROPORTIONS, Floats, Ints, Rows, Windows
 from monitor.windows import DAY, HOUR
@@ -54,7 +55,7 @@ def _quantile(degrees: float, looks: int = 1) -> float:
 
 
 class Differences:
-    """If `paired`, row i of each side is the same case.
+    """If `paired`, row i of each side is the same case. Rows with scores have two classes, and are asked about class 1.
 
     A jackknife leaves out one of up to 40 groups at a time: of rows or clusters, of days, and of hours. The widest
     interval stands. In place of the first, proportions join their Wilson intervals by Newcombe's method, which also
@@ -63,22 +64,21 @@ class Differences:
 
     def __init__(self, before: Rows, after: Rows, *, paired: bool) -> None:
         self._paired, sides = paired, (before, after)
-
-        def whole() -> list[Metrics]:
-            return [
-                measure(summarise(rows, Runs.of_sizes([len(rows)])) if paired else summary_of(rows)) for rows in sides
-            ]
-
-        def jackknives() -> list[list[_Jackknife]]:
-            return [
-                [_Jackknife.of(rows, groups) for rows, groups in zip(sides, grouping, strict=True)]
-                for grouping in _groupings(before, before if paired else after)
-            ]
-
-        self._whole, self._jackknives = at_once(whole, jackknives)
+        self._counted = [
+            measure(summarise(rows, Runs.of_sizes([len(rows)])) if paired else summary_of(rows))
+            for rows in (replace(side, scores=()) for side in sides)
+        ]
+        self._scored = list(map(_metrics_of_scores, sides))
+        self._jackknives = [
+            [_Jackknife.of(rows, groups) for rows, groups in zip(sides, grouping, strict=True)]
+            for grouping in _groupings(before, before if paired else after)
+        ]
 
     def of(self, metric: str, class_index: int | None) -> Difference:
-        before, after = (float(_values(metrics, metric, class_index)[0]) for metrics in self._whole)
+        before, after = (
+            scored[metric] if metric in scored else float(_values(counted, metric, class_index)[0])
+            for counted, scored in zip(self._counted, self._scored, strict=True)
+        )
         found: list[Difference] = []
         for sides in self._jackknives:
             old, new = (side.errors(metric, class_index) for side in sides)
@@ -91,10 +91,10 @@ class Differences:
         return max(found, key=lambda one: np.nan_to_num(one.high - one.low, nan=-1))
 
     def _newcombe(self, metric: str, class_index: int | None, old: Floats, new: Floats) -> Difference:
-        before, after = (float(_values(metrics, metric, class_index)[0]) for metrics in self._whole)
+        before, after = (float(_values(metrics, metric, class_index)[0]) for metrics in self._counted)
         correlation = np.nan_to_num(ratio(old @ new, np.sqrt((old @ old) * (new @ new)))) if self._paired else 0.0
         (old_low, old_high), (new_low, new_high) = (
-            [limit[0, class_index].item() for limit in metrics.intervals[metric]] for metrics in self._whole
+            [limit[0, class_index].item() for limit in metrics.intervals[metric]] for metrics in self._counted
         )
 
         def joined(first: float, second: float) -> float:
@@ -126,6 +126,15 @@ class _Jackknife:
         """Each group's part in the metric's error. Their squares add up to its variance."""
         values = _values(self.without_each, metric, class_index)
         return np.asarray((values - values.mean()) * math.sqrt(1 - 1 / self.groups))
+
+
+def _metrics_of_scores(rows: Rows) -> dict[str, float]:
+    """Of class 1 of two. A summary would work out the other class's too, which takes twice the memory."""
+    if not rows.scores:
+        return {}
+    table = ScoreTables.from_rows(Runs.of_sizes([len(rows)]), rows.score(1), rows.label == 1, rows.weight)
+    brier = ratio(table.squared_error(), table.total_positives + table.total_negatives)
+    return {"pr_auc": table.pr_auc().item(), "roc_auc": table.roc_auc().item(), "brier": brier.item()}
 
 
 def _values(metrics: Metrics, metric: str, class_index: int | None) -> Floats:

@@ -1,22 +1,14 @@
 """Work on many rows, shared among the cores."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from monitor.engine.runner import in_threads
 from monitor.stats.ragged import Runs
 
 Result = TypeVar("Result")
-Other = TypeVar("Other")
 
 _ROWS_IN_A_BLOCK = 100_000  # they fit in a core's cache, and need no fresh memory from the system
-
-
-def at_once(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
-    with ThreadPoolExecutor(1) as thread:
-        other = thread.submit(second)
-        return first(), other.result()
 
 
 def in_blocks(work: Callable[[slice], Result], runs: Runs) -> list[Result]:

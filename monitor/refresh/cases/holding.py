@@ -4,7 +4,9 @@ Every id has the same chance, so no row needs a weight and every rate is unbiase
 other rows would gain little: the intervals would have to allow that a row with such a weight is a miss.
 """
 
+import ctypes
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,15 +17,21 @@ from monitor.engine.runner import row_count, take
 from monitor.tables import Columns
 
 MEMORY = 1_500_000_000  # bytes, for the rows and the work on them
-_BYTES_OF_A_ROW, _BYTES_OF_A_SCORE, _BYTES_OF_AN_EXTRA = 105, 20, 16
+_BYTES_OF_A_ROW, _BYTES_OF_A_FURTHER_SCORE, _BYTES_OF_AN_EXTRA = 145, 20, 16
 _ROOM_FOR_CHANCE = 1.05
 
 
 def share_that_fits(aliases: Collection[str], rows: int) -> float:
     """Extra columns make a sample smaller, but never call for one, so all analyses agree on whether a log fits."""
     scores, extras = (sum(alias.startswith(family) for alias in aliases) for family in ("score_", "extra_"))
-    size = _BYTES_OF_A_ROW + _BYTES_OF_A_SCORE * scores
+    size = _BYTES_OF_A_ROW + _BYTES_OF_A_FURTHER_SCORE * max(scores - 2, 0)
     return 1 if rows * size <= MEMORY else MEMORY / (rows * (size + _BYTES_OF_AN_EXTRA * extras))
+
+
+def release_free_memory() -> None:
+    """glibc keeps what small arrays have freed, and large ones cannot reuse it."""
+    with suppress(AttributeError, OSError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def sampled_by_time(rows: Columns, share: float) -> Columns:
