@@ -13,8 +13,8 @@ from monitor.analysis.sample import Sample
 from monitor.analysis.shadow_caveats import refuse_if_never_answered, warn_of_unanswered_rows
 from monitor.analysis.versions import version_in_breach
 from monitor.config import Model
+from monitor.memory import release_freed_memory
 from monitor.refresh.cases import Cases, cases_in
-from monitor.refresh.cases.holding import release_free_memory
 from monitor.refresh.cases.scan import Scan, SpareScan, refresh_with_scan
 from monitor.refresh.period import at_the_end_of, with_rejections_of, within
 from monitor.refresh.quality import RECENT
@@ -76,7 +76,7 @@ class Inquiry:
         scan = scan or Scan.of_sources(model, result.as_of, columns, self.warn, result.versions[0].stalls)
         cases_of = cases_in(scan, period, columns, self.warn)
         del scan
-        release_free_memory()
+        release_freed_memory()
         return cases_of
 
     def cases(self, columns: Sequence[str] = (), period: Span = ALL_TIME) -> Cases:

@@ -62,13 +62,14 @@ def stored_volumes(result: ModelResult, incident: Span) -> dict[Span, Volume]:
 def _answer(job: Job) -> Account | NoAnswer:
     # Imported here because they load pandas and SciPy, which the daemon does not need.
     from monitor.analysis.explain import analyse_for_http
+    from monitor.analysis.explain.columns import columns_to_read
     from monitor.analysis.explain.falls import finest_calendar
     from monitor.analysis.explain.incident import NoSuchIncident
     from monitor.analysis.explain.privacy import WITHHELD
     from monitor.analysis.inquiry import Inquiry
 
     try:
-        inquiry = Inquiry.of(job.model, job.now, job.question.scope)
+        inquiry = Inquiry.of(job.model, job.now, job.question.scope, columns=columns_to_read)
         if any(Volume.of(inquiry.result, span).falls_short_of(stored) for span, stored in job.stored.items()):
             return NoAnswer(_EXPIRED)
         finding = inquiry.answer(analyse_for_http, job.question.incident_name)

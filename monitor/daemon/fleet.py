@@ -11,10 +11,10 @@ from monitor.config.file_set import Entries
 from monitor.daemon.audits import Auditor
 from monitor.daemon.last_known import last_known_result
 from monitor.daemon.logs import log_fault
-from monitor.daemon.memory import release_freed_memory
 from monitor.daemon.schedule import Schedule
 from monitor.daemon.slots import Slots
 from monitor.daemon.worker import Clock, Worker
+from monitor.memory import release_freed_memory
 from monitor.refresh.snapshot import ModelResult, Snapshot, UnloadedModel
 from monitor.store.recorder import Recorder, note_departures
 from monitor.store.writer import Writer

@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 from aiohttp import web
 
 from monitor.daemon.logs import log_fault
-from monitor.daemon.memory import release_freed_memory
 from monitor.daemon.responses import BLOCK_BYTES, plain, response_to, takes_gzip
 from monitor.errors import StateError, suggest
+from monitor.memory import release_freed_memory
 from monitor.refresh.snapshot import Snapshot
 from monitor.report.json_results import json_pieces
 from monitor.report.url_times import time_in

@@ -20,7 +20,6 @@ from monitor.daemon.audits import Auditor
 from monitor.daemon.explanations import Explanations
 from monitor.daemon.fleet import Fleet
 from monitor.daemon.logs import log, log_fault, start_logging
-from monitor.daemon.memory import share_memory_between_threads
 from monitor.daemon.reloader import Reload, Reloader, first_load
 from monitor.daemon.response_cache import ResponseCache
 from monitor.daemon.routes import Routes
@@ -30,6 +29,7 @@ from monitor.daemon.signals import Signals
 from monitor.daemon.state_login import StateLogin
 from monitor.daemon.watch import FileWatch
 from monitor.daemon.worker import Clock
+from monitor.memory import share_memory_between_threads
 from monitor.refresh.snapshot import Snapshot
 from monitor.report.page import PageContext, render_page
 from monitor.store.recorder import monitored

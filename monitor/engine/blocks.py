@@ -28,7 +28,9 @@ def summarise_batches(model: Model, batches: list[Columns], plan: WindowPlan, na
             [summarise_batches(one, [columns_for(one, batch) for batch in batches], plan, names) for one in questions]
         )
     cells = len(model.classes) ** 2 * (1 + 100 * len(names))
-    blocks = Runs.of_sizes(plan.rows).blocks(_ROWS_IN_A_BLOCK, max(1, _CELLS_IN_A_BLOCK // cells))
+    blocks = Runs.of_sizes(plan.rows).blocks(
+        min(_ROWS_IN_A_BLOCK, _CELLS_IN_A_BLOCK // len(model.classes)), max(1, _CELLS_IN_A_BLOCK // cells)
+    )
     edges = plan.starts[[block.start for block in blocks]]
     left_out: list[Columns] = []
 

@@ -93,7 +93,7 @@ class Scanner:
         columns = [f'{self._without_null(alias)} AS "{alias}"' for alias in aliases]
         if ids:
             columns += plain_uuids.ASSUMED_KEY_COLUMNS if assumes_uuids else key_columns(ids)
-        for batch in self.runner.arrow_batches(f"SELECT {', '.join(columns)} FROM ({rows}) AS checked"):
+        for batch in self.runner.arrow_batches(f"SELECT {', '.join(columns)} FROM ({rows}) AS checked", len(columns)):
             found = {alias: numbers_in(batch[alias]) for alias in aliases}
             found |= {alias: own.coded.codes.take(found[alias]) for alias, own in self.codes.items() if alias in found}
             if ids:

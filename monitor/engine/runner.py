@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _BATCH_ROWS = 500_000
+_BATCH_VALUES = 8_000_000  # so that a batch of many columns has fewer rows
 _THREADS = min(os.cpu_count() or 1, 8)
 
 Item = TypeVar("Item")
@@ -42,9 +43,10 @@ class Runner:
         for batch in self.arrow_batches(sql):
             yield {name: numbers_in(batch[name]) for name in batch.schema.names}
 
-    def arrow_batches(self, sql: str) -> Iterator["pa.RecordBatch"]:
+    def arrow_batches(self, sql: str, columns: int = 1) -> Iterator["pa.RecordBatch"]:
+        """`columns` is about how many the result has."""
         try:
-            yield from self.db.sql(sql, params=self._named_in(sql)).to_arrow_reader(_BATCH_ROWS)
+            yield from self.db.sql(sql, params=self._named_in(sql)).to_arrow_reader(_rows_in_a_batch(columns))
         except OSError as error:  # how Arrow passes on the engine's errors
             kind = duckdb.InterruptException if "INTERRUPT" in str(error).upper() else duckdb.IOException
             raise kind(str(error)) from None
@@ -57,6 +59,10 @@ class Runner:
     def _named_in(self, sql: str) -> dict[str, Any]:
         named = set(re.findall(r"\$(\w+)", sql))
         return {name: value for name, value in self.parameters.items() if name in named}
+
+
+def _rows_in_a_batch(columns: int) -> int:
+    return min(_BATCH_ROWS, _BATCH_VALUES // columns)
 
 
 def numbers_in(column: "pa.Array") -> NDArray[Any]:
@@ -97,7 +103,7 @@ def in_larger_batches(batches: Iterable[Columns]) -> Iterator[Columns]:
     lot, rows = [], 0
     for batch in batches:
         lot.append(batch)
-        if (rows := rows + row_count(batch)) >= _BATCH_ROWS:
+        if (rows := rows + row_count(batch)) >= _rows_in_a_batch(len(batch)):
             yield concat(lot)
             lot, rows = [], 0
     if lot:

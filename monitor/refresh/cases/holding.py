@@ -4,9 +4,7 @@ Every id has the same chance, so no row needs a weight and every rate is unbiase
 other rows would gain little: the intervals would have to allow that a row with such a weight is a miss.
 """
 
-import ctypes
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -26,12 +24,6 @@ def share_that_fits(aliases: Collection[str], rows: int) -> float:
     scores, extras = (sum(alias.startswith(family) for alias in aliases) for family in ("score_", "extra_"))
     size = _BYTES_OF_A_ROW + _BYTES_OF_A_FURTHER_SCORE * max(scores - 2, 0)
     return 1 if rows * size <= MEMORY else MEMORY / (rows * (size + _BYTES_OF_AN_EXTRA * extras))
-
-
-def release_free_memory() -> None:
-    """glibc keeps what small arrays have freed, and large ones cannot reuse it."""
-    with suppress(AttributeError, OSError, TypeError):
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def sampled_by_time(rows: Columns, share: float) -> Columns:

@@ -9,7 +9,7 @@ from monitor.analysis.inputs import feature_columns
 from monitor.analysis.inquiry import Inquiry
 from monitor.config import Model
 from monitor.errors import InputError
-from monitor.refresh.cases.holding import release_free_memory
+from monitor.memory import release_freed_memory
 from monitor.refresh.cases.scan import SpareScan
 from monitor.refresh.snapshot import ModelResult
 from monitor.refresh.verdicts import verdict
@@ -48,7 +48,7 @@ def every_finding(result: ModelResult, scope: Scope, scan: SpareScan | None = No
     inquiry = inquiry.reading_once(columns_of_an_audit(result.config))
     findings = []
     for kind, title, analyse in _SECTIONS:
-        release_free_memory()
+        release_freed_memory()
         try:
             findings.append(analyse(inquiry))
         except InputError as error:

@@ -1,4 +1,4 @@
-"""glibc keeps freed memory in a pool per thread, so a daemon would grow to the sum of all its threads' peaks."""
+"""glibc keeps freed memory in a pool per thread, so a process would grow to the sum of all its threads' peaks."""
 
 import ctypes
 
