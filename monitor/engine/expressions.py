@@ -37,6 +37,15 @@ def id_value(column: str, kind: str) -> str:
     return id_text(column, kind)
 
 
+def text_hash(*texts: str) -> str:
+    """A number that tells texts apart within one read, in DuckDB.
+
+    Its plain hash often gives one value to texts that differ only in every eighth byte. A shifted copy parts them.
+    """
+    shifted = (f"'....' || {text}" for text in texts)
+    return f"hash({', '.join((*texts, *shifted))})"
+
+
 def segment_text(column: str, kind: str) -> str:
     """Agrees with `config.values.segment_value`, but for accents, which `grouping.Coded` composes."""
     if kind in _FLOATING or is_whole(kind):

@@ -259,8 +259,7 @@ class Query:
     def _cluster(self, alias: str) -> str:
         """Only one window's rows are ever compared by it, so its hash need not outlast an upgrade of DuckDB."""
         text = expressions.id_text(alias, self.predictions.types[alias])
-        # That hash often gives one value to texts that differ only in every eighth byte. A shifted copy parts them.
-        hashed = f"hash({text}, '....' || {text})"
+        hashed = expressions.text_hash(text)
         return f"CASE WHEN {text} IS NULL THEN {NO_CLUSTER} ELSE {hashed} END::UBIGINT" if self.embedded else text
 
     def _prediction(self) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from monitor.engine.expressions import id_value
+from monitor.engine.expressions import id_value, text_hash
 from monitor.errors import InputError
 from monitor.infer import evidence, vocabulary
 from monitor.infer.column_profile import MOSTLY, ColumnProfile, best_named, column_of
@@ -130,14 +130,13 @@ def _overlapping(owns: Sequence[ColumnProfile], others: Sequence[ColumnProfile])
     """The pairs of columns that share most of their values, or any if both are named like ids. Best first."""
     tables = {column: unique_name() for column in (*owns, *others)}
     for column, table in tables.items():
-        ids = f"SELECT DISTINCT {_id('text')} AS id FROM (SELECT {column.text} AS text FROM ({column.profile.sql}))"
-        column.profile.fetch(f"CREATE TEMP TABLE {table} AS FROM ({ids}) WHERE id IS NOT NULL")
+        ids = f"SELECT {_id('text')} AS id FROM (SELECT {column.text} AS text FROM ({column.profile.sql}))"
+        hashes = f"SELECT DISTINCT CASE WHEN id IS NOT NULL THEN {text_hash('id')} END AS id FROM ({ids})"
+        column.profile.fetch(f"CREATE TEMP TABLE {table} AS {hashes}")
     shared = {}
     for own in owns:
         for other in others:
-            counts = (
-                f"SELECT count(*), least((SELECT count(*) FROM {tables[own]}), (SELECT count(*) FROM {tables[other]}))"
-            )
+            counts = f"SELECT count(*), least((SELECT count(id) FROM {tables[own]}), (SELECT count(id) FROM {tables[other]}))"
             [(both, fewest)] = own.profile.fetch(f"{counts} FROM {tables[own]} JOIN {tables[other]} USING (id)")
             are_named = own.words == other.words or (own.is_named(vocabulary.ID) and other.is_named(vocabulary.ID))
             if both > (0 if are_named else fewest / 2):

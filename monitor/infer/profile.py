@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from monitor import limits
+from monitor.engine.expressions import text_hash
 from monitor.errors import InputError, suggest
 from monitor.infer.column_profile import ColumnProfile, Path, column_of
 from monitor.sources.casts.columns import find_column, unique_name
@@ -23,6 +24,7 @@ class Profile:
 
     def __init__(self, db: Connection, place: str, sql: str, types: dict[str, str], hidden: Collection[Path]) -> None:
         self.db, self.place, self.sql = db, place, sql
+        self._distinct: dict[str, int] = {}  # by expression, since each count scans the source
         self.rows = self.count("count(*)")
         self.printed = self._printed([name for name, kind in types.items() if kind == "VARCHAR"])
         if self.printed:
@@ -79,7 +81,10 @@ class Profile:
         return dict(rows) if len(rows) <= limits.CLASSES else {}
 
     def unique_share(self, columns: Sequence[ColumnProfile | None]) -> float:
-        return self.count(f"count(DISTINCT hash({', '.join(c.value for c in columns if c)}))") / self.rows
+        hashed = text_hash(*(f"({column.value})::VARCHAR" for column in columns if column))
+        if hashed not in self._distinct:
+            self._distinct[hashed] = self.count(f"count(DISTINCT {hashed})")
+        return self._distinct[hashed] / self.rows
 
     def find(self, name: str) -> ColumnProfile | None:
         found = find_column(name, [column.name for column in self.everything])
