@@ -72,11 +72,11 @@ class Scanner:
             if tally:
                 tally.add(batch)
             wanted = {alias: batch[alias] for alias in (*aliases, "key") if alias in batch}
-            if row_count(seen := where(wanted, self._are_seen(side, batch))):
-                # A view keeps the whole Arrow batch in memory, and so would keep the ids.
-                yield (
-                    {alias: np.require(own, requirements="O") for alias, own in seen.items()} if "key" in seen else seen
-                )
+            seen = where(wanted, self._are_seen(side, batch))
+            if "key" in seen:  # a view keeps the whole Arrow batch in memory, and so would keep the ids
+                seen = {alias: np.require(column, requirements=["OWNDATA"]) for alias, column in seen.items()}
+            if row_count(seen):
+                yield seen
 
     def _are_seen(self, side: Side, batch: Columns) -> Bools:
         if side == "predictions":
@@ -96,10 +96,10 @@ class Scanner:
         for batch in self.runner.arrow_batches(f"SELECT {', '.join(columns)} FROM ({rows}) AS checked", len(columns)):
             found = {alias: numbers_in(batch[alias]) for alias in aliases}
             found |= {alias: own.coded.codes.take(found[alias]) for alias, own in self.codes.items() if alias in found}
-            if ids:
-                found["key"] = (
-                    plain_uuids.keys_of_assumed(self.runner, batch) if assumes_uuids else self._keys_of(batch)
-                )
+            if assumes_uuids:
+                found["key"] = plain_uuids.keys_of_assumed(self.runner, batch)
+            elif ids:
+                found["key"] = self._keys_of(batch)
             yield found
 
     def _keys_of(self, batch: "pa.RecordBatch") -> Keys:
@@ -135,10 +135,9 @@ class Scanner:
         if alias in ("time", "event_time"):
             return f'coalesce("{alias}", {BAD_TIME})'
         if alias.startswith("extra_"):
-            is_number = is_numeric(self.query.predictions.types[alias])
-            return (
-                f"coalesce(CAST({alias} AS DOUBLE), 'NaN')" if is_number else f"coalesce(epoch_us({alias}), {NO_TIME})"
-            )
+            if is_numeric(self.query.predictions.types[alias]):
+                return f"coalesce(CAST({alias} AS DOUBLE), 'NaN')"
+            return f"coalesce(epoch_us({alias}), {NO_TIME})"
         if alias.startswith(("score_", "weight", "label_weight")):
             return f"coalesce({alias}, 'NaN')"
         return "CAST(fault AS TINYINT)" if alias == "fault" else f"coalesce({alias}, 0)"

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from monitor import limits
 from monitor.engine.checked import Scanner
 from monitor.engine.interface import Rejections, WindowPlan, refuse_too_many_in_a_day
-from monitor.engine.join import Join, Joiner, OutcomeCount
-from monitor.engine.joined_rows import JoinedRows, Parts
+from monitor.engine.join import Joiner, Matched, OutcomeCount
+from monitor.engine.joined_rows import JoinedRows
+from monitor.engine.parts import SplitRows
 from monitor.engine.query import Query
 from monitor.engine.runner import Runner
 from monitor.engine.text_codes import DistinctTexts, TextCodes
@@ -17,7 +18,7 @@ from monitor.sources.connection import Connection
 from monitor.tables import Columns, Windows
 
 
-class _Read(NamedTuple):
+class _Scanned(NamedTuple):
     rows: JoinedRows
     outcomes: OutcomeCount
     times: TimeTally
@@ -77,18 +78,18 @@ class EmbeddedEngine:
         return texts.codes()
 
     @cached_property
-    def _read(self) -> _Read:
+    def _read(self) -> _Scanned:
         times = TimeTally(self.query)
-        parts = Parts(self.scanner, times)
+        parts = SplitRows(self.scanner, times)
         rows = JoinedRows.empty(self.scanner, on_disk=parts.count > 1)
         count = OutcomeCount()
         for predictions, outcomes in parts:
-            joined = (
-                self.joiner.join(predictions, outcomes) if self._merges_repeats else Join(predictions, OutcomeCount())
-            )
+            joined = Matched(predictions, OutcomeCount())
+            if self._merges_repeats:
+                joined = self.joiner.join(predictions, outcomes)
             rows.add(joined.batches)
             for batch in () if self.query.dates_labels_in_their_source else joined.batches:
                 times.add_joined(batch)
             count += joined.outcomes
             del predictions, joined  # before the next part is loaded
-        return _Read(rows, count, times)
+        return _Scanned(rows, count, times)

@@ -39,7 +39,7 @@ class OutcomeCount:
 
 
 @dataclass(frozen=True, eq=False)
-class Join:
+class Matched:
     batches: list[Columns]  # one row per prediction, with its latest label
     outcomes: OutcomeCount
 
@@ -50,15 +50,15 @@ class Joiner:
     runner: Runner
     versions: Objects | None  # the name that each code in the column `version` stands for
 
-    def join(self, predictions: list[Columns], outcomes: Iterable[Columns]) -> Join:
+    def join(self, predictions: list[Columns], outcomes: Iterable[Columns]) -> Matched:
         """All the rows with one key must be among these batches. The outcomes are taken one batch at a time."""
         if not (predictions := list(filter(row_count, predictions))):
             counts = (OutcomeCount.of(batch, np.zeros(row_count(batch), bool)) for batch in outcomes)
-            return Join([], sum(counts, OutcomeCount()))
+            return Matched([], sum(counts, OutcomeCount()))
         if "key" not in predictions[0]:
-            return Join(self._with_live(predictions, np.empty(0, np.int64)), OutcomeCount())
+            return Matched(self._with_live(predictions, np.empty(0, np.int64)), OutcomeCount())
         index = KeyIndex(keys_in(predictions))
-        joined = Join(self._with_live(predictions, index.shared), OutcomeCount())
+        joined = Matched(self._with_live(predictions, index.shared), OutcomeCount())
         if self.query.model.outcomes:
             joined = self._with_labels(joined.batches, outcomes, index)
         return replace(joined, batches=self._without_repeats(joined.batches, index.shared))
@@ -74,7 +74,7 @@ class Joiner:
             live[deciding] = scored_first(names, **_rows_at(predictions, deciding, ["version", "time", "key"]))
         return _beside(predictions, {"live": live.view(np.int8)})
 
-    def _with_labels(self, predictions: list[Columns], outcomes: Iterable[Columns], index: KeyIndex) -> Join:
+    def _with_labels(self, predictions: list[Columns], outcomes: Iterable[Columns], index: KeyIndex) -> Matched:
         label = predictions[0]["predicted"].dtype.type(no_label(self.query.model))
         blank = {"label": label} | _WITHOUT_LABEL
         sheet = LabelSheet(
@@ -94,7 +94,7 @@ class Joiner:
         if len(index.shared):
             standing_in = index.find(_rows_at(predictions, index.shared, ["key"])["key"])
             sheet.overwrite(index.shared, take(sheet.labels, standing_in))
-        return Join(_beside(predictions, sheet.labels), count)
+        return Matched(_beside(predictions, sheet.labels), count)
 
     def _without_repeats(self, predictions: list[Columns], shared: Ints) -> list[Columns]:
         """Identical predictions merged, and later ones with the same key and version marked as repeats."""

@@ -13,64 +13,13 @@ from monitor.engine.checked import Scanner
 from monitor.engine.grouping import Coded
 from monitor.engine.interface import Rejections, WindowPlan
 from monitor.engine.join import with_marks
-from monitor.engine.keys import Keys, lasting_keys, mixed
-from monitor.engine.runner import in_larger_batches, in_threads, read_ahead, row_count, take
-from monitor.engine.time_tally import TimeTally
-from monitor.results import Side
+from monitor.engine.keys import Keys, lasting_keys
+from monitor.engine.runner import in_threads, row_count, take
 from monitor.stats.ragged import Runs
 from monitor.tables import Columns, Windows
 from monitor.windows import DAY
 
-_BYTES_AT_ONCE = 600_000_000  # of joined rows. Joining them takes about as much again
 _VALUES_IN_A_SLICE = 40_000_000
-_BYTES_OF = {"predicted": 1, "fault": 1, "label": 1, "version": 1, "segment_": 1, "file": 4}  # the others take 8
-
-
-class Parts:
-    """The checked rows of both sources, in parts that fit in memory. All rows with one key are in one part."""
-
-    def __init__(self, scanner: Scanner, tally: TimeTally | None = None) -> None:
-        self._scanner, self._tally, query = scanner, tally, scanner.query
-        self._aliases: dict[Side, list[str]] = {"predictions": scanner.aliases("predictions")}
-        if not query.dates_labels_in_their_source:
-            self._aliases["predictions"].append("file")
-        if query.outcomes:
-            self._aliases["outcomes"] = [*scanner.aliases("outcomes"), "file"]
-        self._has_keys = bool(query.aliases("id_"))
-        self._rows = {
-            side: scanner.runner.number(f"SELECT count(*) FROM ({scanner.source(side).sql}) AS every")
-            for side in self._aliases
-        }
-        # Outcomes are not held, but their labels are.
-        held = {*self._aliases["predictions"], *scanner.aliases("outcomes"), *["key"] * self._has_keys}
-        size = self._rows["predictions"] * _width(held)
-        self.count = 1 if size <= _BYTES_AT_ONCE else 1 + 2 * size // _BYTES_AT_ONCE
-
-    def __iter__(self) -> Iterator[tuple[list[Columns], Iterable[Columns]]]:
-        """Predictions, and outcomes that are read as they are taken."""
-        if self.count == 1:
-            yield list(self._scan("predictions")), read_ahead(self._scan("outcomes"))
-        elif not self._has_keys:
-            yield from (([batch], []) for batch in in_larger_batches(self._scan("predictions")))
-        else:
-            predictions, outcomes = self._spilled("predictions"), self._spilled("outcomes")
-            for part in progress.counted(range(self.count), "Joining"):
-                yield (
-                    list(in_larger_batches(predictions.between(part, part))),
-                    outcomes.between(part, part),
-                )
-
-    def _scan(self, side: Side) -> Iterator[Columns]:
-        if side in self._aliases:
-            with progress.step(f"Reading {self._rows[side]:,} {side}"):
-                yield from self._scanner.scan(side, self._aliases[side], self._tally)
-
-    def _spilled(self, side: Side) -> Buckets:
-        buckets = BucketsOnDisk()
-        for batch in in_larger_batches(self._scan(side)):
-            part = (mixed(batch["key"].copy()) >> 32) * self.count >> 32
-            buckets.add(Filed.of(batch, part.view(np.int64)))
-        return buckets
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +75,3 @@ class JoinedRows:
 
     def _marked(self, batches: Iterable[Columns], final_before: int) -> list[Columns]:
         return list(in_threads(lambda batch: with_marks(self.model, batch, final_before), list(batches)))
-
-
-def _width(aliases: Iterable[str]) -> int:
-    return sum(_BYTES_OF.get(alias.rstrip("0123456789"), 8) for alias in aliases)

@@ -10,9 +10,10 @@ from monitor.engine.alike_rows import as_copies, can_merge, merged, without_scor
 from monitor.engine.embedded import EmbeddedEngine
 from monitor.engine.interface import Rejections, WindowPlan
 from monitor.engine.join import keys_in
-from monitor.engine.joined_rows import JoinedRows, Parts
+from monitor.engine.joined_rows import JoinedRows
 from monitor.engine.key_index import NOT_FOUND, KeyIndex
 from monitor.engine.keys import Keys
+from monitor.engine.parts import SplitRows
 from monitor.engine.questions import no_label
 from monitor.engine.runner import concat, in_threads, row_count, take
 from monitor.tables import Columns, Ints, Windows
@@ -26,7 +27,7 @@ class PastRows:
 
     def __init__(self, engine: EmbeddedEngine, plan: WindowPlan, steps: Ints) -> None:
         """`plan` has all the windows, and `steps` the ascending times that will be asked for."""
-        model, parts = engine.query.model, Parts(engine.scanner)
+        model, parts = engine.query.model, SplitRows(engine.scanner)
         self._model, self._joiner, self._steps = model, engine.joiner, steps
         self._whole, self._counts = (JoinedRows.empty(engine.scanner, on_disk=parts.count > 1) for _ in range(2))
         self._edges = np.union1d(plan.starts, steps)

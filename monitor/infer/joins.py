@@ -136,7 +136,8 @@ def _overlapping(owns: Sequence[ColumnProfile], others: Sequence[ColumnProfile])
     shared = {}
     for own in owns:
         for other in others:
-            counts = f"SELECT count(*), least((SELECT count(id) FROM {tables[own]}), (SELECT count(id) FROM {tables[other]}))"
+            sizes = ", ".join(f"(SELECT count(id) FROM {tables[column]})" for column in (own, other))
+            counts = f"SELECT count(*), least({sizes})"
             [(both, fewest)] = own.profile.fetch(f"{counts} FROM {tables[own]} JOIN {tables[other]} USING (id)")
             are_named = own.words == other.words or (own.is_named(vocabulary.ID) and other.is_named(vocabulary.ID))
             if both > (0 if are_named else fewest / 2):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from monitor.engine import joined_rows, runner
+from monitor.engine import joined_rows, parts, runner
 from monitor.refresh.evaluation import evaluate
 from monitor.windows import DAY
 from tests.builders import START, model_config
@@ -91,7 +91,7 @@ def test_a_32_bit_score_reaches_its_threshold(tmp_path):
 def test_random_repeats_and_corrections_against_pandas(tmp_path, monkeypatch, seed):
     if seed % 2:  # as a source too large for one pass is read
         monkeypatch.setattr(joined_rows, "_VALUES_IN_A_SLICE", 500)
-        monkeypatch.setattr(joined_rows, "_BYTES_AT_ONCE", 10_000)
+        monkeypatch.setattr(parts, "_BYTES_AT_ONCE", 10_000)
         monkeypatch.setattr(runner, "_BATCH_ROWS", 70)
     random, start = np.random.default_rng(seed), pd.Timestamp("2026-01-01")
 

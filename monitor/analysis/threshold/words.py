@@ -203,14 +203,14 @@ def none_holds(chooser: Chooser, closest: Tried, *, has_other_way: bool) -> str:
     return f"No threshold holds: none keeps {floors}."
 
 
-class Fault(NamedTuple):
+class Culprit(NamedTuple):
     """One that comes before any threshold, since the scores will move again once it is mended."""
 
     verdict: str
     advice: str
 
 
-def mend_first(result: ModelResult, version: str | None) -> Fault | None:
+def mend_first(result: ModelResult, version: str | None) -> Culprit | None:
     faults = [
         "the scores are dead" if check.metric == DEAD_SCORES else f"the input {check.column} broke"
         for check in result.active_checks
@@ -218,7 +218,7 @@ def mend_first(result: ModelResult, version: str | None) -> Fault | None:
     ]
     if faults:
         words = f"First mend the fault: {listing(dict.fromkeys(faults))}. A threshold is no cure for that."
-        return Fault(words, f"{words} `recallwatch explain` says since when: give that time as --to.")
+        return Culprit(words, f"{words} `recallwatch explain` says since when: give that time as --to.")
     floors = listing(
         describe(check)
         for own in result.versions
@@ -228,7 +228,7 @@ def mend_first(result: ModelResult, version: str | None) -> Fault | None:
     )
     if not floors:
         return None
-    return Fault(
+    return Culprit(
         f"First mend the cause: the scores rank too poorly for the {floors}. A threshold is no cure for that.",
         "First find out why the scores rank poorly: `recallwatch explain` looks for the cause. If an input broke, "
         "mend that and leave the threshold alone. Move the threshold only if the cause cannot be mended soon.",

@@ -58,7 +58,7 @@ def cases_in(
         awaits_labels = held.awaits_labels[asked.question.index if asked.question else 0]
         is_final = finality.are_final(model, plan.starts, plan.ends, awaits_labels, edge)
 
-        def those(part: _Part) -> Cases:
+        def those(part: _Gathered) -> Cases:
             return replace(part.cases(asked), final=_by_window(plan.starts, part.time).spread(is_final), share=share)
 
         cases = those(held.accepted).take(slice(*held.accepted.time.searchsorted(period)))
@@ -92,7 +92,7 @@ def baseline_span(model: Model, cases: Cases) -> Span | None:
 
 
 @dataclass(frozen=True, eq=False)
-class _Part:
+class _Gathered:
     """Rows with one kind of mark, by time."""
 
     numbers: Columns
@@ -114,9 +114,9 @@ class _Part:
 
 @dataclass(frozen=True, eq=False)
 class _Held:
-    accepted: _Part
-    unscored: _Part | None
-    undecided: _Part | None
+    accepted: _Gathered
+    unscored: _Gathered | None
+    undecided: _Gathered | None
     # The rest is of all rows, whether or not they are in the sample.
     rejected: int  # rows and labels
     has_accepted: bool
@@ -147,7 +147,7 @@ class _Held:
         )
 
 
-def _part_of(scan: Scan, rows: Columns, columns: Sequence[str]) -> _Part:
+def _part_of(scan: Scan, rows: Columns, columns: Sequence[str]) -> _Gathered:
     model, count = scan.rows.model, row_count(rows)
     texts = {alias: coded.values for alias, coded in scan.rows.names.items()}
     named: dict[str, Column] = {
@@ -159,7 +159,7 @@ def _part_of(scan: Scan, rows: Columns, columns: Sequence[str]) -> _Part:
         alias = f"extra_{scan.extras.index(name)}"
         named[name] = as_column(rows[alias], texts.get(alias)) if alias in rows else np.full(count, np.nan)
     numbers = {alias: column for alias, column in rows.items() if not alias.startswith("extra_")}
-    return _Part(numbers, Texts(rows["version"], texts["version"]) if "version" in rows else None, named)
+    return _Gathered(numbers, Texts(rows["version"], texts["version"]) if "version" in rows else None, named)
 
 
 def _no_rows(scan: Scan) -> Columns:
