@@ -34,7 +34,7 @@ REASONS = {
 
 DATED_BY_EVIDENCE = (
     "Incidents are dated by the rows that decided them. An alert that waits for labels fires and clears later: "
-    "`recallwatch backtest` gives those dates."
+    "the command `backtest` gives those dates."
 )
 NOT_YET_CLEARED = "which is not yet enough to clear it. If a fix is live, add its time to `fixes` to end the page"
 
