@@ -17,7 +17,7 @@ def test_the_verdict_comes_first_and_the_figures_follow(capsys):
     assert "baseline 2026-01-01 100% 0.942 0.833" in lines
     assert any(line.startswith("1 final 20 0.850 0.64-0.95 0.773") for line in lines)
     assert "decided by the rows before 2026-01-03 and is still open" in " ".join(lines)
-    assert "`recallwatch backtest` gives those dates" in " ".join(lines)
+    assert "`backtest` gives those dates" in " ".join(lines)
 
 
 def test_drift_beside_a_page_is_said_to_open_no_ticket(capsys):
