@@ -36,10 +36,11 @@ def memberships(column: ColumnProfile, classes: Sequence[str]) -> Bools:
 
 def ranks(scores: Floats) -> Floats:
     """Unlike a mean of the scores, a mean of these is not swayed by a few such as 9999 for "no score"."""
-    ordered = np.sort(scores)
-    return np.where(
-        np.isnan(scores), np.nan, (ordered.searchsorted(scores) + ordered.searchsorted(scores, "right")) / 2
-    )
+    order = np.argsort(scores)
+    ordered, found = scores[order], np.empty(len(scores))
+    # Searching in order is many times quicker than searching at random.
+    found[order] = (ordered.searchsorted(ordered) + ordered.searchsorted(ordered, "right")) / 2
+    return np.where(np.isnan(scores), np.nan, found)
 
 
 def rank_together(one: Floats, other: Floats) -> bool:
