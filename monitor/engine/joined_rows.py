@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from monitor import limits, progress
 from monitor.config import Model
 from monitor.engine.blocks import rejections_in, summarise_batches
@@ -14,7 +12,7 @@ from monitor.engine.grouping import Coded
 from monitor.engine.interface import Rejections, WindowPlan
 from monitor.engine.join import with_marks
 from monitor.engine.keys import Keys, lasting_keys
-from monitor.engine.runner import in_threads, row_count, take
+from monitor.engine.runner import in_threads, row_count, where
 from monitor.stats.ragged import Runs
 from monitor.tables import Columns, Windows
 from monitor.windows import DAY
@@ -48,7 +46,7 @@ class JoinedRows:
             # Only the first and the last day can reach out of the range, and a batch is ordered by day.
             if time[0] // DAY * DAY >= start and (time[-1] // DAY + 1) * DAY <= end:
                 yield batch
-            elif row_count(inside := take(batch, np.flatnonzero((time >= start) & (time < end)))):
+            elif row_count(inside := where(batch, (time >= start) & (time < end))):
                 yield inside
 
     def slices(self, plan: WindowPlan) -> Iterator[tuple[WindowPlan, list[Columns]]]:

@@ -15,7 +15,7 @@ from monitor.engine.key_index import NOT_FOUND, KeyIndex
 from monitor.engine.keys import Keys
 from monitor.engine.parts import SplitRows
 from monitor.engine.questions import no_label
-from monitor.engine.runner import concat, in_threads, row_count, take
+from monitor.engine.runner import concat, in_threads, row_count, take, where
 from monitor.tables import Columns, Ints, Windows
 from monitor.windows import EARLIEST, LATEST, NO_TIME
 
@@ -108,8 +108,8 @@ def _move_out(batches: list[Columns], keys: Keys) -> list[Columns]:
     moved, index = [], KeyIndex(keys)
     for position, batch in enumerate(batches if len(keys) else ()):
         is_moved = index.find(batch["key"]) != NOT_FOUND
-        moved.append(take(batch, np.flatnonzero(is_moved)))
-        batches[position] = take(batch, np.flatnonzero(~is_moved))
+        moved.append(where(batch, is_moved))
+        batches[position] = where(batch, ~is_moved)
     return moved
 
 

@@ -36,8 +36,8 @@ class TimeIndex:
     rows: Ints = field(default_factory=_nothing)
 
     @classmethod
-    def take_of(cls, engine: Engine, events: str, serials: Ints | None, bucket: int) -> "TimeIndex":
-        """`events` selects `file` and `time`, and `serials` may give each of its files a lasting number."""
+    def take_of(cls, engine: Engine, events: str, bucket: int) -> "TimeIndex":
+        """`events` selects `file` and `time`."""
         query, most = engine.query, 2 * limits.WINDOWS
         placed = (
             f'CASE WHEN "time" >= {EARLIEST} AND "time" < {query.now} THEN ("time" - ({EARLIEST})) // {bucket} '
@@ -50,8 +50,7 @@ class TimeIndex:
         )
         if len(found["n"]) == most:
             raise _too_many_windows(query.model)
-        file, *rest = (np.asarray(found[name], np.int64) for name in ("file", "bucket", "oldest", "newest", "n"))
-        return cls(file if serials is None else serials[file], *rest)
+        return cls(*(np.asarray(found[name], np.int64) for name in ("file", "bucket", "oldest", "newest", "n")))
 
     @classmethod
     def of_rows(cls, file: Ints, time: Ints, now: int, bucket: int) -> "TimeIndex":

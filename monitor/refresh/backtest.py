@@ -60,9 +60,9 @@ def _replay(model: Model, now: int) -> Iterator[tuple[int, tuple[VersionResult, 
         record = dataclasses.replace(record, reference=read_test_set(model, model.baseline)[0])
     with open_locally(model, now, *whole_sources(model), reads_inputs=True) as engine:
         bucket = int(np.gcd(bucket_of(model), _ZONE_GRAIN))
-        predictions = TimeIndex.take_of(engine, engine.query.predictions.sql, None, bucket_of(model))
+        predictions = TimeIndex.take_of(engine, engine.query.predictions.sql, bucket_of(model))
         profiles = watched(model, profile_all(engine, predictions))
-        labels = TimeIndex.take_of(engine, engine.query.label_events(), None, bucket).seen()
+        labels = TimeIndex.take_of(engine, engine.query.label_events(), bucket).seen()
         steps, plan = _steps(model, now, predictions.merged(labels).seen()), predictions.plan(model, NO_TIME, NO_TIME)
         past, last_step, last_edge = PastRows(engine, plan, steps), NO_TIME, NO_TIME
         scored: dict[int, Windows] = {}

@@ -92,9 +92,8 @@ def survey(engine: Engine, plan: Plan, before: Checkpoint) -> Survey:
     tally = engine.times if isinstance(engine, EmbeddedEngine) and not plan.occasion.uses_row_store else None
 
     def index_of(counted: TimeIndex | None, events: str, source: Opened) -> TimeIndex:
-        if counted is None:
-            return TimeIndex.take_of(engine, events, source.serials, bucket_of(model))
-        return counted.with_serials(source.serials)
+        index = TimeIndex.take_of(engine, events, bucket_of(model)) if counted is None else counted
+        return index.with_serials(source.serials)
 
     counted_labels = tally.labels if tally else None
     times = index_of(tally.predictions if tally else None, query.predictions.sql, predictions)

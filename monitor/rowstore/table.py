@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.engine.runner import concat, take
+from monitor.engine.runner import concat, row_count, take
 from monitor.rowstore.key_search import key_order
 from monitor.tables import Bools, Columns, Objects, Selection
 
@@ -25,7 +25,7 @@ class RowTable:
         return cls(concat([table.recoded(names).columns for table in tables]), names)
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
+        return row_count(self.columns)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.columns[name]
